@@ -1,0 +1,1 @@
+//! A divergence debugger for MPI programs.
