@@ -1,1 +1,19 @@
-//! A divergence debugger for MPI programs.
+//! provscope, a divergence debugger for MPI programs.
+//!
+//! Data flows one way: `parse` reads runs, `align` compares them, and `tui` and `report` show the
+//! result. `launch` makes runs, and `export` converts them.
+//!
+//! The stable interface is the two commands. This library exists so that they and the tests share
+//! code, and none of its items is promised to stay.
+#![doc(hidden)]
+
+pub mod align;
+pub mod cli;
+pub mod export;
+pub mod launch;
+pub mod output;
+pub mod parse;
+pub mod printable;
+pub mod progress;
+pub mod report;
+pub mod tui;

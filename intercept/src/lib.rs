@@ -1,1 +1,4 @@
-//! provscope.
+//! The library inside the user's process.
+
+mod blocks;
+mod openmp;

@@ -1,1 +1,3 @@
-fn main() {}
+fn main() -> std::process::ExitCode {
+    provscope::cli::exit_status(provscope::tui::main())
+}

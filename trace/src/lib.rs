@@ -1,1 +1,19 @@
-//! provscope.
+//! What the pass, the MPI library and the viewer share: the run format, the program map, and
+//! the one definition of a position.
+//!
+//! ```text
+//! map + stream --walk--> positions --merge--> aligned events and divergences
+//!                                  --follow-> the original's call at a replay's position
+//! ```
+//!
+//! This crate is internal to provscope. Its Rust items are no stable interface.
+
+pub mod calls;
+pub mod layout;
+pub mod manifest;
+pub mod map;
+pub mod position;
+pub mod rank;
+pub mod schedule;
+pub mod stream;
+pub mod token;

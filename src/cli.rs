@@ -1,0 +1,51 @@
+//! The `provscope` command line, and the one place where an error becomes an exit status.
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::report;
+use crate::{export, launch};
+
+/// The exit status for trouble of our own.
+pub const TROUBLE: u8 = 2;
+
+/// Find where two runs of an MPI program part, and why
+#[derive(Parser)]
+#[command(name = "provscope", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Launch(launch::Command),
+    #[command(flatten)]
+    Report(report::Command),
+    /// Convert a run for another tool
+    Export(export::Args),
+}
+
+pub fn main() -> ExitCode {
+    exit_status(match Cli::parse().command {
+        Command::Launch(command) => command.run(),
+        Command::Report(command) => command.run(),
+        Command::Export(args) => args.run(),
+    })
+}
+
+/// Prints an error, with any text from a run made harmless. A closed pipe needs no words.
+pub fn exit_status(outcome: anyhow::Result<ExitCode>) -> ExitCode {
+    outcome.unwrap_or_else(|error| {
+        let cause = error.downcast_ref::<io::Error>().map(io::Error::kind);
+        if cause != Some(io::ErrorKind::BrokenPipe) {
+            let message = format!("{error:#}");
+            let lines: Vec<_> = message.lines().map(crate::printable::printable).collect();
+            eprintln!("provscope: {}", lines.join("\n"));
+        }
+        ExitCode::from(TROUBLE)
+    })
+}

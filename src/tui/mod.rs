@@ -1,0 +1,3 @@
+pub fn main() -> anyhow::Result<std::process::ExitCode> {
+    anyhow::bail!("the viewer is not built yet")
+}

@@ -1,0 +1,1 @@
+//! The log of MPI calls.

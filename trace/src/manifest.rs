@@ -1,0 +1,1 @@
+//! What a run says about itself as a whole.

@@ -1,0 +1,82 @@
+//! Positions: where in a run an event is, in terms that mean the same in another run.
+//!
+//! A position is a list of levels, outermost first: the calls that led to the event, the iteration
+//! of each loop around them, and the event itself. Every run meets its positions in rising
+//! lexicographic order, so alignment is a merge, and all that lies in one call or iteration is one
+//! contiguous range of it.
+
+use std::cmp::Ordering;
+
+use serde::{Deserialize, Serialize};
+
+/// A position nested deeper than this ends the comparison of its rank.
+pub const MAX_DEPTH: usize = 2_000_000;
+
+/// An instruction of a [`crate::program::Program`]: a block's start, a call, or a block's exit.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Node(pub u32);
+
+/// One build's version of a function, in a [`crate::program::Program`].
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct FunctionIndex(pub u32);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LevelKind {
+    /// An iteration of the loop whose header is `node`.
+    Loop,
+    /// A frame of `function`, called by `node`.
+    Frame,
+    /// Event: the block `node` began.
+    #[default]
+    Block,
+    /// Event: `function` came back to the call `node`.
+    Return,
+    /// Event: an MPI call under the call `node`. `mark` is its index in the call log.
+    Mpi,
+    /// Event: the indirect call `node` went to untraced code.
+    Foreign,
+}
+
+/// What is compared of a level. Equal keys at every level mean equal positions.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Key {
+    /// The place in the enclosing function, in topological order.
+    pub point: u32,
+    /// The iteration of a loop (from 1; 0 if entered past its header), or which callback under a
+    /// call this is (from 0).
+    pub count: u64,
+    /// Who was called.
+    pub callee: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Level {
+    pub key: Key,
+    pub kind: LevelKind,
+    pub node: Node,
+    /// The callee of a `Frame` or `Return`.
+    pub function: FunctionIndex,
+    /// A frame's start in the stream, or an MPI call's index in the log.
+    pub mark: u64,
+}
+
+/// Orders two positions, or prefixes of positions. A prefix comes before all that it holds.
+pub fn compare(a: &[Level], b: &[Level]) -> Ordering {
+    keys(a).cmp(keys(b))
+}
+
+pub fn keys(levels: &[Level]) -> impl Iterator<Item = Key> + '_ {
+    levels.iter().map(|level| level.key)
+}
+
+/// The iteration of every loop in a position, outermost first.
+pub fn iterations(levels: &[Level]) -> impl Iterator<Item = u64> + '_ {
+    let loops = levels.iter().filter(|level| level.kind == LevelKind::Loop);
+    loops.map(|level| level.key.count)
+}

@@ -1,0 +1,1 @@
+//! The OpenMP schedule of a rank.

@@ -1,0 +1,48 @@
+//! A byte stream stored as independently readable, checksummed chunks.
+//!
+//! Block streams and call logs share this container. A finished stream ends with an empty closing
+//! chunk. While it grows, its newest bytes are in a memory-mapped tail file beside it, so a killed
+//! process loses nothing. A stream with neither was cut short, and says so.
+
+mod chunk;
+mod reader;
+mod tail;
+mod writer;
+
+use std::sync::Arc;
+
+pub use chunk::MAX_CHUNK_LEN;
+pub use reader::Stream;
+pub use tail::Tail;
+pub use writer::ChunkWriter;
+
+/// Why a stream has no more bytes.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Ending {
+    /// The process closed it.
+    Closed,
+    /// The process died here, or is still running.
+    Killed,
+    /// The process went on, but the record is lost from here. Holds the file and the cause.
+    Broken(String),
+}
+
+/// One chunk's bytes.
+#[derive(Clone, Debug, Default)]
+pub struct Piece {
+    /// Where `bytes` start in the stream.
+    pub offset: u64,
+    pub bytes: Arc<Vec<u8>>,
+}
+
+/// Random access to a stream's bytes.
+pub trait Pieces: Send + Sync {
+    /// The piece that holds `offset`, `None` past the end, or what is damaged there.
+    fn piece(&self, offset: u64) -> Result<Option<Piece>, String>;
+    /// The offset past the last byte.
+    fn end(&self) -> u64;
+    /// `None` while more bytes may come.
+    fn ending(&self) -> Option<&Ending>;
+    /// What to call the stream in a message.
+    fn name(&self) -> &str;
+}

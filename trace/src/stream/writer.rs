@@ -1,0 +1,90 @@
+use std::io::{self, Write};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::chunk::{HEADER_LEN, Header, Kind};
+
+/// Chunks to store raw after one that compressed badly, since trying costs more than writing.
+const BACK_OFF: u32 = 15;
+
+/// Appends chunks to a file or to memory.
+pub struct ChunkWriter<W> {
+    out: W,
+    offset: u64,
+    raw_chunks_left: u32,
+    scratch: Vec<u8>,
+}
+
+impl<W: Write> ChunkWriter<W> {
+    pub fn new(out: W) -> Self {
+        Self {
+            out,
+            offset: 0,
+            raw_chunks_left: 0,
+            scratch: Vec::new(),
+        }
+    }
+
+    /// How many bytes of the stream have been appended.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    /// Appends one chunk of at most [`super::MAX_CHUNK_LEN`] bytes. `mark` is the caller's own
+    /// rising key for it, such as the index of its first record.
+    pub fn append(&mut self, bytes: &[u8], mark: u64) -> io::Result<()> {
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        let packed_len = self.compress(bytes);
+        let (kind, stored) = match packed_len {
+            Some(len) => (Kind::Lz4, &self.scratch[..len]),
+            None => (Kind::Raw, bytes),
+        };
+        let header = header(kind, bytes.len(), stored, self.offset, mark);
+        self.out.write_all(&header)?;
+        self.out.write_all(stored)?;
+        self.offset += bytes.len() as u64;
+        Ok(())
+    }
+
+    /// Marks the stream as finished.
+    pub fn close(mut self) -> io::Result<W> {
+        let header = header(Kind::Closing, 0, &[], self.offset, 0);
+        self.out.write_all(&header)?;
+        Ok(self.out)
+    }
+
+    /// Gives the output back without marking the stream as finished.
+    pub fn abandon(self) -> W {
+        self.out
+    }
+
+    fn compress(&mut self, bytes: &[u8]) -> Option<usize> {
+        if self.raw_chunks_left > 0 {
+            self.raw_chunks_left -= 1;
+            return None;
+        }
+        let room = lz4_flex::block::get_maximum_output_size(bytes.len());
+        if self.scratch.len() < room {
+            self.scratch.resize(room, 0);
+        }
+        let len = lz4_flex::block::compress_into(bytes, &mut self.scratch).ok()?;
+        if len > bytes.len() / 3 {
+            self.raw_chunks_left = BACK_OFF;
+        }
+        (len < bytes.len()).then_some(len)
+    }
+}
+
+fn header(kind: Kind, raw_len: usize, stored: &[u8], offset: u64, mark: u64) -> [u8; HEADER_LEN] {
+    Header {
+        kind,
+        raw_len: raw_len as u32,
+        stored_len: stored.len() as u32,
+        offset,
+        mark,
+        checksum: xxh3_64(stored),
+    }
+    .encode()
+}

@@ -1,0 +1,79 @@
+//! The bytes of a block stream. Only what the map cannot predict is written.
+//!
+//! A token's first byte is never zero and gives its length, so a killed process's zero-filled
+//! buffer delimits itself. Words are little-endian with the tag in the low byte. No token spans
+//! two chunks, and none depends on an address, a time or a flush point.
+
+/// A byte from 1 to this is a decision: the index of the successor taken, plus one.
+pub const MAX_DECISION: u8 = 0xDF;
+/// 4 bytes: a successor index too large for one byte.
+pub const WIDE_DECISION: u8 = 0xF0;
+/// 1 byte: an open or indirect call came back.
+pub const RETURNED: u8 = 0xF1;
+/// 8 bytes: the function with this [`crate::map::function_id`] began.
+pub const ENTRY: u8 = 0xF2;
+/// 4 bytes: an MPI function with this code was called. The n-th of these is the call log's n-th.
+pub const MPI_CALL: u8 = 0xF3;
+/// 8 bytes: how often a counted loop's header ran. A decision follows if the loop has several
+/// exit edges, numbered in block order, then successor order.
+pub const COUNT: u8 = 0xF4;
+/// 2 bytes: a [`COUNT`] below 256.
+pub const SHORT_COUNT: u8 = 0xF5;
+/// 16 bytes: an exception or `longjmp` landed in a frame of the function with this id. The second
+/// word is `distance << RESUME_BLOCK_BITS | block`, where `distance` is how many bytes lie between
+/// that frame's start (after its [`ENTRY`], if any) and this token.
+pub const RESUME: u8 = 0xF6;
+/// 8 bytes: an indirect call goes to untraced code, named by this address-independent id.
+pub const FOREIGN: u8 = 0xF7;
+/// 16 bytes: the trace carries on in a frame whose start it never saw (text runs only). A
+/// function id, then the block.
+pub const JOIN: u8 = 0xF8;
+
+pub const RESUME_BLOCK_BITS: u32 = 20;
+/// No token is longer than this.
+pub const MAX_LEN: usize = 16;
+
+/// The length of the token that starts with `tag`, or 0 if none does.
+#[inline]
+pub const fn len(tag: u8) -> usize {
+    match tag {
+        1..=MAX_DECISION | RETURNED => 1,
+        SHORT_COUNT => 2,
+        WIDE_DECISION | MPI_CALL => 4,
+        ENTRY | COUNT | FOREIGN => 8,
+        RESUME | JOIN => 16,
+        _ => 0,
+    }
+}
+
+/// How many bytes at the start of `buffer` are whole tokens.
+pub fn whole_prefix(buffer: &[u8]) -> usize {
+    let mut end = 0;
+    while let Some(&tag) = buffer.get(end) {
+        if len(tag) == 0 || end + len(tag) > buffer.len() {
+            break;
+        }
+        end += len(tag);
+    }
+    end
+}
+
+/// A token's first word.
+#[inline]
+pub const fn word(tag: u8, value: u64) -> u64 {
+    value << 8 | tag as u64
+}
+
+/// Appends a token of at most 8 bytes, or the first word of a longer one.
+pub fn push(bytes: &mut Vec<u8>, tag: u8, value: u64) {
+    bytes.extend_from_slice(&word(tag, value).to_le_bytes()[..len(tag).min(8)]);
+}
+
+/// Appends the decision for the successor with this index.
+pub fn push_decision(bytes: &mut Vec<u8>, successor: u32) {
+    if successor < u32::from(MAX_DECISION) {
+        bytes.push(successor as u8 + 1);
+    } else {
+        push(bytes, WIDE_DECISION, successor.into());
+    }
+}
