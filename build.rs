@@ -1,0 +1,81 @@
+//! Embeds the sources of the two libraries, which must be compiled for the user's MPI and LLVM.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+const CRATES: [&str; 3] = ["trace", "intercept", "llvm-pass"];
+
+/// From a file's name in the embedded workspace to where it is now.
+type Files = BTreeMap<PathBuf, PathBuf>;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    for watched in CRATES.iter().chain(&["Cargo.toml", "Cargo.lock"]) {
+        println!("cargo:rerun-if-changed={watched}");
+    }
+
+    let workspace = out.join("workspace.toml");
+    fs::write(&workspace, workspace_manifest()?)?;
+    let mut files = Files::from([
+        ("Cargo.toml".into(), workspace),
+        ("Cargo.lock".into(), fs::canonicalize("Cargo.lock")?),
+    ]);
+    for directory in CRATES {
+        add_tree(Path::new(directory), &mut files)?;
+    }
+
+    let mut code = "const SOURCES: &[(&str, &[u8])] = &[\n".to_owned();
+    for (name, path) in &files {
+        writeln!(code, "({name:?}, include_bytes!({path:?})),")?;
+    }
+    writeln!(code, "];")?;
+    for (constant, other) in [("PASS", "intercept"), ("INTERCEPT", "llvm-pass")] {
+        let hash = hash_without(&files, other)?;
+        writeln!(code, "const {constant}_HASH: &str = \"{hash:016x}\";")?;
+    }
+    Ok(fs::write(out.join("sources.rs"), code)?)
+}
+
+/// Our own manifest, less the root package.
+fn workspace_manifest() -> io::Result<String> {
+    let mut manifest = format!("[workspace]\nresolver = \"3\"\nmembers = {CRATES:?}\n");
+    let mut kept = false;
+    for line in fs::read_to_string("Cargo.toml")?.split_inclusive('\n') {
+        if line.starts_with('[') {
+            kept = line.starts_with("[workspace.") || line.starts_with("[profile.");
+        }
+        if kept {
+            manifest.push_str(line);
+        }
+    }
+    Ok(manifest)
+}
+
+fn add_tree(directory: &Path, files: &mut Files) -> io::Result<()> {
+    for entry in fs::read_dir(directory)? {
+        let entry = entry?;
+        let path = entry.path();
+        if entry.file_name().as_encoded_bytes().starts_with(b".") {
+            continue;
+        } else if path.is_dir() {
+            add_tree(&path, files)?;
+        } else {
+            files.insert(path.clone(), path.canonicalize()?);
+        }
+    }
+    Ok(())
+}
+
+fn hash_without(files: &Files, directory: &str) -> io::Result<u64> {
+    let mut hasher = DefaultHasher::new();
+    env::var_os("PROFILE").hash(&mut hasher);
+    for (name, path) in files {
+        if !name.starts_with(directory) {
+            (name, fs::read(path)?).hash(&mut hasher);
+        }
+    }
+    Ok(hasher.finish())
+}

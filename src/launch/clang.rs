@@ -1,0 +1,101 @@
+//! Finding a clang that the pass can be built for.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+use super::tool;
+
+const VARIABLE: &str = "PROVSCOPE_CLANG";
+const OLDEST: u32 = 14;
+
+pub struct Clang {
+    pub path: PathBuf,
+    pub major: u32,
+}
+
+impl Clang {
+    /// The one that the user names, or else the newest usable one on `PATH`.
+    pub fn find() -> Result<Self> {
+        if let Some(path) = tool::named_by(VARIABLE)? {
+            return Self::at(path);
+        }
+        let mut found: Vec<_> = on_path().filter_map(|path| Self::at(path).ok()).collect();
+        found.sort_by_key(|clang| Reverse(clang.major));
+        // With none usable, the newest is the one to say what is missing for.
+        let usable =
+            |clang: &Self| super::libraries::has_pass(clang) || clang.llvm_config().is_ok();
+        let best = found.iter().position(usable).unwrap_or(0);
+        found.into_iter().nth(best).with_context(|| {
+            format!(
+                "no clang {OLDEST} or newer is on PATH; install one \
+                 (Debian, Ubuntu: clang and llvm-dev), or name it in {VARIABLE}"
+            )
+        })
+    }
+
+    fn at(path: PathBuf) -> Result<Self> {
+        // Every compilation comes through here, and starting clang takes longer than reading a name.
+        let major = match major_in_name(&path.canonicalize()?) {
+            Some(major) => major,
+            None => ask_major(&path)?,
+        };
+        let name = path.display();
+        ensure!(
+            major >= OLDEST,
+            "{name} is version {major}; name clang {OLDEST} or newer in {VARIABLE}"
+        );
+        Ok(Self { path, major })
+    }
+
+    /// The `llvm-config` of this clang's LLVM, provided that its headers are installed.
+    pub fn llvm_config(&self) -> Result<PathBuf> {
+        let major = self.major;
+        let beside = self.path.canonicalize()?.with_file_name("llvm-config");
+        let versioned = which::which(format!("llvm-config-{major}"));
+        let has_headers = |config: &PathBuf| {
+            let prefix = config.canonicalize().unwrap_or_default();
+            let prefix = prefix.ancestors().nth(2);
+            prefix.is_some_and(|prefix| prefix.join("include/llvm/Passes").is_dir())
+        };
+        let found = versioned.into_iter().chain([beside]).find(has_headers);
+        found.with_context(|| {
+            format!(
+                "the LLVM headers for {} are missing; install them (Debian, Ubuntu: llvm-{major}-dev)",
+                self.path.display()
+            )
+        })
+    }
+}
+
+fn on_path() -> impl Iterator<Item = PathBuf> {
+    let directories: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    let entries = directories.into_iter().flat_map(fs::read_dir).flatten();
+    let paths = entries.flatten().map(|entry| entry.path());
+    paths.filter(|path| path.ends_with("clang") || major_in_name(path).is_some())
+}
+
+/// From `clang-19`, or from Debian's `llvm-19/bin/clang`.
+fn major_in_name(path: &Path) -> Option<u32> {
+    let number = |path: &Path, prefix| {
+        path.file_name()?
+            .to_str()?
+            .strip_prefix(prefix)?
+            .parse()
+            .ok()
+    };
+    match path.ends_with("bin/clang") {
+        true => number(path.ancestors().nth(2)?, "llvm-"),
+        false => number(path, "clang-"),
+    }
+}
+
+fn ask_major(path: &Path) -> Result<u32> {
+    let macros = tool::answer(Command::new(path).args(["-dM", "-E", "-x", "c", "-"]))?;
+    let value = |line: &str| line.strip_prefix("#define __clang_major__ ")?.parse().ok();
+    (macros.lines().find_map(value))
+        .with_context(|| format!("{} is not clang; correct {VARIABLE}", path.display()))
+}

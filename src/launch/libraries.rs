@@ -1,0 +1,224 @@
+//! The pass and the MPI library, which must match the site's LLVM and MPI.
+//!
+//! Each is looked for beside the binary, then in the user's cache, and otherwise built there from
+//! embedded sources. The cache is no temporary directory, because other nodes must see it.
+//!
+//! ```text
+//! PREFIX/lib/provscope/ABI-HASH/FILE
+//! CACHE/provscope/lib/VERSION-HASH/FILE
+//! CACHE/provscope/build/{lock, source/, target/}
+//! ```
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use super::clang::Clang;
+use super::mpi::Mpi;
+use super::{say, tool};
+use crate::output::write_whole;
+
+include!(concat!(env!("OUT_DIR"), "/sources.rs"));
+
+/// Settings meant for the user's own build. `CC="provscope cc"` would make ours wait for itself.
+const FOREIGN_SETTINGS: [&str; 12] = [
+    "CC",
+    "CXX",
+    "CFLAGS",
+    "CXXFLAGS",
+    "OMPI_CC",
+    "MPICH_CC",
+    "MAKEFLAGS",
+    "MFLAGS",
+    "CARGO_BUILD_TARGET",
+    "CARGO_BUILD_BUILD_DIR",
+    "MPI_PKG_CONFIG",
+    "CRAY_MPICH_DIR",
+];
+
+struct Library {
+    package: &'static str,
+    file: &'static str,
+    source_hash: &'static str,
+}
+
+const PASS: Library = Library {
+    package: "provscope-pass",
+    file: "libprovscope_pass.so",
+    source_hash: PASS_HASH,
+};
+
+const INTERCEPT: Library = Library {
+    package: "provscope-intercept",
+    file: "libprovscope.so",
+    source_hash: INTERCEPT_HASH,
+};
+
+pub fn pass(clang: &Clang) -> Result<PathBuf> {
+    let key = pass_key(clang);
+    match PASS.shipped(&key) {
+        Some(path) => Ok(path),
+        None => PASS.cached_or_built(&key, |cargo| {
+            cargo.env("PROVSCOPE_LLVM_CONFIG", clang.llvm_config()?);
+            Ok(())
+        }),
+    }
+}
+
+/// Whether the pass is there without building it.
+pub fn has_pass(clang: &Clang) -> bool {
+    let key = pass_key(clang);
+    PASS.shipped(&key).is_some() || PASS.cached(&key).is_ok_and(|path| path.exists())
+}
+
+fn pass_key(clang: &Clang) -> String {
+    format!("llvm-{}", clang.major)
+}
+
+pub fn intercept(mpi: &Mpi) -> Result<PathBuf> {
+    if let Some(path) = shipped_intercept(&mpi.soname()?) {
+        return Ok(path);
+    }
+    let version = tool::file_name(&mpi.library()?);
+    INTERCEPT.cached_or_built(&version, |cargo| {
+        // mpi-sys does not rebuild when MPICC changes. Cargo keeps builds with different settings
+        // apart, so a harmless one per MPI does what a target directory per MPI would, without
+        // compiling every other crate again.
+        let units = (xxhash_rust::xxh3::xxh3_64(version.as_bytes()) >> 40) + 1;
+        let setting = format!("profile.{PROFILE}.package.mpi-sys.codegen-units={units}");
+        cargo
+            .env("MPICC", &mpi.wrapper)
+            .args(["--config", &setting]);
+        Ok(())
+    })
+}
+
+/// Needs no compiler wrapper, which compute nodes may lack.
+pub fn shipped_intercept(soname: &str) -> Option<PathBuf> {
+    INTERCEPT.shipped(soname)
+}
+
+/// The libraries are optimised if this binary is.
+const PROFILE: &str = if cfg!(debug_assertions) {
+    "dev"
+} else {
+    "release"
+};
+const PROFILE_DIRECTORY: &str = if cfg!(debug_assertions) {
+    "debug"
+} else {
+    "release"
+};
+
+impl Library {
+    fn under(&self, directory: &Path, key: &str) -> PathBuf {
+        let name = format!("{key}-{}", self.source_hash);
+        directory.join(name).join(self.file)
+    }
+
+    fn shipped(&self, key: &str) -> Option<PathBuf> {
+        let binary = std::env::current_exe().ok()?;
+        let path = self.under(&binary.ancestors().nth(2)?.join("lib/provscope"), key);
+        path.exists().then_some(path)
+    }
+
+    fn cached(&self, key: &str) -> Result<PathBuf> {
+        Ok(self.under(&cache()?.join("lib"), key))
+    }
+
+    fn cached_or_built(
+        &self,
+        key: &str,
+        configure: impl FnOnce(&mut Command) -> Result<()>,
+    ) -> Result<PathBuf> {
+        let path = self.cached(key)?;
+        if path.exists() {
+            return Ok(path);
+        }
+        let workshop = cache()?.join("build");
+        let mut cargo = self.cargo(&workshop)?;
+        configure(&mut cargo)?;
+        let _lock = lock(&workshop).with_context(|| {
+            let place = workshop.display();
+            format!("cannot build in {place}; set XDG_CACHE_HOME to a directory that you can write")
+        })?;
+        if !path.exists() {
+            say(&format!("building {} for {key}, once", self.file));
+            unpack(&workshop.join("source"))?;
+            tool::answer(&mut cargo).with_context(|| {
+                format!(
+                    "cannot build {}; `provscope setup` says what is missing",
+                    self.file
+                )
+            })?;
+            self.install(&workshop, &path)?;
+        }
+        Ok(path)
+    }
+
+    fn cargo(&self, workshop: &Path) -> Result<Command> {
+        let cargo = which::which("cargo").with_context(|| {
+            format!(
+                "{} must be built, and cargo is not on PATH; install Rust",
+                self.file
+            )
+        })?;
+        let mut cargo = Command::new(cargo);
+        cargo.args(["build", "--quiet", "--profile", PROFILE, "-p", self.package]);
+        cargo.arg("--target-dir").arg(workshop.join("target"));
+        cargo.current_dir(workshop.join("source"));
+        for name in FOREIGN_SETTINGS {
+            cargo.env_remove(name);
+        }
+        Ok(cargo)
+    }
+
+    fn install(&self, workshop: &Path, path: &Path) -> Result<()> {
+        let name = format!("lib{}.so", self.package.replace('-', "_"));
+        let mut built = File::open(workshop.join("target").join(PROFILE_DIRECTORY).join(name))?;
+        fs::create_dir_all(path.with_file_name(""))?;
+        write_whole(path, |out| Ok(std::io::copy(&mut built, out).map(drop)?))
+    }
+}
+
+fn cache() -> Result<PathBuf> {
+    let user = dirs::cache_dir().context("there is no cache directory; set XDG_CACHE_HOME")?;
+    Ok(user.join("provscope"))
+}
+
+fn lock(workshop: &Path) -> std::io::Result<File> {
+    fs::create_dir_all(workshop)?;
+    let file = File::create(workshop.join("lock"))?;
+    file.lock()?;
+    Ok(file)
+}
+
+/// Leaves unchanged files untouched, so that cargo redoes only what it must.
+fn unpack(root: &Path) -> Result<()> {
+    let mut wanted = HashSet::new();
+    for (name, bytes) in SOURCES {
+        let path = root.join(name);
+        if !fs::read(&path).is_ok_and(|old| old == *bytes) {
+            fs::create_dir_all(path.with_file_name(""))?;
+            write_whole(&path, |out| Ok(out.write_all(bytes)?))?;
+        }
+        wanted.insert(path);
+    }
+    Ok(remove_others(root, &wanted)?)
+}
+
+/// Another release's `x.rs` would clash with this one's `x/mod.rs`.
+fn remove_others(directory: &Path, wanted: &HashSet<PathBuf>) -> std::io::Result<()> {
+    for entry in fs::read_dir(directory)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            remove_others(&entry.path(), wanted)?;
+        } else if !wanted.contains(&entry.path()) {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
+}

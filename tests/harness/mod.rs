@@ -1,0 +1,267 @@
+//! Drives the real compiler, launcher and commands, in a scratch directory and under time limits.
+//!
+//! ```text
+//! let lab = Lab::new(Mpi::OpenMpi);
+//! lab.compile("exs/sample/sample.c", "app", &["-O2"]);
+//! lab.record("a", 3, &["./app", "old.in"]).succeeds();
+//! lab.replay("a", "b", 3, &["./app", "new.in"]).succeeds();
+//! assert_eq!(lab.diff("a", "b")["verdict"], "diverged");
+//! ```
+#![allow(dead_code, reason = "each test binary uses its own part")]
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+pub const PROVSCOPE: &str = env!("CARGO_BIN_EXE_provscope");
+pub const PROVSCOPE_TUI: &str = env!("CARGO_BIN_EXE_provscope-tui");
+
+/// Only a hang takes this long, even on a busy machine.
+const RUN_SECONDS: u32 = 120;
+/// The first command may have to build the libraries, or wait for another test that does.
+const BUILD_SECONDS: u32 = 1800;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mpi {
+    OpenMpi,
+    Mpich,
+}
+
+impl Mpi {
+    pub const BOTH: [Self; 2] = [Self::OpenMpi, Self::Mpich];
+
+    /// This MPI's `mpicc`, `mpicxx`, `mpif90` or `mpirun`.
+    pub fn tool(self, name: &str) -> String {
+        match self {
+            Self::OpenMpi => format!("{name}.openmpi"),
+            Self::Mpich => format!("{name}.mpich"),
+        }
+    }
+}
+
+/// A path in the repository.
+pub fn repo(path: impl AsRef<Path>) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// A scratch directory in which commands run. A failing test leaves it behind.
+pub struct Lab {
+    pub mpi: Mpi,
+    directory: TempDir,
+    environment: Vec<(String, String)>,
+}
+
+impl Lab {
+    pub fn new(mpi: Mpi) -> Self {
+        let directory = TempDir::with_prefix_in("lab-", env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let lab = Self {
+            mpi,
+            directory,
+            environment: Vec::new(),
+        };
+        lab.env(
+            "XDG_CACHE_HOME",
+            concat!(env!("CARGO_TARGET_TMPDIR"), "/cache"),
+        )
+        .env("PROVSCOPE_MPICC", &mpi.tool("mpicc"))
+        .env("OMPI_ALLOW_RUN_AS_ROOT", "1")
+        .env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
+        .env("OMPI_MCA_rmaps_base_oversubscribe", "1")
+        .env("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe")
+        .env("OMPI_MCA_hwloc_base_binding_policy", "none")
+        .env("OMPI_MCA_mpi_yield_when_idle", "1")
+        // Probing for fast networks is most of the time that a small job takes.
+        .env("OMPI_MCA_pml", "ob1")
+        .env("OMPI_MCA_btl", "self,vader")
+        .env("OMPI_MCA_btl_vader_single_copy_mechanism", "none")
+        .env("OMP_WAIT_POLICY", "passive")
+    }
+
+    /// Sets a variable for every later command.
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.environment.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.directory.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    /// A command with the lab's directory and environment, and no time limit.
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(self.directory.path())
+            .stdin(Stdio::null());
+        // Open MPI's jobs race to create and remove a session directory that they share.
+        command.env("OMPI_MCA_orte_tmpdir_base", self.directory.path());
+        command.envs(self.environment.iter().cloned());
+        command
+    }
+
+    /// Runs any command. A hang fails the test.
+    pub fn run(&self, words: &[&str]) -> Ran {
+        self.run_within(RUN_SECONDS, words)
+    }
+
+    pub fn run_within(&self, seconds: u32, words: &[&str]) -> Ran {
+        let mut command = self.command("timeout");
+        command.args(["--kill-after=10", &seconds.to_string()]);
+        let output = command.args(words).output().unwrap();
+        let ran = Ran {
+            command: words.join(" "),
+            code: output.status.code(),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        };
+        assert_ne!(ran.code, Some(124), "over {seconds} s: {ran}");
+        ran
+    }
+
+    pub fn provscope(&self, arguments: &[&str]) -> Ran {
+        self.run(&[&[PROVSCOPE], arguments].concat())
+    }
+
+    /// Builds `output` with block tracing. `source` is absolute or in the repository.
+    pub fn compile(&self, source: impl AsRef<Path>, output: &str, flags: &[&str]) {
+        let language = match source.as_ref().extension().unwrap().to_str() {
+            Some("c") => "cc",
+            _ => "c++",
+        };
+        self.build(&[PROVSCOPE, language], source.as_ref(), output, flags);
+    }
+
+    /// Builds `output` with the MPI's own wrapper for C, C++ or Fortran.
+    pub fn compile_plain(&self, source: impl AsRef<Path>, output: &str, flags: &[&str]) {
+        let wrapper = match source.as_ref().extension().unwrap().to_str() {
+            Some("c") => "mpicc",
+            Some("f" | "f90" | "F90") => "mpif90",
+            _ => "mpicxx",
+        };
+        self.build(&[&self.mpi.tool(wrapper)], source.as_ref(), output, flags);
+    }
+
+    fn build(&self, compiler: &[&str], source: &Path, output: &str, flags: &[&str]) {
+        let source = repo(source);
+        let files = [source.to_str().unwrap(), "-o", output];
+        self.run_within(BUILD_SECONDS, &[compiler, &files, flags].concat())
+            .succeeds();
+    }
+
+    /// Runs `program` under mpirun, without provscope.
+    pub fn mpirun(&self, ranks: u32, program: &[&str]) -> Ran {
+        self.under_mpirun(&[], ranks, program)
+    }
+
+    /// Records `program` under mpirun, replacing any run of that name.
+    pub fn record(&self, run: &str, ranks: u32, program: &[&str]) -> Ran {
+        self.launch(&["record", "--force", "-o", run], ranks, program)
+    }
+
+    pub fn replay(&self, original: &str, run: &str, ranks: u32, program: &[&str]) -> Ran {
+        self.launch(&["replay", original, "--force", "-o", run], ranks, program)
+    }
+
+    /// `provscope ARGUMENTS -- mpirun -n RANKS PROGRAM`.
+    pub fn launch(&self, arguments: &[&str], ranks: u32, program: &[&str]) -> Ran {
+        self.library();
+        self.under_mpirun(&[&[PROVSCOPE], arguments, &["--"]].concat(), ranks, program)
+    }
+
+    fn under_mpirun(&self, before: &[&str], ranks: u32, program: &[&str]) -> Ran {
+        let mpirun = [&self.mpi.tool("mpirun"), "-n", &ranks.to_string()];
+        self.run(&[before, &mpirun, program].concat())
+    }
+
+    /// The library to preload, built if need be.
+    pub fn library(&self) -> PathBuf {
+        static BUILT: [std::sync::OnceLock<PathBuf>; 2] = [const { std::sync::OnceLock::new() }; 2];
+        let build = || {
+            let setup = self.run_within(BUILD_SECONDS, &[PROVSCOPE, "setup"]);
+            let line = setup
+                .stdout
+                .lines()
+                .find_map(|line| line.strip_prefix("library"));
+            line.unwrap_or_else(|| panic!("{setup}")).trim().into()
+        };
+        BUILT[self.mpi as usize].get_or_init(build).clone()
+    }
+
+    /// The JSON report.
+    pub fn diff(&self, a: &str, b: &str) -> serde_json::Value {
+        self.diff_with(a, b, &[])
+    }
+
+    pub fn diff_with(&self, a: &str, b: &str, flags: &[&str]) -> serde_json::Value {
+        let ran = self.provscope(&[&["diff", a, b, "--format", "json"], flags].concat());
+        serde_json::from_str(&ran.stdout).unwrap_or_else(|error| panic!("{error}: {ran}"))
+    }
+}
+
+impl Drop for Lab {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("kept {}", self.directory.path().display());
+            self.directory.disable_cleanup(true);
+        }
+    }
+}
+
+/// A finished command.
+#[derive(Debug)]
+pub struct Ran {
+    pub command: String,
+    /// `None` if a signal ended it.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn succeeds(self) -> Self {
+        self.exits(0)
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{self}");
+        self
+    }
+
+    /// Checks that stderr has these words.
+    #[track_caller]
+    pub fn says(self, words: &str) -> Self {
+        assert!(
+            self.stderr.contains(words),
+            "expected `{words}` from {self}"
+        );
+        self
+    }
+}
+
+impl std::fmt::Display for Ran {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        writeln!(f, "`{}`, status {:?}", self.command, self.code)?;
+        write!(f, "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr)
+    }
+}
+
+/// The number of the one line of `source` that holds `marker`.
+#[track_caller]
+pub fn line_of(source: impl AsRef<Path>, marker: &str) -> u32 {
+    let text = fs::read_to_string(repo(source)).unwrap();
+    let numbered = text.lines().zip(1..);
+    let found: Vec<_> = numbered.filter(|(line, _)| line.contains(marker)).collect();
+    assert_eq!(found.len(), 1, "lines with `{marker}`");
+    found[0].1
+}
