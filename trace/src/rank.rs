@@ -1,1 +1,107 @@
-//! What a rank says about itself.
+//! `rank.json`: what a process says about itself. It is replaced whole whenever it changes, so a
+//! killed process leaves the last version.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::{fmt, fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use crate::layout;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RankInfo {
+    pub rank: u32,
+    /// The size of the world. Before `MPI_Init` it is the launcher's word, or else 1.
+    pub size: u32,
+    pub host: String,
+    pub pid: u32,
+    /// The program and its arguments.
+    pub command: Vec<String>,
+    /// The library's own version line, or `None` if `MPI_Init` never returned.
+    pub mpi: Option<String>,
+    /// Whether `MPI_Finalize` returned.
+    pub finalized: bool,
+    pub end: End,
+    /// The [`crate::map::module_hash`] of each instrumented module, in the order of loading.
+    pub modules: Vec<u64>,
+    /// What a replay cannot control, with how often it was used (at least, if the rank was killed).
+    pub uncontrolled: BTreeMap<String, u64>,
+    /// The names of [`crate::calls::Call::counters`].
+    pub counters: Vec<String>,
+    pub replay: Option<ReplayTally>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum End {
+    /// It crashed, was killed, is still running, or its recording stopped.
+    #[default]
+    Unknown,
+    /// It called `exit` or returned from `main`, with this status.
+    Exited(i32),
+    /// It called `MPI_Abort` with this code.
+    Aborted(i32),
+}
+
+/// How a rank's replay went. A decision is a call whose outcome MPI leaves open.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ReplayTally {
+    pub forced: u64,
+    pub free: u64,
+    /// Recorded outcomes that were given up because no rank could go on.
+    pub released: u64,
+    /// Payloads and collective results that were compared with the original's.
+    pub payloads_matched: u64,
+    pub payloads_differed: u64,
+    /// The first call that did not do what the original did.
+    pub departure: Option<Departure>,
+    /// False if a forced receive matched another message than the recorded one.
+    pub faithful: bool,
+    /// Whether it got to the end of the original's call log.
+    pub reached_end: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Departure {
+    /// The index in the replay's own log, where its site can be found.
+    pub call: u64,
+    /// Such as "MPI_Send sent other data".
+    pub what: String,
+}
+
+impl RankInfo {
+    /// Reads the file in a rank's directory. The error names it.
+    pub fn read(rank: &Path) -> io::Result<Self> {
+        let path = rank.join(layout::RANK_INFO);
+        let info = layout::read(&path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
+        info.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))
+    }
+
+    pub fn write(&self, rank: &Path) -> io::Result<()> {
+        let draft = rank.join("rank.json.new");
+        fs::write(&draft, serde_json::to_vec(self)?)?;
+        fs::rename(draft, rank.join(layout::RANK_INFO))
+    }
+
+    /// Whether this is a replay that ran to its end, and whose every MPI call was checked to do
+    /// what the original's did, with nothing used that a replay cannot control.
+    pub fn replayed_exactly(&self) -> bool {
+        let agrees = |tally: &ReplayTally| {
+            tally.departure.is_none() && tally.faithful && tally.reached_end && tally.released == 0
+        };
+        self.end != End::Unknown
+            && self.uncontrolled.is_empty()
+            && self.replay.as_ref().is_some_and(agrees)
+    }
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Unknown => write!(f, "crashed or was killed"),
+            Self::Exited(status) => write!(f, "exited with status {status}"),
+            Self::Aborted(code) => write!(f, "called MPI_Abort with code {code}"),
+        }
+    }
+}

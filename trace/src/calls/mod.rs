@@ -1,1 +1,32 @@
-//! The log of MPI calls.
+//! A rank's MPI calls, in the order in which they returned. `docs/call-log.md` has the bytes.
+//!
+//! Every call has an index, vain polls included. A call *starts* operations (a send, a receive,
+//! a share in a collective) and *completes* operations, its own if it blocks and earlier ones if
+//! it is a wait or a test. So `MPI_Recv`, and `MPI_Irecv` with `MPI_Wait`, read alike.
+//!
+//! All ranks are world ranks. A killed thread may have one `MPI_CALL` token more than calls.
+
+mod definitions;
+mod folding;
+mod function;
+mod model;
+mod reader;
+mod record;
+#[cfg(test)]
+mod tests;
+mod threads;
+mod writer;
+
+pub use definitions::{Communicator, Definition, Group, Module, Site};
+pub use function::{Class, Flow, Function};
+pub use model::{
+    Call, Collective, CommId, Completion, Envelope, OpId, Operation, Outcome, Payload, Peer,
+    Shares, SiteId, Span, Tag,
+};
+pub use reader::{CallLog, Cursor, Entries};
+pub use record::{Entry, Repeat};
+pub use threads::ThreadIndex;
+pub use writer::CallWriter;
+
+/// In a rank's directory, beside [`crate::layout::CALLS`]: what the log's ids stand for.
+pub const DEFINITIONS: &str = "calls.definitions";

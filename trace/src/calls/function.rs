@@ -1,0 +1,230 @@
+//! The recorded MPI functions. A large-count `_c` form is recorded as its plain form.
+
+/// What kind of thing a function does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Environment,
+    Clock,
+    /// Sends or receives, and blocks.
+    Transfer,
+    /// Starts a send or receive, and returns.
+    Post,
+    /// Makes, cancels or frees a request.
+    Request,
+    /// Blocks until a message has arrived.
+    Probe,
+    Wait,
+    /// A test or probe that may come back with nothing.
+    Poll,
+    /// Blocks. Making a communicator is one, on its parent.
+    Collective(Flow),
+    PostCollective(Flow),
+}
+
+/// Whose contributions a member's result of a collective depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    None,
+    FromRoot,
+    /// Only the root has a result.
+    ToRoot,
+    /// Everyone's; in an intercommunicator, the other group's.
+    All,
+    /// Those of the members before it, and for `MPI_Scan` its own.
+    Prefix,
+    /// Those of [`super::Communicator::sources`].
+    Neighbors,
+}
+
+macro_rules! functions {
+    ($($code:literal $variant:ident $name:literal $class:ident $(($flow:ident))?;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[repr(u16)]
+        pub enum Function {
+            $($variant = $code,)*
+        }
+
+        impl Function {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub const fn from_code(code: u16) -> Option<Self> {
+                match code {
+                    $($code => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+
+            /// As in C, such as `MPI_Recv`.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            #[inline]
+            pub const fn class(self) -> Class {
+                match self {
+                    $(Self::$variant => Class::$class $((Flow::$flow))?,)*
+                }
+            }
+        }
+    };
+}
+
+impl Function {
+    /// The number in the log and in an `MPI_CALL` token.
+    pub const fn code(self) -> u16 {
+        self as u16
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|f| f.name() == name)
+    }
+
+    #[inline]
+    pub const fn is_poll(self) -> bool {
+        matches!(self.class(), Class::Poll)
+    }
+
+    pub const fn is_clock(self) -> bool {
+        matches!(self.class(), Class::Clock)
+    }
+
+    pub const fn is_collective(self) -> bool {
+        self.flow().is_some()
+    }
+
+    /// `None` unless this is a collective.
+    pub const fn flow(self) -> Option<Flow> {
+        match self.class() {
+            Class::Collective(flow) | Class::PostCollective(flow) => Some(flow),
+            _ => None,
+        }
+    }
+
+    /// Whether the result is computed from the contributions, in an order that MPI may choose.
+    pub const fn is_reduction(self) -> bool {
+        use Function::*;
+        matches!(
+            self,
+            Reduce | Allreduce | ReduceScatter | ReduceScatterBlock | Scan | Exscan
+        ) || matches!(
+            self,
+            Ireduce | Iallreduce | IreduceScatter | IreduceScatterBlock | Iscan | Iexscan
+        )
+    }
+}
+
+impl std::fmt::Display for Function {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+functions! {
+    1 Init "MPI_Init" Environment;
+    2 InitThread "MPI_Init_thread" Environment;
+    3 Finalize "MPI_Finalize" Environment;
+    4 Abort "MPI_Abort" Environment;
+    5 Wtime "MPI_Wtime" Clock;
+    10 Send "MPI_Send" Transfer;
+    11 Bsend "MPI_Bsend" Transfer;
+    12 Ssend "MPI_Ssend" Transfer;
+    13 Rsend "MPI_Rsend" Transfer;
+    14 Recv "MPI_Recv" Transfer;
+    15 Sendrecv "MPI_Sendrecv" Transfer;
+    16 SendrecvReplace "MPI_Sendrecv_replace" Transfer;
+    17 Mrecv "MPI_Mrecv" Transfer;
+    20 Isend "MPI_Isend" Post;
+    21 Ibsend "MPI_Ibsend" Post;
+    22 Issend "MPI_Issend" Post;
+    23 Irsend "MPI_Irsend" Post;
+    24 Irecv "MPI_Irecv" Post;
+    25 Isendrecv "MPI_Isendrecv" Post;
+    26 IsendrecvReplace "MPI_Isendrecv_replace" Post;
+    27 Imrecv "MPI_Imrecv" Post;
+    28 Start "MPI_Start" Post;
+    29 Startall "MPI_Startall" Post;
+    30 SendInit "MPI_Send_init" Request;
+    31 BsendInit "MPI_Bsend_init" Request;
+    32 SsendInit "MPI_Ssend_init" Request;
+    33 RsendInit "MPI_Rsend_init" Request;
+    34 RecvInit "MPI_Recv_init" Request;
+    35 Cancel "MPI_Cancel" Request;
+    36 RequestFree "MPI_Request_free" Request;
+    40 Probe "MPI_Probe" Probe;
+    41 Mprobe "MPI_Mprobe" Probe;
+    42 Wait "MPI_Wait" Wait;
+    43 Waitall "MPI_Waitall" Wait;
+    44 Waitany "MPI_Waitany" Wait;
+    45 Waitsome "MPI_Waitsome" Wait;
+    46 Iprobe "MPI_Iprobe" Poll;
+    47 Improbe "MPI_Improbe" Poll;
+    48 Test "MPI_Test" Poll;
+    49 Testall "MPI_Testall" Poll;
+    50 Testany "MPI_Testany" Poll;
+    51 Testsome "MPI_Testsome" Poll;
+    52 RequestGetStatus "MPI_Request_get_status" Poll;
+    60 Barrier "MPI_Barrier" Collective(None);
+    61 Bcast "MPI_Bcast" Collective(FromRoot);
+    62 Scatter "MPI_Scatter" Collective(FromRoot);
+    63 Scatterv "MPI_Scatterv" Collective(FromRoot);
+    64 Gather "MPI_Gather" Collective(ToRoot);
+    65 Gatherv "MPI_Gatherv" Collective(ToRoot);
+    66 Reduce "MPI_Reduce" Collective(ToRoot);
+    67 Allgather "MPI_Allgather" Collective(All);
+    68 Allgatherv "MPI_Allgatherv" Collective(All);
+    69 Alltoall "MPI_Alltoall" Collective(All);
+    70 Alltoallv "MPI_Alltoallv" Collective(All);
+    71 Alltoallw "MPI_Alltoallw" Collective(All);
+    72 Allreduce "MPI_Allreduce" Collective(All);
+    73 ReduceScatter "MPI_Reduce_scatter" Collective(All);
+    74 ReduceScatterBlock "MPI_Reduce_scatter_block" Collective(All);
+    75 Scan "MPI_Scan" Collective(Prefix);
+    76 Exscan "MPI_Exscan" Collective(Prefix);
+    77 NeighborAllgather "MPI_Neighbor_allgather" Collective(Neighbors);
+    78 NeighborAllgatherv "MPI_Neighbor_allgatherv" Collective(Neighbors);
+    79 NeighborAlltoall "MPI_Neighbor_alltoall" Collective(Neighbors);
+    80 NeighborAlltoallv "MPI_Neighbor_alltoallv" Collective(Neighbors);
+    81 NeighborAlltoallw "MPI_Neighbor_alltoallw" Collective(Neighbors);
+    90 Ibarrier "MPI_Ibarrier" PostCollective(None);
+    91 Ibcast "MPI_Ibcast" PostCollective(FromRoot);
+    92 Iscatter "MPI_Iscatter" PostCollective(FromRoot);
+    93 Iscatterv "MPI_Iscatterv" PostCollective(FromRoot);
+    94 Igather "MPI_Igather" PostCollective(ToRoot);
+    95 Igatherv "MPI_Igatherv" PostCollective(ToRoot);
+    96 Ireduce "MPI_Ireduce" PostCollective(ToRoot);
+    97 Iallgather "MPI_Iallgather" PostCollective(All);
+    98 Iallgatherv "MPI_Iallgatherv" PostCollective(All);
+    99 Ialltoall "MPI_Ialltoall" PostCollective(All);
+    100 Ialltoallv "MPI_Ialltoallv" PostCollective(All);
+    101 Ialltoallw "MPI_Ialltoallw" PostCollective(All);
+    102 Iallreduce "MPI_Iallreduce" PostCollective(All);
+    103 IreduceScatter "MPI_Ireduce_scatter" PostCollective(All);
+    104 IreduceScatterBlock "MPI_Ireduce_scatter_block" PostCollective(All);
+    105 Iscan "MPI_Iscan" PostCollective(Prefix);
+    106 Iexscan "MPI_Iexscan" PostCollective(Prefix);
+    107 IneighborAllgather "MPI_Ineighbor_allgather" PostCollective(Neighbors);
+    108 IneighborAllgatherv "MPI_Ineighbor_allgatherv" PostCollective(Neighbors);
+    109 IneighborAlltoall "MPI_Ineighbor_alltoall" PostCollective(Neighbors);
+    110 IneighborAlltoallv "MPI_Ineighbor_alltoallv" PostCollective(Neighbors);
+    111 IneighborAlltoallw "MPI_Ineighbor_alltoallw" PostCollective(Neighbors);
+    120 CommDup "MPI_Comm_dup" Collective(None);
+    121 CommDupWithInfo "MPI_Comm_dup_with_info" Collective(None);
+    122 CommSplit "MPI_Comm_split" Collective(None);
+    123 CommSplitType "MPI_Comm_split_type" Collective(None);
+    124 CommCreate "MPI_Comm_create" Collective(None);
+    125 CommCreateGroup "MPI_Comm_create_group" Collective(None);
+    126 CommCreateFromGroup "MPI_Comm_create_from_group" Collective(None);
+    127 CartCreate "MPI_Cart_create" Collective(None);
+    128 CartSub "MPI_Cart_sub" Collective(None);
+    129 GraphCreate "MPI_Graph_create" Collective(None);
+    130 DistGraphCreate "MPI_Dist_graph_create" Collective(None);
+    131 DistGraphCreateAdjacent "MPI_Dist_graph_create_adjacent" Collective(None);
+    132 IntercommCreate "MPI_Intercomm_create" Collective(None);
+    133 IntercommCreateFromGroups "MPI_Intercomm_create_from_groups" Collective(None);
+    134 IntercommMerge "MPI_Intercomm_merge" Collective(None);
+    140 CommIdup "MPI_Comm_idup" PostCollective(None);
+    141 CommIdupWithInfo "MPI_Comm_idup_with_info" PostCollective(None);
+    142 CommFree "MPI_Comm_free" Environment;
+}

@@ -1,0 +1,150 @@
+use super::*;
+use crate::layout;
+use crate::stream::Ending;
+
+fn poll(site: u32, thread: u32) -> Call {
+    let mut call = Call::new(Function::Iprobe);
+    (call.site, call.thread) = (Some(SiteId(site)), thread);
+    call.started.push(Operation::Probe(envelope(Peer::Any)));
+    call
+}
+
+fn envelope(peer: Peer) -> Envelope {
+    let (comm, tag) = (CommId::WORLD, Tag::Value(7));
+    Envelope { comm, peer, tag }
+}
+
+fn receive(index: u64, random: &mut fastrand::Rng) -> Call {
+    let mut call = Call::new(Function::Recv);
+    let start = random.u64(..1 << 62);
+    let end = start + random.u64(..1000);
+    call.time = Some(Span { start, end });
+    call.thread = random.u32(..3);
+    call.started.push(Operation::Receive(envelope(Peer::Any)));
+    let payload = Payload {
+        bytes: Some(8),
+        hash: Some(random.u64(..)),
+    };
+    let op = OpId {
+        call: index,
+        slot: 0,
+    };
+    let outcome = Outcome::Received(envelope(Peer::Rank(3)), payload);
+    let copies = if random.u32(..500) == 0 { 9000 } else { 1 };
+    call.completed = vec![Completion { op, outcome }; copies].into();
+    call
+}
+
+fn mixture(seed: u64, len: usize) -> Vec<Call> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut calls = Vec::new();
+    while calls.len() < len {
+        calls.push(receive(calls.len() as u64, &mut random));
+        for _ in 0..random.u32(..3) {
+            let cycle: Vec<_> = (0..random.u32(1..6))
+                .map(|_| poll(random.u32(..3), random.u32(..2)))
+                .collect();
+            calls.extend(cycle.iter().cycle().take(random.usize(..30)).cloned());
+        }
+    }
+    calls
+}
+
+#[test]
+fn every_call_reads_back_in_order_at_random_and_by_thread() {
+    let calls = mixture(1, 40_000);
+    let mut writer = CallWriter::in_memory();
+    for (index, call) in calls.iter().enumerate() {
+        if index % 3 == 0 {
+            writer.announce(call).unwrap();
+        }
+        writer.push(call).unwrap();
+    }
+    let log = writer.into_log("log".into(), Ending::Closed).unwrap();
+    let mut read = Vec::new();
+    for entry in log.entries().map(Result::unwrap) {
+        read.extend(entry.indices().map(|index| entry.call(index).clone()));
+    }
+    assert!(read == calls);
+    let mut cursor = log.cursor();
+    for index in (0..calls.len()).rev().step_by(97) {
+        assert_eq!(cursor.get(index as u64), Ok(Some(&calls[index])));
+    }
+    assert_eq!(cursor.get(calls.len() as u64), Ok(None));
+    let (threads, mut made) = (ThreadIndex::new(&log), [0; 3]);
+    for (index, call) in (0..).zip(&calls) {
+        let made = &mut made[call.thread as usize];
+        assert_eq!(threads.index(call.thread, *made), Some(index));
+        *made += 1;
+    }
+    assert_eq!(threads.index(0, made[0]), None);
+}
+
+#[test]
+fn a_cycle_of_vain_polls_costs_nothing_more() {
+    let entries = |rounds| {
+        let mut writer = CallWriter::in_memory();
+        for site in [0, 0, 1, 0, 2].repeat(rounds) {
+            writer.push(&poll(site, 0)).unwrap();
+        }
+        let log = writer.into_log("log".into(), Ending::Closed).unwrap();
+        assert_eq!(log.len(), 5 * rounds as u64);
+        log.entries().count()
+    };
+    assert_eq!(entries(10), entries(10_000));
+}
+
+#[test]
+fn a_killed_writer_leaves_every_call_and_the_unfinished_one() {
+    let rank = tempfile::tempdir().unwrap();
+    let calls = mixture(2, 10_000);
+    let mut writer = CallWriter::create(rank.path()).unwrap();
+    let module = Module::default();
+    writer.define(&Definition::Module(module.clone())).unwrap();
+    for call in &calls {
+        writer.push(call).unwrap();
+    }
+    writer.announce(&Call::new(Function::Barrier)).unwrap();
+    let log = CallLog::open(rank.path()).unwrap();
+    assert_eq!(log.ending(), &Ending::Killed);
+    assert_eq!(log.modules(), [module]);
+    assert_eq!(log.len(), calls.len() as u64 + 1);
+    let last = log.cursor().get(log.len() - 1).unwrap().cloned().unwrap();
+    assert_eq!((last.function, last.finished), (Function::Barrier, false));
+}
+
+#[test]
+fn damage_anywhere_is_reported() {
+    let rank = tempfile::tempdir().unwrap();
+    let mut writer = CallWriter::create(rank.path()).unwrap();
+    for call in &mixture(3, 200) {
+        writer.push(call).unwrap();
+    }
+    writer.close(rank.path()).unwrap();
+    for name in [layout::CALLS, DEFINITIONS] {
+        let path = rank.path().join(name);
+        let whole = std::fs::read(&path).unwrap();
+        for at in 0..whole.len() {
+            let mut flipped = whole.clone();
+            flipped[at] ^= 4;
+            for bytes in [&flipped, &whole[..at]] {
+                std::fs::write(&path, bytes).unwrap();
+                let log = CallLog::open(rank.path()).unwrap();
+                assert!(matches!(log.ending(), Ending::Broken(_)), "{name} {at}");
+            }
+        }
+        std::fs::write(&path, whole).unwrap();
+    }
+}
+
+#[test]
+fn a_group_maps_ranks_both_ways() {
+    let ranks = [4, 5, 6, 20, 17, 14, 11, 0, Group::OUTSIDER, 9];
+    let group = Group::from_iter(ranks);
+    assert!(group.iter().eq(ranks));
+    for (local, world) in (0..).zip(ranks) {
+        assert_eq!(group.get(local), Some(world));
+        assert_eq!(group.position(world), Some(local));
+    }
+    assert_eq!((group.get(10), group.position(18)), (None, None));
+}
