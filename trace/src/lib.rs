@@ -9,11 +9,15 @@
 //! This crate is internal to provscope. Its Rust items are no stable interface.
 
 pub mod calls;
+pub mod follow;
 pub mod layout;
 pub mod manifest;
 pub mod map;
+pub mod merge;
 pub mod position;
+pub mod program;
 pub mod rank;
 pub mod schedule;
 pub mod stream;
 pub mod token;
+pub mod walk;

@@ -39,6 +39,8 @@ pub enum LevelKind {
     Mpi,
     /// Event: the indirect call `node` went to untraced code.
     Foreign,
+    /// Event: the call `node` gave work to other threads. Only a replay sees these.
+    Spawn,
 }
 
 /// What is compared of a level. Equal keys at every level mean equal positions.

@@ -29,6 +29,22 @@ pub const FOREIGN: u8 = 0xF7;
 /// function id, then the block.
 pub const JOIN: u8 = 0xF8;
 
+/// 1 byte: other threads were given work here. It is numbered among its call's callbacks.
+pub const SPAWN: u8 = 0xE0;
+/// 8 bytes: add this signed number to the index of the next [`MPI_CALL`]. Threads log their calls
+/// in the order of time, and are walked in the order of pedigree.
+pub const CALL_SHIFT: u8 = 0xE1;
+/// 16 bytes. This and the next four cut a thread's stream into strands, and never reach a walker.
+pub const BEGIN: u8 = 0xE2;
+/// 16 bytes.
+pub const PIECE: u8 = 0xE3;
+/// 1 byte.
+pub const END: u8 = 0xE4;
+/// 2 bytes.
+pub const SHARE: u8 = 0xE5;
+/// 8 bytes.
+pub const CUT: u8 = 0xE6;
+
 pub const RESUME_BLOCK_BITS: u32 = 20;
 /// No token is longer than this.
 pub const MAX_LEN: usize = 16;
@@ -37,11 +53,11 @@ pub const MAX_LEN: usize = 16;
 #[inline]
 pub const fn len(tag: u8) -> usize {
     match tag {
-        1..=MAX_DECISION | RETURNED => 1,
-        SHORT_COUNT => 2,
+        1..=MAX_DECISION | RETURNED | SPAWN | END => 1,
+        SHORT_COUNT | SHARE => 2,
         WIDE_DECISION | MPI_CALL => 4,
-        ENTRY | COUNT | FOREIGN => 8,
-        RESUME | JOIN => 16,
+        ENTRY | COUNT | FOREIGN | CALL_SHIFT | CUT => 8,
+        RESUME | JOIN | BEGIN | PIECE => 16,
         _ => 0,
     }
 }

@@ -1,0 +1,210 @@
+//! Keeps a live run beside its original, so that a replay can look up its position there.
+//!
+//! While the live bytes equal the original's, the n-th MPI call is the original's n-th and nothing
+//! is decoded. From the first difference on, both streams are walked and their positions compared
+//! as the aligner does.
+
+use std::cmp::Ordering;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::merge;
+use crate::position::LevelKind;
+use crate::program::{LoadedModule, Program};
+use crate::stream::{Ending, Piece, Pieces};
+use crate::walk::{RootOrder, Walker};
+
+const BUDGET: u64 = 1 << 20;
+
+/// Loads the original's maps, which only a replay that departs needs.
+pub type ModuleLoader = Box<dyn FnOnce() -> Vec<LoadedModule> + Send>;
+
+pub struct Follower {
+    original: Arc<dyn Pieces>,
+    load_original_modules: Option<ModuleLoader>,
+    original_modules: Vec<LoadedModule>,
+    live_modules: Vec<LoadedModule>,
+    /// Maps that the live run has registered and that no walker knows yet.
+    new_maps: Vec<&'static [u8]>,
+    /// How many bytes were fed.
+    offset: u64,
+    /// The original's piece that was last compared.
+    piece: Piece,
+    apart: Option<Apart>,
+}
+
+struct Apart {
+    source: Arc<LiveSource>,
+    live: Walker,
+    original: Walker,
+}
+
+/// The original's bytes as far as they were the same, then the bytes last fed.
+struct LiveSource {
+    original: Arc<dyn Pieces>,
+    parted_at: u64,
+    latest: Mutex<Piece>,
+}
+
+impl Follower {
+    pub fn new(original: Arc<dyn Pieces>, load_original_modules: ModuleLoader) -> Self {
+        Self {
+            original,
+            load_original_modules: Some(load_original_modules),
+            original_modules: Vec::new(),
+            live_modules: Vec::new(),
+            new_maps: Vec::new(),
+            offset: 0,
+            piece: Piece::default(),
+            apart: None,
+        }
+    }
+
+    /// Takes the encoded map of a module of the live run, before any of its tokens are fed.
+    pub fn add_module(&mut self, map: &'static [u8]) {
+        self.new_maps.push(map);
+    }
+
+    /// Whether every byte so far was the original's.
+    pub fn is_same(&self) -> bool {
+        self.apart.is_none()
+    }
+
+    /// Takes the live stream's next bytes, which are whole tokens.
+    pub fn feed(&mut self, bytes: &[u8]) {
+        if self.apart.is_some() || !self.original_continues_with(bytes) {
+            let piece = Piece {
+                offset: self.offset,
+                bytes: Arc::new(bytes.to_vec()),
+            };
+            let end = self.offset + bytes.len() as u64;
+            let apart = self.walkers();
+            *apart
+                .source
+                .latest
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner) = piece;
+            while apart.live.offset() < end && apart.live.run_on(BUDGET) {}
+        }
+        self.offset += bytes.len() as u64;
+    }
+
+    /// The index of the original's MPI call at the position of the live one whose token was fed
+    /// last, and whose own index is `live_index`.
+    pub fn original_call(&mut self, live_index: u64) -> Option<u64> {
+        match self.apart.as_mut() {
+            Some(apart) => Some(apart.meet(LevelKind::Mpi)?.event().mark),
+            None => Some(live_index),
+        }
+    }
+
+    /// The offset of the original's `SPAWN` token at the position of the one that was fed last.
+    pub fn original_spawn(&mut self) -> Option<u64> {
+        match self.apart.as_mut() {
+            Some(apart) => apart.meet(LevelKind::Spawn)?.offset(),
+            None => self.offset,
+        }
+        .checked_sub(1)
+    }
+
+    fn original_continues_with(&mut self, mut bytes: &[u8]) -> bool {
+        let mut offset = self.offset;
+        while !bytes.is_empty() {
+            if offset >= self.piece.offset + self.piece.bytes.len() as u64 {
+                let Ok(Some(piece)) = self.original.piece(offset) else {
+                    return false;
+                };
+                self.piece = piece;
+            }
+            let expected = &self.piece.bytes[(offset - self.piece.offset) as usize..];
+            let len = expected.len().min(bytes.len());
+            if expected[..len] != bytes[..len] {
+                return false;
+            }
+            (bytes, offset) = (&bytes[len..], offset + len as u64);
+        }
+        true
+    }
+
+    /// The two walkers, with every module that is known by now.
+    fn walkers(&mut self) -> &mut Apart {
+        if let Some(load) = self.load_original_modules.take() {
+            self.original_modules = load();
+        }
+        let stale = !self.new_maps.is_empty();
+        let decoded = self.new_maps.drain(..).flat_map(LoadedModule::decode);
+        self.live_modules.extend(decoded);
+        let link = || Arc::new(Program::link([&self.original_modules, &self.live_modules]));
+        if let Some(apart) = self.apart.as_mut().filter(|_| stale) {
+            let program = link();
+            apart.live.relink(program.clone());
+            apart.original.relink(program);
+        }
+        self.apart.get_or_insert_with(|| {
+            let program = link();
+            let source = Arc::new(LiveSource {
+                original: self.original.clone(),
+                parted_at: self.offset,
+                latest: Mutex::default(),
+            });
+            let mut original = Walker::new(
+                program.clone(),
+                self.original.clone(),
+                RootOrder::AroundMain,
+            );
+            original.step();
+            Apart {
+                live: Walker::new(program, source.clone(), RootOrder::AroundMain),
+                original,
+                source,
+            }
+        })
+    }
+}
+
+impl Apart {
+    /// The original's walker at the live one's position, if that is an event of this kind that the
+    /// original has too.
+    fn meet(&mut self, kind: LevelKind) -> Option<&Walker> {
+        let Self { live, original, .. } = self;
+        if live.state().ended().is_some() || live.event().kind != kind {
+            return None;
+        }
+        let mut common = 0;
+        while original.state().ended().is_none() {
+            common = common.min(original.take_untouched());
+            match merge::order(original, live, &mut common) {
+                Ordering::Less => merge::catch_up(original, live.level(common), common, BUDGET),
+                Ordering::Equal => return Some(original),
+                Ordering::Greater => break,
+            };
+        }
+        None
+    }
+}
+
+impl Pieces for LiveSource {
+    fn piece(&self, offset: u64) -> Result<Option<Piece>, String> {
+        if offset >= self.parted_at {
+            let latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+            let unread = offset < latest.offset + latest.bytes.len() as u64;
+            return Ok(unread.then(|| latest.clone()));
+        }
+        Ok(self.original.piece(offset)?.map(|mut piece| {
+            let shared = (self.parted_at - piece.offset).min(piece.bytes.len() as u64);
+            Arc::make_mut(&mut piece.bytes).truncate(shared as usize);
+            piece
+        }))
+    }
+
+    fn end(&self) -> u64 {
+        u64::MAX
+    }
+
+    fn ending(&self) -> Option<&Ending> {
+        None
+    }
+
+    fn name(&self) -> &str {
+        "the live run"
+    }
+}

@@ -1,0 +1,239 @@
+//! The maps of two runs, linked into one table of instructions that a walker can execute.
+//!
+//! Each block becomes consecutive nodes: its start, each call, its exit. A node's *point* is its
+//! number within its function, so two builds of one shape have the same points. Functions whose
+//! shape changed get common points from [`reconcile`].
+
+mod lower;
+mod reconcile;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::map::{self, Block, CallSite, Function, Location, Module, SourceFile};
+use crate::position::{FunctionIndex, Node};
+
+pub(crate) use lower::{Edge, LoopInfo, Op};
+
+/// Stands for the caller of `main`, of constructors and of exit handlers.
+pub const ROOT: Node = Node(0);
+
+/// A checked map and its [`map::module_hash`].
+#[derive(Clone, Debug)]
+pub struct LoadedModule {
+    pub hash: u64,
+    pub map: Arc<Module>,
+}
+
+impl LoadedModule {
+    pub fn decode(encoded: &[u8]) -> Result<Self, String> {
+        Ok(Self {
+            hash: map::module_hash(encoded),
+            map: Arc::new(Module::decode(encoded)?),
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct FunctionInfo {
+    module: u32,
+    index: u32,
+    first_block: u32,
+    first_node: u32,
+    /// Which of the two runs have this version.
+    in_run: [bool; 2],
+    changed: bool,
+    /// Equal for the versions of a function that can be aligned.
+    pub key: u64,
+    pub entry: u32,
+}
+
+#[derive(Default)]
+pub struct Program {
+    modules: Vec<LoadedModule>,
+    by_id: FxHashMap<u64, FunctionIndex>,
+    changed: Vec<[FunctionIndex; 2]>,
+    one_build: bool,
+    /// The start node of every block of every function.
+    block_nodes: Vec<u32>,
+    /// The innermost loop of every block.
+    block_loops: Vec<Option<u32>>,
+    pub(crate) functions: Vec<FunctionInfo>,
+    pub(crate) ops: Vec<Op>,
+    pub(crate) points: Vec<u32>,
+    pub(crate) edges: Vec<Edge>,
+    pub(crate) loops: Vec<LoopInfo>,
+}
+
+/// Which part of its block a node is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Start,
+    Call(u32),
+    Exit,
+}
+
+/// A node in the terms of its map.
+#[derive(Clone, Copy, Debug)]
+pub struct Spot<'a> {
+    pub function_index: FunctionIndex,
+    pub module: &'a Module,
+    pub function: &'a Function,
+    pub block_index: u32,
+    pub part: Part,
+}
+
+impl<'a> Spot<'a> {
+    pub fn block(&self) -> &'a Block {
+        &self.function.blocks[self.block_index as usize]
+    }
+
+    pub fn call(&self) -> Option<&'a CallSite> {
+        match self.part {
+            Part::Call(index) => self.block().calls.get(index as usize),
+            Part::Start | Part::Exit => None,
+        }
+    }
+
+    /// The instruction's own place, or else the nearest one that is known.
+    pub fn location(&self) -> Option<(&'a SourceFile, Location)> {
+        let block = self.block();
+        let (own, nearest) = match self.part {
+            Part::Start => (block.lines.first().copied(), Some(block.exit_location)),
+            Part::Call(_) => (
+                self.call().map(|call| call.location),
+                block.lines.last().copied(),
+            ),
+            Part::Exit => (Some(block.exit_location), block.lines.last().copied()),
+        };
+        let mut known = [own, nearest, Some(self.function.location)]
+            .into_iter()
+            .flatten();
+        let location = known.find(|location| location.line != 0)?;
+        Some((self.module.files.get(location.file as usize)?, location))
+    }
+
+    /// `function:kind:number`, as text runs name blocks.
+    pub fn block_name(&self) -> String {
+        let kind = if self.block_index == 0 {
+            "entry"
+        } else {
+            "neither"
+        };
+        let numbered = || format!("{}:{kind}:{}", self.function.name, self.block_index);
+        self.block().name.clone().unwrap_or_else(numbered)
+    }
+}
+
+impl Program {
+    /// Links the modules of two runs. Nodes of the modules given earlier do not depend on later ones.
+    pub fn link(runs: [&[LoadedModule]; 2]) -> Self {
+        let mut program = Self::default();
+        program.ops.push(Op::Root);
+        program.points.push(0);
+        let mut members: FxHashMap<u64, [bool; 2]> = FxHashMap::default();
+        for (side, modules) in runs.into_iter().enumerate() {
+            for module in modules {
+                let in_run = members.entry(module.hash).or_insert_with(|| {
+                    program.modules.push(module.clone());
+                    [false; 2]
+                });
+                in_run[side] = true;
+            }
+        }
+        program.one_build = members.values().all(|in_run| *in_run == [true; 2]);
+        for index in 0..program.modules.len() {
+            let module = program.modules[index].clone();
+            program.lower_module(index as u32, &module, members[&module.hash]);
+        }
+        program.weigh_counted_loops();
+        if !program.one_build {
+            program.reconcile();
+        }
+        program
+    }
+
+    pub fn function(&self, function: FunctionIndex) -> &Function {
+        let info = &self.functions[function.0 as usize];
+        &self.modules[info.module as usize].map.functions[info.index as usize]
+    }
+
+    /// The functions that the first (0) or the second (1) run has.
+    pub fn functions_of(&self, side: usize) -> impl Iterator<Item = FunctionIndex> + '_ {
+        let numbered = (0..).map(FunctionIndex).zip(&self.functions);
+        numbered.filter_map(move |(index, info)| info.in_run[side].then_some(index))
+    }
+
+    /// The two versions of each function whose shape differs. Only their calls are compared.
+    pub fn changed(&self) -> &[[FunctionIndex; 2]] {
+        &self.changed
+    }
+
+    pub fn is_changed(&self, function: FunctionIndex) -> bool {
+        self.functions[function.0 as usize].changed
+    }
+
+    /// Whether both runs have the very same modules.
+    pub fn is_one_build(&self) -> bool {
+        self.one_build
+    }
+
+    /// How many nodes there are, [`ROOT`] included.
+    pub fn node_count(&self) -> u32 {
+        self.ops.len() as u32
+    }
+
+    /// The start of a function's first block.
+    pub fn entry(&self, function: FunctionIndex) -> Node {
+        Node(self.functions[function.0 as usize].first_node)
+    }
+
+    /// `None` for [`ROOT`].
+    pub fn spot(&self, node: Node) -> Option<Spot<'_>> {
+        let function = self
+            .functions
+            .partition_point(|info| info.first_node <= node.0);
+        let function_index = FunctionIndex(function.checked_sub(1)? as u32);
+        let info = &self.functions[function_index.0 as usize];
+        let block = self.block_nodes.partition_point(|&start| start <= node.0) - 1;
+        let mut spot = Spot {
+            function_index,
+            module: &self.modules[info.module as usize].map,
+            function: self.function(function_index),
+            block_index: block as u32 - info.first_block,
+            part: Part::Start,
+        };
+        spot.part = match (node.0 - self.block_nodes[block]).checked_sub(1) {
+            None => Part::Start,
+            Some(call) if (call as usize) < spot.block().calls.len() => Part::Call(call),
+            Some(_) => Part::Exit,
+        };
+        Some(spot)
+    }
+
+    /// The node that is to `function` what `node` is to its own version of that function.
+    pub fn counterpart(&self, node: Node, function: FunctionIndex) -> Option<Node> {
+        let own = self.spot(node)?.function_index;
+        let same_shape = own == function
+            || (!self.is_changed(own)
+                && self.functions[own.0 as usize].key == self.functions[function.0 as usize].key);
+        same_shape.then(|| Node(node.0 - self.entry(own).0 + self.entry(function).0))
+    }
+
+    pub(crate) fn by_id(&self, id: u64) -> Option<FunctionIndex> {
+        self.by_id.get(&id).copied()
+    }
+
+    /// A block's start node and innermost loop.
+    pub(crate) fn block(&self, function: FunctionIndex, block: u32) -> Option<(u32, Option<u32>)> {
+        self.function(function).blocks.get(block as usize)?;
+        let global = (self.functions[function.0 as usize].first_block + block) as usize;
+        Some((self.block_nodes[global], self.block_loops[global]))
+    }
+
+    /// A loop and those around it, innermost first.
+    pub(crate) fn nest(&self, innermost: Option<u32>) -> impl Iterator<Item = u32> + '_ {
+        std::iter::successors(innermost, |&inner| self.loops[inner as usize].parent)
+    }
+}

@@ -1,0 +1,214 @@
+//! Aligns two versions of a function whose control flow was edited.
+//!
+//! Their blocks cannot be compared, so they are no events. Their calls can: the two versions' call
+//! sites are diffed by callee, loop within loop, and matching ones get one point. Positions then
+//! work as ever, with the iterations of loops that both versions have. Diffing the calls as they
+//! are made would need to look ahead, which a live replay cannot.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use similar::{Algorithm, DiffOp, capture_diff_slices};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Program;
+use crate::map::{Callee, Loop};
+use crate::position::FunctionIndex;
+
+/// A call, or a loop with what it holds.
+struct Item {
+    /// Counted from the function's first node.
+    node: u32,
+    /// A hash of each callee's name, in order.
+    callees: Vec<u64>,
+    body: Option<Vec<Item>>,
+}
+
+/// New points for the nodes of the two versions.
+struct Numbering {
+    points: [Vec<u32>; 2],
+    next: u32,
+}
+
+impl Program {
+    pub(super) fn reconcile(&mut self) {
+        let mut versions: BTreeMap<u64, BTreeMap<u64, Vec<FunctionIndex>>> = BTreeMap::new();
+        for (index, info) in (0..).map(FunctionIndex).zip(&self.functions) {
+            let shapes = versions.entry(self.function(index).identity()).or_default();
+            shapes.entry(info.key).or_default().push(index);
+        }
+        for shapes in versions.values().filter(|shapes| shapes.len() > 1) {
+            let [old, new] = [1, 0].map(|other| {
+                let absent = |copy: &FunctionIndex| !self.functions[copy.0 as usize].in_run[other];
+                let mut own: Vec<_> = shapes
+                    .values()
+                    .filter(|copies| copies.iter().all(absent))
+                    .collect();
+                // Namesakes from several directories pair up by path.
+                own.sort_by_key(|copies| self.defining_file(copies[0]));
+                own
+            });
+            for (old, new) in old.into_iter().zip(new) {
+                self.reconcile_pair([old, new]);
+            }
+        }
+    }
+
+    fn defining_file(&self, function: FunctionIndex) -> Option<&str> {
+        let (file, _) = self.spot(self.entry(function))?.location()?;
+        Some(&file.name)
+    }
+
+    fn reconcile_pair(&mut self, copies: [&Vec<FunctionIndex>; 2]) {
+        let pair = copies.map(|copies| copies[0]);
+        let mut numbering = Numbering {
+            points: pair.map(|function| vec![u32::MAX; self.extent(function).0.len()]),
+            next: 1,
+        };
+        let [old, new] = pair.map(|function| {
+            let map = self.function(function);
+            self.items(function, 0..map.blocks.len() as u32, &map.loops)
+        });
+        numbering.align(&old, &new);
+        let key = self.functions[pair[0].0 as usize].key;
+        for (copies, mut points) in copies.into_iter().zip(numbering.points) {
+            points[0] = 0;
+            for &copy in copies {
+                let (nodes, edges) = self.extent(copy);
+                self.points[nodes].copy_from_slice(&points);
+                // The first edge is the entry, which stays an event.
+                self.edges[edges][1..]
+                    .iter_mut()
+                    .for_each(|edge| edge.hidden = true);
+                let info = &mut self.functions[copy.0 as usize];
+                (info.key, info.changed) = (key, true);
+            }
+        }
+        self.changed.push(pair);
+    }
+
+    /// A function's nodes and edges.
+    fn extent(&self, function: FunctionIndex) -> (Range<usize>, Range<usize>) {
+        let own = &self.functions[function.0 as usize];
+        let (node_end, edge_end) = match self.functions.get(function.0 as usize + 1) {
+            Some(next) => (next.first_node as usize, next.entry as usize),
+            None => (self.ops.len(), self.edges.len()),
+        };
+        (
+            own.first_node as usize..node_end,
+            own.entry as usize..edge_end,
+        )
+    }
+
+    /// The calls and loops in `blocks`. `loops` starts with the first one that lies in there.
+    fn items(
+        &self,
+        function: FunctionIndex,
+        mut blocks: Range<u32>,
+        mut loops: &[Loop],
+    ) -> Vec<Item> {
+        let info = &self.functions[function.0 as usize];
+        let module = &self.modules[info.module as usize].map;
+        let mut items = Vec::new();
+        while let Some(block) = blocks.next() {
+            let node = self.block_nodes[(info.first_block + block) as usize] - info.first_node;
+            if let Some(found) = loops.first().filter(|found| found.header == block) {
+                let body = self.items(function, block..found.end, &loops[1..]);
+                let callees = body
+                    .iter()
+                    .flat_map(|item| &item.callees)
+                    .copied()
+                    .collect();
+                items.push(Item {
+                    node,
+                    callees,
+                    body: Some(body),
+                });
+                blocks.start = found.end;
+                loops = &loops[loops.partition_point(|later| later.header < found.end)..];
+                continue;
+            }
+            for (node, call) in
+                (node + 1..).zip(&self.function(function).blocks[block as usize].calls)
+            {
+                let name = match &call.callee {
+                    Callee::Known(index) => &module.functions[*index as usize].name,
+                    Callee::Open(name) => name,
+                    Callee::Indirect => "",
+                };
+                let callees = vec![xxh3_64(name.as_bytes())];
+                items.push(Item {
+                    node,
+                    callees,
+                    body: None,
+                });
+            }
+        }
+        items
+    }
+}
+
+impl Numbering {
+    fn align(&mut self, old: &[Item], new: &[Item]) {
+        let [old_keys, new_keys] = [old, new].map(|items| {
+            let keys = items
+                .iter()
+                .map(|item| (item.body.is_some(), &item.callees));
+            keys.collect::<Vec<_>>()
+        });
+        let (mut old_done, mut new_done) = (0, 0);
+        for op in capture_diff_slices(Algorithm::Myers, &old_keys, &new_keys) {
+            if let DiffOp::Equal {
+                old_index,
+                new_index,
+                len,
+            } = op
+            {
+                self.align_edited(&old[old_done..old_index], &new[new_done..new_index]);
+                for (old, new) in old[old_index..].iter().zip(&new[new_index..]).take(len) {
+                    self.number([Some(old), Some(new)]);
+                }
+                (old_done, new_done) = (old_index + len, new_index + len);
+            }
+        }
+        self.align_edited(&old[old_done..], &new[new_done..]);
+    }
+
+    /// Of what differs, two loops that share a callee are taken for one loop, edited.
+    fn align_edited(&mut self, old: &[Item], mut new: &[Item]) {
+        for item in old {
+            let related = |other: &Item| {
+                let loops = item.body.is_some() && other.body.is_some();
+                loops
+                    && item
+                        .callees
+                        .iter()
+                        .any(|callee| other.callees.contains(callee))
+            };
+            let Some(found) = new.iter().position(related) else {
+                self.number([Some(item), None]);
+                continue;
+            };
+            self.align_edited(&[], &new[..found]);
+            self.number([Some(item), Some(&new[found])]);
+            new = &new[found + 1..];
+        }
+        new.iter().for_each(|item| self.number([None, Some(item)]));
+    }
+
+    fn number(&mut self, items: [Option<&Item>; 2]) {
+        for (points, item) in self.points.iter_mut().zip(items) {
+            if let Some(item) = item {
+                points[item.node as usize] = self.next;
+            }
+        }
+        self.next += 1;
+        let [old, new] = items.map(|item| {
+            item.and_then(|item| item.body.as_deref())
+                .unwrap_or_default()
+        });
+        if !old.is_empty() || !new.is_empty() {
+            self.align(old, new);
+        }
+    }
+}

@@ -1,0 +1,369 @@
+//! A position that moves: executes the program's instructions against the stream's tokens.
+//!
+//! This is the hot loop of every comparison. It handles the common tokens and leaves the rest,
+//! with the state untouched, to [`super::Walker`].
+
+use serde::{Deserialize, Serialize};
+
+use crate::position::{FunctionIndex, Key, Level, LevelKind, Node};
+use crate::program::{Edge, Op, Program};
+use crate::token;
+
+/// No real loop runs this long, and a larger count would only keep a reader busy.
+const MAX_COUNT: u64 = 1 << 44;
+/// Keeps the keys of MPI functions and untraced callees apart from those of traced functions.
+const UNTRACED: u64 = 1 << 63;
+
+/// What executing one instruction came to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Flow {
+    Event,
+    /// An event that no fast move may pass.
+    MpiEvent,
+    Quiet,
+    /// The next token is not in the input.
+    Hungry,
+    Unusual,
+}
+
+/// The bytes that the cursor may consume.
+pub(super) struct Input<'a> {
+    pub bytes: &'a [u8],
+    pub at: usize,
+    /// The stream offset of `bytes`.
+    pub base: u64,
+}
+
+impl Input<'_> {
+    pub fn offset(&self) -> u64 {
+        self.base + self.at as u64
+    }
+
+    /// The next token's tag and value, if all of it is here. A bad tag comes with no value.
+    #[inline(always)]
+    pub fn peek(&self) -> Option<(u8, u64)> {
+        let rest = self.bytes.get(self.at..)?;
+        let tag = *rest.first()?;
+        let value = match token::len(tag) {
+            0 | 1 => 0,
+            2 => u64::from(*rest.get(1)?),
+            4 => u64::from(u32::from_le_bytes(*rest.first_chunk()?) >> 8),
+            len => u64::from_le_bytes(*rest.get(..len)?.first_chunk()?) >> 8,
+        };
+        Some((tag, value))
+    }
+
+    /// The second word of the 16-byte token that `peek` found.
+    pub fn second_word(&self) -> u64 {
+        u64::from_le_bytes(std::array::from_fn(|i| self.bytes[self.at + 8 + i]))
+    }
+
+    #[inline(always)]
+    fn decision(&mut self, choices: u32) -> Result<u32, Flow> {
+        let tag = *self.bytes.get(self.at).ok_or(Flow::Hungry)?;
+        let narrow = u32::from(tag).wrapping_sub(1);
+        if narrow < choices && tag <= token::MAX_DECISION {
+            self.at += 1;
+            return Ok(narrow);
+        }
+        match self.peek().ok_or(Flow::Hungry)? {
+            (token::WIDE_DECISION, wide) if wide < u64::from(choices) => {
+                self.at += token::len(tag);
+                Ok(wide as u32)
+            }
+            _ => Err(Flow::Unusual),
+        }
+    }
+}
+
+/// The run of a counted loop that the cursor is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Counted {
+    pub depth: usize,
+    pub last: u64,
+    pub weight: u64,
+    /// The deciding node and edge by which the last iteration leaves, once read.
+    pub exit: Option<(u32, u32)>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Cursor {
+    /// The position, without its event.
+    pub stack: Vec<Level>,
+    /// The event. Of a block, only the kind and node are kept up.
+    pub event: Level,
+    pub next: u32,
+    /// Callbacks so far under the open call at `next`.
+    pub callbacks: u64,
+    pub counted: Option<Counted>,
+    pub blocks: u64,
+    pub calls: u64,
+    /// The outermost change to the stack since it was last asked for: twice the level's index,
+    /// plus one if only its iteration rose.
+    pub touched: usize,
+}
+
+impl Cursor {
+    /// Executes one instruction. A return from the level `floor - 1` or below is unusual.
+    #[inline(always)]
+    pub fn execute(&mut self, program: &Program, input: &mut Input, floor: usize) -> Flow {
+        let node = self.next;
+        let edge = match program.ops[node as usize] {
+            Op::Jump(edge) => edge,
+            Op::Decide { first_edge, edges } => match input.decision(edges) {
+                Ok(choice) => first_edge + choice,
+                Err(flow) => return flow,
+            },
+            Op::Stay(stay) => match self.counted {
+                Some(Counted {
+                    depth,
+                    last,
+                    exit: Some((deciding, exit)),
+                    ..
+                }) if deciding == node
+                    && self
+                        .stack
+                        .get(depth)
+                        .is_some_and(|level| level.key.count >= last) =>
+                {
+                    self.counted = None;
+                    exit
+                }
+                Some(_) => stay,
+                None => return Flow::Unusual,
+            },
+            Op::Known(callee) => self.open_frame(program, self.call_key(program, 0), callee, input),
+            Op::Open { returns } => match input.peek() {
+                None => return Flow::Hungry,
+                Some((token::RETURNED, _)) if returns => {
+                    input.at += 1;
+                    (self.next, self.callbacks) = (node + 1, 0);
+                    return Flow::Quiet;
+                }
+                Some(token) => {
+                    return self.call_back(
+                        program,
+                        self.call_key(program, self.callbacks),
+                        token,
+                        input,
+                    );
+                }
+            },
+            Op::Return { loops } => return self.close_frame(program, loops.into(), floor),
+            Op::Start { counted_loop } => return self.read_count(program, counted_loop, input),
+            Op::Root | Op::EndProgram | Op::Abandon => return Flow::Unusual,
+        };
+        self.take(program, &program.edges[edge as usize])
+    }
+
+    #[inline(always)]
+    fn call_key(&self, program: &Program, count: u64) -> Key {
+        let point = program.points[self.next as usize];
+        Key {
+            point,
+            count,
+            callee: 0,
+        }
+    }
+
+    /// Handles a token that says what happened under the call at `next`.
+    #[inline(always)]
+    pub fn call_back(
+        &mut self,
+        program: &Program,
+        key: Key,
+        (tag, value): (u8, u64),
+        input: &mut Input,
+    ) -> Flow {
+        let (kind, flow) = match tag {
+            token::ENTRY => {
+                let Some(callee) = program.by_id(value) else {
+                    return Flow::Unusual;
+                };
+                input.at += token::len(tag);
+                let entry = self.open_frame(program, key, callee, input);
+                return self.take(program, &program.edges[entry as usize]);
+            }
+            token::MPI_CALL => (LevelKind::Mpi, Flow::MpiEvent),
+            token::SPAWN => (LevelKind::Spawn, Flow::MpiEvent),
+            token::FOREIGN => (LevelKind::Foreign, Flow::Event),
+            _ => return Flow::Unusual,
+        };
+        input.at += token::len(tag);
+        self.event = Level {
+            key: Key {
+                callee: untraced_key(tag, value),
+                ..key
+            },
+            kind,
+            node: Node(self.next),
+            function: FunctionIndex::default(),
+            mark: self.calls,
+        };
+        self.calls += u64::from(kind == LevelKind::Mpi);
+        self.callbacks += 1;
+        flow
+    }
+
+    /// Gives the edge into the callee's first block.
+    #[inline(always)]
+    pub fn open_frame(
+        &mut self,
+        program: &Program,
+        key: Key,
+        callee: FunctionIndex,
+        input: &Input,
+    ) -> u32 {
+        let info = &program.functions[callee.0 as usize];
+        self.stack.push(Level {
+            key: Key {
+                callee: info.key,
+                ..key
+            },
+            kind: LevelKind::Frame,
+            node: Node(self.next),
+            function: callee,
+            mark: input.offset(),
+        });
+        self.callbacks = 0;
+        info.entry
+    }
+
+    #[inline(always)]
+    pub fn close_frame(&mut self, program: &Program, loops: usize, floor: usize) -> Flow {
+        let depth = match self.stack.len().checked_sub(loops + 1) {
+            Some(depth) if depth >= floor => depth,
+            _ => return Flow::Unusual,
+        };
+        let frame = self.stack[depth];
+        self.unwind(depth);
+        (self.next, self.callbacks) = match program.ops[frame.node.0 as usize] {
+            Op::Known(_) => (frame.node.0 + 1, 0),
+            _ => (frame.node.0, frame.key.count + 1),
+        };
+        self.event = Level {
+            key: Key {
+                callee: u64::MAX,
+                ..frame.key
+            },
+            kind: LevelKind::Return,
+            ..frame
+        };
+        // Roots that share a number differ by callee, so each one's return must follow it closely.
+        if depth == 0 && frame.key.point != super::roots::MAIN {
+            self.event.key.callee = frame.key.callee + 1;
+        }
+        Flow::Event
+    }
+
+    #[inline(always)]
+    pub fn unwind(&mut self, depth: usize) {
+        self.stack.truncate(depth);
+        self.touched = self.touched.min(2 * depth);
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self, program: &Program, edge: &Edge) -> Flow {
+        if edge.leaves > 0 {
+            self.unwind(self.stack.len().saturating_sub(edge.leaves.into()));
+        }
+        if edge.iterates {
+            self.iterate(self.stack.len().saturating_sub(1), 1);
+        }
+        if edge.enters > 0 {
+            self.enter_loops(program, edge.innermost, edge.enters, edge.to);
+        }
+        self.next = edge.next;
+        self.blocks += 1;
+        if edge.hidden {
+            return Flow::Quiet;
+        }
+        (self.event.kind, self.event.node) = (LevelKind::Block, Node(edge.to));
+        Flow::Event
+    }
+
+    #[inline(always)]
+    fn iterate(&mut self, depth: usize, times: u64) {
+        if let Some(level) = self.stack.get_mut(depth) {
+            level.key.count += times;
+        }
+        self.touched = self.touched.min(2 * depth + 1);
+    }
+
+    #[inline]
+    fn enter_loops(&mut self, program: &Program, innermost: u32, how_many: u8, at: u32) {
+        let info = &program.loops[innermost as usize];
+        if let Some(outer) = info.parent.filter(|_| how_many > 1) {
+            self.enter_loops(program, outer, how_many - 1, at);
+        }
+        self.stack.push(Level {
+            key: Key {
+                point: program.points[info.header as usize],
+                count: u64::from(info.header == at),
+                callee: 0,
+            },
+            kind: LevelKind::Loop,
+            node: Node(info.header),
+            ..Level::default()
+        });
+    }
+
+    #[inline(always)]
+    fn read_count(&mut self, program: &Program, counted_loop: u32, input: &mut Input) -> Flow {
+        let info = &program.loops[counted_loop as usize];
+        let counted = match (self.counted, input.peek()) {
+            (Some(counted), _) if counted.exit.is_none() => counted,
+            (_, None) => return Flow::Hungry,
+            (None, Some((tag @ (token::COUNT | token::SHORT_COUNT), last @ 1..MAX_COUNT))) => {
+                input.at += token::len(tag);
+                Counted {
+                    depth: self.stack.len() - 1,
+                    last,
+                    weight: info.weight,
+                    exit: None,
+                }
+            }
+            _ => return Flow::Unusual,
+        };
+        let choice = match info.exits.len() {
+            1 => Ok(0),
+            exits => input.decision(exits as u32),
+        };
+        let exit = choice.ok().map(|choice| info.exits[choice as usize]);
+        self.counted = Some(Counted { exit, ..counted });
+        self.next += u32::from(exit.is_some());
+        choice.err().unwrap_or(Flow::Quiet)
+    }
+
+    /// How many whole iterations of the counted loop can be skipped within `budget` blocks.
+    #[inline(always)]
+    pub fn skippable(&self, budget: u64) -> u64 {
+        let Some(Counted {
+            depth,
+            last,
+            weight: weight @ 1..,
+            exit: Some(_),
+        }) = self.counted
+        else {
+            return 0;
+        };
+        let left = (self.stack.get(depth)).map_or(0, |level| last.saturating_sub(level.key.count));
+        match left.saturating_mul(weight) <= budget {
+            true => left,
+            false => budget / weight,
+        }
+    }
+
+    /// Moves to the same place in a later iteration of the counted loop.
+    #[inline(always)]
+    pub fn skip(&mut self, iterations: u64) {
+        if let Some(counted) = self.counted.filter(|_| iterations > 0) {
+            self.iterate(counted.depth, iterations);
+            self.blocks += iterations * counted.weight;
+        }
+    }
+}
+
+fn untraced_key(tag: u8, value: u64) -> u64 {
+    UNTRACED | u64::from(tag & 0x7F) << 56 | value
+}

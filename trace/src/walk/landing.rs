@@ -1,0 +1,85 @@
+//! Control that arrives without an edge: exceptions, `longjmp`, and the start of a text trace.
+
+use super::Walker;
+use super::cursor::{Cursor, Flow};
+use crate::map::Callee;
+use crate::position::{FunctionIndex, Key, Level, LevelKind};
+use crate::program::Program;
+use crate::token;
+
+impl Walker {
+    /// Closes the frames that a `RESUME` token skips, and goes to its block.
+    pub(super) fn resume(&mut self, id: u64) -> Flow {
+        self.with_input(|cursor, program, input| {
+            let word = input.second_word();
+            let start = input
+                .offset()
+                .checked_sub(word >> token::RESUME_BLOCK_BITS)?;
+            let block = (word & ((1 << token::RESUME_BLOCK_BITS) - 1)) as u32;
+            let function = program.by_id(id)?;
+            let (to, into) = program.block(function, block)?;
+            let frame = cursor.stack.iter().rposition(|level| {
+                level.kind == LevelKind::Frame && level.function == function && level.mark <= start
+            })?;
+            let inside = cursor.stack[frame + 1..].iter();
+            let loops = inside
+                .take_while(|level| level.kind == LevelKind::Loop)
+                .count();
+            let waiting_at = cursor
+                .stack
+                .get(frame + 1 + loops)
+                .map_or(cursor.next, |callee| callee.node.0);
+            let from = program.spot(crate::position::Node(waiting_at))?;
+            let mut edge = program.edge(program.block(function, from.block_index)?.1, to, into);
+            // Positions must keep rising, which an edge that the map lacks may not allow.
+            if block <= from.block_index && !edge.iterates {
+                return None;
+            }
+            edge.hidden = program.is_changed(function);
+            input.at += token::len(token::RESUME);
+            cursor.unwind(frame + 1 + loops);
+            (cursor.counted, cursor.callbacks) = (None, 0);
+            Some(cursor.take(program, &edge))
+        })
+        .unwrap_or(Flow::Unusual)
+    }
+
+    /// An exception left traced code and was caught where nothing records: in the nearest
+    /// untraced caller.
+    pub(super) fn catch_in_untraced_code(&mut self) -> Flow {
+        let (cursor, program) = (&mut self.state.cursor, &self.program);
+        let Some(depth) = cursor
+            .stack
+            .iter()
+            .rposition(|level| has_untraced_caller(program, level))
+        else {
+            return Flow::Unusual;
+        };
+        let frame = cursor.stack[depth];
+        cursor.unwind(depth);
+        (cursor.next, cursor.callbacks, cursor.counted) = (frame.node.0, frame.key.count + 1, None);
+        Flow::Quiet
+    }
+
+    /// Opens a root in mid-function, with its loops at iteration 0.
+    pub(super) fn join(&mut self, key: Key, id: u64) -> Flow {
+        self.with_input(|cursor: &mut Cursor, program, input| {
+            let function: FunctionIndex = program.by_id(id)?;
+            let (to, into) = program.block(function, input.second_word().try_into().ok()?)?;
+            input.at += token::len(token::JOIN);
+            cursor.open_frame(program, key, function, input);
+            Some(cursor.take(program, &program.edge(None, to, into)))
+        })
+        .unwrap_or(Flow::Unusual)
+    }
+}
+
+fn has_untraced_caller(program: &Program, level: &Level) -> bool {
+    let called = program.spot(level.node).and_then(|spot| spot.call());
+    level.kind == LevelKind::Frame
+        && match called.map(|call| &call.callee) {
+            Some(Callee::Known(_)) => false,
+            Some(Callee::Open(name)) => *name != program.function(level.function).name,
+            Some(Callee::Indirect) | None => true,
+        }
+}

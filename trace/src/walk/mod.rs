@@ -1,0 +1,309 @@
+//! Recovers a thread's events, each with its position, from its decisions and the map.
+//!
+//! A walker always stands on one event. [`Walker::step`] goes to the next. The moves in `fast`
+//! pass many at once and end on an event that stepping would also have reached. Memory is one
+//! chunk and one level per open call or loop.
+
+mod cursor;
+mod fast;
+mod landing;
+mod roots;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::position::{Key, Level, LevelKind, MAX_DEPTH, Node};
+use crate::program::{Op, Program};
+use crate::stream::{Ending, Piece, Pieces};
+use crate::token;
+use cursor::{Cursor, Flow, Input};
+
+pub(crate) use fast::EqualBytes;
+pub use roots::RootOrder;
+
+/// This many blocks with no token between them are an endless loop that decides nothing.
+const MAX_IDLE_BLOCKS: u64 = 1 << 26;
+
+/// All that a walker needs to carry on from an event: a checkpoint.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct State {
+    cursor: Cursor,
+    /// Of the next token.
+    offset: u64,
+    roots: roots::Roots,
+    ended: Option<Ending>,
+    /// The offset and block count when a token was last seen to be consumed.
+    last_busy: (u64, u64),
+}
+
+/// What led to the event that a step arrived at.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Cause {
+    /// The last instruction executed.
+    pub node: Node,
+    /// The record stopped, though other roots follow.
+    pub cut: bool,
+}
+
+#[derive(Clone)]
+pub struct Walker {
+    program: Arc<Program>,
+    source: Arc<dyn Pieces>,
+    piece: Piece,
+    /// Where a killed process's record stops: nothing is known past the token that ends here.
+    last_known: u64,
+    state: State,
+    cause: Cause,
+}
+
+impl State {
+    /// How many levels the event's position has, its own included.
+    pub fn depth(&self) -> usize {
+        self.cursor.stack.len() + 1
+    }
+
+    /// Blocks executed so far, the current event included.
+    pub fn blocks(&self) -> u64 {
+        self.cursor.blocks
+    }
+
+    /// The index in the call log of the next MPI call after the current event.
+    pub fn calls(&self) -> u64 {
+        self.cursor.calls
+    }
+
+    /// Why there is no current event, once the walker is past the last.
+    pub fn ended(&self) -> Option<&Ending> {
+        self.ended.as_ref()
+    }
+
+    /// The calls and loops around the current event.
+    pub fn stack(&self) -> &[Level] {
+        &self.cursor.stack
+    }
+
+    #[inline]
+    pub fn event(&self, program: &Program) -> Level {
+        let event = self.cursor.event;
+        if event.kind != LevelKind::Block {
+            return event;
+        }
+        Level {
+            key: Key {
+                point: program.points[event.node.0 as usize],
+                ..Key::default()
+            },
+            node: event.node,
+            ..Level::default()
+        }
+    }
+
+    pub fn position(&self, program: &Program) -> Vec<Level> {
+        [self.stack(), &[self.event(program)]].concat()
+    }
+}
+
+impl Walker {
+    /// A walker before the first event.
+    pub fn new(program: Arc<Program>, source: Arc<dyn Pieces>, order: RootOrder) -> Self {
+        let killed = source.ending() == Some(&Ending::Killed);
+        Self {
+            last_known: if killed { source.end() } else { u64::MAX },
+            program,
+            source,
+            piece: Piece::default(),
+            state: State {
+                roots: roots::Roots::new(order),
+                ..State::default()
+            },
+            cause: Cause::default(),
+        }
+    }
+
+    pub fn program(&self) -> &Arc<Program> {
+        &self.program
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// Goes to a state that a walker of the same program and stream was in.
+    pub fn restore(&mut self, state: &State) {
+        self.state.clone_from(state);
+    }
+
+    /// How far into the stream the walker is.
+    pub fn offset(&self) -> u64 {
+        self.state.offset
+    }
+
+    #[inline]
+    pub fn event(&self) -> Level {
+        self.state.event(&self.program)
+    }
+
+    pub fn position(&self) -> Vec<Level> {
+        self.state.position(&self.program)
+    }
+
+    /// One level of the position; past the stack, the event.
+    #[inline]
+    pub fn level(&self, depth: usize) -> Level {
+        let around = self.state.stack().get(depth);
+        around.copied().unwrap_or_else(|| self.event())
+    }
+
+    /// Goes to the next event. False at the end, and when a growing stream has no more for now.
+    pub fn step(&mut self) -> bool {
+        self.cause.cut = false;
+        while self.state.ended.is_none() {
+            let dry = self.state.offset >= self.last_known && self.state.cursor.counted.is_none();
+            self.cause.node = Node(self.state.cursor.next);
+            let flow = match self.with_input(|cursor, program, input| match dry {
+                true => Flow::Hungry,
+                false => cursor.execute(program, input, 0),
+            }) {
+                Flow::Unusual => self.handle_unusual(),
+                Flow::Hungry if dry && self.at_root() => self.next_root(),
+                flow => flow,
+            };
+            match flow {
+                Flow::Event | Flow::MpiEvent => return self.within_limits(),
+                Flow::Quiet => _ = self.within_limits(),
+                Flow::Hungry if self.feed() => {}
+                Flow::Hungry if self.source.ending().is_none() => return false,
+                Flow::Hungry => self.run_out(),
+                Flow::Unusual => self.reject("does not fit the program's map"),
+            }
+        }
+        false
+    }
+
+    /// Uses a program that has more modules, linked after the same ones as before.
+    pub(crate) fn relink(&mut self, program: Arc<Program>) {
+        self.program = program;
+    }
+
+    pub(crate) fn cause(&self) -> Cause {
+        self.cause
+    }
+
+    /// How many outer levels of the position are as they were when this was last asked.
+    pub(crate) fn take_untouched(&mut self) -> usize {
+        let cursor = &mut self.state.cursor;
+        std::mem::replace(&mut cursor.touched, 2 * cursor.stack.len()) / 2
+    }
+
+    fn at_root(&self) -> bool {
+        matches!(self.program.ops[self.state.cursor.next as usize], Op::Root)
+    }
+
+    /// Lets `work` consume tokens of the current piece.
+    #[inline(always)]
+    fn with_input<T>(&mut self, work: impl FnOnce(&mut Cursor, &Program, &mut Input) -> T) -> T {
+        let mut input = match self.state.offset.checked_sub(self.piece.offset) {
+            Some(at) => Input {
+                bytes: &self.piece.bytes,
+                at: at as usize,
+                base: self.piece.offset,
+            },
+            None => Input {
+                bytes: &[],
+                at: 0,
+                base: self.state.offset,
+            },
+        };
+        let result = work(&mut self.state.cursor, &self.program, &mut input);
+        self.state.offset = input.offset();
+        result
+    }
+
+    /// The bytes of the current piece from the next token on.
+    fn unread(&self) -> &[u8] {
+        let at = self.state.offset.checked_sub(self.piece.offset);
+        at.and_then(|at| self.piece.bytes.get(at as usize..))
+            .unwrap_or_default()
+    }
+
+    fn peek(&mut self) -> Option<(u8, u64)> {
+        self.with_input(|_, _, input| input.peek())
+    }
+
+    /// Fetches the piece with the next token. False if there is none.
+    fn feed(&mut self) -> bool {
+        if !self.unread().is_empty() {
+            self.reject("is cut in two");
+            return true;
+        }
+        match self.source.piece(self.state.offset) {
+            Ok(Some(piece)) => self.piece = piece,
+            Ok(None) => return false,
+            Err(damage) => self.state.ended = Some(Ending::Broken(damage)),
+        }
+        true
+    }
+
+    fn run_out(&mut self) {
+        if self.abandon_root() {
+            self.cause.cut = true;
+        } else {
+            self.state.ended = self.source.ending().cloned();
+        }
+    }
+
+    fn handle_unusual(&mut self) -> Flow {
+        if self.at_root() {
+            return self.next_root();
+        }
+        let op = self.program.ops[self.state.cursor.next as usize];
+        match (self.peek(), op) {
+            (None, _) => Flow::Hungry,
+            (Some((token::CALL_SHIFT, shift)), _) => self.shift_calls(shift),
+            (Some((token::RESUME, id)), _) => self.resume(id),
+            (Some(_), Op::EndProgram) => self.end_program(),
+            (Some((token::RETURNED, _)), Op::Open { .. }) | (Some(_), Op::Abandon) => {
+                self.catch_in_untraced_code()
+            }
+            _ => Flow::Unusual,
+        }
+    }
+
+    fn shift_calls(&mut self, shift: u64) -> Flow {
+        let signed = ((shift << 8) as i64) >> 8;
+        self.state.cursor.calls = self.state.cursor.calls.wrapping_add_signed(signed);
+        self.state.offset += token::len(token::CALL_SHIFT) as u64;
+        Flow::Quiet
+    }
+
+    #[inline]
+    fn within_limits(&mut self) -> bool {
+        let State {
+            cursor,
+            offset,
+            last_busy,
+            ..
+        } = &mut self.state;
+        if last_busy.0 != *offset || cursor.counted.is_some_and(|counted| counted.weight > 0) {
+            *last_busy = (*offset, cursor.blocks);
+        }
+        if cursor.stack.len() > MAX_DEPTH {
+            self.reject(&format!("nests deeper than the limit of {MAX_DEPTH}"));
+        } else if cursor.blocks - last_busy.1 > MAX_IDLE_BLOCKS {
+            self.reject("follows an endless loop");
+        }
+        self.state.ended.is_none()
+    }
+
+    #[cold]
+    fn reject(&mut self, problem: &str) {
+        // A kill can fall between the stores of one token.
+        let torn = self.last_known.saturating_sub(self.state.offset) <= token::MAX_LEN as u64;
+        let (name, offset) = (self.source.name(), self.state.offset);
+        self.state.ended = Some(match torn {
+            true => Ending::Killed,
+            false => Ending::Broken(format!("{name}: the record at offset {offset} {problem}")),
+        });
+    }
+}

@@ -1,0 +1,207 @@
+//! The outermost level of a position: constructors, `main`, exit handlers.
+//!
+//! Link order decides when constructors and exit handlers run, and must not matter. So the walker
+//! scouts each of those two phases, then visits its roots by name.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::Walker;
+use super::cursor::Flow;
+use crate::position::{Key, LevelKind};
+use crate::program::ROOT;
+use crate::token;
+
+const BEFORE_MAIN: u32 = 0;
+pub(super) const MAIN: u32 = 1;
+const AFTER_MAIN: u32 = 2;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum RootOrder {
+    /// Numbered as they come: for a thread, a text run, or a program whose `main` is not traced.
+    #[default]
+    AsRun,
+    /// As they come, but counted afresh at `main`. A live run cannot be scouted.
+    AroundMain,
+    ByName,
+}
+
+/// Where a root's first token is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Start {
+    offset: u64,
+    calls: u64,
+    key: Key,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Agenda {
+    roots: Arc<[Start]>,
+    visited: usize,
+    /// Where the stream goes on after the phase, if it does.
+    then: Option<Start>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Roots {
+    order: RootOrder,
+    phase: u32,
+    /// Roots so far in this phase.
+    count: u64,
+    latest: Option<Start>,
+    agenda: Option<Agenda>,
+}
+
+impl Roots {
+    pub fn new(order: RootOrder) -> Self {
+        Self {
+            order,
+            ..Self::default()
+        }
+    }
+
+    fn enter_phase(&mut self, phase: u32) {
+        if phase > self.phase {
+            (self.phase, self.count) = (phase, 0);
+        }
+    }
+}
+
+impl Walker {
+    pub(super) fn next_root(&mut self) -> Flow {
+        let planned = match self.go_to_planned_root() {
+            Ok(planned) => planned,
+            Err(flow) => return flow,
+        };
+        let Some((tag, value)) = self.peek() else {
+            return Flow::Hungry;
+        };
+        if tag == token::CALL_SHIFT && planned.is_none() {
+            return self.shift_calls(value);
+        }
+        let callee = self.program.by_id(value).filter(|_| tag == token::ENTRY);
+        let is_main = callee.is_some_and(|callee| self.program.function(callee).name == "main");
+        let roots = &mut self.state.roots;
+        if let Some(agenda) = &mut roots.agenda {
+            agenda.visited += 1;
+        } else if roots.order == RootOrder::AsRun || (is_main && roots.phase == BEFORE_MAIN) {
+            roots.enter_phase(MAIN);
+        } else {
+            roots.enter_phase(if roots.phase == BEFORE_MAIN {
+                BEFORE_MAIN
+            } else {
+                AFTER_MAIN
+            });
+            if roots.order == RootOrder::ByName {
+                self.state.roots.agenda = Some(self.scout());
+                return Flow::Quiet;
+            }
+        }
+        let key = planned.unwrap_or(Key {
+            point: roots.phase,
+            count: roots.count,
+            callee: 0,
+        });
+        roots.count += 1;
+        let (offset, calls) = (self.state.offset, self.state.cursor.calls);
+        roots.latest = Some(Start { offset, calls, key });
+        match tag {
+            token::JOIN => self.join(key, value),
+            _ => self.with_input(|cursor, program, input| {
+                cursor.call_back(program, key, (tag, value), input)
+            }),
+        }
+    }
+
+    /// What follows a call of `exit` is an exit handler.
+    pub(super) fn end_program(&mut self) -> Flow {
+        self.state.cursor.unwind(0);
+        self.state.cursor.next = ROOT.0;
+        if self.state.roots.order != RootOrder::AsRun {
+            self.state.roots.enter_phase(AFTER_MAIN);
+        }
+        Flow::Quiet
+    }
+
+    /// When the record stops inside a root that was visited early, goes on to the others.
+    pub(super) fn abandon_root(&mut self) -> bool {
+        let agenda = self.state.roots.agenda.as_ref();
+        let more = agenda.is_some_and(|agenda| agenda.visited < agenda.roots.len());
+        let abandoned = more && !self.at_root();
+        if abandoned {
+            self.state.cursor.unwind(0);
+            (self.state.cursor.next, self.state.cursor.counted) = (ROOT.0, None);
+        }
+        abandoned
+    }
+
+    /// Moves to the agenda's next root and gives its key, or moves past a finished agenda.
+    fn go_to_planned_root(&mut self) -> Result<Option<Key>, Flow> {
+        let Some(agenda) = &self.state.roots.agenda else {
+            return Ok(None);
+        };
+        let planned = agenda.roots.get(agenda.visited).copied();
+        let Some(start) = planned.or(agenda.then) else {
+            self.state.ended = self.source.ending().cloned();
+            return Err(Flow::Quiet);
+        };
+        (self.state.offset, self.state.cursor.calls) = (start.offset, start.calls);
+        if planned.is_none() {
+            self.state.roots.agenda = None;
+            if start.key.point == AFTER_MAIN {
+                self.state.roots.enter_phase(AFTER_MAIN);
+            }
+        }
+        Ok(planned.map(|start| start.key))
+    }
+
+    /// Lists the roots of the phase that starts here, by name and then occurrence.
+    fn scout(&self) -> Agenda {
+        let mut scout = self.clone();
+        scout.state.roots.order = RootOrder::AroundMain;
+        let mut occurrences: FxHashMap<u64, u64> = FxHashMap::default();
+        let (mut roots, mut then) = (Vec::new(), None);
+        let mut previous = scout.state.roots.latest;
+        while scout.leave(0, false, 1 << 20) {
+            let latest = scout.state.roots.latest;
+            let Some(mut start) = latest.filter(|_| latest != previous) else {
+                continue;
+            };
+            previous = latest;
+            if start.key.point != self.state.roots.phase {
+                then = Some(start);
+                break;
+            }
+            let root = scout.level(0);
+            debug_assert_ne!(root.kind, LevelKind::Return);
+            let seen = occurrences.entry(root.key.callee).or_default();
+            start.key = Key {
+                count: *seen,
+                ..root.key
+            };
+            *seen += 1;
+            roots.push(start);
+        }
+        // Damage ends a walk for good, so what is left of the phase stays as it was run.
+        if matches!(scout.state.ended, Some(crate::stream::Ending::Broken(_))) {
+            roots
+                .iter_mut()
+                .zip(0..)
+                .for_each(|(start, count)| start.key.count = count);
+            if roots.is_empty() {
+                roots.push(Start {
+                    offset: self.state.offset,
+                    ..Start::default()
+                });
+            }
+        }
+        roots.sort_by_key(|start| start.key);
+        Agenda {
+            roots: roots.into(),
+            visited: 0,
+            then,
+        }
+    }
+}
