@@ -1,0 +1,34 @@
+//! How instrumented code meets the recorder.
+//!
+//! Each thread has one [`Cell`]. A function copies its cursor into a local, writes tokens through
+//! that, and puts it back before a call or return. The recorder's functions are weak symbols, so a
+//! program runs without the library too. Their names carry the version of this contract.
+
+/// `fn(map: *const u8, len: usize)`: a constructor announces its module's encoded map.
+pub const REGISTER: &str = "provscope_register_1";
+/// `fn() -> *mut Cell`: brings the thread's cursor back below its limit.
+pub const REFILL: &str = "provscope_refill_1";
+/// `fn(limit: *mut u8, start: u64, function: u64, block: u64)`: an exception or `longjmp` landed
+/// in a frame that began at this stream offset, when the cell held this limit.
+pub const RESUME: &str = "provscope_resume_1";
+/// `fn(target: *const u8)`: nothing was recorded under an indirect call to `target`.
+pub const FOREIGN: &str = "provscope_foreign_1";
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Cell {
+    /// Where the next token goes. Null until the thread's first token.
+    pub cursor: *mut u8,
+    /// A cursor at or past this calls for a refill. Null mutes whatever is called meanwhile.
+    pub limit: *mut u8,
+    /// The cursor's address plus this is its offset in the stream.
+    pub base: u64,
+}
+
+/// The most that code writes past the limit before it checks.
+pub const MAX_OVERRUN: usize = 512;
+/// Writable bytes past any limit. A frame that an unseen unwinding skipped may have left one
+/// overrun behind, and the last store may be wider than its token.
+pub const SLACK: usize = 2 * MAX_OVERRUN + 64;
+/// The bytes below the limit of a buffer whose content is thrown away.
+pub const SCRATCH: usize = 1024;
