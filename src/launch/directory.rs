@@ -1,25 +1,153 @@
-//! Making the run directory without harming anything that was there.
+//! Taking a directory for a new run without harming anything that was there.
+//!
+//! Inside a launcher every rank has its own `provscope`, and each must tell an old run from the
+//! one that a sibling has just begun. They keep a ledger, under a lock: the job's name and a byte
+//! for each rank. Whoever finds its seat free joins; whoever does not begins a run, if it may.
+//! Nobody waits for anybody, and the last to leave removes the ledger.
 
-use std::path::Path;
-use std::{fs, io};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use provscope_trace::manifest::{self, Manifest};
+use provscope_trace::layout;
+use provscope_trace::manifest::{self, Manifest, Symbols};
 
-pub fn prepare(run: &Path, manifest: &Manifest, force: bool) -> Result<()> {
-    let name = run.display();
-    if fs::read_dir(run).is_ok_and(|mut entries| entries.next().is_some()) {
-        match Manifest::read(run) {
-            Ok(_) | Err(manifest::Error::Newer { .. }) if force => clear(run)?,
-            Ok(_) | Err(manifest::Error::Newer { .. }) => {
-                bail!("{name} already holds a run; name another directory, or add --force")
-            }
-            Err(_) => bail!("{name} is neither empty nor a run; name another directory"),
-        }
-    }
-    (manifest.create(run)).with_context(|| format!("cannot create {name}"))
+use super::launcher::Seat;
+
+const LEDGER: &str = "launching";
+const FREE: u8 = b'.';
+const TAKEN: u8 = b'+';
+const LEFT: u8 = b'-';
+
+pub struct Directory {
+    run: PathBuf,
+    shared: Option<(File, Seat)>,
 }
 
+impl Directory {
+    pub fn take(run: &Path, manifest: &Manifest, force: bool, seat: Option<Seat>) -> Result<Self> {
+        let shared = match seat {
+            Some(seat) => Some((join(run, manifest, force, &seat)?, seat)),
+            None => {
+                begin(run, manifest, force)?;
+                remove(&run.join(LEDGER))?;
+                None
+            }
+        };
+        let run = run.to_owned();
+        Ok(Self { run, shared })
+    }
+
+    /// Runs `finish` while no sibling does, and says whether the whole job has now ended.
+    pub fn leave(self, finish: impl FnOnce() -> Result<()>) -> Result<bool> {
+        let Some((ledger, seat)) = self.shared else {
+            return finish().map(|()| true);
+        };
+        ledger.lock()?;
+        finish()?;
+        ledger.write_all_at(&[LEFT], seat.rank.into())?;
+        let mut seats = vec![0; seat.size as usize];
+        ledger.read_exact_at(&mut seats, 0)?;
+        let last = seats.iter().all(|seat| *seat == LEFT);
+        if last {
+            remove(&self.run.join(LEDGER))?;
+        }
+        Ok(last)
+    }
+}
+
+fn join(run: &Path, manifest: &Manifest, force: bool, seat: &Seat) -> Result<File> {
+    let path = run.join(LEDGER);
+    // A sibling makes the ledger before anything else, so without one a refusal is final.
+    if let Err(refusal) = check(run, force)
+        && !path.exists()
+    {
+        return Err(refusal);
+    }
+    let mut ledger = locked(&path).with_context(|| format!("cannot lock {}", path.display()))?;
+    let mut entries = Vec::new();
+    ledger.read_to_end(&mut entries)?;
+    let is_open = (entries.split_at_checked(seat.size as usize))
+        .is_some_and(|(seats, job)| job == job_line(seat) && seats[seat.rank as usize] == FREE);
+    if !is_open {
+        begin(run, manifest, force)?;
+        ledger.set_len(0)?;
+        ledger.write_all_at(
+            &[vec![FREE; seat.size as usize], job_line(seat)].concat(),
+            0,
+        )?;
+    }
+    ledger.write_all_at(&[TAKEN], seat.rank.into())?;
+    ledger.unlock()?;
+    Ok(ledger)
+}
+
+fn job_line(seat: &Seat) -> Vec<u8> {
+    format!("\n{}\n", seat.job).into_bytes()
+}
+
+fn locked(path: &Path) -> io::Result<File> {
+    use std::os::unix::fs::OpenOptionsExt;
+    fs::create_dir_all(path.with_file_name(""))?;
+    let mut options = File::options();
+    options.read(true).write(true).create(true);
+    let file = options.custom_flags(libc::O_NOFOLLOW).open(path)?;
+    file.lock()?;
+    Ok(file)
+}
+
+fn begin(run: &Path, manifest: &Manifest, force: bool) -> Result<()> {
+    check(run, force)?;
+    (clear(run).and_then(|()| manifest.create(run)))
+        .with_context(|| format!("cannot make a run in {}", run.display()))
+}
+
+fn check(run: &Path, force: bool) -> Result<()> {
+    let mut entries = fs::read_dir(run).into_iter().flatten().flatten();
+    if entries.all(|entry| entry.file_name() == LEDGER) {
+        return Ok(());
+    }
+    let name = run.display();
+    match Manifest::read(run) {
+        Ok(_) | Err(manifest::Error::Newer { .. }) if force => Ok(()),
+        Ok(_) | Err(manifest::Error::Newer { .. }) => {
+            bail!("{name} already holds a run; name another directory, or add --force")
+        }
+        Err(_) => bail!("{name} is neither empty nor a run; name another directory"),
+    }
+}
+
+/// Leaves what the user has put beside the run. The manifest goes last, so that what an
+/// interruption leaves is still a run.
 fn clear(run: &Path) -> io::Result<()> {
-    fs::remove_dir_all(run)
+    let parts = [
+        layout::ranks,
+        layout::maps,
+        layout::sources,
+        Symbols::path,
+        layout::manifest,
+    ];
+    parts.iter().try_for_each(|part| remove(&part(run)))
+}
+
+fn remove(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    }
+}
+
+/// The ranks that have a directory in the run, in order.
+pub fn ranks(run: &Path) -> Vec<u32> {
+    let entries = fs::read_dir(layout::ranks(run))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let number = |entry: fs::DirEntry| entry.file_name().to_str()?.parse().ok();
+    let mut ranks: Vec<_> = entries.filter_map(number).collect();
+    ranks.sort_unstable();
+    ranks
 }

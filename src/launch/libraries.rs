@@ -62,7 +62,7 @@ pub fn pass(clang: &Clang) -> Result<PathBuf> {
     match PASS.shipped(&key) {
         Some(path) => Ok(path),
         None => PASS.cached_or_built(&key, |cargo| {
-            cargo.env("PROVSCOPE_LLVM_CONFIG", clang.llvm_config()?);
+            cargo.env("LLVM_CONFIG", clang.llvm_config()?);
             Ok(())
         }),
     }

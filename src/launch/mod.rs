@@ -4,11 +4,16 @@ mod cc;
 mod clang;
 mod directory;
 mod job;
+mod launcher;
 mod libraries;
 mod mpi;
+mod original;
+mod preload;
 mod record;
 mod setup;
 mod sources;
+mod summary;
+mod symbolise;
 mod tool;
 
 use std::ffi::OsString;
@@ -48,7 +53,7 @@ impl Command {
         match self {
             Self::Cc(args) => cc::run(Language::C, args.arguments),
             Self::Cxx(args) => cc::run(Language::Cxx, args.arguments),
-            Self::Record(args) => args.run(None),
+            Self::Record(args) => args.run(),
             Self::Replay(args) => args.run(),
             Self::Setup => setup::run(),
         }

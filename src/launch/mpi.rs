@@ -1,13 +1,12 @@
 //! Finding an MPI installation, and the one that a command will use.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use object::read::elf::{Dyn, ElfFile64};
 
-use super::{Language, tool};
+use super::{Language, launcher, tool};
 
 const VARIABLE: &str = "PROVSCOPE_MPICC";
 /// The default, and the names under which Debian installs both MPIs at once.
@@ -35,7 +34,7 @@ impl Mpi {
     pub fn providing(soname: &str, programs: &[PathBuf]) -> Result<Self> {
         let wrappers: Vec<_> = match tool::named_by(VARIABLE)? {
             Some(wrapper) => vec![wrapper],
-            None => (programs.iter().filter_map(|path| wrapper_beside(path)))
+            None => launcher::wrappers(programs)
                 .chain(WRAPPERS.into_iter().flat_map(which::which))
                 .collect(),
         };
@@ -111,21 +110,13 @@ impl Mpi {
     }
 }
 
-/// The words of a command that name programs.
-pub fn programs(command: &[OsString]) -> Vec<PathBuf> {
-    let in_this_directory = |word| which::which(Path::new(".").join(word));
-    let found =
-        (command.iter()).map(|word| which::which(word).or_else(|_| in_this_directory(word)));
-    found.flatten().collect()
-}
-
 /// The soname of the MPI that a command will use: the one that its program is linked with, or,
 /// for a script or an interpreter, the one that the user names, the launcher's or the default.
 pub fn soname_for(programs: &[PathBuf]) -> Result<String> {
     if let Some(soname) = programs.iter().find_map(|program| linked_mpi(program)) {
         return Ok(soname);
     }
-    let launchers = || programs.iter().find_map(|path| wrapper_beside(path));
+    let launchers = || launcher::wrappers(programs).next();
     match tool::named_by(VARIABLE)?.or_else(launchers) {
         Some(wrapper) => Mpi { wrapper }.soname(),
         None => Mpi::find()?.soname(),
@@ -143,13 +134,4 @@ fn linked_mpi(program: &Path) -> Option<String> {
 
 fn is_mpi_library(name: &str) -> bool {
     name.starts_with("libmpi.so") || name.starts_with("libmpich.so")
-}
-
-pub fn is_launcher(program: &Path) -> bool {
-    (program.file_stem()).is_some_and(|stem| stem == "mpirun" || stem == "mpiexec")
-}
-
-fn wrapper_beside(launcher: &Path) -> Option<PathBuf> {
-    let wrapper = tool::sibling(launcher, "mpicc");
-    (is_launcher(launcher) && wrapper.exists()).then_some(wrapper)
 }

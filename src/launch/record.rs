@@ -1,15 +1,17 @@
 //! `provscope record` and `provscope replay`. A replay is also a recording.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::{self, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use provscope_trace::layout;
-use provscope_trace::manifest::{Manifest, Outcome, Symbols, env};
+use provscope_trace::manifest::{Manifest, env};
 
-use super::mpi::{self, Mpi};
-use super::{directory, job, libraries, sources};
+use super::directory::{self, Directory};
+use super::launcher::{self, Seat};
+use super::preload::{self, Setting};
+use super::{job, original, say, sources, summary, symbolise};
 use crate::output::write_whole;
 
 #[derive(clap::Args)]
@@ -42,70 +44,100 @@ pub struct ReplayArgs {
     recording: Args,
 }
 
-pub struct Replay<'a> {
-    original: &'a Path,
-    live_clock: bool,
-}
-
 impl ReplayArgs {
-    pub fn run(self) -> Result<ExitCode> {
-        Manifest::read(&self.original)?;
-        let original = self.original.canonicalize()?;
+    pub fn run(&self) -> Result<ExitCode> {
+        let Args {
+            command, output, ..
+        } = &self.recording;
+        let seat = Seat::of(command);
+        let ranks = (seat.as_ref().map(|seat| seat.size)).or_else(|| launcher::ranks(command));
+        original::check(&self.original, ranks, seat.as_ref())?;
         ensure!(
-            !(self.recording.output.canonicalize()).is_ok_and(|run| original.starts_with(run)),
+            output.canonicalize().ok() != Some(self.original.canonicalize()?),
             "the replay would overwrite its original, {}; name another directory",
             self.original.display()
         );
-        self.recording.run(Some(Replay {
-            original: &self.original,
-            live_clock: self.live_clock,
-        }))
+        self.recording.launch(Some(self))
     }
 }
 
 impl Args {
-    pub fn run(&self, replay: Option<Replay>) -> Result<ExitCode> {
-        let run = &self.output;
-        let library = self.library()?;
+    pub fn run(&self) -> Result<ExitCode> {
+        self.launch(None)
+    }
+
+    fn launch(&self, replay: Option<&ReplayArgs>) -> Result<ExitCode> {
+        // All that can be refused comes before --force removes anything.
+        let cannot_run = || format!("cannot run {}", self.command[0].display());
+        which::which(&self.command[0]).with_context(cannot_run)?;
+        let library = preload::library_for(&self.command)?;
+        let command = preload::command(&self.command, &library, self.settings(replay)?);
+        let mut manifest = self.manifest(replay);
+        let seat = Seat::of(&self.command);
+        let own_rank = seat.as_ref().map(|seat| seat.rank);
+        let directory = Directory::take(&self.output, &manifest, self.force, seat)?;
+
+        let outcome = job::run(command).with_context(cannot_run)?;
+        manifest.outcome = Some(outcome);
+        match directory.leave(|| self.finish(&manifest, own_rank)) {
+            Ok(true) => self.conclude(replay.is_some()),
+            Ok(false) => {}
+            // The program's own status still matters more, on a full disk too.
+            Err(problem) => say(&format!("the run may lack lines and sources: {problem:#}")),
+        }
+        Ok(job::end_like(outcome))
+    }
+
+    fn manifest(&self, replay: Option<&ReplayArgs>) -> Manifest {
         let words = self.command.iter().map(|word| word.display().to_string());
-        let mut manifest = Manifest {
-            replay_of: (replay.as_ref()).map(|replay| replay.original.display().to_string()),
+        Manifest {
+            replay_of: replay.map(|replay| replay.original.display().to_string()),
             counters: self.counters.clone(),
             ..Manifest::new(words.collect())
-        };
-        directory::prepare(run, &manifest, self.force)?;
-        let outcome = job::run(&self.command, &library, &self.settings(replay.as_ref())?)?;
-        manifest.outcome = Some(outcome);
-        write_whole(&layout::manifest(run), |out| {
-            Ok(out.write_all(&manifest.encode())?)
-        })?;
+        }
+    }
+
+    fn settings(&self, replay: Option<&ReplayArgs>) -> Result<Vec<Setting>> {
+        let original = replay
+            .map(|replay| replay.original.canonicalize())
+            .transpose()?;
+        let live_clock = replay.is_some_and(|replay| replay.live_clock);
+        let counters = (!self.counters.is_empty()).then(|| self.counters.join(","));
+        Ok(vec![
+            (env::RECORD, Some(path::absolute(&self.output)?.into())),
+            (env::REPLAY, original.map(Into::into)),
+            (env::LIVE_CLOCK, live_clock.then(|| "1".into())),
+            (env::COUNTERS, counters.map(Into::into)),
+        ])
+    }
+
+    /// Makes the run self-contained. Inside a launcher each process does its own rank's share,
+    /// since the others may be killed before they get here.
+    fn finish(&self, manifest: &Manifest, own_rank: Option<u32>) -> Result<()> {
+        let run = &self.output;
+        let ranks = own_rank.map_or_else(|| directory::ranks(run), |rank| vec![rank]);
+        let symbols = symbolise::add(run, &ranks)?;
         if !self.no_sources {
-            sources::copy(run, &Symbols::default())?;
+            sources::copy(run, &symbols)?;
         }
-        Ok(ExitCode::from(match outcome {
-            Outcome::Exit(code) => code as u8,
-            Outcome::Signal(signal) => 128 + signal as u8,
-        }))
+        if own_rank.is_none() {
+            write_whole(&layout::manifest(run), |out| {
+                Ok(out.write_all(&manifest.encode())?)
+            })?;
+        }
+        Ok(())
     }
 
-    fn library(&self) -> Result<PathBuf> {
-        let programs = mpi::programs(&self.command);
-        let soname = mpi::soname_for(&programs)?;
-        match libraries::shipped_intercept(&soname) {
-            Some(library) => Ok(library),
-            None => libraries::intercept(&Mpi::providing(&soname, &programs)?),
+    fn conclude(&self, replayed: bool) {
+        if directory::ranks(&self.output).is_empty() {
+            say(
+                "no rank was recorded; the command must run a program that is dynamically linked \
+                 with MPI, on hosts that see this directory",
+            );
+        } else if replayed {
+            summary::of_replay(&self.output)
+                .iter()
+                .for_each(|line| say(line));
         }
-    }
-
-    fn settings(&self, replay: Option<&Replay>) -> Result<Vec<(&'static str, OsString)>> {
-        let mut settings = vec![(env::RECORD, self.output.canonicalize()?.into())];
-        if !self.counters.is_empty() {
-            settings.push((env::COUNTERS, self.counters.join(",").into()));
-        }
-        if let Some(replay) = replay {
-            settings.push((env::REPLAY, replay.original.canonicalize()?.into()));
-            settings.extend(replay.live_clock.then(|| (env::LIVE_CLOCK, "1".into())));
-        }
-        Ok(settings)
     }
 }

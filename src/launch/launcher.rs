@@ -1,0 +1,111 @@
+//! What can be known about a job before it starts, from its command and the environment.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::tool;
+
+/// This process's place in the job, when a launcher started one `provscope` for each rank.
+#[derive(Clone)]
+pub struct Seat {
+    pub rank: u32,
+    pub size: u32,
+    /// Tells this job from others, where the launcher has a name for it.
+    pub job: String,
+}
+
+impl Seat {
+    pub fn of(command: &[OsString]) -> Option<Self> {
+        let number = |name| env::var(name).ok()?.parse().ok();
+        let (rank, size) = [
+            ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+            ("PMI_RANK", "PMI_SIZE"),
+            ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+        ]
+        .into_iter()
+        .find_map(|(rank, size)| Some((number(rank)?, number(size)?)))?;
+        let names = ["PMIX_NAMESPACE", "SLURM_JOB_ID", "SLURM_STEP_ID"];
+        let job = names
+            .into_iter()
+            .flat_map(env::var)
+            .collect::<Vec<_>>()
+            .join(".");
+        // An interactive allocation is a step of one task, from which anything may be launched.
+        let inside = size > 1 && rank < size && !is_launcher(command[0].as_ref());
+        inside.then_some(Self { rank, size, job })
+    }
+}
+
+fn is_launcher(program: &Path) -> bool {
+    let known = ["mpirun", "mpiexec", "srun"].map(OsStr::new);
+    (program.file_stem()).is_some_and(|stem| known.contains(&stem))
+}
+
+/// The words of a command that name programs.
+pub fn programs(command: &[OsString]) -> Vec<PathBuf> {
+    command.iter().filter_map(|word| program(word)).collect()
+}
+
+/// Launchers also look in the current directory.
+fn program(word: &OsStr) -> Option<PathBuf> {
+    let in_this_directory = |_| which::which(Path::new(".").join(word));
+    which::which(word).or_else(in_this_directory).ok()
+}
+
+/// The compiler wrappers that are installed with the launchers among `programs`.
+pub fn wrappers(programs: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+    let launchers = programs.iter().filter(|program| is_launcher(program));
+    (launchers.map(|launcher| tool::sibling(launcher, "mpicc"))).filter(|wrapper| wrapper.exists())
+}
+
+/// The number of ranks, if the command spells it out.
+pub fn ranks(command: &[OsString]) -> Option<u32> {
+    let (launcher, words) = command.split_first()?;
+    if !is_launcher(launcher.as_ref()) {
+        return None;
+    }
+    let ranks_of = |part: &[OsString]| {
+        let mut options = part.iter().take_while(|word| program(word).is_none());
+        options.find(|word| ["-n", "-np", "--np"].iter().any(|flag| word == flag))?;
+        options.next()?.to_str()?.parse().ok()
+    };
+    let mut parts = words.split(|word| word == ":");
+    parts.try_fold(0u32, |sum, part| sum.checked_add(ranks_of(part)?))
+}
+
+/// Under the other MPI's launcher every process believes that it is rank 0 of 1.
+pub fn check_fits(programs: &[PathBuf], soname: &str) -> Result<()> {
+    for launcher in programs.iter().filter(|program| is_launcher(program)) {
+        let (foreign, remedy) = match tool::file_name(&launcher.canonicalize()?).as_str() {
+            "orterun" => (soname.starts_with("libmpich."), "mpirun.mpich"),
+            "mpiexec.hydra" => (soname == "libmpi.so.40", "mpirun.openmpi"),
+            _ => continue,
+        };
+        ensure!(
+            !foreign,
+            "the program uses {soname}, and {} belongs to another MPI; use the program's own \
+             launcher (Debian, Ubuntu: {remedy})",
+            launcher.display()
+        );
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    fn ranks(command: &str) -> Option<u32> {
+        super::ranks(&command.split(' ').map(Into::into).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn only_the_launchers_own_options_give_the_ranks() {
+        assert_eq!(ranks("mpirun -n 2 /bin/sh -n 40"), Some(2));
+        assert_eq!(ranks("mpiexec.mpich -np 2 /bin/sh : -n 3 /bin/sh"), Some(5));
+        assert_eq!(ranks("mpirun /bin/sh -n 40"), None);
+        assert_eq!(ranks("mpirun -n 2 /bin/sh : /bin/sh"), None);
+        assert_eq!(ranks("./job -n 2"), None);
+    }
+}

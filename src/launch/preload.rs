@@ -1,0 +1,70 @@
+//! The environment that puts the library and its settings into every rank, on every host.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use super::mpi::{self, Mpi};
+use super::{launcher, libraries};
+
+/// Open MPI passes only listed variables to other hosts. Its documented list cannot be combined
+/// with the user's `-x`; this one, which `--tune` files fill, can.
+const OPEN_MPI_FORWARDS: &str = "OMPI_MCA_mca_base_env_list_internal";
+
+/// A variable, and its value unless it is to be unset.
+pub type Setting = (&'static str, Option<OsString>);
+
+/// The library for the MPI that this command will use.
+pub fn library_for(command: &[OsString]) -> Result<PathBuf> {
+    let programs = launcher::programs(command);
+    let soname = mpi::soname_for(&programs)?;
+    launcher::check_fits(&programs, &soname)?;
+    let library = match libraries::shipped_intercept(&soname) {
+        Some(library) => library,
+        None => libraries::intercept(&Mpi::providing(&soname, &programs)?)?,
+    };
+    ensure!(
+        !library.to_string_lossy().contains([':', ';']),
+        "{} cannot be preloaded, because its path has a colon or semicolon; move it",
+        library.display()
+    );
+    Ok(library)
+}
+
+pub fn command(words: &[OsString], library: &Path, mut settings: Vec<Setting>) -> Command {
+    settings.extend(loader_settings(library));
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]);
+    let mut names = Vec::new();
+    for (name, value) in settings {
+        names.extend(value.is_some().then_some(name));
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    let (variable, forwarded) = prepended(OPEN_MPI_FORWARDS, names.join(";").as_ref(), ";");
+    command.env(variable, forwarded.unwrap_or_default());
+    command
+}
+
+fn loader_settings(library: &Path) -> Vec<Setting> {
+    match (library.parent(), library.file_name()) {
+        // A space separates names in LD_PRELOAD, but not in the search path.
+        (Some(directory), Some(file)) if library.to_string_lossy().contains(' ') => vec![
+            prepended("LD_PRELOAD", file, ":"),
+            prepended("LD_LIBRARY_PATH", directory.as_os_str(), ":"),
+        ],
+        _ => vec![prepended("LD_PRELOAD", library.as_os_str(), ":")],
+    }
+}
+
+fn prepended(variable: &'static str, first: &OsStr, separator: &str) -> Setting {
+    let value = match std::env::var_os(variable).filter(|rest| !rest.is_empty()) {
+        Some(rest) => [first, &rest].join(separator.as_ref()),
+        None => first.to_owned(),
+    };
+    (variable, Some(value))
+}

@@ -1,0 +1,106 @@
+//! What `replay` says when the job has ended. Ranks with the same thing to say share a line.
+
+use std::path::Path;
+
+use provscope_trace::calls::CallLog;
+use provscope_trace::layout;
+use provscope_trace::manifest::Symbols;
+use provscope_trace::rank::{Departure, End, RankInfo, ReplayTally};
+
+use super::tool;
+
+pub fn of_replay(run: &Path) -> Vec<String> {
+    let present = super::directory::ranks(run).into_iter();
+    let infos: Vec<_> = present
+        .flat_map(|rank| RankInfo::read(&layout::rank(run, rank)))
+        .collect();
+    let tallies = || infos.iter().filter_map(|info| info.replay.as_ref());
+    if tallies().next().is_none() {
+        return vec!["nothing was replayed".to_owned()];
+    }
+    let total = |count: fn(&ReplayTally) -> u64| tallies().map(count).sum::<u64>();
+    let mut lines = vec![format!(
+        "decisions: {} forced, {} free, {} released",
+        total(|tally| tally.forced),
+        total(|tally| tally.free),
+        total(|tally| tally.released)
+    )];
+    let symbols = Symbols::read(run).unwrap_or_default();
+    lines.extend(grouped(&infos, |info| remarks(run, &symbols, info)));
+    let size = infos.iter().map(|info| info.size).max().unwrap_or_default();
+    let exact = infos.iter().filter(|info| info.replayed_exactly()).count();
+    lines.push(match exact == size as usize {
+        true => "exact replay: every MPI call did what the original's did".to_owned(),
+        false => format!(
+            "{} of {size} ranks differ from the original or could not be checked; `provscope diff` says more",
+            (size as usize).saturating_sub(exact)
+        ),
+    });
+    lines
+}
+
+fn remarks(run: &Path, symbols: &Symbols, info: &RankInfo) -> Vec<String> {
+    let Some(tally) = &info.replay else {
+        return vec!["not replayed".to_owned()];
+    };
+    let mut remarks = Vec::new();
+    // A killed rank's tally is from some time before its end.
+    let payloads = match (tally.payloads_differed, info.end) {
+        (0, End::Unknown) => "payloads matched as far as they were checked",
+        (0, _) => "payloads matched",
+        _ => "payloads differed",
+    };
+    remarks.push(payloads.to_owned());
+    if let Some(departure) = &tally.departure {
+        let place = place(&layout::rank(run, info.rank), symbols, departure);
+        let place = place
+            .map(|place| format!(" at {place}"))
+            .unwrap_or_default();
+        remarks.push(format!("first departure{place}: {}", departure.what));
+    }
+    if !tally.faithful {
+        remarks
+            .push("not faithful: a receive matched another message than the recorded one".into());
+    }
+    if info.end == End::Unknown {
+        remarks.push(info.end.to_string());
+    } else if !tally.reached_end {
+        remarks.push("ended before the original did".to_owned());
+    }
+    remarks.extend((info.uncontrolled.keys()).map(|what| format!("not controlled: {what}")));
+    remarks
+}
+
+fn place(rank: &Path, symbols: &Symbols, departure: &Departure) -> Option<String> {
+    let log = CallLog::open(rank).ok()?;
+    let site = log.cursor().get(departure.call).ok()??.site?;
+    let (module, offset) = log.site(site)?;
+    let line = (symbols.get(&module.path, offset)).and_then(|at| at.file.as_ref().zip(at.line));
+    Some(match line {
+        Some((file, line)) => format!("{}:{line}", tool::file_name(file.as_ref())),
+        None => format!("{}+{offset:#x}", tool::file_name(module.path.as_ref())),
+    })
+}
+
+fn grouped(infos: &[RankInfo], remarks: impl Fn(&RankInfo) -> Vec<String>) -> Vec<String> {
+    let mut groups = std::collections::BTreeMap::<String, Vec<u32>>::new();
+    for info in infos {
+        for remark in remarks(info) {
+            groups.entry(remark).or_default().push(info.rank);
+        }
+    }
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    groups.sort_by_key(|(_, ranks)| ranks[0]);
+    let line = |(remark, ranks): (String, Vec<u32>)| format!("{}: {remark}", named(&ranks));
+    groups.into_iter().map(line).collect()
+}
+
+fn named(ranks: &[u32]) -> String {
+    let range = |run: &[u32]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    let ranges: Vec<_> = ranks.chunk_by(|a, b| a + 1 == *b).map(range).collect();
+    let noun = if ranks.len() == 1 { "rank" } else { "ranks" };
+    format!("{noun} {}", ranges.join(","))
+}

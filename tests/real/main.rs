@@ -1,0 +1,1 @@
+//! Real programs, which `make real` builds and runs.
