@@ -1,1 +1,206 @@
-//! Compares two runs.
+//! Compares two runs: where each rank diverges, which calls correspond, and why.
+//!
+//! [`Alignment`] holds all that is costly and does not depend on what the user ignores. It keeps
+//! counts and checkpoints, never the events, which a [`Navigator`] walks to on demand.
+
+mod blocks;
+mod cache;
+mod calls_only;
+pub mod describe;
+pub mod messages;
+mod navigator;
+mod pairing;
+mod polls;
+mod related;
+mod sites;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::Result;
+use provscope_trace::merge;
+use provscope_trace::program::Program;
+use provscope_trace::stream::Ending;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::parse::{Rank, Run};
+use crate::progress::{Cancelled, Progress};
+use cache::Cache;
+
+pub use describe::Place;
+pub use navigator::{Navigator, Parting, Step, Target};
+pub use pairing::{Pairing, Stretch};
+pub use provscope_trace::merge::{Kind, Presence};
+pub use sites::{Occurrence, SiteTally, Spread};
+
+/// A rank's share of the progress bar.
+const RANK_UNITS: u64 = 1000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Compared {
+    Blocks,
+    /// A run has no block traces, so only MPI calls are compared.
+    Calls,
+}
+
+pub struct Alignment {
+    pub runs: [Run; 2],
+    pub program: Arc<Program>,
+    pub compared: Compared,
+    /// Every rank, in order.
+    pub ranks: Vec<RankAlignment>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RankAlignment {
+    /// Blocks that each run executed. `None` if this rank's blocks were not compared.
+    pub blocks: Option<[u64; 2]>,
+    /// Blocks at positions that both runs have.
+    pub aligned: u64,
+    /// MPI calls that each run made. `None` if a run has no call log.
+    pub calls: Option<[u64; 2]>,
+    /// With anything but `Closed`, part of that run was not compared.
+    pub endings: [Ending; 2],
+    /// How many there are of every kind. They are numbered from 0 in the order of the merge.
+    pub divergences: u64,
+    /// In the order of their first occurrence.
+    pub sites: Vec<SiteTally>,
+    /// The numbers of the divergences of kind `poll`, rising.
+    pub polls: Vec<Range<u64>>,
+    pub pairing: Pairing,
+    pub messages: messages::Differences,
+    checkpoints: Vec<merge::State>,
+}
+
+impl RankAlignment {
+    fn uncompared(ranks: &[Rank; 2]) -> Self {
+        let logs = ranks[0].calls.as_ref().zip(ranks[1].calls.as_ref());
+        Self {
+            blocks: None,
+            aligned: 0,
+            calls: logs.map(|(first, second)| [first.len(), second.len()]),
+            endings: ranks.each_ref().map(Rank::ending),
+            divergences: 0,
+            sites: Vec::new(),
+            polls: Vec::new(),
+            pairing: Pairing::default(),
+            messages: messages::Differences::default(),
+            checkpoints: Vec::new(),
+        }
+    }
+
+    /// Notes that a run's record turned out to end so.
+    fn met(&mut self, side: usize, ending: Ending) {
+        self.endings[side] = self.endings[side].clone().or_worse(ending);
+    }
+
+    pub fn is_poll(&self, divergence: u64) -> bool {
+        let after = self.polls.partition_point(|range| range.end <= divergence);
+        (self.polls.get(after)).is_some_and(|range| range.contains(&divergence))
+    }
+
+    /// How long the two runs are together, in the units of [`Spread`]: blocks, or else calls.
+    pub fn length(&self) -> u64 {
+        self.blocks
+            .or(self.calls)
+            .map_or(0, |[first, second]| first + second)
+    }
+}
+
+impl Alignment {
+    /// Aligns every rank, on all cores. Ranks found in the user's cache are not aligned again.
+    pub fn new(runs: [Run; 2], progress: &Progress) -> Result<Self> {
+        let mut alignment = Self::prepare(runs)?;
+        let cache = Cache::of(&alignment.runs);
+        let ranks: Vec<u32> = (0..alignment.runs[0].rank_count).collect();
+        let started = std::time::Instant::now();
+        let entries = alignment.align_missing(&ranks, cache.as_ref(), progress)?;
+        if let Some(cache) = cache.filter(|_| started.elapsed() > cache::WORTH_KEEPING) {
+            // The cache only saves time, so a home that is full or read-only is no error.
+            _ = cache.store_all(&entries);
+        }
+        alignment.ranks = entries.into_iter().map(|entry| entry.alignment).collect();
+        Ok(alignment)
+    }
+
+    /// Aligns every `shares`-th rank from `share` on, into the cache. Gives how many that is.
+    pub fn index(runs: [Run; 2], share: u32, shares: u32, progress: &Progress) -> Result<usize> {
+        let alignment = Self::prepare(runs)?;
+        let cache = Cache::required(&alignment.runs)?;
+        let ranks: Vec<u32> = (share..alignment.runs[0].rank_count)
+            .step_by(shares as usize)
+            .collect();
+        cache.store_share(share, &alignment.align_missing(&ranks, None, progress)?)?;
+        Ok(ranks.len())
+    }
+
+    fn prepare(runs: [Run; 2]) -> Result<Self> {
+        related::check_rank_counts(&runs)?;
+        let program = Arc::new(Program::link(runs.each_ref().map(|run| &run.modules[..])));
+        let compared = match runs.iter().any(|run| run.modules.is_empty()) {
+            true => Compared::Calls,
+            false => Compared::Blocks,
+        };
+        if compared == Compared::Blocks {
+            related::check_programs(&runs, &program)?;
+        }
+        Ok(Self {
+            runs,
+            program,
+            compared,
+            ranks: Vec::new(),
+        })
+    }
+
+    fn align_missing(
+        &self,
+        ranks: &[u32],
+        cache: Option<&Cache>,
+        progress: &Progress,
+    ) -> Result<Vec<cache::Entry>, Cancelled> {
+        progress.begin("aligning", RANK_UNITS * ranks.len() as u64);
+        let mut cached = cache.map(Cache::load).unwrap_or_default();
+        let jobs: Vec<_> = ranks
+            .iter()
+            .map(|rank| (*rank, cached.remove(rank).unwrap_or_default()))
+            .collect();
+        let align = |(rank, cached): (u32, Vec<cache::Entry>)| {
+            let stamps = self.runs.each_ref().map(|run| run.stamp(rank));
+            let Some(entry) = cached.into_iter().find(|entry| entry.is_current(stamps)) else {
+                let alignment = self.align_rank(rank, progress)?;
+                return Ok(cache::Entry {
+                    rank,
+                    stamps,
+                    is_new: true,
+                    alignment,
+                });
+            };
+            progress.advance(RANK_UNITS).map(|()| entry)
+        };
+        jobs.into_par_iter().with_max_len(1).map(align).collect()
+    }
+
+    fn align_rank(&self, rank: u32, progress: &Progress) -> Result<RankAlignment, Cancelled> {
+        let ranks = self.runs.each_ref().map(|run| run.rank(rank));
+        let mut result = RankAlignment::uncompared(&ranks);
+        let logs = ranks[0]
+            .calls
+            .as_ref()
+            .zip(ranks[1].calls.as_ref())
+            .map(<[_; 2]>::from);
+        if let Some(walkers) = self.walkers(&ranks) {
+            blocks::align(walkers, logs, &mut result, progress)?;
+        } else {
+            if let Some(logs) = logs {
+                calls_only::align(&self.runs, logs, &mut result);
+            }
+            progress.advance(RANK_UNITS)?;
+        }
+        if let Some(logs) = logs {
+            messages::compare(logs, &mut result);
+        }
+        Ok(result)
+    }
+}

@@ -1,1 +1,179 @@
-//! Reads runs.
+//! Run directories in, event streams out. Nothing past this module knows which format a run has.
+
+mod native;
+pub mod text;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use provscope_trace::calls::{CallLog, SiteId};
+use provscope_trace::layout;
+use provscope_trace::manifest::{Manifest, Symbol};
+use provscope_trace::program::LoadedModule;
+use provscope_trace::rank::RankInfo;
+use provscope_trace::stream::{Ending, Pieces, Stream};
+
+use crate::progress::Progress;
+
+/// A run whose ranks are opened one at a time, since there may be more of them than open files.
+pub struct Run {
+    /// As the user named it.
+    pub path: PathBuf,
+    pub rank_count: u32,
+    /// Empty for a run without block traces.
+    pub modules: Vec<LoadedModule>,
+    /// Whether the block streams cover a whole process, with `main` as one of their roots.
+    pub traces_main: bool,
+    /// What the user should know about how the run was read. Nothing is missing because of it.
+    pub notes: Vec<String>,
+    store: Store,
+}
+
+enum Store {
+    Native(native::Directory),
+    /// Converted into the native form, in memory.
+    Text(Vec<Rank>),
+}
+
+#[derive(Clone, Default)]
+pub struct Rank {
+    pub blocks: Option<Arc<Stream>>,
+    pub calls: Option<CallLog>,
+    pub info: Option<RankInfo>,
+    /// Each file that should be there but is missing or damaged, and how.
+    pub problems: Vec<String>,
+}
+
+impl Rank {
+    /// How the record ends, as far as opening it shows. Damage further in is met while reading.
+    pub fn ending(&self) -> Ending {
+        let blocks = self.blocks.as_ref().and_then(|blocks| blocks.ending());
+        let parts = [blocks, self.calls.as_ref().map(CallLog::ending)];
+        let problems = self.problems.iter().cloned().map(Ending::Broken);
+        let endings = problems.chain(parts.into_iter().flatten().cloned());
+        endings.reduce(Ending::or_worse).unwrap_or(Ending::Closed)
+    }
+}
+
+enum Format {
+    Native,
+    Text,
+}
+
+impl Format {
+    fn of(path: &Path) -> Result<Self> {
+        let remedy = "name a directory that `provscope record` or ProvScopeMPI wrote";
+        let listed = std::fs::read_dir(path);
+        listed.map_err(|cause| {
+            anyhow::anyhow!("cannot open {}: {cause}; {remedy}", path.display())
+        })?;
+        let ours = layout::manifest(path).symlink_metadata().is_ok();
+        if ours && layout::ranks(path).exists() {
+            Ok(Self::Native)
+        } else if text::recognises(path) {
+            Ok(Self::Text)
+        } else if ours || layout::ranks(path).exists() {
+            Ok(Self::Native)
+        } else {
+            let (path, manifest) = (path.display(), layout::MANIFEST);
+            bail!("{path} is not a run: it has no {manifest} and no .record0.tr; {remedy}")
+        }
+    }
+}
+
+/// Opens two runs of one format. `loops` names the `loops.dot` of text runs.
+pub fn open_pair(paths: [&Path; 2], loops: Option<&Path>, progress: &Progress) -> Result<[Run; 2]> {
+    match [Format::of(paths[0])?, Format::of(paths[1])?] {
+        [Format::Native, Format::Native] => Ok([native::open(paths[0])?, native::open(paths[1])?]),
+        [Format::Text, Format::Text] => text::open(paths, loops, progress),
+        [first, _] => {
+            let ours = usize::from(matches!(first, Format::Text));
+            bail!(
+                "{} was recorded by provscope and {} by ProvScopeMPI, and their blocks do not \
+                 correspond; record both with one tool",
+                paths[ours].display(),
+                paths[1 - ours].display()
+            )
+        }
+    }
+}
+
+impl Run {
+    pub fn open(path: &Path, progress: &Progress) -> Result<Self> {
+        match Format::of(path)? {
+            Format::Native => native::open(path),
+            Format::Text => text::open([path], None, progress).map(|[run]| run),
+        }
+    }
+
+    fn from_text(
+        path: &Path,
+        modules: Vec<LoadedModule>,
+        ranks: Vec<Rank>,
+        notes: Vec<String>,
+    ) -> Self {
+        Self {
+            path: path.to_owned(),
+            rank_count: ranks.len() as u32,
+            modules,
+            traces_main: false,
+            notes,
+            store: Store::Text(ranks),
+        }
+    }
+
+    /// `None` for a text run.
+    pub fn manifest(&self) -> Option<&Manifest> {
+        self.directory().map(|directory| &directory.manifest)
+    }
+
+    /// The last component of the path, for headings.
+    pub fn name(&self) -> String {
+        let last = self.path.file_name().unwrap_or(self.path.as_os_str());
+        last.to_string_lossy().into_owned()
+    }
+
+    /// Opens a rank. What is missing or damaged is in [`Rank::problems`].
+    pub fn rank(&self, rank: u32) -> Rank {
+        match &self.store {
+            Store::Native(directory) => directory.rank(&self.path, rank, true),
+            Store::Text(ranks) => ranks[rank as usize].clone(),
+        }
+    }
+
+    /// Like [`Self::rank`], without the work of opening its block streams.
+    pub fn rank_without_blocks(&self, rank: u32) -> Rank {
+        match &self.store {
+            Store::Native(directory) => directory.rank(&self.path, rank, false),
+            Store::Text(_) => self.rank(rank),
+        }
+    }
+
+    /// Changes whenever a file of the rank does. `None` if that cannot be told.
+    pub fn stamp(&self, rank: u32) -> Option<u64> {
+        self.directory()?;
+        native::stamp(&layout::rank(&self.path, rank)).ok()
+    }
+
+    /// What the debug information said about one of a log's call sites.
+    pub fn symbol(&self, log: &CallLog, site: SiteId) -> Option<&Symbol> {
+        let (module, offset) = log.site(site)?;
+        self.directory()?.symbols.get(&module.path, offset)
+    }
+
+    /// The text of the source file at `path`, as it was when the run was recorded.
+    pub fn source(&self, path: &str) -> Result<String> {
+        native::real_directory(&layout::sources(&self.path))
+            .and_then(|()| layout::read(&layout::source(&self.path, path)))
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+            .with_context(|| format!("{} has no copy of {path}", self.name()))
+    }
+
+    fn directory(&self) -> Option<&native::Directory> {
+        match &self.store {
+            Store::Native(directory) => Some(directory),
+            Store::Text(_) => None,
+        }
+    }
+}

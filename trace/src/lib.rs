@@ -9,6 +9,7 @@
 //! This crate is internal to provscope. Its Rust items are no stable interface.
 
 pub mod calls;
+pub mod counters;
 pub mod follow;
 pub mod layout;
 pub mod manifest;
@@ -18,6 +19,7 @@ pub mod position;
 pub mod program;
 pub mod rank;
 pub mod schedule;
+pub mod strands;
 pub mod stream;
 pub mod token;
 pub mod walk;

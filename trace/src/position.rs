@@ -9,6 +9,8 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
+use crate::calls::Function;
+
 /// A position nested deeper than this ends the comparison of its rank.
 pub const MAX_DEPTH: usize = 2_000_000;
 
@@ -64,8 +66,17 @@ pub struct Level {
     pub node: Node,
     /// The callee of a `Frame` or `Return`.
     pub function: FunctionIndex,
-    /// A frame's start in the stream, or an MPI call's index in the log.
+    /// A frame's start in the stream, an MPI call's index in the log, or the index of the first
+    /// MPI call since a loop was entered.
     pub mark: u64,
+}
+
+impl Level {
+    /// Which function an `Mpi` event called.
+    pub fn mpi_function(&self) -> Option<Function> {
+        // The key's low bits are the token's value.
+        Function::from_code(self.key.callee as u16).filter(|_| self.kind == LevelKind::Mpi)
+    }
 }
 
 /// Orders two positions, or prefixes of positions. A prefix comes before all that it holds.

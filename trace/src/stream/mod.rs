@@ -27,6 +27,16 @@ pub enum Ending {
     Broken(String),
 }
 
+impl Ending {
+    /// The ending of a record that has both parts.
+    pub fn or_worse(self, other: Self) -> Self {
+        match (&self, &other) {
+            (Self::Closed, _) | (Self::Killed, Self::Broken(_)) => other,
+            _ => self,
+        }
+    }
+}
+
 /// One chunk's bytes.
 #[derive(Clone, Debug, Default)]
 pub struct Piece {

@@ -304,6 +304,7 @@ impl Cursor {
             },
             kind: LevelKind::Loop,
             node: Node(info.header),
+            mark: self.calls,
             ..Level::default()
         });
     }

@@ -142,13 +142,17 @@ impl Walker {
         let (own, other) = (&self.state.cursor, &mut twin.state.cursor);
         let shift = twin.state.offset.wrapping_sub(offset);
         let kept = own.touched / 2;
+        let iterated_mark = (own.touched % 2 == 1).then(|| other.stack[kept].mark);
         other.stack.truncate(kept);
         other.stack.extend_from_slice(&own.stack[kept..]);
-        for level in other.stack[kept..]
-            .iter_mut()
-            .filter(|level| level.kind == LevelKind::Frame)
-        {
-            level.mark = level.mark.wrapping_add(shift);
+        for level in &mut other.stack[kept..] {
+            level.mark = match level.kind {
+                LevelKind::Frame => level.mark.wrapping_add(shift),
+                _ => other.calls,
+            };
+        }
+        if let Some(mark) = iterated_mark {
+            other.stack[kept].mark = mark;
         }
         (other.next, other.callbacks, other.counted) = (own.next, own.callbacks, own.counted);
         other.touched = own.touched;

@@ -73,6 +73,24 @@ impl State {
         self.cursor.calls
     }
 
+    /// Blocks before the current event.
+    pub fn blocks_before(&self) -> u64 {
+        self.cursor
+            .blocks
+            .saturating_sub(self.stands_on(LevelKind::Block).into())
+    }
+
+    /// MPI calls before the current event.
+    pub fn calls_before(&self) -> u64 {
+        self.cursor
+            .calls
+            .saturating_sub(self.stands_on(LevelKind::Mpi).into())
+    }
+
+    fn stands_on(&self, kind: LevelKind) -> bool {
+        self.ended.is_none() && self.cursor.event.kind == kind
+    }
+
     /// Why there is no current event, once the walker is past the last.
     pub fn ended(&self) -> Option<&Ending> {
         self.ended.as_ref()
@@ -137,6 +155,11 @@ impl Walker {
     /// How far into the stream the walker is.
     pub fn offset(&self) -> u64 {
         self.state.offset
+    }
+
+    /// The same, from 0 to 1.
+    pub fn fraction(&self) -> f64 {
+        self.state.offset as f64 / self.source.end().max(1) as f64
     }
 
     #[inline]

@@ -1,0 +1,113 @@
+//! One pass over a rank's two block streams, which keeps what the rest needs of them.
+
+use std::sync::Arc;
+
+use provscope_trace::calls::CallLog;
+use provscope_trace::merge::{self, Merge, Presence};
+use provscope_trace::position::LevelKind;
+use provscope_trace::stream::Stream;
+use provscope_trace::walk::{RootOrder, Walker};
+
+use super::polls::Classifier;
+use super::{Alignment, Compared, Pairing, RANK_UNITS, RankAlignment};
+use crate::parse::Rank;
+use crate::progress::{Cancelled, Progress};
+
+/// Walking this many blocks, or making this many moves, takes a few milliseconds.
+const CHECKPOINT_BLOCKS: u64 = 1 << 20;
+const CHECKPOINT_MOVES: u64 = 1 << 13;
+/// With more levels than this in all checkpoints, every second one goes.
+const MAX_CHECKPOINT_LEVELS: usize = 1 << 18;
+
+impl Alignment {
+    /// `None` unless both ranks have blocks to compare.
+    pub(super) fn walkers(&self, ranks: &[Rank; 2]) -> Option<[Walker; 2]> {
+        let streams = [ranks[0].blocks.clone()?, ranks[1].blocks.clone()?];
+        let order = match self.runs.iter().all(|run| run.traces_main) {
+            true => RootOrder::ByName,
+            false => RootOrder::AsRun,
+        };
+        let walker = |stream| Walker::new(self.program.clone(), stream as _, order);
+        (self.compared == Compared::Blocks)
+            .then(|| streams.map(|stream: Arc<Stream>| walker(stream)))
+    }
+}
+
+pub(super) fn align(
+    walkers: [Walker; 2],
+    logs: Option<[&CallLog; 2]>,
+    result: &mut RankAlignment,
+    progress: &Progress,
+) -> Result<(), Cancelled> {
+    let (mut merge, mut divergence) = Merge::start(walkers);
+    let mut classifier = Classifier::new(logs);
+    let mut checkpoints = Checkpoints::default();
+    let mut stretches = Vec::new();
+    let mut reported = 0;
+    loop {
+        classifier.observe(&merge, divergence);
+        let Some(leader) = merge.leader() else { break };
+        if merge.presence() == Presence::Both && leader.event().kind == LevelKind::Mpi {
+            Pairing::push(
+                &mut stretches,
+                [0, 1].map(|side| merge.walker(side).event().mark),
+            );
+        }
+        if checkpoints.offer(&merge) {
+            let walked = (merge.walker(0).fraction() + merge.walker(1).fraction()) / 2.0;
+            let units = ((walked * RANK_UNITS as f64) as u64).clamp(reported, RANK_UNITS);
+            progress.advance(units - std::mem::replace(&mut reported, units))?;
+        }
+        divergence = merge.advance(CHECKPOINT_BLOCKS);
+    }
+    for side in 0..2 {
+        let endings = merge.walker(side).state().ended().cloned();
+        endings
+            .into_iter()
+            .chain(classifier.damage(side))
+            .for_each(|ending| result.met(side, ending));
+    }
+    (result.sites, result.polls) = classifier.finish(merge.walker(0).program());
+    result.blocks = Some([0, 1].map(|side| merge.walker(side).state().blocks()));
+    (result.aligned, result.divergences) = (merge.aligned(), merge.divergences());
+    result.pairing = Pairing::new(stretches);
+    result.checkpoints = checkpoints.states;
+    progress.advance(RANK_UNITS - reported)
+}
+
+#[derive(Default)]
+struct Checkpoints {
+    states: Vec<merge::State>,
+    levels: usize,
+    /// How often the distance between checkpoints has doubled.
+    thinned: u32,
+    moves: u64,
+    blocks_at_last: u64,
+}
+
+impl Checkpoints {
+    /// Keeps the merge's state if enough work lies behind the last one, and says whether it did.
+    fn offer(&mut self, merge: &Merge) -> bool {
+        let states = [0, 1].map(|side| merge.walker(side).state());
+        let blocks = states[0].blocks().max(states[1].blocks());
+        self.moves += 1;
+        let due = self.moves >= CHECKPOINT_MOVES << self.thinned
+            || blocks - self.blocks_at_last >= CHECKPOINT_BLOCKS << self.thinned;
+        if !due {
+            return false;
+        }
+        (self.moves, self.blocks_at_last) = (0, blocks);
+        self.levels += states[0].depth() + states[1].depth();
+        self.states.push(merge.state());
+        if self.levels > MAX_CHECKPOINT_LEVELS && self.states.len() >= 8 {
+            self.states = std::mem::take(&mut self.states)
+                .into_iter()
+                .step_by(2)
+                .collect();
+            let walkers = self.states.iter().flat_map(|state| &state.walkers);
+            self.levels = walkers.map(|walker| walker.depth()).sum();
+            self.thinned += 1;
+        }
+        true
+    }
+}

@@ -1,0 +1,146 @@
+//! Positions and call sites in the user's terms. The text is the run's own: whoever shows it must
+//! make it safe for the medium.
+
+use std::fmt;
+
+use cpp_demangle::{DemangleOptions, Symbol};
+use provscope_trace::calls::{Call, CallLog};
+use provscope_trace::position::{Level, LevelKind, Node};
+use provscope_trace::program::Program;
+use serde::{Deserialize, Serialize};
+
+use crate::parse::Run;
+
+/// A place in a program, with as much as is known about it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Place {
+    /// The linkage name. [`readable`] gives the one to show.
+    pub function: Option<String>,
+    /// `function:kind:number`, or for a call site without a block, `module+0xoffset`.
+    pub block: Option<String>,
+    /// As the compiler was given it.
+    pub file: Option<String>,
+    /// What to ask [`Run::source`] for.
+    pub path: Option<String>,
+    pub line: Option<u32>,
+}
+
+impl Place {
+    pub fn of_node(program: &Program, node: Node) -> Self {
+        let Some(spot) = program.spot(node) else {
+            return Self::default();
+        };
+        let location = spot.location();
+        Self {
+            function: Some(spot.function.name.clone()),
+            block: Some(spot.block_name()),
+            file: location.map(|(file, _)| file.name.clone()),
+            path: location.map(|(file, _)| file.path.clone()),
+            line: location.map(|(_, location)| location.line),
+        }
+    }
+
+    /// Where a call was made, by its return address. For a traced rank, its position says more.
+    pub fn of_call(run: &Run, log: &CallLog, call: &Call) -> Self {
+        let symbol = call
+            .site
+            .and_then(|site| run.symbol(log, site))
+            .cloned()
+            .unwrap_or_default();
+        let address = call.site.and_then(|site| log.site(site));
+        Self {
+            function: symbol.function,
+            block: address
+                .map(|(module, offset)| format!("{}+{offset:#x}", base_name(&module.path))),
+            file: symbol.file.clone(),
+            path: symbol.file,
+            line: symbol.line,
+        }
+    }
+}
+
+/// `halo.c:88`, or else the block.
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (&self.file, self.line, &self.block) {
+            (Some(file), Some(line), _) => f.pad(&format!("{}:{line}", base_name(file))),
+            (_, _, Some(block)) => f.pad(block),
+            _ => f.pad("an unknown place"),
+        }
+    }
+}
+
+pub fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// A linkage name as its author wrote it, without parameters or template arguments.
+pub fn readable(linkage_name: &str) -> String {
+    let options = DemangleOptions::new().no_params().no_return_type();
+    // Without the prefix, a C function such as `f` would be read as the type `float`.
+    let symbol = linkage_name
+        .starts_with("_Z")
+        .then(|| Symbol::new(linkage_name).ok())
+        .flatten();
+    match symbol.and_then(|symbol| symbol.demangle_with_options(&options).ok()) {
+        Some(name) => without_template_arguments(&name.replace("(anonymous namespace)::", "")),
+        None => linkage_name.to_owned(),
+    }
+}
+
+fn without_template_arguments(name: &str) -> String {
+    let (mut short, mut depth) = (String::new(), 0);
+    for c in name.chars() {
+        let in_operator = short
+            .trim_end_matches(['<', '>', '-', '='])
+            .ends_with("operator");
+        match c {
+            '<' if depth > 0 || !in_operator => depth += 1,
+            '>' if depth > 0 => depth -= 1,
+            _ if depth == 0 => short.push(c),
+            _ => {}
+        }
+    }
+    short.trim_end().to_owned()
+}
+
+/// One link of a position: `solve`, `loop[4812]`, or an event's `halo.c:88`.
+pub fn level(program: &Program, level: &Level) -> String {
+    match level.kind {
+        LevelKind::Frame => readable(&program.function(level.function).name),
+        LevelKind::Loop => format!("loop[{}]", level.key.count),
+        _ => Place::of_node(program, level.node).to_string(),
+    }
+}
+
+/// `main > solve > loop[4812] > exchange`. The middle of a very deep chain is left out.
+pub fn chain(program: &Program, levels: &[Level]) -> String {
+    const KEPT: usize = 16;
+    let names = |levels: &[Level]| {
+        let names = levels.iter().map(|link| level(program, link));
+        names.collect::<Vec<_>>().join(" > ")
+    };
+    match levels.len().checked_sub(2 * KEPT) {
+        Some(skipped @ 2..) => {
+            let (outer, inner) = (names(&levels[..KEPT]), names(&levels[KEPT + skipped..]));
+            format!("{outer} > ({skipped} more) > {inner}")
+        }
+        _ => names(levels),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::readable;
+
+    #[test]
+    fn names_are_demangled_and_shortened() {
+        assert_eq!(
+            readable("_ZNSt6vectorIdSaIdEE9push_backERKd"),
+            "std::vector::push_back"
+        );
+        assert_eq!(readable("_ZN12_GLOBAL__N_14stepEi"), "step");
+        assert_eq!(readable("_ZN4GridIiElsEi"), "Grid::operator<<");
+        assert_eq!(readable("f"), "f");
+    }
+}

@@ -1,0 +1,214 @@
+//! Tells timing noise from other divergences.
+//!
+//! A poll whose outcome differs makes the run of the innermost loop around it a suspect. The
+//! divergences in that loop's own body are then held back until both runs have left it. If it had
+//! no collective and completed the same messages in the same order, they are noise.
+//!
+//! The own body is the loop's blocks, the functions between it and the poll, and the exit test of
+//! a loop directly inside that polls too (`while (flag) { receive; probe; }`). Anything else may
+//! depend on input, and when in doubt a divergence is not noise.
+
+mod spin;
+mod traffic;
+
+use std::ops::Range;
+
+use provscope_trace::calls::CallLog;
+use provscope_trace::merge::{Divergence, Kind, Merge, Presence};
+use provscope_trace::position::{self, Level, LevelKind, Node};
+use provscope_trace::program::Program;
+use provscope_trace::stream::Ending;
+use rustc_hash::FxHashMap;
+
+use super::SiteTally;
+use super::sites::{Counts, push_ordinal};
+use traffic::Traffic;
+
+/// One run of a loop in which a poll's outcome differed.
+struct Suspect {
+    /// The position down to the loop.
+    levels: Vec<Level>,
+    first_calls: [u64; 2],
+    only_the_clock_differed: bool,
+    /// The frames between the loop and each poll that differed.
+    paths: Vec<Vec<Level>>,
+    inner_loops_that_poll: Vec<Node>,
+    /// By the inner loop that they are in, if any.
+    held: FxHashMap<Option<Node>, (Counts, Vec<Range<u64>>)>,
+}
+
+pub(super) struct Classifier {
+    traffic: Option<[Traffic; 2]>,
+    /// Outermost first.
+    suspects: Vec<Suspect>,
+    /// Whether a loop does nothing but watch the clock through this call.
+    spins: FxHashMap<(Node, Node), bool>,
+    counts: Counts,
+    polls: Vec<Range<u64>>,
+}
+
+impl Classifier {
+    pub fn new(logs: Option<[&CallLog; 2]>) -> Self {
+        Self {
+            traffic: logs.map(|logs| logs.map(Traffic::new)),
+            suspects: Vec::new(),
+            spins: FxHashMap::default(),
+            counts: Counts::default(),
+            polls: Vec::new(),
+        }
+    }
+
+    /// Takes the merge after each move, with the divergence that the move gave.
+    pub fn observe(&mut self, merge: &Merge, divergence: Option<Divergence>) {
+        if let Some(divergence) = divergence {
+            self.count(&divergence, merge.divergences() - 1, merge.parted_at());
+        }
+        let stack = merge
+            .leader()
+            .map_or(&[][..], |leader| leader.state().stack());
+        while let Some(suspect) = self.suspects.pop_if(|suspect| !suspect.holds(stack)) {
+            self.judge(suspect, merge);
+        }
+        if let Some(side) = merge.presence().leader()
+            && merge.walker(side).event().kind == LevelKind::Mpi
+        {
+            self.observe_call(merge, side);
+        }
+    }
+
+    /// What was found damaged in a run's call log.
+    pub fn damage(&self, side: usize) -> Option<Ending> {
+        self.traffic.as_ref()?[side].damage().map(Ending::Broken)
+    }
+
+    pub fn finish(mut self, program: &Program) -> (Vec<SiteTally>, Vec<Range<u64>>) {
+        self.polls.sort_by_key(|range| range.start);
+        (self.counts.into_tallies(program), self.polls)
+    }
+
+    fn count(&mut self, divergence: &Divergence, ordinal: u64, position: &[Level]) {
+        let suspect = self
+            .suspects
+            .last_mut()
+            .filter(|_| divergence.kind != Kind::End);
+        match suspect
+            .and_then(|suspect| Some((suspect.part_of_body(divergence, position)?, suspect)))
+        {
+            Some((inner_loop, suspect)) => {
+                let (counts, ordinals) = suspect.held.entry(inner_loop).or_default();
+                counts.add(divergence, ordinal, position);
+                push_ordinal(ordinals, ordinal);
+            }
+            None => self.counts.add(divergence, ordinal, position),
+        }
+    }
+
+    fn observe_call(&mut self, merge: &Merge, side: usize) {
+        let Some(traffic) = &mut self.traffic else {
+            return;
+        };
+        let (walker, event) = (merge.walker(side), merge.walker(side).event());
+        let function = event.mpi_function();
+        let is_clock = function.is_some_and(|function| function.is_clock());
+        if !is_clock && !function.is_some_and(|function| function.is_poll()) {
+            return;
+        }
+        let stack = walker.state().stack();
+        let Some(depth) = stack
+            .iter()
+            .rposition(|level| level.kind == LevelKind::Loop)
+        else {
+            return;
+        };
+        let (around, path) = stack.split_at(depth + 1);
+        if is_clock {
+            let spins = self.spins.entry((around[depth].node, event.node));
+            if !*spins
+                .or_insert_with(|| spin::only_waits(walker.program(), &around[depth], path, &event))
+            {
+                return;
+            }
+        } else if let Some(outer) = self
+            .suspects
+            .iter_mut()
+            .find(|outer| outer.levels.len() == depth)
+            && !outer.inner_loops_that_poll.contains(&around[depth].node)
+        {
+            outer.inner_loops_that_poll.push(around[depth].node);
+        }
+        let mut outcomes = (traffic.iter_mut().zip(0..))
+            .map(|(traffic, side)| traffic.outcome(merge.walker(side).event().mark));
+        if merge.presence() != Presence::Both || outcomes.next() == outcomes.next() {
+            return;
+        }
+        if self
+            .suspects
+            .last()
+            .is_none_or(|last| last.levels.len() != around.len())
+        {
+            self.suspects.push(Suspect {
+                levels: around.to_vec(),
+                first_calls: [0, 1].map(|side| merge.walker(side).level(depth).mark),
+                only_the_clock_differed: true,
+                paths: Vec::new(),
+                inner_loops_that_poll: Vec::new(),
+                held: FxHashMap::default(),
+            });
+        }
+        if let Some(suspect) = self.suspects.last_mut() {
+            suspect.only_the_clock_differed &= is_clock;
+            if !suspect
+                .paths
+                .iter()
+                .any(|known| position::compare(known, path).is_eq())
+            {
+                suspect.paths.push(path.to_vec());
+            }
+        }
+    }
+
+    /// Both runs have left the suspect loop.
+    fn judge(&mut self, suspect: Suspect, merge: &Merge) {
+        let Some(traffic) = self.traffic.as_mut().filter(|_| !suspect.held.is_empty()) else {
+            return;
+        };
+        let [first, second] = [0, 1].map(|side| {
+            let calls = suspect.first_calls[side]..merge.walker(side).state().calls_before();
+            traffic[side].digest(calls, suspect.only_the_clock_differed)
+        });
+        let is_noise = first.is_some() && first == second;
+        for (inner_loop, (counts, ordinals)) in suspect.held {
+            let polls = |node| suspect.inner_loops_that_poll.contains(&node);
+            let is_noise = is_noise && inner_loop.is_none_or(polls);
+            self.counts.absorb(counts, is_noise.then_some(Kind::Poll));
+            self.polls.extend(ordinals.into_iter().filter(|_| is_noise));
+        }
+    }
+}
+
+impl Suspect {
+    fn holds(&self, stack: &[Level]) -> bool {
+        let depth = self.levels.len() - 1;
+        stack
+            .get(depth)
+            .is_some_and(|level| level.key.point == self.levels[depth].key.point)
+            && position::compare(&stack[..depth], &self.levels[..depth]).is_eq()
+    }
+
+    /// `Some` if the divergence may be in the loop's own body, with the inner loop that it is in.
+    fn part_of_body(&self, divergence: &Divergence, position: &[Level]) -> Option<Option<Node>> {
+        let (_event, stack) = position.split_last()?;
+        match stack.get(self.levels.len()..)? {
+            [inner] if inner.kind == LevelKind::Loop => {
+                (divergence.kind == Kind::Loop).then_some(Some(inner.node))
+            }
+            frames => {
+                let leads_to = |path: &Vec<Level>| {
+                    path.get(..frames.len())
+                        .is_some_and(|start| position::compare(start, frames).is_eq())
+                };
+                self.paths.iter().any(leads_to).then_some(None)
+            }
+        }
+    }
+}

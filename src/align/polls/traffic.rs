@@ -1,0 +1,85 @@
+//! What a stretch of one run's calls completed, as a hash that leaves out when.
+
+use std::hash::{Hash, Hasher};
+use std::ops::Range;
+
+use provscope_trace::calls::{Call, CallLog, Completion, Cursor, Entry, Outcome};
+use xxhash_rust::xxh3::Xxh3Default;
+
+pub(super) struct Traffic {
+    /// Three, since each moves through the log at its own pace and keeps a chunk decoded.
+    current: Cursor,
+    scanning: Cursor,
+    posted: Cursor,
+    damage: Option<String>,
+}
+
+impl Traffic {
+    pub fn new(log: &CallLog) -> Self {
+        Self {
+            current: log.cursor(),
+            scanning: log.cursor(),
+            posted: log.cursor(),
+            damage: None,
+        }
+    }
+
+    pub fn damage(&self) -> Option<String> {
+        self.damage.clone()
+    }
+
+    /// What one poll or clock reading gave.
+    pub fn outcome(&mut self, index: u64) -> Option<u64> {
+        let call = note_damage(self.current.get(index), &mut self.damage)?;
+        if call.completed.is_empty() {
+            return Some(call.clock.map_or(0, f64::to_bits));
+        }
+        let mut hasher = Xxh3Default::new();
+        for completion in &call.completed {
+            identify(completion, &mut self.posted, &mut hasher);
+        }
+        Some(hasher.finish())
+    }
+
+    /// The messages that these calls completed, in order. `None` if one is a collective, is lost,
+    /// or, with `clock_only`, does more than read the clock.
+    pub fn digest(&mut self, mut calls: Range<u64>, clock_only: bool) -> Option<u64> {
+        let mut hasher = Xxh3Default::new();
+        let mut previous = None;
+        let allowed = |call: &Call| {
+            !call.function.is_collective() && (!clock_only || call.function.is_clock())
+        };
+        (calls.start <= calls.end).then_some(())?;
+        while calls.start < calls.end {
+            let entry = note_damage(self.scanning.entry(calls.start), &mut self.damage)?;
+            let call = Some(entry.call(calls.start)).filter(|call| allowed(call))?;
+            if let Entry::Call(..) = entry {
+                for completion in &call.completed {
+                    // Probing the same message once more is no news.
+                    let found = matches!(completion.outcome, Outcome::Found(..));
+                    if previous.replace(completion.outcome) != Some(completion.outcome) || !found {
+                        identify(completion, &mut self.posted, &mut hasher);
+                    }
+                }
+            }
+            calls.start = entry.indices().end;
+        }
+        Some(hasher.finish())
+    }
+}
+
+fn identify(completion: &Completion, posted: &mut Cursor, hasher: &mut Xxh3Default) {
+    completion.outcome.hash(hasher);
+    if completion.outcome == Outcome::Done {
+        let call = posted.get(completion.op.call).ok().flatten();
+        call.and_then(|call| call.started.get(completion.op.slot as usize))
+            .hash(hasher);
+    }
+}
+
+fn note_damage<T>(read: Result<Option<T>, String>, damage: &mut Option<String>) -> Option<T> {
+    read.unwrap_or_else(|problem| {
+        damage.get_or_insert(problem);
+        None
+    })
+}

@@ -1,0 +1,141 @@
+//! Divergences counted by site. A run can diverge in every iteration, so only each site's first
+//! is kept.
+
+use std::ops::Range;
+
+use provscope_trace::merge::{Divergence, Kind};
+use provscope_trace::position::{Level, Node};
+use provscope_trace::program::Program;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::Place;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SiteTally {
+    pub kind: Kind,
+    /// In each run's own source.
+    pub place: [Place; 2],
+    /// `None` where only calls were compared.
+    pub nodes: Option<[Node; 2]>,
+    pub count: u64,
+    pub first: Occurrence,
+    pub spread: Spread,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Occurrence {
+    /// Its number among the rank's divergences.
+    pub ordinal: u64,
+    /// Each run's count of MPI calls before it.
+    pub calls: [u64; 2],
+    /// Of the last aligned event, in the first run. Empty where only calls were compared.
+    pub position: Vec<Level>,
+}
+
+/// Roughly where along a run something happened: 128 bins, which widen as the run goes on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spread {
+    bins: u128,
+    /// Each bin is two to this power wide.
+    scale: u32,
+}
+
+impl Spread {
+    /// `at` is in the units of [`super::RankAlignment::length`].
+    pub fn add(&mut self, at: u64) {
+        while at >> self.scale >= u128::BITS.into() {
+            let wider = self
+                .marks()
+                .fold(0, |bins, mark| bins | 1 << (mark >> (self.scale + 1)));
+            (self.bins, self.scale) = (wider, self.scale + 1);
+        }
+        self.bins |= 1 << (at >> self.scale);
+    }
+
+    /// The start of each bin that is not empty.
+    pub fn marks(self) -> impl Iterator<Item = u64> {
+        let filled = (0..u128::BITS).filter(move |bin| self.bins >> bin & 1 == 1);
+        filled.map(move |bin| u64::from(bin) << self.scale)
+    }
+}
+
+/// One site's divergences, before it is known whether they are polling noise.
+pub(super) struct Count {
+    count: u64,
+    first: Occurrence,
+    spread: Spread,
+}
+
+#[derive(Default)]
+pub(super) struct Counts(FxHashMap<(Kind, [Node; 2]), Count>);
+
+impl Counts {
+    pub fn add(&mut self, divergence: &Divergence, ordinal: u64, position: &[Level]) {
+        let site = self
+            .0
+            .entry((divergence.kind, divergence.site))
+            .or_insert_with(|| Count {
+                count: 0,
+                first: Occurrence {
+                    ordinal,
+                    calls: divergence.calls,
+                    position: position.to_vec(),
+                },
+                spread: Spread::default(),
+            });
+        site.count += 1;
+        site.spread.add(divergence.blocks[0] + divergence.blocks[1]);
+    }
+
+    /// Takes over another's divergences, as the kind `as_kind` if one is given.
+    pub fn absorb(&mut self, other: Counts, as_kind: Option<Kind>) {
+        for ((kind, nodes), added) in other.0 {
+            let key = (as_kind.unwrap_or(kind), nodes);
+            let Some(site) = self.0.get_mut(&key) else {
+                self.0.insert(key, added);
+                continue;
+            };
+            site.count += added.count;
+            added.spread.marks().for_each(|mark| site.spread.add(mark));
+            if added.first.ordinal < site.first.ordinal {
+                site.first = added.first;
+            }
+        }
+    }
+
+    pub fn into_tallies(self, program: &Program) -> Vec<SiteTally> {
+        let mut tallies: Vec<_> = (self.0.into_iter())
+            .map(|((kind, nodes), site)| SiteTally {
+                kind,
+                place: nodes.map(|node| Place::of_node(program, node)),
+                nodes: Some(nodes),
+                count: site.count,
+                first: site.first,
+                spread: site.spread,
+            })
+            .collect();
+        tallies.sort_by_key(|tally| tally.first.ordinal);
+        tallies
+    }
+}
+
+/// Adds a number to rising ranges.
+pub(super) fn push_ordinal(ranges: &mut Vec<Range<u64>>, ordinal: u64) {
+    match ranges.last_mut() {
+        Some(last) if last.end == ordinal => last.end += 1,
+        _ => ranges.push(ordinal..ordinal + 1),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Spread;
+
+    #[test]
+    fn a_spread_keeps_early_marks_when_it_widens() {
+        let mut spread = Spread::default();
+        [3, 500, 1023].into_iter().for_each(|at| spread.add(at));
+        assert_eq!(spread.marks().collect::<Vec<_>>(), [0, 496, 1016]);
+    }
+}

@@ -1,0 +1,1 @@
+//! Counters between MPI calls.

@@ -1,0 +1,1 @@
+//! Joins the streams of several threads into one.
