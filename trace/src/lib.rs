@@ -11,6 +11,7 @@
 pub mod calls;
 pub mod counters;
 pub mod follow;
+pub mod hooks;
 pub mod layout;
 pub mod manifest;
 pub mod map;
