@@ -2,3 +2,4 @@
 
 mod blocks;
 mod openmp;
+pub mod session;

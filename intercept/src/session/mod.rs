@@ -1,0 +1,255 @@
+//! This process's part in a run.
+//!
+//! Launchers and shells get the preload and the `PROVSCOPE_*` variables too, so nothing is written
+//! until instrumented code runs or `MPI_Init` is called.
+
+mod directory;
+mod lifecycle;
+mod settings;
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use provscope_trace::calls::CallWriter;
+use provscope_trace::manifest::Manifest;
+use provscope_trace::rank::RankInfo;
+
+use directory::Directory;
+pub use settings::Settings;
+
+static SESSION: OnceLock<Option<Session>> = OnceLock::new();
+static FORKED: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    pub static INSIDE_MPI: Cell<bool> = const { Cell::new(false) };
+}
+
+pub struct Session {
+    pub settings: Settings,
+    pub decisions: Decisions,
+    directory: Directory,
+    rank: AtomicU32,
+    info: Mutex<RankInfo>,
+    log: Mutex<Option<CallWriter<File>>>,
+    stopped: AtomicBool,
+}
+
+/// The counts in a replay's summary.
+#[derive(Default)]
+pub struct Decisions {
+    pub forced: AtomicU64,
+    pub free: AtomicU64,
+    pub released: AtomicU64,
+}
+
+/// The session, begun now if need be. `None` if none was asked for, and in a forked child.
+pub fn start() -> Option<&'static Session> {
+    SESSION.get_or_init(|| {
+        let _errno = KeptErrno::now();
+        let settings = Settings::from_environment()?;
+        let run = settings.run.clone();
+        let session = Session::begin(settings);
+        session.map_err(|error| report_stop(&run, &error)).ok()
+    });
+    get()
+}
+
+/// The session, if it has begun.
+#[inline]
+pub fn get() -> Option<&'static Session> {
+    SESSION.get()?.as_ref().filter(|_| !FORKED.load(Relaxed))
+}
+
+/// Whether this thread is in a wrapped MPI call.
+pub fn inside_mpi() -> bool {
+    INSIDE_MPI.get()
+}
+
+impl Session {
+    fn begin(settings: Settings) -> io::Result<Self> {
+        let arguments = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
+        let (rank, size) = settings.launched_as.unwrap_or((0, 1));
+        let info = RankInfo {
+            rank,
+            size,
+            host: std::fs::read_to_string("/proc/sys/kernel/hostname")?
+                .trim()
+                .into(),
+            pid: std::process::id(),
+            command: arguments.collect(),
+            ..RankInfo::default()
+        };
+        let manifest = Manifest {
+            replay_of: (settings.original.as_ref()).map(|run| run.display().to_string()),
+            counters: settings.counters.clone(),
+            ..Manifest::new(info.command.clone())
+        };
+        manifest.create(&settings.run)?;
+        let directory = Directory::claim(&settings.run, &info)?;
+        info.write(directory.path())?;
+        let log = CallWriter::create(directory.path())?;
+        Ok(Self {
+            settings,
+            decisions: Decisions::default(),
+            directory,
+            rank: rank.into(),
+            info: Mutex::new(info),
+            log: Mutex::new(Some(log)),
+            stopped: false.into(),
+        })
+    }
+
+    pub fn run(&self) -> &Path {
+        &self.settings.run
+    }
+
+    /// The run that is being replayed.
+    pub fn original(&self) -> Option<&Path> {
+        self.settings.original.as_deref()
+    }
+
+    /// Where this process's files go. The path stays good when the directory is renamed.
+    pub fn directory(&self) -> PathBuf {
+        self.directory.path().to_owned()
+    }
+
+    /// The launcher's word until `MPI_Init` returns.
+    pub fn rank(&self) -> u32 {
+        self.rank.load(Relaxed)
+    }
+
+    /// To be called before MPI starts: a guessed rank may turn out to be another process's.
+    pub fn give_up_guessed_rank(&self) {
+        if self.settings.launched_as.is_none() {
+            self.check(self.directory.step_aside());
+        }
+    }
+
+    /// Takes the rank that MPI gave. False if the run already has it, from an earlier MPI job.
+    pub fn take_rank(&self, rank: u32, size: u32, mpi: String) -> bool {
+        self.rank.store(rank, Relaxed);
+        self.update(|info| (info.rank, info.size, info.mpi) = (rank, size, Some(mpi)));
+        self.check(self.directory.become_rank(rank)).is_some()
+    }
+
+    pub fn add_modules(&self, hashes: &[u64]) {
+        self.update(|info| info.modules.extend(hashes));
+    }
+
+    /// Counts a use of something that a replay cannot control.
+    pub fn uncontrolled(&self, name: &str) {
+        if let Some(count) = lock(&self.info).uncontrolled.get_mut(name) {
+            *count += 1;
+            return;
+        }
+        self.update(|info| *info.uncontrolled.entry(name.into()).or_default() += 1);
+    }
+
+    /// Changes `rank.json`.
+    pub fn update(&self, change: impl FnOnce(&mut RankInfo)) {
+        let _errno = KeptErrno::now();
+        let mut info = lock(&self.info);
+        change(&mut info);
+        if let Some(tally) = &mut info.replay {
+            tally.forced = self.decisions.forced.load(Relaxed);
+            tally.free = self.decisions.free.load(Relaxed);
+            tally.released = self.decisions.released.load(Relaxed);
+        }
+        if !self.stopped() {
+            self.check(info.write(self.directory.path()));
+        }
+    }
+
+    /// Writes to the call log, unless the recording has stopped.
+    #[inline]
+    pub fn log<T>(&self, write: impl FnOnce(&mut CallWriter<File>) -> io::Result<T>) -> Option<T> {
+        let mut log = lock(&self.log);
+        if self.stopped() {
+            self.disown(&mut log);
+        }
+        let result = self.check(write(log.as_mut()?));
+        if result.is_none() {
+            self.disown(&mut log);
+        }
+        result
+    }
+
+    pub fn calls_logged(&self) -> u64 {
+        self.log(|log| Ok(log.next_index())).unwrap_or(0)
+    }
+
+    /// Ends the recording, with one message for the whole job. The program goes on.
+    #[cold]
+    pub fn stop(&self, cause: &dyn Display) {
+        if !self.stopped.swap(true, Relaxed) {
+            report_stop(self.run(), cause);
+        }
+    }
+
+    #[inline]
+    pub fn stopped(&self) -> bool {
+        self.stopped.load(Relaxed)
+    }
+
+    #[inline]
+    fn check<T>(&self, result: io::Result<T>) -> Option<T> {
+        result.map_err(|error| self.stop(&error)).ok()
+    }
+
+    #[cold]
+    fn disown(&self, log: &mut Option<CallWriter<File>>) {
+        if log.take().is_some() {
+            self.check(CallWriter::disown(self.directory.path()));
+        }
+    }
+}
+
+fn report_stop(run: &Path, cause: &dyn Display) {
+    let _errno = KeptErrno::now();
+    // An empty file can be made even on a full disk. Whoever makes it speaks for all ranks.
+    let marker = File::create_new(run.join("stopped"));
+    if !marker.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists) {
+        let run = run.display();
+        say(format_args!(
+            "stopped recording to {run}: {cause}; the program goes on"
+        ));
+    }
+}
+
+/// Writes one line to stderr, in one piece.
+pub fn say(message: impl Display) {
+    let _ = io::stderr().write_all(format!("provscope: {message}\n").as_bytes());
+}
+
+/// A panic here aborts the process, so no lock is ever seen poisoned.
+#[inline]
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Puts `errno` back when it is dropped.
+pub struct KeptErrno(*mut i32, i32);
+
+impl KeptErrno {
+    #[inline]
+    pub fn now() -> Self {
+        // SAFETY: the address is that of this thread's `errno`.
+        unsafe {
+            let errno = libc::__errno_location();
+            Self(errno, *errno)
+        }
+    }
+}
+
+impl Drop for KeptErrno {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: this value cannot leave the thread whose `errno` it points to.
+        unsafe { *self.0 = self.1 };
+    }
+}
