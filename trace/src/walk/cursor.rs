@@ -343,12 +343,16 @@ impl Cursor {
             depth,
             last,
             weight: weight @ 1..,
-            exit: Some(_),
+            exit: Some((deciding, _)),
         }) = self.counted
         else {
             return 0;
         };
-        let left = (self.stack.get(depth)).map_or(0, |level| last.saturating_sub(level.key.count));
+        // The last iteration has only the part up to its exit.
+        let before_exit = self.stack.len() == depth + 1 && self.next <= deciding;
+        let furthest = last - u64::from(!before_exit);
+        let left =
+            (self.stack.get(depth)).map_or(0, |level| furthest.saturating_sub(level.key.count));
         match left.saturating_mul(weight) <= budget {
             true => left,
             false => budget / weight,

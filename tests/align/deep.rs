@@ -1,0 +1,83 @@
+//! Runs far larger than their record: nothing may recurse on the trace or walk a counted loop.
+
+use provscope::align::{Kind, Navigator, Target};
+use provscope_trace::map::{Callee, Exit, Module};
+use provscope_trace::{position, token};
+use tempfile::TempDir;
+
+use crate::properties::align;
+use crate::synthetic::{block, function, function_id, module, write_rank};
+
+fn write_pair(module: &Module, mut tokens: impl FnMut(u64, &mut Vec<u8>)) -> TempDir {
+    let directory = TempDir::new().unwrap();
+    for (name, side) in [("a", 0), ("b", 1)] {
+        let mut bytes = Vec::new();
+        token::push(&mut bytes, token::ENTRY, function_id(module, 0));
+        tokens(side, &mut bytes);
+        write_rank(
+            &directory.path().join(name),
+            module,
+            [0, 1],
+            &bytes,
+            1 << 18,
+            [],
+        );
+    }
+    directory
+}
+
+#[test]
+fn recursion_100_000_deep_diverges_at_its_bottom() {
+    let descend = vec![
+        block(10, &[], Exit::Decide(vec![1, 2])),
+        block(11, &[Callee::Known(1)], Exit::Jump(2)),
+        block(12, &[], Exit::Return),
+    ];
+    let main = vec![block(1, &[Callee::Known(1)], Exit::Return)];
+    let module = module(vec![
+        function("main", main, &[]),
+        function("descend", descend, &[]),
+    ]);
+    let directory = write_pair(&module, |side, bytes| {
+        bytes.extend(std::iter::repeat_n(1, 100_000 + side as usize));
+        bytes.push(2);
+    });
+    let alignment = align(directory.path());
+    let [site] = &alignment.ranks[0].sites[..] else {
+        panic!("one site")
+    };
+    assert_eq!(
+        (site.kind, site.count, site.place[0].line),
+        (Kind::Branch, 1, Some(10))
+    );
+    assert_eq!(site.first.position.len(), 100_003);
+    let step = Navigator::new(&alignment, 0)
+        .unwrap()
+        .divergence(0)
+        .unwrap();
+    assert_eq!(step.position(), site.first.position);
+}
+
+#[test]
+fn a_loop_of_ten_billion_iterations_diverges_in_its_last() {
+    const ITERATIONS: u64 = 10_000_000_000;
+    let main = vec![
+        block(1, &[], Exit::Jump(1)),
+        block(2, &[], Exit::Decide(vec![2, 3])),
+        block(3, &[], Exit::Jump(1)),
+        block(4, &[], Exit::Return),
+    ];
+    let module = module(vec![function("main", main, &[(1, 3, true)])]);
+    let directory = write_pair(&module, |side, bytes| {
+        token::push(bytes, token::COUNT, ITERATIONS << side)
+    });
+    let alignment = align(directory.path());
+    let rank = &alignment.ranks[0];
+    assert_eq!(rank.blocks, Some([2 * ITERATIONS + 1, 4 * ITERATIONS + 1]));
+    assert_eq!((rank.divergences, rank.sites[0].kind), (1, Kind::Loop));
+    let parted_at = &rank.sites[0].first.position;
+    assert!(position::iterations(parted_at).eq([ITERATIONS]));
+    let target = Target::iteration(&parted_at[..2], 1_234_567_890);
+    let step = Navigator::new(&alignment, 0).unwrap().seek(&target);
+    assert_eq!(step.blocks, [2 * 1_234_567_890 - 1; 2]);
+}
