@@ -46,6 +46,12 @@ pub fn repo(path: impl AsRef<Path>) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// The user's choice, or the version that `make test` installs OpenMP for, or else the default.
+fn clang() -> String {
+    let installed = || which::which("clang-19").map(|_| "clang-19".to_owned());
+    (std::env::var("PROVSCOPE_CLANG").or_else(|_| installed())).unwrap_or_default()
+}
+
 /// A scratch directory in which commands run. A failing test leaves it behind.
 pub struct Lab {
     pub mpi: Mpi,
@@ -66,6 +72,7 @@ impl Lab {
             concat!(env!("CARGO_TARGET_TMPDIR"), "/cache"),
         )
         .env("PROVSCOPE_MPICC", &mpi.tool("mpicc"))
+        .env("PROVSCOPE_CLANG", &clang())
         .env("OMPI_ALLOW_RUN_AS_ROOT", "1")
         .env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
         .env("OMPI_MCA_rmaps_base_oversubscribe", "1")

@@ -1,0 +1,108 @@
+//! What `record` passes through, keeps and refuses.
+
+use std::fs;
+
+use provscope_trace::calls::CallLog;
+use provscope_trace::layout;
+use provscope_trace::manifest::{Manifest, Outcome, Symbols};
+
+use crate::harness::{Lab, Mpi, PROVSCOPE, line_of, repo};
+use crate::{PROBE, lab_with_probe, rank_info};
+
+#[test]
+fn streams_and_status_pass_through() {
+    let lab = lab_with_probe(Mpi::OpenMpi);
+    let script = r#"echo in | "$0" record -o run -- sh -c 'cat; echo err >&2; ./probe 7'"#;
+    let ran = lab.run(&["sh", "-c", script, PROVSCOPE]).exits(7);
+    assert_eq!((&*ran.stdout, &*ran.stderr), ("in\ncomputed\n", "err\n"));
+    let manifest = Manifest::read(&lab.path("run")).unwrap();
+    assert_eq!(manifest.outcome, Some(Outcome::Exit(7)));
+}
+
+#[test]
+fn a_fatal_signal_passes_through() {
+    use std::os::unix::process::ExitStatusExt;
+    let lab = lab_with_probe(Mpi::OpenMpi);
+    let words = ["record", "-o", "run", "--", "./probe", "crash"];
+    let output = lab.command(PROVSCOPE).args(words).output().unwrap();
+    assert_eq!(output.status.signal(), Some(libc::SIGSEGV));
+    assert_eq!(Symbols::read(&lab.path("run")).unwrap().files().count(), 2);
+}
+
+#[test]
+fn only_force_replaces_a_run_and_it_spares_other_files() {
+    let lab = lab_with_probe(Mpi::OpenMpi);
+    lab.record("run", 3, &["./probe"]).succeeds();
+    let notes = lab.write("run/notes", "mine");
+    let refused = lab.launch(&["record", "-o", "run"], 2, &["./probe"]);
+    assert_eq!(refused.exits(2).says("add --force").stdout, "");
+    lab.provscope(&["record", "--force", "-o", "run", "--", "./typo"])
+        .exits(2)
+        .says("./typo");
+    assert_eq!(rank_info(&lab, "run", 2).size, 3);
+
+    lab.record("run", 2, &["./probe"]).succeeds();
+    assert!(notes.exists() && !lab.path("run/ranks/2").exists());
+}
+
+#[test]
+fn force_leaves_alone_what_is_no_run() {
+    let lab = lab_with_probe(Mpi::OpenMpi);
+    let files = ["thesis/sources/main.tex", "app/manifest.json", "file"];
+    for file in files {
+        let path = lab.write(file, "{}");
+        let top = file.split('/').next().unwrap();
+        lab.record(top, 1, &["./probe"]).exits(2).says(top);
+        assert_eq!(fs::read_to_string(path).unwrap(), "{}");
+    }
+}
+
+#[test]
+fn call_sites_get_lines_and_their_source_is_copied() {
+    let lab = lab_with_probe(Mpi::OpenMpi);
+    lab.record("run", 2, &["./probe"]).succeeds();
+    let run = lab.path("run");
+    let symbols = Symbols::read(&run).unwrap();
+    let log = CallLog::open(&layout::rank(&run, 1)).unwrap();
+    let site = log.cursor().get(1).unwrap().unwrap().site.unwrap();
+    let (module, offset) = log.site(site).unwrap();
+    let send = symbols.get(&module.path, offset).unwrap();
+    assert_eq!(send.function.as_deref(), Some("main"));
+    assert_eq!(send.line, Some(line_of(PROBE, "MPI_Send")));
+    let copy = layout::source(&run, send.file.as_ref().unwrap());
+    assert_eq!(fs::read(copy).unwrap(), fs::read(repo(PROBE)).unwrap());
+
+    lab.launch(&["record", "--no-sources", "-o", "bare"], 2, &["./probe"])
+        .succeeds();
+    assert!(!layout::sources(&lab.path("bare")).exists());
+}
+
+#[test]
+fn a_source_edited_since_it_was_compiled_is_warned_of() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    let source = lab.write("probe.c", fs::read(repo(PROBE)).unwrap());
+    lab.compile(&source, "probe", &[]);
+    assert_eq!(lab.record("run", 1, &["./probe"]).succeeds().stderr, "");
+    lab.write("probe.c", "edited");
+    lab.record("run", 1, &["./probe"])
+        .succeeds()
+        .says("probe.c has changed");
+}
+
+#[test]
+fn an_unknown_counter_is_refused_by_name_before_the_run() {
+    let lab = lab_with_probe(Mpi::OpenMpi);
+    let arguments = ["record", "-o", "run", "--counters", "task-clock,nonesuch"];
+    lab.launch(&arguments, 1, &["./probe"])
+        .exits(2)
+        .says("nonesuch");
+    assert!(!lab.path("run").exists());
+}
+
+#[test]
+fn a_command_without_mpi_is_pointed_out() {
+    let lab = lab_with_probe(Mpi::OpenMpi);
+    lab.record("run", 1, &["true"])
+        .succeeds()
+        .says("no rank was recorded");
+}
