@@ -1,0 +1,118 @@
+//! What `diff` and the viewer cost.
+
+use std::fs;
+
+use crate::harness::{Lab, PROVSCOPE};
+use crate::made_up;
+use crate::measure::{self, Cost, interleaved, once, row};
+use crate::recording::{hypre_job, record};
+
+const FORGET: &str = "rm -rf index;";
+
+/// `diff a b` with a cache of its own. It must find that the runs diverge.
+fn diff() -> String {
+    format!(
+        "XDG_CACHE_HOME=$PWD/index '{PROVSCOPE}' diff a b --format json -o report.json || [ $? = 1 ]"
+    )
+}
+
+fn report(lab: &Lab) -> serde_json::Value {
+    let report: serde_json::Value =
+        serde_json::from_slice(&fs::read(lab.path("report.json")).unwrap()).unwrap();
+    assert_eq!(report["verdict"], "diverged");
+    report
+}
+
+/// Reading the files, the first `diff`, and a later one.
+fn cold_and_cached(lab: &Lab) -> [Cost; 3] {
+    let read = "find a b -type f -exec cat {} + | wc -c";
+    interleaved(
+        lab,
+        [
+            read,
+            &format!("ulimit -n 1024; {FORGET} {}", diff()),
+            &diff(),
+        ],
+    )
+}
+
+fn record_pcg_pair(lab: &Lab, size: u32) {
+    let job = hypre_job(
+        "traced",
+        &format!("struct -n {size} {size} {size} -P 2 1 1 -solver 18"),
+    );
+    once(lab, &record("a", &job));
+    once(lab, &record("b", &format!("{job} -c 1 1 0.1")));
+}
+
+fn sizes(lab: &Lab) -> String {
+    let [first, second] = measure::blocks(&report(lab)).map(|blocks| blocks as f64);
+    format!("{first:.1e} and {second:.1e} blocks")
+}
+
+pub fn real_pair(lab: &Lab) {
+    record_pcg_pair(lab, 60);
+    let [read, cold, cached] = cold_and_cached(lab);
+    row(
+        format!("`diff` of hypre PCG, {}", sizes(lab)),
+        format!("reading the files, {read}"),
+        cold,
+    );
+    row("The same pair again", "", cached);
+}
+
+pub fn text_runs(lab: &Lab) {
+    record_pcg_pair(lab, 14);
+    for run in ["a", "b"] {
+        once(
+            lab,
+            &format!(
+                "mv {run} native; '{PROVSCOPE}' export native --format provscope-text -o {run}; rm -r native"
+            ),
+        );
+    }
+    let gnu = "for rank in 0 1; do diff a/.record$rank.tr b/.record$rank.tr >/dev/null || [ $? = 1 ]; done";
+    let [theirs, ours] = interleaved(lab, [gnu, &diff()]);
+    let measured = format!("{ours}: {:.1}x as fast", theirs.over(ours));
+    row(
+        format!("`diff` of hypre PCG as text runs, {}", sizes(lab)),
+        format!("GNU diff, {theirs}"),
+        measured,
+    );
+}
+
+pub fn scaling(lab: &Lab) {
+    let measure = |what: &str| {
+        let [read, cold, cached] = cold_and_cached(lab);
+        let measured = format!("{cold}; again {:.2} s", cached.seconds);
+        row(
+            format!("`diff`, {what} (synthetic), {}", sizes(lab)),
+            format!("reading, {:.2} s", read.seconds),
+            measured,
+        );
+        once(lab, "rm -r a b");
+    };
+    for steps in [10_000, 100_000, 1_000_000] {
+        made_up::write_ring(lab, 1, steps);
+        measure("one rank, a decision in every second block");
+    }
+    for iterations in [300_000, 3_000_000, 30_000_000] {
+        made_up::write_always_diverging(lab, iterations);
+        measure("a divergence in every iteration");
+    }
+    made_up::write_recursion(lab, 100_000, 100);
+    measure("recursion 100,000 deep");
+}
+
+pub fn many_ranks(lab: &Lab) {
+    made_up::write_ring(lab, 4096, 1000);
+    let [read, cold, cached] = cold_and_cached(lab);
+    let origins = &report(lab)["origins"];
+    assert_eq!(origins[0]["rank"], made_up::FAULTY_RANK, "{origins}");
+    let what = "Verdict and origin of 4,096 ranks, 10^6 blocks and 1,000 messages each (synthetic)";
+    row(
+        what,
+        format!("reading the files, {read}"),
+        format!("{cold}; again {:.2} s", cached.seconds),
+    );
+}

@@ -1,0 +1,43 @@
+//! `make bench`: each figure beside its baseline, from one run, as rows of a Markdown table.
+
+mod comparing;
+#[path = "../tests/harness/mod.rs"]
+mod harness;
+mod made_up;
+mod measure;
+mod recording;
+#[path = "../tests/align/synthetic.rs"]
+mod synthetic;
+
+use harness::{Lab, Mpi};
+
+type Section = (&'static str, fn(&Lab));
+
+const SECTIONS: [Section; 8] = [
+    ("hypre", recording::hypre),
+    ("kernels", recording::kernels),
+    ("ping-pong", recording::ping_pong),
+    ("compile", recording::compile_time),
+    ("diff", comparing::real_pair),
+    ("text", comparing::text_runs),
+    ("scale", comparing::scaling),
+    ("ranks", comparing::many_ranks),
+];
+
+fn main() {
+    let arguments = std::env::args().skip(1);
+    let wanted: Vec<_> = arguments.filter(|word| !word.starts_with('-')).collect();
+    let names = SECTIONS.map(|(name, _)| name);
+    assert!(
+        wanted.iter().all(|word| names.contains(&word.as_str())),
+        "the sections are {names:?}"
+    );
+    println!("| What | Baseline | Measured |\n|---|---|---|");
+    for (name, section) in SECTIONS {
+        if wanted.is_empty() || wanted.iter().any(|word| word == name) {
+            let lab = Lab::new(Mpi::OpenMpi).env("OMPI_MCA_mpi_yield_when_idle", "0");
+            lab.library();
+            section(&lab);
+        }
+    }
+}
