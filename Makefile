@@ -1,15 +1,19 @@
 # The entry points for a fresh Debian or Ubuntu machine with Rust. Each installs what it lacks.
 
-.PHONY: demo test lint real bench dist install-test sample
+.PHONY: demo test lint real bench dist install-test sample release
 
-PROVSCOPE = $(CURDIR)/target/release/provscope
+RELEASE = $(CURDIR)/target/release
+PROVSCOPE = $(RELEASE)/provscope
 # Where `make real` builds hypre. Remove it to build again.
 REAL = $(CURDIR)/build/real
 
+# A newer clang may be installed too, but without the OpenMP runtime that the tests need.
+PINNED = PROVSCOPE_CLANG=$${PROVSCOPE_CLANG:-$$(command -v clang-19)}
+
 demo:
 	scripts/install-packages demo
-	cargo build --locked --release
-	scripts/demo $(PROVSCOPE)
+	$(MAKE) release
+	scripts/demo "$(PROVSCOPE)"
 
 test: lint
 	cargo test --locked --no-fail-fast
@@ -17,18 +21,29 @@ test: lint
 lint:
 	scripts/install-packages test
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked --test real -- -D warnings
-	shellcheck $$(grep -rlE '^#!.*/(env )?(ba)?sh' .ci scripts exs tests $(wildcard bench fuzz/run))
+	cargo clippy --locked --workspace --all-targets --test real -- -D warnings
+	shellcheck -x $$(grep -rIlE '^#!.*/(env )?(ba)?sh' .ci scripts exs tests $(wildcard bench))
 
 real:
 	scripts/install-packages real
-	cargo build --locked --release
-	scripts/build-hypre $(REAL) plain "$$(scripts/plain-cc $(PROVSCOPE))"
-	scripts/build-hypre $(REAL) traced "$(PROVSCOPE) cc"
-	scripts/build-hypre $(REAL) openmp "$(PROVSCOPE) cc" --with-openmp
-	REAL=$(REAL) cargo test --locked --release --test real -- --test-threads 1 --nocapture
+	$(MAKE) release
+	$(PINNED) PATH="$(RELEASE):$$PATH" scripts/build-real "$(REAL)"
+	REAL="$(REAL)" cargo test --locked --release --test real -- --test-threads 1 --nocapture
 
 bench:
 	scripts/install-packages bench
-	bench/run
+	$(PINNED) bench/run
+
+dist:
+	cargo build --locked --release --bins --example manual
+	scripts/dist "$(RELEASE)"
+
+install-test:
+	scripts/install-packages demo
+	scripts/install-test
+
+sample: release
+	$(PINNED) scripts/record-sample "$(PROVSCOPE)"
+
+release:
+	cargo build --locked --release

@@ -1,1 +1,43 @@
-//! Real programs, which `make real` builds and runs.
+//! Real programs. `make real` builds what they need and runs them; they are too slow for CI.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod debian;
+mod hypre;
+
+use std::time::Instant;
+
+use harness::{Lab, Ran};
+
+/// Runs a job, and prints how long it took.
+fn timed(what: &str, job: impl FnOnce() -> Ran) -> Ran {
+    let start = Instant::now();
+    let ran = job().succeeds();
+    println!("  {what}: {:.2} s", start.elapsed().as_secs_f64());
+    ran
+}
+
+/// The lines of a program's output that hold one of these words. Ranks print in any order.
+fn results(output: &str, words: &[&str]) -> Vec<String> {
+    let wanted = |line: &&str| words.iter().any(|word| line.contains(word));
+    let mut lines: Vec<_> = output.lines().filter(wanted).map(str::to_owned).collect();
+    assert!(!lines.is_empty(), "no {words:?} in {output}");
+    lines.sort();
+    lines
+}
+
+/// Records the program as `a`, and replays it three times.
+fn replays_exactly(lab: &Lab, ranks: u32, program: &[&str], words: &[&str]) {
+    let recorded = timed("record", || lab.record("a", ranks, program));
+    for _ in 0..3 {
+        let replayed = timed("replay", || lab.replay("a", "b", ranks, program));
+        assert_eq!(
+            results(&replayed.stdout, words),
+            results(&recorded.stdout, words)
+        );
+        let report = lab.diff("a", "b");
+        assert_eq!(report["verdict"], "identical", "{report:#}");
+        print!("{}", replayed.says("exact replay").stderr);
+    }
+}

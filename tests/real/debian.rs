@@ -1,0 +1,70 @@
+//! Debian's own binaries, not rebuilt.
+
+use crate::harness::{Lab, Mpi, repo};
+use crate::{replays_exactly, timed};
+
+/// Threads inside BLAS would only fight over the cores.
+fn lab() -> Lab {
+    Lab::new(Mpi::OpenMpi).env("OMP_NUM_THREADS", "1")
+}
+
+fn installed(lab: &Lab, package: &str, name: &str) -> String {
+    let files = lab.run(&["dpkg", "-L", package]).succeeds().stdout;
+    let found = files
+        .lines()
+        .find(|path| path.rsplit('/').next() == Some(name));
+    found
+        .unwrap_or_else(|| panic!("{package} has no {name}"))
+        .to_owned()
+}
+
+#[test]
+fn superlu_replays_exactly() {
+    let lab = lab();
+    let [pddrive, matrix] =
+        ["pddrive", "big.rua"].map(|name| installed(&lab, "libsuperlu-dist-dev", name));
+    replays_exactly(
+        &lab,
+        6,
+        &[&pddrive, "-r", "2", "-c", "3", &matrix],
+        &["||X-Xtrue||"],
+    );
+}
+
+#[test]
+fn mumps_replays_exactly() {
+    let lab = lab();
+    let [test, input] =
+        ["dsimpletest", "input_simpletest_real"].map(|name| installed(&lab, "mumps-test", name));
+    replays_exactly(
+        &lab,
+        3,
+        &["sh", "-c", r#"exec "$0" <"$1""#, &test, &input],
+        &["Solution"],
+    );
+}
+
+#[test]
+fn an_mpi4py_script_replays_exactly() {
+    let script = repo("tests/real/farm.py");
+    replays_exactly(
+        &lab(),
+        4,
+        &["/usr/bin/python3", script.to_str().unwrap()],
+        &["workers"],
+    );
+}
+
+#[test]
+fn hpcc() {
+    let lab = lab();
+    let input = std::fs::read(installed(&lab, "hpcc", "_hpccinf.txt")).unwrap();
+    lab.write("hpccinf.txt", input);
+    timed("record", || lab.record("a", 4, &["hpcc"]));
+    let replayed = timed("replay", || lab.replay("a", "b", 4, &["hpcc"]));
+    print!(
+        "{}{}",
+        replayed.stderr,
+        lab.provscope(&["diff", "a", "b"]).stdout
+    );
+}
