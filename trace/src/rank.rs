@@ -70,6 +70,22 @@ pub struct Departure {
     pub what: String,
 }
 
+/// How launchers give the rank and the size. `mpirun` comes first, as it may run under Slurm.
+const LAUNCHERS: [(&str, &str); 4] = [
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("PMIX_RANK", "SLURM_STEP_NUM_TASKS"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+];
+
+/// This process's rank and the size of its job, if a launcher started it.
+pub fn from_launcher() -> Option<(u32, u32)> {
+    let number = |name| std::env::var(name).ok()?.parse::<u32>().ok();
+    (LAUNCHERS.iter())
+        .find_map(|&(rank, size)| Some((number(rank)?, number(size)?)))
+        .filter(|&(rank, size)| rank < size && size <= layout::MAX_RANKS)
+}
+
 impl RankInfo {
     /// Reads the file in a rank's directory. The error names it.
     pub fn read(rank: &Path) -> io::Result<Self> {

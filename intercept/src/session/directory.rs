@@ -29,7 +29,8 @@ impl Directory {
     pub fn claim(run: &Path, process: &RankInfo) -> io::Result<Self> {
         fs::create_dir_all(layout::ranks(run))?;
         let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-        let aside = run.join(format!(".unranked-{}-{}-{now}", process.host, process.pid));
+        let aside = format!(".unranked-{}-{}-{now}", process.host, process.pid);
+        let aside = layout::ranks(run).join(aside);
         let mut name = layout::rank(run, process.rank);
         if fs::create_dir(&name).is_err() {
             name.clone_from(&aside);

@@ -16,6 +16,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use provscope_trace::calls::CallWriter;
+use provscope_trace::layout;
 use provscope_trace::manifest::Manifest;
 use provscope_trace::rank::RankInfo;
 
@@ -212,7 +213,7 @@ impl Session {
 fn report_stop(run: &Path, cause: &dyn Display) {
     let _errno = KeptErrno::now();
     // An empty file can be made even on a full disk. Whoever makes it speaks for all ranks.
-    let marker = File::create_new(run.join("stopped"));
+    let marker = File::create_new(layout::ranks(run).join(".stopped"));
     if !marker.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists) {
         let run = run.display();
         say(format_args!(
