@@ -1,1 +1,76 @@
-//! provscope.
+//! The LLVM pass: makes a module record its decisions, and embeds the map that explains them.
+//!
+//! It runs at the start of the pipeline, where the branches are still the source's own.
+//!
+//! ```text
+//! select   which functions are traced, and which calls reach them directly
+//! flow     each one's graph of blocks and loops, in the user's terms
+//! plan     which loops are counted, and where the buffer's bound is checked
+//! describe the map
+//! emit     the code that writes tokens, on top of `runtime`
+//! ```
+//!
+//! Without optimisation there are no counted loops and no private copies. That plain encoding is
+//! what the tests hold the fast one against.
+
+mod describe;
+mod emit;
+mod filter;
+mod flow;
+mod ir;
+mod library;
+mod plan;
+mod runtime;
+mod select;
+mod untraced;
+
+use provscope_trace::map::{function_id, module_hash};
+
+use filter::Filter;
+use runtime::Runtime;
+use select::Selection;
+
+const PLUGIN_INFO_WORDS: usize = (env!("PLUGIN_INFO_WORDS").as_bytes()[0] - b'0') as usize;
+
+/// LLVM's `PassPluginLibraryInfo`.
+#[repr(C)]
+pub struct PluginInfo([usize; PLUGIN_INFO_WORDS]);
+
+unsafe extern "C" {
+    safe fn shim_plugin_info() -> PluginInfo;
+}
+
+/// The plugin's entry point. It is here because a Rust library exports only its own symbols.
+#[unsafe(no_mangle)]
+pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
+    shim_plugin_info()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn provscope_run_pass(module: ir::Module, optimising: bool) {
+    let triple = module.triple();
+    let for_gpu = ["nvptx", "amdgcn", "spir"].map(|gpu| triple.starts_with(gpu));
+    if for_gpu.contains(&true) || runtime::is_instrumented(module) {
+        return;
+    }
+    if let Err(problem) = instrument(module, optimising) {
+        module.fail(&format!(
+            "provscope cannot trace {problem}; leave it out with --exclude-function"
+        ));
+    }
+}
+
+fn instrument(module: ir::Module, optimising: bool) -> Result<(), String> {
+    let selection = Selection::make(module, &Filter::from_environment(), optimising);
+    if selection.bodies.is_empty() {
+        return Ok(());
+    }
+    let plans = plan::plan_all(&selection, optimising);
+    let map = describe::module(module, &selection, &plans)?.encode();
+    let hash = module_hash(&map);
+    let runtime = Runtime::add(module, &map, optimising);
+    for (body, plan) in selection.bodies.iter().zip(&plans) {
+        emit::function(&runtime, body, plan, function_id(hash, body.index));
+    }
+    Ok(())
+}

@@ -1,23 +1,84 @@
-//! `provscope cc` and `provscope c++`.
+//! `provscope cc` and `provscope c++`: clang with the pass, and the MPI wrapper's flags.
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use provscope_trace::hooks::FILTERS;
 
 use super::clang::Clang;
 use super::mpi::Mpi;
 use super::{Language, libraries};
 
+const FILTER_FLAGS: [&str; 4] = [
+    "--include-function",
+    "--exclude-function",
+    "--include-file",
+    "--exclude-file",
+];
+
+/// These give the pass the same branches and calls at every level of optimisation.
+const SAME_AT_EVERY_LEVEL: [&str; 7] = [
+    // Clang's clean-up switches are known by the name of their variable.
+    "-fno-discard-value-names",
+    // Lifetime markers would add a clean-up to every scope.
+    "-Xclang",
+    "-disable-lifetime-markers",
+    // A destructor that only calls its base's would be replaced by that.
+    "-Xclang",
+    "-mno-constructor-aliases",
+    // glibc would turn some of its functions into macros and inline bodies.
+    "-D__NO_INLINE__",
+    "-D__NO_CTYPE",
+];
+
 pub fn run(language: Language, arguments: Vec<OsString>) -> Result<ExitCode> {
+    let (filters, arguments): (Vec<_>, Vec<_>) = arguments.into_iter().partition(is_filter);
     let clang = Clang::find()?;
     let mut command = Command::new(&clang.path);
+    command.env(FILTERS, filter_lines(&filters)?);
     if language == Language::Cxx {
         command.arg("--driver-mode=g++");
     }
-    let plugin = libraries::pass(&clang)?;
-    command.arg(format!("-fpass-plugin={}", plugin.display()));
-    command.args(arguments).args(Mpi::find()?.show(language)?);
+    let mut plugin = OsString::from("-fpass-plugin=");
+    plugin.push(libraries::pass(&clang)?);
+    // The user's own -g comes later, and wins.
+    let ours = [plugin, "-gline-tables-only".into()].into_iter();
+    command.args(quietly(ours.chain(SAME_AT_EVERY_LEVEL.map(Into::into))));
+    command.args(&arguments);
+    // With nothing to work on, as for `-v`, a library would make clang try to link.
+    if arguments.iter().any(is_operand) {
+        let flags = Mpi::find()?.show(language)?;
+        command.args(quietly(flags.into_iter().map(Into::into)));
+    }
     Err(command.exec()).with_context(|| format!("cannot run {}", clang.path.display()))
+}
+
+/// Flags that a mere compilation or link does not need, and must not warn of.
+fn quietly(flags: impl Iterator<Item = OsString>) -> impl Iterator<Item = OsString> {
+    let [start, end] = ["--start-no-unused-arguments", "--end-no-unused-arguments"];
+    [start.into()].into_iter().chain(flags).chain([end.into()])
+}
+
+fn is_operand(argument: &OsString) -> bool {
+    argument == "-" || !argument.as_encoded_bytes().starts_with(b"-")
+}
+
+fn is_filter(argument: &OsString) -> bool {
+    let argument = argument.to_string_lossy();
+    FILTER_FLAGS.contains(&argument.split('=').next().unwrap_or_default())
+}
+
+fn filter_lines(filters: &[OsString]) -> Result<String> {
+    let mut lines = String::new();
+    for filter in filters.iter().map(|filter| filter.to_string_lossy()) {
+        let (flag, pattern) = filter.split_once('=').unwrap_or((&filter, ""));
+        ensure!(
+            !pattern.is_empty() && !pattern.contains('\n'),
+            "{flag} needs a pattern on one line; write {flag}=PATTERN"
+        );
+        lines.extend([&filter, "\n"]);
+    }
+    Ok(lines)
 }

@@ -1,0 +1,149 @@
+//! One block stream: its live buffer, and the file behind it.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use provscope_trace::stream::{ChunkWriter, Tail};
+use provscope_trace::{hooks, layout, token};
+
+use super::follow;
+use crate::session::{Session, lock};
+
+/// Small enough to stay in a core's cache.
+const CHUNK_LEN: usize = 256 << 10;
+const CAPACITY: usize = CHUNK_LEN + hooks::SLACK;
+const PAGE: usize = 4096;
+
+/// One thread writes to it. Another may close it, when the process exits.
+pub struct Stream {
+    pub number: u32,
+    session: &'static Session,
+    tail: Tail,
+    /// Of the buffer's first byte.
+    offset: AtomicU64,
+    /// Whole tokens reach at least this far into the buffer.
+    scanned: AtomicUsize,
+    /// Gone once the stream is closed or given up. The buffer still takes tokens then.
+    out: Mutex<Option<ChunkWriter<File>>>,
+}
+
+// SAFETY: only the stream's own thread writes to the mapping, and `out` orders a flush and a close.
+unsafe impl Sync for Stream {}
+
+impl Stream {
+    pub fn create(session: &'static Session, number: u32) -> io::Result<Self> {
+        let path = path(session, number);
+        let out = ChunkWriter::new(File::create_new(&path)?);
+        let tail = Tail::map(&File::create_new(layout::tail(&path))?, CAPACITY, PAGE);
+        Ok(Self {
+            number,
+            session,
+            tail: tail.inspect_err(|_| remove_tail(session, number))?,
+            offset: 0.into(),
+            scanned: 0.into(),
+            out: Mutex::new(Some(out)),
+        })
+    }
+
+    #[inline]
+    pub fn limit(&self) -> *mut u8 {
+        self.tail.buffer().wrapping_add(CHUNK_LEN)
+    }
+
+    pub fn cell_at_start(&self) -> hooks::Cell {
+        self.cell_at(0)
+    }
+
+    fn cell_at(&self, used: usize) -> hooks::Cell {
+        let buffer = self.tail.buffer();
+        hooks::Cell {
+            cursor: buffer.wrapping_add(used),
+            limit: self.limit(),
+            base: self.offset.load(Relaxed).wrapping_sub(buffer as u64),
+        }
+    }
+
+    /// Looks for the end of the tokens, which is no earlier than `stale` if that is in the buffer.
+    pub fn cell_after_last_token(&self, stale: *mut u8) -> hooks::Cell {
+        let hint = Some(self.used(stale)).filter(|&used| used < CAPACITY);
+        let from = self.scanned.load(Relaxed).max(hint.unwrap_or(0));
+        let used = from + token::whole_prefix(&self.bytes(CAPACITY)[from..]);
+        self.scanned.store(used, Relaxed);
+        let cell = self.cell_at(used);
+        // A signal may have come between two stores that the compiler had swapped.
+        // SAFETY: the range is in the buffer, and this is the stream's own thread.
+        unsafe { (cell.cursor).write_bytes(0, hooks::MAX_OVERRUN.min(CAPACITY - used)) };
+        cell
+    }
+
+    fn used(&self, cursor: *mut u8) -> usize {
+        (cursor as usize).wrapping_sub(self.tail.buffer() as usize)
+    }
+
+    fn bytes(&self, len: usize) -> &[u8] {
+        assert!(len <= CAPACITY, "the cursor has left the buffer");
+        // SAFETY: the range is in the mapping. Its thread is here, or only adds to what is read.
+        unsafe { std::slice::from_raw_parts(self.tail.buffer(), len) }
+    }
+
+    /// The buffer up to `cursor`, and its offset in the stream.
+    pub fn unflushed(&self, cursor: *mut u8) -> (u64, &[u8]) {
+        (self.offset.load(Relaxed), self.bytes(self.used(cursor)))
+    }
+
+    /// Moves the buffer's tokens to the file, and gives the cell that starts it afresh.
+    pub fn flush(&self, cursor: *mut u8) -> hooks::Cell {
+        let (offset, bytes) = self.unflushed(cursor);
+        follow::before_flush(self.number, offset, bytes);
+        let mut out = lock(&self.out);
+        self.append(&mut out, bytes);
+        let offset = offset + bytes.len() as u64;
+        // SAFETY: `bytes` checked the length, and the lock keeps a close away.
+        unsafe { self.tail.restart(bytes.len(), offset, 0) };
+        self.offset.store(offset, Relaxed);
+        self.scanned.store(0, Relaxed);
+        self.cell_at_start()
+    }
+
+    pub fn close(&self) {
+        let mut out = lock(&self.out);
+        let buffer = self.bytes(CAPACITY);
+        self.append(&mut out, &buffer[..token::whole_prefix(buffer)]);
+        if let Some(out) = out.take() {
+            out.close().map_err(|error| self.session.stop(&error)).ok();
+            remove_tail(self.session, self.number);
+        }
+    }
+
+    fn append(&self, out: &mut Option<ChunkWriter<File>>, bytes: &[u8]) {
+        let Some(writer) = out else { return };
+        if !self.session.stopped() {
+            (writer.append(bytes, 0)).unwrap_or_else(|error| self.session.stop(&error));
+        }
+        // With neither a closing chunk nor a tail, a reader knows that the rest is lost.
+        if self.session.stopped() {
+            *out = None;
+            remove_tail(self.session, self.number);
+        }
+    }
+
+    /// In a forked child: keeps the buffer's address good, but away from the parent's file.
+    pub fn unshare(&self) {
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let private = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED;
+        // SAFETY: replaces part of our own mapping.
+        unsafe { libc::mmap(self.tail.buffer().cast(), CAPACITY, access, private, -1, 0) };
+    }
+}
+
+pub fn path(session: &Session, number: u32) -> PathBuf {
+    session.directory().join(layout::blocks(number))
+}
+
+/// A tail that stays is harmless to a closed stream, and the directory may be gone by now.
+fn remove_tail(session: &Session, number: u32) {
+    let _ = fs::remove_file(layout::tail(&path(session, number)));
+}

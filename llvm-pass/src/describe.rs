@@ -1,0 +1,113 @@
+//! Builds the module's map.
+
+use provscope_trace::map::{self, CallSite, Callee, Exit, Location, SourceFile};
+use provscope_trace::token::RESUME_BLOCK_BITS;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::flow::{Flow, Node};
+use crate::ir::{Block, Call, File, Function, Module, Place};
+use crate::plan::Plan;
+use crate::select::{CallKind, Identity, Selection};
+
+/// Fails with the name of a function that is past a limit of the format, and the limit.
+pub fn module(
+    module: Module,
+    selection: &Selection,
+    plans: &[Plan],
+) -> Result<map::Module, String> {
+    let mut describer = Describer {
+        selection,
+        source_name: module.source_name(),
+        files: Vec::new(),
+        numbers: FxHashMap::default(),
+    };
+    let originals = (selection.identities.iter().zip(&selection.bodies)).zip(plans);
+    let functions: Vec<_> = originals
+        .map(|((identity, body), plan)| describer.function(identity, body.function, &plan.flow))
+        .collect();
+    let most_blocks = 1 << RESUME_BLOCK_BITS;
+    if let Some(huge) = functions.iter().find(|it| it.blocks.len() > most_blocks) {
+        let name = &huge.name;
+        return Err(format!("{name}: it has more than {most_blocks} blocks"));
+    }
+    let files = describer.files;
+    let map = map::Module { files, functions };
+    map.check().map(|()| map)
+}
+
+struct Describer<'a> {
+    selection: &'a Selection,
+    source_name: String,
+    files: Vec<SourceFile>,
+    numbers: FxHashMap<File, u32>,
+}
+
+impl Describer<'_> {
+    fn function(&mut self, identity: &Identity, function: Function, flow: &Flow) -> map::Function {
+        let place = function.place();
+        let static_in = identity.is_static.then(|| {
+            let path = place.map_or(self.source_name.clone(), |place| place.file.name());
+            path.rsplit('/').next().unwrap_or_default().to_owned()
+        });
+        map::Function {
+            name: identity.name.clone(),
+            static_in,
+            location: self.location(place),
+            blocks: flow.nodes.iter().map(|node| self.block(node)).collect(),
+            loops: flow.loops.clone(),
+        }
+    }
+
+    fn block(&mut self, node: &Node) -> map::Block {
+        let exit = match node.successors[..] {
+            [] if node.block.terminator().is_return() => Exit::Return,
+            [] => Exit::Abandon,
+            [next] => Exit::Jump(next),
+            _ => Exit::Decide(node.successors.clone()),
+        };
+        let mut seen = FxHashSet::default();
+        let lines = places(node.block).filter(|place| seen.insert((place.file, place.line)));
+        // Clang gathers every computed `goto` in one block that has no line.
+        let last_before = || (node.block.predecessors()).find_map(|from| places(from).last());
+        let exit_place = places(node.block).last().or_else(last_before);
+        map::Block {
+            name: None,
+            lines: lines.map(|place| self.location(Some(place))).collect(),
+            calls: (node.block.calls().filter_map(|call| self.call(call))).collect(),
+            exit,
+            exit_location: self.location(exit_place),
+            landings: node.landings.clone(),
+        }
+    }
+
+    fn call(&mut self, call: Call) -> Option<CallSite> {
+        let callee = match self.selection.kind(call) {
+            CallKind::Known(body) => Callee::Known(self.selection.bodies[body].index),
+            CallKind::Open => Callee::Open(call.symbol()?.name()),
+            CallKind::Indirect => Callee::Indirect,
+            CallKind::Pure | CallKind::Muted | CallKind::SetJump | CallKind::Vfork => return None,
+        };
+        let location = self.location(call.instruction().place());
+        Some(CallSite { callee, location })
+    }
+
+    fn location(&mut self, place: Option<Place>) -> Location {
+        let Some(Place { file, line, column }) = place else {
+            return Location::default();
+        };
+        let file = *self.numbers.entry(file).or_insert_with(|| {
+            self.files.push(SourceFile {
+                name: file.name(),
+                path: file.path().display().to_string(),
+                md5: file.md5(),
+            });
+            self.files.len() as u32 - 1
+        });
+        Location { file, line, column }
+    }
+}
+
+fn places(block: Block) -> impl Iterator<Item = Place> {
+    let code = block.instructions().filter(|it| !it.is_debug_note());
+    code.filter_map(|instruction| instruction.place())
+}

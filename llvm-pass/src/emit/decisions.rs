@@ -1,0 +1,185 @@
+//! Tokens for branches and counted loops, and the handing over of the cursor at a return.
+
+use provscope_trace::map::Loop;
+use provscope_trace::token;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::pen::Pen;
+use crate::flow::{Flow, choices, past_empty_case};
+use crate::ir::{Block, Builder, Instruction, Value};
+use crate::plan::Plan;
+use crate::runtime::Runtime;
+
+/// A way out of a block, and the index that its token holds.
+struct Edge {
+    exit: Instruction,
+    target: Block,
+    choice: u32,
+}
+
+struct CountedLoop {
+    header: Block,
+    exits: Vec<Edge>,
+}
+
+#[derive(Default)]
+pub struct Decisions {
+    returns: Vec<Instruction>,
+    branches: Vec<(Instruction, Value)>,
+    /// Of switches, computed `goto`s and `asm goto`s.
+    edges: Vec<Edge>,
+    loops: Vec<CountedLoop>,
+}
+
+impl Decisions {
+    pub fn list(plan: &Plan) -> Self {
+        let flow = &plan.flow;
+        let mut decisions = Self::default();
+        let mut done = FxHashSet::default();
+        for counted in flow.loops.iter().filter(|it| it.counted) {
+            done.extend(flow.members(counted).iter().map(|node| node.block));
+            decisions.loops.push(counted_loop(flow, counted));
+        }
+        decisions.loops.retain(|counted| !counted.exits.is_empty());
+        let live = plan.live.iter().map(|&index| &flow.nodes[index as usize]);
+        for node in live.filter(|node| done.insert(node.block)) {
+            let exit = node.block.terminator();
+            match exit.condition() {
+                _ if exit.is_return() => decisions.returns.push(exit),
+                _ if node.successors.len() < 2 => {}
+                Some(condition) => decisions.branches.push((exit, condition)),
+                None => decisions.edges.extend(edges(exit)),
+            }
+        }
+        decisions
+    }
+
+    /// Counted loops do not nest, so they share a counter, which is zero outside them.
+    pub fn add_counter(&self, runtime: &Runtime, first: Instruction) -> Option<Value> {
+        self.loops.first()?;
+        let (build, word) = (Builder::new(runtime.module), runtime.module.int(64));
+        build.before(first);
+        let counter = build.local(word);
+        build.store(word.zero(), counter);
+        Some(counter)
+    }
+
+    pub fn emit(&self, pen: &Pen, counter: Option<Value>) {
+        for &exit in &self.returns {
+            pen.build.before(exit);
+            pen.hand_over();
+        }
+        // Written ahead of the branch, the token leaves LLVM free to make it a conditional move.
+        let byte = pen.runtime.module.int(8);
+        for &(exit, condition) in &self.branches {
+            pen.build.before(exit);
+            let [yes, no] = [0, 1].map(|choice| byte.constant(decision(choice)));
+            pen.write(pen.build.select(condition, yes, no), pen.word.constant(1));
+        }
+        for edge in &self.edges {
+            if edge.exit.is_switch() {
+                edge.enter(pen);
+                pen.write_token(decision(edge.choice));
+            } else {
+                edge.write_on_arrival(pen);
+            }
+        }
+        if let Some(counter) = counter {
+            (self.loops.iter()).for_each(|counted| counted.emit(pen, counter));
+        }
+    }
+}
+
+fn decision(choice: u32) -> u64 {
+    match choice < token::MAX_DECISION.into() {
+        true => u64::from(choice) + 1,
+        false => token::word(token::WIDE_DECISION, choice.into()),
+    }
+}
+
+fn edges(exit: Instruction) -> Vec<Edge> {
+    let numbers: FxHashMap<_, _> = choices(exit).into_iter().zip(0..).collect();
+    let mut seen = FxHashSet::default();
+    let targets = (exit.successors().into_iter()).filter(|&target| seen.insert(target));
+    let edge = |target| {
+        let choice = *numbers.get(&past_empty_case(target))?;
+        Some(Edge {
+            exit,
+            target,
+            choice,
+        })
+    };
+    targets.filter_map(edge).collect()
+}
+
+fn counted_loop(flow: &Flow, counted: &Loop) -> CountedLoop {
+    let members = flow.members(counted);
+    let mut exits = Vec::new();
+    let mut earlier = 0;
+    for node in members.iter().filter(|node| node.successors.len() > 1) {
+        let stay = node.successors.iter().position(|&to| counted.contains(to));
+        let stay = stay.expect("each block of a loop leads on in it") as u32;
+        let leaving = edges(node.block.terminator()).into_iter();
+        exits.extend(leaving.filter(|edge| edge.choice != stay).map(|edge| Edge {
+            choice: earlier + edge.choice - u32::from(edge.choice > stay),
+            ..edge
+        }));
+        earlier += node.successors.len() as u32 - 1;
+    }
+    CountedLoop {
+        header: members[0].block,
+        exits,
+    }
+}
+
+impl Edge {
+    /// Moves the pen to a new block on this edge.
+    fn enter(&self, pen: &Pen) {
+        let block = self.exit.split_edge(self.target);
+        pen.build.before(block.terminator());
+    }
+
+    /// The edge of a computed `goto` has no place for a block. So its target writes the token,
+    /// which is empty for whoever else comes there.
+    fn write_on_arrival(&self, pen: &Pen) {
+        let token = decision(self.choice);
+        let first = self.target.instructions().next();
+        pen.build.before(first.expect("a block is never empty"));
+        let [bytes, len] = [token, token::len(token as u8) as u64].map(|value| {
+            let from_here = |from| u64::from(from == self.exit.block());
+            let arrival = |from| (pen.word.constant(value * from_here(from)), from);
+            (pen.build).phi(pen.word, self.target.predecessors().map(arrival))
+        });
+        pen.build.before(self.target.start());
+        pen.write(bytes, len);
+    }
+}
+
+impl CountedLoop {
+    fn emit(&self, pen: &Pen, counter: Value) {
+        let (build, word) = (&pen.build, pen.word);
+        build.before(self.header.start());
+        let count = build.load(word, counter).value();
+        build.store(build.add(count, word.constant(1)), counter);
+        let several_exits = self.exits.iter().any(|edge| edge.choice > 0);
+        for edge in &self.exits {
+            edge.enter(pen);
+            write_count(pen, build.load(word, counter).value());
+            build.store(word.zero(), counter);
+            if several_exits {
+                pen.write_token(decision(edge.choice));
+            }
+        }
+    }
+}
+
+fn write_count(pen: &Pen, count: Value) {
+    let (build, word) = (&pen.build, pen.word);
+    let is_short = build.below(count, word.constant(256));
+    let pick = |of: fn(u8) -> u64| {
+        let [short, long] = [token::SHORT_COUNT, token::COUNT].map(|tag| word.constant(of(tag)));
+        build.select(is_short, short, long)
+    };
+    let bytes = build.or(build.shift_left(count, word.constant(8)), pick(u64::from));
+    pen.write(bytes, pick(|tag| token::len(tag) as u64));
+}

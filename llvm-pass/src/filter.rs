@@ -1,0 +1,82 @@
+//! The user's choice of what to trace.
+
+use std::ffi::CString;
+
+use cpp_demangle::{DemangleOptions, Symbol};
+use provscope_trace::hooks::FILTERS;
+
+use crate::ir::Function;
+
+#[derive(Default)]
+pub struct Filter {
+    include: Patterns,
+    exclude: Patterns,
+}
+
+#[derive(Default)]
+struct Patterns {
+    functions: Vec<String>,
+    files: Vec<String>,
+}
+
+impl Filter {
+    pub fn from_environment() -> Self {
+        let mut filter = Self::default();
+        let flags = std::env::var_os(FILTERS).unwrap_or_default();
+        for flag in flags.to_string_lossy().lines() {
+            let (list, pattern) = match flag.split_once('=') {
+                Some(("--include-function", pattern)) => (&mut filter.include.functions, pattern),
+                Some(("--exclude-function", pattern)) => (&mut filter.exclude.functions, pattern),
+                Some(("--include-file", pattern)) => (&mut filter.include.files, pattern),
+                Some(("--exclude-file", pattern)) => (&mut filter.exclude.files, pattern),
+                _ => continue,
+            };
+            list.push(pattern.to_owned());
+        }
+        filter
+    }
+
+    /// `path` is where the function is defined.
+    pub fn admits(&self, function: Function, path: &str) -> bool {
+        let included = self.include.is_empty() || self.include.matches(function, path);
+        included && !self.exclude.matches(function, path)
+    }
+}
+
+impl Patterns {
+    fn is_empty(&self) -> bool {
+        self.functions.is_empty() && self.files.is_empty()
+    }
+
+    fn matches(&self, function: Function, path: &str) -> bool {
+        let in_file = |pattern: &String| glob(pattern, path) || glob(&format!("*/{pattern}"), path);
+        self.files.iter().any(in_file) || self.names(function)
+    }
+
+    fn names(&self, function: Function) -> bool {
+        if self.functions.is_empty() {
+            return false;
+        }
+        let symbol = function.name();
+        let name = qualified_name(&symbol);
+        let mut spellings = name.iter().chain([&symbol]);
+        spellings.any(|name| self.functions.iter().any(|pattern| glob(pattern, name)))
+    }
+}
+
+fn qualified_name(symbol: &str) -> Option<String> {
+    let options = DemangleOptions::new().no_params().no_return_type();
+    let mangled = symbol.starts_with("_Z").then_some(symbol)?;
+    Symbol::new(mangled)
+        .ok()?
+        .demangle_with_options(&options)
+        .ok()
+}
+
+fn glob(pattern: &str, text: &str) -> bool {
+    let (Ok(pattern), Ok(text)) = (CString::new(pattern), CString::new(text)) else {
+        return false;
+    };
+    // SAFETY: both strings end with NUL and outlive the call.
+    unsafe { libc::fnmatch(pattern.as_ptr(), text.as_ptr(), 0) == 0 }
+}

@@ -1,0 +1,162 @@
+use std::ffi::{CStr, c_char};
+
+use llvm_sys::comdat::{LLVMGetOrInsertComdat, LLVMSetComdat};
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+use llvm_sys::{LLVMLinkage, LLVMVisibility};
+
+use super::{Function, Type, Value, c_string, chain, present, text};
+
+unsafe extern "C" {
+    fn shim_fail(module: LLVMModuleRef, message: *const c_char, len: usize);
+    fn shim_add_constructor(module: LLVMModuleRef, function: LLVMValueRef, priority: i32);
+}
+
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct Module(LLVMModuleRef);
+
+#[derive(Clone, Copy)]
+pub struct Metadata(LLVMMetadataRef);
+
+impl Module {
+    pub(super) fn context(self) -> LLVMContextRef {
+        llvm!(LLVMGetModuleContext(self.0))
+    }
+
+    /// Makes the compilation fail.
+    pub fn fail(self, message: &str) {
+        llvm!(shim_fail(self.0, message.as_ptr().cast(), message.len()));
+    }
+
+    pub fn triple(self) -> String {
+        let triple = llvm!(CStr::from_ptr(LLVMGetTarget(self.0)));
+        triple.to_string_lossy().into_owned()
+    }
+
+    pub fn source_name(self) -> String {
+        let mut len = 0;
+        let start = llvm!(LLVMGetSourceFileName(self.0, &mut len));
+        text(start, len)
+    }
+
+    pub fn functions(self) -> impl Iterator<Item = Function> {
+        chain(llvm!(LLVMGetFirstFunction(self.0)), LLVMGetNextFunction).map(Function)
+    }
+
+    pub fn definitions(self) -> Vec<Function> {
+        self.functions().filter(|f| f.has_body()).collect()
+    }
+
+    pub fn function(self, name: &str) -> Option<Function> {
+        present(llvm!(LLVMGetNamedFunction(self.0, c_string(name).as_ptr()))).map(Function)
+    }
+
+    pub fn ifunc_resolvers(self) -> impl Iterator<Item = Function> {
+        let first = llvm!(LLVMGetFirstGlobalIFunc(self.0));
+        chain(first, LLVMGetNextGlobalIFunc)
+            .filter_map(|ifunc| Value(llvm!(LLVMGetGlobalIFuncResolver(ifunc))).as_function())
+    }
+
+    pub fn void(self) -> Type {
+        Type(llvm!(LLVMVoidTypeInContext(self.context())))
+    }
+
+    pub fn int(self, bits: u32) -> Type {
+        Type(llvm!(LLVMIntTypeInContext(self.context(), bits)))
+    }
+
+    fn add_function(self, name: &str, ty: Type, linkage: LLVMLinkage) -> Function {
+        let function = llvm!(LLVMAddFunction(self.0, c_string(name).as_ptr(), ty.0));
+        llvm!(LLVMSetLinkage(function, linkage));
+        Function(function).add_attribute("nounwind");
+        Function(function)
+    }
+
+    /// Declares a function whose address is null if no library defines it.
+    pub fn add_weak_declaration(self, name: &str, ty: Type) -> Function {
+        self.add_function(name, ty, LLVMLinkage::LLVMExternalWeakLinkage)
+    }
+
+    /// Adds a function of which each executable or library keeps one copy to itself.
+    pub fn add_shared_function(self, name: &str, ty: Type) -> Function {
+        let function = self.add_function(name, ty, LLVMLinkage::LLVMExternalLinkage);
+        self.share(function.0, name);
+        function
+    }
+
+    /// Adds a function that runs before those of the program's constructors.
+    pub fn add_constructor(self, name: &str) -> Function {
+        let ty = self.void().function(&[]);
+        let function = self.add_function(name, ty, LLVMLinkage::LLVMInternalLinkage);
+        llvm!(shim_add_constructor(self.0, function.0, 1));
+        function
+    }
+
+    /// Like [`Self::add_shared_function`], for a variable of each thread.
+    pub fn add_shared_thread_local(self, name: &str, initial: Value) -> Value {
+        let global = self.add_global(name, initial);
+        llvm!(LLVMSetThreadLocal(global, 1));
+        self.share(global, name);
+        Value(global)
+    }
+
+    pub fn add_constant(self, name: &str, content: Value) -> Value {
+        let global = self.add_global(name, content);
+        llvm!(LLVMSetGlobalConstant(global, 1));
+        llvm!(LLVMSetLinkage(global, LLVMLinkage::LLVMPrivateLinkage));
+        Value(global)
+    }
+
+    fn add_global(self, name: &str, initial: Value) -> LLVMValueRef {
+        let name = c_string(name);
+        let global = llvm!(LLVMAddGlobal(self.0, initial.ty().0, name.as_ptr()));
+        llvm!(LLVMSetInitializer(global, initial.0));
+        global
+    }
+
+    fn share(self, global: LLVMValueRef, name: &str) {
+        let comdat = llvm!(LLVMGetOrInsertComdat(self.0, c_string(name).as_ptr()));
+        llvm!(LLVMSetComdat(global, comdat));
+        llvm!(LLVMSetLinkage(global, LLVMLinkage::LLVMLinkOnceODRLinkage));
+        let hidden = LLVMVisibility::LLVMHiddenVisibility;
+        llvm!(LLVMSetVisibility(global, hidden));
+    }
+
+    pub fn bytes(self, bytes: &[u8]) -> Value {
+        let (start, len) = (bytes.as_ptr().cast(), bytes.len() as u32);
+        #[allow(deprecated, reason = "its replacement came with LLVM 19")]
+        Value(llvm!(LLVMConstStringInContext(
+            self.context(),
+            start,
+            len,
+            1
+        )))
+    }
+
+    pub fn metadata_text(self, text: &str) -> Metadata {
+        let (start, len) = (text.as_ptr().cast(), text.len());
+        Metadata(llvm!(LLVMMDStringInContext2(self.context(), start, len)))
+    }
+
+    pub fn metadata_number(self, bits: u32, number: u64) -> Metadata {
+        let constant = self.int(bits).constant(number);
+        Metadata(llvm!(LLVMValueAsMetadata(constant.0)))
+    }
+
+    pub fn metadata_node(self, parts: &[Metadata]) -> Metadata {
+        let mut parts: Vec<_> = parts.iter().map(|part| part.0).collect();
+        let (start, len) = (parts.as_mut_ptr(), parts.len());
+        Metadata(llvm!(LLVMMDNodeInContext2(self.context(), start, len)))
+    }
+}
+
+impl Metadata {
+    pub(super) fn as_value(self, context: LLVMContextRef) -> LLVMValueRef {
+        llvm!(LLVMMetadataAsValue(context, self.0))
+    }
+
+    pub(super) fn from_value(value: LLVMValueRef) -> Self {
+        Self(llvm!(LLVMValueAsMetadata(value)))
+    }
+}

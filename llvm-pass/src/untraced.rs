@@ -1,0 +1,157 @@
+//! The functions of a module that are not traced, and how far a call to each can lead.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::filter::Filter;
+use crate::ir::{Call, Function, Module};
+use crate::library::{self, Reach};
+
+/// Decides which definitions are traced, in the module's order.
+pub fn traced_functions(module: Module, filter: &Filter) -> Vec<Function> {
+    let definitions = module.definitions();
+    let has_lines = definitions.iter().any(|f| f.place().is_some());
+    let too_deep = reachable(beneath_the_recorder(module));
+    let source = module.source_name();
+    let is_traced = |&function: &Function| {
+        let place = function.place();
+        let path = place.map_or(source.clone(), |at| at.file.path().display().to_string());
+        let made_by_compiler = has_lines && place.is_none();
+        let from_system = !has_lines || is_system_header(&path);
+        // C headers hold such bodies only when optimising, or under other names.
+        let system_c = has_lines && from_system && is_c_name(&function.name());
+        let left_to_system = system_c || (from_system && function.is_borrowed());
+        !(made_by_compiler || left_to_system || too_deep.contains(&function))
+            && can_be_instrumented(function)
+            && filter.admits(function, &path)
+    };
+    definitions.iter().copied().filter(is_traced).collect()
+}
+
+fn is_system_header(path: &str) -> bool {
+    let homes = ["/usr/include/", "/include/c++/", "/lib/clang/"];
+    homes.iter().any(|home| path.contains(home))
+}
+
+/// In C++, a static function is mangled even inside `extern "C"`.
+fn is_c_name(name: &str) -> bool {
+    !name.starts_with("_Z") || name.starts_with("_ZL")
+}
+
+fn can_be_instrumented(function: Function) -> bool {
+    let is_coroutine = |call: Call| call.callee().is_some_and(|f| f.name() == "llvm.coro.begin");
+    let leaves_oddly = |call: Call| call.is_must_tail() || is_coroutine(call);
+    // Other objects call a pure library function without handing over the cursor.
+    let replaces_pure = !function.is_static() && library::reach(&function.name()) == Reach::Pure;
+    !(function.has_attribute("naked") || replaces_pure || function.calls().any(leaves_oddly))
+}
+
+/// Resolvers run before there is thread-local storage, and the recorder uses the allocator.
+fn beneath_the_recorder(module: Module) -> Vec<Function> {
+    let allocator = library::ALLOCATOR.map(|name| module.function(name));
+    (module
+        .ifunc_resolvers()
+        .chain(allocator.into_iter().flatten()))
+    .collect()
+}
+
+fn reachable(mut work: Vec<Function>) -> FxHashSet<Function> {
+    let mut seen = FxHashSet::default();
+    while let Some(function) = work.pop() {
+        if seen.insert(function) {
+            work.extend(function.calls().filter_map(Call::callee));
+        }
+    }
+    seen
+}
+
+pub struct Untraced {
+    /// Of the functions that the module defines. Others go by their names.
+    reaches: FxHashMap<Function, Reach>,
+}
+
+impl Untraced {
+    pub fn analyse(module: Module, traced: &FxHashSet<Function>, optimising: bool) -> Self {
+        drop_borrowed_bodies_that_record(module, traced);
+        let mut untraced = Self {
+            reaches: traced.iter().map(|&f| (f, Reach::Open)).collect(),
+        };
+        let mut work = module.definitions();
+        work.retain(|function| !traced.contains(function) && !function.is_borrowed());
+        for &function in &work {
+            if optimising && function.is_inline() && is_only_called(function, |_| true) {
+                function.make_static();
+            }
+            untraced.reaches.insert(function, least_reach(function));
+        }
+        while let Some(function) = work.pop() {
+            let reach = function.calls().map(|call| untraced.reach(call)).max();
+            if reach > untraced.reaches.get(&function).copied() {
+                untraced
+                    .reaches
+                    .extend(reach.map(|reach| (function, reach)));
+                work.extend(callers(function).filter(|caller| !caller.is_borrowed()));
+            }
+        }
+        untraced
+    }
+
+    pub fn reach(&self, call: Call) -> Reach {
+        match call.callee() {
+            _ if call.is_assembly() => Reach::Pure,
+            Some(callee) => self.reach_of(callee),
+            None => Reach::Open,
+        }
+    }
+
+    pub fn reach_of(&self, function: Function) -> Reach {
+        let defined = self.reaches.get(&function).copied();
+        defined.unwrap_or_else(|| library::reach(&function.name()))
+    }
+}
+
+/// The linker may pick another object's copy of an inline function, and that one may be traced.
+fn least_reach(function: Function) -> Reach {
+    match function.is_exact() {
+        true => Reach::Pure,
+        false if function.is_interposable() => Reach::Open,
+        false => Reach::Muted,
+    }
+}
+
+/// Inlined, such a body would reach traced templates that the library's own copy does not.
+fn drop_borrowed_bodies_that_record(module: Module, traced: &FxHashSet<Function>) {
+    let mut work: Vec<_> = traced.iter().copied().collect();
+    let mut leads_to_traced = traced.clone();
+    while let Some(function) = work.pop() {
+        work.extend(callers(function).filter(|&caller| leads_to_traced.insert(caller)));
+    }
+    for function in module.definitions() {
+        let droppable = function.is_borrowed() && !function.has_attribute("alwaysinline");
+        if droppable && leads_to_traced.contains(&function) && !traced.contains(&function) {
+            function.delete_body();
+        }
+    }
+}
+
+/// The calls that name `function` as their callee.
+pub fn direct_calls(function: Function) -> impl Iterator<Item = Call> {
+    let users = function.value().users();
+    let calls = users.filter_map(|user| user.as_instruction()?.as_call());
+    calls.filter(move |call| call.target() == function.value())
+}
+
+fn callers(function: Function) -> impl Iterator<Item = Function> {
+    direct_calls(function).map(|call| call.instruction().block().function())
+}
+
+/// Whether every use of `function` is a call from a function that `accept`s.
+pub fn is_only_called(function: Function, accept: impl Fn(Function) -> bool) -> bool {
+    function.value().users().all(|user| {
+        let call = user.as_instruction().and_then(|user| user.as_call());
+        call.is_some_and(|call| {
+            call.target() == function.value()
+                && call.arguments().all(|value| value != function.value())
+                && accept(call.instruction().block().function())
+        })
+    })
+}
