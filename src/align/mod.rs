@@ -7,8 +7,10 @@ mod blocks;
 mod cache;
 mod calls_only;
 pub mod describe;
+pub mod findings;
 pub mod messages;
 mod navigator;
+pub mod origins;
 mod pairing;
 mod polls;
 mod related;
@@ -29,6 +31,7 @@ use crate::progress::{Cancelled, Progress};
 use cache::Cache;
 
 pub use describe::Place;
+pub use findings::{Findings, Verdict};
 pub use navigator::{Navigator, Parting, Step, Target};
 pub use pairing::{Pairing, Stretch};
 pub use provscope_trace::merge::{Kind, Presence};

@@ -1,8 +1,71 @@
-#[derive(clap::Subcommand)]
-pub enum Command {}
+//! Reports of [`Findings`], and the commands that print them.
 
-impl Command {
-    pub fn run(self) -> anyhow::Result<std::process::ExitCode> {
-        match self {}
+mod command;
+mod excerpt;
+mod html;
+mod json;
+mod markdown;
+mod outline;
+mod picture;
+mod text;
+pub mod words;
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::align::Findings;
+use crate::output::write_whole;
+
+pub use command::{Command, Pair, exit_status};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Markdown,
+    Html,
+}
+
+impl Format {
+    /// By the file's ending. Text if that says nothing.
+    pub fn of(path: &Path) -> Self {
+        let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+        match ending.to_str() {
+            Some("json") => Self::Json,
+            Some("md" | "markdown") => Self::Markdown,
+            Some("html" | "htm") => Self::Html,
+            _ => Self::Text,
+        }
     }
+}
+
+fn write(findings: &Findings, format: Format, out: &mut dyn Write) -> Result<()> {
+    match format {
+        Format::Text => Ok(text::write(findings, out)?),
+        Format::Json => json::write(findings, out),
+        Format::Markdown => Ok(markdown::write(findings, out)?),
+        Format::Html => Ok(html::write(findings, out)?),
+    }
+}
+
+/// Writes a report to a file, whole or not at all.
+pub fn save(findings: &Findings, format: Format, path: &Path) -> Result<()> {
+    write_whole(path, |out| write(findings, format, out))
+}
+
+/// Writes a report to standard output.
+pub fn print(findings: &Findings, format: Format) -> Result<()> {
+    to_stdout(|out| write(findings, format, out))
+}
+
+/// A reader that has seen enough and closes the pipe is no trouble.
+fn to_stdout(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let outcome = write(&mut out).and_then(|()| Ok(out.flush()?));
+    outcome.or_else(|error| match error.downcast_ref().map(io::Error::kind) {
+        Some(io::ErrorKind::BrokenPipe) => Ok(()),
+        _ => Err(error.context("cannot write to standard output")),
+    })
 }

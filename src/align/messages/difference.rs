@@ -1,0 +1,91 @@
+//! How one operation differs between the runs.
+
+use provscope_trace::calls::{CommId, Envelope, Function, Payload, Peer, Tag};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Difference {
+    pub how: How,
+    /// In each run that has it.
+    pub messages: [Option<Message>; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum How {
+    /// A send had other data or another destination.
+    Sent,
+    /// The rank put other data into a collective.
+    Contributed,
+    /// A receive, probe or wait asked for something else, or a call failed in one run.
+    Asked,
+    /// Other data came from the same sender.
+    Received,
+    /// A collective gave another result.
+    Result,
+    /// A wildcard matched another message, or a completion call picked another request.
+    Matched,
+    /// A poll found something in one run only.
+    Polled,
+    /// Only one run has the operation.
+    Alone,
+}
+
+/// One run's side of a difference.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Message {
+    /// The index of the call that started it.
+    pub call: u64,
+    /// Which of that call's operations it is.
+    pub slot: u32,
+    pub(super) function: u16,
+    pub direction: Direction,
+    /// For a collective, the peer is its root.
+    pub envelope: Envelope,
+    pub payload: Payload,
+    /// How many collectives on the communicator, or messages with this peer, came before it.
+    pub sequence: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Direction {
+    Send,
+    Receive,
+    Collective,
+    /// Nothing travels.
+    Neither,
+}
+
+impl Message {
+    /// A call as such, with nothing that travels.
+    pub(super) fn of_call(call: u64, function: Function) -> Self {
+        Self {
+            call,
+            slot: 0,
+            function: function.code(),
+            direction: Direction::Neither,
+            envelope: Envelope {
+                comm: CommId::WORLD,
+                peer: Peer::Null,
+                tag: Tag::Unknown,
+            },
+            payload: Payload::default(),
+            sequence: 0,
+        }
+    }
+
+    pub fn function(&self) -> Function {
+        Function::from_code(self.function).expect("the code was a function's")
+    }
+}
+
+impl Difference {
+    /// The first run that has the operation, and its side of it.
+    pub fn leader(&self) -> (usize, &Message) {
+        self.sides().next().expect("one run has the operation")
+    }
+
+    pub fn sides(&self) -> impl Iterator<Item = (usize, &Message)> {
+        let sides = self.messages.iter().enumerate();
+        sides.filter_map(|(side, message)| Some((side, message.as_ref()?)))
+    }
+}

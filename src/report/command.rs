@@ -1,0 +1,90 @@
+//! `provscope diff`, `info` and `index`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Format;
+use crate::align::{Alignment, Findings, Verdict};
+use crate::cli::TROUBLE;
+use crate::parse;
+use crate::progress::{Progress, with_bar};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Report where two runs part, and why
+    ///
+    /// Exits 0 if control flow agrees, 1 if it diverges, and 2 on trouble or if a run is
+    /// incomplete.
+    Diff {
+        #[command(flatten)]
+        pair: Pair,
+        /// The form of the report [default: by the ending of FILE, or else text]
+        #[arg(long, value_enum)]
+        format: Option<Format>,
+        /// Write the report here, not to standard output
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+        /// Exit 1 also if only messages differ
+        #[arg(long)]
+        strict: bool,
+    },
+}
+
+/// The arguments that say what to compare.
+#[derive(Clone, clap::Args)]
+pub struct Pair {
+    /// A run directory
+    #[arg(value_name = "RUN_A")]
+    pub first: PathBuf,
+    /// The run to compare it with
+    #[arg(value_name = "RUN_B")]
+    pub second: PathBuf,
+    /// Pass over a branch or MPI call: FILE:LINE, a function or a block
+    #[arg(long, value_name = "SITE")]
+    pub ignore: Vec<String>,
+    /// The loops.dot of ProvScopeMPI's text runs, if it is not beside them
+    #[arg(long, value_name = "FILE")]
+    pub loops: Option<PathBuf>,
+}
+
+impl Pair {
+    pub fn compare(&self, progress: &Progress) -> Result<Findings> {
+        let runs = parse::open_pair([&self.first, &self.second], self.loops.as_deref(), progress)?;
+        let alignment = Arc::new(Alignment::new(runs, progress)?);
+        Ok(Findings::new(&alignment, &self.ignore))
+    }
+}
+
+impl Command {
+    pub fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Diff {
+                pair,
+                format,
+                output,
+                strict,
+            } => {
+                let findings = with_bar(|progress| pair.compare(progress))?;
+                match output {
+                    Some(path) => {
+                        super::save(&findings, format.unwrap_or(Format::of(&path)), &path)
+                    }
+                    None => super::print(&findings, format.unwrap_or(Format::Text)),
+                }?;
+                Ok(exit_status(findings.verdict, strict))
+            }
+        }
+    }
+}
+
+pub fn exit_status(verdict: Verdict, strict: bool) -> ExitCode {
+    ExitCode::from(match verdict {
+        Verdict::Identical => 0,
+        Verdict::MessagesDiffer => u8::from(strict),
+        Verdict::Diverged => 1,
+        Verdict::Incomplete => TROUBLE,
+    })
+}

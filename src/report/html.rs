@@ -1,0 +1,88 @@
+//! The report as one page that loads nothing and runs nothing.
+
+use std::io::{self, Write};
+
+use super::outline::{Outline, Part};
+use super::{excerpt, picture, words};
+use crate::align::origins::Link;
+use crate::align::{Alignment, Findings, Verdict};
+use crate::printable::printable;
+
+const STYLE: &str = include_str!("report.css");
+
+pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> {
+    let outline = Outline::of(findings);
+    let title = escape(&outline.title);
+    let class = match findings.verdict {
+        Verdict::Identical => "same",
+        Verdict::MessagesDiffer | Verdict::Incomplete => "unsure",
+        Verdict::Diverged => "apart",
+    };
+    writeln!(
+        out,
+        "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" \
+         content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <title>{title}</title>\n<style>\n{STYLE}</style>\n</head>\n<body>\n<h1>{title}</h1>\n\
+         <p class=\"verdict {class}\">Verdict: {}</p>",
+        outline.verdict
+    )?;
+    for part in outline.parts {
+        writeln!(out, "{}", set(findings, part))?;
+    }
+    writeln!(out, "</body>\n</html>")
+}
+
+fn escape(text: &str) -> String {
+    html_escape::encode_quoted_attribute(&printable(text)).into_owned()
+}
+
+fn each(tag: &str, texts: &[String]) -> String {
+    let element = |text: &String| format!("<{tag}>{}</{tag}>", escape(text));
+    texts.iter().map(element).collect()
+}
+
+fn set(findings: &Findings, part: Part) -> String {
+    match part {
+        Part::Heading(heading) => each("h2", &[heading]),
+        Part::Lines(lines) => each("p", &lines),
+        Part::List(items) => format!("<ul>{}</ul>", each("li", &items)),
+        Part::Steps(steps) => {
+            let step = |[at, what]: &[String; 2]| {
+                format!("<li><b>{}</b><br>{}</li>\n", escape(at), escape(what))
+            };
+            format!("<ol>{}</ol>", steps.iter().map(step).collect::<String>())
+        }
+        Part::Table(rows) => {
+            let row = |(index, row): (usize, &Vec<String>)| {
+                let tag = if index == 0 { "th" } else { "td" };
+                format!("<tr>{}</tr>\n", each(tag, row))
+            };
+            let rows: String = rows.iter().enumerate().map(row).collect();
+            format!("<table>{rows}</table>")
+        }
+        Part::Source(link) => sources(&findings.alignment, link),
+        Part::Picture => picture::figure(findings),
+    }
+}
+
+/// Each run's own source, side by side.
+fn sources(alignment: &Alignment, link: &Link) -> String {
+    let names = words::run_names(alignment);
+    let line = |line: &excerpt::Line| {
+        let tag = if line.is_site { "mark" } else { "span" };
+        let (number, text) = (line.number, escape(&line.text));
+        format!("<{tag}><i>{number}</i>{text}</{tag}>")
+    };
+    let pane = |side: usize| {
+        let lines = excerpt::around(alignment, link, side, 4)?;
+        Some(format!(
+            "<figure><figcaption>{}</figcaption><pre>{}</pre></figure>",
+            escape(&format!("{}: {}", names[side], link.place[side])),
+            lines.iter().map(line).collect::<String>()
+        ))
+    };
+    let panes: String = (0..2).filter_map(pane).collect();
+    format!("<div class=\"sources\">{panes}</div>")
+}

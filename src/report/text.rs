@@ -1,0 +1,49 @@
+//! The report for a terminal.
+
+use std::io::{self, Write};
+
+use unicode_width::UnicodeWidthStr;
+
+use super::excerpt;
+use super::outline::{Outline, Part};
+use crate::align::Findings;
+use crate::printable::printable;
+
+pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> {
+    let outline = Outline::of(findings);
+    writeln!(out, "{}", printable(&outline.title))?;
+    writeln!(out, "Verdict: {}", outline.verdict)?;
+    for part in outline.parts {
+        match part {
+            Part::Heading(heading) => writeln!(out, "\n{}", printable(&heading))?,
+            Part::Lines(lines) | Part::List(lines) => indented(&lines, out)?,
+            Part::Steps(steps) => {
+                let step = |[at, what]: [String; 2]| [format!("-> {at}"), format!("     {what}")];
+                indented(&steps.into_iter().flat_map(step).collect::<Vec<_>>(), out)?;
+            }
+            Part::Table(mut rows) => {
+                (rows[0].iter_mut()).for_each(|name| name.make_ascii_uppercase());
+                table(&rows, out)?;
+            }
+            Part::Source(link) => indented(&excerpt::plain(&findings.alignment, link, 1), out)?,
+            Part::Picture => {}
+        }
+    }
+    Ok(())
+}
+
+fn indented(lines: &[String], out: &mut dyn Write) -> io::Result<()> {
+    (lines.iter()).try_for_each(|line| writeln!(out, "  {}", printable(line).trim_end()))
+}
+
+/// Rows of equal length, in columns.
+pub(super) fn table(rows: &[Vec<String>], out: &mut dyn Write) -> io::Result<()> {
+    let width = |column: usize| rows.iter().map(|row| printable(&row[column]).width()).max();
+    let widths: Vec<_> = (0..rows[0].len()).filter_map(width).collect();
+    let pad = |(cell, width): (&String, &usize)| {
+        let cell = printable(cell);
+        format!("{cell}{}", " ".repeat(width + 2 - cell.width()))
+    };
+    let line = |row: &Vec<String>| row.iter().zip(&widths).map(pad).collect();
+    indented(&rows.iter().map(line).collect::<Vec<String>>(), out)
+}
