@@ -9,7 +9,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
-use super::Loop;
+use super::{Loop, MAX_LOOP_DEPTH};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Arrangement {
@@ -28,14 +28,18 @@ enum Work {
 pub fn arrange(successors: &[Vec<u32>], starts: &[u32]) -> Arrangement {
     let mut arrangement = Arrangement::default();
     let mut work = components(successors, &reverse_postorder(successors, starts));
+    let mut depth = 0;
     while let Some(next) = work.pop() {
         let here = arrangement.order.len() as u32;
         match next {
-            Work::CloseLoop(index) => arrangement.loops[index].end = here,
+            Work::CloseLoop(index) => (arrangement.loops[index].end, depth) = (here, depth - 1),
+            // The map will be refused, and finding all its loops would take quadratic time.
+            Work::Component(members) if depth > MAX_LOOP_DEPTH => arrangement.order.extend(members),
             Work::Component(members) => {
                 let header = members[0];
                 arrangement.order.push(header);
                 if members.len() > 1 || successors[header as usize].contains(&header) {
+                    depth += 1;
                     work.push(Work::CloseLoop(arrangement.loops.len()));
                     arrangement.loops.push(Loop {
                         header: here,

@@ -285,7 +285,7 @@ impl Walker {
             (None, _) => Flow::Hungry,
             (Some((token::CALL_SHIFT, shift)), _) => self.shift_calls(shift),
             (Some((token::RESUME, id)), _) => self.resume(id),
-            (Some(_), Op::EndProgram) => self.end_program(),
+            (Some(_), Op::EndProgram) | (Some((token::JOIN, _)), _) => self.close_all_frames(),
             (Some((token::RETURNED, _)), Op::Open { .. }) | (Some(_), Op::Abandon) => {
                 self.catch_in_untraced_code()
             }

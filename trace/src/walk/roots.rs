@@ -86,6 +86,9 @@ impl Walker {
         let roots = &mut self.state.roots;
         if let Some(agenda) = &mut roots.agenda {
             agenda.visited += 1;
+        } else if tag == token::JOIN {
+            // A phase of its own, so that it aligns however many roots came before.
+            roots.enter_phase(roots.phase.max(MAIN).saturating_add(1));
         } else if roots.order == RootOrder::AsRun || (is_main && roots.phase == BEFORE_MAIN) {
             roots.enter_phase(MAIN);
         } else {
@@ -105,6 +108,9 @@ impl Walker {
             callee: 0,
         });
         roots.count += 1;
+        if tag == token::JOIN {
+            roots.enter_phase(roots.phase.saturating_add(1));
+        }
         let (offset, calls) = (self.state.offset, self.state.cursor.calls);
         roots.latest = Some(Start { offset, calls, key });
         match tag {
@@ -115,8 +121,9 @@ impl Walker {
         }
     }
 
-    /// What follows a call of `exit` is an exit handler.
-    pub(super) fn end_program(&mut self) -> Flow {
+    /// For a call of `exit`, after which come exit handlers, and for a jump out of all that a text
+    /// trace has opened.
+    pub(super) fn close_all_frames(&mut self) -> Flow {
         self.state.cursor.unwind(0);
         self.state.cursor.next = ROOT.0;
         if self.state.roots.order != RootOrder::AsRun {
