@@ -87,6 +87,13 @@ LLVMBasicBlockRef shim_split_edge(LLVMValueRef terminator, LLVMBasicBlockRef tar
   return wrap(edge);
 }
 
+// `to` must have no phi.
+void shim_redirect_edge(LLVMValueRef terminator, LLVMBasicBlockRef was, LLVMBasicBlockRef to) {
+  Instruction *exit = unwrap<Instruction>(terminator);
+  unwrap(was)->removePredecessor(exit->getParent(), true);
+  exit->replaceSuccessorWith(unwrap(was), unwrap(to));
+}
+
 // The 32 hexadecimal digits of a file's MD5, or null.
 const char *shim_file_md5(LLVMMetadataRef file) {
   auto checksum = unwrap<DIFile>(file)->getChecksum();

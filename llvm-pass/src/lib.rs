@@ -13,6 +13,7 @@
 //! Without optimisation there are no counted loops and no private copies. That plain encoding is
 //! what the tests hold the fast one against.
 
+mod conditions;
 mod describe;
 mod emit;
 mod filter;
@@ -61,6 +62,7 @@ extern "C" fn provscope_run_pass(module: ir::Module, optimising: bool) {
 }
 
 fn instrument(module: ir::Module, optimising: bool) -> Result<(), String> {
+    module.functions().for_each(conditions::shorten);
     let selection = Selection::make(module, &Filter::from_environment(), optimising);
     if selection.bodies.is_empty() {
         return Ok(());
@@ -72,5 +74,6 @@ fn instrument(module: ir::Module, optimising: bool) -> Result<(), String> {
     for (body, plan) in selection.bodies.iter().zip(&plans) {
         emit::function(&runtime, body, plan, function_id(hash, body.index));
     }
+    debug_assert!(module.is_valid());
     Ok(())
 }

@@ -7,6 +7,7 @@ use super::{Block, Function, Metadata, Value, attribute_kind, present};
 unsafe extern "C" {
     fn shim_case_value(switch: LLVMValueRef, index: u32) -> LLVMValueRef;
     fn shim_is_must_tail(call: LLVMValueRef) -> bool;
+    fn shim_redirect_edge(exit: LLVMValueRef, was: LLVMBasicBlockRef, to: LLVMBasicBlockRef);
     fn shim_split_before(instruction: LLVMValueRef) -> LLVMBasicBlockRef;
     fn shim_split_edge(terminator: LLVMValueRef, target: LLVMBasicBlockRef) -> LLVMBasicBlockRef;
 }
@@ -88,6 +89,18 @@ impl Instruction {
     /// Puts a new block on this terminator's edges to `target`.
     pub fn split_edge(self, target: Block) -> Block {
         Block(llvm!(shim_split_edge(self.0, target.0)))
+    }
+
+    /// Leads this terminator's one edge to `was` to a block without phis instead.
+    pub fn redirect_edge(self, was: Block, to: Block) {
+        llvm!(shim_redirect_edge(self.0, was.0, to.0));
+    }
+
+    /// A phi's values, each with the block that it comes from.
+    pub fn incoming(self) -> Vec<(Value, Block)> {
+        let from = |index| Block(llvm!(LLVMGetIncomingBlock(self.0, index)));
+        let indices = 0..llvm!(LLVMCountIncoming(self.0));
+        indices.map(|at| (self.operand(at), from(at))).collect()
     }
 
     /// Where a `switch` goes for `value`.

@@ -1,5 +1,6 @@
 use std::ffi::{CStr, c_char};
 
+use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
 use llvm_sys::comdat::{LLVMGetOrInsertComdat, LLVMSetComdat};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
@@ -27,6 +28,12 @@ impl Module {
     /// Makes the compilation fail.
     pub fn fail(self, message: &str) {
         llvm!(shim_fail(self.0, message.as_ptr().cast(), message.len()));
+    }
+
+    /// A released clang does not check this itself.
+    pub fn is_valid(self) -> bool {
+        let report = LLVMVerifierFailureAction::LLVMPrintMessageAction;
+        llvm!(LLVMVerifyModule(self.0, report, std::ptr::null_mut())) == 0
     }
 
     pub fn triple(self) -> String {

@@ -1,4 +1,6 @@
 /* Every way of jumping that C and its extensions have. */
+#include <arpa/inet.h>
+#include <ctype.h>
 #include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,8 +18,7 @@ static void descend(int depth) {
 static void retried(void) {
     static int attempts;
     setjmp(retry);
-    if (++attempts == 3 && /* third attempt */
-        input == 1)        /* after longjmp */
+    if (++attempts == 3 && input == 1) /* after longjmp */
         total += 5;
     if (attempts < 4)
         descend(attempts);
@@ -27,13 +28,14 @@ static void interpreted(void) {
     static void *const table[] = {&&add, &&twice, &&stop};
     const int code[] = {0, input == 2, 1, 2};
     const int *next = code;
-    goto *table[*next++];
+dispatch:
+    goto *table[*next++]; /* computed goto */
 add:
     total += 1;
-    goto *table[*next++];
+    goto dispatch;
 twice:
     total *= 2;
-    goto *table[*next++];
+    goto dispatch;
 stop:;
 }
 
@@ -96,6 +98,8 @@ int main(int argc, char **argv) {
     empty_cases();
     scopes(argc);
     assembly();
+    for (int i = 0; i < 300 && i < 299 + (input == 8); i++) /* two conditions */
+        total += abs(tolower(htons(i) & 127));
     printf("%d\n", total);
     if (input == 7) /* last decision */
         puts("seven");

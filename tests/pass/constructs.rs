@@ -1,0 +1,64 @@
+//! Each construct of C and C++ gives the same known answer at every level of optimisation.
+
+use provscope::align::Kind::{self, Branch, Call, Loop};
+
+use crate::support::{Divergence, at, check_sample, lab};
+
+/// An input, and the one divergence that it causes.
+type Case<'a> = (u32, &'a str, Kind, &'a [u64]);
+
+fn check(source: &str, levels: &[&str], cases: &[Case]) {
+    let expect = |&(input, marker, kind, iterations): &Case| -> (u32, Vec<Divergence>) {
+        (input, vec![at(source, marker, kind, iterations)])
+    };
+    let cases: Vec<_> = cases.iter().map(expect).collect();
+    check_sample(&lab(), source, levels, &cases);
+}
+
+#[test]
+fn jumps_of_c() {
+    let cases: [Case; _] = [
+        (1, "after longjmp", Branch, &[3]),
+        (2, "computed goto", Branch, &[2]),
+        (3, "entry of the cycle", Branch, &[]),
+        (4, "wide switch", Branch, &[]),
+        (5, "empty cases", Branch, &[]),
+        (6, "leaves the scope", Loop, &[3]),
+        (7, "last decision", Branch, &[]),
+        (8, "two conditions", Loop, &[300]),
+    ];
+    let levels = ["-O0", "-O1", "-O2", "-O3"];
+    check("tests/pass/samples/jumps.c", &levels, &cases);
+}
+
+#[test]
+fn features_of_cxx() {
+    let cases: [Case; _] = [
+        (1, "in a constructor", Branch, &[]),
+        (2, "in a destructor", Branch, &[]),
+        (3, "in a template", Branch, &[]),
+        (4, "// virtual call", Call, &[]),
+        (5, "before a throw", Branch, &[3]),
+        (6, "leaves the scope", Loop, &[4]),
+        (7, "last decision", Branch, &[]),
+    ];
+    check("tests/pass/samples/language.cpp", &["-O0", "-O2"], &cases);
+}
+
+#[test]
+fn code_that_libraries_call() {
+    let cases: [Case; _] = [
+        (1, "in a comparison", Branch, &[]),
+        (2, "in operator new", Branch, &[]),
+        (3, "into libm", Call, &[]),
+        (4, "in an exit handler", Branch, &[]),
+        (5, "last decision", Branch, &[]),
+    ];
+    check("tests/pass/samples/callbacks.cpp", &["-O0", "-O2"], &cases);
+}
+
+#[test]
+fn interruptions_leave_no_trace() {
+    let cases: [Case; _] = [(1, "last decision", Branch, &[])];
+    check("tests/pass/samples/interrupted.c", &["-O0", "-O2"], &cases);
+}

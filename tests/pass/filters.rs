@@ -1,0 +1,50 @@
+//! Leaving functions and files out at compile time.
+
+use crate::harness::line_of;
+use crate::support::{divergences, lab, record};
+
+const FILTERED: &str = "tests/pass/samples/filtered.cpp";
+
+#[test]
+fn filters_choose_what_is_traced() {
+    let own = "--include-file=samples/filtered.cpp";
+    let cases: [(&[&str], &[&str]); _] = [
+        (
+            &["--exclude-file=*/c++/*"],
+            &["middle", "leaf", "leaf", "main"],
+        ),
+        (
+            &[own, "--exclude-function=solver::middle"],
+            &["leaf", "leaf", "main"],
+        ),
+        (
+            &[own, "--exclude-function=solver::leaf<*>"],
+            &["middle", "main"],
+        ),
+        (
+            &["--include-function=solver::*"],
+            &["middle", "leaf", "leaf"],
+        ),
+        (&["--include-function=_ZN6solver6middleEv"], &["middle"]),
+    ];
+    for ((flags, functions), level) in cases.into_iter().zip(["-O2", "-O0"].iter().cycle()) {
+        let lab = lab();
+        lab.compile(FILTERED, "app", &[flags, &[level]].concat());
+        assert_eq!(record(&lab, "app", 0).succeeds().stdout, "1\n");
+        assert_eq!(record(&lab, "app", 1).succeeds().stdout, "113\n");
+        let found = divergences(&lab, ["app.0", "app.1"]);
+        let lines: Vec<_> = found.iter().map(|it| it.line).collect();
+        let line = |name| line_of(FILTERED, &format!("// in {name}"));
+        assert_eq!(
+            lines,
+            Vec::from_iter(functions.iter().map(line)),
+            "{flags:?}"
+        );
+    }
+}
+
+#[test]
+fn a_filter_without_a_pattern_is_refused() {
+    let ran = lab().provscope(&["cc", "--exclude-file", "x.c"]);
+    ran.exits(2).says("--exclude-file=PATTERN");
+}

@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.13)
+project(parts C CXX)
+find_package(MPI REQUIRED)
+add_library(archive STATIC archive.c)
+add_library(shared SHARED shared.c)
+add_library(plugin MODULE plugin.c)
+add_executable(app main.c)
+target_link_libraries(app archive shared MPI::MPI_C ${CMAKE_DL_LIBS})
