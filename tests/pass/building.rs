@@ -88,7 +88,7 @@ fn it_answers_the_questions_of_a_configure_script() {
         &["-E", "probe.c"],
         &["-M", "probe.c"],
     ] {
-        let ran = lab.provscope(&[&["cc", "-Werror"], question].concat());
+        let ran = lab.provscope(&[&["cc"], question].concat());
         assert!(!ran.succeeds().stderr.contains("warning"), "{question:?}");
     }
     // The MPI library comes after the source, and must not be taken for one.

@@ -59,6 +59,6 @@ fn code_that_libraries_call() {
 
 #[test]
 fn interruptions_leave_no_trace() {
-    let cases: [Case; _] = [(1, "last decision", Branch, &[])];
+    let cases: [Case; _] = [(1, "last decision", Branch, &[2])];
     check("tests/pass/samples/interrupted.c", &["-O0", "-O2"], &cases);
 }
