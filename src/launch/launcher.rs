@@ -19,14 +19,7 @@ pub struct Seat {
 
 impl Seat {
     pub fn of(command: &[OsString]) -> Option<Self> {
-        let number = |name| env::var(name).ok()?.parse().ok();
-        let (rank, size) = [
-            ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-            ("PMI_RANK", "PMI_SIZE"),
-            ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
-        ]
-        .into_iter()
-        .find_map(|(rank, size)| Some((number(rank)?, number(size)?)))?;
+        let (rank, size) = provscope_trace::rank::from_launcher()?;
         let names = ["PMIX_NAMESPACE", "SLURM_JOB_ID", "SLURM_STEP_ID"];
         let job = names
             .into_iter()
@@ -34,7 +27,7 @@ impl Seat {
             .collect::<Vec<_>>()
             .join(".");
         // An interactive allocation is a step of one task, from which anything may be launched.
-        let inside = size > 1 && rank < size && !is_launcher(command[0].as_ref());
+        let inside = size > 1 && !is_launcher(command[0].as_ref());
         inside.then_some(Self { rank, size, job })
     }
 }

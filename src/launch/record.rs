@@ -5,6 +5,7 @@ use std::path::{self, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use provscope_trace::counters::Counters;
 use provscope_trace::layout;
 use provscope_trace::manifest::{Manifest, env};
 
@@ -70,6 +71,7 @@ impl Args {
         // All that can be refused comes before --force removes anything.
         let cannot_run = || format!("cannot run {}", self.command[0].display());
         which::which(&self.command[0]).with_context(cannot_run)?;
+        Counters::open(&self.counters).map_err(anyhow::Error::msg)?;
         let library = preload::library_for(&self.command)?;
         let command = preload::command(&self.command, &library, self.settings(replay)?);
         let mut manifest = self.manifest(replay);
