@@ -43,18 +43,22 @@ struct Library {
     package: &'static str,
     file: &'static str,
     source_hash: &'static str,
+    /// What the build needs that we cannot check beforehand.
+    needs: &'static str,
 }
 
 const PASS: Library = Library {
     package: "provscope-pass",
     file: "libprovscope_pass.so",
     source_hash: PASS_HASH,
+    needs: "the C++ library's headers (Debian, Ubuntu: build-essential)",
 };
 
 const INTERCEPT: Library = Library {
     package: "provscope-intercept",
     file: "libprovscope.so",
     source_hash: INTERCEPT_HASH,
+    needs: "a C compiler and libclang (Debian, Ubuntu: build-essential and clang)",
 };
 
 pub fn pass(clang: &Clang) -> Result<PathBuf> {
@@ -148,13 +152,9 @@ impl Library {
         if !path.exists() {
             say(&format!("building {} for {key}, once", self.file));
             unpack(&workshop.join("source"))?;
-            tool::answer(&mut cargo).with_context(|| {
-                format!(
-                    "cannot build {}; `provscope setup` says what is missing",
-                    self.file
-                )
-            })?;
-            self.install(&workshop, &path)?;
+            let mut built = self.build(&workshop, cargo)?;
+            fs::create_dir_all(path.with_file_name(""))?;
+            write_whole(&path, |out| Ok(std::io::copy(&mut built, out).map(drop)?))?;
         }
         Ok(path)
     }
@@ -176,11 +176,16 @@ impl Library {
         Ok(cargo)
     }
 
-    fn install(&self, workshop: &Path, path: &Path) -> Result<()> {
+    fn build(&self, workshop: &Path, mut cargo: Command) -> Result<File> {
         let name = format!("lib{}.so", self.package.replace('-', "_"));
-        let mut built = File::open(workshop.join("target").join(PROFILE_DIRECTORY).join(name))?;
-        fs::create_dir_all(path.with_file_name(""))?;
-        write_whole(path, |out| Ok(std::io::copy(&mut built, out).map(drop)?))
+        let outputs = workshop.join("target").join(PROFILE_DIRECTORY);
+        // Builds for every MPI write this one file, and cargo would take another's for fresh.
+        let _ = fs::remove_file(outputs.join("deps").join(&name));
+        tool::answer(&mut cargo).with_context(|| {
+            let Self { file, needs, .. } = self;
+            format!("cannot build {file}, which needs crates from the network once, and {needs}")
+        })?;
+        Ok(File::open(outputs.join(name))?)
     }
 }
 

@@ -12,14 +12,19 @@ use provscope_trace::{calls, layout, map};
 
 use super::directory;
 use super::launcher::Seat;
+use crate::parse::text;
 use crate::progress::with_bar;
 
 /// `ranks` is the size of the coming job, where that is known. Inside a launcher, each process
 /// checks its own rank's files.
 pub fn check(original: &Path, ranks: Option<u32>, seat: Option<&Seat>) -> Result<()> {
     let name = original.display();
-    let unusable = || format!("cannot replay {name}");
-    Manifest::read(original).with_context(unusable)?;
+    Manifest::read(original).with_context(|| match text::recognises(original) {
+        true => {
+            format!("cannot replay {name}: a ProvScopeMPI text run does not hold every outcome")
+        }
+        false => format!("cannot replay {name}"),
+    })?;
     let Some(&first) = directory::ranks(original).first() else {
         bail!("cannot replay {name}: no rank was recorded in it; record it again");
     };

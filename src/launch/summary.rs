@@ -1,5 +1,6 @@
 //! What `replay` says when the job has ended. Ranks with the same thing to say share a line.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use provscope_trace::calls::CallLog;
@@ -8,6 +9,7 @@ use provscope_trace::manifest::Symbols;
 use provscope_trace::rank::{Departure, End, RankInfo, ReplayTally};
 
 use super::tool;
+use crate::align::findings::RankSet;
 
 pub fn of_replay(run: &Path) -> Vec<String> {
     let present = super::directory::ranks(run).into_iter();
@@ -83,7 +85,7 @@ fn place(rank: &Path, symbols: &Symbols, departure: &Departure) -> Option<String
 }
 
 fn grouped(infos: &[RankInfo], remarks: impl Fn(&RankInfo) -> Vec<String>) -> Vec<String> {
-    let mut groups = std::collections::BTreeMap::<String, Vec<u32>>::new();
+    let mut groups = BTreeMap::<String, Vec<u32>>::new();
     for info in infos {
         for remark in remarks(info) {
             groups.entry(remark).or_default().push(info.rank);
@@ -91,16 +93,6 @@ fn grouped(infos: &[RankInfo], remarks: impl Fn(&RankInfo) -> Vec<String>) -> Ve
     }
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_key(|(_, ranks)| ranks[0]);
-    let line = |(remark, ranks): (String, Vec<u32>)| format!("{}: {remark}", named(&ranks));
+    let line = |(remark, ranks)| format!("{}: {remark}", RankSet::from_iter(ranks).named());
     groups.into_iter().map(line).collect()
-}
-
-fn named(ranks: &[u32]) -> String {
-    let range = |run: &[u32]| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run[0].to_string(),
-    };
-    let ranges: Vec<_> = ranks.chunk_by(|a, b| a + 1 == *b).map(range).collect();
-    let noun = if ranks.len() == 1 { "rank" } else { "ranks" };
-    format!("{noun} {}", ranges.join(","))
 }

@@ -32,6 +32,8 @@ fn a_hopeless_replay_is_refused_before_it_starts() {
     };
     lab.record("a", 2, &["./probe"]).succeeds();
     refused("missing", 2, "missing/manifest.json");
+    lab.write("text/.record0.tr", "main:entry:0\n");
+    refused("text", 2, "ProvScopeMPI text run");
     refused("a", 3, "recorded on 2 ranks, and this job has 3");
     lab.replay("a", "./a/", 2, &["./probe"])
         .exits(2)
