@@ -10,7 +10,7 @@ use std::cmp::Ordering;
 use serde::{Deserialize, Serialize};
 
 use crate::position::{Level, LevelKind, Node};
-use crate::program::{Part, Program, ROOT};
+use crate::program::{Program, ROOT};
 use crate::stream::Ending;
 use crate::walk::{self, EqualBytes, Walker};
 
@@ -267,14 +267,15 @@ impl Merge {
         };
         let place = |side: usize| self.place(side, causes[side].node, events[side]);
         let mut site = [place(0), place(1)];
-        if let Some(other) = program.spot(site[1 - decider]) {
+        if site[0] != site[1]
+            && let Some(other) = program.spot(site[1 - decider])
+        {
             site[1 - decider] =
                 (program.counterpart(site[decider], other.function_index)).unwrap_or(site[decider]);
         }
-        let part = program.spot(causes[decider].node).map(|spot| spot.part);
         let kind = if stopped(decider) {
             Kind::End
-        } else if part != Some(Part::Exit) {
+        } else if program.is_call(causes[decider].node) {
             Kind::Call
         } else if self.loops_kept(0) != self.loops_kept(1) {
             Kind::Loop
@@ -286,17 +287,15 @@ impl Merge {
 
     /// `node`, or if that is the root, the function that has just ended or begun.
     fn place(&self, side: usize, node: Node, event: Level) -> Node {
-        let mut levels = [
-            event,
-            self.walkers[side].level(0),
-            self.walkers[1 - side].level(0),
-        ]
-        .into_iter();
-        let frame = levels.find(|level| matches!(level.kind, LevelKind::Frame | LevelKind::Return));
-        match frame {
-            Some(frame) if node == ROOT => self.walkers[side].program().entry(frame.function),
-            _ => node,
+        if node != ROOT {
+            return node;
         }
+        let roots = [side, 1 - side].map(|side| self.walkers[side].level(0));
+        let is_frame = |level: &Level| matches!(level.kind, LevelKind::Frame | LevelKind::Return);
+        let frame = [event].into_iter().chain(roots).find(is_frame);
+        frame.map_or(node, |frame| {
+            self.walkers[side].program().entry(frame.function)
+        })
     }
 
     /// How deep into the parting position a run still is, whatever the iterations.

@@ -4,6 +4,7 @@
 //! number within its function, so two builds of one shape have the same points. Functions whose
 //! shape changed get common points from [`reconcile`].
 
+mod leap;
 mod lower;
 mod reconcile;
 
@@ -63,6 +64,8 @@ pub struct Program {
     pub(crate) ops: Vec<Op>,
     pub(crate) points: Vec<u32>,
     pub(crate) edges: Vec<Edge>,
+    /// One for each edge.
+    pub(crate) leaps: Vec<leap::Leap>,
     pub(crate) loops: Vec<LoopInfo>,
 }
 
@@ -151,6 +154,7 @@ impl Program {
         if !program.one_build {
             program.reconcile();
         }
+        program.fuse_edges();
         program
     }
 
@@ -219,6 +223,14 @@ impl Program {
             || (!self.is_changed(own)
                 && self.functions[own.0 as usize].key == self.functions[function.0 as usize].key);
         same_shape.then(|| Node(node.0 - self.entry(own).0 + self.entry(function).0))
+    }
+
+    pub(crate) fn is_call(&self, node: Node) -> bool {
+        let op = self.ops[node.0 as usize];
+        matches!(
+            op,
+            Op::Root | Op::Known(_) | Op::Open { .. } | Op::EndProgram
+        )
     }
 
     pub(crate) fn by_id(&self, id: u64) -> Option<FunctionIndex> {

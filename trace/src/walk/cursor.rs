@@ -104,16 +104,28 @@ pub(super) struct Cursor {
 }
 
 impl Cursor {
-    /// Executes one instruction. A return from the level `floor - 1` or below is unusual.
+    /// Executes one instruction.
     #[inline(always)]
     pub fn execute(&mut self, program: &Program, input: &mut Input, floor: usize) -> Flow {
+        match self.choose(program, input, floor) {
+            Ok(edge) => self.take(program, &program.edges[edge as usize]),
+            Err(flow) => flow,
+        }
+    }
+
+    /// Executes one instruction up to its edge, or whole if it has none. A return from the level
+    /// `floor - 1` or below is unusual.
+    #[inline(always)]
+    pub fn choose(
+        &mut self,
+        program: &Program,
+        input: &mut Input,
+        floor: usize,
+    ) -> Result<u32, Flow> {
         let node = self.next;
-        let edge = match program.ops[node as usize] {
+        Ok(match program.ops[node as usize] {
             Op::Jump(edge) => edge,
-            Op::Decide { first_edge, edges } => match input.decision(edges) {
-                Ok(choice) => first_edge + choice,
-                Err(flow) => return flow,
-            },
+            Op::Decide { first_edge, edges } => first_edge + input.decision(edges)?,
             Op::Stay(stay) => match self.counted {
                 Some(Counted {
                     depth,
@@ -130,30 +142,27 @@ impl Cursor {
                     exit
                 }
                 Some(_) => stay,
-                None => return Flow::Unusual,
+                None => return Err(Flow::Unusual),
             },
             Op::Known(callee) => self.open_frame(program, self.call_key(program, 0), callee, input),
             Op::Open { returns } => match input.peek() {
-                None => return Flow::Hungry,
+                None => return Err(Flow::Hungry),
                 Some((token::RETURNED, _)) if returns => {
                     input.at += 1;
                     (self.next, self.callbacks) = (node + 1, 0);
-                    return Flow::Quiet;
+                    return Err(Flow::Quiet);
                 }
                 Some(token) => {
-                    return self.call_back(
-                        program,
-                        self.call_key(program, self.callbacks),
-                        token,
-                        input,
-                    );
+                    let key = self.call_key(program, self.callbacks);
+                    return Err(self.call_back(program, key, token, input));
                 }
             },
-            Op::Return { loops } => return self.close_frame(program, loops.into(), floor),
-            Op::Start { counted_loop } => return self.read_count(program, counted_loop, input),
-            Op::Root | Op::EndProgram | Op::Abandon => return Flow::Unusual,
-        };
-        self.take(program, &program.edges[edge as usize])
+            Op::Return { loops } => return Err(self.close_frame(program, loops.into(), floor)),
+            Op::Start { counted_loop } => {
+                return Err(self.read_count(program, counted_loop, input));
+            }
+            Op::Root | Op::EndProgram | Op::Abandon => return Err(Flow::Unusual),
+        })
     }
 
     #[inline(always)]
@@ -283,7 +292,7 @@ impl Cursor {
     }
 
     #[inline(always)]
-    fn iterate(&mut self, depth: usize, times: u64) {
+    pub fn iterate(&mut self, depth: usize, times: u64) {
         if let Some(level) = self.stack.get_mut(depth) {
             level.key.count += times;
         }

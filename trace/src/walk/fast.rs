@@ -54,7 +54,10 @@ fn burst(
     };
     let mut moved = skip(cursor);
     loop {
-        let flow = cursor.execute(program, input, limits.floor);
+        let flow = match cursor.choose(program, input, limits.floor) {
+            Ok(edge) => leap(cursor, program, input, edge, limits),
+            Err(flow) => flow,
+        };
         match flow {
             Flow::Event => moved = true,
             Flow::Quiet => moved |= skip(cursor),
@@ -65,6 +68,39 @@ fn burst(
             return (flow, moved);
         }
     }
+}
+
+/// Takes an edge, and then decision after decision for as long as they stay in one loop.
+#[inline(always)]
+fn leap(
+    cursor: &mut Cursor,
+    program: &Program,
+    input: &mut Input,
+    edge: u32,
+    limits: Limits,
+) -> Flow {
+    let depth = cursor.stack.len().saturating_sub(1);
+    let may_iterate = 2 * depth + 1 >= limits.touched;
+    let mut leap = program.leaps[edge as usize];
+    let (mut at, mut blocks, mut iterations) = (input.at, cursor.blocks, 0);
+    loop {
+        blocks += u64::from(leap.passed);
+        let choice = input
+            .bytes
+            .get(at)
+            .map_or(u8::MAX, |tag| tag.wrapping_sub(1));
+        let goes_on = leap.stays && (may_iterate || !leap.iterates) && blocks < limits.blocks;
+        if choice >= leap.choices || !goes_on {
+            break;
+        }
+        (at, blocks, iterations) = (at + 1, blocks + 1, iterations + u64::from(leap.iterates));
+        leap = program.leaps[(leap.first_choice + u32::from(choice)) as usize];
+    }
+    (input.at, cursor.blocks) = (at, blocks);
+    if iterations > 0 {
+        cursor.iterate(depth, iterations);
+    }
+    cursor.take(program, &program.edges[leap.last_edge as usize])
 }
 
 impl Walker {
