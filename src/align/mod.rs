@@ -32,7 +32,7 @@ use cache::Cache;
 
 pub use describe::Place;
 pub use findings::{Findings, Verdict};
-pub use navigator::{Navigator, Parting, Step, Target};
+pub use navigator::{Coverage, Navigator, Parting, Step, Target};
 pub use pairing::{Pairing, Stretch};
 pub use provscope_trace::merge::{Kind, Presence};
 pub use sites::{Occurrence, SiteTally, Spread};

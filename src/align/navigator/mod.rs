@@ -6,6 +6,10 @@
 //! events, so its totals are the difference of the [`Step`]s at [`Target::at`] and
 //! [`Target::after`].
 
+mod coverage;
+mod scan;
+
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use provscope_trace::merge::{self, Kind, Merge, Presence};
@@ -15,9 +19,15 @@ use provscope_trace::walk;
 
 use super::{Alignment, RankAlignment};
 
+pub use coverage::Coverage;
+
 /// A move costs about as much as walking this many blocks.
 const BLOCKS_PER_MOVE: u64 = 32;
 const MAX_EFFORT: u64 = 1 << 40;
+/// A move of this effort is worth not making twice.
+const REMEMBERED_EFFORT: u64 = 1 << 11;
+const MAX_REMEMBERED: usize = 256;
+const MAX_REMEMBERED_LEVELS: usize = 1 << 18;
 
 /// A point between events.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,6 +57,13 @@ impl Target {
             the_loop.count = iteration;
         }
         target
+    }
+}
+
+/// Just before all positions that begin with these keys.
+impl FromIterator<Key> for Target {
+    fn from_iter<I: IntoIterator<Item = Key>>(keys: I) -> Self {
+        Self(keys.into_iter().collect())
     }
 }
 
@@ -123,43 +140,62 @@ impl<'a> Sight<'a> {
 /// Owns no borrow, so it can be kept beside the shared [`Alignment`] or sent to a thread.
 #[derive(Clone)]
 pub struct Navigator {
-    alignment: Arc<Alignment>,
-    rank: u32,
+    program: Arc<Program>,
+    rank: Arc<RankAlignment>,
     start: merge::State,
     merge: Merge,
+    /// States that recent questions passed. The next question is usually about somewhere near.
+    remembered: VecDeque<merge::State>,
 }
 
 impl Navigator {
     /// `None` if the rank's blocks were not compared.
-    pub fn new(alignment: &Arc<Alignment>, rank: u32) -> Option<Self> {
-        alignment.ranks.get(rank as usize)?.blocks?;
+    pub fn new(alignment: &Alignment, rank: u32) -> Option<Self> {
+        let aligned = alignment.ranks.get(rank as usize)?;
+        aligned.blocks?;
         let ranks = alignment.runs.each_ref().map(|run| run.rank(rank));
-        let (merge, _) = Merge::start(alignment.walkers(&ranks)?);
-        Some(Self {
-            alignment: alignment.clone(),
-            rank,
+        Some(Self::over(alignment.walkers(&ranks)?, aligned))
+    }
+
+    /// Takes fresh walkers of the two streams that `aligned` was made from.
+    pub(super) fn over(walkers: [walk::Walker; 2], aligned: &RankAlignment) -> Self {
+        let program = walkers[0].program().clone();
+        let (merge, _) = Merge::start(walkers);
+        Self {
+            program,
+            rank: Arc::new(aligned.clone()),
             start: merge.state(),
             merge,
-        })
+            remembered: VecDeque::new(),
+        }
     }
 
     /// The first event after `target`, or the end.
     pub fn seek(&mut self, target: &Target) -> Step {
-        let program = self.alignment.program.clone();
+        let program = self.program.clone();
         self.first_where(|sight| sight.is_past(&program, target))
     }
 
     /// The last event before `target`.
     pub fn before(&mut self, target: &Target) -> Option<Step> {
-        let program = self.alignment.program.clone();
+        let program = self.program.clone();
         let found = self.go_to_last_before(|sight| sight.is_past(&program, target));
         found.then(|| self.here())
+    }
+
+    /// Both of these, for the price of one.
+    pub fn around(&mut self, target: &Target) -> (Option<Step>, Step) {
+        let before = self.before(target);
+        if before.is_some() {
+            self.merge.step();
+        }
+        (before, self.here())
     }
 
     /// The event after which the divergence with this number happens. For runs that differ from
     /// their very first event, that event.
     pub fn divergence(&mut self, ordinal: u64) -> Option<Step> {
-        (ordinal < self.rank().divergences).then(|| {
+        (ordinal < self.rank.divergences).then(|| {
             self.go_to_last_before(|sight| sight.divergences > ordinal);
             self.here()
         })
@@ -168,6 +204,12 @@ impl Navigator {
     /// The event at which the two runs together have executed more than this many blocks.
     pub fn at_length(&mut self, blocks: u64) -> Step {
         self.first_where(|sight| sight.blocks() > blocks)
+    }
+
+    /// The last event that one run has.
+    pub fn last(&mut self, side: usize) -> Option<Step> {
+        let found = self.go_to_last_before(|sight| sight.walkers[side].ended().is_some());
+        found.then(|| self.here())
     }
 
     /// The event of the MPI call with this index in a run's log.
@@ -194,10 +236,6 @@ impl Navigator {
         Some(self.here())
     }
 
-    fn rank(&self) -> &RankAlignment {
-        &self.alignment.ranks[self.rank as usize]
-    }
-
     fn first_where(&mut self, reached: impl Fn(&Sight) -> bool) -> Step {
         if self.go_to_last_before(reached) {
             self.merge.step();
@@ -208,9 +246,14 @@ impl Navigator {
     /// Goes to the last event at which `reached` is false. If there is none, goes to the start.
     fn go_to_last_before(&mut self, reached: impl Fn(&Sight) -> bool) -> bool {
         let reached = |sight: Sight| sight.presence == Presence::Neither || reached(&sight);
-        let checkpoints = &self.alignment.ranks[self.rank as usize].checkpoints;
+        let checkpoints = &self.rank.checkpoints;
         let usable = checkpoints.partition_point(|state| !reached(Sight::of_checkpoint(state)));
         let nearest = checkpoints[..usable].last().unwrap_or(&self.start);
+        let blocks = |state| Sight::of_checkpoint(state).blocks();
+        let nearest = self.remembered.iter().fold(nearest, |nearest, state| {
+            let better = blocks(state) > blocks(nearest) && !reached(Sight::of_checkpoint(state));
+            if better { state } else { nearest }
+        });
         let here = Sight::of_merge(&self.merge);
         if here.blocks() < Sight::of_checkpoint(nearest).blocks() || reached(here) {
             self.merge.restore(nearest);
@@ -219,10 +262,14 @@ impl Navigator {
             return false;
         }
         let (mut effort, mut overshot) = (1, false);
+        let mut saved = self.merge.state();
         loop {
-            let saved = self.merge.state();
             self.spend(effort);
             if !reached(Sight::of_merge(&self.merge)) {
+                saved = self.merge.state();
+                if effort >= REMEMBERED_EFFORT {
+                    self.remember(&saved);
+                }
                 effort = if overshot {
                     (effort / 2).max(1)
                 } else {
@@ -236,6 +283,12 @@ impl Navigator {
             }
             (effort, overshot) = (effort / 2, true);
         }
+    }
+
+    fn remember(&mut self, state: &merge::State) {
+        let room = MAX_REMEMBERED_LEVELS / (state.walkers[0].depth() + state.walkers[1].depth());
+        self.remembered.push_front(state.clone());
+        self.remembered.truncate(room.min(MAX_REMEMBERED));
     }
 
     /// Moves on by about `effort` blocks' worth of work: at 1, by exactly one event.
@@ -273,7 +326,7 @@ impl Navigator {
     fn parting(&self) -> Option<Parting> {
         let mut ahead = (self.merge.presence() == Presence::Both).then(|| self.merge.clone())?;
         let divergence = ahead.step()?;
-        let is_poll = self.rank().is_poll(self.merge.divergences());
+        let is_poll = self.rank.is_poll(self.merge.divergences());
         Some(Parting {
             kind: if is_poll { Kind::Poll } else { divergence.kind },
             site: divergence.site,
