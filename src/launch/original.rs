@@ -12,18 +12,14 @@ use provscope_trace::{calls, layout, map};
 
 use super::directory;
 use super::launcher::Seat;
-use crate::parse::text;
 use crate::progress::with_bar;
 
 /// `ranks` is the size of the coming job, where that is known. Inside a launcher, each process
 /// checks its own rank's files.
 pub fn check(original: &Path, ranks: Option<u32>, seat: Option<&Seat>) -> Result<()> {
     let name = original.display();
-    Manifest::read(original).with_context(|| match text::recognises(original) {
-        true => {
-            format!("cannot replay {name}: a ProvScopeMPI text run does not hold every outcome")
-        }
-        false => format!("cannot replay {name}"),
+    Manifest::read(original).with_context(|| {
+        format!("cannot replay {name}, which must be a provscope run, not a ProvScopeMPI text run")
     })?;
     let Some(&first) = directory::ranks(original).first() else {
         bail!("cannot replay {name}: no rank was recorded in it; record it again");
