@@ -1,5 +1,5 @@
 //! The library inside the user's process.
 
 pub mod blocks;
-mod openmp;
+pub mod openmp;
 pub mod session;

@@ -85,7 +85,11 @@ impl Describer<'_> {
             CallKind::Known(body) => Callee::Known(self.selection.bodies[body].index),
             CallKind::Open => Callee::Open(call.symbol()?.name()),
             CallKind::Indirect => Callee::Indirect,
-            CallKind::Pure | CallKind::Muted | CallKind::SetJump | CallKind::Vfork => return None,
+            CallKind::Pure
+            | CallKind::Muted
+            | CallKind::Hidden
+            | CallKind::SetJump
+            | CallKind::Vfork => return None,
         };
         let location = self.location(call.instruction().place());
         Some(CallSite { callee, location })

@@ -10,6 +10,7 @@ use provscope_trace::map::{Loop, arrange};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Block, Function, Instruction, Value};
+use crate::openmp::Jumps;
 use crate::select::{CallKind, Selection};
 
 pub struct Node {
@@ -29,8 +30,9 @@ pub struct Flow {
 impl Flow {
     pub fn of(function: Function, selection: &Selection) -> Self {
         let headers = split_after_setjmps(function, selection);
-        let threaded = Cleanups::of(function).and_then(|it| explore(function, &it, &headers));
-        let nodes = threaded.or_else(|| explore(function, &Cleanups::default(), &headers));
+        let explore = |cleanups| explore(function, &cleanups, &headers, &selection.jumps);
+        let nodes =
+            (Cleanups::of(function).and_then(explore)).or_else(|| explore(Cleanups::default()));
         let mut nodes = nodes.expect("without clean-ups, no switch waits for a number");
         add_longjmp_landings(&mut nodes, &headers, selection);
         Self::arranged(&nodes)
@@ -132,7 +134,12 @@ impl Cleanups {
 }
 
 /// Finds the nodes. Gives up if a clean-up switch is reached with no number known.
-fn explore(function: Function, cleanups: &Cleanups, headers: &[Block]) -> Option<Vec<Node>> {
+fn explore(
+    function: Function,
+    cleanups: &Cleanups,
+    headers: &[Block],
+    jumps: &Jumps,
+) -> Option<Vec<Node>> {
     let mut found = vec![(function.entry(), None)];
     let mut numbers = FxHashMap::from_iter([(found[0], 0)]);
     let mut nodes = Vec::new();
@@ -150,7 +157,9 @@ fn explore(function: Function, cleanups: &Cleanups, headers: &[Block]) -> Option
         let exit = block.terminator();
         let places = match cleanups.switches(block) {
             true => vec![exit.case(pending?)],
-            false => choices(exit),
+            false => jumps
+                .get(&block)
+                .map_or_else(|| choices(exit), |&to| vec![to]),
         };
         nodes.push(Node {
             block,

@@ -4,6 +4,7 @@
 //!
 //! ```text
 //! select   which functions are traced, and which calls reach them directly
+//! openmp   which branches are only clang's way to share out work
 //! flow     each one's graph of blocks and loops, in the user's terms
 //! plan     which loops are counted, and where the buffer's bound is checked
 //! describe the map
@@ -20,6 +21,7 @@ mod filter;
 mod flow;
 mod ir;
 mod library;
+mod openmp;
 mod plan;
 mod runtime;
 mod select;
@@ -74,6 +76,7 @@ fn instrument(module: ir::Module, optimising: bool) -> Result<(), String> {
     for (body, plan) in selection.bodies.iter().zip(&plans) {
         emit::function(&runtime, body, plan, function_id(hash, body.index));
     }
+    openmp::connect(module);
     debug_assert!(module.is_valid());
     Ok(())
 }

@@ -225,7 +225,7 @@ impl Planner<'_> {
                 room.bounded = false;
                 return room.write(token::len(token::RETURNED), at);
             }
-            CallKind::SetJump | CallKind::Vfork => Cost::Unbounded,
+            CallKind::SetJump | CallKind::Vfork | CallKind::Hidden => Cost::Unbounded,
         };
         match cost {
             Cost::Nothing => {}

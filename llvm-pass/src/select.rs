@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::filter::Filter;
 use crate::ir::{Block, Call, Function, Module};
 use crate::library::{self, Reach};
+use crate::openmp::{self, Jumps};
 use crate::untraced::{Untraced, direct_calls, is_only_called, traced_functions};
 
 /// In unoptimised instructions. Beside a larger function's work, announcing it costs little.
@@ -45,6 +46,8 @@ pub struct Identity {
 pub enum CallKind {
     Pure,
     Muted,
+    /// It may write tokens of its own, but is no part of the map.
+    Hidden,
     /// To the body at this place in [`Selection::bodies`].
     Known(usize),
     Open,
@@ -57,6 +60,7 @@ pub struct Selection {
     /// The originals in the map's order, then the copies.
     pub bodies: Vec<Body>,
     pub identities: Vec<Identity>,
+    pub jumps: Jumps,
     /// The kind of a call to each function of the module.
     kinds: FxHashMap<Function, CallKind>,
 }
@@ -68,6 +72,7 @@ impl Selection {
         let traced = originals.iter().copied().collect();
         let untraced = Untraced::analyse(module, &traced, optimising);
         let bodies = bodies(&originals, traced, optimising);
+        let jumps = openmp::prepare(module, bodies.iter().map(|body| body.function));
         let kind = |function| (function, kind_of(function, &untraced));
         let mut kinds: FxHashMap<_, _> = module.functions().map(kind).collect();
         for (at, body) in bodies.iter().enumerate().filter(|(_, body)| body.private) {
@@ -76,6 +81,7 @@ impl Selection {
         let selection = Self {
             bodies,
             identities,
+            jumps,
             kinds,
         };
         selection.strip_effect_attributes(module);
@@ -115,6 +121,7 @@ fn identity(function: Function) -> Identity {
 fn kind_of(function: Function, untraced: &Untraced) -> CallKind {
     match function.name().as_str() {
         "vfork" => CallKind::Vfork,
+        name if openmp::is_hidden_call(name) => CallKind::Hidden,
         name if library::is_setjmp(name) => CallKind::SetJump,
         _ => match untraced.reach_of(function) {
             Reach::Pure => CallKind::Pure,

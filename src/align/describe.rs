@@ -7,6 +7,7 @@ use cpp_demangle::{DemangleOptions, Symbol};
 use provscope_trace::calls::{Call, CallLog};
 use provscope_trace::position::{Level, LevelKind, Node};
 use provscope_trace::program::Program;
+use provscope_trace::strands::Label;
 use serde::{Deserialize, Serialize};
 
 use crate::parse::Run;
@@ -107,9 +108,23 @@ fn without_template_arguments(name: &str) -> String {
 /// One link of a position: `solve`, `loop[4812]`, or an event's `halo.c:88`.
 pub fn level(program: &Program, level: &Level) -> String {
     match level.kind {
-        LevelKind::Frame => readable(&program.function(level.function).name),
+        LevelKind::Frame => frame(program, level),
         LevelKind::Loop => format!("loop[{}]", level.key.count),
         _ => Place::of_node(program, level.node).to_string(),
+    }
+}
+
+fn frame(program: &Program, level: &Level) -> String {
+    let name = || readable(&program.function(level.function).name);
+    let place = || Place::of_node(program, level.node);
+    match Label::of(program, level) {
+        Some(Label::Member(0)) => format!("parallel({})", place()),
+        Some(Label::Member(thread)) => format!("parallel({}) thread {thread}", place()),
+        Some(Label::Task(0)) => format!("task({})", place()),
+        Some(Label::Task(index)) => format!("task({})[{}]", place(), index + 1),
+        Some(Label::TaskBody) => "body".to_owned(),
+        Some(Label::Thread) => format!("thread {}", name()),
+        None => name(),
     }
 }
 

@@ -39,6 +39,8 @@ enum Store {
 #[derive(Clone, Default)]
 pub struct Rank {
     pub blocks: Option<Arc<Stream>>,
+    /// Which thread ran each part of `blocks`, if the rank used threads.
+    pub owners: Option<Arc<provscope_trace::strands::Owners>>,
     pub calls: Option<CallLog>,
     pub info: Option<RankInfo>,
     /// Each file that should be there but is missing or damaged, and how.

@@ -11,6 +11,7 @@ use provscope_trace::layout::{self, MAX_RANKS};
 use provscope_trace::manifest::{Manifest, Symbols};
 use provscope_trace::program::LoadedModule;
 use provscope_trace::rank::RankInfo;
+use provscope_trace::strands::{self, Stitched};
 use provscope_trace::stream::Stream;
 use provscope_trace::token;
 use rayon::prelude::*;
@@ -164,15 +165,15 @@ impl Directory {
             .extend(modules.iter().find_map(|&hash| self.map_problem(run, hash)));
         let blocks = directory.join(layout::blocks(0));
         if with_blocks && (!modules.is_empty() || blocks.exists()) {
-            match Stream::open(&blocks, token::whole_prefix) {
-                Ok(stream) => rank.blocks = Some(Arc::new(stream)),
-                Err(cause) => rank.problems.push(located(&blocks, cause)),
-            }
-            if directory.join(layout::blocks(1)).exists() {
-                rank.problems.push(format!(
-                    "{}: other threads are not compared",
-                    directory.display()
-                ));
+            match strands::stitch(&directory) {
+                Ok(Some(Stitched { stream, owners })) => {
+                    (rank.blocks, rank.owners) = (Some(stream.into()), Some(owners.into()));
+                }
+                Ok(None) => match Stream::open(&blocks, token::whole_prefix) {
+                    Ok(stream) => rank.blocks = Some(Arc::new(stream)),
+                    Err(cause) => rank.problems.push(located(&blocks, cause)),
+                },
+                Err(cause) => rank.problems.push(cause.to_string()),
             }
         }
         rank

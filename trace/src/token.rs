@@ -34,15 +34,15 @@ pub const SPAWN: u8 = 0xE0;
 /// 8 bytes: add this signed number to the index of the next [`MPI_CALL`]. Threads log their calls
 /// in the order of time, and are walked in the order of pedigree.
 pub const CALL_SHIFT: u8 = 0xE1;
-/// 16 bytes. This and the next four cut a thread's stream into strands, and never reach a walker.
+/// 16 bytes: a [`crate::strands::marker::Begin`]. This and the next three never reach a walker.
 pub const BEGIN: u8 = 0xE2;
-/// 16 bytes.
+/// 16 bytes: a chunk of a shared loop begins, with its first and last logical iteration.
 pub const PIECE: u8 = 0xE3;
-/// 1 byte.
+/// 1 byte: the innermost open strand or construct is over.
 pub const END: u8 = 0xE4;
-/// 2 bytes.
+/// 2 bytes: a [`crate::strands::marker::Share`].
 pub const SHARE: u8 = 0xE5;
-/// 8 bytes.
+/// 8 bytes, in stitched streams only: the thread that began this many bytes earlier ends here.
 pub const CUT: u8 = 0xE6;
 
 pub const RESUME_BLOCK_BITS: u32 = 20;

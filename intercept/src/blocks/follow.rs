@@ -81,8 +81,14 @@ pub fn original_call(live_index: u64) -> Option<u64> {
     caught_up(|follower| follower.original_call(live_index))
 }
 
+/// The offset of the original's `SPAWN` at the position of the one that was just written, if it
+/// has one there. `None` if no original is being followed.
+pub fn original_spawn() -> Option<Option<u64>> {
+    caught_up(|follower| Some(follower.original_spawn()))
+}
+
 /// Asks the follower about the calling thread's last token, if that went to the main stream.
-pub fn caught_up<T>(ask: impl FnOnce(&mut Follower) -> Option<T>) -> Option<T> {
+fn caught_up<T>(ask: impl FnOnce(&mut Follower) -> Option<T>) -> Option<T> {
     thread::with(|thread| {
         let stream = thread.recording().filter(|stream| stream.number == 0)?;
         let (offset, bytes) = stream.unflushed(thread.cell.get().cursor);

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use provscope_trace::manifest::env;
+use provscope_trace::strands::marker::MAX_STREAMS;
 
 use super::stream::Stream;
 use super::thread;
@@ -28,17 +29,32 @@ unsafe extern "C" {
 
 /// Opens the calling thread's stream, if there is a recording.
 pub fn open_stream() -> Option<Arc<Stream>> {
-    let session = session::start().filter(|session| !session.stopped())?;
     // SAFETY: neither call can fail.
     let is_main = unsafe { libc::gettid() == libc::getpid() };
-    let number = match is_main {
-        true => 0,
-        false => NEXT_NUMBER.fetch_add(1, Relaxed),
-    };
+    let stream = if is_main {
+        open(0)
+    } else {
+        open_further_stream()
+    }?;
+    await_round(1);
+    Some(stream)
+}
+
+pub fn open_further_stream() -> Option<Arc<Stream>> {
+    open(NEXT_NUMBER.fetch_add(1, Relaxed))
+}
+
+fn open(number: u32) -> Option<Arc<Stream>> {
+    let session = session::start().filter(|session| !session.stopped())?;
+    if number >= MAX_STREAMS {
+        session.stop(&format_args!(
+            "a process started more than {MAX_STREAMS} threads"
+        ));
+        return None;
+    }
     let stream = Stream::create(session, number).map_err(|error| session.stop(&error));
     let stream = Arc::new(stream.ok()?);
     lock(&OPEN).push(stream.clone());
-    await_round(1);
     Some(stream)
 }
 

@@ -8,6 +8,7 @@ mod foreign;
 mod lifecycle;
 mod modules;
 mod signals;
+pub mod strands;
 mod stream;
 mod thread;
 
@@ -15,7 +16,7 @@ use std::ffi::c_void;
 
 use provscope_trace::{hooks, token};
 
-pub use follow::{follow, original_call};
+pub use follow::{follow, original_call, original_spawn};
 pub use modules::traced;
 
 /// Marks an MPI call in this thread's stream. False if recording is muted here, as in a signal

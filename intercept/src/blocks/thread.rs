@@ -102,6 +102,15 @@ impl Thread {
         }
     }
 
+    /// Goes on in another stream, which came from [`Arc::into_raw`], and gives the one in use.
+    pub fn exchange(
+        &self,
+        stream: *const Stream,
+        cell: hooks::Cell,
+    ) -> (*const Stream, hooks::Cell) {
+        (self.stream.replace(stream), self.cell.replace(cell))
+    }
+
     /// Takes the stream away for good.
     pub fn detach(&self) -> Option<Arc<Stream>> {
         self.mute();

@@ -78,6 +78,7 @@ impl<'a> Calls<'a> {
                 CallKind::Open => open(pen, call, next),
                 CallKind::Indirect => indirect(pen, call, next),
                 CallKind::Muted => muted(pen, next),
+                CallKind::Hidden => hidden(pen, next),
                 CallKind::SetJump => setjmp(pen, call, next, || resume(self.headers[&call])),
                 CallKind::Vfork => vfork(pen, call, next),
             }
@@ -94,6 +95,12 @@ fn known(pen: &Pen, next: Instruction) {
     pen.hand_over();
     pen.build.before(next);
     pen.take_cursor();
+}
+
+/// It may be on a back edge that the map lacks, so it checks the bound.
+fn hidden(pen: &Pen, next: Instruction) {
+    known(pen, next);
+    pen.check_before(next);
 }
 
 fn open(pen: &Pen, call: Call, next: Instruction) {

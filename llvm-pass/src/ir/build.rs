@@ -63,6 +63,7 @@ impl Builder {
     conversions! {
         cast: LLVMBuildPointerCast,
         address: LLVMBuildPtrToInt,
+        widen: LLVMBuildZExtOrBitCast,
     }
 
     arithmetic! {

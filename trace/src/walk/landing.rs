@@ -61,6 +61,21 @@ impl Walker {
         Flow::Quiet
     }
 
+    /// Closes the frames that a thread left open, by `pthread_exit` or by outliving the process.
+    pub(super) fn cut(&mut self, distance: u64) -> Flow {
+        let start = self.state.offset.saturating_sub(distance);
+        self.state.offset += token::len(token::CUT) as u64;
+        let cursor = &mut self.state.cursor;
+        let frames = cursor.stack.iter().enumerate().rev();
+        let frames = frames.filter(|(_, level)| level.kind == LevelKind::Frame);
+        if let Some((depth, &frame)) = frames.take_while(|(_, frame)| frame.mark > start).last() {
+            cursor.unwind(depth);
+            (cursor.next, cursor.callbacks) = (frame.node.0, frame.key.count + 1);
+            cursor.counted = None;
+        }
+        Flow::Quiet
+    }
+
     /// Opens a root in mid-function, with its loops at iteration 0.
     pub(super) fn join(&mut self, key: Key, id: u64) -> Flow {
         self.with_input(|cursor: &mut Cursor, program, input| {

@@ -284,6 +284,7 @@ impl Walker {
         match (self.peek(), op) {
             (None, _) => Flow::Hungry,
             (Some((token::CALL_SHIFT, shift)), _) => self.shift_calls(shift),
+            (Some((token::CUT, distance)), _) => self.cut(distance),
             (Some((token::RESUME, id)), _) => self.resume(id),
             (Some(_), Op::EndProgram) | (Some((token::JOIN, _)), _) => self.close_all_frames(),
             (Some((token::RETURNED, _)), Op::Open { .. }) | (Some(_), Op::Abandon) => {
@@ -306,6 +307,7 @@ impl Walker {
             cursor,
             offset,
             last_busy,
+            roots,
             ..
         } = &mut self.state;
         if last_busy.0 != *offset || cursor.counted.is_some_and(|counted| counted.weight > 0) {
@@ -315,6 +317,8 @@ impl Walker {
             self.reject(&format!("nests deeper than the limit of {MAX_DEPTH}"));
         } else if cursor.blocks - last_busy.1 > MAX_IDLE_BLOCKS {
             self.reject("follows an endless loop");
+        } else if cursor.event.kind == LevelKind::Spawn && !roots.is_followed() {
+            self.reject("starts threads whose files are missing");
         }
         self.state.ended.is_none()
     }

@@ -62,6 +62,11 @@ impl Roots {
         }
     }
 
+    /// Whether this is the main thread's own stream beside a live run, and not a stitched one.
+    pub fn is_followed(&self) -> bool {
+        self.order == RootOrder::AroundMain
+    }
+
     fn enter_phase(&mut self, phase: u32) {
         if phase > self.phase {
             (self.phase, self.count) = (phase, 0);
@@ -80,6 +85,9 @@ impl Walker {
         };
         if tag == token::CALL_SHIFT && planned.is_none() {
             return self.shift_calls(value);
+        }
+        if tag == token::CUT && planned.is_none() {
+            return self.cut(value);
         }
         let callee = self.program.by_id(value).filter(|_| tag == token::ENTRY);
         let is_main = callee.is_some_and(|callee| self.program.function(callee).name == "main");

@@ -1,0 +1,135 @@
+//! Where a thread's decisions go while it works for a team.
+//!
+//! The main thread has a second stream for that, so its first holds the serial code alone, and a
+//! replay can follow it without knowing of threads.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use provscope_trace::strands::marker::{Begin, Spawn};
+use provscope_trace::{hooks, token};
+
+use super::stream::Stream;
+use super::thread::{self, Thread};
+use super::{lifecycle, modules};
+
+thread_local! {
+    /// The cell that a hush put aside, and how many hushes are open.
+    static HUSHED: Cell<Option<(hooks::Cell, u32)>> = const { Cell::new(None) };
+    /// The main thread's stream that is not in use.
+    static PARKED: Cell<Option<(*const Stream, hooks::Cell)>> = const { Cell::new(None) };
+}
+
+/// What to go back to after a strand.
+#[must_use]
+pub struct Outer {
+    is_recorded: bool,
+    is_swapped: bool,
+    hushes: u32,
+}
+
+/// Writes a whole token. False while muted.
+pub fn write(bytes: &[u8]) -> bool {
+    let mut padded = [0; 16];
+    padded[..bytes.len()].copy_from_slice(bytes);
+    let words = u128::from_le_bytes(padded);
+    thread::with(|it| it.write_pair(bytes[0], words as u64 >> 8, (words >> 64) as u64))
+}
+
+pub fn is_muted() -> bool {
+    thread::with(Thread::is_muted)
+}
+
+/// Marks that other threads are given work here. `None` if no blocks are being traced.
+pub fn spawn() -> Option<Spawn> {
+    if !(modules::traced() && write(&[token::SPAWN])) {
+        return None;
+    }
+    thread::with(|it| {
+        Some(Spawn {
+            stream: it.recording()?.number,
+            offset: thread::offset(it.cell.get()) - 1,
+        })
+    })
+}
+
+/// Throws tokens away until [`unhush`]. Unlike muting, it lets a task that runs meanwhile record.
+pub fn hush() {
+    thread::with(|it| {
+        // A thread that has no stream yet would never get one.
+        if it.cell.get().cursor.is_null() {
+            it.refill();
+        }
+        let (cell, depth) = HUSHED.get().unwrap_or_else(|| (it.mute(), 0));
+        HUSHED.set(Some((cell, depth + 1)));
+    });
+}
+
+pub fn unhush() {
+    match HUSHED.take() {
+        Some((cell, depth @ 2..)) => HUSHED.set(Some((cell, depth - 1))),
+        Some((cell, _)) => thread::with(|it| it.cell.set(cell)),
+        None => {}
+    }
+}
+
+pub fn hushed<T>(work: impl FnOnce() -> T) -> T {
+    if !modules::traced() {
+        return work();
+    }
+    hush();
+    let result = work();
+    unhush();
+    result
+}
+
+/// Starts a strand, or hushes one that has no place in the record.
+pub fn begin(begin: Option<Begin>) -> Option<Outer> {
+    let mut outer = modules::traced().then_some(Outer {
+        is_recorded: begin.is_some(),
+        is_swapped: false,
+        hushes: 0,
+    })?;
+    let Some(begin) = begin else {
+        hush();
+        return Some(outer);
+    };
+    thread::with(|it| {
+        if let Some((cell, depth)) = HUSHED.take() {
+            it.cell.set(cell);
+            outer.hushes = depth;
+        }
+        outer.is_swapped = it.recording().is_some_and(|stream| stream.number == 0) && swap(it);
+    });
+    write(&begin.encode());
+    Some(outer)
+}
+
+pub fn end(outer: Outer) {
+    if !outer.is_recorded {
+        return unhush();
+    }
+    write(&[token::END]);
+    thread::with(|it| {
+        if outer.is_swapped {
+            swap(it);
+        }
+        if outer.hushes > 0 {
+            HUSHED.set(Some((it.mute(), outer.hushes)));
+        }
+    });
+}
+
+/// False if the second stream cannot be made, which stops the recording.
+fn swap(thread: &Thread) -> bool {
+    let open = || {
+        let stream = thread.undisturbed(lifecycle::open_further_stream)?;
+        let cell = stream.cell_at_start();
+        Some((Arc::into_raw(stream), cell))
+    };
+    let Some((stream, cell)) = PARKED.get().or_else(open) else {
+        return false;
+    };
+    PARKED.set(Some(thread.exchange(stream, cell)));
+    true
+}

@@ -1,0 +1,96 @@
+//! Each thread's schedule log.
+
+use std::cell::Cell;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use provscope_trace::schedule::{Event, ScheduleWriter};
+
+use crate::session::{self, KeptErrno, Session, lock};
+
+/// Regions that are quicker than this do not change how long a replay waits.
+const NOTABLE: Duration = Duration::from_millis(100);
+
+/// Only its own thread takes a log's lock, until the process exits.
+type Shared = &'static Mutex<Log>;
+
+static LOGS: Mutex<Vec<Shared>> = Mutex::new(Vec::new());
+
+thread_local! {
+    static OWN: Cell<Option<Shared>> = const { Cell::new(None) };
+}
+
+struct Log {
+    writer: Option<ScheduleWriter>,
+    root: u64,
+    slowest: Duration,
+}
+
+/// Logs something that happened under the root with this number.
+pub fn push(root: u64, event: Event) {
+    with_own(|log, session| {
+        if std::mem::replace(&mut log.root, root) != root {
+            log.push(Event::Within(root), session);
+        }
+        log.push(event, session);
+    });
+}
+
+pub fn note_region_time(took: Duration) {
+    if took > NOTABLE {
+        with_own(|log, session| {
+            if took > 2 * log.slowest {
+                log.slowest = took;
+                let milliseconds = took.as_millis() as u64;
+                log.push(Event::Slow { milliseconds }, session);
+            }
+        });
+    }
+}
+
+pub fn close_all(session: &Session) {
+    for log in lock(&LOGS).iter() {
+        let finish = match session.stopped() {
+            true => ScheduleWriter::disown,
+            false => ScheduleWriter::close,
+        };
+        if let Some(Err(error)) = lock(log).writer.take().map(finish) {
+            session.stop(&error);
+        }
+    }
+}
+
+fn with_own(work: impl FnOnce(&mut Log, &Session)) {
+    let Some(session) = session::get() else {
+        return;
+    };
+    let _errno = KeptErrno::now();
+    let own = OWN.get().unwrap_or_else(|| open(session));
+    work(&mut lock(own), session);
+}
+
+#[cold]
+fn open(session: &Session) -> Shared {
+    let mut logs = lock(&LOGS);
+    let writer = ScheduleWriter::create(&session.directory(), logs.len() as u32);
+    let log = Box::leak(Box::new(Mutex::new(Log {
+        writer: writer.map_err(|error| session.stop(&error)).ok(),
+        root: 0,
+        slowest: Duration::ZERO,
+    })));
+    logs.push(log);
+    OWN.set(Some(log));
+    log
+}
+
+impl Log {
+    fn push(&mut self, event: Event, session: &Session) {
+        if let Some(Err(error)) = self.writer.as_mut().map(|writer| writer.push(&event)) {
+            session.stop(&error);
+        }
+        if let Some(writer) = self.writer.take_if(|_| session.stopped()) {
+            // The recording has already failed, and said so.
+            let _ = writer.disown();
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Pedigrees, hashed: names for work that do not depend on which thread does it.
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// Each kind is counted apart, so that one more of one kind renames none of another. The values
+/// go into names, and are part of the format.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Turn = 0,
+    Point = 1,
+    Task = 2,
+    Call = 3,
+    /// A region or a thread.
+    Fork = 4,
+    Member = 5,
+    /// A member's code from one barrier to the next.
+    Phase = 6,
+    Construct = 7,
+    Bounds = 8,
+    Chunk = 9,
+    /// The barrier that ends a region.
+    Join = 10,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Name {
+    pub own: u64,
+    /// The same work's name in the run that is replayed, if its root was found there.
+    pub original: Option<u64>,
+}
+
+impl Name {
+    pub fn child(self, kind: Kind, index: u64) -> Self {
+        let bytes = (u128::from(index) << 8 | kind as u128).to_le_bytes();
+        let derive = |parent| xxh3_64_with_seed(&bytes, parent);
+        Self {
+            own: derive(self.own),
+            original: self.original.map(derive),
+        }
+    }
+}
+
+/// A named stretch of work, which numbers what happens in it.
+#[derive(Clone, Copy, Default)]
+pub struct Scope {
+    name: Name,
+    counts: [u64; Kind::Fork as usize + 1],
+}
+
+impl Scope {
+    pub fn new(name: Name) -> Self {
+        let counts = Default::default();
+        Self { name, counts }
+    }
+
+    /// `kind` is one of those up to `Fork`.
+    pub fn next(&mut self, kind: Kind) -> Name {
+        let count = &mut self.counts[kind as usize];
+        *count += 1;
+        self.name.child(kind, *count)
+    }
+}

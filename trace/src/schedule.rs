@@ -1,1 +1,0 @@
-//! The OpenMP schedule of a rank.

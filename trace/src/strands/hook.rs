@@ -1,0 +1,17 @@
+//! How instrumented code tells the recorder about work sharing.
+
+/// `fn(event: u64, first: u64, second: u64)`, a weak symbol like those of [`crate::hooks`].
+pub const NAME: &str = "provscope_share_1";
+
+/// A work-sharing loop begins.
+pub const LOOP: u64 = 0;
+/// The decision whether to run a `single` is next.
+pub const SINGLE: u64 = 1;
+/// A run of the loop begins, over the logical iterations from `first` to `second`.
+pub const PIECE: u64 = 2;
+/// The loop or `single` is over.
+pub const END: u64 = 3;
+/// What follows is the compiler's own code, whose path depends on the schedule.
+pub const HUSH: u64 = 4;
+/// That code is over. It is to look as if the successor numbered `first` had led past it.
+pub const UNHUSH: u64 = 5;

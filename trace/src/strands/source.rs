@@ -1,0 +1,175 @@
+//! A rank's thread streams, indexed, with random access to their bytes.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use rustc_hash::FxHashMap;
+
+use super::index::{Index, Mark, What};
+use super::marker::{Begin, MAX_STREAMS, Spawn};
+use crate::stream::{Ending, Piece, Pieces, Stream};
+use crate::{layout, schedule, token};
+
+/// Ranks are stitched side by side, and share the limit on open files.
+const OPEN_STREAMS: usize = 32;
+const CACHED_PIECES: usize = 128;
+
+/// One mark of one stream.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Place {
+    pub stream: u32,
+    pub mark: usize,
+}
+
+pub(super) struct Source {
+    rank: PathBuf,
+    indexes: FxHashMap<u32, Index>,
+    /// By parent, then thread number.
+    strands: Vec<(Begin, Place)>,
+    open: FxHashMap<u32, Stream>,
+    /// By stream, then offset.
+    cached: Vec<(u32, Piece)>,
+}
+
+impl Source {
+    /// `None` if the rank never started a region or a thread.
+    pub fn open(rank: &Path) -> io::Result<Option<Self>> {
+        let numbers = other_threads(rank)?;
+        if numbers.is_empty() && !rank.join(schedule::log_name(0)).exists() {
+            return Ok(None);
+        }
+        let mut source = Self {
+            rank: rank.to_owned(),
+            indexes: FxHashMap::default(),
+            strands: Vec::new(),
+            open: FxHashMap::default(),
+            cached: Vec::new(),
+        };
+        for number in [0].into_iter().chain(numbers) {
+            source.add(number)?;
+        }
+        (source.strands).sort_by_key(|(begin, _)| (begin.parent, begin.thread));
+        Ok(Some(source))
+    }
+
+    fn add(&mut self, number: u32) -> io::Result<()> {
+        let stream = open_stream(&self.rank, number)?;
+        let index = Index::scan(&stream);
+        for (mark, found) in index.marks.iter().enumerate() {
+            if let What::Begin(begin) = found.what {
+                let stream = number;
+                self.strands.push((begin, Place { stream, mark }));
+            }
+        }
+        self.indexes.insert(number, index);
+        Ok(())
+    }
+
+    pub fn index(&self, stream: u32) -> &Index {
+        &self.indexes[&stream]
+    }
+
+    pub fn mark(&self, place: Place) -> Mark {
+        self.index(place.stream).marks[place.mark]
+    }
+
+    pub fn note_stitched(&mut self, place: Place, offset: u64) {
+        if let Some(index) = self.indexes.get_mut(&place.stream) {
+            index.marks[place.mark].stitched = offset;
+        }
+    }
+
+    /// The strands that began from a `SPAWN`, by thread number.
+    pub fn children(&self, parent: Spawn) -> &[(Begin, Place)] {
+        let from = self
+            .strands
+            .partition_point(|(begin, _)| begin.parent < parent);
+        let len = self.strands[from..].partition_point(|(begin, _)| begin.parent == parent);
+        &self.strands[from..from + len]
+    }
+
+    pub fn strand_count(&self) -> usize {
+        self.strands.len()
+    }
+
+    /// Whether a thread ran traced code that belongs to no strand.
+    pub fn has_strays(&self) -> bool {
+        (self.indexes.iter()).any(|(&stream, index)| stream != 0 && index.has_strays)
+    }
+
+    /// The damage in the first stream that has any.
+    pub fn damage(&self) -> Option<Ending> {
+        let streams = self.indexes.iter();
+        let broken = streams.filter(|(_, index)| matches!(index.ending, Ending::Broken(_)));
+        let (_, index) = broken.min_by_key(|(stream, _)| **stream)?;
+        Some(index.ending.clone())
+    }
+
+    pub fn problem(&self, problem: &str) -> Ending {
+        Ending::Broken(format!("{}: {problem}", self.rank.display()))
+    }
+
+    /// Passes on a range of a stream that was indexed, in slices of whole tokens.
+    pub fn read(
+        &mut self,
+        stream: u32,
+        (mut from, to): (u64, u64),
+        mut take: impl FnMut(&[u8]),
+    ) -> Result<(), Ending> {
+        while from < to {
+            let piece = self.piece(stream, from).map_err(Ending::Broken)?;
+            let end = to.min(piece.offset + piece.bytes.len() as u64);
+            take(&piece.bytes[(from - piece.offset) as usize..(end - piece.offset) as usize]);
+            from = end;
+        }
+        Ok(())
+    }
+
+    fn piece(&mut self, number: u32, offset: u64) -> Result<&Piece, String> {
+        if self.cached.len() >= CACHED_PIECES {
+            self.cached.clear();
+        }
+        let after = (self.cached)
+            .partition_point(|(stream, piece)| (*stream, piece.offset) <= (number, offset));
+        let holds = |(stream, piece): &(u32, Piece)| {
+            *stream == number && offset < piece.offset + piece.bytes.len() as u64
+        };
+        if self.cached[..after].last().is_some_and(holds) {
+            return Ok(&self.cached[after - 1].1);
+        }
+        if !self.open.contains_key(&number) {
+            if self.open.len() >= OPEN_STREAMS {
+                self.open.clear();
+            }
+            let stream = open_stream(&self.rank, number).map_err(|error| error.to_string())?;
+            self.open.insert(number, stream);
+        }
+        let stream = &self.open[&number];
+        let changed = || format!("{}: it changed while it was read", stream.name());
+        let piece = stream.piece(offset)?.ok_or_else(changed)?;
+        self.cached.insert(after, (number, piece));
+        Ok(&self.cached[after].1)
+    }
+}
+
+fn open_stream(rank: &Path, number: u32) -> io::Result<Stream> {
+    let path = rank.join(layout::blocks(number));
+    Stream::open(&path, token::whole_prefix)
+        .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))
+}
+
+/// The numbers of the streams beside the main thread's, in order.
+fn other_threads(rank: &Path) -> io::Result<Vec<u32>> {
+    let mut numbers = Vec::new();
+    for entry in fs::read_dir(rank)? {
+        let name = entry?.file_name().to_string_lossy().into_owned();
+        let number = name
+            .trim_matches(|c: char| !c.is_ascii_digit())
+            .parse()
+            .ok();
+        numbers
+            .extend(number.filter(|&n| (1..MAX_STREAMS).contains(&n) && layout::blocks(n) == name));
+    }
+    numbers.sort_unstable();
+    Ok(numbers)
+}
