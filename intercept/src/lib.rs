@@ -1,5 +1,7 @@
 //! The library inside the user's process.
 
 pub mod blocks;
-pub mod openmp;
+mod mpi;
+mod openmp;
+mod replay;
 pub mod session;

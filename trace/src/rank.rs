@@ -104,7 +104,10 @@ impl RankInfo {
     /// what the original's did, with nothing used that a replay cannot control.
     pub fn replayed_exactly(&self) -> bool {
         let agrees = |tally: &ReplayTally| {
-            tally.departure.is_none() && tally.faithful && tally.reached_end && tally.released == 0
+            tally.departure.is_none()
+                && tally.faithful
+                && tally.reached_end
+                && (tally.free, tally.released) == (0, 0)
         };
         self.end != End::Unknown
             && self.uncontrolled.is_empty()

@@ -36,6 +36,7 @@ extern "C" fn at_exit(status: c_int, _: *mut c_void) {
     let Some(session) = super::get().filter(|_| !inside_mpi()) else {
         return;
     };
+    crate::openmp::finish();
     let log = lock(&session.log).take();
     match log {
         Some(log) if !session.stopped() => _ = session.check(log.close(session.directory.path())),

@@ -27,7 +27,16 @@ static SESSION: OnceLock<Option<Session>> = OnceLock::new();
 static FORKED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
-    pub static INSIDE_MPI: Cell<bool> = const { Cell::new(false) };
+    pub static DEPTH: Cell<Depth> = const { Cell::new(Depth::Outside) };
+}
+
+/// Where a thread is with regard to the wrapped MPI functions.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    Outside,
+    Inside,
+    /// Inside, and holding the rank's lock.
+    Locked,
 }
 
 pub struct Session {
@@ -46,6 +55,8 @@ pub struct Decisions {
     pub forced: AtomicU64,
     pub free: AtomicU64,
     pub released: AtomicU64,
+    pub payloads_matched: AtomicU64,
+    pub payloads_differed: AtomicU64,
 }
 
 /// The session, begun now if need be. `None` if none was asked for, and in a forked child.
@@ -53,6 +64,11 @@ pub fn start() -> Option<&'static Session> {
     SESSION.get_or_init(|| {
         let _errno = KeptErrno::now();
         let settings = Settings::from_environment()?;
+        // Our functions let C++ exceptions pass, so a panic must not unwind.
+        std::panic::set_hook(Box::new(|panic| {
+            say(panic);
+            std::process::abort();
+        }));
         let run = settings.run.clone();
         let session = Session::begin(settings);
         session.map_err(|error| report_stop(&run, &error)).ok()
@@ -68,12 +84,14 @@ pub fn get() -> Option<&'static Session> {
 
 /// Whether this thread is in a wrapped MPI call.
 pub fn inside_mpi() -> bool {
-    INSIDE_MPI.get()
+    DEPTH.get() != Depth::Outside
 }
 
 impl Session {
     fn begin(settings: Settings) -> io::Result<Self> {
-        let arguments = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
+        // A library's constructor may come before the one that fills `std::env::args`.
+        let command = std::fs::read("/proc/self/cmdline")?;
+        let command = String::from_utf8_lossy(&command);
         let (rank, size) = settings.launched_as.unwrap_or((0, 1));
         let info = RankInfo {
             rank,
@@ -82,7 +100,7 @@ impl Session {
                 .trim()
                 .into(),
             pid: std::process::id(),
-            command: arguments.collect(),
+            command: command.split_terminator('\0').map(Into::into).collect(),
             ..RankInfo::default()
         };
         let manifest = Manifest {
@@ -127,15 +145,20 @@ impl Session {
     /// To be called before MPI starts: a guessed rank may turn out to be another process's.
     pub fn give_up_guessed_rank(&self) {
         if self.settings.launched_as.is_none() {
-            self.check(self.directory.step_aside());
+            self.leave_run();
         }
     }
 
-    /// Takes the rank that MPI gave. False if the run already has it, from an earlier MPI job.
-    pub fn take_rank(&self, rank: u32, size: u32, mpi: String) -> bool {
+    /// Takes the rank that MPI gave. The recording stops if an earlier MPI job has it.
+    pub fn take_rank(&self, rank: u32, size: u32, mpi: String) {
         self.rank.store(rank, Relaxed);
         self.update(|info| (info.rank, info.size, info.mpi) = (rank, size, Some(mpi)));
-        self.check(self.directory.become_rank(rank)).is_some()
+        self.check(self.directory.become_rank(rank));
+    }
+
+    /// For a process that turns out to be no rank of the job.
+    pub fn leave_run(&self) {
+        self.check(self.directory.step_aside());
     }
 
     pub fn add_modules(&self, hashes: &[u64]) {
@@ -151,6 +174,10 @@ impl Session {
         self.update(|info| *info.uncontrolled.entry(name.into()).or_default() += 1);
     }
 
+    pub fn used_uncontrolled(&self) -> bool {
+        !lock(&self.info).uncontrolled.is_empty()
+    }
+
     /// Changes `rank.json`.
     pub fn update(&self, change: impl FnOnce(&mut RankInfo)) {
         let _errno = KeptErrno::now();
@@ -160,6 +187,8 @@ impl Session {
             tally.forced = self.decisions.forced.load(Relaxed);
             tally.free = self.decisions.free.load(Relaxed);
             tally.released = self.decisions.released.load(Relaxed);
+            tally.payloads_matched = self.decisions.payloads_matched.load(Relaxed);
+            tally.payloads_differed = self.decisions.payloads_differed.load(Relaxed);
         }
         if !self.stopped() {
             self.check(info.write(self.directory.path()));

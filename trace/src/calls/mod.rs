@@ -10,11 +10,11 @@ mod definitions;
 mod folding;
 mod function;
 mod model;
+mod occurrences;
 mod reader;
 mod record;
 #[cfg(test)]
 mod tests;
-mod threads;
 mod writer;
 
 pub use definitions::{Communicator, Definition, Group, Module, Site};
@@ -23,9 +23,9 @@ pub use model::{
     Call, Collective, CommId, Completion, Envelope, OpId, Operation, Outcome, Payload, Peer,
     Shares, SiteId, Span, Tag,
 };
+pub use occurrences::{Occurrences, ThreadIndex};
 pub use reader::{CallLog, Cursor, Entries};
 pub use record::{Entry, Repeat};
-pub use threads::ThreadIndex;
 pub use writer::CallWriter;
 
 /// In a rank's directory, beside [`crate::layout::CALLS`]: what the log's ids stand for.

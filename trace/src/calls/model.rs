@@ -152,6 +152,18 @@ pub enum Operation {
     Foreign,
 }
 
+impl Operation {
+    /// What it hands to MPI.
+    #[inline]
+    pub fn payload(&self) -> Option<&Payload> {
+        match self {
+            Self::Send(_, payload) => Some(payload),
+            Self::Collective(collective) => Some(&collective.contribution),
+            _ => None,
+        }
+    }
+}
+
 /// One member's share in a collective. [`Function::flow`] says where the data goes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Collective {
@@ -192,6 +204,17 @@ pub enum Outcome {
     Cancelled,
     /// The operation ended in an error.
     Failed,
+}
+
+impl Outcome {
+    /// What MPI handed to the program.
+    #[inline]
+    pub fn payload(&self) -> Option<&Payload> {
+        match self {
+            Self::Received(_, payload) | Self::Result(payload) => Some(payload),
+            _ => None,
+        }
+    }
 }
 
 /// A hash as a varint would be longer, and slower to write.

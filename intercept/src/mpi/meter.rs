@@ -1,0 +1,67 @@
+//! The times and counters in a call's record.
+
+use std::time::{Instant, UNIX_EPOCH};
+
+use provscope_trace::counters::Counters;
+
+use crate::session::{Session, say};
+
+pub struct Meter {
+    started: Instant,
+    started_since_epoch: u64,
+    counters: Counters,
+    /// The totals when the last call returned.
+    at_return: Vec<u64>,
+    /// What was gained outside MPI, and is in no record yet.
+    gained: Vec<u64>,
+}
+
+impl Meter {
+    pub fn start(session: &Session) -> Self {
+        let names = &session.settings.counters;
+        let counters = Counters::open(names).unwrap_or_else(|problem| {
+            say(format_args!("{problem}; recording without counters"));
+            Counters::default()
+        });
+        if !counters.is_empty() {
+            session.update(|info| info.counters.clone_from(names));
+        }
+        Self {
+            started: Instant::now(),
+            started_since_epoch: UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64,
+            counters,
+            at_return: vec![0; names.len()],
+            gained: vec![0; names.len()],
+        }
+    }
+
+    #[inline]
+    pub fn now(&self) -> u64 {
+        self.started_since_epoch + self.started.elapsed().as_nanos() as u64
+    }
+
+    /// The counters for a call that begins now.
+    #[inline]
+    pub fn enter(&mut self) -> Vec<u64> {
+        if self.counters.is_empty() {
+            return Vec::new();
+        }
+        let totals = self.counters.read().unwrap_or_default();
+        for ((gained, before), now) in self.gained.iter_mut().zip(&mut self.at_return).zip(totals) {
+            *gained += now.saturating_sub(std::mem::replace(before, now));
+        }
+        std::mem::replace(&mut self.gained, vec![0; self.at_return.len()])
+    }
+
+    /// `unrecorded` is what [`Self::enter`] gave, if the log did not keep it.
+    #[inline]
+    pub fn leave(&mut self, unrecorded: &[u64]) {
+        if self.counters.is_empty() {
+            return;
+        }
+        (self.gained.iter_mut().zip(unrecorded)).for_each(|(gained, more)| *gained += more);
+        if let Ok(totals) = self.counters.read() {
+            self.at_return = totals;
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! The MPI functions, as the user's program sees them.
+//!
+//! ```text
+//! wrap      exports a function and opens a Scope, or passes the call straight on
+//! scope     one call from entry to return: builds its record, under the rank's lock
+//! state     what a rank keeps between calls: sites, communicators, datatypes, requests
+//! others    a family of functions each; they ask crate::replay what to force
+//! ```
+
+#[macro_use]
+mod wrap;
+
+mod collectives;
+pub mod communicators;
+pub mod completion;
+mod contributions;
+mod creation;
+pub mod data;
+pub mod environment;
+pub mod handles;
+mod meter;
+mod point_to_point;
+pub mod probes;
+pub mod real;
+pub mod requests;
+pub mod scope;
+pub mod sites;
+pub mod state;
+pub mod transfer;
+mod uncontrolled;

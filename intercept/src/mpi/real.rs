@@ -1,0 +1,110 @@
+//! The MPI library's own versions of wrapped functions, for calls that we make ourselves.
+//!
+//! All are unsafe for one reason: their arguments must be what the standard demands.
+
+use std::ffi::c_int;
+
+use mpi_sys::MPI_Op;
+use provscope_trace::calls::Function;
+
+use super::handles::*;
+
+macro_rules! forward {
+    ($($function:ident $name:literal ($($arg:ident: $type:ty),*);)*) => {$(
+        #[inline]
+        pub unsafe fn $function($($arg: $type),*) -> c_int {
+            // SAFETY: the signature is the standard's, and the caller answers for the arguments.
+            unsafe { next!($name, ($($type),*) -> c_int)($($arg),*) }
+        }
+    )*};
+}
+
+forward! {
+    start "Start" (request: *mut MPI_Request);
+    wait "Wait" (request: *mut MPI_Request, status: *mut MPI_Status);
+    test "Test" (request: *mut MPI_Request, flag: *mut c_int, status: *mut MPI_Status);
+    testall "Testall" (count: c_int, requests: *mut MPI_Request, flag: *mut c_int, statuses: *mut MPI_Status);
+    get_status "Request_get_status" (request: MPI_Request, flag: *mut c_int, status: *mut MPI_Status);
+    cancel "Cancel" (request: *mut MPI_Request);
+    request_free "Request_free" (request: *mut MPI_Request);
+    recv_init "Recv_init" (buffer: Buffer, count: c_int, datatype: MPI_Datatype, source: c_int, tag: c_int, comm: MPI_Comm, request: *mut MPI_Request);
+    iprobe "Iprobe" (source: c_int, tag: c_int, comm: MPI_Comm, flag: *mut c_int, status: *mut MPI_Status);
+    improbe "Improbe" (source: c_int, tag: c_int, comm: MPI_Comm, flag: *mut c_int, message: *mut MPI_Message, status: *mut MPI_Status);
+    ibarrier "Ibarrier" (comm: MPI_Comm, request: *mut MPI_Request);
+    allreduce "Allreduce" (from: Buffer, to: Buffer, count: c_int, datatype: MPI_Datatype, op: MPI_Op, comm: MPI_Comm);
+    comm_dup "Comm_dup" (comm: MPI_Comm, new: *mut MPI_Comm);
+    comm_free "Comm_free" (comm: *mut MPI_Comm);
+    type_free "Type_free" (datatype: *mut MPI_Datatype);
+    finalize "Finalize" ();
+}
+
+pub fn wtime() -> f64 {
+    // SAFETY: the signature is the standard's.
+    unsafe { next!("Wtime", () -> f64)() }
+}
+
+/// Posts the non-blocking form of a send of any mode, or else a receive.
+pub unsafe fn post(
+    function: Function,
+    (buffer, count, datatype): (Buffer, i64, MPI_Datatype),
+    (peer, tag, comm): (c_int, c_int, MPI_Comm),
+    request: *mut MPI_Request,
+) -> c_int {
+    macro_rules! call {
+        ($name:expr, $count:ty) => {
+            next!($name, (Buffer, $count, MPI_Datatype, c_int, c_int, MPI_Comm, *mut MPI_Request) -> c_int)
+                (buffer, count as $count, datatype, peer, tag, comm, request)
+        };
+        ($name:literal) => {
+            match c_int::try_from(count) {
+                Ok(_) => call!($name, c_int),
+                Err(_) => call!(concat!($name, "_c"), mpi_sys::MPI_Count),
+            }
+        };
+    }
+    // SAFETY: the signatures are the standard's, and the caller answers for the arguments.
+    unsafe {
+        match function {
+            Function::Send => call!("Isend"),
+            Function::Bsend => call!("Ibsend"),
+            Function::Ssend => call!("Issend"),
+            Function::Rsend => call!("Irsend"),
+            _ => call!("Irecv"),
+        }
+    }
+}
+
+/// Keeps the requests that nobody waits for until they are over, each with what it needs alive.
+pub struct Detached<T>(Vec<(MPI_Request, T)>);
+
+impl<T> Default for Detached<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> Detached<T> {
+    /// # Safety
+    /// `request` is active, and now belongs to this list.
+    pub unsafe fn add(&mut self, request: MPI_Request, kept: T) {
+        if self.0.len() == self.0.capacity() {
+            self.sweep();
+            self.0.reserve(self.0.len());
+        }
+        self.0.push((request, kept));
+    }
+
+    /// Drops those that are over.
+    pub fn sweep(&mut self) {
+        self.0.retain_mut(|(request, _)| {
+            // SAFETY: the request is active, by the contract of `add`.
+            output(|over| unsafe { test(request, over, status_ignore()) }) == 0
+        });
+    }
+
+    /// What those that are not over keep.
+    pub fn remaining(&mut self) -> impl Iterator<Item = &T> {
+        self.sweep();
+        self.0.iter().map(|(_, kept)| kept)
+    }
+}

@@ -1,0 +1,173 @@
+//! One MPI call, from its entry to its return.
+
+use std::ffi::c_int;
+use std::rc::Rc;
+
+use provscope_trace::calls::{Call, Class, Completion, Function, OpId, Operation, Outcome, Span};
+use smallvec::SmallVec;
+
+use super::communicators::Comm;
+use super::data::Data;
+use super::handles::*;
+use super::requests::Key;
+use super::state::Locked;
+use crate::replay::Standing;
+use crate::session::KeptErrno;
+use crate::{blocks, openmp};
+
+/// An operation, and the original's that stands at the same position.
+#[derive(Clone, Copy, Default)]
+pub struct Identity {
+    /// `None` if it was started by a call that is not recorded.
+    pub op: Option<OpId>,
+    pub origin: Option<OpId>,
+}
+
+pub struct Scope {
+    pub state: Locked,
+    pub call: Call,
+    pub standing: Standing,
+    /// False in a callback from MPI or a signal handler. The call's requests are still looked after.
+    recorded: bool,
+    /// The requests whose operations this call started, and which still need its index.
+    adopted: SmallVec<[Key; 2]>,
+    _errno: KeptErrno,
+}
+
+impl Scope {
+    /// `None` if the call is to go straight to MPI.
+    #[inline]
+    pub fn enter(function: Function, caller: usize) -> Option<Self> {
+        let errno = KeptErrno::now();
+        let mut state = Locked::if_running()?;
+        let session = state.session;
+        let site = state.sites.find(caller, session)?;
+        let outermost = !state.is_nested();
+        let threaded = outermost.then(|| openmp::mpi_call(state.calls)).flatten();
+        let recorded = outermost && blocks::mark_mpi_call(function.code().into());
+        let mut call = Call::new(function);
+        let mut standing = Standing::default();
+        if recorded {
+            (call.site, call.thread) = (site, openmp::thread());
+            call.counters = state.meter.enter();
+            let start = state.meter.now();
+            call.time = Some(Span { start, end: start });
+            standing = state.find_in_original(&call, threaded);
+        } else if !matches!(function.class(), Class::Environment | Class::Clock) {
+            session.uncontrolled("MPI calls in callbacks or signal handlers");
+        }
+        if recorded && state.callers > 0 && !function.is_clock() {
+            session.uncontrolled("MPI from several threads at once");
+        }
+        state.callers += u32::from(recorded);
+        Some(Self {
+            state,
+            call,
+            standing,
+            recorded,
+            adopted: SmallVec::new(),
+            _errno: errno,
+        })
+    }
+
+    /// # Safety
+    /// `handle` is null or a communicator.
+    #[inline]
+    pub unsafe fn comm(&mut self, handle: MPI_Comm) -> Rc<Comm> {
+        let session = self.state.session;
+        // SAFETY: by the contract.
+        unsafe { self.state.communicators.get(handle, session) }
+    }
+
+    /// # Safety
+    /// `datatype` is null or a datatype.
+    #[inline]
+    pub unsafe fn data(
+        &mut self,
+        buffer: Buffer,
+        count: impl Integer,
+        datatype: MPI_Datatype,
+    ) -> Data {
+        Data {
+            buffer,
+            count: count.wide(),
+            // SAFETY: by the contract.
+            datatype: unsafe { self.state.datatypes.get(datatype) },
+        }
+    }
+
+    /// The identity that the next started operation gets.
+    #[inline]
+    pub fn next_identity(&self) -> Identity {
+        let slot = self.call.started.len() as u32;
+        Identity {
+            op: self.recorded.then_some(OpId::own(slot)),
+            origin: self.standing.original.map(|call| OpId { call, slot }),
+        }
+    }
+
+    #[inline]
+    pub fn start(&mut self, operation: Operation) -> Identity {
+        let identity = self.next_identity();
+        self.call.started.push(operation);
+        identity
+    }
+
+    /// Notes that the request `key` stands for an operation that this call started.
+    #[inline]
+    pub fn adopt(&mut self, key: Key) {
+        self.adopted.push(key);
+    }
+
+    #[inline]
+    pub fn complete(&mut self, identity: Identity, outcome: Outcome) {
+        if let Some(op) = identity.op {
+            self.call.completed.push(Completion { op, outcome });
+            self.standing.completed.push(identity.origin);
+        }
+    }
+
+    /// Puts the call in the log as unfinished, in case it never returns.
+    #[inline]
+    pub fn announce(&mut self) {
+        if self.recorded {
+            self.state.session.log(|log| log.announce(&self.call));
+            self.check_start();
+        }
+    }
+
+    /// Makes a call that may block, and in which a replay has nothing to release.
+    #[inline]
+    pub fn block(&mut self, real: impl FnOnce() -> c_int) -> c_int {
+        self.announce();
+        self.state.unlocked(real)
+    }
+
+    /// Completes the record, and passes `code` on.
+    #[inline]
+    pub fn leave(&mut self, code: c_int) -> c_int {
+        if !self.recorded {
+            return code;
+        }
+        self.call.error = error_class(code);
+        if let Some(time) = &mut self.call.time {
+            time.end = self.state.meter.now();
+        }
+        self.check_end();
+        let state = &mut *self.state;
+        let kept = state.session.log(|log| log.push(&self.call)) == Some(true);
+        for key in &self.adopted {
+            state.requests.set_call(*key, state.calls);
+        }
+        state.calls += 1;
+        (state.meter).leave(if kept { &[] } else { &self.call.counters });
+        code
+    }
+}
+
+impl Drop for Scope {
+    #[inline]
+    fn drop(&mut self) {
+        self.state.callers -= u32::from(self.recorded);
+    }
+}

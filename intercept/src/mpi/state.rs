@@ -1,0 +1,162 @@
+//! What a rank keeps between calls, under one lock. No call blocks while it holds the lock.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, OnceLock};
+
+use super::communicators::Communicators;
+use super::data::Datatypes;
+use super::meter::Meter;
+use super::real::Detached;
+use super::requests::Requests;
+use super::sites::Sites;
+use crate::replay::{Control, Replayer};
+use crate::session::{self, DEPTH, Depth, Session};
+
+static STATE: OnceLock<Mutex<State>> = OnceLock::new();
+/// From `MPI_Init` to `MPI_Finalize`.
+static RUNNING: AtomicBool = AtomicBool::new(false);
+/// A thread that polls would otherwise starve the watcher of the lock.
+static WATCHER_WAITS: AtomicBool = AtomicBool::new(false);
+
+pub struct State {
+    pub session: &'static Session,
+    pub sites: Sites,
+    pub communicators: Communicators,
+    pub datatypes: Datatypes,
+    pub requests: Requests,
+    /// Sends from copies of the user's data.
+    pub copies: Detached<Vec<u8>>,
+    pub meter: Meter,
+    /// The calls that have returned, and so the index of the next.
+    pub calls: u64,
+    /// The threads that are in a call.
+    pub callers: u32,
+    pub replayer: Option<Replayer>,
+    pub control: Control,
+}
+
+// SAFETY: the handles in it belong to no thread, and its `Rc`s are used only under the lock.
+unsafe impl Send for State {}
+
+impl State {
+    /// False if MPI was started before.
+    pub fn start(session: &'static Session) -> bool {
+        let state = Mutex::new(Self {
+            session,
+            sites: Sites::default(),
+            communicators: Communicators::default(),
+            datatypes: Datatypes::default(),
+            requests: Requests::default(),
+            copies: Detached::default(),
+            meter: Meter::start(session),
+            calls: 0,
+            callers: 0,
+            replayer: None,
+            control: Control::default(),
+        });
+        STATE
+            .set(state)
+            .inspect(|()| RUNNING.store(true, Relaxed))
+            .is_ok()
+    }
+
+    /// Later calls go straight to MPI.
+    pub fn stop() {
+        RUNNING.store(false, Relaxed);
+    }
+}
+
+/// The state, held by a thread that is in MPI.
+pub struct Locked {
+    mutex: &'static Mutex<State>,
+    guard: Option<MutexGuard<'static, State>>,
+    outer: Depth,
+}
+
+impl Locked {
+    /// `None` also if this thread holds the lock, as when MPI calls itself.
+    #[inline]
+    pub fn if_running() -> Option<Self> {
+        if !RUNNING.load(Relaxed) || DEPTH.get() == Depth::Locked {
+            return None;
+        }
+        let mutex = session::get().and(STATE.get())?;
+        let outer = DEPTH.replace(Depth::Locked);
+        let guard = Some(lock_after_watcher(mutex));
+        Some(Self {
+            mutex,
+            guard,
+            outer,
+        })
+    }
+
+    /// Whether MPI called back into the program, which made this call.
+    #[inline]
+    pub fn is_nested(&self) -> bool {
+        self.outer != Depth::Outside
+    }
+
+    /// Runs something that may block.
+    #[inline]
+    pub fn unlocked<T>(&mut self, block: impl FnOnce() -> T) -> T {
+        /// Locks again also if an error handler throws.
+        struct Relock<'a>(&'a mut Locked);
+        impl Drop for Relock<'_> {
+            #[inline]
+            fn drop(&mut self) {
+                DEPTH.set(Depth::Locked);
+                self.0.guard = Some(lock_after_watcher(self.0.mutex));
+            }
+        }
+        self.guard = None;
+        DEPTH.set(Depth::Inside);
+        let _relock = Relock(self);
+        block()
+    }
+}
+
+#[inline]
+fn lock_after_watcher(mutex: &Mutex<State>) -> MutexGuard<'_, State> {
+    while WATCHER_WAITS.load(Relaxed) {
+        std::thread::yield_now();
+    }
+    session::lock(mutex)
+}
+
+/// For the watcher thread. `None` once MPI is over.
+pub fn lock_first() -> Option<MutexGuard<'static, State>> {
+    let mutex = STATE.get().filter(|_| RUNNING.load(Relaxed))?;
+    WATCHER_WAITS.store(true, Relaxed);
+    let guard = session::lock(mutex);
+    WATCHER_WAITS.store(false, Relaxed);
+    Some(guard)
+}
+
+impl Drop for Locked {
+    #[inline]
+    fn drop(&mut self) {
+        self.guard = None;
+        DEPTH.set(self.outer);
+    }
+}
+
+impl Deref for Locked {
+    type Target = State;
+
+    #[inline]
+    fn deref(&self) -> &State {
+        self.guard
+            .as_ref()
+            .expect("it is unlocked only while borrowed")
+    }
+}
+
+impl DerefMut for Locked {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut State {
+        self.guard
+            .as_mut()
+            .expect("it is unlocked only while borrowed")
+    }
+}

@@ -1,0 +1,147 @@
+//! Forces the outcomes that the original run had. `docs/replay.md` gives the rules.
+//!
+//! ```text
+//! original   finds the original's call at this call's position, and what became of its receives
+//! check      compares the two calls, for the summary
+//! clock      MPI_Wtime
+//! receives   narrows wildcards, holds receives back, ignores cancels, and undoes all that
+//! forcing    waits, tests and probes
+//! waiting    the loop in which a rank waits, and can be released
+//! gates      keeps a rank in that loop until a collective has its members
+//! snapshot   what a waiting rank tells the judge
+//! watcher    the thread that tells it
+//! judge      decides whether all ranks are stalled, and what to release
+//! ```
+
+mod check;
+mod clock;
+mod forcing;
+mod gates;
+mod judge;
+mod original;
+mod receives;
+mod snapshot;
+mod waiting;
+mod watcher;
+
+use std::ffi::c_int;
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+
+use mpi_sys as sys;
+use provscope_trace::calls::{Call, OpId};
+use provscope_trace::rank::ReplayTally;
+use smallvec::SmallVec;
+
+pub use forcing::Choice;
+pub use receives::Steering;
+pub use waiting::Control;
+
+use crate::mpi::environment::REFUSED;
+use crate::mpi::handles::*;
+use crate::mpi::real;
+use crate::mpi::scope::Scope;
+use crate::mpi::state::State;
+use crate::session::say;
+use clock::Clock;
+use original::Original;
+
+pub struct Replayer {
+    original: Original,
+    clock: Clock,
+    /// How many calls have had a counterpart.
+    aligned: u64,
+    departed: bool,
+}
+
+/// How a call stands to the original run.
+#[derive(Default)]
+pub struct Standing {
+    /// The index of the original's call of the same function at the same position.
+    pub original: Option<u64>,
+    /// For each of the call's completions, the original's operation.
+    pub completed: SmallVec<[Option<OpId>; 1]>,
+    /// Whether the order of the rank's calls depends on its threads.
+    threaded: bool,
+    forced: u64,
+    start_checked: bool,
+}
+
+impl State {
+    /// `threaded` is the answer of the thread scheduler, if the call is its to place.
+    #[inline]
+    pub fn find_in_original(&mut self, call: &Call, threaded: Option<Option<u64>>) -> Standing {
+        let Some(replayer) = &mut self.replayer else {
+            return Standing::default();
+        };
+        self.control.threaded |= threaded.is_some() || call.thread != 0;
+        Standing {
+            original: replayer
+                .original
+                .find(call, self.calls, threaded, &self.sites),
+            threaded: self.control.threaded,
+            ..Standing::default()
+        }
+    }
+}
+
+impl Scope {
+    /// Opens the original. If any rank cannot, all exit.
+    ///
+    /// # Safety
+    /// MPI has just started.
+    pub unsafe fn begin_replay(&mut self, run: &Path, size: u32) {
+        let session = self.state.session;
+        let rank = session.rank() as c_int;
+        let opened = Original::open(run, session.rank(), size);
+        let failing = if opened.is_err() { rank } else { c_int::MAX };
+        let without_choices = !opened.as_ref().is_ok_and(Original::has_choices);
+        let mut own = [failing, without_choices.into()];
+        let mut least = own;
+        let (from, to) = (own.as_mut_ptr().cast(), least.as_mut_ptr().cast());
+        // SAFETY: two integers each, and every rank makes these calls.
+        unsafe {
+            real::allreduce(from, to, 2, sys::RSMPI_INT32_T, sys::RSMPI_MIN, world());
+            let ([c_int::MAX, without_choices], Ok(original)) = (least, opened.as_ref()) else {
+                if let Some(reason) = opened.err().filter(|_| least[0] == rank) {
+                    say(format_args!("cannot replay {}: {reason}", run.display()));
+                }
+                real::finalize();
+                libc::_exit(REFUSED);
+            };
+            let clock = Clock::new(original.first_clock(), real::wtime());
+            if without_choices == 0 {
+                self.state.control.enable();
+                watcher::start(session, size);
+            }
+            self.state.replayer = opened.ok().map(|original| Replayer {
+                original,
+                clock,
+                aligned: 0,
+                departed: false,
+            });
+        }
+        let tally = ReplayTally {
+            faithful: true,
+            ..ReplayTally::default()
+        };
+        session.update(|info| info.replay = Some(tally));
+        self.standing = Standing {
+            original: Some(0),
+            ..Standing::default()
+        };
+    }
+
+    /// The original's call at this call's position.
+    #[inline]
+    fn original(&mut self) -> Option<&Call> {
+        let index = self.standing.original?;
+        self.state.replayer.as_mut()?.original.call(index)
+    }
+
+    #[inline]
+    fn count_forced(&mut self) {
+        self.standing.forced += 1;
+        self.state.session.decisions.forced.fetch_add(1, Relaxed);
+    }
+}

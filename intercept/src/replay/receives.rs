@@ -1,0 +1,243 @@
+//! The bonds that a replay puts on receives.
+//!
+//! Only a wildcard's source is forced. MPI's ordering then gives the recorded tag, whereas forcing
+//! the tag would let messages overtake.
+
+use std::ffi::c_int;
+
+use provscope_trace::calls::{Envelope, Function, Peer};
+
+use super::check::update_tally;
+use super::original::Fate;
+use super::snapshot::matches;
+use crate::mpi::handles::*;
+use crate::mpi::real;
+use crate::mpi::requests::{Key, Request, Work};
+use crate::mpi::scope::Scope;
+use crate::mpi::state::State;
+use crate::mpi::transfer::Transfer;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Bond {
+    #[default]
+    Free,
+    /// Posted with this source in place of the wildcard.
+    Narrowed(c_int),
+    /// Not posted, because the original's took no message.
+    Held,
+}
+
+/// What a replay knows about a request.
+#[derive(Default)]
+pub struct Steering {
+    pub(super) bond: Bond,
+    /// The original's cancel came too late, so this one was not passed on.
+    pub(super) cancel_ignored: bool,
+    /// MPI has completed it, though the program may not know yet.
+    pub(super) settled: bool,
+    /// The program has freed it.
+    pub(super) abandoned: bool,
+    /// Its place among the rank's receives, in the program's order.
+    pub(super) order: u64,
+    /// The sources of later receives that came before it in MPI's queue.
+    overtakers: Vec<Peer>,
+}
+
+impl Steering {
+    /// The source to post `receive` with, if it is to be posted.
+    #[inline]
+    pub fn source(&self, receive: &Transfer) -> Option<c_int> {
+        match self.bond {
+            Bond::Free => Some(receive.peer),
+            Bond::Narrowed(source) => Some(source),
+            Bond::Held => None,
+        }
+    }
+}
+
+impl Request {
+    /// If this is a receive that has not completed.
+    pub(super) fn open_receive(&self) -> Option<&Transfer> {
+        match &self.work {
+            Work::Receive(receive) if self.active && !self.steering.settled => Some(receive),
+            _ => None,
+        }
+    }
+
+    /// What MPI would match it with now.
+    pub(super) fn posted(&self) -> Option<Envelope> {
+        let receive = self.open_receive()?;
+        Some((receive.comm).envelope(self.steering.source(receive)?, receive.tag))
+    }
+}
+
+impl Scope {
+    /// For the receive that this call starts next.
+    #[inline]
+    pub fn steer_receive(&mut self, receive: &Transfer) -> Steering {
+        if !self.state.is_steered() {
+            return Steering::default();
+        }
+        let origin = self.next_identity().origin;
+        let fate = origin.and_then(|origin| self.state.replayer.as_mut()?.original.fate(origin));
+        let wildcard = receive.peer == ANY_SOURCE;
+        let bond = match fate {
+            Some(Fate::Unmatched) if receive.peer != PROC_NULL => Bond::Held,
+            Some(Fate::Matched(peer)) if wildcard => receive
+                .comm
+                .rank_of(peer)
+                .map_or(Bond::Free, Bond::Narrowed),
+            _ => Bond::Free,
+        };
+        if wildcard && bond != Bond::Free {
+            self.count_forced();
+        }
+        Steering {
+            bond,
+            order: self.state.control.next_order(),
+            ..Steering::default()
+        }
+    }
+
+    pub fn cancel(&mut self, key: Key) -> c_int {
+        let origin = self.state.requests[key].identity.origin;
+        let recorded =
+            origin.filter(|op| self.original().is_some_and(|call| call.given.contains(op)));
+        let fate = recorded.and_then(|op| self.state.replayer.as_mut()?.original.fate(op));
+        if fate.is_some() {
+            self.count_forced();
+        }
+        let state = &mut *self.state;
+        let request = &mut state.requests[key];
+        request.cancelling = true;
+        if let Some(Fate::Matched(_)) = fate {
+            request.steering.cancel_ignored = true;
+            return SUCCESS;
+        }
+        if request.steering.bond == Bond::Held {
+            request.steering.bond = Bond::Narrowed(PROC_NULL);
+            request.real = state.control.endless_receive();
+        }
+        // SAFETY: the request is active.
+        unsafe { real::cancel(&mut request.real) }
+    }
+}
+
+impl State {
+    /// Whether MPI has completed a request. It stays active.
+    #[inline]
+    pub(super) fn is_ready(&mut self, key: Key) -> bool {
+        let Request {
+            real, ref steering, ..
+        } = self.requests[key];
+        if steering.settled || real == request_null() {
+            return steering.settled;
+        }
+        if matches!(self.requests[key].work, Work::Foreign) {
+            self.nudge(real);
+        }
+        let (mut ready, mut status) = (0, blank());
+        // SAFETY: the request is active.
+        let failed = unsafe { real::get_status(real, &mut ready, &mut status) } != SUCCESS;
+        if ready != 0 || failed {
+            self.settle(key, &status);
+        }
+        ready != 0 || failed
+    }
+
+    /// MPICH's file requests go on only in a test, and a `Testall` that fails completes nothing.
+    fn nudge(&self, request: MPI_Request) {
+        let mut pair = [request, self.control.endless_receive()];
+        // SAFETY: both requests are active, and the second is ours.
+        unsafe {
+            real::testall(2, pair.as_mut_ptr(), &mut 0, statuses_ignore());
+            real::cancel(&mut pair[1]);
+            real::wait(&mut pair[1], status_ignore());
+        }
+    }
+
+    /// Accounts for a request that MPI has completed with `status`.
+    #[inline]
+    pub fn settle(&mut self, key: Key, status: &MPI_Status) {
+        if !self.is_steered() {
+            return;
+        }
+        let request = &mut self.requests[key];
+        if std::mem::replace(&mut request.steering.settled, true) {
+            return;
+        }
+        let cancelled = request.cancelling && was_cancelled(status);
+        match &request.work {
+            Work::Send(send) if cancelled => self.control.ledger.take_back(send.envelope()),
+            Work::Receive(receive) if !cancelled => {
+                let (matched, steering) = (receive.matched(status), &request.steering);
+                self.control.ledger.receive(matched, steering.order);
+                if (steering.overtakers.iter()).any(|peer| [matched.peer, Peer::Any].contains(peer))
+                {
+                    update_tally(self.session, |tally| tally.faithful = false);
+                }
+            }
+            _ => {}
+        }
+        self.note_activity();
+    }
+
+    /// Posts a bound receive as the program gave it, unless it has matched meanwhile.
+    pub(super) fn unbind(&mut self, key: Key) {
+        let request = &self.requests[key];
+        let Some(receive) = request.open_receive().cloned() else {
+            return;
+        };
+        let (mut real, order) = (request.real, request.steering.order);
+        // SAFETY: the request is active, and is posted again with the user's own arguments.
+        unsafe {
+            if real != request_null() {
+                let mut status = blank();
+                real::cancel(&mut real);
+                while output(|over| real::get_status(real, over, &mut status)) == 0 {}
+                if !was_cancelled(&status) {
+                    return self.settle(key, &status);
+                }
+                real::wait(&mut real, &mut status);
+            }
+            receive.post(Function::Recv, receive.peer, &mut real);
+        }
+        let overtakers = self.overtakers(receive.envelope(), order);
+        let request = &mut self.requests[key];
+        (request.real, request.steering.bond) = (real, Bond::Free);
+        request.steering.overtakers = overtakers;
+        self.note_activity();
+    }
+
+    /// The sources from which a receive later than `order` took, or may take, what `posted` matches.
+    fn overtakers(&self, posted: Envelope, order: u64) -> Vec<Peer> {
+        let later = self
+            .requests
+            .iter()
+            .filter(|(_, other)| other.steering.order > order);
+        let pending = later.filter_map(|(_, other)| other.posted());
+        let all = pending.chain(self.control.ledger.received_after(order));
+        let rivals = all.filter(|other| matches(posted, *other));
+        rivals.map(|other| other.peer).collect()
+    }
+
+    /// Posts those of `keys` that are held back, since the program needs them after all.
+    #[inline]
+    pub(super) fn post_held(&mut self, keys: impl Iterator<Item = Key>) {
+        let mut held: Vec<_> = keys
+            .filter(|key| self.requests[*key].steering.bond == Bond::Held)
+            .collect();
+        held.sort_unstable_by_key(|key| self.requests[*key].steering.order);
+        held.into_iter().for_each(|key| self.unbind(key));
+    }
+
+    /// Whether a request that the program frees must stay, since it may yet take a message.
+    pub fn keeps_watching(&mut self, key: Key) -> bool {
+        if !self.is_steered() || self.requests[key].open_receive().is_none() {
+            return false;
+        }
+        self.post_held([key].into_iter());
+        self.requests[key].steering.abandoned = true;
+        !self.is_ready(key)
+    }
+}

@@ -1,0 +1,252 @@
+//! The loop in which a replaying rank waits. Only there, and in free polls, is anything released:
+//! the watcher thread makes no MPI calls.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use mpi_sys as sys;
+use provscope_trace::calls::{CommId, Envelope, Function};
+
+use super::snapshot::{Gathering, Ledger, Release};
+use crate::mpi::communicators::Comm;
+use crate::mpi::handles::*;
+use crate::mpi::real::{self, Detached};
+use crate::mpi::requests::{Key, Work};
+use crate::mpi::scope::Scope;
+use crate::mpi::state::State;
+use crate::mpi::transfer::Transfer;
+
+/// Attempts before a wait is worth announcing.
+const QUICK_SPINS: u32 = 32;
+/// After this long a wait naps between attempts, to leave the core to a rank that works.
+const EAGER: Duration = Duration::from_millis(2);
+const NAP: Duration = Duration::from_micros(20);
+
+pub enum Waiting {
+    Requests(Vec<Key>),
+    /// For what the original completed here.
+    Chosen {
+        chosen: Vec<Key>,
+        others: Vec<Key>,
+        is_poll: bool,
+    },
+    Probe {
+        posted: Envelope,
+        effective: Envelope,
+        forced: bool,
+        is_poll: bool,
+    },
+    /// Before a collective.
+    Gate(Gathering),
+    /// In MPI itself, for these members if they are known.
+    Blind(Option<Gathering>),
+}
+
+pub struct Control {
+    /// Whether any rank's original has anything to force. If not, calls go straight to MPI.
+    enabled: bool,
+    /// Whether calls have come from other threads than the first.
+    pub(super) threaded: bool,
+    /// Whether another thread may call MPI while one waits.
+    pub(super) concurrent: bool,
+    /// A copy of the world on which nothing is sent.
+    pub(super) private: MPI_Comm,
+    pub(super) ledger: Ledger,
+    pub(super) gates: Detached<CommId>,
+    /// One for each waiting thread, under the epoch at which it began.
+    pub(super) waits: Vec<(u64, Waiting)>,
+    /// What free probes have looked for in vain in this epoch.
+    pub(super) polled: Vec<Envelope>,
+    /// Rises whenever the rank does anything but wait.
+    pub(super) epoch: u64,
+    /// Rises with each vain attempt.
+    pub(super) spins: u64,
+    /// From the watcher: look at all requests.
+    pub(super) settle_all: bool,
+    /// From the watcher, for this epoch.
+    pub(super) verdict: Option<Release>,
+    receives: u64,
+}
+
+impl Default for Control {
+    fn default() -> Self {
+        Self {
+            enabled: false,
+            threaded: false,
+            concurrent: false,
+            private: comm_null(),
+            ledger: Ledger::default(),
+            gates: Detached::default(),
+            waits: Vec::new(),
+            polled: Vec::new(),
+            epoch: 0,
+            spins: 0,
+            settle_all: false,
+            verdict: None,
+            receives: 0,
+        }
+    }
+}
+
+impl Control {
+    /// # Safety
+    /// MPI has just started, and all ranks call this.
+    pub(super) unsafe fn enable(&mut self) {
+        self.enabled = true;
+        // SAFETY: by the contract.
+        unsafe {
+            real::comm_dup(world(), &mut self.private);
+            self.concurrent =
+                output(|level| sys::PMPI_Query_thread(level)) == sys::RSMPI_THREAD_MULTIPLE;
+        }
+    }
+
+    /// Posts a receive that only a cancel can end.
+    pub(super) fn endless_receive(&self) -> MPI_Request {
+        let (nothing, nobody) = ((std::ptr::null_mut(), 0, byte()), (0, 0, self.private));
+        // SAFETY: a receive of no bytes, on a communicator of ours.
+        output(|new| unsafe { real::post(Function::Recv, nothing, nobody, new) })
+    }
+
+    pub(super) fn disable(&mut self) {
+        self.enabled = false;
+    }
+
+    #[inline]
+    pub(super) fn next_order(&mut self) -> u64 {
+        self.receives += 1;
+        self.receives
+    }
+
+    pub(super) fn note_polled(&mut self, posted: Envelope) {
+        if !self.polled.contains(&posted) {
+            self.polled.push(posted);
+        }
+    }
+}
+
+impl State {
+    #[inline]
+    pub fn is_steered(&self) -> bool {
+        self.control.enabled
+    }
+
+    #[inline]
+    pub fn note_activity(&mut self) {
+        self.control.epoch += 1;
+        self.control.verdict = None;
+        self.control.polled.clear();
+    }
+
+    #[inline]
+    pub fn count_send(&mut self, send: &Transfer) {
+        if self.is_steered() {
+            self.control.ledger.send(send.envelope());
+        }
+    }
+
+    /// For a message that a matching probe claimed.
+    pub fn count_receipt(&mut self, matched: Envelope) {
+        if self.is_steered() {
+            let order = self.control.next_order();
+            self.control.ledger.receive(matched, order);
+        }
+    }
+
+    pub fn count_collective(&mut self, comm: &Comm) {
+        if self.is_steered() {
+            self.control.ledger.enter(comm);
+        }
+    }
+
+    /// Gives the id with which to end the wait.
+    pub(super) fn begin_wait(&mut self, waiting: Waiting) -> u64 {
+        self.note_activity();
+        self.control.waits.push((self.control.epoch, waiting));
+        self.control.epoch
+    }
+
+    pub(super) fn end_wait(&mut self, id: u64) {
+        self.note_activity();
+        self.control.waits.retain(|(other, _)| *other != id);
+    }
+
+    fn settle_all(&mut self) {
+        let open = self.requests.iter().filter(|(_, request)| {
+            request.active && !request.steering.settled && !matches!(request.work, Work::Foreign)
+        });
+        for key in open.map(|(key, _)| key).collect::<Vec<_>>() {
+            if self.is_ready(key) && self.requests[key].steering.abandoned {
+                self.free_request(key);
+            }
+        }
+    }
+}
+
+impl Scope {
+    /// Tries `over` until it holds. False if the wait was released instead.
+    #[inline]
+    pub(super) fn spin(
+        &mut self,
+        waiting: impl FnOnce() -> Waiting,
+        mut over: impl FnMut(&mut State) -> bool,
+    ) -> bool {
+        (0..QUICK_SPINS).any(|_| over(&mut self.state)) || self.spin_long(waiting(), &mut over)
+    }
+
+    fn spin_long(&mut self, waiting: Waiting, over: &mut dyn FnMut(&mut State) -> bool) -> bool {
+        self.announce();
+        let (id, began) = (self.state.begin_wait(waiting), Instant::now());
+        while !over(&mut self.state) {
+            self.state.control.spins += 1;
+            self.attend();
+            if !self
+                .state
+                .control
+                .waits
+                .iter()
+                .any(|(other, _)| *other == id)
+            {
+                return false;
+            }
+            match began.elapsed() < EAGER {
+                true => self.state.unlocked(std::thread::yield_now),
+                false => self.state.unlocked(|| std::thread::sleep(NAP)),
+            }
+        }
+        self.state.end_wait(id);
+        true
+    }
+
+    /// Does what the watcher asks for.
+    #[inline]
+    pub(super) fn attend(&mut self) {
+        if std::mem::take(&mut self.state.control.settle_all) {
+            self.state.settle_all();
+        }
+        if let Some(release) = self.state.control.verdict {
+            self.release(release);
+        }
+    }
+
+    #[cold]
+    fn release(&mut self, release: Release) {
+        self.state.note_activity();
+        match release {
+            Release::Gate(id) => return self.state.end_wait(id),
+            Release::Wait(id) => self.state.end_wait(id),
+            Release::Receive(key) => self.state.unbind(key),
+            Release::Cancel(key) => {
+                let request = &mut self.state.requests[key];
+                request.steering.cancel_ignored = false;
+                // SAFETY: nothing has happened since the snapshot, so the request is active.
+                unsafe { real::cancel(&mut request.real) };
+            }
+        }
+        let decisions = &self.state.session.decisions;
+        decisions.released.fetch_add(1, Relaxed);
+        let _ = (decisions.forced).fetch_update(Relaxed, Relaxed, |forced| forced.checked_sub(1));
+        self.call.released = true;
+        self.depart(Some("stalled, and a recorded outcome was released"));
+    }
+}
