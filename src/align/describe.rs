@@ -4,7 +4,7 @@
 use std::fmt;
 
 use cpp_demangle::{DemangleOptions, Symbol};
-use provscope_trace::calls::{Call, CallLog};
+use provscope_trace::calls::{Call, CallLog, SiteId};
 use provscope_trace::position::{Level, LevelKind, Node};
 use provscope_trace::program::Program;
 use provscope_trace::strands::Label;
@@ -43,12 +43,15 @@ impl Place {
 
     /// Where a call was made, by its return address. For a traced rank, its position says more.
     pub fn of_call(run: &Run, log: &CallLog, call: &Call) -> Self {
-        let symbol = call
-            .site
+        Self::of_site(run, log, call.site)
+    }
+
+    pub fn of_site(run: &Run, log: &CallLog, site: Option<SiteId>) -> Self {
+        let symbol = site
             .and_then(|site| run.symbol(log, site))
             .cloned()
             .unwrap_or_default();
-        let address = call.site.and_then(|site| log.site(site));
+        let address = site.and_then(|site| log.site(site));
         Self {
             function: symbol.function,
             block: address

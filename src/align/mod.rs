@@ -48,6 +48,15 @@ pub enum Compared {
     Calls,
 }
 
+/// What made the alignment of a rank's calls coarser.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Caveat {
+    /// The diff could not see all that was left of the logs at once.
+    Bounded,
+    /// The builds differ, and their source lines could not be matched.
+    VagueSites,
+}
+
 pub struct Alignment {
     pub runs: [Run; 2],
     pub program: Arc<Program>,
@@ -74,7 +83,11 @@ pub struct RankAlignment {
     pub polls: Vec<Range<u64>>,
     pub pairing: Pairing,
     pub messages: messages::Differences,
+    pub caveats: Vec<Caveat>,
     checkpoints: Vec<merge::State>,
+    positions: origins::Positions,
+    /// See [`origins::first_rescheduled`].
+    rescheduled: Option<u64>,
 }
 
 impl RankAlignment {
@@ -90,7 +103,10 @@ impl RankAlignment {
             polls: Vec::new(),
             pairing: Pairing::default(),
             messages: messages::Differences::default(),
+            caveats: Vec::new(),
             checkpoints: Vec::new(),
+            positions: origins::Positions::default(),
+            rescheduled: None,
         }
     }
 
@@ -146,8 +162,9 @@ impl Alignment {
             true => Compared::Calls,
             false => Compared::Blocks,
         };
-        if compared == Compared::Blocks {
-            related::check_programs(&runs, &program)?;
+        match compared {
+            Compared::Blocks => related::check_programs(&runs, &program)?,
+            Compared::Calls => calls_only::check_programs(&runs)?,
         }
         Ok(Self {
             runs,
@@ -188,11 +205,7 @@ impl Alignment {
     fn align_rank(&self, rank: u32, progress: &Progress) -> Result<RankAlignment, Cancelled> {
         let ranks = self.runs.each_ref().map(|run| run.rank(rank));
         let mut result = RankAlignment::uncompared(&ranks);
-        let logs = ranks[0]
-            .calls
-            .as_ref()
-            .zip(ranks[1].calls.as_ref())
-            .map(<[_; 2]>::from);
+        let logs = messages::logs(&ranks);
         if let Some(walkers) = self.walkers(&ranks) {
             blocks::align(walkers, logs, &mut result, progress)?;
         } else {
@@ -201,9 +214,11 @@ impl Alignment {
             }
             progress.advance(RANK_UNITS)?;
         }
-        if let Some(logs) = logs {
-            messages::compare(logs, &mut result);
-        }
+        messages::compare(&self.runs, &ranks, &mut result);
+        result.rescheduled = origins::first_rescheduled(&self.runs, rank);
+        origins::locate_early(&self.program, &mut result, |aligned| {
+            Some(Navigator::over(self.walkers(&ranks)?, aligned))
+        });
         Ok(result)
     }
 }

@@ -1,15 +1,15 @@
 //! `provscope diff`, `info` and `index`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::Format;
+use super::{Format, info, words};
 use crate::align::{Alignment, Findings, Verdict};
 use crate::cli::TROUBLE;
-use crate::parse;
+use crate::parse::{self, Run};
 use crate::progress::{Progress, with_bar};
 
 #[derive(clap::Subcommand)]
@@ -30,6 +30,23 @@ pub enum Command {
         /// Exit 1 also if only messages differ
         #[arg(long)]
         strict: bool,
+    },
+    /// Say what a run holds, how its ranks ended and what was not captured
+    Info {
+        /// A run directory
+        run: PathBuf,
+    },
+    /// Compare two runs ahead of time, so that the viewer and diff open them at once
+    ///
+    /// Under mpirun or srun, each process takes a share of the ranks. All must see one cache
+    /// directory.
+    Index {
+        /// A run directory
+        #[arg(value_name = "RUN_A")]
+        first: PathBuf,
+        /// The run to compare it with
+        #[arg(value_name = "RUN_B")]
+        second: PathBuf,
     },
 }
 
@@ -76,8 +93,30 @@ impl Command {
                 }?;
                 Ok(exit_status(findings.verdict, strict))
             }
+            Self::Info { run } => describe(&run).map(|()| ExitCode::SUCCESS),
+            Self::Index { first, second } => index([&first, &second]).map(|()| ExitCode::SUCCESS),
         }
     }
+}
+
+fn describe(path: &Path) -> Result<()> {
+    let (run, ranks) = with_bar(|progress| {
+        let run = Run::open(path, progress)?;
+        let ranks = info::survey(&run, progress)?;
+        anyhow::Ok((run, ranks))
+    })?;
+    super::to_stdout(|out| Ok(info::write(&run, &ranks, out)?))
+}
+
+fn index(paths: [&Path; 2]) -> Result<()> {
+    let (share, shares) = provscope_trace::rank::from_launcher().unwrap_or((0, 1));
+    let ranks = with_bar(|progress| {
+        let runs = parse::open_pair(paths, None, progress)?;
+        Alignment::index(runs, share, shares, progress)
+    })?;
+    let ranks = words::counted(ranks as u64, "rank");
+    let line = format!("indexed {ranks} (share {} of {shares})", share + 1);
+    super::to_stdout(|out| Ok(writeln!(out, "{line}")?))
 }
 
 pub fn exit_status(verdict: Verdict, strict: bool) -> ExitCode {

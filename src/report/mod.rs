@@ -3,6 +3,7 @@
 mod command;
 mod excerpt;
 mod html;
+mod info;
 mod json;
 mod markdown;
 mod outline;

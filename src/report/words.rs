@@ -169,7 +169,7 @@ fn difference(difference: &Difference, names: &[String; 2]) -> String {
         (_, whom) if message.envelope.tag != other.envelope.tag => {
             format!("{}{}", peer(whom), tag(one.envelope.tag))
         }
-        _ => format!("the request of call {}", number(one.call)),
+        _ => format!("the request of call {}", number(one.op.call)),
     };
     let sizes = match message.payload.bytes == other.payload.bytes {
         true => String::new(),

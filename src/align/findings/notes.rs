@@ -3,7 +3,7 @@
 use provscope_trace::stream::Ending;
 
 use super::RankSet;
-use crate::align::{Alignment, Compared, RankAlignment};
+use crate::align::{Alignment, Caveat, Compared, RankAlignment};
 
 fn ranks_where(alignment: &Alignment, holds: impl Fn(&RankAlignment) -> bool) -> RankSet {
     let ranks = (0..).zip(&alignment.ranks);
@@ -50,6 +50,18 @@ pub(super) fn limits(alignment: &Alignment, unused_patterns: &[&String]) -> Vec<
     note(
         &|rank| rank.blocks.is_some() && rank.calls.is_none(),
         "a run has no call log, so messages were not compared",
+    );
+    note(
+        &|rank| rank.messages.unhashed,
+        "the content of some messages was not recorded, so it was not compared",
+    );
+    note(
+        &|rank| rank.caveats.contains(&Caveat::Bounded),
+        "the calls were aligned a window at a time, so a long difference may look longer than it is",
+    );
+    note(
+        &|rank| rank.caveats.contains(&Caveat::VagueSites),
+        "the builds differ and their lines cannot be matched, so some call sites are not told apart",
     );
     match alignment.compared {
         Compared::Blocks => note(

@@ -1,6 +1,6 @@
 //! How one operation differs between the runs.
 
-use provscope_trace::calls::{CommId, Envelope, Function, Payload, Peer, Tag};
+use provscope_trace::calls::{CommId, Envelope, Function, OpId, Payload, Peer, Tag};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,14 +30,23 @@ pub enum How {
     Alone,
 }
 
+impl How {
+    /// Whether the difference came to the rank, and not from it.
+    pub fn is_incoming(self) -> bool {
+        matches!(
+            self,
+            Self::Received | Self::Result | Self::Matched | Self::Polled
+        )
+    }
+}
+
 /// One run's side of a difference.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Message {
-    /// The index of the call that started it.
+    /// The index of the call that started or picked it.
     pub call: u64,
-    /// Which of that call's operations it is.
-    pub slot: u32,
-    pub(super) function: u16,
+    function: u16,
+    pub op: OpId,
     pub direction: Direction,
     /// For a collective, the peer is its root.
     pub envelope: Envelope,
@@ -60,8 +69,8 @@ impl Message {
     pub(super) fn of_call(call: u64, function: Function) -> Self {
         Self {
             call,
-            slot: 0,
             function: function.code(),
+            op: OpId { call, slot: 0 },
             direction: Direction::Neither,
             envelope: Envelope {
                 comm: CommId::WORLD,
@@ -70,6 +79,15 @@ impl Message {
             },
             payload: Payload::default(),
             sequence: 0,
+        }
+    }
+
+    /// The same operation, as another call reported it.
+    pub(super) fn picked_by(self, call: u64, function: Function) -> Self {
+        Self {
+            call,
+            function: function.code(),
+            ..self
         }
     }
 

@@ -1,37 +1,91 @@
 //! Which of a rank's messages differ between the runs.
+//!
+//! Once one value is wrong, millions of messages differ, so none is kept. One pass over the two
+//! logs keeps the *streaks*: each time that a call site begins to send or get something else, with
+//! what else differed just before. That is all that the search for origins needs, and it needs no
+//! other rank, so ranks can be compared apart and cached.
 
+mod comparison;
 mod difference;
+mod matching;
+mod operations;
+mod pairs;
+mod stop;
+mod streaks;
 
-use provscope_trace::calls::CallLog;
+use std::ops::Range;
+
+use provscope_trace::calls::{Call, CallLog};
 use provscope_trace::stream::Ending;
 use serde::{Deserialize, Serialize};
 
-use super::RankAlignment;
+use super::sites::push_ordinal;
+use super::{Alignment, Place, RankAlignment};
+use crate::parse::{Rank, Run};
+use comparison::Comparison;
 
 pub use difference::{Difference, Direction, How, Message};
+pub use matching::{other_end, other_end_of};
+pub use stop::{Halt, Wait};
+pub use streaks::{Moment, Recent, Streak};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Differences {
+    /// Operations that differ, or that only one run has.
     pub count: u64,
-    pub first: Option<Difference>,
+    /// Polls that found something in one run only.
+    pub polls: u64,
+    /// Whether a payload had no hash, so that it could not be compared.
+    pub unhashed: bool,
+    /// In the order of their beginnings.
+    pub streaks: Vec<Streak>,
+    /// The call sites of the streaks, in each run's own source.
+    pub places: Vec<[Place; 2]>,
+    /// One for each of [`RankAlignment::sites`].
+    pub divergences: Vec<Moment>,
+    /// For each run that ended badly.
+    pub halts: [Option<Halt>; 2],
 }
 
-pub(super) fn compare(logs: [&CallLog; 2], result: &mut RankAlignment) {
-    let [mut first, mut second] = logs.map(CallLog::cursor);
-    for index in 0..logs[0].len().max(logs[1].len()) {
-        match [first.get(index), second.get(index)] {
-            [Ok(Some(a)), Ok(Some(b))] => {
-                if a.started != b.started || a.completed != b.completed {
-                    result.messages.count += 1;
-                    result.messages.first.get_or_insert(Difference {
-                        how: How::Asked,
-                        messages: [a, b].map(|call| Some(Message::of_call(index, call.function))),
-                    });
-                }
-            }
-            [Err(problem), _] => return result.met(0, Ending::Broken(problem)),
-            [_, Err(problem)] => return result.met(1, Ending::Broken(problem)),
-            _ => return result.messages.count += 1,
-        }
+pub(super) fn compare(runs: &[Run; 2], ranks: &[Rank; 2], result: &mut RankAlignment) {
+    let Some(logs) = logs(ranks) else {
+        return;
+    };
+    let mut comparison = Comparison::new(logs, &result.sites);
+    let damage = pairs::visit(logs, &result.pairing, |next, calls| {
+        comparison.visit(next, calls);
+    });
+    let halts = [0, 1].map(|side| {
+        let halted = stop::ended_badly(ranks, side, &result.endings[side]);
+        halted.then(|| Halt::of(&runs[side], &ranks[side], comparison.operations(), side))
+    });
+    result.messages = Differences {
+        halts,
+        ..comparison.finish(runs)
+    };
+    if let Err((side, problem)) = damage {
+        result.met(side, Ending::Broken(problem));
     }
+}
+
+pub(super) fn logs(ranks: &[Rank; 2]) -> Option<[&CallLog; 2]> {
+    Some([ranks[0].calls.as_ref()?, ranks[1].calls.as_ref()?])
+}
+
+/// The calls in the first run's log that did something else than their partners. It reads both logs.
+pub fn differing_calls(alignment: &Alignment, rank: u32) -> Vec<Range<u64>> {
+    let aligned = &alignment.ranks[rank as usize];
+    let mut differing = Vec::new();
+    let ranks = (alignment.runs.each_ref()).map(|run| run.rank_without_blocks(rank));
+    let Some(logs) = logs(&ranks).filter(|_| aligned.messages.count > 0) else {
+        return differing;
+    };
+    let mut comparison = Comparison::new(logs, &[]);
+    // Damage was reported when the rank was aligned.
+    _ = pairs::visit(logs, &aligned.pairing, |next, calls: [Option<&Call>; 2]| {
+        if comparison.visit(next, calls) && calls.iter().all(Option::is_some) {
+            push_ordinal(&mut differing, next[0]);
+        }
+    });
+    differing
 }

@@ -2,7 +2,7 @@
 
 use provscope_trace::calls::Function;
 use provscope_trace::position::Level;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::align::findings::RankSet;
 use crate::align::messages::Difference;
@@ -27,7 +27,8 @@ pub enum Cause {
 pub struct Origin {
     pub cause: Cause,
     pub at: Link,
-    /// The steps after `at` that lead to its weightiest symptom.
+    /// The steps after `at` that lead to its weightiest symptom. Of many origins, only the first
+    /// at each site has them, and its rivals.
     pub chain: Vec<Link>,
     /// How many steps are left out of the middle of a long chain.
     pub skipped: usize,
@@ -50,7 +51,7 @@ pub struct Link {
 }
 
 /// Where to find a link in its rank.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Anchor {
     /// The divergence with this number.
     Divergence(u64),

@@ -1,0 +1,166 @@
+//! Turns the calls that a diff pairs and skips into a pairing and divergences.
+
+use provscope_trace::calls::{CallLog, Cursor};
+use provscope_trace::stream::Ending;
+use rustc_hash::FxHashMap;
+
+use super::{Item, Keys};
+use crate::align::sites::push_ordinal;
+use crate::align::{Kind, Occurrence, Pairing, Place, RankAlignment, SiteTally, Spread, Stretch};
+use crate::parse::Run;
+
+/// The calls that one run has made alone since the last pair.
+#[derive(Clone, Copy)]
+struct Gap {
+    first: Item,
+    last: Item,
+    only_polls: bool,
+    only_polls_and_clocks: bool,
+}
+
+pub(super) struct Recorder<'a> {
+    runs: &'a [Run; 2],
+    cursors: [Cursor; 2],
+    keys: &'a Keys,
+    /// The indices after the last pair.
+    next: [u64; 2],
+    last_key: Option<u64>,
+    gaps: [Option<Gap>; 2],
+    stretches: Vec<Stretch>,
+    sites: Vec<SiteTally>,
+    site_index: FxHashMap<(Kind, u64), usize>,
+    divergences: u64,
+    polls: Vec<std::ops::Range<u64>>,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(runs: &'a [Run; 2], logs: [&CallLog; 2], keys: &'a Keys) -> Self {
+        Self {
+            runs,
+            cursors: logs.map(CallLog::cursor),
+            keys,
+            next: [0; 2],
+            last_key: None,
+            gaps: [None; 2],
+            stretches: Vec::new(),
+            sites: Vec::new(),
+            site_index: FxHashMap::default(),
+            divergences: 0,
+            polls: Vec::new(),
+        }
+    }
+
+    pub fn skip(&mut self, side: usize, item: Item) {
+        let gap = self.gaps[side].get_or_insert(Gap {
+            first: item,
+            last: item,
+            only_polls: true,
+            only_polls_and_clocks: true,
+        });
+        gap.last = item;
+        gap.only_polls &= item.function.is_poll();
+        gap.only_polls_and_clocks &= item.function.is_poll() || item.function.is_clock();
+    }
+
+    pub fn pair(&mut self, items: [Item; 2]) {
+        let indices = items.map(|item| item.index);
+        self.catch_up(indices, [false; 2]);
+        self.next = indices;
+        self.pair_next(1);
+        self.last_key = Some(items[0].key);
+    }
+
+    pub fn finish(mut self, result: &mut RankAlignment) {
+        let lengths = self.cursors.each_ref().map(|cursor| cursor.log().len());
+        let endings = result.endings.each_ref();
+        // Where a record is lost, nothing is known about where its run went.
+        if !endings.iter().any(|end| matches!(end, Ending::Broken(_))) {
+            self.catch_up(lengths, endings.map(|end| *end == Ending::Killed));
+        }
+        (result.sites, result.polls) = (self.sites, self.polls);
+        result.divergences = self.divergences;
+        result.pairing = Pairing::new(self.stretches);
+    }
+
+    fn pair_next(&mut self, count: u64) {
+        if count > 0 {
+            Pairing::push(&mut self.stretches, self.next);
+            if let Some(stretch) = self.stretches.last_mut() {
+                stretch.len += count - 1;
+            }
+            self.next = self.next.map(|index| index + count);
+        }
+    }
+
+    /// Accounts for the vain polls and skipped calls before `ends`, where the runs meet again.
+    fn catch_up(&mut self, ends: [u64; 2], killed: [bool; 2]) {
+        let gaps = std::mem::take(&mut self.gaps);
+        let vain =
+            |side: usize| gaps[side].map_or(ends[side], |gap| gap.first.index) - self.next[side];
+        let vain = [vain(0), vain(1)];
+        self.pair_next(vain[0].min(vain[1]));
+        // The same poll may have found something in one run only.
+        if vain[0] != vain[1]
+            && let Some(gap) = gaps[usize::from(vain[1] < vain[0])]
+            && self.key_of_next(usize::from(vain[0] < vain[1])) == Some(gap.first.key)
+        {
+            self.pair_next(1);
+        }
+        if self.next == ends {
+            return;
+        }
+        let is_behind = |side: usize| gaps[1 - side].is_some() || self.next[side] == ends[side];
+        if let Some(side) =
+            (0..2).find(|&side| killed[side] && gaps[side].is_none() && is_behind(side))
+        {
+            return self.count(Kind::End, side, ends[side].wrapping_sub(1));
+        }
+        let is_repeat = |gap: &Gap| Some(gap.last.key) == self.last_key;
+        let is_noise = |gap: &Gap| {
+            gap.only_polls || (gap.only_polls_and_clocks && (is_repeat(gap) || vain[0] != vain[1]))
+        };
+        let kind = match gaps {
+            _ if gaps.iter().flatten().all(is_noise) => Kind::Poll,
+            [Some(gap), None] | [None, Some(gap)] if is_repeat(&gap) => Kind::Loop,
+            _ => Kind::Call,
+        };
+        let skipped = (0..2).find_map(|side| Some((side, gaps[side]?.first.index)));
+        let polled = usize::from(self.next[0] == ends[0]);
+        let (side, index) = skipped.unwrap_or((polled, self.next[polled]));
+        self.count(kind, side, index);
+    }
+
+    fn key_of_next(&mut self, side: usize) -> Option<u64> {
+        let call = self.cursors[side].get(self.next[side]).ok()??;
+        Some(self.keys.of(side, call))
+    }
+
+    /// Counts a divergence after the last pair, at the site of one run's call.
+    fn count(&mut self, kind: Kind, side: usize, index: u64) {
+        let call = self.cursors[side].get(index).ok().flatten().cloned();
+        let key = call.as_ref().map_or(0, |call| self.keys.of(side, call));
+        let at = *self.site_index.entry((kind, key)).or_insert_with(|| {
+            let site = call.and_then(|call| call.site);
+            let place = Place::of_site(&self.runs[side], self.cursors[side].log(), site);
+            self.sites.push(SiteTally {
+                kind,
+                place: [place.clone(), place],
+                nodes: None,
+                count: 0,
+                first: Occurrence {
+                    ordinal: self.divergences,
+                    calls: self.next,
+                    ..Occurrence::default()
+                },
+                spread: Spread::default(),
+            });
+            self.sites.len() - 1
+        });
+        self.sites[at].count += 1;
+        self.sites[at].spread.add(self.next[0] + self.next[1]);
+        if kind == Kind::Poll {
+            push_ordinal(&mut self.polls, self.divergences);
+        }
+        self.divergences += 1;
+    }
+}

@@ -1,0 +1,149 @@
+//! Aligns a rank by its MPI calls alone.
+//!
+//! Without blocks there are no positions, so this is a sequence diff. Vain polls are folded into
+//! the call after them. Equal calls pair off as they stream by; at a mismatch, a window of each log
+//! goes to Myers' algorithm, which bounds both time and memory.
+
+mod gaps;
+mod keys;
+mod related;
+
+use std::collections::VecDeque;
+
+use provscope_trace::calls::{CallLog, Entries, Function};
+use provscope_trace::stream::Ending;
+use similar::{Algorithm, DiffOp};
+
+use super::{Caveat, RankAlignment};
+use crate::parse::Run;
+use gaps::Recorder;
+use keys::Keys;
+
+pub(super) use related::check_programs;
+
+/// How many calls of each run the diff sees at once.
+const WINDOW: usize = 1 << 14;
+
+/// A call that is not a vain poll.
+#[derive(Clone, Copy)]
+struct Item {
+    key: u64,
+    index: u64,
+    function: Function,
+}
+
+struct Reader<'a> {
+    entries: Entries,
+    keys: &'a Keys,
+    side: usize,
+    window: VecDeque<Item>,
+    damage: Option<String>,
+}
+
+impl Reader<'_> {
+    /// Reads until `wanted` items are ahead, and says whether that many are.
+    fn fill(&mut self, wanted: usize) -> bool {
+        while self.window.len() < wanted
+            && let Some(entry) = self.entries.next()
+        {
+            match entry {
+                Ok(entry) => {
+                    let index = entry.indices().start;
+                    let call = entry.call(index);
+                    self.window.extend((!call.is_vain()).then(|| Item {
+                        key: self.keys.of(self.side, call),
+                        index,
+                        function: call.function,
+                    }));
+                }
+                Err(problem) => self.damage = Some(problem),
+            }
+        }
+        self.window.len() >= wanted
+    }
+}
+
+pub(super) fn align(runs: &[Run; 2], logs: [&CallLog; 2], result: &mut RankAlignment) {
+    let keys = Keys::new(runs, logs);
+    let mut readers = [0, 1].map(|side| Reader {
+        entries: logs[side].entries(),
+        keys: &keys,
+        side,
+        window: VecDeque::new(),
+        damage: None,
+    });
+    let mut recorder = Recorder::new(runs, logs, &keys);
+    let mut was_bounded = false;
+    while readers.iter_mut().all(|reader| reader.fill(1)) {
+        if readers[0].window[0].key == readers[1].window[0].key {
+            pair_off(&mut readers, &mut recorder);
+        } else {
+            was_bounded |= resynchronise(&mut readers, logs, &mut recorder);
+        }
+    }
+    for reader in &mut readers {
+        while reader.fill(1) {
+            skip(reader, 1, &mut recorder);
+        }
+        if let Some(problem) = reader.damage.take() {
+            result.met(reader.side, Ending::Broken(problem));
+        }
+    }
+    recorder.finish(result);
+    result
+        .caveats
+        .extend(was_bounded.then_some(Caveat::Bounded));
+    (result.caveats).extend((!keys.tell_sites_apart()).then_some(Caveat::VagueSites));
+}
+
+fn pair_off(readers: &mut [Reader; 2], recorder: &mut Recorder) {
+    if let [Some(first), Some(second)] = readers.each_mut().map(|reader| reader.window.pop_front())
+    {
+        recorder.pair([first, second]);
+    }
+}
+
+fn skip(reader: &mut Reader, count: usize, recorder: &mut Recorder) {
+    let side = reader.side;
+    (reader.window.drain(..count)).for_each(|item| recorder.skip(side, item));
+}
+
+/// Aligns what is ahead, and says whether the window was too small to hold it all. The far half of
+/// a full window is left for the next time, since its partners may lie beyond the other window.
+fn resynchronise(readers: &mut [Reader; 2], logs: [&CallLog; 2], recorder: &mut Recorder) -> bool {
+    let is_full = readers.each_mut().map(|reader| reader.fill(WINDOW));
+    let keys = (readers.each_ref())
+        .map(|reader| Vec::from_iter(reader.window.iter().map(|item| item.key)));
+    let differences = similar::capture_diff_slices(Algorithm::Myers, &keys[0], &keys[1]);
+    let equal = (differences.iter()).filter(|part| matches!(part, DiffOp::Equal { .. }));
+    let mut has_paired = false;
+    // Taking each common call as early as it occurs keeps iterations in step from a loop's start.
+    for key in equal.flat_map(|part| &keys[0][part.old_range()]) {
+        let ahead = [0, 1].map(|side| {
+            let window = &readers[side].window;
+            let at = window.iter().position(|item| item.key == *key)?;
+            (!is_full[side] || window.len() - at > WINDOW / 2).then_some(at)
+        });
+        let [Some(first), Some(second)] = ahead else {
+            break;
+        };
+        skip(&mut readers[0], first, recorder);
+        skip(&mut readers[1], second, recorder);
+        pair_off(readers, recorder);
+        has_paired = true;
+    }
+    if !has_paired {
+        let left = |side: &usize| {
+            (
+                is_full[*side],
+                logs[*side]
+                    .len()
+                    .saturating_sub(readers[*side].window[0].index),
+            )
+        };
+        let longer = usize::from(left(&1) > left(&0));
+        let count = readers[longer].window.len().min(WINDOW / 2);
+        skip(&mut readers[longer], count, recorder);
+    }
+    is_full.contains(&true)
+}

@@ -1,0 +1,306 @@
+//! Compares what two runs' calls started and completed.
+//!
+//! Operations are compared, not calls: one run may complete a receive in a test and the other in a
+//! later wait. Those of paired calls are counterparts. So are the n-th operations with one envelope
+//! that each run starts while they are apart, as when polling finds a message in another iteration.
+
+use std::collections::VecDeque;
+
+use provscope_trace::calls::{
+    Call, CallLog, Completion, Envelope, Flow, Function, OpId, Operation, Outcome, Payload,
+};
+use smallvec::SmallVec;
+
+use super::operations::{Operations, PairId, Started};
+use super::streaks::{Sighting, Tracker};
+use super::{Difference, Differences, Direction, How, Message};
+use crate::align::{Kind, SiteTally};
+use crate::parse::Run;
+
+/// An operation gives up waiting for a counterpart when this many others wait behind it.
+const MAX_UNPAIRED: usize = 256;
+
+pub(super) struct Comparison<'a> {
+    /// The divergences that are still to come.
+    sites: &'a [SiteTally],
+    operations: Operations,
+    unpaired: VecDeque<(usize, (Direction, Envelope), PairId)>,
+    tracker: Tracker<'a>,
+    /// The latest poll whose outcome differed. It carries blame only if the runs part right there.
+    poll: Option<Sighting>,
+    polls: u64,
+    unhashed: bool,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(logs: [&'a CallLog; 2], sites: &'a [SiteTally]) -> Self {
+        Self {
+            sites,
+            operations: Operations::default(),
+            unpaired: VecDeque::new(),
+            tracker: Tracker::new(logs),
+            poll: None,
+            polls: 0,
+            unhashed: false,
+        }
+    }
+
+    pub fn operations(&self) -> &Operations {
+        &self.operations
+    }
+
+    /// Takes the calls at `indices`, and says whether they showed a difference.
+    pub fn visit(&mut self, indices: [u64; 2], calls: [Option<&Call>; 2]) -> bool {
+        self.pass_divergences(indices);
+        let paired = calls[0].zip(calls[1]).map(<[_; 2]>::from);
+        if paired.is_some_and(|calls| !calls[0].started.is_empty() && !calls[0].function.is_poll())
+        {
+            self.give_up_pairing(0);
+        }
+        let count = self.tracker.count();
+        self.start(indices, calls);
+        let mut completed = SmallVec::<[PairId; 4]>::new();
+        for (side, call) in calls.into_iter().enumerate() {
+            let completions = call.into_iter().flat_map(|call| &call.completed);
+            completed.extend(completions.filter_map(|done| self.operations.complete(side, done)));
+            if let Some(call) = call.filter(|call| call.function == Function::RequestFree) {
+                (call.given.iter()).for_each(|op| self.operations.abandon(side, *op));
+            }
+        }
+        if let Some(calls) = paired {
+            self.compare_calls(indices, calls);
+        }
+        for id in completed {
+            self.compare_outcomes(id);
+        }
+        self.tracker.count() > count
+    }
+
+    pub fn finish(mut self, runs: &[Run; 2]) -> Differences {
+        self.pass_divergences([u64::MAX; 2]);
+        self.give_up_pairing(0);
+        Differences {
+            polls: self.polls,
+            unhashed: self.unhashed,
+            ..self.tracker.finish(runs)
+        }
+    }
+
+    fn pass_divergences(&mut self, indices: [u64; 2]) {
+        while let Some((site, later)) = self.sites.split_first()
+            && (0..2).all(|side| site.first.calls[side] <= indices[side])
+        {
+            self.sites = later;
+            if site.kind != Kind::Poll {
+                self.give_up_pairing(0);
+                let is_just_before = |poll: &Sighting| {
+                    let mut sides = poll.difference.sides();
+                    sides.all(|(side, poll)| poll.call + 1 == site.first.calls[side])
+                };
+                if let Some(poll) = self.poll.take().filter(is_just_before) {
+                    self.tracker.differs(poll);
+                }
+            }
+            self.tracker.diverges();
+        }
+    }
+
+    fn start(&mut self, indices: [u64; 2], calls: [Option<&Call>; 2]) {
+        // A vain probe starts nothing that could be completed.
+        let calls = calls.map(|call| call.filter(|call| !call.is_vain()));
+        let counts = calls.map(|call| call.map_or(0, |call| call.started.len() as u32));
+        for slot in 0..counts[0].max(counts[1]) {
+            let mut id = self.operations.new_pair();
+            for (side, call) in calls.into_iter().enumerate() {
+                let Some(call) = call.filter(|_| slot < counts[side]) else {
+                    continue;
+                };
+                if slot >= counts[1 - side] {
+                    id = self.counterpart(side, &call.started[slot as usize], id);
+                }
+                let op = OpId {
+                    call: indices[side],
+                    slot,
+                };
+                self.operations.start(id, side, op, call);
+            }
+            self.compare_starts(id);
+        }
+        self.give_up_pairing(MAX_UNPAIRED);
+    }
+
+    /// The other run's oldest unpaired operation of this sort, or else `own`, which then waits.
+    fn counterpart(&mut self, side: usize, operation: &Operation, own: PairId) -> PairId {
+        let mut nowhere = Message::of_call(0, Function::Init).envelope;
+        let sort = match operation {
+            Operation::Send(envelope, _) => (Direction::Send, *envelope),
+            Operation::Receive(envelope) => (Direction::Receive, *envelope),
+            Operation::Probe(envelope) => (Direction::Neither, *envelope),
+            Operation::Collective(share) => {
+                (nowhere.comm, nowhere.peer) = (share.comm, share.root);
+                (Direction::Collective, nowhere)
+            }
+            Operation::Foreign => (Direction::Neither, nowhere),
+        };
+        let waiting =
+            (self.unpaired.iter()).position(|other| (other.0, other.1) == (1 - side, sort));
+        match waiting.and_then(|at| self.unpaired.remove(at)) {
+            Some((.., id)) => id,
+            None => {
+                self.unpaired.push_back((side, sort, own));
+                own
+            }
+        }
+    }
+
+    /// Settles that all but the latest `kept` unpaired operations have no counterpart.
+    fn give_up_pairing(&mut self, kept: usize) {
+        while self.unpaired.len() > kept
+            && let Some((_, (direction, _), id)) = self.unpaired.pop_front()
+        {
+            let pair = self.operations.pair(id);
+            pair.is_settled = true;
+            if direction != Direction::Neither {
+                let sighting = sighting(How::Alone, &pair.sides, latest);
+                self.tracker.differs(sighting);
+            }
+            self.operations.drop_if_over(id);
+        }
+    }
+
+    fn compare_starts(&mut self, id: PairId) {
+        let pair = self.operations.pair(id);
+        let [Some(first), Some(second)] = &pair.sides else {
+            return;
+        };
+        let [a, b] = [first.message, second.message];
+        let mut differs = a.envelope != b.envelope || payloads_differ(a.payload, b.payload);
+        let how = match (&first.operation, &second.operation) {
+            (Operation::Send(..), Operation::Send(..)) => How::Sent,
+            (Operation::Collective(x), Operation::Collective(y)) => {
+                differs |= x.shares != y.shares || a.function().flow() != b.function().flow();
+                How::Contributed
+            }
+            (x, y) => {
+                differs = x != y;
+                How::Asked
+            }
+        };
+        let sighting = sighting(how, &pair.sides, |started| started.message);
+        pair.is_settled = differs && how == How::Asked;
+        self.unhashed |= how != How::Asked && (lacks_hash(a.payload) || lacks_hash(b.payload));
+        if differs {
+            self.tracker.differs(sighting);
+        } else if how != How::Asked {
+            let has_data = a.payload.bytes.is_some_and(|bytes| bytes > 0)
+                && a.payload.hash.is_some()
+                && a.function().flow() != Some(Flow::None);
+            self.tracker.agrees(&sighting, has_data);
+        }
+    }
+
+    fn compare_outcomes(&mut self, id: PairId) {
+        let pair = self.operations.pair(id);
+        let outcomes = (pair.sides.each_ref()).map(|side| side.as_ref()?.outcome);
+        if let [Some((x, a)), Some((y, b))] = outcomes
+            && !pair.is_settled
+            && (x, y) != (Outcome::Done, Outcome::Done)
+        {
+            let either = |outcome| x != y && (x == outcome || y == outcome);
+            let (how, differs) = match a.direction {
+                _ if either(Outcome::Failed) => (How::Asked, true),
+                _ if either(Outcome::Cancelled) => (How::Matched, true),
+                Direction::Collective => (How::Result, payloads_differ(a.payload, b.payload)),
+                _ if a.envelope != b.envelope => (How::Matched, true),
+                _ => (How::Received, payloads_differ(a.payload, b.payload)),
+            };
+            self.unhashed |= matches!(x, Outcome::Received(..)) && lacks_hash(a.payload);
+            let sighting = sighting(how, &pair.sides, latest);
+            // A matching probe has seen the message, but not yet its content.
+            let is_seen_only = |outcome| matches!(outcome, Outcome::Found(..));
+            pair.is_settled = differs || !(is_seen_only(x) || is_seen_only(y));
+            match differs {
+                true => self.tracker.differs(sighting),
+                false => self.tracker.agrees(&sighting, false),
+            }
+        }
+        self.operations.drop_if_over(id);
+    }
+
+    /// What the calls themselves chose: the time, an error, or which requests to report.
+    fn compare_calls(&mut self, indices: [u64; 2], calls: [&Call; 2]) {
+        if calls[0].clock != calls[1].clock {
+            self.tracker.clock_differs();
+        }
+        let picks = |side: usize| calls[side].completed.iter();
+        let id = |side, done: &Completion| Some(self.operations.get(side, done.op)?.0);
+        let agreed = (picks(0).zip(picks(1)))
+            .take_while(|(a, b)| id(0, a) == id(1, b) || a.op.call == indices[0])
+            .count();
+        let picked = [0, 1].map(|side| {
+            let done = picks(side).nth(agreed)?;
+            Some(self.operations.get(side, done.op)?.1)
+        });
+        let function = calls[0].function;
+        let is_choice = matches!(
+            function,
+            Function::Waitany | Function::Waitsome | Function::Testany | Function::Testsome
+        );
+        let is_in_both =
+            (picked.iter().flatten()).all(|pair| pair.sides.iter().all(Option::is_some));
+        let how = match picked.iter().flatten().count() {
+            _ if !calls[0].finished || !calls[1].finished => return,
+            _ if calls[0].error != calls[1].error => How::Asked,
+            1 if is_choice || function.is_poll() => How::Polled,
+            2 if is_in_both && is_choice => How::Matched,
+            2 if is_in_both => How::Asked,
+            _ => return,
+        };
+        let message = |side: usize| {
+            let started = picked[side].and_then(|pair| pair.sides[side].as_ref());
+            let message = started.map_or(Message::of_call(indices[side], function), latest);
+            Some(message.picked_by(indices[side], function))
+        };
+        let sighting = Sighting {
+            difference: Difference {
+                how,
+                messages: [0, 1].map(message),
+            },
+            sites: calls.map(|call| call.site),
+            asked: [None; 2],
+        };
+        if how == How::Polled {
+            self.polls += 1;
+            self.poll = Some(sighting);
+        } else {
+            self.tracker.differs(sighting);
+        }
+    }
+}
+
+fn sighting(how: How, sides: &[Option<Started>; 2], view: fn(&Started) -> Message) -> Sighting {
+    let sides = sides.each_ref().map(Option::as_ref);
+    Sighting {
+        difference: Difference {
+            how,
+            messages: sides.map(|side| side.map(view)),
+        },
+        sites: sides.map(|side| side?.site),
+        asked: sides.map(|side| side.map(|side| side.message.envelope)),
+    }
+}
+
+/// What came, for a receive that is over. Otherwise what was started.
+fn latest(started: &Started) -> Message {
+    (started.outcome).map_or(started.message, |(_, message)| message)
+}
+
+/// In what is known of both.
+fn payloads_differ(a: Payload, b: Payload) -> bool {
+    let differ = |x: Option<u64>, y: Option<u64>| x.zip(y).is_some_and(|(x, y)| x != y);
+    differ(a.bytes, b.bytes) || differ(a.hash, b.hash)
+}
+
+fn lacks_hash(payload: Payload) -> bool {
+    payload.hash.is_none() && payload.bytes != Some(0)
+}

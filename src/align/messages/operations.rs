@@ -1,0 +1,161 @@
+//! The operations under way in two runs, each beside its counterpart.
+
+use provscope_trace::calls::{
+    Call, CommId, Completion, Envelope, OpId, Operation, Outcome, Payload, Peer, SiteId, Tag,
+};
+use rustc_hash::FxHashMap;
+
+use super::{Direction, Message};
+
+/// Names an operation and its counterpart together.
+pub(super) type PairId = u64;
+
+/// One run's side of an operation.
+#[derive(Clone)]
+pub(super) struct Started {
+    pub operation: Operation,
+    /// As it was started.
+    pub message: Message,
+    pub site: Option<SiteId>,
+    /// With the message as it turned out.
+    pub outcome: Option<(Outcome, Message)>,
+    is_over: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Pair {
+    pub sides: [Option<Started>; 2],
+    /// It has been found to differ, or to have no counterpart, so its outcome says nothing new.
+    pub is_settled: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Operations {
+    pairs: FxHashMap<PairId, Pair>,
+    ids: [FxHashMap<OpId, PairId>; 2],
+    next_id: PairId,
+    /// How many operations each run has had with each peer, or collectives on each communicator.
+    counts: [FxHashMap<(Direction, CommId, Peer), u64>; 2],
+}
+
+impl Operations {
+    pub fn new_pair(&mut self) -> PairId {
+        self.next_id += 1;
+        self.next_id
+    }
+
+    pub fn pair(&mut self, id: PairId) -> &mut Pair {
+        self.pairs.entry(id).or_default()
+    }
+
+    pub fn get(&self, side: usize, op: OpId) -> Option<(PairId, &Pair)> {
+        let id = *self.ids[side].get(&op)?;
+        Some((id, self.pairs.get(&id)?))
+    }
+
+    pub fn start(&mut self, id: PairId, side: usize, op: OpId, call: &Call) {
+        let operation = call.started[op.slot as usize].clone();
+        let mut message = Message::of_call(op.call, call.function);
+        message.op = op;
+        match &operation {
+            Operation::Send(envelope, payload) => {
+                (message.direction, message.envelope) = (Direction::Send, *envelope);
+                message.payload = *payload;
+                message.sequence = self.count(side, &message, 1);
+            }
+            Operation::Receive(envelope) | Operation::Probe(envelope) => {
+                (message.direction, message.envelope) = (Direction::Receive, *envelope);
+            }
+            Operation::Collective(share) => {
+                message.direction = Direction::Collective;
+                message.envelope = Envelope {
+                    comm: share.comm,
+                    peer: share.root,
+                    tag: Tag::Unknown,
+                };
+                (message.payload, message.sequence) = (share.contribution, share.sequence);
+                let key = (Direction::Collective, share.comm, Peer::Null);
+                self.counts[side].insert(key, share.sequence.saturating_add(1));
+            }
+            Operation::Foreign => {}
+        }
+        self.ids[side].insert(op, id);
+        self.pair(id).sides[side] = Some(Started {
+            operation,
+            message,
+            site: call.site,
+            outcome: None,
+            is_over: false,
+        });
+    }
+
+    /// Notes an outcome, and gives the pair that it belongs to.
+    pub fn complete(&mut self, side: usize, completion: &Completion) -> Option<PairId> {
+        let (id, pair) = self.get(side, completion.op)?;
+        let started = pair.sides[side].as_ref()?;
+        let is_probe = matches!(started.operation, Operation::Probe(_));
+        let mut message = started.message;
+        match completion.outcome {
+            Outcome::Received(envelope, payload) | Outcome::Found(envelope, payload) => {
+                let is_taken = matches!(completion.outcome, Outcome::Received(..));
+                (message.envelope, message.payload) = (envelope, payload);
+                message.sequence = self.count(side, &message, is_taken.into());
+            }
+            Outcome::Result(payload) => message.payload = payload,
+            Outcome::Cancelled | Outcome::Failed => {
+                (message.direction, message.payload) = (Direction::Neither, Payload::default());
+            }
+            Outcome::Done => {}
+        }
+        let started = self.pair(id).sides[side].as_mut()?;
+        started.outcome = Some((completion.outcome, message));
+        started.is_over = is_probe || !matches!(completion.outcome, Outcome::Found(..));
+        Some(id)
+    }
+
+    /// The program has let go of an operation, whose outcome will never be known.
+    pub fn abandon(&mut self, side: usize, op: OpId) {
+        if let Some(&id) = self.ids[side].get(&op)
+            && let Some(started) = &mut self.pair(id).sides[side]
+        {
+            started.is_over = true;
+            self.drop_if_over(id);
+        }
+    }
+
+    /// Forgets a pair if no more can come of it.
+    pub fn drop_if_over(&mut self, id: PairId) {
+        let is_over = |pair: &Pair| {
+            let is_over = |side: &Option<Started>| match side {
+                Some(started) => started.is_over,
+                None => pair.is_settled,
+            };
+            pair.sides.iter().all(is_over)
+        };
+        if self.pairs.get(&id).is_some_and(is_over)
+            && let Some(pair) = self.pairs.remove(&id)
+        {
+            for (ids, started) in self.ids.iter_mut().zip(pair.sides) {
+                started.map(|started| ids.remove(&started.message.op));
+            }
+        }
+    }
+
+    /// How many collectives a run has entered on each communicator.
+    pub fn collectives(&self, side: usize) -> Vec<(CommId, u64)> {
+        let counts = self.counts[side].iter();
+        let counts = counts.filter(|((direction, ..), _)| *direction == Direction::Collective);
+        counts
+            .map(|((_, comm, _), count)| (*comm, *count))
+            .collect()
+    }
+
+    /// Gives the count before `added`.
+    fn count(&mut self, side: usize, message: &Message, added: u64) -> u64 {
+        let Envelope { comm, peer, .. } = message.envelope;
+        let count = self.counts[side].entry((message.direction, comm, peer));
+        let count = count.or_default();
+        *count += added;
+        *count - added
+    }
+}

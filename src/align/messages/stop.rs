@@ -1,0 +1,98 @@
+//! Where a rank was when its run ended badly.
+
+use provscope_trace::calls::{Call, CallLog, CommId, Function, Group, Operation, Peer};
+use provscope_trace::rank::End;
+use provscope_trace::stream::Ending;
+use serde::{Deserialize, Serialize};
+
+use super::Message;
+use super::operations::Operations;
+use crate::align::Place;
+use crate::parse::{Rank, Run};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Halt {
+    pub last_call: Option<(Message, Place)>,
+    /// Whether it was still in that call, or polling with it in vain.
+    pub in_call: bool,
+    /// Whether it ended itself, by `MPI_Abort` or `exit`.
+    pub gave_up: bool,
+    pub waits: Vec<Wait>,
+    /// How many collectives it had entered on each communicator.
+    pub collectives: Vec<(CommId, u64)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Wait {
+    Rank(u32),
+    AnyOf(Group),
+    /// For those of the group that have not entered the collective with this number.
+    Collective(CommId, u64, Group),
+    Finalize,
+}
+
+pub(super) fn ended_badly(ranks: &[Rank; 2], side: usize, ending: &Ending) -> bool {
+    let finalized = ranks
+        .each_ref()
+        .map(|rank| Some(rank.info.as_ref()?.finalized));
+    let end = ranks[side].info.as_ref().map(|info| info.end);
+    *ending == Ending::Killed
+        || matches!(end, Some(End::Aborted(_)))
+        || (finalized[side] == Some(false) && finalized[1 - side] == Some(true))
+}
+
+impl Halt {
+    pub(super) fn of(run: &Run, rank: &Rank, operations: &Operations, side: usize) -> Self {
+        let mut halt = Self {
+            gave_up: (rank.info.as_ref()).is_some_and(|info| info.end != End::Unknown),
+            collectives: operations.collectives(side),
+            ..Self::default()
+        };
+        let last = |log: &CallLog| {
+            let index = log.len().checked_sub(1)?;
+            Some((index, log.cursor().get(index).ok()??.clone()))
+        };
+        if let Some(log) = &rank.calls
+            && let Some((index, call)) = last(log)
+        {
+            let place = Place::of_call(run, log, &call);
+            halt.last_call = Some((Message::of_call(index, call.function), place));
+            halt.in_call = !call.finished || (call.is_vain() && !halt.gave_up);
+            if halt.in_call {
+                halt.waits = waits(log, &call, operations, side);
+            }
+        }
+        halt
+    }
+}
+
+fn waits(log: &CallLog, call: &Call, operations: &Operations, side: usize) -> Vec<Wait> {
+    if call.function == Function::Finalize {
+        return vec![Wait::Finalize];
+    }
+    let given =
+        (call.given.iter()).filter_map(|op| operations.get(side, *op)?.1.sides[side].as_ref());
+    let mut awaited: Vec<_> = given.map(|started| &started.operation).collect();
+    awaited.extend(&call.started);
+    // Sends beside a receive have most likely been buffered.
+    if (awaited.iter()).any(|operation| matches!(operation, Operation::Receive(_))) {
+        awaited.retain(|operation| !matches!(operation, Operation::Send(..)));
+    }
+    let everyone = |comm| {
+        let communicator = log.communicator(comm)?;
+        let (members, remote) = (&communicator.members, &communicator.remote);
+        Some(members.iter().chain(remote.iter()).collect::<Group>())
+    };
+    let wait = |operation: &Operation| match operation {
+        Operation::Send(to, _) | Operation::Receive(to) | Operation::Probe(to) => match to.peer {
+            Peer::Rank(rank) => Some(Wait::Rank(rank)),
+            Peer::Any => everyone(to.comm).map(Wait::AnyOf),
+            Peer::Null | Peer::Unknown => None,
+        },
+        Operation::Collective(share) => {
+            everyone(share.comm).map(|group| Wait::Collective(share.comm, share.sequence, group))
+        }
+        Operation::Foreign => None,
+    };
+    awaited.into_iter().filter_map(wait).collect()
+}

@@ -1,0 +1,205 @@
+//! Gives origins and their chains a place in the source and a position.
+//!
+//! The position of a call takes a walk through the blocks. The calls that are likely to be origins
+//! are looked up while their rank is aligned, and so are cached with it; the few others on demand.
+
+use std::sync::{Mutex, PoisonError};
+
+use provscope_trace::position::Level;
+use provscope_trace::program::Program;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::blame::{Blame, Forest};
+use super::points::{Id, Points, What};
+use super::ranking::{Ranking, Tree};
+use super::{Anchor, Cause, Event, Link, Origin};
+use crate::align::messages::{self, Direction, How};
+use crate::align::{Alignment, Navigator, Place, RankAlignment};
+use crate::progress::Progress;
+
+/// Only so many origins get a chain, and a longer chain loses its middle.
+const MAX_CHAINS: usize = 16;
+const MAX_LINKS: usize = 12;
+
+/// In each run that has the event.
+type Position = [Vec<Level>; 2];
+
+/// Those that have been looked up in one rank.
+#[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
+pub(in crate::align) struct Positions(Mutex<Vec<(Anchor, Position)>>);
+
+impl Clone for Positions {
+    fn clone(&self) -> Self {
+        Self(Mutex::new(self.lock().clone()))
+    }
+}
+
+impl Positions {
+    fn lock(&self) -> std::sync::MutexGuard<'_, Vec<(Anchor, Position)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn get(&self, anchor: Anchor, navigator: impl FnOnce() -> Option<Navigator>) -> Position {
+        if let Some((_, position)) = self.lock().iter().find(|(known, _)| *known == anchor) {
+            return position.clone();
+        }
+        let step = navigator().and_then(|mut navigator| match anchor {
+            Anchor::Divergence(ordinal) => navigator.divergence(ordinal),
+            Anchor::Call { side, index } => navigator.call(side, index),
+            Anchor::End { side } => navigator.last(side),
+        });
+        let position = step.map(|step| step.positions).unwrap_or_default();
+        self.lock().push((anchor, position.clone()));
+        position
+    }
+}
+
+/// Looks up a rank's halts, its first streak if that began here, and streaks without a call site.
+pub(in crate::align) fn locate_early(
+    program: &Program,
+    aligned: &mut RankAlignment,
+    navigator: impl Fn(&RankAlignment) -> Option<Navigator>,
+) {
+    let locate =
+        |aligned: &RankAlignment, anchor| aligned.positions.get(anchor, || navigator(aligned));
+    for side in (0..2).filter(|side| aligned.messages.halts[*side].is_some()) {
+        locate(aligned, Anchor::End { side });
+    }
+    for index in 0..aligned.messages.streaks.len() {
+        let streak = &aligned.messages.streaks[index];
+        let is_nameless = aligned.messages.places[streak.place][0].block.is_none();
+        let began_here = matches!(
+            streak.first.how,
+            How::Sent | How::Contributed | How::Matched
+        );
+        if (is_nameless || (index == 0 && began_here))
+            && let Some(place) = place_of(program, &locate(aligned, Anchor::of(streak)))
+        {
+            aligned.messages.streaks[index].place = aligned.messages.places.len();
+            aligned.messages.places.push(place);
+        }
+    }
+}
+
+fn place_of(program: &Program, position: &Position) -> Option<[Place; 2]> {
+    let event = |side: usize| position[side].last().or(position[1 - side].last());
+    Some([event(0)?, event(1)?].map(|event| Place::of_node(program, event.node)))
+}
+
+pub(super) fn origins(points: &Points, forest: &Forest, ranking: &Ranking) -> Vec<Origin> {
+    let mut sites = FxHashSet::default();
+    let is_first = |tree: &Tree| {
+        sites.len() < MAX_CHAINS && sites.insert((tree.cause, points[tree.root].place))
+    };
+    let in_full: Vec<bool> = ranking.trees.iter().map(is_first).collect();
+    let origin = |(tree, in_full): (&Tree, bool)| {
+        let mut path = if in_full {
+            path(points, forest, tree)
+        } else {
+            Vec::new()
+        };
+        let skipped = path.len().saturating_sub(MAX_LINKS);
+        if skipped > 0 {
+            path.drain(MAX_LINKS / 2..MAX_LINKS / 2 + skipped);
+        }
+        let is_race = in_full && tree.cause == Cause::MessageOrder;
+        Origin {
+            cause: tree.cause,
+            at: link(points, tree.root),
+            chain: path.into_par_iter().map(|id| link(points, id)).collect(),
+            skipped,
+            rivals: if is_race {
+                rivals(points, tree.root)
+            } else {
+                Vec::new()
+            },
+            reaches: tree.reaches.clone(),
+        }
+    };
+    ranking.trees.par_iter().zip(in_full).map(origin).collect()
+}
+
+/// From just after the root to the symptom. Of divergences in a row, only the last is kept.
+fn path(points: &Points, forest: &Forest, tree: &Tree) -> Vec<Id> {
+    let parent = |id: &Id| match forest[*id].blame {
+        Blame::Follows(parent) => Some(parent),
+        _ => None,
+    };
+    let mut path: Vec<Id> = std::iter::successors(Some(tree.symptom), parent).collect();
+    path.pop();
+    path.dedup_by(|a, b| points[*a].kind().is_some() && points[*b].kind().is_some());
+    path.reverse();
+    path
+}
+
+fn link(points: &Points, id: Id) -> Link {
+    let point = &points[id];
+    let located =
+        |event, place| located(points.alignment, point.rank, point.anchor(), event, place);
+    let place = point.place.cloned().unwrap_or_default();
+    match point.what {
+        What::Divergence(site) => Link {
+            rank: point.rank,
+            anchor: point.anchor(),
+            event: Event::Diverged(site.kind),
+            place,
+            position: site.first.position.clone(),
+        },
+        What::Streak(streak) => located(Event::Differed(streak.first.clone()), place),
+        What::Halt(_, halt) => {
+            let last = halt.last_call.as_ref();
+            let inside = last
+                .filter(|_| halt.in_call)
+                .map(|(call, _)| call.function());
+            let place = last.map(|(_, place)| place.clone()).unwrap_or_default();
+            located(Event::Stopped(inside), [place.clone(), place])
+        }
+    }
+}
+
+/// `place` serves if there are no blocks.
+fn located(
+    alignment: &Alignment,
+    rank: u32,
+    anchor: Anchor,
+    event: Event,
+    place: [Place; 2],
+) -> Link {
+    let positions = &alignment.ranks[rank as usize].positions;
+    let mut position = positions.get(anchor, || Navigator::new(alignment, rank));
+    Link {
+        rank,
+        anchor,
+        event,
+        place: place_of(&alignment.program, &position).unwrap_or(place),
+        position: std::mem::take(&mut position[anchor.side()]),
+    }
+}
+
+fn rivals(points: &Points, race: Id) -> Vec<Link> {
+    let (alignment, point) = (points.alignment, &points[race]);
+    let rival = |(side, won): (usize, &messages::Message)| {
+        let run = &alignment.runs[side];
+        (won.direction == Direction::Receive).then_some(())?;
+        let (rank, index) = messages::other_end_of(run, point.rank, won.op, &Progress::default())?;
+        let log = run.rank_without_blocks(rank).calls?;
+        let send = log.cursor().get(index).ok()??.clone();
+        let (place, event) = (
+            Place::of_call(run, &log, &send),
+            Event::Raced(send.function),
+        );
+        Some(located(
+            alignment,
+            rank,
+            Anchor::Call { side, index },
+            event,
+            [place.clone(), place],
+        ))
+    };
+    let sides = point
+        .streak()
+        .into_iter()
+        .flat_map(|race| race.first.sides());
+    sides.filter_map(rival).collect()
+}

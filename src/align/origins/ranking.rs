@@ -1,0 +1,202 @@
+//! Orders the origins by how much follows from them.
+
+use std::cmp::Reverse;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::blame::{Blame, Forest, Timing};
+use super::points::{Id, Points, What};
+use super::{Cause, Role, threads};
+use crate::align::findings::RankSet;
+use crate::align::messages::How;
+
+/// An origin and all that follows from it.
+pub(super) struct Tree {
+    pub root: Id,
+    pub cause: Cause,
+    pub reaches: RankSet,
+    /// What it leads to that matters most.
+    pub symptom: Id,
+    /// The ranks on which it leads to a divergence or a halt.
+    diverging: RankSet,
+    /// How many operations only one run has because of it.
+    weight: u64,
+    is_only_timing: bool,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    /// A rank died, with nothing from other ranks to explain it.
+    Crash,
+    Diverges,
+    Halts,
+    DataOnly,
+    Timing,
+}
+
+pub(super) struct Ranking<'a> {
+    points: &'a Points<'a>,
+    forest: &'a Forest,
+    /// The likeliest first, and one for each rank, site and cause.
+    pub trees: Vec<Tree>,
+    by_root: FxHashMap<Id, usize>,
+    /// Left out, as there is a real difference beside them.
+    timings: Vec<Tree>,
+}
+
+impl<'a> Ranking<'a> {
+    pub fn new(points: &'a Points, forest: &'a Forest) -> Self {
+        let mut ranking = Self {
+            points,
+            forest,
+            trees: Vec::new(),
+            by_root: FxHashMap::default(),
+            timings: Vec::new(),
+        };
+        let mut trees = trees(points, forest);
+        let real = trees.iter().filter(|tree| !tree.is_only_timing);
+        let passed_over = real.filter_map(|tree| {
+            let earlier = forest[forest[tree.root].passed_over?].root;
+            (points[earlier].place != points[tree.root].place).then_some(earlier)
+        });
+        let passed_over: FxHashSet<Id> = passed_over.collect();
+        trees.sort_by_cached_key(|tree| {
+            let root = &points[tree.root];
+            let reach = (tree.diverging.len(), tree.weight);
+            let doubts = (
+                forest[tree.root].timing == Timing::AfterClock,
+                passed_over.contains(&tree.root),
+            );
+            let breadth = Reverse(tree.reaches.len());
+            (
+                ranking.standing(tree),
+                Reverse(reach),
+                doubts,
+                breadth,
+                root.rank,
+                root.moment.tick,
+            )
+        });
+        let matters = |tree: &&Tree| !tree.is_only_timing || passed_over.contains(&tree.root);
+        let places = trees
+            .iter()
+            .filter(matters)
+            .map(|tree| points[tree.root].place);
+        let places: FxHashSet<_> = places.collect();
+        let mut index = FxHashMap::default();
+        for tree in trees {
+            let root = &points[tree.root];
+            if !places.is_empty() && !places.contains(&root.place) {
+                ranking.timings.push(tree);
+                continue;
+            }
+            let count = ranking.trees.len();
+            let at = *index
+                .entry((root.rank, root.place, tree.cause))
+                .or_insert(count);
+            ranking.by_root.insert(tree.root, at);
+            ranking.trees.extend((at == count).then_some(tree));
+        }
+        ranking
+    }
+
+    fn standing(&self, tree: &Tree) -> Standing {
+        let root = &self.points[tree.root];
+        let came_from_elsewhere = |id: Id| {
+            let node = &self.forest[id];
+            self.points[node.root].rank != root.rank && node.timing == Timing::No
+        };
+        match root.what {
+            What::Halt(_, halt)
+                if halt.waits.is_empty()
+                    && !(self.points.streaks(root.rank)).any(|(id, streak)| {
+                        streak.first.how.is_incoming() && came_from_elsewhere(id)
+                    }) =>
+            {
+                Standing::Crash
+            }
+            What::Halt(..) => Standing::Halts,
+            _ if !tree.diverging.is_empty() => Standing::Diverges,
+            _ if tree.is_only_timing => Standing::Timing,
+            _ => Standing::DataOnly,
+        }
+    }
+
+    /// By the origin of the rank's first divergence, or else the likeliest that reaches it.
+    pub fn role(&self, rank: u32) -> Role {
+        let origin = |id: Id| self.by_root.get(&self.forest[id].root).copied();
+        let first =
+            (self.points.divergences(rank)).find(|id| !self.forest[*id].blame.is_harmless());
+        match first.map_or_else(
+            || self.points.of_rank(rank).filter_map(origin).min(),
+            origin,
+        ) {
+            Some(at) if self.points[self.trees[at].root].rank == rank => Role::Origin(at),
+            Some(at) => Role::Follows(at),
+            None => Role::None,
+        }
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        let roots = self.timings.iter().map(|tree| &self.points[tree.root]);
+        let note = |root: &super::points::Point| {
+            let (side, message) = root.streak()?.first.leader();
+            let (function, place) = (message.function(), &root.place?[side]);
+            Some(format!(
+                "{function} at {place} differs too, but it looks like a timing and nothing follows \
+                 from it"
+            ))
+        };
+        let notes: std::collections::BTreeSet<_> = roots.filter_map(note).collect();
+        notes.into_iter().collect()
+    }
+}
+
+fn trees(points: &Points, forest: &Forest) -> Vec<Tree> {
+    let mut weights = vec![0; points.ids().len()];
+    for id in points.ids() {
+        if let (Some(streak), Blame::Follows(parent)) = (points[id].streak(), forest[id].blame)
+            && streak.first.how == How::Alone
+        {
+            weights[parent] += streak.count;
+        }
+    }
+    let mut trees = FxHashMap::<Id, Tree>::default();
+    for id in points.ids() {
+        let (root, point) = (forest[id].root, &points[id]);
+        let Blame::Origin(cause) = forest[root].blame else {
+            continue;
+        };
+        let tree = trees.entry(root).or_insert_with(|| Tree {
+            root,
+            cause: match cause {
+                Cause::Input
+                    if forest[root].timing != Timing::AfterClock
+                        && threads::explains(points.alignment, &points[root]) =>
+                {
+                    Cause::ThreadSchedule
+                }
+                cause => cause,
+            },
+            reaches: RankSet::default(),
+            symptom: root,
+            diverging: RankSet::default(),
+            weight: 0,
+            is_only_timing: true,
+        });
+        tree.reaches.push(point.rank);
+        if point.streak().is_none() {
+            tree.diverging.push(point.rank);
+        }
+        tree.weight += weights[id];
+        tree.is_only_timing &= forest[id].timing != Timing::No;
+        let importance = |id: Id| {
+            let is_elsewhere = points[id].rank != points[root].rank;
+            (points[id].streak().is_none(), weights[id], is_elsewhere)
+        };
+        if importance(id) > importance(tree.symptom) {
+            tree.symptom = id;
+        }
+    }
+    trees.into_values().collect()
+}

@@ -1,0 +1,188 @@
+//! Who waits for whom in a run that ended badly.
+//!
+//! When one rank dies the launcher kills the rest, mostly while they wait for it. So each rank is
+//! blamed on one that it waits for, and the origins are ranks that wait for none, or close a cycle.
+
+use std::rc::Rc;
+
+use provscope_trace::calls::Function;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::blame::Blame;
+use super::points::{Id, Points};
+use super::{Cause, Stop};
+use crate::align::Kind;
+use crate::align::findings::RankSet;
+use crate::align::messages::{Halt, Wait};
+
+struct Halted<'a> {
+    id: Id,
+    rank: u32,
+    halt: &'a Halt,
+    /// With the rank itself, if it waits for anyone of its own group.
+    awaited: Rc<Awaited>,
+}
+
+struct Awaited {
+    ranks: RankSet,
+    /// Two of them that halted too, the likelier first.
+    suspects: Vec<u32>,
+}
+
+pub(super) fn explain(points: &Points) -> (Vec<Stop>, FxHashMap<Id, Blame>) {
+    let (mut stops, mut blames) = (Vec::new(), FxHashMap::default());
+    for side in 0..2 {
+        let halted = halted(points, side);
+        stops.extend(group(side, &halted));
+        blames.extend(blame(points, &halted));
+        for one in &halted {
+            let ends = points.divergences(one.rank);
+            let ends =
+                ends.filter(|id| points[*id].kind() == Some(Kind::End) && !points[*id].is_ignored);
+            blames.extend(ends.map(|id| (id, Blame::Follows(one.id))));
+        }
+    }
+    (stops, blames)
+}
+
+fn halted<'a>(points: &Points<'a>, side: usize) -> Vec<Halted<'a>> {
+    let mut known = FxHashMap::<&[Wait], Rc<Awaited>>::default();
+    let ranks = 0..points.alignment.ranks.len() as u32;
+    let one = |rank| {
+        let (id, halt) = points.halt(rank, side)?;
+        let awaited = known.entry(&halt.waits);
+        let awaited = awaited.or_insert_with(|| awaited_by(points, side, &halt.waits).into());
+        Some(Halted {
+            id,
+            rank,
+            halt,
+            awaited: awaited.clone(),
+        })
+    };
+    ranks.filter_map(one).collect()
+}
+
+fn is_finalizing(halt: &Halt) -> bool {
+    (halt.last_call.as_ref()).is_some_and(|(call, _)| call.function() == Function::Finalize)
+}
+
+fn awaited_by(points: &Points, side: usize, waits: &[Wait]) -> Awaited {
+    let halt = |rank: u32| points.halt(rank, side).map(|(_, halt)| halt);
+    let is_busy = |rank: &u32| halt(*rank).is_some_and(|halt| !is_finalizing(halt));
+    let world = 0..points.alignment.ranks.len() as u32;
+    let mut ranks = Vec::new();
+    for wait in waits {
+        match wait {
+            Wait::Rank(rank) => ranks.push(*rank),
+            Wait::AnyOf(group) => ranks.extend(group.iter()),
+            Wait::Finalize => ranks.extend(world.clone().filter(is_busy)),
+            Wait::Collective(comm, sequence, group) => {
+                let has_entered = |halt: &Halt| {
+                    (halt.collectives.iter())
+                        .any(|(other, count)| other == comm && count > sequence)
+                };
+                let is_missing = |rank: &u32| halt(*rank).is_some_and(|halt| !has_entered(halt));
+                ranks.extend(group.iter().filter(is_missing));
+            }
+        }
+    }
+    let ranks: RankSet = ranks
+        .into_iter()
+        .filter(|rank| world.contains(rank))
+        .collect();
+    let mut suspects: Vec<_> = ranks.iter().filter(is_busy).collect();
+    suspects.sort_by_key(|rank| halt(*rank).map(|halt| (!halt.gave_up, halt.in_call)));
+    suspects.truncate(2);
+    Awaited { ranks, suspects }
+}
+
+fn group(side: usize, halted: &[Halted]) -> Vec<Stop> {
+    let mut index = FxHashMap::default();
+    let mut stops: Vec<Stop> = Vec::new();
+    for one in halted {
+        let last_call = one.halt.last_call.as_ref();
+        let last_call = last_call.map(|(call, place)| (call.function(), place.clone()));
+        let key = (last_call.clone(), one.halt.in_call, &one.halt.waits);
+        let at = *index.entry(key).or_insert_with(|| {
+            stops.push(Stop {
+                side,
+                ranks: RankSet::default(),
+                last_call,
+                waiting: one.halt.in_call,
+                waits_for: one.awaited.ranks.clone(),
+            });
+            stops.len() - 1
+        });
+        stops[at].ranks.push(one.rank);
+    }
+    for stop in stops.iter_mut().filter(|stop| stop.ranks.len() == 1) {
+        let others = stop
+            .waits_for
+            .iter()
+            .filter(|rank| !stop.ranks.contains(*rank));
+        stop.waits_for = others.collect();
+    }
+    stops.sort_by_key(|stop| !stop.waits_for.is_empty());
+    stops
+}
+
+fn blame(points: &Points, halted: &[Halted]) -> Vec<(Id, Blame)> {
+    let next = |one: &Halted| {
+        let rank = one
+            .awaited
+            .suspects
+            .iter()
+            .find(|rank| **rank != one.rank)?;
+        halted.binary_search_by_key(rank, |other| other.rank).ok()
+    };
+    let mut next: Vec<_> = halted.iter().map(next).collect();
+    let awaited: FxHashSet<usize> = next.iter().flatten().copied().collect();
+    let suspicion = |at: &usize| {
+        let Halted { rank, halt, .. } = halted[*at];
+        let mut kinds = points.divergences(rank).filter_map(|id| points[id].kind());
+        let has_diverged = kinds.any(|kind| !matches!(kind, Kind::End | Kind::Poll));
+        let is_with_others = |wait: &Wait| matches!(wait, Wait::Collective(..) | Wait::Finalize);
+        let is_alone = !halt.waits.iter().any(is_with_others);
+        (
+            halt.gave_up,
+            !halt.in_call,
+            has_diverged,
+            is_alone,
+            awaited.contains(at),
+        )
+    };
+    for cycle in cycles(&next) {
+        (cycle.into_iter().rev().max_by_key(suspicion)).map(|at| next[at].take());
+    }
+    // The launcher also kills ranks that wait for nobody.
+    let roots = (0..halted.len()).filter(|at| next[*at].is_none());
+    let Some(worst) = roots.rev().max_by_key(suspicion) else {
+        return Vec::new();
+    };
+    let worst_suspicion = suspicion(&worst);
+    let blame = |at: usize| match next[at] {
+        None if suspicion(&at) == worst_suspicion => Blame::Origin(Cause::Stopped),
+        next => Blame::Follows(halted[next.unwrap_or(worst)].id),
+    };
+    (0..halted.len())
+        .map(|at| (halted[at].id, blame(at)))
+        .collect()
+}
+
+/// The cycles of a graph in which each node has at most one successor.
+fn cycles(next: &[Option<usize>]) -> Vec<Vec<usize>> {
+    let mut seen = vec![false; next.len()];
+    let mut cycles = Vec::new();
+    for start in 0..next.len() {
+        let (mut path, mut here) = (Vec::new(), Some(start));
+        while let Some(node) = here.filter(|node| !seen[*node]) {
+            seen[node] = true;
+            path.push(node);
+            here = next[node];
+        }
+        if let Some(again) = path.iter().position(|node| Some(*node) == here) {
+            cycles.push(path.split_off(again));
+        }
+    }
+    cycles
+}

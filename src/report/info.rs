@@ -1,0 +1,184 @@
+//! `provscope info`: what one run holds, and what it lacks.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::Path;
+
+use indicatif::HumanBytes;
+use provscope_trace::layout;
+use provscope_trace::manifest::Outcome;
+use provscope_trace::rank::End;
+use provscope_trace::stream::{Ending, Pieces};
+use rayon::prelude::*;
+
+use super::{text, words};
+use crate::align::Place;
+use crate::align::findings::RankSet;
+use crate::parse::{Rank, Run};
+use crate::printable::printable;
+use crate::progress::{Cancelled, Progress};
+
+pub(super) struct Summary {
+    calls: u64,
+    bytes: u64,
+    has_blocks: bool,
+    mpi: Option<String>,
+    end: String,
+    /// What was not captured, or is damaged.
+    lacks: Vec<String>,
+}
+
+/// Reads every chunk, so that damage anywhere shows.
+pub(super) fn survey(run: &Run, progress: &Progress) -> Result<Vec<Summary>, Cancelled> {
+    progress.begin("checking", run.rank_count.into());
+    let survey = |number| progress.advance(1).map(|()| summarise(run, number));
+    (0..run.rank_count).into_par_iter().map(survey).collect()
+}
+
+fn summarise(run: &Run, number: u32) -> Summary {
+    let rank = run.rank(number);
+    let mut lacks = rank.problems.clone();
+    if let Ending::Broken(problem) = rank.ending() {
+        lacks.push(problem);
+    }
+    lacks.extend(rank.blocks.as_ref().and_then(|blocks| damage(&**blocks)));
+    lacks.extend((rank.calls.iter()).find_map(|log| log.entries().find_map(Result::err)));
+    let uncontrolled = rank.info.iter().flat_map(|info| info.uncontrolled.keys());
+    lacks.extend(uncontrolled.map(|what| format!("beyond a replay's control: {what}")));
+    if rank.calls.is_none() && rank.problems.is_empty() {
+        lacks.push("MPI calls: there is no log".to_owned());
+    }
+    lacks.dedup();
+    Summary {
+        calls: rank.calls.as_ref().map_or(0, |log| log.len()),
+        bytes: size(&layout::rank(&run.path, number)),
+        has_blocks: rank.blocks.is_some(),
+        mpi: rank.info.as_ref().and_then(|info| info.mpi.clone()),
+        end: end(run, &rank),
+        lacks,
+    }
+}
+
+fn damage(stream: &dyn Pieces) -> Option<String> {
+    let mut offset = 0;
+    loop {
+        match stream.piece(offset) {
+            Ok(piece) => offset = piece.map(|piece| piece.offset + piece.bytes.len() as u64)?,
+            Err(problem) => return Some(problem),
+        }
+    }
+}
+
+/// Of the files directly in a directory.
+fn size(directory: &Path) -> u64 {
+    let entries = std::fs::read_dir(directory).into_iter().flatten().flatten();
+    let files = entries.flat_map(|entry| entry.metadata());
+    files
+        .filter(|file| file.is_file())
+        .map(|file| file.len())
+        .sum()
+}
+
+fn end(run: &Run, rank: &Rank) -> String {
+    let Some(info) = &rank.info else {
+        return match rank.ending() {
+            Ending::Closed => "finished",
+            Ending::Killed => "was cut short",
+            Ending::Broken(_) => "unknown",
+        }
+        .to_owned();
+    };
+    let last_call = || {
+        let log = rank.calls.as_ref()?;
+        let call = log.cursor().get(log.len().checked_sub(1)?).ok()??.clone();
+        let when = if call.finished { "after" } else { "in" };
+        let place = Place::of_call(run, log, &call);
+        Some(format!(" {when} {} at {place}", call.function))
+    };
+    let detail = match info.end {
+        End::Unknown => last_call(),
+        End::Exited(_) if info.mpi.is_some() && !info.finalized => {
+            Some(" without MPI_Finalize".to_owned())
+        }
+        _ => None,
+    };
+    format!("{}{}", info.end, detail.unwrap_or_default())
+}
+
+pub(super) fn write(run: &Run, ranks: &[Summary], out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "{}", printable(&run.path.to_string_lossy()))?;
+    let facts = facts(run, ranks).into_iter();
+    let facts = facts.filter_map(|(name, value)| Some(vec![format!("{name}:"), value?]));
+    text::table(&facts.collect::<Vec<_>>(), out)?;
+    let ends = grouped(ranks, |rank| std::slice::from_ref(&rank.end));
+    let lacks = grouped(ranks, |rank| &rank.lacks);
+    let notes = run.notes.iter().map(|note| vec![note.clone()]).collect();
+    for (heading, rows) in [("Endings", ends), ("Not captured", lacks), ("Notes", notes)] {
+        if !rows.is_empty() {
+            writeln!(out, "\n{heading}")?;
+            text::table(&rows, out)?;
+        }
+    }
+    Ok(())
+}
+
+fn facts(run: &Run, ranks: &[Summary]) -> Vec<(&'static str, Option<String>)> {
+    let manifest = run.manifest();
+    let total = |part: fn(&Summary) -> u64| ranks.iter().map(part).sum::<u64>();
+    let shared = [
+        &run.path,
+        &layout::maps(&run.path),
+        &layout::sources(&run.path),
+    ];
+    let bytes = total(|rank| rank.bytes) + shared.iter().map(|path| size(path)).sum::<u64>();
+    let functions = run.modules.iter().map(|module| module.map.functions.len());
+    let functions = words::counted(functions.sum::<usize>() as u64, "function");
+    let blocks = match total(|rank| rank.has_blocks.into()) {
+        0 => "none: the program was not built with `provscope cc`".to_owned(),
+        traced => format!("{functions}, on {}", words::counted(traced, "rank")),
+    };
+    let format = manifest.map_or("ProvScopeMPI's text".to_owned(), |manifest| {
+        format!(
+            "{}, written by provscope {}",
+            manifest.format, manifest.version
+        )
+    });
+    let outcome = |outcome| match outcome {
+        Outcome::Exit(status) => format!("exit status {status}"),
+        Outcome::Signal(signal) => format!("ended by signal {signal}"),
+    };
+    let counters = manifest.map(|manifest| manifest.counters.join(", "));
+    vec![
+        (
+            "command",
+            manifest.map(|manifest| shell_words::join(&manifest.command)),
+        ),
+        (
+            "outcome",
+            manifest.and_then(|manifest| manifest.outcome.map(outcome)),
+        ),
+        (
+            "replay of",
+            manifest.and_then(|manifest| manifest.replay_of.clone()),
+        ),
+        ("ranks", Some(run.rank_count.to_string())),
+        ("MPI", ranks.iter().find_map(|rank| rank.mpi.clone())),
+        ("MPI calls", Some(words::number(total(|rank| rank.calls)))),
+        ("block traces", Some(blocks)),
+        ("counters", counters.filter(|names| !names.is_empty())),
+        ("size", Some(HumanBytes(bytes).to_string())),
+        ("format", Some(format)),
+    ]
+}
+
+/// One row for each thing said, with the ranks that it is said of.
+fn grouped(ranks: &[Summary], said: fn(&Summary) -> &[String]) -> Vec<Vec<String>> {
+    let mut groups = BTreeMap::<&String, RankSet>::new();
+    for (number, rank) in (0..).zip(ranks) {
+        (said(rank).iter()).for_each(|words| groups.entry(words).or_default().push(number));
+    }
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    groups.sort_by_key(|(_, ranks)| ranks.first());
+    let row = |(words, ranks): (&String, RankSet)| vec![ranks.named(), words.clone()];
+    groups.into_iter().map(row).collect()
+}
