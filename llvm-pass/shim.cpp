@@ -19,6 +19,7 @@ extern "C" void provscope_run_pass(LLVMModuleRef, bool optimising);
 namespace {
 struct Provscope : PassInfoMixin<Provscope> {
   bool optimising;
+  explicit Provscope(bool optimising) : optimising(optimising) {}
   PreservedAnalyses run(Module &module, ModuleAnalysisManager &) {
     provscope_run_pass(wrap(&module), optimising);
     return PreservedAnalyses::none();
@@ -28,7 +29,7 @@ struct Provscope : PassInfoMixin<Provscope> {
 
 void registerPass(PassBuilder &builder) {
   builder.registerPipelineStartEPCallback([](ModulePassManager &passes, OptimizationLevel level) {
-    passes.addPass(Provscope{{}, level != OptimizationLevel::O0});
+    passes.addPass(Provscope(level != OptimizationLevel::O0));
   });
 }
 } // namespace

@@ -5,7 +5,7 @@ use provscope_trace::token;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pen::Pen;
-use crate::flow::{Flow, choices, past_empty_case};
+use crate::flow::{Flow, Node, choices, past_empty_case};
 use crate::ir::{Block, Builder, Instruction, Value};
 use crate::plan::Plan;
 use crate::runtime::Runtime;
@@ -25,8 +25,9 @@ struct CountedLoop {
 #[derive(Default)]
 pub struct Decisions {
     returns: Vec<Instruction>,
+    /// With their conditions. A token ahead of the branch leaves LLVM free to remove the branch.
     branches: Vec<(Instruction, Value)>,
-    /// Of switches, computed `goto`s and `asm goto`s.
+    /// Of all other decisions. On its edge, a token is a constant.
     edges: Vec<Edge>,
     loops: Vec<CountedLoop>,
 }
@@ -47,8 +48,10 @@ impl Decisions {
             match exit.condition() {
                 _ if exit.is_return() => decisions.returns.push(exit),
                 _ if node.successors.len() < 2 => {}
-                Some(condition) => decisions.branches.push((exit, condition)),
-                None => decisions.edges.extend(edges(exit)),
+                Some(condition) if may_become_a_move(flow, node) => {
+                    decisions.branches.push((exit, condition));
+                }
+                _ => decisions.edges.extend(edges(exit)),
             }
         }
         decisions
@@ -69,7 +72,6 @@ impl Decisions {
             pen.build.before(exit);
             pen.hand_over();
         }
-        // Written ahead of the branch, the token leaves LLVM free to make it a conditional move.
         let byte = pen.runtime.module.int(8);
         for &(exit, condition) in &self.branches {
             pen.build.before(exit);
@@ -77,7 +79,7 @@ impl Decisions {
             pen.write(pen.build.select(condition, yes, no), pen.word.constant(1));
         }
         for edge in &self.edges {
-            if edge.exit.is_switch() {
+            if edge.exit.is_switch() || edge.exit.is_branch() {
                 edge.enter(pen);
                 pen.write_token(decision(edge.choice));
             } else {
@@ -95,6 +97,16 @@ fn decision(choice: u32) -> u64 {
         true => u64::from(choice) + 1,
         false => token::word(token::WIDE_DECISION, choice.into()),
     }
+}
+
+/// Whether the two ways meet again after a block each at most, as in `x > 0 ? x : 0`.
+fn may_become_a_move(flow: &Flow, node: &Node) -> bool {
+    let onward = |index: u32| match flow.nodes[index as usize].successors[..] {
+        [next] => next,
+        _ => index,
+    };
+    let [yes, no] = [node.successors[0], node.successors[1]];
+    onward(yes) == no || onward(no) == yes || onward(yes) == onward(no)
 }
 
 fn edges(exit: Instruction) -> Vec<Edge> {
@@ -180,6 +192,8 @@ fn write_count(pen: &Pen, count: Value) {
         let [short, long] = [token::SHORT_COUNT, token::COUNT].map(|tag| word.constant(of(tag)));
         build.select(is_short, short, long)
     };
-    let bytes = build.or(build.shift_left(count, word.constant(8)), pick(u64::from));
-    pen.write(bytes, pick(|tag| token::len(tag) as u64));
+    let tag = build.truncate(pick(u64::from), pen.runtime.module.int(8));
+    // Shifting the count into one word with its tag would cost the loop a second counter.
+    pen.store_ahead(1, count);
+    pen.write(tag, pick(|tag| token::len(tag) as u64));
 }

@@ -118,6 +118,13 @@ impl<'a> Pen<'a> {
         self.set_cursor(self.build.offset(cursor, len));
     }
 
+    /// Stores `bytes` this far past the cursor, as part of the token that is written next.
+    pub fn store_ahead(&self, distance: u64, bytes: Value) {
+        let place = (self.build).offset(self.cursor(), self.word.constant(distance));
+        let store = self.build.store_unaligned(bytes, place);
+        tagged(store, self.runtime.tags.tokens);
+    }
+
     /// Writes a token of at most 8 bytes that is known now.
     pub fn write_token(&self, word: u64) {
         let len = token::len(word as u8) as u32;

@@ -30,14 +30,6 @@ macro_rules! conversions {
     };
 }
 
-macro_rules! arithmetic {
-    ($($name:ident: $build:ident,)*) => {
-        $(pub fn $name(&self, a: Value, b: Value) -> Value {
-            Value(llvm!($build(self.raw, a.0, b.0, NO_NAME)))
-        })*
-    };
-}
-
 impl Builder {
     pub fn new(module: Module) -> Self {
         let raw = llvm!(LLVMCreateBuilderInContext(module.context()));
@@ -64,12 +56,11 @@ impl Builder {
         cast: LLVMBuildPointerCast,
         address: LLVMBuildPtrToInt,
         widen: LLVMBuildZExtOrBitCast,
+        truncate: LLVMBuildTrunc,
     }
 
-    arithmetic! {
-        add: LLVMBuildAdd,
-        or: LLVMBuildOr,
-        shift_left: LLVMBuildShl,
+    pub fn add(&self, a: Value, b: Value) -> Value {
+        Value(llvm!(LLVMBuildAdd(self.raw, a.0, b.0, NO_NAME)))
     }
 
     pub fn select(&self, condition: Value, yes: Value, no: Value) -> Value {
