@@ -57,6 +57,12 @@ pub(super) fn check_programs(runs: &[Run; 2], program: &Program) -> Result<()> {
             .collect::<FxHashSet<_>>()
     });
     let fewest = names[0].len().min(names[1].len());
+    // A text run names only the functions that ran, which may be few if it crashed.
+    let needed = if files[0].is_some() {
+        names[0].len().max(names[1].len())
+    } else {
+        fewest
+    };
     let shared = names[0].intersection(&names[1]).count();
     let same_main = mains
         .iter()
@@ -65,7 +71,7 @@ pub(super) fn check_programs(runs: &[Run; 2], program: &Program) -> Result<()> {
         program.is_one_build()
             || (files[0].is_some() && files[0] == files[1])
             || (same_main && fewest == 0)
-            || (shared > 0 && 2 * shared >= fewest),
+            || (shared > 0 && 2 * shared >= needed),
         "{} and {} are runs of unrelated programs: they share {shared} of {} functions; \
          record the same program, or an edit of it, twice",
         runs[0].path.display(),

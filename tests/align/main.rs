@@ -1,6 +1,11 @@
-//! The aligner on made-up programs and runs, which need no compiler or MPI.
+//! The aligner: on made-up programs against the definition, and on real ones.
 
+mod builds;
+mod damage;
 mod deep;
+#[path = "../harness/mod.rs"]
+mod harness;
 mod model;
+mod polls;
 mod properties;
 mod synthetic;

@@ -10,7 +10,7 @@ use std::cmp::Ordering;
 use serde::{Deserialize, Serialize};
 
 use crate::position::{Level, LevelKind, Node};
-use crate::program::{Program, ROOT};
+use crate::program::{Program, ROOT, Spot};
 use crate::stream::Ending;
 use crate::walk::{self, EqualBytes, Walker};
 
@@ -133,7 +133,7 @@ impl Merge {
         self.divergences
     }
 
-    /// The position, in the first run, of the divergence that the last move gave.
+    /// The position of the divergence that the last move gave.
     pub fn parted_at(&self) -> &[Level] {
         &self.parted_at
     }
@@ -220,7 +220,10 @@ impl Merge {
             return None;
         }
         self.divergences += 1;
-        let (kind, site) = self.explain(events);
+        let (kind, site, decider) = self.explain(events);
+        if kind == Kind::Call {
+            self.move_parting_to_call(decider);
+        }
         Some(Divergence {
             kind,
             site,
@@ -252,8 +255,9 @@ impl Merge {
         };
     }
 
-    /// The kind and site of the divergence that the step from `events` has just met.
-    fn explain(&self, events: [Level; 2]) -> (Kind, [Node; 2]) {
+    /// The kind and site of the divergence that the step from `events` has just met, and the run
+    /// whose instruction that is.
+    fn explain(&self, events: [Level; 2]) -> (Kind, [Node; 2], usize) {
         let program = self.walkers[0].program();
         let causes = [0, 1].map(|side| self.walkers[side].cause());
         let stopped =
@@ -282,7 +286,28 @@ impl Merge {
         } else {
             Kind::Branch
         };
-        (kind, site)
+        (kind, site, decider)
+    }
+
+    /// In a changed function the last aligned event may be many iterations back, since blocks are
+    /// no events there. The call that one run alone makes says better where they parted.
+    fn move_parting_to_call(&mut self, side: usize) {
+        let walker = &self.walkers[side];
+        let (program, call) = (walker.program(), walker.cause().node);
+        let depth = walker
+            .state()
+            .stack()
+            .len()
+            .saturating_sub((walker.event().kind == LevelKind::Block).into());
+        let in_changed = |spot: Spot| program.is_changed(spot.function_index);
+        if walker.level(depth).node == call && program.spot(call).is_some_and(in_changed) {
+            self.still_current = self.still_current.min(self.common).min(depth);
+            self.parted_at.truncate(self.still_current);
+            self.parted_at
+                .extend((self.still_current..=depth).map(|depth| walker.level(depth)));
+            // The last level names the call, and is no frame around it.
+            self.parted_at[depth].kind = LevelKind::Foreign;
+        }
     }
 
     /// `node`, or if that is the root, the function that has just ended or begun.

@@ -1,0 +1,110 @@
+//! Runs of two builds: after an edit, or linked in another order.
+
+use serde_json::{Value, json};
+
+use crate::harness::{Lab, Mpi, PROVSCOPE};
+
+const PROGRAM: &str = "#include <stdlib.h>
+static volatile int sink;
+static void log_it(int i) { sink = i; }
+static void relax(int i, int limit) {
+    if (i == limit)
+        sink++;
+}
+int main(int argc, char **argv) {
+    for (int i = 0; i < 5; i++) {
+        /* edit */
+        relax(i, atoi(argv[1]));
+    }
+    log_it(0);
+}
+";
+
+/// The program as it is with the argument 9, against an edit of it with another.
+fn compare(edit: &str, argument: &str) -> Value {
+    let lab = Lab::new(Mpi::OpenMpi);
+    let edited = format!(
+        "/* two more */\n/* lines */\n{}",
+        PROGRAM.replace("/* edit */", edit)
+    );
+    for (run, text, level, argument) in
+        [("a", PROGRAM, "-O0", "9"), ("b", &edited, "-O2", argument)]
+    {
+        lab.compile(
+            lab.write(&format!("{run}-source/app.c"), text),
+            "app",
+            &[level],
+        );
+        lab.library();
+        lab.provscope(&["record", "-o", run, "--", "./app", argument])
+            .succeeds();
+    }
+    lab.diff("a", "b")
+}
+
+fn first(report: &Value) -> Value {
+    let first = &report["ranks"][0]["first"];
+    json!([
+        first["kind"],
+        first["function"],
+        first["iterations"],
+        report["ranks"][0]["divergences"]
+    ])
+}
+
+#[test]
+fn moved_lines_and_another_level_change_nothing() {
+    let report = compare("", "9");
+    assert_eq!(
+        (&report["verdict"], &report["changed"]),
+        (&json!("identical"), &json!([]))
+    );
+}
+
+#[test]
+fn below_an_edited_function_a_divergence_keeps_its_iteration() {
+    let report = compare(
+        "if (i % 2) sink--; for (int k = 0; k < i; k++) sink++;",
+        "3",
+    );
+    assert_eq!(first(&report), json!(["branch", "relax", [4], 1]));
+    assert_eq!(report["changed"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn an_added_call_diverges_where_it_runs_and_the_rest_aligns() {
+    let report = compare("if (i == 1) log_it(i);", "3");
+    assert_eq!(first(&report), json!(["call", "main", [2], 2]));
+}
+
+#[test]
+fn constructors_and_exit_handlers_align_in_any_link_order() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    for name in ["one", "two"] {
+        let text = format!(
+            "#include <stdlib.h>
+             static volatile int sink;
+             static void leave_{name}(void) {{ if (getenv(\"{name}\")) sink++; }}
+             __attribute__((constructor)) static void set_up_{name}(void) {{ atexit(leave_{name}); }}"
+        );
+        lab.write(&format!("{name}.c"), text);
+    }
+    lab.write("main.c", "int main(void) { return 0; }");
+    for (run, order, variable) in [
+        ("a", ["one.c", "two.c"], "x=1"),
+        ("b", ["two.c", "one.c"], "two=1"),
+    ] {
+        lab.run_within(
+            1800,
+            &[PROVSCOPE, "cc", order[0], order[1], "main.c", "-o", "app"],
+        )
+        .succeeds();
+        lab.library();
+        lab.provscope(&["record", "-o", run, "--", "env", variable, "./app"])
+            .succeeds();
+    }
+    assert_eq!(
+        first(&lab.diff("a", "b")),
+        json!(["branch", "leave_two", [], 1])
+    );
+}

@@ -1,0 +1,57 @@
+//! Edges fused with the jumps that follow them, so that a fast move costs one table look-up for
+//! each decision, however many blocks lie between.
+
+use super::{Op, Program};
+use crate::token;
+
+/// Longer chains are rare, and following each to its end would take quadratic time.
+const MAX_BLOCKS: u8 = 32;
+
+/// Only the last edge of a leap may touch the loops, so a move that is to stop on leaving one never
+/// goes too far.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Leap {
+    pub last_edge: u32,
+    /// Where a decision follows at once, its first edge and how many one-byte choices it has.
+    pub first_choice: u32,
+    pub choices: u8,
+    /// Blocks before the one that the last edge goes to.
+    pub passed: u8,
+    pub iterates: bool,
+    /// The last edge is visible, and neither enters nor leaves a loop.
+    pub stays: bool,
+}
+
+impl Program {
+    pub(super) fn fuse_edges(&mut self) {
+        self.leaps = (0..self.edges.len() as u32)
+            .map(|edge| self.leap(edge))
+            .collect();
+    }
+
+    fn leap(&self, mut last_edge: u32) -> Leap {
+        let mut passed = 0;
+        loop {
+            let edge = &self.edges[last_edge as usize];
+            let stays = edge.leaves == 0 && edge.enters == 0 && !edge.hidden;
+            let (first_choice, choices) = match self.ops[edge.next as usize] {
+                Op::Jump(onward) if stays && !edge.iterates && passed < MAX_BLOCKS => {
+                    (last_edge, passed) = (onward, passed + 1);
+                    continue;
+                }
+                Op::Decide { first_edge, edges } => {
+                    (first_edge, edges.min(token::MAX_DECISION.into()) as u8)
+                }
+                _ => (0, 0),
+            };
+            return Leap {
+                last_edge,
+                first_choice,
+                choices,
+                passed,
+                iterates: edge.iterates,
+                stays,
+            };
+        }
+    }
+}
