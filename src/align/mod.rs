@@ -216,9 +216,7 @@ impl Alignment {
         }
         messages::compare(&self.runs, &ranks, &mut result);
         result.rescheduled = origins::first_rescheduled(&self.runs, rank);
-        origins::locate_early(&self.program, &mut result, |aligned| {
-            Some(Navigator::over(self.walkers(&ranks)?, aligned))
-        });
+        origins::locate_early(self, &ranks, &mut result);
         Ok(result)
     }
 }

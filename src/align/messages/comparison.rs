@@ -251,6 +251,7 @@ impl<'a> Comparison<'a> {
         let how = match picked.iter().flatten().count() {
             _ if !calls[0].finished || !calls[1].finished => return,
             _ if calls[0].error != calls[1].error => How::Asked,
+            0 if calls[0].is_vain() && calls[0].started != calls[1].started => How::Asked,
             1 if is_choice || function.is_poll() => How::Polled,
             2 if is_in_both && is_choice => How::Matched,
             2 if is_in_both => How::Asked,

@@ -43,6 +43,8 @@ pub struct Differences {
     pub places: Vec<[Place; 2]>,
     /// One for each of [`RankAlignment::sites`].
     pub divergences: Vec<Moment>,
+    /// For each of those, how many operations only one run has before the next.
+    pub lone_after: Vec<u64>,
     /// For each run that ended badly.
     pub halts: [Option<Halt>; 2],
 }

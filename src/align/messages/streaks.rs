@@ -168,6 +168,7 @@ impl<'a> Tracker<'a> {
     pub fn diverges(&mut self) {
         self.now.tick += 1;
         self.found.divergences.push(self.now.clone());
+        self.found.lone_after.push(0);
     }
 
     pub fn clock_differs(&mut self) {
@@ -195,8 +196,21 @@ impl<'a> Tracker<'a> {
         self.found.count += 1;
         let (key, how) = (sighting.channel(), sighting.difference.how);
         let mut channel = self.channels.remove(&key).unwrap_or_default();
+        let mut parted = 0;
+        if how == How::Alone
+            && let Some(count) = self.found.lone_after.last_mut()
+        {
+            *count += 1;
+            parted = self
+                .found
+                .divergences
+                .last()
+                .map_or(0, |moment| moment.tick);
+        }
         let own = channel.streak.filter(|&(streak, goes_on)| {
-            self.found.streaks[streak].first.how == how
+            let streak = &self.found.streaks[streak];
+            streak.first.how == how
+                && streak.moment.tick > parted
                 && (goes_on || channel.streak_count >= MAX_PER_CHANNEL)
         });
         let is_full = self.found.streaks.len() >= MAX_PER_RANK;

@@ -250,7 +250,15 @@ impl<'a> Growth<'a> {
         }
         let was_seen = |rank: u32| {
             let aligned = self.points.alignment.ranks.get(rank as usize);
-            aligned.is_some_and(|aligned| is_whole(aligned) && !aligned.messages.unhashed)
+            aligned.is_some_and(|aligned| {
+                is_whole(aligned)
+                    && !aligned.messages.unhashed
+                    && !aligned
+                        .messages
+                        .streaks
+                        .iter()
+                        .any(|streak| streak.is_mixed)
+            })
         };
         if self
             .sources

@@ -14,8 +14,9 @@ use super::blame::{Blame, Forest};
 use super::points::{Id, Points, What};
 use super::ranking::{Ranking, Tree};
 use super::{Anchor, Cause, Event, Link, Origin};
-use crate::align::messages::{self, Direction, How};
+use crate::align::messages::{self, Direction, How, Streak};
 use crate::align::{Alignment, Navigator, Place, RankAlignment};
+use crate::parse::Rank;
 use crate::progress::Progress;
 
 /// Only so many origins get a chain, and a longer chain loses its middle.
@@ -40,45 +41,63 @@ impl Positions {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn get(&self, anchor: Anchor, navigator: impl FnOnce() -> Option<Navigator>) -> Position {
-        if let Some((_, position)) = self.lock().iter().find(|(known, _)| *known == anchor) {
-            return position.clone();
-        }
-        let step = navigator().and_then(|mut navigator| match anchor {
+    fn get(&self, anchor: Anchor) -> Option<Position> {
+        let known = self.lock();
+        let (_, position) = known.iter().find(|(known, _)| *known == anchor)?;
+        Some(position.clone())
+    }
+
+    fn look_up(&self, anchor: Anchor, navigator: &mut Navigator) -> Position {
+        let step = match anchor {
             Anchor::Divergence(ordinal) => navigator.divergence(ordinal),
             Anchor::Call { side, index } => navigator.call(side, index),
             Anchor::End { side } => navigator.last(side),
-        });
+        };
         let position = step.map(|step| step.positions).unwrap_or_default();
         self.lock().push((anchor, position.clone()));
         position
     }
 }
 
-/// Looks up a rank's halts, its first streak if that began here, and streaks without a call site.
+/// Looks up a rank's halts, and its first streak if that began here. In a text run, only positions
+/// name call sites, so it looks up all streaks.
 pub(in crate::align) fn locate_early(
-    program: &Program,
+    alignment: &Alignment,
+    ranks: &[Rank; 2],
     aligned: &mut RankAlignment,
-    navigator: impl Fn(&RankAlignment) -> Option<Navigator>,
 ) {
-    let locate =
-        |aligned: &RankAlignment, anchor| aligned.positions.get(anchor, || navigator(aligned));
-    for side in (0..2).filter(|side| aligned.messages.halts[*side].is_some()) {
-        locate(aligned, Anchor::End { side });
-    }
-    for index in 0..aligned.messages.streaks.len() {
-        let streak = &aligned.messages.streaks[index];
-        let is_nameless = aligned.messages.places[streak.place][0].block.is_none();
-        let began_here = matches!(
+    let is_text = alignment.runs[0].manifest().is_none();
+    let began_here = |streak: &&Streak| {
+        matches!(
             streak.first.how,
             How::Sent | How::Contributed | How::Matched
-        );
-        if (is_nameless || (index == 0 && began_here))
-            && let Some(place) = place_of(program, &locate(aligned, Anchor::of(streak)))
-        {
-            aligned.messages.streaks[index].place = aligned.messages.places.len();
-            aligned.messages.places.push(place);
+        )
+    };
+    let wanted = match is_text {
+        true => aligned.messages.streaks.len(),
+        false => aligned
+            .messages
+            .streaks
+            .first()
+            .filter(began_here)
+            .map_or(0, |_| 1),
+    };
+    let has_halted = aligned.messages.halts.each_ref().map(Option::is_some);
+    let is_needed = wanted > 0 || has_halted.contains(&true);
+    let Some(walkers) = is_needed.then(|| alignment.walkers(ranks)).flatten() else {
+        return;
+    };
+    let navigator = &mut Navigator::over(walkers, aligned);
+    let (positions, messages) = (&aligned.positions, &mut aligned.messages);
+    for streak in &mut messages.streaks[..wanted] {
+        let position = positions.look_up(Anchor::of(streak), navigator);
+        if let Some(place) = place_of(&alignment.program, &position).filter(|_| is_text) {
+            streak.place = messages.places.len();
+            messages.places.push(place);
         }
+    }
+    for side in (0..2).filter(|side| has_halted[*side]) {
+        positions.look_up(Anchor::End { side }, navigator);
     }
 }
 
@@ -167,7 +186,8 @@ fn located(
     place: [Place; 2],
 ) -> Link {
     let positions = &alignment.ranks[rank as usize].positions;
-    let mut position = positions.get(anchor, || Navigator::new(alignment, rank));
+    let look_up = || Some(positions.look_up(anchor, &mut Navigator::new(alignment, rank)?));
+    let mut position = positions.get(anchor).or_else(look_up).unwrap_or_default();
     Link {
         rank,
         anchor,

@@ -126,6 +126,13 @@ impl<'a> Points<'a> {
         start..start + self.alignment.ranks[rank as usize].sites.len()
     }
 
+    /// How many operations only one run has after a divergence.
+    pub fn weight(&self, id: Id) -> u64 {
+        let rank = self[id].rank as usize;
+        let counts = &self.alignment.ranks[rank].messages.lone_after;
+        counts.get(id - self.starts[rank]).copied().unwrap_or(0)
+    }
+
     /// The point of a rank's streak with this index.
     pub fn streak(&self, rank: u32, index: usize) -> Id {
         self.divergences(rank).end + index

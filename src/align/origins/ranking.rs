@@ -5,10 +5,9 @@ use std::cmp::Reverse;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blame::{Blame, Forest, Timing};
-use super::points::{Id, Points, What};
+use super::points::{Id, Point, Points, What};
 use super::{Cause, Role, threads};
 use crate::align::findings::RankSet;
-use crate::align::messages::How;
 
 /// An origin and all that follows from it.
 pub(super) struct Tree {
@@ -139,7 +138,7 @@ impl<'a> Ranking<'a> {
 
     pub fn notes(&self) -> Vec<String> {
         let roots = self.timings.iter().map(|tree| &self.points[tree.root]);
-        let note = |root: &super::points::Point| {
+        let note = |root: &Point| {
             let (side, message) = root.streak()?.first.leader();
             let (function, place) = (message.function(), &root.place?[side]);
             Some(format!(
@@ -153,14 +152,6 @@ impl<'a> Ranking<'a> {
 }
 
 fn trees(points: &Points, forest: &Forest) -> Vec<Tree> {
-    let mut weights = vec![0; points.ids().len()];
-    for id in points.ids() {
-        if let (Some(streak), Blame::Follows(parent)) = (points[id].streak(), forest[id].blame)
-            && streak.first.how == How::Alone
-        {
-            weights[parent] += streak.count;
-        }
-    }
     let mut trees = FxHashMap::<Id, Tree>::default();
     for id in points.ids() {
         let (root, point) = (forest[id].root, &points[id]);
@@ -188,11 +179,15 @@ fn trees(points: &Points, forest: &Forest) -> Vec<Tree> {
         if point.streak().is_none() {
             tree.diverging.push(point.rank);
         }
-        tree.weight += weights[id];
+        tree.weight += points.weight(id);
         tree.is_only_timing &= forest[id].timing != Timing::No;
         let importance = |id: Id| {
             let is_elsewhere = points[id].rank != points[root].rank;
-            (points[id].streak().is_none(), weights[id], is_elsewhere)
+            (
+                points[id].streak().is_none(),
+                points.weight(id),
+                is_elsewhere,
+            )
         };
         if importance(id) > importance(tree.symptom) {
             tree.symptom = id;

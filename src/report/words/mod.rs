@@ -1,14 +1,17 @@
 //! The findings in words, shared by the screen and every report. Names in them are the run's own:
 //! whoever shows them must make them safe for the medium.
 
-use provscope_trace::calls::{Call, Envelope, Operation, Outcome, Payload, Peer, Tag};
+mod messages;
+
 use provscope_trace::position::{self, Level};
 
 use crate::align::describe::readable;
 use crate::align::findings::Ignored;
-use crate::align::messages::{Difference, Direction, How, Message};
 use crate::align::origins::{Cause, Event, Link, Origin, Role, Stop};
 use crate::align::{Alignment, Compared, Findings, Kind, Place, Verdict};
+use messages::difference;
+
+pub use messages::call;
 
 /// `4,812`.
 pub fn number(value: u64) -> String {
@@ -101,7 +104,14 @@ pub fn verdict(findings: &Findings) -> String {
         true => "",
         false => ", apart from what is ignored",
     };
-    format!("{}: {detail}{but}", verdict_name(findings.verdict))
+    let changed = match findings.changed.len() as u64 {
+        0 => String::new(),
+        count => format!(
+            "; only the calls of {} compared",
+            counted(count, "changed function")
+        ),
+    };
+    format!("{}: {detail}{but}{changed}", verdict_name(findings.verdict))
 }
 
 /// `iteration 4,812`, or for nested loops `iterations 3 > 17`. Nothing outside loops.
@@ -155,48 +165,6 @@ pub fn event(alignment: &Alignment, link: &Link) -> String {
     }
 }
 
-fn difference(difference: &Difference, names: &[String; 2]) -> String {
-    let (side, message) = difference.leader();
-    let other = difference.messages[1].as_ref().unwrap_or(message);
-    let (function, whom) = (message.function(), peer(message.envelope.peer));
-    let each = |word: &dyn Fn(&Message) -> String| {
-        let [first, second] = names;
-        format!("{} in {first}, {} in {second}", word(message), word(other))
-    };
-    let partner = |one: &Message| match (one.direction, one.envelope.peer) {
-        (Direction::Neither, _) => "nothing".to_owned(),
-        (_, whom) if message.envelope.peer != other.envelope.peer => peer(whom),
-        (_, whom) if message.envelope.tag != other.envelope.tag => {
-            format!("{}{}", peer(whom), tag(one.envelope.tag))
-        }
-        _ => format!("the request of call {}", number(one.op.call)),
-    };
-    let sizes = match message.payload.bytes == other.payload.bytes {
-        true => String::new(),
-        false => format!(" ({})", each(&|one| size(one.payload))),
-    };
-    match difference.how {
-        How::Sent if message.envelope != other.envelope => {
-            format!("{function} went to {}", each(&partner))
-        }
-        How::Sent => format!("{function} sent different data to {whom}{sizes}"),
-        How::Contributed => format!("{function} was given different data{sizes}"),
-        How::Asked if message.envelope != other.envelope => {
-            format!("{function} asked for {}", each(&partner))
-        }
-        How::Asked => format!("{function} had other arguments or another outcome"),
-        How::Received => format!("{function} got different data from {whom}{sizes}"),
-        How::Result => format!("{function} gave a different result{sizes}"),
-        How::Matched => format!("{function} matched {}", each(&partner)),
-        How::Polled => format!("{function} found {}", each(&partner)),
-        How::Alone => match message.direction {
-            Direction::Send => format!("only {} calls {function} to {whom}", names[side]),
-            Direction::Receive => format!("only {} calls {function} from {whom}", names[side]),
-            _ => format!("only {} calls {function}", names[side]),
-        },
-    }
-}
-
 /// The two lines that give an origin: where, and what.
 pub fn origin(alignment: &Alignment, origin: &Origin) -> [String; 2] {
     [location(&origin.at), event(alignment, &origin.at)]
@@ -232,78 +200,4 @@ pub fn stop(stop: &Stop) -> String {
             format!("waits in {function} at {at} for {}", stop.waits_for.named())
         }
     }
-}
-
-/// A call in one line: `MPI_Recv from any rank -> from rank 3 tag 7, 8 bytes`.
-pub fn call(call: &Call) -> String {
-    let started = call.started.iter().filter_map(operation);
-    let outcomes = call.completed.iter().filter_map(|done| match done.outcome {
-        Outcome::Received(from, payload) | Outcome::Found(from, payload) => {
-            Some(format!("from {}{}", envelope(from), sized(payload)))
-        }
-        Outcome::Cancelled => Some("cancelled".to_owned()),
-        Outcome::Failed => Some("failed".to_owned()),
-        Outcome::Done | Outcome::Result(_) => None,
-    });
-    let ending = match call.clock {
-        _ if !call.finished => Some("never returned".to_owned()),
-        _ if call.error != 0 => Some(format!("error {}", call.error)),
-        _ if call.is_vain() => Some("nothing".to_owned()),
-        clock => clock.map(|time| format!("{time:.6}")),
-    };
-    let mut line = call.function.to_string();
-    for (lead, parts) in [
-        (" ", started.collect::<Vec<_>>()),
-        (" -> ", outcomes.chain(ending).collect()),
-    ] {
-        if !parts.is_empty() {
-            line += &format!("{lead}{}", parts.join("; "));
-        }
-    }
-    line
-}
-
-fn operation(operation: &Operation) -> Option<String> {
-    match operation {
-        Operation::Send(to, payload) => Some(format!("to {}{}", envelope(*to), sized(*payload))),
-        Operation::Receive(from) | Operation::Probe(from) => {
-            Some(format!("from {}", peer(from.peer)))
-        }
-        Operation::Collective(share) => {
-            let root = share.root.rank().map(|root| format!("root {root}"));
-            let has_data = share.contribution.bytes.is_some_and(|bytes| bytes > 0);
-            let parts = [root, has_data.then(|| size(share.contribution))];
-            let parts: Vec<_> = parts.into_iter().flatten().collect();
-            (!parts.is_empty()).then(|| parts.join(", "))
-        }
-        Operation::Foreign => None,
-    }
-}
-
-fn envelope(envelope: Envelope) -> String {
-    format!("{}{}", peer(envelope.peer), tag(envelope.tag))
-}
-
-fn peer(peer: Peer) -> String {
-    match peer {
-        Peer::Rank(rank) => format!("rank {rank}"),
-        Peer::Any => "any rank".to_owned(),
-        Peer::Null => "no rank".to_owned(),
-        Peer::Unknown => "an unknown rank".to_owned(),
-    }
-}
-
-fn tag(tag: Tag) -> String {
-    match tag {
-        Tag::Value(tag) => format!(" tag {tag}"),
-        Tag::Any | Tag::Unknown => String::new(),
-    }
-}
-
-fn size(payload: Payload) -> String {
-    (payload.bytes).map_or("an unknown size".to_owned(), |bytes| counted(bytes, "byte"))
-}
-
-fn sized(payload: Payload) -> String {
-    (payload.bytes).map_or(String::new(), |_| format!(", {}", size(payload)))
 }

@@ -1,0 +1,71 @@
+//! Runs that end badly.
+
+use serde_json::{Value, json};
+
+use crate::{Sample, each, origins};
+
+fn against_a_good_run(fault: &str) -> (Sample, Value) {
+    let stop = Sample::traced("stop", 4);
+    stop.record("a", "./app 0");
+    assert_ne!(stop.lab.record("b", 4, &["./app", fault]).code, Some(0));
+    let report = stop.lab.diff("a", "b");
+    assert_eq!(report["verdict"], "diverged");
+    (stop, report)
+}
+
+#[test]
+fn a_crash_is_the_origin_and_not_the_ranks_that_were_killed_for_it() {
+    let (stop, report) = against_a_good_run("1");
+    let found = each(&report["origins"], &["cause", "rank", "iterations"]);
+    assert_eq!(found, [json!(["stopped", 2, [3]])]);
+    let line = report["origins"][0]["line"].as_u64().unwrap() as u32;
+    assert!(
+        (stop.line("token")..=stop.line("crash") + 1).contains(&line),
+        "{line}"
+    );
+    assert_eq!(report["ranks"][0]["complete"], json!([true, false]));
+
+    let itself = stop.lab.provscope(&["diff", "b", "b"]).exits(2).stdout;
+    assert!(itself.contains("Verdict: incomplete"), "{itself}");
+    let info = stop.lab.provscope(&["info", "b"]).succeeds().stdout;
+    let last = format!("killed after MPI_Recv at stop.c:{}", stop.line("token"));
+    assert!(
+        info.lines()
+            .any(|row| row.contains("rank 2") && row.ends_with(&last)),
+        "{info}"
+    );
+}
+
+#[test]
+fn an_abort_is_named_at_its_line() {
+    let (stop, report) = against_a_good_run("2");
+    assert_eq!(
+        origins(&report)[0],
+        stop.origin("stopped", 2, "abort", &[3])
+    );
+    assert!(origins(&report).iter().all(|origin| origin[1] == 2));
+}
+
+#[test]
+fn a_deadlock_shows_who_waits_for_whom() {
+    let (stop, report) = against_a_good_run("3");
+    assert_eq!(
+        origins(&report),
+        [
+            stop.origin("input", 2, "wrong turn", &[3]),
+            stop.origin("stopped", 2, "deadlock", &[3])
+        ]
+    );
+    assert_eq!(
+        each(
+            &report["stopped"],
+            &["run", "ranks", "call", "line", "waits_for"]
+        ),
+        [
+            json!([1, "0", "MPI_Recv", stop.line("token"), "1"]),
+            json!([1, "1", "MPI_Recv", stop.line("token"), "2"]),
+            json!([1, "2", "MPI_Recv", stop.line("deadlock"), "0"]),
+            json!([1, "3", "MPI_Allreduce", stop.line("reduce"), "0-2"]),
+        ]
+    );
+}

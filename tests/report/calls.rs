@@ -1,0 +1,170 @@
+//! The diff of call sequences, and the matching of messages.
+
+use provscope::align::Alignment;
+use provscope::align::messages::{differing_calls, other_end};
+use provscope::progress::Progress;
+use provscope_trace::calls::{Call, Envelope, Function, OpId, Operation, Outcome, Peer};
+use serde_json::{Value, json};
+
+use crate::lab;
+use crate::script::*;
+
+fn compare(first: Vec<Call>, second: Vec<Call>) -> Value {
+    let lab = lab();
+    write_run(&lab, "a", &[first]);
+    write_run(&lab, "b", &[second]);
+    lab.diff("a", "b")
+}
+
+fn sites(report: &Value) -> Vec<Value> {
+    let brief = |site: &Value| json!([site["kind"], site["block"], site["count"]]);
+    let sites = report["ranks"][0]["sites"].as_array().unwrap();
+    sites.iter().map(brief).collect()
+}
+
+/// One call from site `first`, a loop that sends its counter, and one call after it.
+fn counting(first: u32, rounds: u64) -> Vec<Call> {
+    let to = envelope(0, 0);
+    let body = (0..rounds).map(|round| send(2, to, round));
+    let before = [call(Function::CommFree, first)].into_iter();
+    before.chain(body).chain([send(3, to, 0)]).collect()
+}
+
+#[test]
+fn iterations_are_paired_from_the_start_of_a_loop() {
+    let report = compare(counting(0, 5), counting(1, 3));
+    assert_eq!(
+        sites(&report),
+        [json!(["call", "app+0x0", 1]), json!(["loop", "app+0x2", 1])]
+    );
+    assert_eq!(report["ranks"][0]["differing_messages"], 2);
+    assert!(!report["notes"].to_string().contains("window"));
+}
+
+#[test]
+fn a_difference_longer_than_the_window_rejoins_and_says_that_it_was_bounded() {
+    let report = compare(counting(0, 10), counting(0, 40_010));
+    assert_eq!(sites(&report), [json!(["loop", "app+0x2", 1])]);
+    assert_eq!(report["ranks"][0]["differing_messages"], 40_000);
+    assert!(report["notes"].to_string().contains("a window at a time"));
+}
+
+fn polling(vain: usize, value: u64) -> Vec<Call> {
+    let (from, op) = (envelope(0, 0), OpId { call: 0, slot: 0 });
+    let mut calls = vec![starting(call(Function::Irecv, 0), Operation::Receive(from))];
+    calls.extend(vec![call(Function::Test, 1); vain]);
+    let found = Outcome::Received(from, payload(value));
+    calls.extend([
+        completing(call(Function::Test, 1), op, found),
+        send(2, from, 0),
+    ]);
+    calls
+}
+
+#[test]
+fn vain_polls_are_noise_but_what_they_wait_for_is_compared() {
+    assert_eq!(
+        compare(polling(900, 1), polling(900, 1))["verdict"],
+        "identical"
+    );
+    for (value, differing) in [(1, 0), (2, 1)] {
+        let report = compare(polling(900, 1), polling(2, value));
+        assert_eq!(report["verdict"], "messages-differ");
+        assert_eq!(sites(&report), [json!(["poll", "app+0x1", 1])]);
+        assert_eq!(report["ranks"][0]["differing_messages"], differing);
+    }
+}
+
+#[test]
+fn acting_on_a_probe_that_only_one_run_answered_is_a_race() {
+    let from = envelope(0, 0);
+    let probe = starting(call(Function::Iprobe, 0), Operation::Probe(from));
+    let found = completing(
+        probe.clone(),
+        OpId::own(0),
+        Outcome::Found(from, payload(1)),
+    );
+    let report = compare(
+        vec![found, receive(1, from, 1)],
+        vec![probe, send(2, from, 1)],
+    );
+    assert_eq!(report["origins"][0]["cause"], "message-order");
+    assert_eq!(report["origins"][0]["block"], "app+0x0");
+}
+
+#[test]
+fn a_chain_through_many_ranks_has_one_origin_and_two_classes() {
+    let lab = lab();
+    write_run(&lab, "a", &chain(300, [1, 2, 3]));
+    write_run(&lab, "b", &chain(300, [1, 9, 3]));
+    let origins = &lab.diff("a", "b")["origins"];
+    assert_eq!(origins.as_array().unwrap().len(), 1);
+    assert_eq!(origins[0]["rank"], 299);
+    let text = lab.provscope(&["diff", "a", "b"]).succeeds().stdout;
+    let class = |row: &str| row.starts_with("  0-298 ") && row.ends_with("follows rank 299");
+    assert!(text.lines().any(class), "{text}");
+}
+
+#[test]
+fn a_lost_sender_leaves_no_false_origin_and_hides_no_other_rank() {
+    let lab = lab();
+    write_run(&lab, "a", &chain(3, [1, 2, 3]));
+    write_run(&lab, "b", &chain(3, [1, 9, 3]));
+    std::fs::remove_file(lab.path("b/ranks/2/calls")).unwrap();
+    let report = lab.diff("a", "b");
+    assert_eq!(report["verdict"], "incomplete");
+    assert_eq!(report["origins"], json!([]));
+    assert_eq!(report["ranks"][0]["differing_messages"], 1);
+    assert!(
+        report["damage"][0]
+            .as_str()
+            .unwrap()
+            .contains("ranks/2/calls")
+    );
+    let info = lab.provscope(&["info", "b"]).succeeds().stdout;
+    assert!(info.contains("ranks/2/calls"), "{info}");
+}
+
+#[test]
+fn messages_match_by_tag_and_in_the_order_that_receives_were_posted() {
+    let ranks = |last| {
+        let any = Envelope {
+            peer: Peer::Any,
+            ..envelope(0, 5)
+        };
+        let post = starting(call(Function::Irecv, 0), Operation::Receive(any));
+        let wait = |posted, value| {
+            let outcome = Outcome::Received(envelope(1, 5), payload(value));
+            completing(
+                call(Function::Wait, 1),
+                OpId {
+                    call: posted,
+                    slot: 0,
+                },
+                outcome,
+            )
+        };
+        let overtaking = receive(2, envelope(1, 6), last);
+        let receiver = vec![post.clone(), post, overtaking, wait(1, 2), wait(0, 1)];
+        let sender =
+            [(5, 1), (5, 2), (6, last)].map(|(tag, value)| send(3, envelope(0, tag), value));
+        [receiver, sender.to_vec()]
+    };
+    let (lab, progress) = (lab(), &Progress::default());
+    write_run(&lab, "a", &ranks(3));
+    write_run(&lab, "b", &ranks(4));
+    let runs = provscope::parse::open_pair([&lab.path("a"), &lab.path("b")], None, progress);
+    let alignment = Alignment::new(runs.unwrap(), progress).unwrap();
+    let end = |rank, call| other_end(&alignment, rank, 0, call, progress).unwrap();
+    assert_eq!(
+        [0, 1, 2, 3, 4].map(|call| end(0, call)),
+        [0, 1, 2, 1, 0].map(|call| (1, call))
+    );
+    assert_eq!(
+        [0, 1, 2].map(|call| end(1, call)),
+        [0, 1, 2].map(|call| (0, call))
+    );
+    let differing = differing_calls(&alignment, 0).into_iter().flatten();
+    assert_eq!(differing.collect::<Vec<_>>(), [2]);
+    assert_eq!(lab.diff("a", "b")["origins"][0]["rank"], 1);
+}

@@ -1,0 +1,19 @@
+//! Reports and commands, on made-up runs that need no MPI library.
+
+mod calls;
+mod formats;
+#[path = "../harness/mod.rs"]
+mod harness;
+mod index;
+mod script;
+#[allow(dead_code, reason = "each test binary uses its own part")]
+#[path = "../align/synthetic.rs"]
+mod synthetic;
+
+use harness::{Lab, Mpi};
+
+fn lab() -> Lab {
+    let lab = Lab::new(Mpi::OpenMpi);
+    let cache = lab.path("cache");
+    lab.env("XDG_CACHE_HOME", cache.to_str().unwrap())
+}

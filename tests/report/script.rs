@@ -1,0 +1,104 @@
+//! Writes runs without block traces, call by call.
+
+use std::fs;
+
+use provscope_trace::calls::{
+    Call, CallWriter, CommId, Completion, Definition, Envelope, Function, Module, OpId, Operation,
+    Outcome, Payload, Peer, Site, SiteId, Tag,
+};
+use provscope_trace::layout;
+use provscope_trace::manifest::Manifest;
+use provscope_trace::rank::{End, RankInfo};
+
+use crate::harness::Lab;
+
+const SITES: u64 = 8;
+
+pub fn write_run(lab: &Lab, name: &str, ranks: &[Vec<Call>]) {
+    let run = lab.path(name);
+    Manifest::new(vec!["made-up".into()]).create(&run).unwrap();
+    for (rank, calls) in (0..).zip(ranks) {
+        let directory = layout::rank(&run, rank);
+        fs::create_dir_all(&directory).unwrap();
+        let info = RankInfo {
+            rank,
+            size: ranks.len() as u32,
+            end: End::Exited(0),
+            ..RankInfo::default()
+        };
+        info.write(&directory).unwrap();
+        let mut log = CallWriter::create(&directory).unwrap();
+        let module = Definition::Module(Module {
+            path: "app".into(),
+            build_id: vec![1],
+        });
+        let sites = (0..SITES).map(|offset| Definition::Site(Site { module: 0, offset }));
+        for definition in [module].into_iter().chain(sites) {
+            log.define(&definition).unwrap();
+        }
+        calls.iter().for_each(|call| _ = log.push(call).unwrap());
+        log.close(&directory).unwrap();
+    }
+}
+
+pub fn envelope(peer: u32, tag: u32) -> Envelope {
+    Envelope {
+        comm: CommId::WORLD,
+        peer: Peer::Rank(peer),
+        tag: Tag::Value(tag),
+    }
+}
+
+pub fn payload(value: u64) -> Payload {
+    Payload {
+        bytes: Some(8),
+        hash: Some(value),
+    }
+}
+
+/// A call whose site is reported as `app+0x{site}`.
+pub fn call(function: Function, site: u32) -> Call {
+    Call {
+        site: Some(SiteId(site)),
+        ..Call::new(function)
+    }
+}
+
+pub fn starting(mut call: Call, operation: Operation) -> Call {
+    call.started.push(operation);
+    call
+}
+
+pub fn completing(mut call: Call, op: OpId, outcome: Outcome) -> Call {
+    call.completed.push(Completion { op, outcome });
+    call
+}
+
+pub fn send(site: u32, to: Envelope, value: u64) -> Call {
+    let call = starting(
+        call(Function::Send, site),
+        Operation::Send(to, payload(value)),
+    );
+    completing(call, OpId::own(0), Outcome::Done)
+}
+
+pub fn receive(site: u32, from: Envelope, value: u64) -> Call {
+    let call = starting(call(Function::Recv, site), Operation::Receive(from));
+    completing(call, OpId::own(0), Outcome::Received(from, payload(value)))
+}
+
+/// A value passed from the last rank down to rank 0, in three rounds.
+pub fn chain(size: u32, values: [u64; 3]) -> Vec<Vec<Call>> {
+    let round = |rank: u32, value| {
+        let received = (rank + 1 < size).then(|| receive(0, envelope(rank + 1, 0), value));
+        let sent = (rank > 0).then(|| send(1, envelope(rank - 1, 0), value));
+        received.into_iter().chain(sent)
+    };
+    let calls = |rank| {
+        values
+            .into_iter()
+            .flat_map(|value| round(rank, value))
+            .collect()
+    };
+    (0..size).map(calls).collect()
+}
