@@ -30,6 +30,19 @@ const LAST_ONLY: [&str; 5] = [
     "lp_cond_then",
 ];
 
+/// The replay of MPI calls under a mutex needs to hear of these.
+const MUTEX_CALLS: [(&str, u64); 6] = [
+    ("pthread_mutex_lock", hook::LOCK),
+    ("pthread_mutex_unlock", hook::UNLOCK),
+    ("pthread_cond_wait", hook::WAIT),
+    ("pthread_cond_timedwait", hook::WAIT),
+    ("pthread_cond_clockwait", hook::WAIT),
+    (
+        "_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE",
+        hook::WAIT,
+    ),
+];
+
 /// Blocks that the map shows as jumping, and where to, whatever their terminators say.
 pub type Jumps = FxHashMap<Block, Block>;
 
@@ -38,27 +51,31 @@ pub fn is_hidden_call(name: &str) -> bool {
     name == PLACEHOLDER || name.starts_with("__kmpc_dispatch_next_")
 }
 
-/// Adds hooks to the traced functions, and gives their jumps.
-pub fn prepare(module: Module, functions: impl Iterator<Item = Function>) -> Jumps {
+/// Adds the hooks, and gives the jumps of the traced functions.
+pub fn prepare(module: Module, traced: &[Function]) -> Jumps {
+    let blocks = || traced.iter().flat_map(|function| function.blocks());
+    let mut jumps: Jumps = blocks().filter_map(atomic_retry).collect();
     let uses_libomp = module
         .functions()
         .any(|it| it.name().starts_with("__kmpc_"));
+    let mutex_calls = MUTEX_CALLS.map(|(name, event)| Some((module.function(name)?, event)));
+    if traced.is_empty() || !uses_libomp && mutex_calls.iter().all(Option::is_none) {
+        return jumps;
+    }
     let word = module.int(64);
-    let signature = module.void().function(&[word; 3]);
-    let hook = uses_libomp.then(|| module.add_weak_declaration(PLACEHOLDER, signature));
-    let mut jumps = Jumps::default();
-    for function in functions {
-        jumps.extend(function.blocks().filter_map(atomic_retry));
-        if let Some(hook) = hook {
-            let mut marker = Marker {
-                module,
-                build: Builder::new(module),
-                hook,
-                word,
-                jumps: &mut jumps,
-            };
-            function.blocks().for_each(|block| marker.mark(block));
-        }
+    let mut marker = Marker {
+        module,
+        build: Builder::new(module),
+        hook: module.add_weak_declaration(PLACEHOLDER, module.void().function(&[word; 3])),
+        word,
+        jumps: &mut jumps,
+    };
+    blocks()
+        .filter(|_| uses_libomp)
+        .for_each(|block| marker.mark(block));
+    // In any function: `std::mutex` locks in one that is not traced.
+    for (callee, event) in mutex_calls.into_iter().flatten() {
+        direct_calls(callee).for_each(|call| marker.call(call.instruction(), event, 0));
     }
     jumps
 }

@@ -72,7 +72,8 @@ impl Selection {
         let traced = originals.iter().copied().collect();
         let untraced = Untraced::analyse(module, &traced, optimising);
         let bodies = bodies(&originals, traced, optimising);
-        let jumps = openmp::prepare(module, bodies.iter().map(|body| body.function));
+        let functions: Vec<_> = bodies.iter().map(|body| body.function).collect();
+        let jumps = openmp::prepare(module, &functions);
         let kind = |function| (function, kind_of(function, &untraced));
         let mut kinds: FxHashMap<_, _> = module.functions().map(kind).collect();
         for (at, body) in bodies.iter().enumerate().filter(|(_, body)| body.private) {

@@ -1,5 +1,6 @@
 /* Each test program prints one line per construct: a digest of who did what, or in what order.
  * The digests steer no branch, so only a planted divergence can change the control flow. */
+#define OMPI_SKIP_MPICXX
 #include <mpi.h>
 #include <omp.h>
 #include <stdint.h>

@@ -8,8 +8,8 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::built;
 use crate::harness::{Lab, line_of};
+use crate::{built, first};
 
 const PLAIN: [&str; 2] = ["./app", "-1"];
 const PLANTED: [&str; 2] = ["./app", "37"];
@@ -113,10 +113,10 @@ fn plants_are_found(lab: &Lab, run: &str, source: &Path, plants: Plants) {
     let mut ignored: Vec<String> = Vec::new();
     for (construct, iterations) in plants {
         let flags: Vec<_> = ignored.iter().map(String::as_str).collect();
-        let rank = &lab.diff_with("a", run, &flags)["ranks"][0];
+        let report = lab.diff_with("a", run, &flags);
         let line = line_of(source, &format!("plant: {construct} "));
-        let found = json!([rank["first"]["line"], rank["first"]["iterations"]]);
-        assert_eq!(found, json!([line, iterations]), "{construct}: {rank:#}");
+        let found = first(&report, 0);
+        assert_eq!(found, json!([line, iterations]), "{construct}: {report:#}");
         ignored.push(format!("--ignore={file}:{line}"));
     }
     assert_eq!(lab.diff("a", run)["ranks"][0]["divergences"], plants.len());

@@ -3,6 +3,10 @@
 mod constructs;
 #[path = "../harness/mod.rs"]
 mod harness;
+mod limits;
+mod replay;
+
+use serde_json::{Value, json};
 
 use harness::{Lab, Mpi};
 
@@ -18,4 +22,16 @@ fn with_threads(count: u32) -> Lab {
     Lab::new(Mpi::OpenMpi)
         .env("OMP_NUM_THREADS", &count.to_string())
         .env("OMP_SCHEDULE", "dynamic,2")
+}
+
+/// The line and iterations of a rank's first divergence.
+fn first(report: &Value, rank: usize) -> Value {
+    let first = &report["ranks"][rank]["first"];
+    json!([first["line"], first["iterations"]])
+}
+
+/// What rank 0 of a replay says about its decisions.
+fn tally(lab: &Lab, run: &str) -> Value {
+    let info = std::fs::read(lab.path(run).join("ranks/0/rank.json")).unwrap();
+    serde_json::from_slice::<Value>(&info).unwrap()["replay"].take()
 }

@@ -28,9 +28,10 @@ static void dynamic_widths(void) {
   report("runtime");
 }
 
+/* With stealing, libomp 19 by itself sometimes loses the value of a lastprivate. */
 static void collapsed(void) {
   int last = 0, step = 0;
-#pragma omp parallel for collapse(2) schedule(dynamic, 2) lastprivate(last) linear(step)
+#pragma omp parallel for collapse(2) schedule(monotonic : dynamic, 2) lastprivate(last) linear(step)
   for (int row = 0; row < N / 8; row++)
     for (int column = 0; column < 8; column++) {
       own(last = row * 8 + column);

@@ -8,9 +8,10 @@ static void flat() {
 #pragma omp parallel
 #pragma omp single
   for (int i = 0; i < N; i++) {
-#pragma omp task
+#pragma omp task untied if (i != 9)
     {
       own(i);
+#pragma omp taskyield
       if (i == planted) detour(); /* plant: task */
     }
   }
@@ -24,11 +25,8 @@ static long sum_of(int from, int to) {
     return from;
   }
   long left, right;
-#pragma omp task shared(left) untied
-  {
-#pragma omp taskyield
-    left = sum_of(from, (from + to) / 2);
-  }
+#pragma omp task shared(left)
+  left = sum_of(from, (from + to) / 2);
 #pragma omp task shared(right) final(to - from < 6) if (to - from != 12)
   right = sum_of((from + to) / 2, to);
 #pragma omp taskwait

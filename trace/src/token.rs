@@ -44,6 +44,9 @@ pub const END: u8 = 0xE4;
 pub const SHARE: u8 = 0xE5;
 /// 8 bytes, in stitched streams only: the thread that began this many bytes earlier ends here.
 pub const CUT: u8 = 0xE6;
+/// 8 bytes: a [`CALL_SHIFT`] that holds for the last [`MPI_CALL`] too. Calls are logged as they
+/// return, and another thread's did so first. Stitching moves it before that call.
+pub const CALL_MOVED: u8 = 0xE7;
 
 pub const RESUME_BLOCK_BITS: u32 = 20;
 /// No token is longer than this.
@@ -56,7 +59,7 @@ pub const fn len(tag: u8) -> usize {
         1..=MAX_DECISION | RETURNED | SPAWN | END => 1,
         SHORT_COUNT | SHARE => 2,
         WIDE_DECISION | MPI_CALL => 4,
-        ENTRY | COUNT | FOREIGN | CALL_SHIFT | CUT => 8,
+        ENTRY | COUNT | FOREIGN | CALL_SHIFT | CUT | CALL_MOVED => 8,
         RESUME | JOIN | BEGIN | PIECE => 16,
         _ => 0,
     }

@@ -159,6 +159,7 @@ impl Scope {
         for key in &self.adopted {
             state.requests.set_call(*key, state.calls);
         }
+        openmp::mpi_call_logged(state.calls);
         state.calls += 1;
         (state.meter).leave(if kept { &[] } else { &self.call.counters });
         code

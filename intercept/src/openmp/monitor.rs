@@ -47,6 +47,13 @@ pub struct State {
 }
 
 impl Monitor {
+    /// For threads whose other waits are not seen, so that only silence releases them.
+    pub fn for_unseen_threads() -> Self {
+        let monitor = Self::default();
+        monitor.change(|state| state.workers = u32::MAX);
+        monitor
+    }
+
     pub fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let _errno = KeptErrno::now();
         let mut state = lock(&self.state);

@@ -12,7 +12,7 @@ pub enum Kind {
     Call = 3,
     /// A region or a thread.
     Fork = 4,
-    Member = 5,
+    Mutex = 5,
     /// A member's code from one barrier to the next.
     Phase = 6,
     Construct = 7,
@@ -20,6 +20,9 @@ pub enum Kind {
     Chunk = 9,
     /// The barrier that ends a region.
     Join = 10,
+    Member = 11,
+    /// The main thread's serial code after a root.
+    Serial = 12,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -44,7 +47,7 @@ impl Name {
 #[derive(Clone, Copy, Default)]
 pub struct Scope {
     name: Name,
-    counts: [u64; Kind::Fork as usize + 1],
+    counts: [u64; Kind::Mutex as usize + 1],
 }
 
 impl Scope {
@@ -53,7 +56,7 @@ impl Scope {
         Self { name, counts }
     }
 
-    /// `kind` is one of those up to `Fork`.
+    /// `kind` is one of those up to `Mutex`.
     pub fn next(&mut self, kind: Kind) -> Name {
         let count = &mut self.counts[kind as usize];
         *count += 1;

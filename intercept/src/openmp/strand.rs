@@ -18,6 +18,8 @@ use crate::session::Session;
 
 thread_local! {
     static CURRENT: Cell<*const Strand> = const { Cell::new(std::ptr::null()) };
+    /// On the main thread: the latest root, and the serial code since.
+    static SERIAL: Cell<Option<(Root, Scope)>> = const { Cell::new(None) };
     // SAFETY: neither call can fail.
     static IS_MAIN: bool = unsafe { libc::gettid() == libc::getpid() };
 }
@@ -128,8 +130,22 @@ pub fn fork(session: &Session) -> Option<Parentage> {
         calls: session.calls_logged(),
     };
     log::push(number, event);
+    SERIAL.set(Some((root, Scope::new(root.child(Kind::Serial, 0)))));
     let name = root.child(Kind::Fork, 0);
     Some(Parentage { root, name, spawn })
+}
+
+/// Names the next thing of this kind that the thread does, in a strand or in serial code. `None`
+/// before the first root, and on a thread that has no pedigree.
+#[inline]
+pub fn next_name(kind: Kind) -> Option<(Root, Name)> {
+    if let Some(strand) = current() {
+        return Some((strand.root, strand.next(kind)));
+    }
+    let (root, mut scope) = SERIAL.get()?;
+    let name = scope.next(kind);
+    SERIAL.set(Some((root, scope)));
+    Some((root, name))
 }
 
 impl Team {

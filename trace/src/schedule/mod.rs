@@ -56,7 +56,7 @@ pub enum Event {
         task: u64,
         point: u64,
     },
-    /// An MPI call outside the main thread's serial code has this index in the call log.
+    /// An MPI call has this index in the call log. A later event for the same name corrects it.
     Call {
         name: u64,
         index: u64,

@@ -1,4 +1,4 @@
-//! How instrumented code tells the recorder about work sharing.
+//! How instrumented code tells the recorder about work sharing and mutexes.
 
 /// `fn(event: u64, first: u64, second: u64)`, a weak symbol like those of [`crate::hooks`].
 pub const NAME: &str = "provscope_share_1";
@@ -15,3 +15,9 @@ pub const END: u64 = 3;
 pub const HUSH: u64 = 4;
 /// That code is over. It is to look as if the successor numbered `first` had led past it.
 pub const UNHUSH: u64 = 5;
+/// `pthread_mutex_lock` is next.
+pub const LOCK: u64 = 6;
+/// `pthread_mutex_unlock` is next.
+pub const UNLOCK: u64 = 7;
+/// A wait on a condition variable is next.
+pub const WAIT: u64 = 8;

@@ -19,7 +19,7 @@ pub(super) struct Mark {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum What {
-    /// The start of the stream.
+    /// No token: the start of the stream, or the end of a run of calls.
     Start,
     Spawn,
     Begin(Begin),
@@ -70,6 +70,8 @@ struct Scanner {
     open: Vec<usize>,
     calls: u64,
     offset: u64,
+    /// The offset of the latest `MPI_CALL`.
+    last_call: u64,
     has_strays: bool,
 }
 
@@ -133,6 +135,7 @@ impl Scanner {
         self.has_strays |= self.open.is_empty() && tag != token::BEGIN;
         let innermost = self.open.last().map(|&open| self.marks[open].what);
         let words = || marker::words(bytes);
+        let signed = || (words().0 << 8) as i64 >> 8;
         match tag {
             token::SPAWN => self.note(What::Spawn),
             token::BEGIN => self.open(What::Begin(Begin::decode(words().0, words().1))),
@@ -152,13 +155,14 @@ impl Scanner {
             }
             token::CALL_SHIFT => {
                 self.note(What::Shift);
-                self.calls = (self.calls).wrapping_add_signed((words().0 << 8) as i64 >> 8);
+                self.calls = self.calls.wrapping_add_signed(signed());
             }
+            token::CALL_MOVED => self.move_last_call(signed())?,
             token::MPI_CALL => {
                 if self.marks.last()?.what != What::Calls {
                     self.note(What::Calls);
                 }
-                self.calls = self.calls.wrapping_add(1);
+                (self.calls, self.last_call) = (self.calls.wrapping_add(1), self.offset);
             }
             token::RESUME => {
                 let (function, word) = words();
@@ -167,6 +171,22 @@ impl Scanner {
             _ => {}
         }
         Some(len)
+    }
+
+    /// Gives the last call a run of its own, with another index.
+    fn move_last_call(&mut self, by: i64) -> Option<()> {
+        if self.marks.last()?.what == What::Calls {
+            let here = std::mem::replace(&mut self.offset, self.last_call);
+            self.calls = self.calls.wrapping_sub(1);
+            self.note(What::Start);
+            self.calls = self.calls.wrapping_add_signed(by);
+            self.note(What::Calls);
+            (self.offset, self.calls) = (here, self.calls.wrapping_add(1));
+        } else {
+            self.calls = self.calls.wrapping_add_signed(by);
+        }
+        self.note(What::Shift);
+        Some(())
     }
 
     fn open(&mut self, what: What) {

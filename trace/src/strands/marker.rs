@@ -93,6 +93,10 @@ pub fn call_shift(by: i64) -> [u8; 8] {
     token::word(token::CALL_SHIFT, by as u64).to_le_bytes()
 }
 
+pub fn call_moved(by: i64) -> [u8; 8] {
+    token::word(token::CALL_MOVED, by as u64).to_le_bytes()
+}
+
 pub(super) fn two_words(tag: u8, value: u64, second: u64) -> [u8; 16] {
     (u128::from(second) << 64 | u128::from(token::word(tag, value))).to_le_bytes()
 }

@@ -71,6 +71,9 @@ impl Output {
 
     /// To be called before writing the MPI calls that have these indices in the log.
     pub fn expect_calls(&mut self, first: u64, end: u64) {
+        if first == end {
+            return;
+        }
         if first != self.calls {
             self.write(&marker::call_shift(first.wrapping_sub(self.calls) as i64));
         }

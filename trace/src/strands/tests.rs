@@ -125,6 +125,29 @@ fn a_task_goes_where_it_was_created_and_its_calls_keep_their_indices() {
 }
 
 #[test]
+fn a_call_that_was_overtaken_gets_the_index_that_it_was_logged_at() {
+    let main = [
+        &[SPAWN][..],
+        &CALL,
+        &CALL,
+        &marker::call_moved(1),
+        &[11],
+        &CALL,
+    ]
+    .concat();
+    let task = [
+        &begin(Role::Task, 0, 0, 0)[..],
+        &call_shift(1),
+        &CALL,
+        &[END],
+    ]
+    .concat();
+    let [on, back] = [1, -2].map(call_shift);
+    let expected = [&on[..], &CALL, &back, &CALL, &on, &CALL, &[11], &CALL];
+    assert_eq!(stitched(&[&main, &task]).0, expected.concat());
+}
+
+#[test]
 fn a_plain_thread_is_cut_off_where_its_stream_ends() {
     let thread = [begin(Role::Thread, 0, 0, 1), vec![20, 21]].concat();
     let (bytes, ending, _) = stitched(&[&MAIN, &thread]);
@@ -155,6 +178,7 @@ fn no_bytes_make_stitching_panic_or_go_on_for_ever() {
         piece(0, u64::MAX).to_vec(),
         marker::two_words(crate::token::RESUME, 1, 5 << 20).to_vec(),
         CALL.to_vec(),
+        marker::call_moved(3).to_vec(),
         vec![SHORT_COUNT, 0],
         vec![SPAWN],
         vec![END],

@@ -283,7 +283,7 @@ impl Walker {
         let op = self.program.ops[self.state.cursor.next as usize];
         match (self.peek(), op) {
             (None, _) => Flow::Hungry,
-            (Some((token::CALL_SHIFT, shift)), _) => self.shift_calls(shift),
+            (Some((token::CALL_SHIFT | token::CALL_MOVED, shift)), _) => self.shift_calls(shift),
             (Some((token::CUT, distance)), _) => self.cut(distance),
             (Some((token::RESUME, id)), _) => self.resume(id),
             (Some(_), Op::EndProgram) | (Some((token::JOIN, _)), _) => self.close_all_frames(),

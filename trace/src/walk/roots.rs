@@ -83,7 +83,7 @@ impl Walker {
         let Some((tag, value)) = self.peek() else {
             return Flow::Hungry;
         };
-        if tag == token::CALL_SHIFT && planned.is_none() {
+        if matches!(tag, token::CALL_SHIFT | token::CALL_MOVED) && planned.is_none() {
             return self.shift_calls(value);
         }
         if tag == token::CUT && planned.is_none() {

@@ -1,0 +1,75 @@
+/* What cannot be forced or aligned. The second argument picks the case. */
+#include <signal.h>
+#include <string.h>
+
+#include "common.h"
+
+/* Which thread is first depends on the input's delay, as it could on luck. */
+static void race(void) {
+  static volatile int written;
+#pragma omp parallel num_threads(2)
+  {
+    if (omp_get_thread_num() == 0) {
+      usleep(1000 * (planted + 1) * 10);
+      written = 1;
+    } else {
+      usleep(1000 * 200);
+      if (written) detour(); /* the race */
+    }
+  }
+}
+
+static void detached_task(void) {
+  int done = 0;
+#pragma omp parallel
+#pragma omp single
+  {
+    omp_event_handle_t event;
+#pragma omp task detach(event) depend(out : done) shared(done)
+    done = 1;
+#pragma omp task
+    omp_fulfill_event(event);
+#pragma omp task depend(in : done) shared(done)
+    printf("done = %d\n", done);
+  }
+}
+
+static void teams(void) {
+#pragma omp teams distribute num_teams(2)
+  for (int i = 0; i < N; i++) own(i);
+}
+
+static void crash(void) {
+#pragma omp parallel for schedule(monotonic : dynamic) ordered
+  for (int i = 0; i < N; i++) {
+    own(i);
+#pragma omp ordered
+    {
+      printf("%d by %d\n", i, owner[i]);
+      fflush(stdout);
+      if (i == 5 + planted) detour(); /* before the crash */
+      kill(getpid(), SIGKILL * (i == planted + N / 2 && planted > 0));
+    }
+  }
+}
+
+static void all_at_once(int rank) {
+#pragma omp parallel
+  for (int round = 0; round < N; round++) {
+    int tag = omp_get_thread_num(), value = round;
+    MPI_Sendrecv_replace(&value, 1, MPI_INT, 1 - rank, tag, 1 - rank, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+}
+
+int main(int count, char **arguments) {
+  int level, rank;
+  MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  planted = atol(arguments[1]);
+  if (!strcmp(arguments[2], "race")) race();
+  if (!strcmp(arguments[2], "detach")) detached_task();
+  if (!strcmp(arguments[2], "teams")) teams();
+  if (!strcmp(arguments[2], "crash")) crash();
+  if (!strcmp(arguments[2], "multiple")) all_at_once(rank);
+  return MPI_Finalize();
+}
