@@ -15,6 +15,7 @@ use std::sync::Arc;
 use provscope_trace::merge::{self, Kind, Merge, Presence};
 use provscope_trace::position::{self, Key, Level, LevelKind, Node};
 use provscope_trace::program::Program;
+use provscope_trace::strands::Owners;
 use provscope_trace::walk;
 
 use super::{Alignment, RankAlignment};
@@ -142,6 +143,7 @@ impl<'a> Sight<'a> {
 pub struct Navigator {
     program: Arc<Program>,
     rank: Arc<RankAlignment>,
+    owners: [Option<Arc<Owners>>; 2],
     start: merge::State,
     merge: Merge,
     /// States that recent questions passed. The next question is usually about somewhere near.
@@ -154,7 +156,12 @@ impl Navigator {
         let aligned = alignment.ranks.get(rank as usize)?;
         aligned.blocks?;
         let ranks = alignment.runs.each_ref().map(|run| run.rank(rank));
-        Some(Self::over(alignment.walkers(&ranks)?, aligned))
+        let navigator = Self::over(alignment.walkers(&ranks)?, aligned);
+        let owners = ranks.map(|rank| rank.owners);
+        Some(Self {
+            owners,
+            ..navigator
+        })
     }
 
     /// Takes fresh walkers of the two streams that `aligned` was made from.
@@ -164,6 +171,7 @@ impl Navigator {
         Self {
             program,
             rank: Arc::new(aligned.clone()),
+            owners: [None, None],
             start: merge.state(),
             merge,
             remembered: VecDeque::new(),
@@ -174,6 +182,17 @@ impl Navigator {
     pub fn seek(&mut self, target: &Target) -> Step {
         let program = self.program.clone();
         self.first_where(|sight| sight.is_past(&program, target))
+    }
+
+    /// The first event after `target` that one run has, or the end.
+    pub fn seek_in(&mut self, side: usize, target: &Target) -> Step {
+        self.seek(target);
+        let walker = self.merge.walker(side);
+        let own = match walker.state().ended() {
+            None => Target::at(&walker.position()),
+            Some(_) => Target::after(&[]),
+        };
+        self.seek(&own)
     }
 
     /// The last event before `target`.
@@ -234,6 +253,15 @@ impl Navigator {
             self.merge.advance(MAX_EFFORT);
         }
         Some(self.here())
+    }
+
+    /// The OpenMP thread that ran an event in each run. `None` outside parallel regions.
+    pub fn threads(&self, step: &Step) -> [Option<u16>; 2] {
+        [0, 1].map(|side| {
+            let around = step.positions[side].iter().nth_back(1)?;
+            let iteration = (around.kind == LevelKind::Loop).then_some(around.key.count);
+            (self.owners[side].as_ref()?).thread_at(step.offsets[side], iteration.unwrap_or(0))
+        })
     }
 
     fn first_where(&mut self, reached: impl Fn(&Sight) -> bool) -> Step {

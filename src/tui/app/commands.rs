@@ -1,0 +1,100 @@
+//! What is done with the selected place or the findings: ignore, copy, edit, export.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{App, Effect, Question};
+use crate::align::findings::ignore;
+use crate::align::{Findings, Place};
+use crate::printable::printable;
+use crate::progress::Progress;
+use crate::report::{self, Format};
+use crate::tui::keys::View;
+use crate::tui::rank::{self, OpenRank};
+
+impl App {
+    pub(super) fn toggle_ignored(&mut self, progress: &Progress) -> Result<()> {
+        let is_site = !self.shows_outline()
+            || self.selected_calls() != [None; 2]
+            || self.open.as_ref().and_then(OpenRank::divergence).is_some();
+        let places = self.selected_places().filter(|_| is_site);
+        let places = places.context("select a divergence or an MPI call to ignore")?;
+        let mut patterns = self.findings.ignore.clone();
+        let done = if rank::is_ignored(&self.findings, &places) {
+            patterns.retain(|pattern| !places.iter().any(|place| ignore::names(pattern, place)));
+            format!("no longer ignoring {}", places[0])
+        } else {
+            patterns.push(ignore::pattern_for(&places[0]).context("this place has no name")?);
+            format!("ignoring {}", places[0])
+        };
+        self.adopt(Findings::new(&self.findings.alignment, &patterns), progress)?;
+        self.tell(done);
+        Ok(())
+    }
+
+    /// Takes new findings about the same runs, and keeps the user's place.
+    fn adopt(&mut self, findings: Findings, progress: &Progress) -> Result<()> {
+        self.open = match (self.view, &self.open) {
+            (View::Trace | View::Messages, Some(old)) => {
+                let mut open = OpenRank::new(&findings, old.number, progress)?;
+                open.restore(&old.cursors());
+                Some(open)
+            }
+            _ => None,
+        };
+        self.entries = super::entries(&findings);
+        self.findings = findings;
+        if self.open.is_some() {
+            self.selected_entry = self.class_of_rank();
+        } else {
+            self.select_answer();
+        }
+        self.arrive(self.view);
+        Ok(())
+    }
+
+    /// The selected place, in the build that the user most likely has at hand.
+    fn selected_place(&mut self) -> Result<Place> {
+        let [first, second] = self.selected_places().context("this row has no location")?;
+        let only_first = self.position().filter(|_| self.shows_outline());
+        let only_first = only_first.is_some_and(|step| !step.presence.includes(1));
+        Ok(if only_first { first } else { second })
+    }
+
+    pub(super) fn copy(&mut self) -> Result<Effect> {
+        let location = ignore::pattern_for(&self.selected_place()?);
+        let location = printable(&location.context("this row has no location")?).into_owned();
+        self.tell(format!("copied {location}"));
+        Ok(Effect::Copy(location))
+    }
+
+    pub(super) fn edit(&mut self) -> Result<Effect> {
+        let place = self.selected_place()?;
+        let (path, line) = (place.path.zip(place.line)).context("this row has no source line")?;
+        // Absolute, so that no editor takes it for an option or a command.
+        let path = std::path::absolute(path)?;
+        ensure!(path.is_file(), "{} is not on this machine", path.display());
+        let words = shell_words::split(&std::env::var("EDITOR").unwrap_or_default());
+        let words = words.context("cannot read $EDITOR")?;
+        let mut editor = Command::new(words.first().map_or("vi", String::as_str));
+        editor.args(words.iter().skip(1));
+        editor.arg(format!("+{line}")).arg(path);
+        Ok(Effect::Edit(editor))
+    }
+
+    pub(super) fn export(&mut self, path: &str) -> Result<()> {
+        if Path::new(path).is_file() {
+            self.ask(Question::Replace, path);
+            return Ok(());
+        }
+        self.save(path)
+    }
+
+    pub(super) fn save(&mut self, path: &str) -> Result<()> {
+        report::save(&self.findings, Format::of(path.as_ref()), path.as_ref())?;
+        self.tell(format!("wrote {path}"));
+        Ok(())
+    }
+}

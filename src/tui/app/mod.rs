@@ -1,0 +1,279 @@
+//! The viewer's state, and which key does what to it.
+
+mod commands;
+mod input;
+mod motion;
+mod search;
+mod travel;
+
+use std::process::Command;
+
+use anyhow::Result;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::keys::{Action, View};
+use super::rank::{Cursors, OpenRank};
+use super::theme::Theme;
+use super::view::{self, Display};
+use crate::align::origins::{Link, Role};
+use crate::align::{Findings, Place, Step};
+use crate::progress::Progress;
+
+/// What a key asks of the terminal.
+#[derive(Debug)]
+pub enum Effect {
+    Quit,
+    Suspend,
+    Mouse(bool),
+    Copy(String),
+    Edit(Command),
+}
+
+/// A row of the Overview, by its indices into the [`Findings`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Entry {
+    Class(usize),
+    Origin(usize),
+    Rival(usize, usize),
+    Consequence(usize, usize),
+    Stop(usize),
+    Damage(usize),
+    Changed(usize),
+    Note(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Question {
+    Search,
+    GoTo,
+    Export,
+    Replace,
+}
+
+pub(super) struct Prompt {
+    pub question: Question,
+    pub answer: String,
+}
+
+pub(super) struct Notice {
+    pub text: String,
+    pub is_complaint: bool,
+}
+
+/// Where the user was.
+struct Bookmark {
+    view: View,
+    rank: u32,
+    selected: [usize; 2],
+    cursors: Option<Cursors>,
+}
+
+pub struct App {
+    pub(super) findings: Findings,
+    pub(super) view: View,
+    pub(super) entries: Vec<Entry>,
+    pub(super) selected_entry: usize,
+    pub(super) selected_site: usize,
+    /// The rank that Trace and Messages show, or would.
+    pub(super) rank: u32,
+    /// Always that rank, while one of those views is shown.
+    pub(super) open: Option<OpenRank>,
+    pub(super) prompt: Option<Prompt>,
+    pub(super) notice: Option<Notice>,
+    pub(super) display: Display,
+    theme: Theme,
+    history: Vec<Bookmark>,
+    sought: String,
+    mouse: bool,
+}
+
+impl App {
+    pub fn new(findings: Findings, theme: Theme) -> Self {
+        let recorded = (findings.alignment.runs.iter()).any(|run| run.manifest().is_some());
+        let mut app = Self {
+            view: View::Overview,
+            entries: entries(&findings),
+            selected_entry: 0,
+            selected_site: 0,
+            rank: 0,
+            open: None,
+            prompt: None,
+            notice: None,
+            display: Display::new(recorded),
+            findings,
+            theme,
+            history: Vec::new(),
+            sought: String::new(),
+            mouse: false,
+        };
+        app.select_answer();
+        app
+    }
+
+    /// Selects the likeliest origin: by its class of ranks, if that is what the class opens at.
+    fn select_answer(&mut self) {
+        self.select_entry(0);
+        let role = self
+            .findings
+            .ranks
+            .get(self.rank as usize)
+            .map(|it| it.role);
+        let origin = self.entries.iter().position(|it| *it == Entry::Origin(0));
+        if let Some(origin) = origin.filter(|_| role != Some(Role::Origin(0))) {
+            self.select_entry(origin);
+        }
+        self.display.cursor_moved(View::Overview, isize::MAX);
+    }
+
+    /// Draws what is known within a few milliseconds. Until [`Self::is_settled`], draw again.
+    pub fn draw(&mut self, area: Rect) -> Buffer {
+        let mut screen = Buffer::empty(area);
+        view::draw(self, &mut screen);
+        self.theme.adapt(&mut screen);
+        screen
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.display.is_settled
+    }
+
+    /// The event that the cursor of the Trace is on.
+    pub fn position(&self) -> Option<&Step> {
+        Some(self.open.as_ref()?.outline.as_ref()?.here())
+    }
+
+    pub fn complain(&mut self, error: &anyhow::Error) {
+        self.notice = Some(Notice {
+            text: format!("{error:#}"),
+            is_complaint: true,
+        });
+    }
+
+    fn tell(&mut self, text: String) {
+        self.notice = Some(Notice {
+            text,
+            is_complaint: false,
+        });
+    }
+
+    fn act(&mut self, action: Action, progress: &Progress) -> Result<Option<Effect>> {
+        match action {
+            Action::Move(direction) => self.move_by(direction, 1),
+            Action::Page(direction) => self.move_by(direction, self.display.page()),
+            Action::End(direction) => self.move_to_end(direction),
+            Action::Unfold => self.unfold(progress)?,
+            Action::Fold => self.fold(),
+            Action::Open => self.open_row(progress)?,
+            Action::Step(direction) => self.step(direction, progress)?,
+            Action::First => self.first_divergence(progress)?,
+            Action::Divergence(direction) => self.next_divergence(direction, progress)?,
+            Action::Rank(direction) => self.next_rank(direction, progress)?,
+            Action::Class(direction) => self.next_class(direction, progress)?,
+            Action::Cause => self.follow_cause(progress)?,
+            Action::Return => self.go_back(progress)?,
+            Action::Search => self.ask(Question::Search, ""),
+            Action::Match(direction) => self.search(direction, progress)?,
+            Action::GoTo => self.ask(Question::GoTo, ""),
+            Action::Ignore => self.toggle_ignored(progress)?,
+            Action::Show(view) => self.show(view, progress)?,
+            Action::Pane => self.display.source.toggle_focus(),
+            Action::Source => self.display.source.toggle(),
+            Action::Export => self.ask(Question::Export, ""),
+            Action::Copy => return self.copy().map(Some),
+            Action::Edit => return self.edit().map(Some),
+            Action::Mouse => return Ok(Some(self.toggle_mouse())),
+            Action::Help => self.display.help = Some(0),
+            Action::Cancel => self.display.source.is_focused = false,
+            Action::Suspend => return Ok(Some(Effect::Suspend)),
+            Action::Quit => return Ok(Some(Effect::Quit)),
+        }
+        Ok(None)
+    }
+
+    fn ask(&mut self, question: Question, answer: &str) {
+        let answer = answer.to_owned();
+        self.prompt = Some(Prompt { question, answer });
+    }
+
+    fn toggle_mouse(&mut self) -> Effect {
+        self.mouse = !self.mouse;
+        self.tell(format!("mouse {}", if self.mouse { "on" } else { "off" }));
+        Effect::Mouse(self.mouse)
+    }
+
+    /// Whether the rows in sight are the outline's, and not the ledger's or the findings'.
+    pub(super) fn shows_outline(&self) -> bool {
+        self.view == View::Trace && self.position().is_some()
+    }
+
+    pub(super) fn link(&self, entry: Entry) -> Option<&Link> {
+        let origins = &self.findings.origins;
+        match entry {
+            Entry::Origin(origin) => Some(&origins[origin].at),
+            Entry::Rival(origin, rival) => Some(&origins[origin].rivals[rival]),
+            Entry::Consequence(origin, link) => Some(&origins[origin].chain[link]),
+            _ => None,
+        }
+    }
+
+    /// The MPI call of each run on the selected row.
+    pub(super) fn selected_calls(&mut self) -> [Option<u64>; 2] {
+        let in_outline = self.shows_outline();
+        match (self.view, &mut self.open) {
+            (View::Trace, Some(open)) if in_outline => open.calls_in_outline(),
+            (View::Trace | View::Messages, Some(open)) => {
+                let row = open.ledger.as_mut().and_then(|ledger| ledger.current());
+                row.map_or([None; 2], |row| row.calls)
+            }
+            _ => [None; 2],
+        }
+    }
+
+    /// Where the selected row is, in each run's source.
+    pub(super) fn selected_places(&mut self) -> Option<[Place; 2]> {
+        match self.view {
+            View::Overview => self.places_of(*self.entries.get(self.selected_entry)?),
+            View::Sites => Some(self.findings.sites.get(self.selected_site)?.place.clone()),
+            View::Trace if self.shows_outline() => {
+                let row = self.open.as_ref()?.outline.as_ref()?.current();
+                Some(row.summary.places(&self.findings.alignment.program))
+            }
+            View::Trace | View::Messages => {
+                let calls = self.selected_calls();
+                self.open.as_mut()?.places_of(calls)
+            }
+        }
+    }
+
+    fn places_of(&self, entry: Entry) -> Option<[Place; 2]> {
+        let findings = &self.findings;
+        match entry {
+            Entry::Class(class) => {
+                let rank = findings.classes[class].example;
+                let origin = self.origin_on(rank).map(|link| &link.place);
+                (origin.or_else(|| Some(&findings.first(rank)?.place))).cloned()
+            }
+            Entry::Stop(stop) => {
+                let (_, place) = findings.stops[stop].last_call.as_ref()?;
+                Some([place.clone(), place.clone()])
+            }
+            Entry::Changed(function) => Some(findings.changed[function].clone()),
+            _ => Some(self.link(entry)?.place.clone()),
+        }
+    }
+}
+
+fn entries(findings: &Findings) -> Vec<Entry> {
+    let mut entries: Vec<_> = (0..findings.classes.len()).map(Entry::Class).collect();
+    entries.extend((0..findings.damage.len()).map(Entry::Damage));
+    for (index, origin) in findings.origins.iter().enumerate() {
+        entries.push(Entry::Origin(index));
+        entries.extend((0..origin.rivals.len()).map(|rival| Entry::Rival(index, rival)));
+        entries.extend((0..origin.chain.len()).map(|link| Entry::Consequence(index, link)));
+    }
+    entries.extend((0..findings.stops.len()).map(Entry::Stop));
+    entries.extend((0..findings.changed.len()).map(Entry::Changed));
+    entries.extend((0..findings.notes.len()).map(Entry::Note));
+    entries
+}

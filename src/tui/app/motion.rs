@@ -1,0 +1,148 @@
+//! Moves within one list.
+
+use anyhow::{Context, Result};
+
+use super::{App, Entry};
+use crate::align::Target;
+use crate::progress::Progress;
+use crate::tui::keys::{Direction, View};
+use crate::tui::ledger::Ledger;
+use crate::tui::outline::Outline;
+
+/// Further than any list or file is long, and safe to add to.
+const FAR: usize = 1 << 30;
+
+impl App {
+    /// The outline, if it is in sight.
+    pub(super) fn outline(&mut self) -> Option<&mut Outline> {
+        let open = self.open.as_mut().filter(|_| self.view == View::Trace);
+        open?.outline.as_mut()
+    }
+
+    /// The ledger, if it is in sight.
+    pub(super) fn ledger(&mut self) -> Option<&mut Ledger> {
+        let shown = matches!(self.view, View::Trace | View::Messages) && !self.shows_outline();
+        self.open.as_mut().filter(|_| shown)?.ledger.as_mut()
+    }
+
+    pub(super) fn move_by(&mut self, direction: Direction, rows: usize) {
+        let signed = match direction {
+            Direction::Forward => rows as isize,
+            Direction::Back => -(rows as isize),
+        };
+        let moved = |from: usize, len: usize| {
+            (from.saturating_add_signed(signed)).min(len.saturating_sub(1))
+        };
+        if let Some(top) = &mut self.display.help {
+            *top = top.saturating_add_signed(signed);
+            return;
+        } else if self.display.source.is_focused {
+            self.display.source.scroll += signed;
+            return;
+        }
+        self.display.cursor_moved(self.view, signed);
+        match self.view {
+            View::Overview => self.select_entry(moved(self.selected_entry, self.entries.len())),
+            View::Sites => {
+                self.selected_site = moved(self.selected_site, self.findings.sites.len());
+            }
+            View::Trace | View::Messages => {
+                if let Some(outline) = self.outline() {
+                    outline.move_by(signed);
+                } else if let Some(ledger) = self.ledger() {
+                    ledger.move_by(direction, rows);
+                }
+            }
+        }
+    }
+
+    pub(super) fn move_to_end(&mut self, direction: Direction) {
+        let is_short = matches!(self.view, View::Overview | View::Sites);
+        if is_short || self.display.help.is_some() || self.display.source.is_focused {
+            return self.move_by(direction, FAR);
+        }
+        self.display.cursor_moved(self.view, FAR as isize);
+        if let Some(outline) = self.outline() {
+            outline.move_to_end(direction);
+        } else if let Some(ledger) = self.ledger() {
+            ledger.cursor = match direction {
+                Direction::Forward => ledger.len().saturating_sub(1),
+                Direction::Back => 0,
+            };
+        }
+    }
+
+    pub(super) fn select_entry(&mut self, index: usize) {
+        self.selected_entry = index;
+        self.rank = match self.entries.get(index) {
+            Some(Entry::Class(class)) => match &self.findings.classes[*class] {
+                class if class.ranks.contains(self.rank) => self.rank,
+                class => class.example,
+            },
+            entry => (entry.and_then(|it| self.link(*it))).map_or(self.rank, |link| link.rank),
+        };
+    }
+
+    pub(super) fn unfold(&mut self, progress: &Progress) -> Result<()> {
+        if let Some(outline) = self.outline() {
+            if outline.current().is_open || outline.unfold() {
+                self.move_by(Direction::Forward, 1);
+            }
+        } else if let Some(ledger) = self.ledger() {
+            ledger.unfold();
+        } else {
+            self.open_row(progress)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn fold(&mut self) {
+        if let Some(outline) = self.outline() {
+            let moved = outline.fold();
+            self.display.cursor_moved(self.view, moved);
+        } else if let Some(ledger) = self.ledger() {
+            ledger.fold();
+        }
+    }
+
+    pub(super) fn open_row(&mut self, progress: &Progress) -> Result<()> {
+        let is_fold = |ledger: &mut Ledger| ledger.current().is_some_and(|row| row.is_fold);
+        let view = self.view;
+        match view {
+            View::Overview => return self.open_entry(progress),
+            View::Sites => return self.open_site(progress),
+            _ if self.ledger().is_some_and(is_fold) => return self.unfold(progress),
+            _ if self.selected_calls() != [None; 2] => return self.go_to_other_end(progress),
+            _ => {}
+        }
+        if let Some(outline) = self.outline() {
+            match outline.current().is_open {
+                true => _ = outline.fold(),
+                false => _ = outline.unfold(),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn step(&mut self, direction: Direction, progress: &Progress) -> Result<()> {
+        if self.view != View::Trace {
+            return self.show(View::Trace, progress);
+        }
+        let Some(outline) = self.outline() else {
+            self.move_by(direction, 1);
+            return Ok(());
+        };
+        let position = outline.here().position().to_vec();
+        let step = match direction {
+            Direction::Forward => Some(outline.navigator().seek(&Target::after(&position)))
+                .filter(|step| !step.position().is_empty())
+                .context("both runs end here")?,
+            Direction::Back => (outline.navigator().before(&Target::at(&position)))
+                .context("both runs begin here")?,
+        };
+        outline.step_to(step);
+        let rows = if direction == Direction::Back { -1 } else { 1 };
+        self.display.cursor_moved(View::Trace, rows);
+        Ok(())
+    }
+}

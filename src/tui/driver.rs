@@ -1,0 +1,140 @@
+//! The event loop. Any key may turn out to be long work, so every key is handled on another thread
+//! while this one stays free to show progress and to hear Esc.
+
+use std::collections::VecDeque;
+use std::process::Command;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use crossterm::event::{self, Event};
+use ratatui::buffer::Buffer;
+
+use super::app::{App, Effect};
+use super::keys::{Action, Key};
+use super::terminal::Terminal;
+use super::theme::Theme;
+use super::view;
+use crate::progress::{Cancelled, Progress};
+
+/// Work shorter than this shows no progress bar.
+const PATIENCE: Duration = Duration::from_millis(150);
+const REFRESH: Duration = Duration::from_millis(50);
+/// How often an idle viewer looks for a signal to stop.
+const IDLE: Duration = Duration::from_millis(200);
+
+struct Driver {
+    terminal: Terminal,
+    theme: Theme,
+    screen: Buffer,
+    /// What was typed during long work.
+    waiting: VecDeque<Event>,
+}
+
+/// Shows the progress of `open`, and then its viewer until the user quits.
+pub fn run(theme: Theme, open: impl FnOnce(&Progress) -> Result<App> + Send) -> Result<()> {
+    let mut driver = Driver {
+        terminal: Terminal::take().context("cannot use the terminal")?,
+        theme,
+        screen: Buffer::default(),
+        waiting: VecDeque::new(),
+    };
+    match driver.off_thread(open)? {
+        Err(error) if error.is::<Cancelled>() => Ok(()),
+        app => driver.serve(app?),
+    }
+}
+
+impl Driver {
+    fn serve(&mut self, mut app: App) -> Result<()> {
+        let mut event = None;
+        loop {
+            let area = self.terminal.area()?;
+            let (effect, screen) = self.off_thread(|progress| {
+                let effect = event.and_then(|event| app.handle(&event, progress));
+                (effect, app.draw(area))
+            })?;
+            self.screen = screen;
+            self.terminal.show(&self.screen)?;
+            event = None;
+            match effect {
+                None => event = self.next_event(app.is_settled())?,
+                Some(Effect::Quit) => return Ok(()),
+                Some(Effect::Suspend) => self.terminal.suspend()?,
+                Some(Effect::Mouse(on)) => self.terminal.set_mouse(on)?,
+                Some(Effect::Copy(text)) => self.terminal.copy(&text)?,
+                Some(Effect::Edit(command)) => {
+                    if let Err(error) = self.terminal.lend(|| edit(command))? {
+                        app.complain(&error);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Waits for one only if the screen has nothing more to fill in.
+    fn next_event(&mut self, is_settled: bool) -> Result<Option<Event>> {
+        if let Some(event) = self.waiting.pop_front() {
+            return Ok(Some(event));
+        }
+        while !event::poll(if is_settled { IDLE } else { Duration::ZERO })? {
+            if self.terminal.is_asked_to_stop() {
+                self.terminal.suspend()?;
+            } else if is_settled {
+                continue;
+            }
+            return Ok(None);
+        }
+        Ok(Some(event::read()?))
+    }
+
+    fn off_thread<T: Send>(&mut self, work: impl FnOnce(&Progress) -> T + Send) -> Result<T> {
+        let progress = &Progress::default();
+        let (running, finished) = mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            let worker = scope.spawn(move || {
+                let _running = running;
+                work(progress)
+            });
+            let mut wait = PATIENCE;
+            while finished.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
+                self.attend(progress).inspect_err(|_| progress.cancel())?;
+                wait = REFRESH;
+            }
+            Ok((worker.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    }
+
+    fn attend(&mut self, progress: &Progress) -> Result<()> {
+        while event::poll(Duration::ZERO)? {
+            let event = event::read()?;
+            match (event.as_key_press_event()).and_then(|key| Key::of(key).action()) {
+                Some(Action::Suspend) => self.terminal.suspend()?,
+                Some(action @ (Action::Cancel | Action::Quit)) => {
+                    progress.cancel();
+                    self.waiting = (action == Action::Quit)
+                        .then_some(event)
+                        .into_iter()
+                        .collect();
+                }
+                _ => self.waiting.push_back(event),
+            }
+        }
+        let mut screen = Buffer::empty(self.terminal.area()?);
+        if screen.area == self.screen.area {
+            screen.clone_from(&self.screen);
+        }
+        view::progress(&mut screen, progress);
+        self.theme.adapt(&mut screen);
+        Ok(self.terminal.show(&screen)?)
+    }
+}
+
+fn edit(mut editor: Command) -> Result<()> {
+    let name = editor.get_program().display().to_string();
+    let status = (editor.status()).with_context(|| format!("cannot run {name}; set $EDITOR"))?;
+    if !status.success() {
+        bail!("{name} ended with {status}");
+    }
+    Ok(())
+}

@@ -1,0 +1,155 @@
+//! Which children share a row. What is dull folds together, and what is not gets its own.
+
+use provscope_trace::position::{Key, Level, LevelKind};
+
+use super::span::{self, Span};
+use super::survey::{Shape, Summary, Survey};
+use crate::align::Presence;
+use crate::tui::keys::Direction;
+
+/// A loop with more divergences than this stays one row until it is unfolded.
+const FEW_DIVERGENCES: u64 = 2;
+
+/// This many calls under one instruction are listed, not folded.
+const FEW_CALLBACKS: u64 = 3;
+/// Of what one run does alone, this many rows are shown before the rest is folded.
+const ROWS_APART: u8 = 4;
+
+/// How finely a span is to be shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Grain {
+    /// All between two things of interest is one row, but for this many rows of context at the end.
+    Stretches(u8),
+    /// The same, but for this many rows at the start if one run is alone there.
+    Apart(u8),
+    /// A row for each block, call and loop.
+    Points,
+    /// A row for each iteration too.
+    Each,
+}
+
+pub const COARSE: Grain = Grain::Stretches(0);
+
+/// The parts into which a span falls, or `None` if it is one row. Only the part at the end that is
+/// approached in `direction` need be final; the others are split again if they come into sight.
+pub fn split(
+    survey: &mut Survey,
+    span: &Span,
+    summary: &Summary,
+    grain: Grain,
+    direction: Direction,
+) -> Option<Vec<(Span, Grain)>> {
+    let (first, last) = (summary.first.key(), summary.last.key());
+    let near = match direction {
+        Direction::Forward => &summary.first,
+        Direction::Back => &summary.last,
+    };
+    let starts_apart = summary.first.presence != Presence::Both;
+    let cuts = match summary.shape() {
+        Shape::Call if summary.last.parting.is_some() => vec![last],
+        Shape::Event | Shape::Call | Shape::Iteration => return None,
+        _ if grain == Grain::Each => child_bounds(survey, span, near.level()),
+        Shape::Iterations | Shape::Callbacks => within_point(survey, span, summary)?,
+        Shape::Stretch if first.point == last.point => vec![last],
+        Shape::Stretch => match grain {
+            Grain::Stretches(context @ 1..) => {
+                let [cut, _] = span::point_bounds(last);
+                let before = (span.part(span.from, cut)?, Grain::Stretches(context - 1));
+                return Some(vec![before, (span.part(cut, span.to)?, COARSE)]);
+            }
+            Grain::Points => span::point_bounds(near.key()).into(),
+            _ if starts_apart => return split_apart(survey, span, summary, grain),
+            _ => {
+                let child = (survey.diverging_child(span, summary, direction))
+                    .or_else(|| survey.differing_child(span, summary, direction))?;
+                span::point_bounds(child.key).into()
+            }
+        },
+    };
+    let grain = match grain {
+        Grain::Stretches(_) | Grain::Apart(_) => COARSE,
+        finer => finer,
+    };
+    let cuts: Vec<_> = (cuts.into_iter())
+        .filter(|cut| first < *cut && *cut <= last)
+        .collect();
+    (!cuts.is_empty()).then(|| cut(span, &cuts).map(|part| (part, grain)).collect())
+}
+
+/// Splits a stretch that begins with what one run does alone.
+fn split_apart(
+    survey: &mut Survey,
+    span: &Span,
+    summary: &Summary,
+    grain: Grain,
+) -> Option<Vec<(Span, Grain)>> {
+    let [_, second] = span::point_bounds(summary.first.key());
+    let (cut, grains) = match grain {
+        Grain::Apart(0) if summary.only().is_some() => return None,
+        Grain::Apart(0) => {
+            let other = survey.next_child_of(1 - summary.first.presence.leader()?, span)?;
+            (
+                span::point_bounds(other.key)[0].max(second),
+                [grain, COARSE],
+            )
+        }
+        Grain::Apart(rows) => (second, [COARSE, Grain::Apart(rows - 1)]),
+        _ => (second, [COARSE, Grain::Apart(ROWS_APART - 1)]),
+    };
+    let parts = [span.part(span.from, cut)?, span.part(cut, span.to)?];
+    Some(parts.into_iter().zip(grains).collect())
+}
+
+/// Where to cut the iterations of one loop, or the calls under one instruction.
+fn within_point(survey: &mut Survey, span: &Span, summary: &Summary) -> Option<Vec<Key>> {
+    let is_few = summary.shape() == Shape::Callbacks
+        && summary.last.key().count - summary.first.key().count < FEW_CALLBACKS;
+    if is_few || (summary.first.presence != Presence::Both && summary.only().is_none()) {
+        return Some(child_bounds(survey, span, summary.first.level()));
+    }
+    match summary.significant {
+        // Once data differs it usually stays so, and only the start of that is news.
+        0 => (survey.differing_child(span, summary, Direction::Forward)).map(|it| vec![it.key]),
+        1..=FEW_DIVERGENCES => {
+            let child = survey.diverging_child(span, summary, Direction::Forward)?;
+            Some(child_bounds(survey, span, child))
+        }
+        _ => None,
+    }
+}
+
+/// The bounds of one child. A call and its return go together, unless the runs meet or part there.
+fn child_bounds(survey: &mut Survey, span: &Span, child: Level) -> Vec<Key> {
+    let mut bounds = vec![child.key, span::after(child.key)];
+    let edge = match child.kind {
+        LevelKind::Frame => survey.edge(&span.scope, bounds[1]),
+        LevelKind::Return => survey.edge(&span.scope, bounds[0]),
+        _ => return bounds,
+    };
+    if let (Some(call), Some(back)) = (edge.previous, edge.next)
+        && (call.level().kind, back.level().kind) == (LevelKind::Frame, LevelKind::Return)
+        && (call.presence == back.presence && back.parting.is_none())
+        && span.contains(call.key())
+    {
+        bounds = vec![call.key(), span::after(back.key())];
+    }
+    bounds
+}
+
+/// The parts of a span between rising cuts.
+pub fn cut<'a>(span: &'a Span, cuts: &'a [Key]) -> impl Iterator<Item = Span> + 'a {
+    let starts = [span.from].into_iter().chain(cuts.iter().copied());
+    let ends = cuts.iter().copied().chain([span.to]);
+    starts
+        .zip(ends)
+        .filter_map(|(from, to)| span.part(from, to))
+}
+
+/// The cuts that set one child apart, and an iteration's loop apart from what is around it.
+pub fn cuts_around(child: Level) -> Vec<Key> {
+    let ([start, end], next) = (span::point_bounds(child.key), span::after(child.key));
+    match child.kind {
+        LevelKind::Loop => vec![start, child.key, next, end],
+        _ => vec![child.key, next],
+    }
+}

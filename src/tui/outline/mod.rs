@@ -1,0 +1,349 @@
+//! The merged events of one rank as a folded outline. There is no terminal code here.
+//!
+//! The outline is a list of spans that cover the run. Most are *gaps*, about which nothing is
+//! known. When a gap is about to be seen it is split, by [`grouping`], until its near end is one
+//! row. So the cost follows what is shown, and a billion blocks open as fast as a hundred.
+//!
+//! ```text
+//! gap                       = iterations 1-4811 identical
+//! ▾ iteration 4812    ->    ▾ iteration 4812
+//!     gap                       ~ MPI_Recv
+//!     cursor                    cursor
+//! ```
+
+mod grouping;
+mod span;
+mod survey;
+
+use provscope_trace::position::{self, Key, Level};
+
+use super::keys::Direction;
+use super::landmarks::Landmarks;
+use crate::align::{Navigator, Step};
+use grouping::{COARSE, Grain};
+use span::{Scope, Span};
+use survey::Survey;
+
+pub use survey::{Child, Shape, Summary};
+
+/// Rows before a jump's target that are shown one by one.
+const CONTEXT: u8 = 2;
+/// A move past more callers than this starts a new outline.
+const MAX_WIDENING: usize = 64;
+
+pub struct Row {
+    span: Span,
+    pub indent: usize,
+    pub is_open: bool,
+    pub summary: Summary,
+}
+
+impl Row {
+    /// How many calls and iterations are around it.
+    pub fn depth(&self) -> usize {
+        self.span.scope.depth()
+    }
+}
+
+enum Item {
+    Gap(Span, usize, Grain),
+    /// The heading of an open call or iteration, which has not been looked at yet.
+    Heading(Span, usize),
+    Row(Box<Row>),
+}
+
+impl Item {
+    fn place(&self) -> (&Span, usize) {
+        match self {
+            Self::Gap(span, indent, _) | Self::Heading(span, indent) => (span, *indent),
+            Self::Row(row) => (&row.span, row.indent),
+        }
+    }
+
+    fn is_open(&self) -> bool {
+        matches!(self, Self::Heading(..)) || matches!(self, Self::Row(row) if row.is_open)
+    }
+}
+
+pub struct Outline {
+    survey: Survey,
+    items: Vec<Item>,
+    /// Always a row.
+    cursor: usize,
+    /// The callers beyond `items`, which are added one by one as they come into sight.
+    outer: Vec<Level>,
+    /// The first event of the cursor's row.
+    here: Step,
+}
+
+impl Outline {
+    /// An outline that is open at one event. `None` at the end of the run.
+    pub fn new(navigator: Navigator, landmarks: Landmarks, here: Step) -> Option<Self> {
+        here.position().first()?;
+        let mut outline = Self {
+            survey: Survey::new(navigator, landmarks),
+            items: Vec::new(),
+            cursor: 0,
+            outer: Vec::new(),
+            here: here.clone(),
+        };
+        outline.jump(here);
+        Some(outline)
+    }
+
+    pub fn here(&self) -> &Step {
+        &self.here
+    }
+
+    pub fn current(&self) -> &Row {
+        self.row(0).expect("the cursor is on a row")
+    }
+
+    pub fn navigator(&mut self) -> &mut Navigator {
+        &mut self.survey.navigator
+    }
+
+    pub fn landmarks(&self) -> &Landmarks {
+        &self.survey.landmarks
+    }
+
+    /// The row this far from the cursor, once [`Self::build`] has made it.
+    pub fn row(&self, offset: isize) -> Option<&Row> {
+        match self.items.get(self.cursor.checked_add_signed(offset)?)? {
+            Item::Row(row) => Some(row),
+            _ => None,
+        }
+    }
+
+    /// Makes the row this far from the cursor, given those between. `None` past an end of the run.
+    pub fn build(&mut self, offset: isize) -> Option<&Row> {
+        let direction = match offset {
+            0.. => Direction::Forward,
+            _ => Direction::Back,
+        };
+        while self.row(offset).is_none() {
+            let index = self.cursor.checked_add_signed(offset);
+            match index.filter(|index| *index < self.items.len()) {
+                Some(index) => self.refine(index, direction),
+                None => self.widen()?,
+            }
+        }
+        self.row(offset)
+    }
+
+    /// Moves the cursor by up to this many rows.
+    pub fn move_by(&mut self, rows: isize) {
+        let mut moved = 0;
+        while moved != rows && self.build(moved + rows.signum()).is_some() {
+            moved += rows.signum();
+        }
+        self.select(self.cursor.saturating_add_signed(moved));
+    }
+
+    pub fn move_to_end(&mut self, direction: Direction) {
+        // Below a very deep call, the rows in between would take long to list.
+        if self.outer.len() > MAX_WIDENING {
+            self.outer.clear();
+            self.items = vec![Item::Gap(Span::whole(Scope::on_spine(0)), 0, COARSE)];
+        }
+        while self.widen().is_some() {}
+        self.cursor = 0;
+        if direction == Direction::Forward {
+            while !matches!(self.items.last(), Some(Item::Row(_)) | None) {
+                self.refine(self.items.len() - 1, Direction::Back);
+            }
+            self.cursor = self.items.len() - 1;
+        }
+        self.select(self.cursor);
+    }
+
+    /// Opens the outline afresh at an event, with all else folded.
+    pub fn jump(&mut self, step: Step) {
+        let Some((_, around)) = step.position().split_last() else {
+            return;
+        };
+        self.survey.set_spine(step.position());
+        self.outer = around.to_vec();
+        let whole = Span::whole(Scope::on_spine(around.len()));
+        self.items = vec![Item::Gap(whole, around.len(), COARSE)];
+        self.cursor = 0;
+        self.reveal(step, [Grain::Stretches(CONTEXT), COARSE]);
+    }
+
+    /// Goes to an event near the cursor, and leaves the rows around as they are.
+    pub fn step_to(&mut self, step: Step) {
+        if !step.position().is_empty() {
+            self.reveal(step, [Grain::Points; 2]);
+        }
+    }
+
+    /// Says whether there was anything to unfold.
+    pub fn unfold(&mut self) -> bool {
+        let Item::Row(row) = &mut self.items[self.cursor] else {
+            return false;
+        };
+        let (span, indent, child) = (row.span.clone(), row.indent + 1, row.summary.first.key());
+        let inner = match row.summary.shape() {
+            _ if row.is_open => return false,
+            Shape::Event => return false,
+            Shape::Stretch => vec![(span, Grain::Points)],
+            Shape::Iterations | Shape::Callbacks => vec![(span, Grain::Each)],
+            Shape::Call | Shape::Iteration => {
+                let is_dull = row.summary.significant == 0;
+                let grain = if is_dull { Grain::Points } else { COARSE };
+                let back = span.part(span::after(child), span.to);
+                let parts = [Span::whole(span.scope.child(child))].into_iter();
+                parts.chain(back).map(|part| (part, grain)).collect()
+            }
+        };
+        row.is_open = true;
+        let gaps = (inner.into_iter()).map(|(span, grain)| Item::Gap(span, indent, grain));
+        self.replace(self.cursor + 1..self.cursor + 1, gaps.collect());
+        true
+    }
+
+    /// Folds the cursor's row, or if it is folded, goes to the row that holds it. Gives about how
+    /// many rows the cursor moved.
+    pub fn fold(&mut self) -> isize {
+        let indent = self.current().indent;
+        if let Item::Row(row) = &mut self.items[self.cursor]
+            && std::mem::take(&mut row.is_open)
+        {
+            let below = self.items[self.cursor + 1..].iter();
+            let inside = below.take_while(|item| item.place().1 > indent).count();
+            self.replace(self.cursor + 1..self.cursor + 1 + inside, Vec::new());
+            return 0;
+        }
+        let parent = |outline: &Self| {
+            let above = &outline.items[..outline.cursor];
+            above.iter().rposition(|item| item.place().1 < indent)
+        };
+        let parent = parent(self).or_else(|| self.widen().and_then(|()| parent(self)));
+        let (from, to) = (self.cursor, parent.unwrap_or(self.cursor));
+        self.select(to);
+        to as isize - from as isize
+    }
+
+    fn select(&mut self, index: usize) {
+        self.cursor = index;
+        self.build(0);
+        let span = self.current().span.clone();
+        self.here = self.survey.first_step(&span);
+    }
+
+    /// Splits and opens what holds an event until it has a row. `grains` are for its neighbours.
+    fn reveal(&mut self, step: Step, grains: [Grain; 2]) {
+        let position = step.position();
+        let keys: Vec<Key> = position::keys(position).collect();
+        let spine = self.survey.spine().iter().zip(&keys);
+        let on_spine = spine.take_while(|(own, other)| own == other).count();
+        let holds = |item: &Item| {
+            let (span, _) = item.place();
+            let child = span.scope.child_holding(&keys, on_spine);
+            !item.is_open() && child.is_some_and(|child| span.contains(child))
+        };
+        loop {
+            let Some(index) = self.items.iter().position(holds) else {
+                match self.outer.len().saturating_sub(on_spine) {
+                    0..=MAX_WIDENING if self.widen().is_some() => continue,
+                    _ => return self.jump(step),
+                }
+            };
+            let depth = self.items[index].place().0.scope.depth();
+            let is_event = depth + 1 == position.len();
+            let grains = if is_event { grains } else { [COARSE; 2] };
+            self.cursor = self.set_apart(index, position[depth], is_event, grains);
+            if is_event {
+                self.build(0);
+                self.here = step;
+                return;
+            }
+        }
+    }
+
+    /// Gives a child of the item at `index` an item of its own, open unless it is an event.
+    fn set_apart(
+        &mut self,
+        index: usize,
+        child: Level,
+        is_event: bool,
+        grains: [Grain; 2],
+    ) -> usize {
+        let (span, indent) = self.items[index].place();
+        let grains = match self.items[index] {
+            Item::Gap(.., Grain::Each) => [Grain::Each; 2],
+            _ => grains,
+        };
+        let (mut items, mut own) = (Vec::new(), 0);
+        for part in grouping::cut(span, &grouping::cuts_around(child)) {
+            if !part.contains(child.key) {
+                let grain = grains[usize::from(part.from > child.key)];
+                items.push(Item::Gap(part, indent, grain));
+                continue;
+            }
+            own = items.len();
+            let inside = Span::whole(part.scope.child(child.key));
+            match is_event {
+                true => items.push(Item::Gap(part, indent, COARSE)),
+                false => items.extend([
+                    Item::Heading(part, indent),
+                    Item::Gap(inside, indent + 1, COARSE),
+                ]),
+            }
+        }
+        self.replace(index..index + 1, items);
+        index + own
+    }
+
+    /// Adds the next caller or loop around all items.
+    fn widen(&mut self) -> Option<()> {
+        let child = self.outer.pop()?;
+        let indent = self.outer.len();
+        let whole = Span::whole(Scope::on_spine(indent));
+        let (mut above, mut below) = (Vec::new(), Vec::new());
+        for part in grouping::cut(&whole, &grouping::cuts_around(child)) {
+            match part.from.cmp(&child.key) {
+                _ if part.contains(child.key) => above.push(Item::Heading(part, indent)),
+                std::cmp::Ordering::Less => above.push(Item::Gap(part, indent, COARSE)),
+                _ => below.push(Item::Gap(part, indent, COARSE)),
+            }
+        }
+        self.replace(0..0, above);
+        self.items.extend(below);
+        Some(())
+    }
+
+    /// Takes a gap or heading one step nearer to being rows.
+    fn refine(&mut self, index: usize, direction: Direction) {
+        let item = &self.items[index];
+        let ((span, indent), is_open) = (item.place(), item.is_open());
+        let summary = self.survey.summarise(span);
+        let parts = match (item, &summary) {
+            (Item::Gap(.., grain), Some(summary)) => {
+                grouping::split(&mut self.survey, span, summary, *grain, direction)
+            }
+            _ => None,
+        };
+        let items = match parts {
+            Some(parts) => (parts.into_iter())
+                .map(|(part, grain)| Item::Gap(part, indent, grain))
+                .collect(),
+            None => Vec::from_iter(summary.map(|summary| {
+                Item::Row(Box::new(Row {
+                    span: span.clone(),
+                    indent,
+                    is_open,
+                    summary,
+                }))
+            })),
+        };
+        self.replace(index..index + 1, items);
+    }
+
+    fn replace(&mut self, old: std::ops::Range<usize>, new: Vec<Item>) {
+        if old.end <= self.cursor {
+            self.cursor = self.cursor + new.len() - old.len();
+        }
+        self.items.splice(old, new);
+    }
+}

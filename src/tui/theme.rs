@@ -1,0 +1,112 @@
+//! Every colour, and what becomes of colours and line art where a terminal has none.
+//!
+//! Views always draw in colour and Unicode; [`Theme::adapt`] then reduces the finished screen.
+//! Colours are the terminal's own sixteen, so that they suit a light background too.
+
+use ratatui::buffer::Buffer;
+use ratatui::style::{Color, Modifier, Style};
+
+use crate::align::Verdict;
+
+pub const PLAIN: Style = Style::new();
+pub const STRONG: Style = Style::new().add_modifier(Modifier::BOLD);
+pub const FAINT: Style = Style::new().fg(Color::Indexed(244));
+pub const RULE: Style = Style::new().fg(Color::Indexed(240));
+pub const KEY: Style = STRONG.fg(Color::Blue);
+pub const CURRENT_TAB: Style = STRONG.fg(Color::Blue).add_modifier(Modifier::REVERSED);
+pub const SAME: Style = Style::new().fg(Color::Green);
+pub const DIFFERS: Style = Style::new().fg(Color::Yellow);
+pub const DIVERGES: Style = STRONG.fg(Color::Red);
+/// What only the first run did, and only the second.
+pub const SIDES: [Style; 2] = [
+    Style::new().fg(Color::Cyan),
+    Style::new().fg(Color::Magenta),
+];
+
+const SELECTED: Color = Color::Indexed(238);
+/// The selection of the pane that does not have the keys.
+const MARKED: Color = Color::Indexed(235);
+
+pub fn selection(focused: bool) -> Style {
+    Style::new().bg(if focused { SELECTED } else { MARKED })
+}
+
+pub fn verdict(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Identical => SAME,
+        Verdict::MessagesDiffer | Verdict::Incomplete => DIFFERS,
+        Verdict::Diverged => DIVERGES,
+    }
+}
+
+/// For a kind of token of the highlighter.
+pub fn syntax(kind: &str) -> Style {
+    match kind {
+        "comment" => FAINT,
+        "keyword" | "boolean" => Style::new().fg(Color::Blue),
+        "string" | "character" => Style::new().fg(Color::Green),
+        "digit" | "attribute" | "macro" => Style::new().fg(Color::Yellow),
+        "function" => STRONG,
+        _ => PLAIN,
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Theme {
+    pub colour: bool,
+    pub unicode: bool,
+}
+
+impl Theme {
+    pub fn from_environment() -> Self {
+        let set = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(set);
+        let is_utf8 = |locale: String| locale.to_lowercase().replace('-', "").contains("utf8");
+        Self {
+            colour: set("NO_COLOR").is_none(),
+            unicode: locale.is_some_and(is_utf8),
+        }
+    }
+
+    pub fn adapt(self, screen: &mut Buffer) {
+        for cell in &mut screen.content {
+            if !self.colour {
+                cell.modifier.set(
+                    Modifier::REVERSED,
+                    cell.bg == SELECTED || cell.modifier.contains(Modifier::REVERSED),
+                );
+                (cell.fg, cell.bg) = (Color::Reset, Color::Reset);
+            } else if cell.bg != Color::Reset {
+                cell.fg = on_dark(cell.fg);
+            }
+            if !self.unicode && !cell.symbol().is_ascii() {
+                cell.set_char(ascii(cell.symbol()));
+            }
+        }
+    }
+}
+
+/// The selection is dark whatever the terminal's background is.
+fn on_dark(colour: Color) -> Color {
+    match colour {
+        Color::Reset => Color::White,
+        Color::Red => Color::LightRed,
+        Color::Blue => Color::LightBlue,
+        Color::Magenta => Color::LightMagenta,
+        Color::Indexed(_) => Color::Indexed(250),
+        other => other,
+    }
+}
+
+fn ascii(symbol: &str) -> char {
+    match symbol {
+        "│" => '|',
+        "─" | "▾" => '-',
+        "▸" | "┬" | "┴" | "┤" | "├" | "╭" | "╮" | "╰" | "╯" => '+',
+        "→" | "›" => '>',
+        "…" | "·" | "░" => '.',
+        "█" | "▮" => '#',
+        "◆" => '@',
+        _ => '?',
+    }
+}

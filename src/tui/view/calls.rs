@@ -1,0 +1,251 @@
+//! MPI calls side by side: the Messages view, the Trace of runs without blocks, and one call in full.
+
+use std::time::Duration;
+
+use provscope_trace::calls::{Call, CallLog, CommId, Operation, Outcome, Payload};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+use super::list::{Content, Line, Window};
+use crate::align::{Alignment, Place};
+use crate::report::words;
+use crate::tui::app::App;
+use crate::tui::keys::{Direction, View};
+use crate::tui::ledger::{Ledger, Row};
+use crate::tui::paint::{self, Text};
+use crate::tui::rank::leading;
+use crate::tui::theme;
+
+pub const COARSER: &str = "MPI calls only: coarser than a build with `provscope cc` gives";
+/// A title and all that is usually known of a call.
+pub const DETAIL_LINES: u16 = 6;
+
+pub fn title(view: View, ledger: &Ledger) -> Text {
+    let counts = [0, 1].map(|side| words::number(ledger.log(side).len()));
+    match (view, counts) {
+        (View::Trace, _) => Text::new(COARSER, theme::DIFFERS),
+        (_, [first, second]) if first == second => Text::new(
+            words::counted(ledger.log(0).len(), "MPI call"),
+            theme::PLAIN,
+        ),
+        (_, [first, second]) => Text::new(format!("{first} | {second} MPI calls"), theme::PLAIN),
+    }
+}
+
+pub fn tally(ledger: &Ledger) -> Text {
+    let all = ledger.differences.len();
+    match ledger.differences.contains(ledger.cursor) {
+        _ if ledger.folds => Text::default(),
+        true => {
+            let own = words::number(ledger.differences.below(ledger.cursor) + 1);
+            Text::new(
+                format!("difference {own}/{} ", words::number(all)),
+                theme::DIFFERS,
+            )
+        }
+        false => Text::new(words::counted(all, "difference") + " ", theme::FAINT),
+    }
+}
+
+pub fn draw(app: &mut App, screen: &mut Buffer, mut area: Rect) {
+    super::trace::column_titles(&app.findings, screen, &mut area);
+    let (alignment, view) = (&app.findings.alignment, app.view);
+    let cursor_line = app.display.cursor_lines[view as usize];
+    let ledger = app.open.as_mut().and_then(|open| open.ledger.as_mut());
+    let window = ledger.and_then(|ledger| {
+        let current = ledger.current()?;
+        let (mut highest, mut lowest) = (current.clone(), current);
+        Window::fill(cursor_line, area.height, |offset| {
+            let row = match offset {
+                0 => &highest,
+                ..0 => {
+                    highest = ledger.neighbour(&highest, Direction::Back)?;
+                    &highest
+                }
+                _ => {
+                    lowest = ledger.neighbour(&lowest, Direction::Forward)?;
+                    &lowest
+                }
+            };
+            Some(vec![row_line(alignment, ledger, row)].into())
+        })
+    });
+    match window {
+        Some(window) => window.draw(&mut app.display, view, screen, area),
+        None => {
+            Text::new("  This rank has no MPI calls to compare.", theme::DIFFERS).draw(screen, area)
+        }
+    }
+}
+
+fn row_line(alignment: &Alignment, ledger: &mut Ledger, row: &Row) -> Line {
+    let count = row.slots.end - row.slots.start;
+    if row.is_fold {
+        let text = Text::new("▸ ", theme::FAINT).and(words::counted(count, "call"), theme::STRONG);
+        let text = Content::Wide(text.and("  identical", theme::SAME));
+        return Line::new(Text::new("=", theme::SAME), text);
+    }
+    let calls = [0, 1].map(|side| Some(ledger.call(side, row.calls[side]?)));
+    let descriptions = calls.each_ref().map(|call| match call.as_ref()? {
+        Ok(call) if count == 1 => Some(words::call(call)),
+        Ok(call) => Some(format!(
+            "{} ({} polls)",
+            words::call(call),
+            words::number(count)
+        )),
+        Err(problem) => Some(problem.clone()),
+    });
+    let place = leading(row.calls).and_then(|(side, _)| {
+        let call = calls[side].as_ref()?.as_ref().ok()?;
+        Some(Place::of_call(
+            &alignment.runs[side],
+            ledger.log(side),
+            call,
+        ))
+    });
+    let place = place.filter(|place| *place != Place::default());
+    let place = place.map_or(String::new(), |place| format!("  {place}"));
+    line(
+        "",
+        descriptions,
+        ledger.differs(row),
+        Text::new(place, theme::FAINT),
+    )
+}
+
+/// One line for a call that either run or both make.
+pub fn line(lead: &str, descriptions: [Option<String>; 2], differs: bool, place: Text) -> Line {
+    let text = |description: &str, style: Style| {
+        let (name, rest) = description.split_at(description.find(' ').unwrap_or(description.len()));
+        Text::new(lead, theme::PLAIN)
+            .and(name, style.patch(theme::STRONG))
+            .and(rest, style)
+    };
+    let (sign, style) = match differs {
+        true => (Text::new("~", theme::DIFFERS), theme::DIFFERS),
+        false => (Text::new("=", theme::FAINT), theme::PLAIN),
+    };
+    match descriptions {
+        [Some(first), Some(second)] if first == second => {
+            let remark = if differs { "  different data" } else { "" };
+            let text = text(&first, theme::PLAIN).and(remark, style).join(place);
+            Line::new(sign, Content::Wide(text))
+        }
+        [Some(first), Some(second)] => {
+            let sign = if differs {
+                sign
+            } else {
+                Text::new("~", theme::FAINT)
+            };
+            Line::new(
+                sign,
+                Content::Split([text(&first, style), text(&second, style)]),
+            )
+        }
+        [first, second] => {
+            let side = usize::from(first.is_none());
+            let description = first.or(second).unwrap_or_default();
+            Line::one_sided(side, text(&description, theme::SIDES[side]).join(place))
+        }
+    }
+}
+
+/// Draws the selected call in full, if it is one, and takes its lines off `area`.
+pub fn details(app: &mut App, screen: &mut Buffer, area: &mut Rect) {
+    let indices = app.selected_calls();
+    let Some(open) = app.open.as_mut().filter(|_| indices != [None; 2]) else {
+        return;
+    };
+    let Some(ledger) = &mut open.ledger else {
+        return;
+    };
+    let facts = [0, 1].map(|side| {
+        let call = indices[side].and_then(|index| ledger.call(side, index).ok());
+        call.map_or(Vec::new(), |call| {
+            facts(&call, ledger.log(side), &open.counters[side])
+        })
+    });
+    let numbers = indices.map(|index| index.map_or("none".to_owned(), words::number));
+    let title = Text::new(format!("call {}", numbers.join(" | ")), theme::STRONG);
+    paint::rule(screen, paint::take_lines(area, 1), title, Text::default());
+    for index in 0..facts[0].len().max(facts[1].len()) {
+        let texts = [0, 1].map(|side| {
+            let Some((label, value)) = facts[side].get(index) else {
+                return Text::default();
+            };
+            let differs = (facts[1 - side].get(index)).is_some_and(|(_, other)| other != value);
+            let matters = differs && matches!(label.as_str(), "sent" | "got" | "comm");
+            let style = if matters {
+                theme::DIFFERS
+            } else {
+                theme::PLAIN
+            };
+            Text::new(format!("{label:<4} "), theme::FAINT).and(value, style)
+        });
+        let line = Line::new(Text::default(), Content::Split(texts));
+        line.draw(0, screen, paint::take_lines(area, 1));
+    }
+}
+
+fn facts(call: &Call, log: &CallLog, counters: &[String]) -> Vec<(String, String)> {
+    let sent = call.started.iter().filter_map(|operation| match operation {
+        Operation::Send(_, payload) => Some(*payload),
+        Operation::Collective(share) => Some(share.contribution),
+        _ => None,
+    });
+    let got = call.completed.iter().filter_map(|done| match done.outcome {
+        Outcome::Received(_, payload) | Outcome::Result(payload) => Some(payload),
+        _ => None,
+    });
+    let took = (call.time).map(|time| Duration::from_nanos(time.end.saturating_sub(time.start)));
+    let fixed = [
+        ("comm", communicator(call, log)),
+        ("sent", payloads(sent)),
+        ("got", payloads(got)),
+        (
+            "took",
+            took.map(|took| format!("{took:.1?}").replace('µ', "u")),
+        ),
+        ("thread", (call.thread > 0).then(|| call.thread.to_string())),
+        (
+            "note",
+            call.released.then(|| "released by the replay".to_owned()),
+        ),
+    ];
+    let fixed = (fixed.into_iter()).filter_map(|(label, value)| Some((label.to_owned(), value?)));
+    let counts = call
+        .counters
+        .iter()
+        .map(|count| format!("+{}", words::number(*count)));
+    fixed.chain(counters.iter().cloned().zip(counts)).collect()
+}
+
+fn communicator(call: &Call, log: &CallLog) -> Option<String> {
+    let id = call.started.iter().find_map(|operation| match operation {
+        Operation::Send(to, _) | Operation::Receive(to) | Operation::Probe(to) => Some(to.comm),
+        Operation::Collective(share) => Some(share.comm),
+        Operation::Foreign => None,
+    })?;
+    let size = (log.communicator(id)).map(|it| words::counted(it.members.len() as u64, "rank"));
+    Some(match id {
+        CommId::WORLD => "MPI_COMM_WORLD".to_owned(),
+        _ => format!(
+            "{:08x}, {}",
+            id.0 >> 32,
+            size.as_deref().unwrap_or("unknown size")
+        ),
+    })
+}
+
+fn payloads(payloads: impl Iterator<Item = Payload>) -> Option<String> {
+    let describe = |payload: Payload| {
+        let size = words::counted(payload.bytes.filter(|bytes| *bytes > 0)?, "byte");
+        Some(match payload.hash {
+            Some(hash) => format!("{size}, hash {:08x}", hash as u32),
+            None => size,
+        })
+    };
+    let all: Vec<_> = payloads.filter_map(describe).collect();
+    (!all.is_empty()).then(|| all.join("; "))
+}

@@ -1,0 +1,242 @@
+//! Draws the state. This file has the frame around the four views, and what is kept between frames.
+
+mod calls;
+mod list;
+mod overlay;
+mod overview;
+mod rows;
+mod sites;
+mod source;
+mod strip;
+mod table;
+mod trace;
+
+use std::time::{Duration, Instant};
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+
+use super::app::{App, Question};
+use super::keys::{self, View};
+use super::paint::{self, Text};
+use super::source::Sources;
+use super::theme;
+use crate::align::{Findings, Verdict};
+use crate::report::words;
+
+pub use overlay::progress;
+
+/// What a frame has not worked out in this time is left to the next, so that keys never wait.
+const FRAME_BUDGET: Duration = Duration::from_millis(5);
+/// From this width on, the source is beside the list and not below it.
+const WIDE: u16 = 140;
+/// With fewer lines than this for both, the list gets them all.
+const TALL_ENOUGH: u16 = 12;
+
+/// What the mouse is on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hit {
+    Tab(View),
+    /// This far from the selected row.
+    Row(isize),
+    /// Where the runs together have come this far.
+    Strip(u64),
+    Source,
+}
+
+pub struct Display {
+    pub source: source::Pane,
+    /// The first line shown of the help, if that is open.
+    pub help: Option<usize>,
+    pub is_settled: bool,
+    sources: Sources,
+    /// For each view, the line of its list that the cursor is on. `None` after a jump.
+    cursor_lines: [Option<isize>; 4],
+    /// The line of each row in sight, by its view and its offset from the selected one.
+    row_lines: Vec<((View, isize), isize)>,
+    list_height: u16,
+    hits: Vec<(Rect, Hit)>,
+    deadline: Instant,
+}
+
+impl Display {
+    pub fn new(with_source: bool) -> Self {
+        Self {
+            source: source::Pane::new(with_source),
+            help: None,
+            is_settled: false,
+            sources: Sources::default(),
+            cursor_lines: [Some(isize::MAX), None, Some(0), None],
+            row_lines: Vec::new(),
+            list_height: 0,
+            hits: Vec::new(),
+            deadline: Instant::now(),
+        }
+    }
+
+    /// How many rows make a page.
+    pub fn page(&self) -> usize {
+        self.list_height.saturating_sub(2).max(1).into()
+    }
+
+    pub fn hit(&self, x: u16, y: u16) -> Option<Hit> {
+        let mut hits = self.hits.iter();
+        hits.find_map(|(area, hit)| area.contains(Position { x, y }).then_some(*hit))
+    }
+
+    pub fn cursor_moved(&mut self, view: View, rows: isize) {
+        let mut in_sight = self.row_lines.drain(..);
+        let line = in_sight.find_map(|(row, line)| (row == (view, rows)).then_some(line));
+        let edge = if rows < 0 { 0 } else { isize::MAX };
+        self.cursor_lines[view as usize] = line.or(Some(edge));
+    }
+
+    pub fn cursor_jumped(&mut self) {
+        self.cursor_lines[View::Trace as usize] = None;
+        self.cursor_lines[View::Messages as usize] = None;
+    }
+}
+
+pub fn draw(app: &mut App, screen: &mut Buffer) {
+    app.display.hits.clear();
+    app.display.row_lines.clear();
+    (app.display.is_settled, app.display.deadline) = (true, Instant::now() + FRAME_BUDGET);
+    let mut body = screen.area;
+    footer(app, screen, paint::take_last_lines(&mut body, 1));
+    tabs(app, screen, paint::take_lines(&mut body, 1));
+    if let Some(top) = &mut app.display.help {
+        return overlay::help(screen, body, top);
+    }
+    match app.view {
+        View::Overview => overview::heading(app, screen, &mut body),
+        View::Sites => sites::heading(app, screen, &mut body),
+        View::Trace | View::Messages => trace::heading(app, screen, &mut body),
+    }
+    let (list, mut side) = divide(app, screen, body);
+    match app.view {
+        View::Overview => overview::draw(app, screen, list),
+        View::Sites => sites::draw(app, screen, list),
+        View::Trace if app.shows_outline() => trace::draw(app, screen, list),
+        View::Trace | View::Messages => calls::draw(app, screen, list),
+    }
+    if side.width < body.width || app.view == View::Messages {
+        calls::details(app, screen, &mut side);
+    }
+    source::draw(app, screen, side);
+}
+
+/// The words on a row of the Overview or of Sites, for searching.
+pub fn row_text(app: &App, row: usize) -> String {
+    match app.view {
+        View::Sites => sites::text(&app.findings, row),
+        _ => overview::text(app, row),
+    }
+}
+
+/// The areas of the list and of the panes that explain its selected row.
+fn divide(app: &App, screen: &mut Buffer, mut body: Rect) -> (Rect, Rect) {
+    let has_details = app.view == View::Messages;
+    if !(app.display.source.is_shown || has_details) || body.height < TALL_ENOUGH {
+        return (body, Rect::ZERO);
+    }
+    if body.width >= WIDE && app.display.source.is_shown {
+        let (list, side) = paint::split_columns(body, body.width / 5 * 3);
+        let (border, side) = paint::split_columns(side, 1);
+        paint::fill(screen, border, "│", theme::RULE);
+        return (list, side);
+    }
+    let height = match app.display.source.is_shown {
+        true if has_details => body.height / 2,
+        true => body.height / 5 * 2,
+        false => calls::DETAIL_LINES,
+    };
+    let side = paint::take_last_lines(&mut body, height);
+    (body, side)
+}
+
+fn tabs(app: &mut App, screen: &mut Buffer, mut area: Rect) {
+    for (view, number) in View::ALL.into_iter().zip(1..) {
+        let tab = match view == app.view {
+            true => Text::new(format!(" {number} {view:?} "), theme::CURRENT_TAB),
+            false => {
+                Text::new(format!(" {number}"), theme::KEY).and(format!(" {view:?} "), theme::PLAIN)
+            }
+        };
+        let own;
+        (own, area) = paint::split_columns(area, paint::clamp(tab.width()));
+        tab.draw(screen, own);
+        app.display.hits.push((own, Hit::Tab(view)));
+    }
+    let ignored = app.findings.ignored.divergences + app.findings.ignored.messages;
+    let ignored = match app.findings.ignore.is_empty() {
+        true => Text::default(),
+        false => Text::new(
+            format!("{} ignored ", words::number(ignored)),
+            theme::DIFFERS,
+        ),
+    };
+    let area = ignored.draw_right(screen, area);
+    let tally = tally(&app.findings).and(" ", theme::PLAIN);
+    if tally.width() <= area.width.into() {
+        tally.draw_right(screen, area);
+    }
+}
+
+fn tally(findings: &Findings) -> Text {
+    let count = findings.count(findings.verdict) as u64;
+    let outcome = match (findings.verdict, words::number(count)) {
+        (Verdict::Identical, _) => "identical".to_owned(),
+        (Verdict::MessagesDiffer, _) => "messages differ".to_owned(),
+        (Verdict::Incomplete, count) => format!("{count} incomplete"),
+        (Verdict::Diverged, _) if count == 1 => "1 diverges".to_owned(),
+        (Verdict::Diverged, count) => format!("{count} diverge"),
+    };
+    let ranks = words::counted(findings.ranks.len() as u64, "rank");
+    Text::new(format!("{ranks}, "), theme::PLAIN).and(outcome, theme::verdict(findings.verdict))
+}
+
+fn footer(app: &App, screen: &mut Buffer, area: Rect) {
+    let text = match (&app.prompt, &app.notice) {
+        (Some(prompt), _) => {
+            let question = match prompt.question {
+                Question::Search => " Search: ",
+                Question::GoTo => " Go to rank (17), iteration (i 4812) or line (cg.c:140): ",
+                Question::Export => " Export to (.txt .json .md .html): ",
+                Question::Replace => " Press y to replace ",
+            };
+            let room = usize::from(area.width).saturating_sub(question.len() + 1);
+            Text::new(question, theme::KEY)
+                .and(paint::tail(&prompt.answer, room), theme::PLAIN)
+                .and(" ", theme::CURRENT_TAB)
+        }
+        (_, Some(notice)) => {
+            let style = if notice.is_complaint {
+                theme::DIFFERS
+            } else {
+                theme::SAME
+            };
+            Text::new(format!(" {}", notice.text), style)
+        }
+        _ if app.display.help.is_some() => hint("j k", "scroll").join(hint("Esc", "close")),
+        _ if app.display.source.is_focused => hint("j k", "scroll").join(hint("Tab", "back")),
+        _ => return hints(app.view, screen, area),
+    };
+    text.draw(screen, area);
+}
+
+/// As many as fit. The last two, help and quit, always do.
+fn hints(view: View, screen: &mut Buffer, area: Rect) {
+    let mut hints: Vec<_> = (keys::hints(view).map(|(key, word)| hint(&key, word))).collect();
+    let last = hints.split_off(hints.len() - 2).into_iter();
+    let mut area = (last.fold(Text::default(), Text::join)).draw_right(screen, area);
+    for hint in hints {
+        if hint.width() <= usize::from(area.width) + 1 {
+            hint.draw(screen, area);
+            area = paint::split_columns(area, paint::clamp(hint.width())).1;
+        }
+    }
+}
+
+fn hint(key: &str, word: &str) -> Text {
+    Text::new(format!(" {key} "), theme::KEY).and(format!("{word} "), theme::FAINT)
+}

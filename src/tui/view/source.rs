@@ -1,0 +1,221 @@
+//! The source pane: the recorded text around the selected row, and who ran which line.
+
+use std::time::Instant;
+
+use provscope_trace::position::{LevelKind, Node};
+use provscope_trace::program::{Part, Program};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use rustc_hash::FxHashSet;
+
+use super::Hit;
+use crate::align::describe::readable;
+use crate::align::{Coverage, Kind, Place, Target};
+use crate::tui::app::App;
+use crate::tui::paint::{self, Text};
+use crate::tui::source::SourceFile;
+use crate::tui::theme;
+
+pub const LETTERS: [&str; 2] = ["A", "B"];
+
+pub struct Pane {
+    pub is_shown: bool,
+    pub is_focused: bool,
+    /// Lines from where the selected row puts it.
+    pub scroll: isize,
+    scrolled_at: Option<[Place; 2]>,
+    /// With the rank, and the call or iteration, that it is of.
+    coverage: Option<((u32, Target), Coverage)>,
+}
+
+impl Pane {
+    pub fn new(is_shown: bool) -> Self {
+        Self {
+            is_shown,
+            is_focused: false,
+            scroll: 0,
+            scrolled_at: None,
+            coverage: None,
+        }
+    }
+
+    pub fn toggle(&mut self) {
+        (self.is_shown, self.is_focused) = (!self.is_shown, false);
+    }
+
+    pub fn toggle_focus(&mut self) {
+        (self.is_shown, self.is_focused) = (true, !self.is_focused);
+    }
+}
+
+pub fn draw(app: &mut App, screen: &mut Buffer, area: Rect) {
+    if !app.display.source.is_shown || area.height < 2 {
+        app.display.source.is_focused = false;
+        return;
+    }
+    app.display.hits.push((area, Hit::Source));
+    let places = app.selected_places();
+    let pane = &mut app.display.source;
+    if pane.scrolled_at != places {
+        (pane.scroll, pane.scrolled_at) = (0, places.clone());
+    }
+    let Some(places) = places else {
+        return paint::fill(screen, Rect { height: 1, ..area }, "─", theme::RULE);
+    };
+    cover(app);
+    if app
+        .display
+        .sources
+        .agree(&app.findings.alignment.runs, &places)
+    {
+        app.display.source.scroll = column(app, screen, area, &places, &[0, 1]);
+        return;
+    }
+    let (left, rest) = paint::split_columns(area, area.width / 2);
+    let (divider, right) = paint::split_columns(rest, 1);
+    paint::fill(screen, divider, "│", theme::RULE);
+    let first = column(app, screen, left, &places, &[0]);
+    let second = column(app, screen, right, &places, &[1]);
+    app.display.source.scroll = std::cmp::max_by_key(first, second, |lines| lines.abs());
+}
+
+/// Works on the coverage of the call or iteration that the outline's cursor is in.
+fn cover(app: &mut App) {
+    let in_outline = app.shows_outline();
+    let display = &mut app.display;
+    let outline = app.open.as_mut().and_then(|open| open.outline.as_mut());
+    let Some(outline) = outline.filter(|outline| in_outline && outline.current().depth() > 0)
+    else {
+        display.source.coverage = None;
+        return;
+    };
+    let levels = outline.here().position()[..outline.current().depth()].to_vec();
+    let subject = (app.rank, Target::at(&levels));
+    display.source.coverage.take_if(|(old, _)| *old != subject);
+    // Rows come first.
+    if !display.is_settled {
+        return;
+    }
+    let start = || (subject, outline.navigator().coverage(&levels));
+    let (_, coverage) = display.source.coverage.get_or_insert_with(start);
+    coverage.walk_a_slice();
+    while !coverage.is_complete() && Instant::now() < display.deadline {
+        coverage.walk_a_slice();
+    }
+    display.is_settled = coverage.is_complete();
+    // The block with a `break` lies outside its loop, but belongs to the iteration that it ends.
+    let parting = outline.current().summary.first.parting.as_ref();
+    if let Some(parting) = parting.filter(|parting| parting.kind == Kind::Loop) {
+        for (nodes, next) in coverage.nodes.iter_mut().zip(parting.next) {
+            nodes.extend(
+                next.filter(|it| it.kind == LevelKind::Block)
+                    .map(|it| it.node),
+            );
+        }
+    }
+}
+
+/// One text, with the marks of these runs. It is the first of them that the text is from.
+/// Gives how far it could be scrolled.
+fn column(
+    app: &mut App,
+    screen: &mut Buffer,
+    mut area: Rect,
+    places: &[Place; 2],
+    sides: &[usize],
+) -> isize {
+    let (alignment, display) = (&app.findings.alignment, &mut app.display);
+    let (pane, place) = (&display.source, &places[sides[0]]);
+    title(pane, place, sides, screen, paint::take_lines(&mut area, 1));
+    let file = display.sources.file(&alignment.runs, sides[0], place);
+    let Some((file, line)) = file.zip(place.line) else {
+        Text::new("  The run holds no source for this place.", theme::FAINT).draw(screen, area);
+        return 0;
+    };
+    let ran = [0, 1].map(
+        |side| match pane.coverage.as_ref().filter(|_| sides.contains(&side)) {
+            Some((_, coverage)) => {
+                lines_of(&alignment.program, &coverage.nodes[side], &places[side])
+            }
+            None => FxHashSet::default(),
+        },
+    );
+    let height = area.height as isize;
+    let last_top = (file.lines.len() as isize - height).max(0);
+    let usual = (line as isize - 1 - (height - 1) * 2 / 5).clamp(0, last_top);
+    let top = (usual + pane.scroll).clamp(0, last_top);
+    display.is_settled &= file.highlight_towards((top + height) as usize);
+    draw_lines(file, top as usize, (line, &ran), screen, area);
+    top - usual
+}
+
+fn title(pane: &Pane, place: &Place, sides: &[usize], screen: &mut Buffer, area: Rect) {
+    let function = place.function.as_deref().map(readable);
+    let run = match sides {
+        [side] => Text::new(format!("{} ", LETTERS[*side]), theme::SIDES[*side]),
+        _ => Text::default(),
+    };
+    let title = run
+        .and(
+            place.to_string(),
+            if pane.is_focused {
+                theme::CURRENT_TAB
+            } else {
+                theme::STRONG
+            },
+        )
+        .and(
+            function.map_or(String::new(), |name| format!(" in {name}")),
+            theme::FAINT,
+        );
+    let remark = match &pane.coverage {
+        Some((_, coverage)) if !coverage.is_complete() => "marking…",
+        Some(_) if sides.len() == 2 => "A B: ran the line",
+        _ => "",
+    };
+    paint::rule(screen, area, title, Text::new(remark, theme::FAINT));
+}
+
+fn draw_lines(
+    file: &SourceFile,
+    top: usize,
+    (current, ran): (u32, &[FxHashSet<u32>; 2]),
+    screen: &mut Buffer,
+    area: Rect,
+) {
+    let digits = file.lines.len().to_string().len().max(3);
+    let shown = top..(top + usize::from(area.height)).min(file.lines.len());
+    let margin = file.common_indentation(shown.clone());
+    for (index, area) in shown.zip(area.rows()) {
+        let number = index as u32 + 1;
+        let by = ran.each_ref().map(|lines| lines.contains(&number));
+        let style = match by {
+            [true, false] => theme::SIDES[0].patch(theme::STRONG),
+            [false, true] => theme::SIDES[1].patch(theme::STRONG),
+            _ => theme::FAINT,
+        };
+        let marks = [0, 1].map(|side| if by[side] { LETTERS[side] } else { " " });
+        Text::new(if number == current { ">" } else { " " }, theme::KEY)
+            .and(format!("{number:>digits$} {} ", marks.concat()), style)
+            .join(file.text(index).without_first(margin))
+            .draw(screen, area);
+        if number == current {
+            screen.set_style(area, theme::selection(false));
+        }
+    }
+}
+
+/// The lines of a place's file that these instructions are on.
+fn lines_of(program: &Program, nodes: &FxHashSet<Node>, place: &Place) -> FxHashSet<u32> {
+    let mut lines = FxHashSet::default();
+    for spot in nodes.iter().filter_map(|node| program.spot(*node)) {
+        let call = spot.call().map(|call| &call.location);
+        let own = (spot.block().lines.iter()).filter(|_| spot.part == Part::Start);
+        let path = |file: u32| spot.module.files.get(file as usize).map(|file| &file.path);
+        let here = own
+            .chain(call)
+            .filter(|at| path(at.file) == place.path.as_ref());
+        lines.extend(here.map(|at| at.line));
+    }
+    lines
+}

@@ -1,0 +1,12 @@
+//! The viewer, as keys in and screen out.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod commands;
+mod manual;
+mod navigation;
+mod random;
+mod screens;
+mod terminal;
+mod viewer;
