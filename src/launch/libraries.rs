@@ -168,6 +168,8 @@ impl Library {
         })?;
         let mut cargo = Command::new(cargo);
         cargo.args(["build", "--quiet", "--profile", PROFILE, "-p", self.package]);
+        // The recorder's hot path crosses crates. The binaries gain too little to wait for this.
+        cargo.args(["--config", "profile.release.lto=true"]);
         cargo.arg("--target-dir").arg(workshop.join("target"));
         cargo.current_dir(workshop.join("source"));
         for name in FOREIGN_SETTINGS {

@@ -5,10 +5,11 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use provscope_trace::calls::CallLog;
 use provscope_trace::manifest::Manifest;
 use provscope_trace::rank::RankInfo;
 use provscope_trace::stream::{Ending, Pieces, Stream};
-use provscope_trace::{calls, layout, map};
+use provscope_trace::{layout, map};
 
 use super::directory;
 use super::launcher::Seat;
@@ -63,7 +64,11 @@ fn check_ranks(run: &Path, ranks: std::ops::Range<u32>) -> Result<()> {
 }
 
 fn check_streams(rank: &Path) -> Result<()> {
-    let mut streams = vec![rank.join(layout::CALLS), rank.join(calls::DEFINITIONS)];
+    let log = CallLog::open(rank).with_context(|| format!("the calls in {}", rank.display()))?;
+    if let Ending::Broken(problem) = log.ending() {
+        bail!("{problem}");
+    }
+    let mut streams = vec![rank.join(layout::CALLS)];
     for entry in fs::read_dir(rank)? {
         let path = entry?.path();
         if path.extension().is_some_and(|kind| kind == "blocks") {

@@ -53,9 +53,7 @@ fn ranks_on_another_host_get_the_library_and_its_settings() {
         "mpirun.openmpi --mca plm_rsh_agent $PWD/remote-shell -x HOME --host near:1,far:2";
     let mpich = "mpirun.mpich -launcher ssh -launcher-exec $PWD/remote-shell -hosts near:1,far:2";
     for (mpi, launcher) in [(Mpi::OpenMpi, open_mpi), (Mpi::Mpich, mpich)] {
-        let lab = lab_with_probe(mpi)
-            .env("OMPI_MCA_btl", "self,tcp")
-            .env("UCX_TLS", "self,tcp");
+        let lab = lab_with_probe(mpi).env("OMPI_MCA_btl", "self,tcp");
         let job = format!("{launcher} -n 3 ./probe");
         let script = format!(r#""$0" record -o a -- {job} && "$0" replay a -o b -- {job}"#);
         let two_hosts = repo("tests/launch/two-hosts");

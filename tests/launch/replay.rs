@@ -61,3 +61,12 @@ fn a_wrong_rank_count_inside_a_script_is_refused_before_the_program_computes() {
     let ran = lab.provscope(&["replay", "a", "-o", "b", "--", "sh", "-c", job]);
     assert_eq!(ran.exits(2).says("2 ranks").stdout, "");
 }
+
+#[test]
+fn a_crashed_run_is_not_taken_for_a_damaged_one() {
+    let lab = lab_with_probe(Mpi::OpenMpi);
+    lab.record("a", 2, &["./probe", "crash"]).exits(139);
+    let replay = lab.replay("a", "b", 2, &["./probe", "crash"]);
+    let replay = replay.exits(139).says("crashed or was killed");
+    assert!(!replay.stderr.contains("exact"), "{replay}");
+}
