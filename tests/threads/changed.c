@@ -57,6 +57,8 @@ static void share_other_bounds(void) {
 }
 
 static void rejoined(int late) {
+  omp_lock_t lock;
+  omp_init_lock(&lock);
   order = 0;
 #pragma omp parallel
   {
@@ -64,8 +66,11 @@ static void rejoined(int late) {
 #pragma omp for schedule(dynamic)
     for (int i = 0; i < N; i++) {
       own(i);
-#pragma omp critical
-      append(i);
+      int misses = 0;
+      while (!omp_test_lock(&lock)) misses++, dawdle();
+      append(i + N * misses);
+      dawdle();
+      omp_unset_lock(&lock);
     }
   }
   report("rejoined");

@@ -8,7 +8,7 @@ static void flat() {
 #pragma omp parallel
 #pragma omp single
   for (int i = 0; i < N; i++) {
-#pragma omp task untied if (i != 9)
+#pragma omp task untied
     {
       own(i);
 #pragma omp taskyield

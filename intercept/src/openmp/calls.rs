@@ -1,7 +1,7 @@
 //! Ties the MPI calls of all threads to the rank's one log, and to the original's.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use provscope_trace::schedule::Event;
 use provscope_trace::strands::marker;
@@ -11,12 +11,14 @@ use super::strand::{self, Root};
 use super::{log, mutexes, original};
 use crate::blocks::{self, strands};
 
+/// What a reader of the main thread's serial stream takes the index of its next MPI call to be.
+static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
+
 thread_local! {
-    /// What a reader of the stream takes the index of its next MPI call to be. The first is for
-    /// the main thread's serial stream.
-    static NEXT_INDEX: [Cell<u64>; 2] = const { [Cell::new(0), Cell::new(0)] };
-    /// The call in progress, and the index that it was expected to get.
-    static CURRENT: Cell<(Option<(Root, Name)>, u64)> = const { Cell::new((None, 0)) };
+    /// The same for any other stream.
+    static NEXT_INDEX: Cell<u64> = const { Cell::new(0) };
+    /// The call in progress.
+    static CURRENT: Cell<Option<(Root, Name)>> = const { Cell::new(None) };
 }
 
 /// To be called before an MPI call is marked in the block stream, with the log's next index. Gives
@@ -26,10 +28,14 @@ pub fn mpi_call(index: u64) -> Option<Option<u64>> {
     if strands::is_muted() {
         return Some(None);
     }
+    if NEXT_SERIAL.load(Relaxed) == index && strand::is_alone() {
+        NEXT_SERIAL.store(index + 1, Relaxed);
+        return None;
+    }
     mutexes::before_mpi_call();
-    CURRENT.set((strand::next_name(Kind::Call), index));
+    CURRENT.set(strand::next_name(Kind::Call));
     shift_to(index, index + 1, marker::call_shift);
-    let name = CURRENT.get().0.and_then(|(_, name)| name.original);
+    let name = CURRENT.get().and_then(|(_, name)| name.original);
     let found = name.and_then(|name| original::get().calls.get(&name).copied());
     if is_serial() {
         return found.map(Some);
@@ -41,8 +47,8 @@ pub fn mpi_call(index: u64) -> Option<Option<u64>> {
 /// To be called with the index that the call got. It is higher if other threads' returned first.
 #[inline]
 pub fn mpi_call_logged(index: u64) {
-    if index != CURRENT.get().1 {
-        shift_to(index + 1, index + 1, marker::call_moved);
+    let as_expected = NEXT_SERIAL.load(Relaxed) == index + 1 && strand::is_alone();
+    if !as_expected && shift_to(index + 1, index + 1, marker::call_moved) {
         log_index(index);
     }
 }
@@ -62,17 +68,20 @@ fn is_serial() -> bool {
     strand::current().is_none() && strand::on_main_thread()
 }
 
-/// Brings a reader's count to `index`, and notes that it will then be `next`.
-#[inline]
-fn shift_to(index: u64, next: u64, token: fn(i64) -> [u8; 8]) {
-    let counted = NEXT_INDEX.with(|counts| counts[usize::from(!is_serial())].replace(next));
+/// Brings a reader's count to `index`, and notes that it will then be `next`. False if it was there.
+fn shift_to(index: u64, next: u64, token: fn(i64) -> [u8; 8]) -> bool {
+    let counted = match is_serial() {
+        true => NEXT_SERIAL.swap(next, Relaxed),
+        false => NEXT_INDEX.replace(next),
+    };
     if counted != index && blocks::traced() {
         strands::write(&token(index.wrapping_sub(counted) as i64));
     }
+    counted != index
 }
 
 fn log_index(index: u64) {
-    if let Some((root, Name { own: name, .. })) = CURRENT.get().0 {
+    if let Some((root, Name { own: name, .. })) = CURRENT.get() {
         log::push(root.own, Event::Call { name, index });
     }
 }

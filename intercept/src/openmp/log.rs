@@ -15,21 +15,35 @@ const NOTABLE: Duration = Duration::from_millis(100);
 type Shared = &'static Mutex<Log>;
 
 static LOGS: Mutex<Vec<Shared>> = Mutex::new(Vec::new());
+static UNUSED: Mutex<Vec<Shared>> = Mutex::new(Vec::new());
 
 thread_local! {
     static OWN: Cell<Option<Shared>> = const { Cell::new(None) };
+    static LEASE: Lease = const { Lease };
+}
+
+/// Passes the thread's log on when the thread ends, so that open files do not pile up.
+struct Lease;
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        // In a forked child, the lock may belong to a thread that is not there.
+        if session::get().is_some() {
+            lock(&UNUSED).extend(OWN.take());
+        }
+    }
 }
 
 struct Log {
     writer: Option<ScheduleWriter>,
-    root: u64,
+    root: Option<u64>,
     slowest: Duration,
 }
 
 /// Logs something that happened under the root with this number.
 pub fn push(root: u64, event: Event) {
     with_own(|log, session| {
-        if std::mem::replace(&mut log.root, root) != root {
+        if log.root.replace(root) != Some(root) {
             log.push(Event::Within(root), session);
         }
         log.push(event, session);
@@ -65,21 +79,29 @@ fn with_own(work: impl FnOnce(&mut Log, &Session)) {
         return;
     };
     let _errno = KeptErrno::now();
-    let own = OWN.get().unwrap_or_else(|| open(session));
+    let own = OWN.get().unwrap_or_else(|| lease(session));
     work(&mut lock(own), session);
 }
 
 #[cold]
+fn lease(session: &Session) -> Shared {
+    let unused = lock(&UNUSED).pop();
+    let log = unused.unwrap_or_else(|| open(session));
+    OWN.set(Some(log));
+    // A thread that is already ending keeps the log.
+    let _ = LEASE.try_with(|_| {});
+    log
+}
+
 fn open(session: &Session) -> Shared {
     let mut logs = lock(&LOGS);
     let writer = ScheduleWriter::create(&session.directory(), logs.len() as u32);
     let log = Box::leak(Box::new(Mutex::new(Log {
         writer: writer.map_err(|error| session.stop(&error)).ok(),
-        root: 0,
+        root: None,
         slowest: Duration::ZERO,
     })));
     logs.push(log);
-    OWN.set(Some(log));
     log
 }
 

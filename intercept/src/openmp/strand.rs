@@ -14,7 +14,9 @@ use super::sharing::Dispatch;
 use super::tasks::Family;
 use super::{libomp, log, original};
 use crate::blocks::{self, strands};
-use crate::session::Session;
+use crate::session::{KeptErrno, Session};
+
+static ROOTS: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
     static CURRENT: Cell<*const Strand> = const { Cell::new(std::ptr::null()) };
@@ -89,6 +91,12 @@ pub fn on_main_thread() -> bool {
     IS_MAIN.with(|is_main| *is_main)
 }
 
+/// Whether this is the main thread, and it has never started a region or a thread.
+#[inline]
+pub fn is_alone() -> bool {
+    ROOTS.load(Relaxed) == 0 && on_main_thread()
+}
+
 /// The current strand, if it belongs to the team that libomp would take a construct to be for.
 /// A region whose `if` clause failed is libomp's alone.
 pub fn in_team<'a>() -> Option<(&'a Strand, &'a Arc<Team>)> {
@@ -107,7 +115,7 @@ pub unsafe fn make_current(strand: *const Strand) -> *const Strand {
 
 /// Names a region or thread that starts here. `None` on a thread that has no pedigree.
 pub fn fork(session: &Session) -> Option<Parentage> {
-    static ROOTS: AtomicU64 = AtomicU64::new(0);
+    let _errno = KeptErrno::now();
     if let Some(strand) = current() {
         return Some(strand.spawn(Kind::Fork));
     }

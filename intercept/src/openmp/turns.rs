@@ -45,7 +45,9 @@ impl Entry<'_> {
 
     /// Takes the lock in the monitor's books, so that the real one will not block.
     fn claim(&self, state: &mut State) -> Option<()> {
-        let own = std::ptr::from_ref(self.strand) as usize;
+        // To libomp, a nested lock belongs to a thread and not to a task.
+        // SAFETY: the call cannot fail.
+        let own = unsafe { libc::pthread_self() } as usize;
         let (holder, depth) = state.locks.entry(self.address).or_insert((own, 0));
         (*holder == own).then(|| *depth += 1)
     }

@@ -80,7 +80,7 @@ pub struct Chunk {
     pub ends_loop: bool,
 }
 
-/// In a rank's directory: the log with this number. There is one for each thread that logged.
+/// In a rank's directory: the log with this number. A thread that ends passes its log on.
 pub fn log_name(number: u32) -> String {
     format!("thread-{number}{SUFFIX}")
 }

@@ -113,13 +113,14 @@ impl Scanner {
     fn scan(&mut self, stream: &dyn Pieces) -> Result<(), String> {
         while let Some(piece) = stream.piece(self.offset)? {
             let mut rest = &piece.bytes[..];
-            while let Some(&tag) = rest.first() {
-                let len = match tag {
-                    1..=token::MAX_DECISION if !self.open.is_empty() => 1,
-                    _ => self.take(rest).ok_or_else(|| {
+            while !rest.is_empty() {
+                let is_placed = self.has_strays || !self.open.is_empty();
+                let len = match if is_placed { plain_prefix(rest) } else { 0 } {
+                    0 => self.take(rest).ok_or_else(|| {
                         let (name, offset) = (stream.name(), self.offset);
                         format!("{name}, offset {offset}: a token is damaged or out of place")
                     })?,
+                    len => len,
                 };
                 rest = &rest[len..];
                 self.offset += len as u64;
@@ -207,4 +208,20 @@ impl Scanner {
 
 fn is_member(begin: Begin) -> bool {
     matches!(begin.role, Role::Member { .. } | Role::Cancellable)
+}
+
+/// How many bytes at the start are whole tokens that need no mark.
+fn plain_prefix(bytes: &[u8]) -> usize {
+    let mut end = 0;
+    loop {
+        let len = match bytes.get(end) {
+            Some(1..=token::MAX_DECISION | &token::RETURNED) => 1,
+            Some(&tag @ (token::ENTRY | token::COUNT | token::SHORT_COUNT)) => token::len(tag),
+            _ => return end,
+        };
+        if end + len > bytes.len() {
+            return end;
+        }
+        end += len;
+    }
 }
