@@ -1,8 +1,130 @@
+//! `provscope export`: a run in the formats of other tools.
+//!
+//! A first pass over all call logs takes a [`census`]: which messages have both ends, and when the
+//! run began. Then each format is written rank by rank, as a stream, with one rank's files
+//! open at a time.
+
+mod census;
+mod directory;
+mod messages;
+mod ovni;
+mod paje;
+mod perfetto;
+mod simgrid;
+mod sites;
+mod sorter;
+mod summary;
+mod text;
+mod timeline;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::{Handle, Signals};
+
+use crate::align::Alignment;
+use crate::output::write_whole;
+use crate::parse::{self, Run};
+use crate::printable::printable;
+use crate::progress::{Progress, with_bar};
+use census::Source;
+use directory::write_directory;
+use summary::Summary;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    /// ProvScopeMPI's text files (a directory)
+    ProvscopeText,
+    /// A trace for ovniemu and Paraver (a directory)
+    Ovni,
+    /// A time-independent trace for smpirun -replay (a directory)
+    Simgrid,
+    /// A trace for pj_dump and ViTE (a file)
+    Paje,
+    /// Chrome trace JSON (a file)
+    Perfetto,
+}
+
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A run directory
+    run: PathBuf,
+    #[arg(long, value_enum)]
+    format: Format,
+    /// The file or directory to write
+    #[arg(short, long, value_name = "PATH")]
+    output: PathBuf,
+    /// With perfetto: add a second run, and mark where the two diverge
+    #[arg(long, value_name = "RUN2")]
+    against: Option<PathBuf>,
+}
 
 impl Args {
-    pub fn run(self) -> anyhow::Result<std::process::ExitCode> {
-        anyhow::bail!("no export format is built yet")
+    pub fn run(self) -> Result<ExitCode> {
+        let mut summary = Summary::default();
+        with_bar(|progress| until_interrupted(progress, || self.export(progress, &mut summary)))?;
+        for line in summary.lines() {
+            eprintln!("provscope: {}", printable(&line));
+        }
+        Ok(ExitCode::SUCCESS)
     }
+
+    fn export(&self, progress: &Progress, summary: &mut Summary) -> Result<()> {
+        let path = &self.output;
+        if let Some(other) = &self.against {
+            ensure!(
+                self.format == Format::Perfetto,
+                "--against works only with --format perfetto"
+            );
+            let runs = parse::open_pair([&self.run, other], None, progress)?;
+            require_times(&runs[0])?;
+            let alignment = Arc::new(Alignment::new(runs, progress)?);
+            return write_whole(path, |out| {
+                perfetto::write_pair(&alignment, progress, out, summary)
+            });
+        }
+        let run = Run::open(&self.run, progress)?;
+        if self.format != Format::ProvscopeText {
+            require_times(&run)?;
+        }
+        let source = &Source::new(&run, progress, summary)?;
+        match self.format {
+            Format::ProvscopeText => {
+                write_directory(path, |into| text::write(source, into, summary))
+            }
+            Format::Ovni => write_directory(path, |into| ovni::write(source, into, summary)),
+            Format::Simgrid => write_directory(path, |into| simgrid::write(source, into, summary)),
+            Format::Paje => write_whole(path, |out| paje::write(source, path, out, summary)),
+            Format::Perfetto => write_whole(path, |out| perfetto::write(source, out, summary)),
+        }
+    }
+}
+
+/// Turns Ctrl-C into a cancellation, so that the work removes what it has begun to write.
+fn until_interrupted(progress: &Progress, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    struct Listening(Handle);
+    impl Drop for Listening {
+        fn drop(&mut self) {
+            self.0.close();
+        }
+    }
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    std::thread::scope(|scope| {
+        let _listening = Listening(signals.handle());
+        scope.spawn(|| signals.forever().for_each(|_| progress.cancel()));
+        work()
+    })
+}
+
+fn require_times(run: &Run) -> Result<()> {
+    ensure!(
+        run.manifest().is_some(),
+        "{} is a text run of ProvScopeMPI, which has no times, and this format needs them; \
+         record the program with `provscope record`",
+        run.path.display()
+    );
+    Ok(())
 }

@@ -62,3 +62,9 @@ fn waiting_longer_for_a_message_is_polling_noise() {
         .collect();
     assert_eq!(kinds, [Kind::Poll; 2]);
 }
+
+#[test]
+fn a_race_is_put_down_to_message_order() {
+    let report = crate::Pair::copy_of("message-race").report();
+    assert_eq!(report["origins"][0]["cause"], "message-order", "{report}");
+}

@@ -5,7 +5,7 @@ use std::fmt;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_while1};
 use nom::character::complete::u32;
-use nom::combinator::value;
+use nom::combinator::{all_consuming, value};
 use nom::{IResult, Parser};
 use rustc_hash::FxHashMap;
 
@@ -21,6 +21,12 @@ pub struct Name<'a> {
     pub function: &'a str,
     pub kind: Kind,
     pub id: u32,
+}
+
+impl<'a> Name<'a> {
+    pub fn parse(text: &'a str) -> Option<Self> {
+        all_consuming(name).parse(text).ok().map(|(_, name)| name)
+    }
 }
 
 impl fmt::Display for Name<'_> {

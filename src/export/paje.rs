@@ -1,0 +1,160 @@
+//! Paje: a state for each call, a link for each message, a variable for each counter.
+//!
+//! Readers insist on rising times, so all lines go through a sort.
+
+use std::fmt;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::census::Source;
+use super::directory::beside;
+use super::sites::Sites;
+use super::sorter::Sorter;
+use super::summary::Summary;
+use super::timeline::{self, MAX_UNFOLDED, Slice, Timeline};
+use crate::printable::printable;
+
+/// Each kind of line with its fields, under the number that SimGrid gives it.
+#[rustfmt::skip]
+const EVENTS: [(u8, &str, &[&str]); 11] = [
+    (0, "DefineContainerType", &["Alias string", "Type string", "Name string"]),
+    (1, "DefineVariableType", &["Alias string", "Type string", "Name string", "Color color"]),
+    (2, "DefineStateType", &["Alias string", "Type string", "Name string"]),
+    (4, "DefineLinkType", &["Alias string", "Type string", "StartContainerType string", "EndContainerType string", "Name string"]),
+    (6, "CreateContainer", &["Time date", "Alias string", "Type string", "Container string", "Name string"]),
+    (7, "DestroyContainer", &["Time date", "Type string", "Name string"]),
+    (8, "SetVariable", &["Time date", "Type string", "Container string", "Value double"]),
+    (12, "PushState", &["Time date", "Type string", "Container string", "Value string", "Fname string", "Lnumber int"]),
+    (13, "PopState", &["Time date", "Type string", "Container string"]),
+    (15, "StartLink", &["Time date", "Type string", "Container string", "Value string", "StartContainer string", "Key string", "Size int"]),
+    (16, "EndLink", &["Time date", "Type string", "Container string", "Value string", "EndContainer string", "Key string"]),
+];
+
+/// Nanoseconds, shown as seconds.
+struct Time(u64);
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            f,
+            "{}.{:09}",
+            self.0 / 1_000_000_000,
+            self.0 % 1_000_000_000
+        )
+    }
+}
+
+pub fn write(
+    source: &Source,
+    path: &Path,
+    out: &mut dyn Write,
+    summary: &mut Summary,
+) -> Result<()> {
+    summary.say("Paje has no place for blocks, tags, communicators or the sizes of collectives");
+    write_definitions(out)?;
+    let mut lines = Sorter::new(beside(path))?;
+    let (mut counters, mut containers) = (Vec::new(), Vec::new());
+    source.each_rank(|number, rank| {
+        for thread in timeline::threads(rank) {
+            let alias = format!("r{number}t{thread}");
+            match thread {
+                0 => writeln!(out, "6 0 {alias} P 0 rank-{number}")?,
+                _ => writeln!(out, "6 0 {alias} P 0 rank-{number}-thread-{thread}")?,
+            }
+            containers.push(alias);
+        }
+        let names = timeline::counter_names(rank).iter();
+        let variables = names.map(|name| variable(name, &mut counters, out));
+        let track = Track {
+            rank: number,
+            sites: Sites::new(source.run, rank, quotable),
+            variables: variables.collect::<Result<_>>()?,
+        };
+        let timeline = Timeline::new(source, MAX_UNFOLDED);
+        timeline.each_slice((number, rank), summary, |slice, _| {
+            track.push(slice, &mut lines)
+        })
+    })?;
+    lines.drain(|_, line| {
+        source.progress.advance(0)?;
+        Ok(out.write_all(line)?)
+    })?;
+    let end = Time(source.census.duration());
+    Ok((containers.iter()).try_for_each(|alias| writeln!(out, "7 {end} P {alias}"))?)
+}
+
+fn write_definitions(out: &mut dyn Write) -> std::io::Result<()> {
+    for (number, name, fields) in EVENTS {
+        writeln!(out, "%EventDef Paje{name} {number}")?;
+        fields
+            .iter()
+            .try_for_each(|field| writeln!(out, "% {field}"))?;
+        writeln!(out, "%EndEventDef")?;
+    }
+    writeln!(out, "0 P 0 MPI\n2 S P MPI_STATE\n4 L 0 P P MPI_LINK")
+}
+
+/// The number of a counter's variable type, which is defined at its first use.
+fn variable(name: &str, defined: &mut Vec<String>, out: &mut dyn Write) -> Result<usize> {
+    let name = quotable(name);
+    if let Some(number) = defined.iter().position(|known| *known == name) {
+        return Ok(number);
+    }
+    writeln!(out, "1 V{} P \"{name}\" \"0 0 1\"", defined.len())?;
+    defined.push(name);
+    Ok(defined.len() - 1)
+}
+
+/// A string has no escapes, and must not be empty.
+fn quotable(text: &str) -> String {
+    printable(if text.is_empty() { "?" } else { text }).replace('"', "'")
+}
+
+struct Track {
+    rank: u32,
+    sites: Sites,
+    variables: Vec<usize>,
+}
+
+impl Track {
+    fn push(&self, slice: &Slice, lines: &mut Sorter) -> Result<()> {
+        let Slice {
+            call,
+            start,
+            end,
+            counted_since,
+            ..
+        } = *slice;
+        let (rank, thread, site) = (self.rank, call.thread, self.sites.of(call));
+        let mut line = |kind: u8, time: u64, rest: fmt::Arguments| {
+            lines.push(time, format_args!("{kind} {} {rest}\n", Time(time)))
+        };
+        for (variable, gained) in self.variables.iter().zip(&call.counters) {
+            line(
+                8,
+                counted_since,
+                format_args!("V{variable} r{rank}t0 {gained}"),
+            )?;
+        }
+        let (function, file) = (call.function, &site.file);
+        line(
+            12,
+            start,
+            format_args!("S r{rank}t{thread} {function} \"{file}\" {}", site.line),
+        )?;
+        for (id, message) in &slice.sent {
+            let bytes = message.bytes.unwrap_or(0);
+            line(
+                15,
+                start,
+                format_args!("L 0 PTP r{rank}t{thread} m{id} {bytes}"),
+            )?;
+        }
+        for (id, _) in &slice.arrived {
+            line(16, end, format_args!("L 0 PTP r{rank}t{thread} m{id}"))?;
+        }
+        Ok(line(13, end, format_args!("S r{rank}t{thread}"))?)
+    }
+}

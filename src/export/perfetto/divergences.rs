@@ -1,0 +1,113 @@
+//! Where the divergences of a pair go on a timeline. Blocks have no times, so each one is put at
+//! the end of the last MPI call before it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use provscope_trace::calls::{Cursor, Entry};
+use provscope_trace::position::{self, Level, LevelKind};
+use serde_json::{Value, json};
+
+use crate::align::describe::readable;
+use crate::align::{Alignment, Kind, Navigator, Place};
+use crate::export::summary::Summary;
+use crate::progress::Progress;
+use crate::report::words;
+
+/// Of a rank. Past them, and among polling noise, only the first of each site is marked.
+const MAX_MARKS: usize = 1000;
+
+pub struct Mark {
+    pub name: String,
+    pub details: Value,
+    /// Each run's count of MPI calls before it.
+    calls: [u64; 2],
+}
+
+impl Mark {
+    fn new(ordinal: u64, kind: Kind, place: &Place, position: &[Level], calls: [u64; 2]) -> Self {
+        let kind = words::kind(kind);
+        let details = json!({
+            "divergence": ordinal + 1,
+            "kind": kind,
+            "function": place.function.as_deref().map(readable),
+            "file": place.file,
+            "line": place.line,
+            "iterations": position::iterations(position).collect::<Vec<_>>(),
+        });
+        Self {
+            name: format!("divergence: {kind} at {place}"),
+            details,
+            calls,
+        }
+    }
+
+    /// `None` before the first call.
+    pub fn time(&self, side: usize, calls: &mut Cursor) -> Option<u64> {
+        let last = self.calls[side].min(calls.log().len()).checked_sub(1)?;
+        let time = match calls.entry(last).ok()?? {
+            Entry::Call(_, call) => call.time,
+            Entry::Repeat(repeat) => repeat.time,
+        };
+        Some(time?.end)
+    }
+}
+
+/// The marks of each rank.
+pub fn find(
+    alignment: &Arc<Alignment>,
+    progress: &Progress,
+    summary: &mut Summary,
+) -> Result<Vec<Vec<Mark>>> {
+    progress.begin("finding divergences", alignment.ranks.len() as u64);
+    let of_rank = |rank| progress.advance(1).map(|()| of_rank(alignment, rank));
+    let marks: Vec<_> = (0..alignment.ranks.len() as u32)
+        .map(of_rank)
+        .collect::<Result<_, _>>()?;
+    let all: u64 = alignment.ranks.iter().map(|rank| rank.divergences).sum();
+    let marked = marks.iter().map(Vec::len).sum::<usize>() as u64;
+    if marked < all {
+        let (marked, all) = (words::number(marked), words::number(all));
+        summary.say(format!(
+            "{marked} of {all} divergences are marked, among them each site's first"
+        ));
+    }
+    Ok(marks)
+}
+
+fn of_rank(alignment: &Arc<Alignment>, number: u32) -> Vec<Mark> {
+    let rank = &alignment.ranks[number as usize];
+    let mut marks = BTreeMap::new();
+    for site in &rank.sites {
+        let first = &site.first;
+        let mark = Mark::new(
+            first.ordinal,
+            site.kind,
+            &site.place[0],
+            &first.position,
+            first.calls,
+        );
+        marks.insert(first.ordinal, mark);
+    }
+    let ordinals = (0..rank.divergences).filter(|&ordinal| !rank.is_poll(ordinal));
+    let later: Vec<_> = ordinals
+        .take(MAX_MARKS)
+        .filter(|ordinal| !marks.contains_key(ordinal))
+        .collect();
+    let navigator = (!later.is_empty()).then(|| Navigator::new(alignment, number));
+    if let Some(mut navigator) = navigator.flatten() {
+        marks.extend(later.into_iter().filter_map(|ordinal| {
+            let step = navigator.divergence(ordinal)?;
+            let (parting, position) = (step.parting.as_ref()?, step.position());
+            let place = Place::of_node(&alignment.program, parting.site[0]);
+            let is_call = position.last()?.kind == LevelKind::Mpi;
+            let calls = step.calls.map(|before| before + u64::from(is_call));
+            Some((
+                ordinal,
+                Mark::new(ordinal, parting.kind, &place, position, calls),
+            ))
+        }));
+    }
+    marks.into_values().collect()
+}

@@ -1,0 +1,242 @@
+//! Chrome's trace event JSON, as Perfetto reads it: a process for each rank, a slice for each call,
+//! and a flow for each message.
+
+mod divergences;
+
+use std::io::Write;
+use std::sync::Arc;
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::census::Source;
+use super::sites::Sites;
+use super::summary::Summary;
+use super::timeline::{self, Slice, Timeline};
+use crate::align::Alignment;
+use crate::align::describe::readable;
+use crate::parse::Rank;
+use crate::progress::Progress;
+use crate::report::words;
+
+/// Slices by the million would only slow the viewer down, and a folded one says its count.
+const MAX_UNFOLDED: u64 = 0;
+
+pub fn write(source: &Source, out: &mut dyn Write, summary: &mut Summary) -> Result<()> {
+    let mut trace = Trace::begin(out, summary)?;
+    source.each_rank(|number, rank| {
+        let track = trace.add_track(number + 1, format!("rank {number}"), rank)?;
+        trace.add_calls(source, (number, rank), &track, summary)
+    })?;
+    trace.end()
+}
+
+/// Each run starts at time 0, and the two tracks of a rank are neighbours.
+pub fn write_pair(
+    alignment: &Arc<Alignment>,
+    progress: &Progress,
+    out: &mut dyn Write,
+    summary: &mut Summary,
+) -> Result<()> {
+    let mut trace = Trace::begin(out, summary)?;
+    let marks = divergences::find(alignment, progress, summary)?;
+    for (side, name) in words::run_names(alignment).into_iter().enumerate() {
+        let source = Source::new(&alignment.runs[side], progress, summary)?;
+        source.each_rank(|number, rank| {
+            let pid = 2 * number + side as u32 + 1;
+            let track = trace.add_track(pid, format!("rank {number} of {name}"), rank)?;
+            trace.add_calls(&source, (number, rank), &track, summary)?;
+            let mut calls = rank.calls.as_ref().map(|log| log.cursor());
+            marks[number as usize].iter().try_for_each(|mark| {
+                let time = calls.as_mut().and_then(|calls| mark.time(side, calls));
+                let mut event = track.event(
+                    "i",
+                    &mark.name,
+                    0,
+                    source.census.since_start(time.unwrap_or(0)),
+                );
+                (event.cat, event.s) = ("divergence", Some("p"));
+                trace.add(Event {
+                    args: Some(mark.details.clone()),
+                    ..event
+                })
+            })
+        })?;
+        trace.first_flow += source.census.id_limit;
+    }
+    trace.end()
+}
+
+/// The names are the format's.
+#[derive(Default, Serialize)]
+struct Event<'a> {
+    ph: &'static str,
+    name: &'a str,
+    cat: &'static str,
+    pid: u32,
+    tid: u64,
+    ts: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dur: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<u64>,
+    /// "e" binds the end of a flow to the slice around it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bp: Option<&'static str>,
+    /// How far an instant reaches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    s: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    args: Option<Value>,
+}
+
+fn microseconds(nanoseconds: u64) -> f64 {
+    nanoseconds as f64 / 1000.0
+}
+
+struct Track {
+    pid: u32,
+    /// Perfetto takes threads with one id for one thread, even in two processes.
+    tids: FxHashMap<u32, u64>,
+}
+
+impl Track {
+    fn event<'a>(&self, ph: &'static str, name: &'a str, thread: u32, time: u64) -> Event<'a> {
+        Event {
+            ph,
+            name,
+            cat: "mpi",
+            pid: self.pid,
+            tid: self.tids.get(&thread).copied().unwrap_or(self.pid.into()),
+            ts: microseconds(time),
+            ..Event::default()
+        }
+    }
+}
+
+struct Trace<'a> {
+    out: &'a mut dyn Write,
+    separator: &'static str,
+    /// A main thread has the id of its process, and the others lie above all of those.
+    last_tid: u64,
+    first_flow: u64,
+}
+
+impl<'a> Trace<'a> {
+    fn begin(out: &'a mut dyn Write, summary: &mut Summary) -> Result<Self> {
+        summary.say("blocks have no times, so the timeline holds only MPI calls");
+        write!(out, r#"{{"displayTimeUnit":"ns","traceEvents":["#)?;
+        let last_tid = 2 * u64::from(provscope_trace::layout::MAX_RANKS);
+        Ok(Self {
+            out,
+            separator: "\n",
+            last_tid,
+            first_flow: 1,
+        })
+    }
+
+    fn end(self) -> Result<()> {
+        Ok(writeln!(self.out, "\n]}}")?)
+    }
+
+    fn add(&mut self, event: Event) -> Result<()> {
+        self.out
+            .write_all(std::mem::replace(&mut self.separator, ",\n").as_bytes())?;
+        Ok(self.out.write_all(&serde_json::to_vec(&event)?)?)
+    }
+
+    fn add_track(&mut self, pid: u32, name: String, rank: &Rank) -> Result<Track> {
+        let threads = timeline::threads(rank);
+        let others = threads[1..].iter().copied().zip(self.last_tid + 1..);
+        let track = Track {
+            pid,
+            tids: others.collect(),
+        };
+        self.last_tid += track.tids.len() as u64;
+        let mut describe = |what, thread, args| {
+            self.add(Event {
+                args: Some(args),
+                ..track.event("M", what, thread, 0)
+            })
+        };
+        describe("process_name", 0, json!({ "name": name }))?;
+        describe("process_sort_index", 0, json!({ "sort_index": pid }))?;
+        for thread in threads {
+            describe(
+                "thread_name",
+                thread,
+                json!({ "name": format!("thread {thread}") }),
+            )?;
+        }
+        Ok(track)
+    }
+
+    fn add_calls(
+        &mut self,
+        source: &Source,
+        (number, rank): (u32, &Rank),
+        track: &Track,
+        summary: &mut Summary,
+    ) -> Result<()> {
+        let sites = Sites::new(source.run, rank, str::to_owned);
+        let counters = timeline::counter_names(rank);
+        Timeline::new(source, MAX_UNFOLDED).each_slice((number, rank), summary, |slice, _| {
+            let Slice {
+                call, start, end, ..
+            } = *slice;
+            for (name, gained) in counters.iter().zip(&call.counters) {
+                let args = Some(json!({ "gained": gained }));
+                self.add(Event {
+                    args,
+                    ..track.event("C", name, 0, slice.counted_since)
+                })?;
+            }
+            self.add(Event {
+                dur: Some(microseconds(end - start)),
+                args: Some(details(slice, &sites)),
+                ..track.event("X", call.function.name(), call.thread, start)
+            })?;
+            self.add_flows(slice, track)
+        })
+    }
+
+    fn add_flows(&mut self, slice: &Slice, track: &Track) -> Result<()> {
+        // A slice does not hold its own end.
+        let last = slice.end.saturating_sub(1).max(slice.start);
+        let starts = slice
+            .sent
+            .iter()
+            .map(|(id, _)| ("s", slice.start, None, id));
+        let ends = slice
+            .arrived
+            .iter()
+            .map(|(id, _)| ("f", last, Some("e"), id));
+        starts.chain(ends).try_for_each(|(ph, time, bp, id)| {
+            let id = Some(self.first_flow + id);
+            self.add(Event {
+                id,
+                bp,
+                ..track.event(ph, "message", slice.call.thread, time)
+            })
+        })
+    }
+}
+
+fn details(slice: &Slice, sites: &Sites) -> Value {
+    let site = sites.of(slice.call);
+    let mut details = json!({
+        "call": words::call(slice.call),
+        "index": slice.index,
+        "file": site.place.file.as_ref().unwrap_or(&site.file),
+        "line": site.line,
+    });
+    if let Some(function) = &site.place.function {
+        details["function"] = readable(function).into();
+    }
+    if slice.calls > 1 {
+        details["repeats"] = slice.calls.into();
+    }
+    details
+}
