@@ -99,14 +99,23 @@ fn decision(choice: u32) -> u64 {
     }
 }
 
-/// Whether the two ways meet again after a block each at most, as in `x > 0 ? x : 0`.
+/// Whether the two ways meet again after a block each at most, which only computes,
+/// as in `x > 0 ? x : 0`.
 fn may_become_a_move(flow: &Flow, node: &Node) -> bool {
-    let onward = |index: u32| match flow.nodes[index as usize].successors[..] {
-        [next] => next,
-        _ => index,
+    let onward = |index: u32| {
+        let arm = &flow.nodes[index as usize];
+        match arm.successors[..] {
+            [next] if !arm.block.instructions().any(stores_through_pointer) => next,
+            _ => index,
+        }
     };
     let [yes, no] = [node.successors[0], node.successors[1]];
     onward(yes) == no || onward(no) == yes || onward(yes) == onward(no)
+}
+
+fn stores_through_pointer(instruction: Instruction) -> bool {
+    let is_local = |place: Value| place.as_instruction().is_some_and(Instruction::is_alloca);
+    instruction.is_store() && !is_local(instruction.operand(1))
 }
 
 fn edges(exit: Instruction) -> Vec<Edge> {
