@@ -49,8 +49,17 @@ impl Patterns {
     }
 
     fn matches(&self, function: Function, path: &str) -> bool {
-        let in_file = |pattern: &String| glob(pattern, path) || glob(&format!("*/{pattern}"), path);
-        self.files.iter().any(in_file) || self.names(function)
+        self.holds_file(path) || self.names(function)
+    }
+
+    /// Clang reaches system headers through links and `..`, so the real path counts too.
+    fn holds_file(&self, path: &str) -> bool {
+        let holds = |path: &str| {
+            let fits = |pattern| glob(pattern, path) || glob(&format!("*/{pattern}"), path);
+            self.files.iter().map(String::as_str).any(fits)
+        };
+        let real = || std::fs::canonicalize(path).is_ok_and(|it| holds(&it.to_string_lossy()));
+        !self.files.is_empty() && (holds(path) || real())
     }
 
     fn names(&self, function: Function) -> bool {

@@ -49,7 +49,9 @@ pub fn run(language: Language, arguments: Vec<OsString>) -> Result<ExitCode> {
     command.args(&arguments);
     // With nothing to work on, as for `-v`, a library would make clang try to link.
     if arguments.iter().any(is_operand) {
-        let flags = Mpi::find()?.show(language)?;
+        let mut flags = Mpi::find()?.show(language)?;
+        // Some wrappers pass on the link-time optimisation that gcc built their MPI with.
+        flags.retain(|flag| !flag.starts_with("-flto") && flag != "-ffat-lto-objects");
         command.args(quietly(flags.into_iter().map(Into::into)));
     }
     Err(command.exec()).with_context(|| format!("cannot run {}", clang.path.display()))

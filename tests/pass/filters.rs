@@ -10,7 +10,7 @@ fn filters_choose_what_is_traced() {
     let own = "--include-file=samples/filtered.cpp";
     let cases: [(&[&str], &[&str]); _] = [
         (
-            &["--exclude-file=*/c++/*"],
+            &["--exclude-file=/usr/include/*"],
             &["middle", "leaf", "leaf", "main"],
         ),
         (

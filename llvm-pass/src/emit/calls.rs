@@ -69,7 +69,8 @@ impl<'a> Calls<'a> {
             resume(index);
             pen.check_before(start);
         }
-        for &(call, kind) in self.calls {
+        // Last first, since splitting a block costs as much as there is left of it.
+        for &(call, kind) in self.calls.iter().rev() {
             let next = place_after(call);
             pen.build.before(call.instruction());
             match kind {

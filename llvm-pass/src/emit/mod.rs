@@ -32,7 +32,7 @@ pub fn function(runtime: &Runtime, body: &Body, plan: &Plan, id: u64) {
         pen.check_before(first);
     }
     let frame = calls.note_frame(&pen);
-    for &check in &plan.checks {
+    for &check in plan.checks.iter().rev() {
         pen.check_before(check);
     }
     calls.emit(&pen, frame);
