@@ -62,3 +62,13 @@ fn interruptions_leave_no_trace() {
     let cases: [Case; _] = [(1, "last decision", Branch, &[2])];
     check("tests/pass/samples/interrupted.c", &["-O0", "-O2"], &cases);
 }
+
+#[test]
+fn functions_of_odd_kinds() {
+    let cases: [Case; _] = [
+        (1, "behind an alias", Branch, &[]),
+        (2, "after tail calls", Branch, &[]),
+        (3, "over the arguments", Loop, &[3]),
+    ];
+    check("tests/pass/samples/oddities.c", &["-O0", "-Os"], &cases);
+}
