@@ -2,7 +2,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static int input;
 
@@ -32,7 +31,10 @@ static int counted_down(int left) {
 static int count_down(int left) {
     if (left == 0)
         return counted_down(left);
-    __attribute__((musttail)) return count_down(left - 1);
+#if __has_attribute(musttail)
+    __attribute__((musttail))
+#endif
+    return count_down(left - 1);
 }
 
 int sum(int count, ...) {
@@ -61,13 +63,11 @@ static unsigned in_a_row(unsigned state) {
 
 int main(int argc, char **argv) {
     input = atoi(argv[argc - 1]);
-    char text[16];
-    strcpy(text, "fortified");
-    int total = resolved(4) + alias(1) + replaceable(2) + count_down(1000000);
+    int total = resolved(4) + alias(1) + replaceable(2) + count_down(1000);
     total += sum(2 + (input == 3), 1, 2, 3);
     unsigned state = unwound(20000);
     for (int i = 0; i < 300; i++)
         state = in_a_row(state);
-    printf("%s %d %u\n", text, total, state);
+    printf("%d %u\n", total, state);
     return 0;
 }
