@@ -34,7 +34,10 @@ static void detached_task(void) {
   }
 }
 
+/* The second team runs on a thread that the region left behind. */
 static void teams(void) {
+#pragma omp parallel
+  dawdle();
 #pragma omp teams distribute num_teams(2)
   for (int i = 0; i < N; i++) own(i);
 }

@@ -11,7 +11,7 @@ const SOURCE: &str = "tests/threads/limits.c";
 
 #[test]
 fn limits_are_reported() {
-    let lab = built("limits.c", "-O2");
+    let lab = built("limits.c", "-O2").env("KMP_TEAMS_THREAD_LIMIT", "2");
     a_race_shows_as_the_divergence_that_it_causes(&lab);
     detached_tasks_leave_placement_uncontrolled(&lab);
     calls_from_several_threads_at_once_are_kept(&lab);

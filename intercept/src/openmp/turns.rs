@@ -133,6 +133,12 @@ fn reduces_in_turns() -> bool {
     strand::in_team().is_some() && libomp::team_size() <= LARGEST_TEAM_WITHOUT_TREE
 }
 
+/// Which thread calls the program's combiner, and how often, is libomp's business.
+fn in_tree(thread: c_int, reduce: impl FnOnce() -> c_int) -> c_int {
+    before_barrier(thread);
+    strands::hushed(reduce)
+}
+
 interpose! {
     fn __kmpc_critical(location: Loc, thread: c_int, name: Pointer), with real {
         take_turn(name, || real(location, thread, name))
@@ -180,8 +186,7 @@ interpose! {
         data: Pointer, combine: Pointer, name: Pointer,
     ) -> c_int, with real {
         if !reduces_in_turns() {
-            before_barrier(thread);
-            return strands::hushed(|| real(location, thread, count, size, data, combine, name));
+            return in_tree(thread, || real(location, thread, count, size, data, combine, name));
         }
         let mut plain = *location;
         plain.flags &= !CAN_REDUCE_ATOMICALLY;
@@ -203,8 +208,7 @@ interpose! {
         data: Pointer, combine: Pointer, name: Pointer,
     ) -> c_int, with real {
         if !reduces_in_turns() {
-            before_barrier(thread);
-            return strands::hushed(|| real(location, thread, count, size, data, combine, name));
+            return in_tree(thread, || real(location, thread, count, size, data, combine, name));
         }
         let result = __kmpc_reduce_nowait(location, thread, count, size, data, combine, name);
         if result == 0 {
