@@ -146,7 +146,7 @@ unsafe fn complete(
     form: Form,
     flag: Option<Flag>,
     (len, requests, statuses): (c_int, Handles, Statuses),
-    real: impl FnOnce(Handles, Statuses) -> c_int,
+    real: impl Fn(Handles, Statuses) -> c_int,
 ) -> c_int {
     if len <= 0 || requests.is_null() || form.has_null() || flag.is_some_and(|f| f.is_null()) {
         return real(requests, statuses);
@@ -161,7 +161,8 @@ unsafe fn complete(
         }
         form.answer_vain(flag);
         let picks = matches!(form, Form::Any { .. } | Form::Some { .. });
-        if scope.state.is_steered() && scope.steer_completion(&mut keys, picks) == Choice::Vain {
+        let choice = (scope.state.is_steered()).then(|| scope.steer_completion(&mut keys, picks));
+        if choice == Some(Choice::Vain) {
             return SUCCESS;
         }
         let behind =
@@ -169,11 +170,18 @@ unsafe fn complete(
         let mut reals: Few<_> = keys.iter().map(behind).collect();
         let mut spare = Few::new();
         let statuses = statuses_or(form, statuses, keys.len(), &mut spare);
-        let code = match blocks {
-            true => scope.state.unlocked(|| real(reals.as_mut_ptr(), statuses)),
-            false => real(reals.as_mut_ptr(), statuses),
+        let (code, done) = loop {
+            let code = match blocks {
+                true => scope.state.unlocked(|| real(reals.as_mut_ptr(), statuses)),
+                false => real(reals.as_mut_ptr(), statuses),
+            };
+            let done = form.answer(flag, keys.len(), statuses, code);
+            if choice != Some(Choice::Insist) || code != SUCCESS || !done.is_empty() {
+                break (code, done);
+            }
+            scope.state.unlocked(std::thread::yield_now);
         };
-        for Done(index, status, code) in form.answer(flag, keys.len(), statuses, code) {
+        for Done(index, status, code) in done {
             let Some(key) = keys[index] else { continue };
             scope.report(key, &*statuses.add(status), code);
             if !matches!(form, Form::Peek) {

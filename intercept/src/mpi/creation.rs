@@ -89,10 +89,10 @@ macro_rules! free {
     ($($name:literal),*) => {$(
         export!($name, (comm: *mut MPI_Comm) -> c_int, |caller, next| {
             let Some(handle) = comm.as_ref().copied() else { return next(comm) };
-            if let Some(mut scope) = Scope::enter(Function::CommFree, caller) {
+            in_scope!(Function::CommFree, caller, |scope| {
                 scope.stop_steering_on(handle);
                 scope.leave(SUCCESS);
-            }
+            });
             let code = next(comm);
             forget(handle);
             code

@@ -196,13 +196,10 @@ impl Data {
         let (mut packed, mut done) = (Vec::new(), 0);
         while done < bytes {
             let count = (bytes - done).min(PIECE).div_ceil(size);
-            let room = c_int::try_from(count * size).ok()?;
-            packed.resize(room as usize, 0);
+            packed.resize(c_int::try_from(count * size).ok()? as usize, 0);
             let from = (self.buffer).wrapping_byte_offset(((done / size) as i64 * extent) as isize);
-            let to = packed.as_mut_ptr().cast();
             // SAFETY: these elements are within the data, and `packed` has room for them.
-            let code =
-                unsafe { sys::PMPI_Pack(from, count as c_int, handle, to, room, &mut 0, comm) };
+            let code = unsafe { pack((from, count as c_int, handle), &mut packed, comm) };
             (code == SUCCESS).then_some(())?;
             if form == Form::LongDouble {
                 let elements = packed.chunks_mut(size as usize);
@@ -214,6 +211,35 @@ impl Data {
             done += packed.len() as u64;
         }
         Some(())
+    }
+}
+
+unsafe fn pack(
+    (from, count, datatype): (Buffer, c_int, MPI_Datatype),
+    to: &mut [u8],
+    comm: MPI_Comm,
+) -> c_int {
+    const BASE: isize = 64;
+    // SAFETY: the caller's data is readable, and the shifted datatype names the same bytes.
+    unsafe {
+        if !from.is_null() {
+            return sys::PMPI_Pack(
+                from,
+                count,
+                datatype,
+                to.as_mut_ptr().cast(),
+                to.len() as c_int,
+                &mut 0,
+                comm,
+            );
+        }
+        // MPICH refuses to pack from `MPI_BOTTOM`, though it sends from there.
+        let mut shifted =
+            output(|new| sys::PMPI_Type_create_hindexed(1, &count, &(-BASE as _), datatype, new));
+        sys::PMPI_Type_commit(&mut shifted);
+        let code = pack((BASE as Buffer, 1, shifted), to, comm);
+        real::type_free(&mut shifted);
+        code
     }
 }
 

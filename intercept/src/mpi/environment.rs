@@ -12,6 +12,7 @@ use super::handles::*;
 use super::scope::Scope;
 use super::sites::each_loaded;
 use super::state::State;
+use crate::replay::clock;
 use crate::session::{self, say};
 
 /// The exit status of a job that is refused.
@@ -37,24 +38,19 @@ recorded!(Finalize "Finalize", (), |scope, real| {
     code
 });
 
-export!("Abort", (comm: MPI_Comm, code: c_int) -> c_int, |caller, next| {
-    let Some(mut scope) = Scope::enter(Function::Abort, caller) else {
-        return next(comm, code);
-    };
-    scope.announce();
+recorded!(Abort "Abort", (comm: MPI_Comm, code: c_int), |scope, real| {
     scope.state.session.update(|info| info.end = End::Aborted(code));
-    let code = scope.state.unlocked(|| next(comm, code));
-    scope.leave(code)
+    scope.block(real)
 });
 
 export!("Wtime", () -> f64, |caller, next| {
-    let Some(mut scope) = Scope::enter(Function::Wtime, caller) else {
-        return next();
-    };
-    let time = scope.steer_clock(next());
-    scope.call.clock = Some(time);
-    scope.leave(SUCCESS);
-    time
+    in_scope!(Function::Wtime, caller, |scope| {
+        let time = clock::read(next(), scope.recorded_time());
+        scope.call.clock = Some(time);
+        scope.leave(SUCCESS);
+        return time;
+    });
+    clock::read(next(), None)
 });
 
 fn init(function: Function, caller: usize, real: impl FnOnce() -> c_int) -> c_int {
@@ -70,10 +66,16 @@ fn init(function: Function, caller: usize, real: impl FnOnce() -> c_int) -> c_in
         }
         return real();
     };
-    let scope = State::start(session).then(|| Scope::enter(function, caller));
-    let Some(mut scope) = scope.flatten() else {
-        return real();
-    };
+    if State::start(session) {
+        in_scope!(function, caller, |scope| {
+            return start(scope, real);
+        });
+    }
+    real()
+}
+
+fn start(scope: &mut Scope, real: impl FnOnce() -> c_int) -> c_int {
+    let session = scope.state.session;
     session.give_up_guessed_rank();
     let code = scope.block(real);
     if code != SUCCESS {

@@ -1,14 +1,12 @@
 //! The times and counters in a call's record.
 
-use std::time::{Instant, UNIX_EPOCH};
-
 use provscope_trace::counters::Counters;
 
+use super::stopwatch::Stopwatch;
 use crate::session::{Session, say};
 
 pub struct Meter {
-    started: Instant,
-    started_since_epoch: u64,
+    pub clock: Stopwatch,
     counters: Counters,
     /// The totals when the last call returned.
     at_return: Vec<u64>,
@@ -27,30 +25,24 @@ impl Meter {
             session.update(|info| info.counters.clone_from(names));
         }
         Self {
-            started: Instant::now(),
-            started_since_epoch: UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64,
+            clock: Stopwatch::start(),
             counters,
             at_return: vec![0; names.len()],
             gained: vec![0; names.len()],
         }
     }
 
+    /// Fills in the counters of a call that begins now.
     #[inline]
-    pub fn now(&self) -> u64 {
-        self.started_since_epoch + self.started.elapsed().as_nanos() as u64
-    }
-
-    /// The counters for a call that begins now.
-    #[inline]
-    pub fn enter(&mut self) -> Vec<u64> {
+    pub fn enter(&mut self, counters: &mut Vec<u64>) {
         if self.counters.is_empty() {
-            return Vec::new();
+            return;
         }
         let totals = self.counters.read().unwrap_or_default();
         for ((gained, before), now) in self.gained.iter_mut().zip(&mut self.at_return).zip(totals) {
             *gained += now.saturating_sub(std::mem::replace(before, now));
         }
-        std::mem::replace(&mut self.gained, vec![0; self.at_return.len()])
+        *counters = std::mem::replace(&mut self.gained, vec![0; self.at_return.len()]);
     }
 
     /// `unrecorded` is what [`Self::enter`] gave, if the log did not keep it.

@@ -4,7 +4,7 @@
 //! wrap      exports a function and opens a Scope, or passes the call straight on
 //! scope     one call from entry to return: builds its record, under the rank's lock
 //! state     what a rank keeps between calls: sites, communicators, datatypes, requests
-//! others    a family of functions each; they ask crate::replay what to force
+//! the rest    a family of functions each; they ask crate::replay what to force
 //! ```
 
 #[macro_use]
@@ -17,6 +17,7 @@ mod contributions;
 mod creation;
 pub mod data;
 pub mod environment;
+pub mod errors;
 pub mod handles;
 mod meter;
 mod point_to_point;
@@ -26,5 +27,6 @@ pub mod requests;
 pub mod scope;
 pub mod sites;
 pub mod state;
+mod stopwatch;
 pub mod transfer;
 mod uncontrolled;

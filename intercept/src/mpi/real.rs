@@ -23,7 +23,7 @@ forward! {
     start "Start" (request: *mut MPI_Request);
     wait "Wait" (request: *mut MPI_Request, status: *mut MPI_Status);
     test "Test" (request: *mut MPI_Request, flag: *mut c_int, status: *mut MPI_Status);
-    testall "Testall" (count: c_int, requests: *mut MPI_Request, flag: *mut c_int, statuses: *mut MPI_Status);
+    set_errhandler "Comm_set_errhandler" (comm: MPI_Comm, handler: mpi_sys::MPI_Errhandler);
     get_status "Request_get_status" (request: MPI_Request, flag: *mut c_int, status: *mut MPI_Status);
     cancel "Cancel" (request: *mut MPI_Request);
     request_free "Request_free" (request: *mut MPI_Request);

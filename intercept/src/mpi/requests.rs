@@ -126,6 +126,11 @@ impl Requests {
         self.table.get(&key)
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.table.is_empty()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (Key, &Request)> {
         self.table.iter().map(|(key, request)| (*key, request))
     }

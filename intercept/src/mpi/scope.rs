@@ -36,38 +36,45 @@ pub struct Scope {
 
 impl Scope {
     /// `None` if the call is to go straight to MPI.
-    #[inline]
-    pub fn enter(function: Function, caller: usize) -> Option<Self> {
-        let errno = KeptErrno::now();
-        let mut state = Locked::if_running()?;
-        let session = state.session;
-        let site = state.sites.find(caller, session)?;
+    #[inline(always)]
+    pub fn new(function: Function) -> Option<Self> {
+        Some(Self {
+            _errno: KeptErrno::now(),
+            state: Locked::if_running()?,
+            call: Call::new(function),
+            standing: Standing::default(),
+            recorded: false,
+            adopted: SmallVec::new(),
+        })
+    }
+
+    /// False if the caller is MPI itself. This is apart from `new` so that a scope is never moved.
+    pub fn enter(&mut self, caller: usize) -> bool {
+        let Self { state, call, .. } = self;
+        let (session, function) = (state.session, call.function);
+        let Some(site) = state.sites.find(caller, session) else {
+            return false;
+        };
         let outermost = !state.is_nested();
         let threaded = outermost.then(|| openmp::mpi_call(state.calls)).flatten();
-        let recorded = outermost && blocks::mark_mpi_call(function.code().into());
-        let mut call = Call::new(function);
-        let mut standing = Standing::default();
-        if recorded {
-            (call.site, call.thread) = (site, openmp::thread());
-            call.counters = state.meter.enter();
-            let start = state.meter.now();
-            call.time = Some(Span { start, end: start });
-            standing = state.find_in_original(&call, threaded);
-        } else if !matches!(function.class(), Class::Environment | Class::Clock) {
-            session.uncontrolled("MPI calls in callbacks or signal handlers");
+        self.recorded = outermost && blocks::mark_mpi_call(function.code().into());
+        if !self.recorded {
+            if !matches!(function.class(), Class::Environment | Class::Clock) {
+                session.uncontrolled("MPI calls in callbacks or signal handlers");
+            }
+            return true;
         }
-        if recorded && state.callers > 0 && !function.is_clock() {
+        let state = &mut **state;
+        if state.callers > 0 && !function.is_clock() {
             session.uncontrolled("MPI from several threads at once");
         }
-        state.callers += u32::from(recorded);
-        Some(Self {
-            state,
-            call,
-            standing,
-            recorded,
-            adopted: SmallVec::new(),
-            _errno: errno,
-        })
+        state.callers += 1;
+        (call.site, call.thread) = (site, openmp::thread());
+        state.meter.enter(&mut call.counters);
+        let start = state.meter.clock.now();
+        call.time = Some(Span { start, end: start });
+        state.find_in_original(call, threaded, &mut self.standing);
+        true
     }
 
     /// # Safety
@@ -151,7 +158,7 @@ impl Scope {
         }
         self.call.error = error_class(code);
         if let Some(time) = &mut self.call.time {
-            time.end = self.state.meter.now();
+            time.end = self.state.meter.clock.now();
         }
         self.check_end();
         let state = &mut *self.state;

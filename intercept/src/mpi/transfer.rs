@@ -9,6 +9,7 @@ use provscope_trace::calls::{Envelope, Function, Operation, Outcome, Payload};
 
 use super::communicators::Comm;
 use super::data::Data;
+use super::errors;
 use super::handles::*;
 use super::real;
 use super::requests::{Key, Request, Work, handle_of};
@@ -154,7 +155,7 @@ impl Scope {
         let status = status_or(status, &mut spare);
         // SAFETY: the user's own arguments, and a status that is not ignored.
         unsafe {
-            if self.state.is_steered() {
+            if self.state.is_steered() && (receive.is_some() || !self.state.requests.is_empty()) {
                 return self
                     .exchange_in_parts(send, receive, &mut *status)
                     .unwrap_or_else(|code| code);
@@ -162,7 +163,10 @@ impl Scope {
             let sending = send.as_ref().map(|send| self.start(send.sent()));
             let posted = |receive: &Transfer| self.start(Operation::Receive(receive.envelope()));
             let receiving = receive.as_ref().map(posted);
-            let code = self.block(|| real(status));
+            let code = match send.as_ref().filter(|_| self.state.is_steered()) {
+                Some(send) => self.block_in_send(send, || real(status)),
+                None => self.block(|| real(status)),
+            };
             if let Some(identity) = sending {
                 let sent = matches!(error_class(code), SUCCESS | ERR_TRUNCATE);
                 self.complete(identity, if sent { Outcome::Done } else { Outcome::Failed });
@@ -182,6 +186,10 @@ impl Scope {
         status: &mut MPI_Status,
     ) -> Result<c_int, c_int> {
         let mut keys = smallvec::SmallVec::<[Key; 2]>::new();
+        let comm = send
+            .as_ref()
+            .or(receive.as_ref())
+            .map_or(world(), |part| part.comm.handle);
         // SAFETY: the user's own arguments, and requests that were posted here.
         unsafe {
             match (send, self.call.function) {
@@ -207,7 +215,7 @@ impl Scope {
             let mut failure = SUCCESS;
             for key in keys {
                 let mut real = self.state.requests[key].real;
-                let code = real::wait(&mut real, status);
+                let code = errors::reported_on(comm, || real::wait(&mut real, status));
                 self.report(key, status, code);
                 self.retire(key, real);
                 failure = failure.max(code);

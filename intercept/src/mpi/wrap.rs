@@ -59,6 +59,15 @@ macro_rules! export {
     };
 }
 
+/// Runs the body in the scope of a call, unless the call is to go straight to MPI.
+macro_rules! in_scope {
+    ($function:expr, $caller:expr, |$scope:ident| $body:block) => {
+        if let Some($scope) = &mut $crate::mpi::scope::Scope::new($function)
+            && $scope.enter($caller)
+        $body
+    };
+}
+
 /// Defines a recorded function. The body gets its [`super::scope::Scope`], a closure that makes the
 /// call as it was given, and the MPI library's function; it gives the error code.
 macro_rules! recorded {
@@ -66,14 +75,13 @@ macro_rules! recorded {
      |$scope:ident, $real:pat_param $(, $next:ident)?| $body:expr) => {
         export!($name, ($($arg: $type),*) -> std::ffi::c_int, |caller, next| {
             let real = || next($($arg),*);
-            let function = provscope_trace::calls::Function::$function;
-            let Some(mut scope) = $crate::mpi::scope::Scope::enter(function, caller) else {
-                return real();
-            };
-            let ($scope, $real) = (&mut scope, real);
-            $(let $next = next;)?
-            let code = $body;
-            scope.leave(code)
+            in_scope!(provscope_trace::calls::Function::$function, caller, |$scope| {
+                let $real = real;
+                $(let $next = next;)?
+                let code = $body;
+                return $scope.leave(code);
+            });
+            real()
         });
     };
 }

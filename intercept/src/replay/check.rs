@@ -14,12 +14,14 @@ impl Scope {
     /// Checks what is known of a call before it blocks.
     #[inline]
     pub fn check_start(&mut self) {
+        if self.state.replayer.is_some() && !self.standing.start_checked {
+            self.compare_start();
+        }
+    }
+
+    fn compare_start(&mut self) {
         let state = &mut *self.state;
-        let Some(replayer) = state
-            .replayer
-            .as_mut()
-            .filter(|_| !self.standing.start_checked)
-        else {
+        let Some(replayer) = &mut state.replayer else {
             return;
         };
         self.standing.start_checked = true;
@@ -33,7 +35,7 @@ impl Scope {
             None => Some("has no counterpart in the original"),
             Some(original) => {
                 let in_order =
-                    self.standing.threaded || self.standing.original == Some(state.calls);
+                    state.control.threaded || self.standing.original == Some(state.calls);
                 let difference = started_differently(&self.call, original, decisions);
                 replayer.aligned += 1;
                 if replayer.aligned == len {
@@ -52,6 +54,12 @@ impl Scope {
     /// Checks and counts a call that is about to return.
     #[inline]
     pub fn check_end(&mut self) {
+        if self.state.replayer.is_some() {
+            self.compare_end();
+        }
+    }
+
+    fn compare_end(&mut self) {
         self.check_start();
         let state = &mut *self.state;
         let Some(replayer) = &mut state.replayer else {

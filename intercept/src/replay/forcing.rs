@@ -21,6 +21,8 @@ pub enum Choice {
     Vain,
     /// Make the real call.
     Proceed,
+    /// Repeat the real poll until it completes something.
+    Insist,
 }
 
 impl Scope {
@@ -44,7 +46,12 @@ impl Scope {
             for key in keys {
                 key.take_if(|key| others.next_if_eq(&&*key).is_some());
             }
-            return Choice::Proceed;
+            let insists = is_poll && self.has_foreign(&chosen);
+            return if insists {
+                Choice::Insist
+            } else {
+                Choice::Proceed
+            };
         }
         self.state.post_held(active.iter().copied());
         match (is_poll, picks) {
@@ -123,11 +130,12 @@ impl Scope {
     }
 
     fn await_any(&mut self, keys: &[Key]) {
-        // An inactive foreign request would look ready, so only the real call can tell.
-        if !(keys.iter()).any(|key| matches!(self.state.requests[*key].work, Work::Foreign)) {
-            let waiting = || Waiting::Requests(keys.to_vec());
-            self.spin(waiting, |state| keys.iter().any(|key| state.is_ready(*key)));
-        }
+        let waiting = || Waiting::Requests(keys.to_vec());
+        self.spin(waiting, |state| keys.iter().any(|key| state.is_ready(*key)));
+    }
+
+    fn has_foreign(&self, keys: &[Key]) -> bool {
+        (keys.iter()).any(|key| matches!(self.state.requests[*key].work, Work::Foreign))
     }
 
     /// `None` if the probe is to find nothing, else its error code.

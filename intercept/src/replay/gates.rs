@@ -12,6 +12,7 @@ use crate::mpi::handles::*;
 use crate::mpi::real;
 use crate::mpi::requests::Work;
 use crate::mpi::scope::Scope;
+use crate::mpi::transfer::Transfer;
 
 impl Scope {
     /// Makes the blocking collective with this number on `comm`.
@@ -37,6 +38,17 @@ impl Scope {
     /// Makes a blocking call with other processes, which no communicator lists.
     pub fn block_with_others(&mut self, real: impl FnOnce() -> c_int) -> c_int {
         self.block_blind(None, real)
+    }
+
+    /// Makes a blocking send on a rank that has no requests, and so nothing to release.
+    #[inline]
+    pub fn block_in_send(&mut self, send: &Transfer, real: impl FnOnce() -> c_int) -> c_int {
+        self.state.count_send(send);
+        let code = self.block_blind(None, real);
+        if code != SUCCESS {
+            self.state.control.ledger.take_back(send.envelope());
+        }
+        code
     }
 
     fn block_blind(&mut self, gathering: Option<Gathering>, real: impl FnOnce() -> c_int) -> c_int {

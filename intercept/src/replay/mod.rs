@@ -14,7 +14,7 @@
 //! ```
 
 mod check;
-mod clock;
+pub mod clock;
 mod forcing;
 mod gates;
 mod judge;
@@ -43,12 +43,12 @@ use crate::mpi::real;
 use crate::mpi::scope::Scope;
 use crate::mpi::state::State;
 use crate::session::say;
-use clock::Clock;
+
 use original::Original;
 
 pub struct Replayer {
     original: Original,
-    clock: Clock,
+
     /// How many calls have had a counterpart.
     aligned: u64,
     departed: bool,
@@ -61,8 +61,7 @@ pub struct Standing {
     pub original: Option<u64>,
     /// For each of the call's completions, the original's operation.
     pub completed: SmallVec<[Option<OpId>; 1]>,
-    /// Whether the order of the rank's calls depends on its threads.
-    threaded: bool,
+
     forced: u64,
     start_checked: bool,
 }
@@ -70,17 +69,17 @@ pub struct Standing {
 impl State {
     /// `threaded` is the answer of the thread scheduler, if the call is its to place.
     #[inline]
-    pub fn find_in_original(&mut self, call: &Call, threaded: Option<Option<u64>>) -> Standing {
-        let Some(replayer) = &mut self.replayer else {
-            return Standing::default();
-        };
-        self.control.threaded |= threaded.is_some() || call.thread != 0;
-        Standing {
-            original: replayer
+    pub fn find_in_original(
+        &mut self,
+        call: &Call,
+        threaded: Option<Option<u64>>,
+        standing: &mut Standing,
+    ) {
+        if let Some(replayer) = &mut self.replayer {
+            self.control.threaded |= threaded.is_some() || call.thread != 0;
+            standing.original = replayer
                 .original
-                .find(call, self.calls, threaded, &self.sites),
-            threaded: self.control.threaded,
-            ..Standing::default()
+                .find(call, self.calls, threaded, &self.sites);
         }
     }
 }
@@ -109,14 +108,19 @@ impl Scope {
                 real::finalize();
                 libc::_exit(REFUSED);
             };
-            let clock = Clock::new(original.first_clock(), real::wtime());
+            if let Some(first) = original
+                .first_clock()
+                .filter(|_| !session.settings.live_clock)
+            {
+                clock::start(first, real::wtime());
+            }
+            self.state.control.threaded = original.is_threaded();
             if without_choices == 0 {
                 self.state.control.enable();
                 watcher::start(session, size);
             }
             self.state.replayer = opened.ok().map(|original| Replayer {
                 original,
-                clock,
                 aligned: 0,
                 departed: false,
             });
@@ -126,10 +130,7 @@ impl Scope {
             ..ReplayTally::default()
         };
         session.update(|info| info.replay = Some(tally));
-        self.standing = Standing {
-            original: Some(0),
-            ..Standing::default()
-        };
+        self.standing.original = Some(0);
     }
 
     /// The original's call at this call's position.

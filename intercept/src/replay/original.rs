@@ -72,6 +72,10 @@ impl Original {
         self.survey.has_choices
     }
 
+    pub fn is_threaded(&self) -> bool {
+        self.calls.log().threads().len() > 1
+    }
+
     pub fn first_clock(&self) -> Option<f64> {
         self.survey.first_clock
     }
@@ -92,7 +96,10 @@ impl Original {
     ) -> Option<u64> {
         let found = match &mut self.places {
             None => threaded.unwrap_or_else(|| blocks::original_call(index)),
-            Some(places) => places.find(live, index, sites, &mut self.calls, &self.survey.places),
+            Some(places) => {
+                let counted = places.find(live, index, sites, &mut self.calls, &self.survey.places);
+                threaded.flatten().or(counted)
+            }
         }?;
         (self.call(found)?.function == live.function).then_some(found)
     }

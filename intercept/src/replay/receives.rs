@@ -10,6 +10,7 @@ use provscope_trace::calls::{Envelope, Function, Peer};
 use super::check::update_tally;
 use super::original::Fate;
 use super::snapshot::matches;
+use crate::mpi::errors;
 use crate::mpi::handles::*;
 use crate::mpi::real;
 use crate::mpi::requests::{Key, Request, Work};
@@ -81,7 +82,7 @@ impl Scope {
         let origin = self.next_identity().origin;
         let fate = origin.and_then(|origin| self.state.replayer.as_mut()?.original.fate(origin));
         let wildcard = receive.peer == ANY_SOURCE;
-        let bond = match fate {
+        let bond = match fate.filter(|_| !receive.comm.freed.get()) {
             Some(Fate::Unmatched) if receive.peer != PROC_NULL => Bond::Held,
             Some(Fate::Matched(peer)) if wildcard => receive
                 .comm
@@ -124,7 +125,8 @@ impl Scope {
 }
 
 impl State {
-    /// Whether MPI has completed a request. It stays active.
+    /// Whether MPI has completed a request. It stays active. A foreign one counts as ready, since
+    /// only a real test or wait may be able to complete it.
     #[inline]
     pub(super) fn is_ready(&mut self, key: Key) -> bool {
         let Request {
@@ -134,26 +136,16 @@ impl State {
             return steering.settled;
         }
         if matches!(self.requests[key].work, Work::Foreign) {
-            self.nudge(real);
+            return true;
         }
         let (mut ready, mut status) = (0, blank());
         // SAFETY: the request is active.
-        let failed = unsafe { real::get_status(real, &mut ready, &mut status) } != SUCCESS;
+        let look = || unsafe { real::get_status(real, &mut ready, &mut status) };
+        let failed = errors::withheld(world(), look) != SUCCESS;
         if ready != 0 || failed {
             self.settle(key, &status);
         }
         ready != 0 || failed
-    }
-
-    /// MPICH's file requests go on only in a test, and a `Testall` that fails completes nothing.
-    fn nudge(&self, request: MPI_Request) {
-        let mut pair = [request, self.control.endless_receive()];
-        // SAFETY: both requests are active, and the second is ours.
-        unsafe {
-            real::testall(2, pair.as_mut_ptr(), &mut 0, statuses_ignore());
-            real::cancel(&mut pair[1]);
-            real::wait(&mut pair[1], status_ignore());
-        }
     }
 
     /// Accounts for a request that MPI has completed with `status`.
@@ -194,7 +186,11 @@ impl State {
             if real != request_null() {
                 let mut status = blank();
                 real::cancel(&mut real);
-                while output(|over| real::get_status(real, over, &mut status)) == 0 {}
+                let mut over = 0;
+                while over == 0
+                    && errors::withheld(world(), || real::get_status(real, &mut over, &mut status))
+                        == SUCCESS
+                {}
                 if !was_cancelled(&status) {
                     return self.settle(key, &status);
                 }

@@ -252,7 +252,7 @@ fn describe_request(
     snapshot: &mut Snapshot,
 ) -> Option<()> {
     match &request.work {
-        Work::Claimed(_) | Work::Foreign if awaited => return None,
+        Work::Claimed(_) if awaited => return None,
         Work::Claimed(_) | Work::Foreign | Work::Send(_) => {}
         Work::Collective {
             comm,

@@ -11,7 +11,7 @@ use super::snapshot::{Gathering, Ledger, Release};
 use crate::mpi::communicators::Comm;
 use crate::mpi::handles::*;
 use crate::mpi::real::{self, Detached};
-use crate::mpi::requests::{Key, Work};
+use crate::mpi::requests::Key;
 use crate::mpi::scope::Scope;
 use crate::mpi::state::State;
 use crate::mpi::transfer::Transfer;
@@ -172,9 +172,10 @@ impl State {
     }
 
     fn settle_all(&mut self) {
-        let open = self.requests.iter().filter(|(_, request)| {
-            request.active && !request.steering.settled && !matches!(request.work, Work::Foreign)
-        });
+        let open = self
+            .requests
+            .iter()
+            .filter(|(_, request)| request.active && !request.steering.settled);
         for key in open.map(|(key, _)| key).collect::<Vec<_>>() {
             if self.is_ready(key) && self.requests[key].steering.abandoned {
                 self.free_request(key);
