@@ -118,7 +118,7 @@ impl Form {
             let in_status = error_class(code) == ERR_IN_STATUS;
             let own = |at: usize| {
                 if in_status {
-                    (*statuses.add(at)).MPI_ERROR
+                    statuses.add(at).read_unaligned().MPI_ERROR
                 } else {
                     code
                 }
@@ -183,7 +183,7 @@ unsafe fn complete(
         };
         for Done(index, status, code) in done {
             let Some(key) = keys[index] else { continue };
-            scope.report(key, &*statuses.add(status), code);
+            scope.report(key, &statuses.add(status).read_unaligned(), code);
             if !matches!(form, Form::Peek) {
                 handles[index] = scope.retire(key, reals[index]);
             }

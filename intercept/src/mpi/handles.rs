@@ -58,7 +58,8 @@ pub fn output<T: Copy>(call: impl FnOnce(&mut T) -> c_int) -> T {
     value
 }
 
-/// The user's status, or `spare` if the user ignores it.
+/// The user's status, or `spare` if the user ignores it. Fortran's is an array of integers, and
+/// may be less aligned than the type, so it is only ever copied.
 #[inline]
 pub fn status_or(status: *mut MPI_Status, spare: &mut MPI_Status) -> *mut MPI_Status {
     match status == status_ignore() || status.is_null() {

@@ -52,7 +52,7 @@ macro_rules! table {
                     let mut spare = blank();
                     let status = status_or(status, &mut spare);
                     let code = scope.block(|| next(buffer, count, datatype, message, status));
-                    scope.report(key, &*status, code);
+                    scope.report(key, &status.read_unaligned(), code);
                     scope.retire(key, request_null());
                     code
                 }
@@ -144,7 +144,7 @@ impl Probe {
             if scope.unless_failed(identity, code).is_err() {
                 return code;
             }
-            let status = &*status;
+            let status = &status.read_unaligned();
             let bytes = Some(bytes_in(status));
             let matched = self.comm.envelope(status.MPI_SOURCE, status.MPI_TAG);
             scope.complete(
@@ -153,6 +153,8 @@ impl Probe {
             );
             if let Some(message) = self.message.filter(|_| claims) {
                 scope.call.started[0] = Operation::Receive(posted);
+                // A replay may have announced it as a probe.
+                scope.announce();
                 let claimed = Transfer {
                     data: scope.data(std::ptr::null_mut(), 0, byte()),
                     peer: status.MPI_SOURCE,

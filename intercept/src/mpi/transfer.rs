@@ -156,9 +156,10 @@ impl Scope {
         // SAFETY: the user's own arguments, and a status that is not ignored.
         unsafe {
             if self.state.is_steered() && (receive.is_some() || !self.state.requests.is_empty()) {
-                return self
-                    .exchange_in_parts(send, receive, &mut *status)
-                    .unwrap_or_else(|code| code);
+                let mut copy = status.read_unaligned();
+                let result = self.exchange_in_parts(send, receive, &mut copy);
+                status.write_unaligned(copy);
+                return result.unwrap_or_else(|code| code);
             }
             let sending = send.as_ref().map(|send| self.start(send.sent()));
             let posted = |receive: &Transfer| self.start(Operation::Receive(receive.envelope()));
@@ -172,7 +173,7 @@ impl Scope {
                 self.complete(identity, if sent { Outcome::Done } else { Outcome::Failed });
             }
             if let (Some(identity), Some(receive)) = (receiving, &receive) {
-                self.complete(identity, receive.received(&*status, code));
+                self.complete(identity, receive.received(&status.read_unaligned(), code));
             }
             code
         }

@@ -4,6 +4,7 @@ program bindings
   use mpi_f08
   implicit none
   type(MPI_Request) :: requests(12)
+#define STATUS MPI_STATUS_IGNORE
 #elif BINDING == 2
   use mpi
   implicit none
@@ -12,6 +13,11 @@ program bindings
   implicit none
   include 'mpif.h'
   integer :: requests(12)
+#endif
+#if BINDING != 3
+  ! One integer in, a status is less aligned than C's.
+  integer, save :: room(MPI_STATUS_SIZE + 1)
+#define STATUS room(2:)
 #endif
   integer :: rank, error, i, which, polls, value, values(12), order(12)
   logical :: done
@@ -22,7 +28,7 @@ program bindings
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
   if (rank == 0) then
     do i = 1, 12
-      call MPI_Recv(value, 1, MPI_INTEGER, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE, error) ! the wildcard
+      call MPI_Recv(value, 1, MPI_INTEGER, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, STATUS, error) ! the wildcard
       order(i) = value
     end do
     print *, 'recv', order
@@ -33,7 +39,7 @@ program bindings
     do i = 1, 12
       done = .false.
       do while (.not. done)
-        call MPI_Testany(12, requests, which, done, MPI_STATUS_IGNORE, error)
+        call MPI_Testany(12, requests, which, done, STATUS, error)
         polls = polls + 1
       end do
     end do
