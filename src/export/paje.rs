@@ -54,7 +54,11 @@ pub fn write(
 ) -> Result<()> {
     summary.say("Paje has no place for blocks, tags, communicators or the sizes of collectives");
     write_definitions(out)?;
-    let mut lines = Sorter::new(beside(path))?;
+    // Beside the output there is room for as much again, unless it is a pipe such as /dev/stdout.
+    let mut lines = match path.metadata() {
+        Ok(output) if !output.is_file() || path.is_symlink() => Sorter::new(&std::env::temp_dir())?,
+        _ => Sorter::new(beside(path))?,
+    };
     let (mut counters, mut containers) = (Vec::new(), Vec::new());
     source.each_rank(|number, rank| {
         for thread in timeline::threads(rank) {

@@ -151,6 +151,16 @@ fn a_trace_cut_anywhere_in_a_line_ends_before_that_line() {
 }
 
 #[test]
+fn a_file_without_line_feeds_is_not_taken_for_a_killed_run() {
+    for file in [TRACE, "run_replay/.record0.txt"] {
+        let pair = Pair::copy_of("message-race");
+        pair.edit(file, |text| text.replace('\n', "\r"));
+        let damage = pair.report()["damage"].to_string();
+        assert!(damage.contains(&format!("{file}, line 1")), "{damage}");
+    }
+}
+
+#[test]
 fn a_log_that_goes_on_shows_that_a_trace_was_cut_between_lines() {
     let pair = Pair::copy_of("every-call");
     for side in SIDES {

@@ -1,8 +1,7 @@
 //! Call logs.
 
 use provscope::align::Kind;
-use provscope::report::words;
-use provscope_trace::calls::{Call, Function};
+use provscope_trace::calls::{Call, Function, Operation, Outcome};
 use provscope_trace::stream::Ending;
 
 use crate::{Pair, SIDES};
@@ -24,78 +23,59 @@ fn calls(log: &str) -> Vec<Call> {
         .collect()
 }
 
+/// What a call starts and completes.
+fn effects(call: &Call) -> String {
+    let started = call.started.iter().map(|operation| match operation {
+        Operation::Send(to, _) => format!("send {:?}", to.peer),
+        Operation::Receive(from) => format!("receive {:?}", from.peer),
+        Operation::Probe(from) => format!("probe {:?}", from.peer),
+        other => format!("{other:?}"),
+    });
+    let completed = call.completed.iter().map(|done| match done.outcome {
+        Outcome::Received(from, _) => format!("got {:?}", from.peer),
+        Outcome::Found(from, _) => format!("found {:?} {:?}", from.peer, from.tag),
+        other => format!("{other:?}"),
+    });
+    started.chain(completed).collect::<Vec<_>>().join(", ")
+}
+
 #[test]
 fn every_form_of_line_is_understood() {
+    #[rustfmt::skip]
     let forms = [
-        (
-            "MPI_Recv|0|3|-1|/0:main:neither:5",
-            "MPI_Recv from an unknown rank -> from rank 3",
-        ),
-        ("MPI_Irecv|0|-1|0xa|0", "MPI_Irecv from any rank"),
-        ("MPI_Irecv|0|-2|0xb|0", "MPI_Irecv from any rank"),
-        ("MPI_Irecv|0|4|0xc|0", "MPI_Irecv from rank 4"),
-        ("MPI_Isend|0|1|0xd|0", "MPI_Isend to rank 1"),
-        ("MPI_Irsend|0|2|0xe|1", "MPI_Irsend to rank 2"),
-        ("MPI_Test|0|0xa|FAIL|0", "MPI_Test -> nothing"),
-        (
-            "MPI_Test|0|0xa|SUCCESS|5|0|/0:f:entry:0",
-            "MPI_Test -> from rank 5",
-        ),
-        ("MPI_Wait|0|0xd|SUCCESS|77|0|", "MPI_Wait"),
-        ("MPI_Testall|0|2|FAIL|0", "MPI_Testall -> nothing"),
-        ("MPI_Testsome|0|0|0", "MPI_Testsome -> nothing"),
-        (
-            "MPI_Testsome|0|1|0xc|-1|/0:f:entry:0|0",
-            "MPI_Testsome -> from rank 4",
-        ),
-        (
-            "MPI_Testall|0|2|SUCCESS|0xe|9||0xb|6|/0:f:entry:0|0",
-            "MPI_Testall -> from rank 6",
-        ),
-        ("MPI_Send_init|0|1|0xa", "MPI_Send_init"),
-        ("MPI_Recv_init|0|-1|0xb", "MPI_Recv_init"),
-        (
-            "MPI_Startall|0|2|0xa|0xb",
-            "MPI_Startall to rank 1; from any rank",
-        ),
-        (
-            "MPI_Waitany|0|SUCCESS|0xb|7|2",
-            "MPI_Waitany -> from rank 7",
-        ),
-        ("MPI_Waitany|0|FAIL|2", "MPI_Waitany"),
-        ("MPI_Request_free|0|0xa", "MPI_Request_free"),
-        (
-            "MPI_Probe|0|1|9|1",
-            "MPI_Probe from rank 1 -> from rank 1 tag 9",
-        ),
-        (
-            "MPI_Probe|0|-1|9|2|1",
-            "MPI_Probe from any rank -> from rank 2 tag 9",
-        ),
-        (
-            "MPI_Iprobe|0|-1|9|FAIL|1",
-            "MPI_Iprobe from any rank -> nothing",
-        ),
-        (
-            "MPI_Iprobe|0|1|9|SUCCESS|1",
-            "MPI_Iprobe from rank 1 -> from rank 1 tag 9",
-        ),
-        (
-            "MPI_Iprobe|0|-1|-1|SUCCESS|2|1",
-            "MPI_Iprobe from any rank -> from rank 2",
-        ),
-        ("MPI_Startall|0|1|0xb", "MPI_Startall from any rank"),
-        ("MPI_Irecv|0|8|0xc|2", "MPI_Irecv from rank 8"),
-        ("MPI_Cancel|0|0xc|2", "MPI_Cancel"),
-        (
-            "MPI_Waitall|0|0xb|SUCCESS|2|2\nMPI_Waitall|0|1|0xc|8|/0:f:entry:0|2",
-            "MPI_Waitall -> from rank 2; from rank 8",
-        ),
+        ("MPI_Recv|0|3|-1|/0:main:neither:5", "receive Unknown, got Rank(3)"),
+        ("MPI_Irecv|0|-1|0xa|0", "receive Any"),
+        ("MPI_Irecv|0|-2|0xb|0", "receive Any"),
+        ("MPI_Irecv|0|4|0xc|0", "receive Rank(4)"),
+        ("MPI_Isend|0|1|0xd|0", "send Rank(1)"),
+        ("MPI_Irsend|0|2|0xe|1", "send Rank(2)"),
+        ("MPI_Test|0|0xa|FAIL|0", ""),
+        ("MPI_Test|0|0xa|SUCCESS|5|0|/0:f:entry:0", "got Rank(5)"),
+        ("MPI_Wait|0|0xd|SUCCESS|77|0|", "Done"),
+        ("MPI_Testall|0|2|FAIL|0", ""),
+        ("MPI_Testsome|0|0|0", ""),
+        ("MPI_Testsome|0|1|0xc|-1|/0:f:entry:0|0", "got Rank(4)"),
+        ("MPI_Testall|0|2|SUCCESS|0xe|9||0xb|6|/0:f:entry:0|0", "Done, got Rank(6)"),
+        ("MPI_Send_init|0|1|0xa", ""),
+        ("MPI_Recv_init|0|-1|0xb", ""),
+        ("MPI_Startall|0|2|0xa|0xb", "send Rank(1), receive Any"),
+        ("MPI_Waitany|0|SUCCESS|0xb|7|2", "got Rank(7)"),
+        ("MPI_Waitany|0|FAIL|2", ""),
+        ("MPI_Request_free|0|0xa", ""),
+        ("MPI_Probe|0|1|9|1", "probe Rank(1), found Rank(1) Value(9)"),
+        ("MPI_Probe|0|-1|9|2|1", "probe Any, found Rank(2) Value(9)"),
+        ("MPI_Iprobe|0|-1|9|FAIL|1", "probe Any"),
+        ("MPI_Iprobe|0|1|9|SUCCESS|1", "probe Rank(1), found Rank(1) Value(9)"),
+        ("MPI_Iprobe|0|-1|-1|SUCCESS|2|1", "probe Any, found Rank(2) Unknown"),
+        ("MPI_Startall|0|1|0xb", "receive Any"),
+        ("MPI_Irecv|0|8|0xc|2", "receive Rank(8)"),
+        ("MPI_Cancel|0|0xc|2", ""),
+        ("MPI_Waitall|0|0xb|SUCCESS|2|2\nMPI_Waitall|0|1|0xc|8|/0:f:entry:0|2", "got Rank(2), got Rank(8)"),
     ];
     let log: String = forms.iter().map(|(line, _)| format!("{line}\n")).collect();
     let calls = calls(&log);
     assert_eq!(
-        calls.iter().map(words::call).collect::<Vec<_>>(),
+        calls.iter().map(effects).collect::<Vec<_>>(),
         forms.map(|(_, call)| call)
     );
     let waited = calls

@@ -34,7 +34,7 @@ fn give_loops(pair: &Pair, loops: &[&[u32]]) {
 #[test]
 fn one_copy_serves_wherever_it_is_and_without_one_loops_are_inferred() {
     let pair = Pair::copy_of("input-change");
-    pair.remove("run_orig/loops.dot");
+    pair.0.write("run_orig/loops.dot", "");
     assert!(!notes(&pair).contains("loops.dot"));
     fs::rename(
         pair.0.path("run_replay/loops.dot"),

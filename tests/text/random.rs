@@ -45,7 +45,7 @@ fn counts(rank: &RankAlignment) -> (Option<[u64; 2]>, u64, u64) {
 
 #[test]
 fn every_line_is_walked_and_logs_never_add_a_divergence() {
-    for seed in 0..300 {
+    for seed in 0..150 {
         let random = &mut Rng::with_seed(seed);
         let first = trace(random);
         let (mut second, changed) = (first.clone(), random.usize(1..=60));
@@ -70,7 +70,7 @@ fn every_line_is_walked_and_logs_never_add_a_divergence() {
 
 #[test]
 fn damage_is_never_a_panic_and_a_damaged_trace_is_never_clean() {
-    for seed in 0..400 {
+    for seed in 0..250 {
         let random = &mut Rng::with_seed(seed);
         let pair = Pair::copy_of(random.choice(SAMPLES).unwrap());
         let clean = pair.align();

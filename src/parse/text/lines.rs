@@ -74,6 +74,11 @@ impl Lines {
         self.line.ends_with(b"\n")
     }
 
+    /// Whether a kill could have left the line, which old Mac line ends or binary data rule out.
+    pub fn may_be_cut(&self) -> bool {
+        !self.bytes().iter().any(u8::is_ascii_control)
+    }
+
     /// Lets `scan` take whole lines straight from the buffer. It gives how many bytes and lines
     /// it took, and so does this.
     pub fn skim(&mut self, scan: impl FnOnce(&[u8]) -> (usize, u64)) -> (usize, u64) {

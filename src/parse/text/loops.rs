@@ -67,7 +67,8 @@ impl Loops {
 
     fn in_directory(directory: &Path) -> Result<Option<Self>> {
         let path = directory.join(LOOPS);
-        (path.exists().then(|| Self::read(Lines::open(&path)))).transpose()
+        let loops = (path.exists().then(|| Self::read(Lines::open(&path)))).transpose()?;
+        Ok(loops.filter(|loops| !loops.0.is_empty()))
     }
 
     fn read(lines: Result<Lines, String>) -> Result<Self> {

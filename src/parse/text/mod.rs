@@ -66,11 +66,10 @@ pub(super) fn open<const N: usize>(
         .iter()
         .fold(Survey::new(&names.blocks), Survey::merge);
     let graph = Graph::new(&names, &survey, &loops)?;
-    if let [first, others @ ..] = &graph.misfits[..] {
+    if let Some(first) = &graph.misfit {
         notes[0].push(format!(
-            "{LOOPS} contradicts the traces of {first} and {} other functions, so their loops \
-             are inferred; is it from another build?",
-            others.len()
+            "{LOOPS} contradicts the traces of {first}; loops are inferred in each function where \
+             it does. Is it from another build?"
         ));
     }
     for (side, notes) in notes.iter_mut().enumerate() {

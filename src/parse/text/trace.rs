@@ -119,9 +119,9 @@ impl<'a> Reader<'a> {
                 Err(problem) => return Ok(Err(problem)),
             }
             if let Err(cause) = self.take_line(lines) {
-                let problem = lines.reject(cause);
+                let (problem, may_be_cut) = (lines.reject(cause), lines.may_be_cut());
                 return Ok(match lines.advance() {
-                    Ok(false) => Ok(Some(problem)),
+                    Ok(false) if may_be_cut => Ok(Some(problem)),
                     _ => Err(problem),
                 });
             }

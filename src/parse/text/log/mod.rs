@@ -101,7 +101,9 @@ impl Builder {
             });
             match line {
                 Ok(line) => self.add(line).map_err(|cause| lines.locate(cause))?,
-                Err(cause) if lines.has_newline() => return Err(lines.reject(cause)),
+                Err(cause) if lines.has_newline() || !lines.may_be_cut() => {
+                    return Err(lines.reject(cause));
+                }
                 Err(cause) => return Ok(Some(lines.reject(cause))),
             }
         }
