@@ -85,7 +85,7 @@ pub struct RankAlignment {
     pub messages: messages::Differences,
     pub caveats: Vec<Caveat>,
     checkpoints: Vec<merge::State>,
-    positions: origins::Positions,
+    look_ups: origins::LookUps,
     /// See [`origins::first_rescheduled`].
     rescheduled: Option<u64>,
 }
@@ -105,7 +105,7 @@ impl RankAlignment {
             messages: messages::Differences::default(),
             caveats: Vec::new(),
             checkpoints: Vec::new(),
-            positions: origins::Positions::default(),
+            look_ups: origins::LookUps::default(),
             rescheduled: None,
         }
     }
@@ -153,6 +153,11 @@ impl Alignment {
             .collect();
         cache.store_share(share, &alignment.align_missing(&ranks, None, progress)?)?;
         Ok(ranks.len())
+    }
+
+    fn has_replay(&self) -> bool {
+        let mut manifests = self.runs.iter().filter_map(Run::manifest);
+        manifests.any(|manifest| manifest.replay_of.is_some())
     }
 
     fn prepare(runs: [Run; 2]) -> Result<Self> {

@@ -84,6 +84,10 @@ impl<'a> Outline<'a> {
             lines.push(format!("The same happens on {}.", ranks.named()));
         }
         lines.push(words::advice(origin.cause).to_owned());
+        lines.extend(origin.after.map(|earlier| {
+            let earlier = words::location(&findings.origins[earlier].at);
+            format!("It may also be a late effect of {earlier}.")
+        }));
         self.parts.extend([
             Part::Heading(format!("{lead} origin: {location}")),
             Part::Lines(lines),

@@ -3,14 +3,13 @@
 //! The position of a call takes a walk through the blocks. The calls that are likely to be origins
 //! are looked up while their rank is aligned, and so are cached with it; the few others on demand.
 
-use std::sync::{Mutex, PoisonError};
-
-use provscope_trace::position::Level;
+use provscope_trace::position::{Level, LevelKind};
 use provscope_trace::program::Program;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::blame::{Blame, Forest};
+use super::memo::Position;
 use super::points::{Id, Points, What};
 use super::ranking::{Ranking, Tree};
 use super::{Anchor, Cause, Event, Link, Origin};
@@ -23,40 +22,13 @@ use crate::progress::Progress;
 const MAX_CHAINS: usize = 16;
 const MAX_LINKS: usize = 12;
 
-/// In each run that has the event.
-type Position = [Vec<Level>; 2];
-
-/// Those that have been looked up in one rank.
-#[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
-pub(in crate::align) struct Positions(Mutex<Vec<(Anchor, Position)>>);
-
-impl Clone for Positions {
-    fn clone(&self) -> Self {
-        Self(Mutex::new(self.lock().clone()))
-    }
-}
-
-impl Positions {
-    fn lock(&self) -> std::sync::MutexGuard<'_, Vec<(Anchor, Position)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn get(&self, anchor: Anchor) -> Option<Position> {
-        let known = self.lock();
-        let (_, position) = known.iter().find(|(known, _)| *known == anchor)?;
-        Some(position.clone())
-    }
-
-    fn look_up(&self, anchor: Anchor, navigator: &mut Navigator) -> Position {
-        let step = match anchor {
-            Anchor::Divergence(ordinal) => navigator.divergence(ordinal),
-            Anchor::Call { side, index } => navigator.call(side, index),
-            Anchor::End { side } => navigator.last(side),
-        };
-        let position = step.map(|step| step.positions).unwrap_or_default();
-        self.lock().push((anchor, position.clone()));
-        position
-    }
+fn look_up(anchor: Anchor, navigator: Option<&mut Navigator>) -> Position {
+    let step = navigator.and_then(|navigator| match anchor {
+        Anchor::Divergence(ordinal) => navigator.divergence(ordinal),
+        Anchor::Call { side, index } => navigator.call(side, index),
+        Anchor::End { side } => navigator.last(side),
+    });
+    step.map(|step| step.positions).unwrap_or_default()
 }
 
 /// Looks up a rank's halts, and its first streak if that began here. In a text run, only positions
@@ -88,22 +60,34 @@ pub(in crate::align) fn locate_early(
         return;
     };
     let navigator = &mut Navigator::over(walkers, aligned);
-    let (positions, messages) = (&aligned.positions, &mut aligned.messages);
+    let (positions, messages) = (&aligned.look_ups.positions, &mut aligned.messages);
+    let mut locate = |anchor| positions.get_or(anchor, || look_up(anchor, Some(navigator)));
     for streak in &mut messages.streaks[..wanted] {
-        let position = positions.look_up(Anchor::of(streak), navigator);
+        let position = locate(Anchor::of(streak));
         if let Some(place) = place_of(&alignment.program, &position).filter(|_| is_text) {
             streak.place = messages.places.len();
             messages.places.push(place);
         }
     }
     for side in (0..2).filter(|side| has_halted[*side]) {
-        positions.look_up(Anchor::End { side }, navigator);
+        locate(Anchor::End { side });
     }
 }
 
 fn place_of(program: &Program, position: &Position) -> Option<[Place; 2]> {
     let event = |side: usize| position[side].last().or(position[1 - side].last());
     Some([event(0)?, event(1)?].map(|event| Place::of_node(program, event.node)))
+}
+
+/// Where the function around an MPI call was called, if it is named after that call.
+fn wrapper_caller(program: &Program, position: &[Level]) -> Option<Place> {
+    let [.., frame, event] = position else {
+        return None;
+    };
+    let called = event.mpi_function()?.name().strip_prefix("MPI_")?;
+    let is_wrapper = frame.kind == LevelKind::Frame
+        && (program.function(frame.function).name.to_lowercase()).contains(&called.to_lowercase());
+    Some(Place::of_node(program, frame.node)).filter(|place| is_wrapper && place.line.is_some())
 }
 
 pub(super) fn origins(points: &Points, forest: &Forest, ranking: &Ranking) -> Vec<Origin> {
@@ -134,6 +118,7 @@ pub(super) fn origins(points: &Points, forest: &Forest, ranking: &Ranking) -> Ve
                 Vec::new()
             },
             reaches: tree.reaches.clone(),
+            after: ranking.passed_over(tree),
         }
     };
     ranking.trees.par_iter().zip(in_full).map(origin).collect()
@@ -163,6 +148,7 @@ fn link(points: &Points, id: Id) -> Link {
             anchor: point.anchor(),
             event: Event::Diverged(site.kind),
             place,
+            caller: None,
             position: site.first.position.clone(),
         },
         What::Streak(streak) => located(Event::Differed(streak.first.clone()), place),
@@ -185,14 +171,15 @@ fn located(
     event: Event,
     place: [Place; 2],
 ) -> Link {
-    let positions = &alignment.ranks[rank as usize].positions;
-    let look_up = || Some(positions.look_up(anchor, &mut Navigator::new(alignment, rank)?));
-    let mut position = positions.get(anchor).or_else(look_up).unwrap_or_default();
+    let positions = &alignment.ranks[rank as usize].look_ups.positions;
+    let walk = || look_up(anchor, Navigator::new(alignment, rank).as_mut());
+    let mut position = positions.get_or(anchor, walk);
     Link {
         rank,
         anchor,
         event,
         place: place_of(&alignment.program, &position).unwrap_or(place),
+        caller: wrapper_caller(&alignment.program, &position[anchor.side()]),
         position: std::mem::take(&mut position[anchor.side()]),
     }
 }
@@ -202,7 +189,9 @@ fn rivals(points: &Points, race: Id) -> Vec<Link> {
     let rival = |(side, won): (usize, &messages::Message)| {
         let run = &alignment.runs[side];
         (won.direction == Direction::Receive).then_some(())?;
-        let (rank, index) = messages::other_end_of(run, point.rank, won.op, &Progress::default())?;
+        let senders = &alignment.ranks[point.rank as usize].look_ups.senders;
+        let find = || messages::other_end_of(run, point.rank, won.op, &Progress::default());
+        let (rank, index) = senders.get_or((side, won.op), find)?;
         let log = run.rank_without_blocks(rank).calls?;
         let send = log.cursor().get(index).ok()??.clone();
         let (place, event) = (

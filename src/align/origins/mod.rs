@@ -16,6 +16,7 @@
 
 mod blame;
 mod links;
+mod memo;
 mod model;
 mod points;
 mod ranking;
@@ -29,7 +30,8 @@ use blame::{Blame, Forest};
 use points::{Points, What};
 use ranking::Ranking;
 
-pub(super) use links::{Positions, locate_early};
+pub(super) use links::locate_early;
+pub(super) use memo::LookUps;
 pub use model::{Anchor, Cause, Event, Link, Origin, Role, Stop};
 pub(super) use threads::first_rescheduled;
 

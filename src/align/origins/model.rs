@@ -36,6 +36,8 @@ pub struct Origin {
     pub rivals: Vec<Link>,
     /// The ranks on which something follows from it, and its own.
     pub reaches: RankSet,
+    /// Another origin that had reached its rank before, after which that sent equal payloads.
+    pub after: Option<usize>,
 }
 
 /// Something that differs on one rank.
@@ -46,6 +48,8 @@ pub struct Link {
     pub event: Event,
     /// In each run's own source.
     pub place: [Place; 2],
+    /// If `place` is in a mere wrapper of an MPI function: where that was called.
+    pub caller: Option<Place>,
     /// Empty where only calls were compared.
     pub position: Vec<Level>,
 }

@@ -121,6 +121,12 @@ impl<'a> Ranking<'a> {
         }
     }
 
+    /// The origin of the earlier difference on an origin's rank, if that is another.
+    pub fn passed_over(&self, tree: &Tree) -> Option<usize> {
+        let earlier = self.forest[self.forest[tree.root].passed_over?].root;
+        (self.by_root.get(&earlier).copied()).filter(|at| self.trees[*at].root != tree.root)
+    }
+
     /// By the origin of the rank's first divergence, or else the likeliest that reaches it.
     pub fn role(&self, rank: u32) -> Role {
         let origin = |id: Id| self.by_root.get(&self.forest[id].root).copied();

@@ -30,6 +30,5 @@ pub(super) fn explains(alignment: &Alignment, point: &Point) -> bool {
     let rescheduled = alignment.ranks[point.rank as usize].rescheduled;
     rescheduled.is_some_and(|since| since <= calls)
         && first.command == second.command
-        && first.replay_of.is_none()
-        && second.replay_of.is_none()
+        && !alignment.has_replay()
 }

@@ -142,7 +142,10 @@ pub fn place(place: &Place) -> String {
 pub fn location(link: &Link) -> String {
     let parts = [
         Some(format!("rank {}", link.rank)),
-        Some(place(link.shown_place())),
+        Some(match &link.caller {
+            Some(caller) => format!("{} from {}", link.shown_place(), place(caller)),
+            None => place(link.shown_place()),
+        }),
         iterations(&link.position),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")

@@ -1,9 +1,6 @@
 //! Blames each point on an earlier one.
-//!
-//! The hard question is whether an earlier difference on a rank still explains a later one. It is
-//! *spent* once the rank has shown that it sends equal payloads all the same, and the later point
-//! is then an origin of its own. One equal send is not enough while the difference keeps coming: a
-//! stencil that gets a wrong halo from the left sends a right one to the right for a long time.
+
+mod own_rank;
 
 use std::ops::Index;
 
@@ -14,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::Cause;
 use super::points::{Id, Points, What};
 use super::sources::Sources;
-use crate::align::messages::{How, Recent, Streak};
+use crate::align::messages::{How, Streak};
 use crate::align::{Kind, RankAlignment};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -200,6 +197,11 @@ impl<'a> Growth<'a> {
         let streak = match point.what {
             _ if point.is_ignored => return Ok((Blame::Ignored, None)),
             What::Divergence(site) if site.kind == Kind::Poll => return Ok((Blame::Noise, None)),
+            What::Divergence(site)
+                if site.kind == Kind::End && self.aligned(id).endings.contains(&Ending::Killed) =>
+            {
+                return Ok((Blame::Origin(Cause::Stopped), None));
+            }
             What::Divergence(_) | What::Halt(..) => return self.on_own_rank(id),
             What::Streak(streak) => streak,
         };
@@ -236,10 +238,13 @@ impl<'a> Growth<'a> {
         Ok(harmless)
     }
 
+    fn aligned(&self, id: Id) -> &RankAlignment {
+        &self.points.alignment.ranks[self.points[id].rank as usize]
+    }
+
     fn alone(&self, id: Id) -> Result<Option<Blame>, Pending> {
-        let aligned = &self.points.alignment.ranks[self.points[id].rank as usize];
         let latest = self.first_of(self.points.divergences_before(id).take(1))?;
-        Ok(latest.or((!is_whole(aligned)).then_some(Blame::Unknown)))
+        Ok(latest.or((!is_whole(self.aligned(id))).then_some(Blame::Unknown)))
     }
 
     fn without_contribution(&mut self, id: Id, result: &Streak) -> Option<Blame> {
@@ -274,7 +279,8 @@ impl<'a> Growth<'a> {
         Some(Blame::Origin(Cause::ReductionOrder))
     }
 
-    /// It is no race if the message that won in one run was not sent here in the other.
+    /// It is no race if the message that won in one run was not sent here in the other, nor if a
+    /// replay could not force it because the rank had already left the original's path.
     fn race(&self, id: Id, streak: &Streak) -> Judged {
         let is_rerouted = |sender: &Id| {
             let envelopes = self.points[*sender]
@@ -286,7 +292,9 @@ impl<'a> Growth<'a> {
         match self.first_of(senders.into_iter().filter(is_rerouted))? {
             Some(follows @ Blame::Follows(_)) => Ok((follows, None)),
             _ => Ok(match self.on_own_rank(id)? {
-                (Blame::Follows(earlier), _) if self.is_race(earlier) => {
+                (Blame::Follows(earlier), _)
+                    if self.is_race(earlier) || self.points.alignment.has_replay() =>
+                {
                     (Blame::Follows(earlier), None)
                 }
                 (_, passed_over) => (Blame::Origin(Cause::MessageOrder), passed_over),
@@ -298,69 +306,6 @@ impl<'a> Growth<'a> {
     fn is_race(&self, id: Id) -> bool {
         let root = self.nodes[id].and_then(|node| self.nodes[node.root]);
         root.is_some_and(|root| root.blame == Blame::Origin(Cause::MessageOrder))
-    }
-
-    /// Blames what a rank did on what it got or did before. Timings come last.
-    fn on_own_rank(&self, id: Id) -> Judged {
-        let point = &self.points[id];
-        let mut candidates = Vec::new();
-        for recent in &point.moment.recent {
-            let earlier = self.points.streak(point.rank, recent.streak);
-            if let Some(node) = self.carries_blame(earlier)?
-                && let Some(streak) = self.points[earlier].streak()
-            {
-                let is_spent = self.is_spent(id, recent, streak, node.timing);
-                let standing = (
-                    !is_spent,
-                    node.timing == Timing::No,
-                    streak.first.how.is_incoming(),
-                );
-                candidates.push((standing, recent.tick, earlier));
-            }
-        }
-        for earlier in self.points.divergences_before(id) {
-            if self.carries_blame(earlier)?.is_some() {
-                let tick = self.points[earlier].moment.tick;
-                let equal_since = self
-                    .own_channel_agreed(id)
-                    .unwrap_or(point.moment.last_round);
-                candidates.push(((equal_since <= tick, true, true), tick, earlier));
-                break;
-            }
-        }
-        Ok(match candidates.into_iter().max() {
-            Some(((true, ..), _, earlier)) => (Blame::Follows(earlier), None),
-            spent => (
-                Blame::Origin(Cause::Input),
-                spent.map(|(.., earlier)| earlier),
-            ),
-        })
-    }
-
-    /// When the channel of a differing send last agreed. That says more than other channels can.
-    fn own_channel_agreed(&self, id: Id) -> Option<u64> {
-        let streak = self.points[id].streak()?;
-        streak
-            .previous
-            .filter(|_| matches!(streak.first.how, How::Sent | How::Contributed))
-    }
-
-    fn is_spent(&self, id: Id, recent: &Recent, earlier: &Streak, timing: Timing) -> bool {
-        let (moment, own) = (self.points[id].moment, self.own_channel_agreed(id));
-        // A timing may be taken in every iteration, so all that agreed since its first counts.
-        let is_timing = timing == Timing::AfterClock || (timing != Timing::No && own.is_some());
-        let keeps_coming = !is_timing && !recent.is_over && earlier.previous.is_some();
-        let equal = if keeps_coming {
-            moment.last_round
-        } else {
-            moment.last_equal
-        };
-        own.unwrap_or(equal)
-            > if is_timing {
-                earlier.moment.tick
-            } else {
-                recent.tick
-            }
     }
 }
 
