@@ -40,7 +40,7 @@ fn another_algorithm_for_a_sum_is_the_order_of_a_reduction() {
     let report = order.lab.diff("linear", "doubling");
     assert_eq!(
         origins(&report),
-        [order.origin("reduction-order", 0, "sum", &[3])]
+        [order.origin("reduction-order", 1, "sum", &[3])]
     );
 }
 
