@@ -9,7 +9,7 @@ use provscope_trace::calls::CallLog;
 use provscope_trace::manifest::Manifest;
 use provscope_trace::rank::RankInfo;
 use provscope_trace::stream::{Ending, Pieces, Stream};
-use provscope_trace::{layout, map};
+use provscope_trace::{layout, map, schedule};
 
 use super::directory;
 use super::launcher::Seat;
@@ -68,6 +68,7 @@ fn check_streams(rank: &Path) -> Result<()> {
     if let Ending::Broken(problem) = log.ending() {
         bail!("{problem}");
     }
+    schedule::read(rank, |_| {})?;
     let mut streams = vec![rank.join(layout::CALLS)];
     for entry in fs::read_dir(rank)? {
         let path = entry?.path();

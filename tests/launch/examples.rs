@@ -79,6 +79,17 @@ fn sample() {
 }
 
 #[test]
+fn the_recorded_sample_gives_the_same_answer() {
+    let [orig, replay] = ["orig", "replay"].map(|run| repo(format!("exs/sample/run_{run}")));
+    let report = Lab::new(Mpi::OpenMpi).diff(orig.to_str().unwrap(), replay.to_str().unwrap());
+    check_sample(&Example {
+        source: "exs/sample/sample.c".to_owned(),
+        printed: Default::default(),
+        report,
+    });
+}
+
+#[test]
 fn odd_even_sort() {
     let sort = Example::run("odd-even-sort", 4);
     assert_eq!(sort.printed[1], "0 1 2 3 4 5 6 7 8 9 10 11 12 14 15 16\n");
