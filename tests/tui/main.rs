@@ -4,6 +4,7 @@
 mod harness;
 
 mod commands;
+mod large;
 mod manual;
 mod navigation;
 mod random;

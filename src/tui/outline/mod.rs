@@ -19,7 +19,7 @@ use provscope_trace::position::{self, Key, Level};
 
 use super::keys::Direction;
 use super::landmarks::Landmarks;
-use crate::align::{Navigator, Step};
+use crate::align::{Navigator, Step, Target};
 use grouping::{COARSE, Grain};
 use span::{Scope, Span};
 use survey::Survey;
@@ -143,8 +143,11 @@ impl Outline {
     pub fn move_to_end(&mut self, direction: Direction) {
         // Below a very deep call, the rows in between would take long to list.
         if self.outer.len() > MAX_WIDENING {
-            self.outer.clear();
-            self.items = vec![Item::Gap(Span::whole(Scope::on_spine(0)), 0, COARSE)];
+            let end = match direction {
+                Direction::Forward => self.navigator().before(&Target::after(&[])),
+                Direction::Back => Some(self.navigator().seek(&Target::default())),
+            };
+            return end.into_iter().for_each(|end| self.jump(end));
         }
         while self.widen().is_some() {}
         self.cursor = 0;
