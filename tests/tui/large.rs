@@ -28,7 +28,7 @@ fn millions_of_equal_blocks_are_one_row() {
     let site = format!("branch at large.c:{}", line_of(LARGE, "the odd round"));
     viewer.keys("\nv").selects(&site).shows("loop[900] › work");
     viewer
-        .keys("hh")
+        .keys("hhh")
         .shows("iterations 1-899 at large.c:25  identical  4.2M blocks");
     viewer.keys("kl").selects("iteration 1 at");
     viewer.keys(":i 450\n").shows("loop[450]");

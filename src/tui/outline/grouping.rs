@@ -7,7 +7,7 @@ use super::survey::{Shape, Summary, Survey};
 use crate::align::Presence;
 use crate::tui::keys::Direction;
 
-/// A loop with more divergences than this stays one row until it is unfolded.
+/// Iterations with more divergences than this among them are one row until it is unfolded.
 const FEW_DIVERGENCES: u64 = 2;
 
 /// This many calls under one instruction are listed, not folded.
@@ -110,11 +110,15 @@ fn within_point(survey: &mut Survey, span: &Span, summary: &Summary) -> Option<V
     match summary.significant {
         // Once data differs it usually stays so, and only the start of that is news.
         0 => (survey.differing_child(span, summary, Direction::Forward)).map(|it| vec![it.key]),
-        1..=FEW_DIVERGENCES => {
-            let child = survey.diverging_child(span, summary, Direction::Forward)?;
-            Some(child_bounds(survey, span, child))
+        count => {
+            let first = survey.diverging_child(span, summary, Direction::Forward)?;
+            let stands_alone = count <= FEW_DIVERGENCES
+                || survey.diverging_child(span, summary, Direction::Back)?.key == first.key;
+            Some(match stands_alone {
+                true => child_bounds(survey, span, first),
+                false => vec![first.key],
+            })
         }
-        _ => None,
     }
 }
 
