@@ -6,6 +6,7 @@ use crate::harness::{Lab, PROVSCOPE};
 use crate::made_up;
 use crate::measure::{self, Cost, interleaved, once, row};
 use crate::recording::{hypre_job, record};
+use crate::viewing;
 
 const FORGET: &str = "rm -rf index;";
 
@@ -59,6 +60,7 @@ pub fn real_pair(lab: &Lab) {
         cold,
     );
     row("The same pair again", "", cached);
+    viewing::keys(lab, "on that pair");
 }
 
 pub fn text_runs(lab: &Lab) {
@@ -82,7 +84,7 @@ pub fn text_runs(lab: &Lab) {
 }
 
 pub fn scaling(lab: &Lab) {
-    let measure = |what: &str| {
+    let measure = |what: &str, is_largest: bool| {
         let [read, cold, cached] = cold_and_cached(lab);
         let measured = format!("{cold}; again {:.2} s", cached.seconds);
         row(
@@ -90,18 +92,24 @@ pub fn scaling(lab: &Lab) {
             format!("reading, {:.2} s", read.seconds),
             measured,
         );
+        if is_largest {
+            viewing::keys(lab, "on that pair");
+        }
         once(lab, "rm -r a b");
     };
     for steps in [10_000, 100_000, 1_000_000] {
         made_up::write_ring(lab, 1, steps);
-        measure("one rank, a decision in every second block");
+        measure(
+            "one rank, a decision in every second block",
+            steps == 1_000_000,
+        );
     }
     for iterations in [300_000, 3_000_000, 30_000_000] {
         made_up::write_always_diverging(lab, iterations);
-        measure("a divergence in every iteration");
+        measure("a divergence in every iteration", iterations == 30_000_000);
     }
     made_up::write_recursion(lab, 100_000, 100);
-    measure("recursion 100,000 deep");
+    measure("recursion 100,000 deep", true);
 }
 
 pub fn many_ranks(lab: &Lab) {
@@ -115,4 +123,5 @@ pub fn many_ranks(lab: &Lab) {
         format!("reading the files, {read}"),
         format!("{cold}; again {:.2} s", cached.seconds),
     );
+    viewing::keys(lab, "on that pair");
 }

@@ -8,6 +8,7 @@ mod measure;
 mod recording;
 #[path = "../tests/align/synthetic.rs"]
 mod synthetic;
+mod viewing;
 
 use harness::{Lab, Mpi};
 

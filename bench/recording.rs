@@ -14,8 +14,6 @@ const SOLVERS: [(&str, &str); 4] = [
     ("BoomerAMG", "ij -n 140 100 100 -P 2 1 1 -solver 0"),
 ];
 
-const KERNELS: [(&str, &str); 3] = [("stencil", ""), ("sparse", ""), ("sort", "")];
-
 /// A hypre program with its arguments, under mpirun.
 pub fn hypre_job(variant: &str, program: &str) -> String {
     format!("{MPIRUN} \"$REAL\"/hypre-{variant}/{program}")
@@ -92,15 +90,15 @@ fn with_eztrace(job: &str) -> String {
 }
 
 pub fn kernels(lab: &Lab) {
-    for (name, arguments) in KERNELS {
+    for name in ["stencil", "sparse", "sort"] {
         let source = repo(format!("bench/kernels/{name}.c"));
         once(
             lab,
             &format!("$PLAIN_CC -O2 '{}' -o plain -lm", source.display()),
         );
         lab.compile(source, "traced", &["-O2", "-lm"]);
-        let traced = record("run", &format!("./traced {arguments}"));
-        let [bare, recorded] = interleaved(lab, [&format!("./plain {arguments}"), &traced]);
+        let traced = record("run", "./traced");
+        let [bare, recorded] = interleaved(lab, ["./plain", &traced]);
         row(
             format!("Record the {name} kernel (synthetic)"),
             format!("plain, {bare}"),

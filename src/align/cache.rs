@@ -1,6 +1,6 @@
 //! Aligned ranks, kept in the user's cache directory so that a pair opens at once the next time.
 //!
-//! A pair has one directory, named by all that its ranks share: the two paths, their maps and this
+//! A pair has one directory, named by all that its ranks share: the two paths, their maps and sources, and this
 //! very executable. In it are checksummed shares, each with any set of ranks. A rank counts only
 //! while its files are as they were. Whatever is stale, damaged or missing is aligned again.
 
@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use provscope_trace::stream::Ending;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
@@ -36,7 +37,11 @@ pub(super) struct Entry {
 
 impl Entry {
     pub fn is_current(&self, stamps: [Option<u64>; 2]) -> bool {
-        self.stamps == stamps && stamps.iter().all(Option::is_some)
+        // What looked like damage may have passed, as running out of file descriptors does.
+        let broken = |ending: &Ending| matches!(ending, Ending::Broken(_));
+        self.stamps == stamps
+            && stamps.iter().all(Option::is_some)
+            && !self.alignment.endings.iter().any(broken)
     }
 }
 
@@ -57,7 +62,11 @@ impl Cache {
             run.manifest()
                 .context("text runs are read afresh each time, so they have no index")?;
             let maps: Vec<_> = run.modules.iter().map(|module| module.hash).collect();
-            name += &format!(" {:?} {maps:?} {:?}", run.path.canonicalize()?, run.notes);
+            name += &format!(
+                " {:?} {maps:?} {:?}",
+                run.path.canonicalize()?,
+                run.shared_stamp()
+            );
         }
         let home = dirs::cache_dir().context("there is no cache directory; set XDG_CACHE_HOME")?;
         let pair = format!("{:016x}", xxh3_64(name.as_bytes()));

@@ -158,6 +158,11 @@ impl Run {
         native::stamp(&layout::rank(&self.path, rank)).ok()
     }
 
+    /// The same for the files that all ranks share.
+    pub fn shared_stamp(&self) -> [Option<u64>; 2] {
+        [&self.path, &layout::sources(&self.path)].map(|directory| native::stamp(directory).ok())
+    }
+
     /// What the debug information said about one of a log's call sites.
     pub fn symbol(&self, log: &CallLog, site: SiteId) -> Option<&Symbol> {
         let (module, offset) = log.site(site)?;

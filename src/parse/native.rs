@@ -126,6 +126,9 @@ pub(super) fn stamp(directory: &Path) -> io::Result<u64> {
     fs::read_dir(directory)?.try_fold(0u64, |sum, entry| {
         let entry = entry?;
         let file = entry.metadata()?;
+        if file.is_dir() {
+            return Ok(sum);
+        }
         let facts = (
             entry.file_name(),
             file.len(),

@@ -108,3 +108,26 @@ fn constructors_and_exit_handlers_align_in_any_link_order() {
         json!(["branch", "leave_two", [], 1])
     );
 }
+
+#[test]
+fn static_namesakes_in_files_of_one_name_are_two_functions() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    for solver in ["cg", "gmres"] {
+        let text = format!("static void apply(void) {{}}\nvoid (*{solver})(void) = apply;");
+        lab.write(&format!("{solver}/impl.c"), text);
+    }
+    let main = "extern void (*cg)(void), (*gmres)(void);
+        int main(int argc, char **argv) { void (*table[])(void) = {cg, gmres}; table[argc - 1](); }";
+    lab.write("main.c", main);
+    lab.run_within(
+        1800,
+        &[PROVSCOPE, "cc", "cg/impl.c", "gmres/impl.c", "main.c"],
+    )
+    .succeeds();
+    lab.library();
+    lab.provscope(&["record", "-o", "a", "--", "./a.out"])
+        .succeeds();
+    lab.provscope(&["record", "-o", "b", "--", "./a.out", "gmres"])
+        .succeeds();
+    assert_eq!(first(&lab.diff("a", "b")), json!(["call", "main", [], 1]));
+}

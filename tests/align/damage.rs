@@ -137,6 +137,9 @@ fn what_cannot_be_compared_is_refused_with_the_reason() {
         info.replace("\"size\":3", "\"size\":4000000000"),
     );
     refused("b", "the limit is 1048576");
+    lab.run(&["truncate", "-s", "20G", "b/manifest.json"])
+        .succeeds();
+    refused("b", "the limit of 256 MiB");
     lab.write("b/manifest.json", r#"{"provscope_format": 99}"#);
     refused("b", "install a newer provscope");
 }

@@ -10,6 +10,9 @@ pub const FORMAT_VERSION: u32 = 1;
 /// Runs with more ranks than this are refused.
 pub const MAX_RANKS: u32 = 1 << 20;
 
+/// A map, source or JSON file larger than this is refused.
+pub const MAX_FILE_LEN: u64 = 256 << 20;
+
 pub const MANIFEST: &str = "manifest.json";
 /// In a rank's directory: [`crate::rank`].
 pub const RANK_INFO: &str = "rank.json";
@@ -72,7 +75,14 @@ pub fn open(path: &Path) -> io::Result<File> {
 
 /// Reads a whole file of a run, with the care of [`open`].
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let mut file = open(path)?;
+    if file.metadata()?.len() > MAX_FILE_LEN {
+        let limit = MAX_FILE_LEN >> 20;
+        return Err(io::Error::other(format!(
+            "it is larger than the limit of {limit} MiB"
+        )));
+    }
     let mut bytes = Vec::new();
-    open(path)?.read_to_end(&mut bytes)?;
+    file.read_to_end(&mut bytes)?;
     Ok(bytes)
 }

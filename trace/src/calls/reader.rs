@@ -62,11 +62,6 @@ impl CallLog {
         &self.0.ending
     }
 
-    /// Changes whenever the calls do.
-    pub fn fingerprint(&self) -> u64 {
-        self.0.stream.fingerprint()
-    }
-
     pub fn modules(&self) -> &[Module] {
         &self.0.definitions.modules
     }

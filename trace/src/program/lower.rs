@@ -79,6 +79,7 @@ impl Program {
                 first_node: self.ops.len() as u32,
                 in_run,
                 changed: false,
+                identity: function.identity(),
                 key: callee_key(function.identity(), function.shape()),
                 entry: self.edges.len() as u32,
             });

@@ -6,6 +6,7 @@
 
 mod leap;
 mod lower;
+mod namesakes;
 mod reconcile;
 
 use std::sync::Arc;
@@ -45,6 +46,8 @@ pub(crate) struct FunctionInfo {
     /// Which of the two runs have this version.
     in_run: [bool; 2],
     changed: bool,
+    /// Which function this is, in any build.
+    identity: u64,
     /// Equal for the versions of a function that can be aligned.
     pub key: u64,
     pub entry: u32,
@@ -151,6 +154,7 @@ impl Program {
             program.lower_module(index as u32, &module, members[&module.hash]);
         }
         program.weigh_counted_loops();
+        program.tell_namesakes_apart();
         if !program.one_build {
             program.reconcile();
         }

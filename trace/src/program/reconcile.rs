@@ -34,29 +34,21 @@ impl Program {
     pub(super) fn reconcile(&mut self) {
         let mut versions: BTreeMap<u64, BTreeMap<u64, Vec<FunctionIndex>>> = BTreeMap::new();
         for (index, info) in (0..).map(FunctionIndex).zip(&self.functions) {
-            let shapes = versions.entry(self.function(index).identity()).or_default();
+            let shapes = versions.entry(info.identity).or_default();
             shapes.entry(info.key).or_default().push(index);
         }
         for shapes in versions.values().filter(|shapes| shapes.len() > 1) {
-            let [old, new] = [1, 0].map(|other| {
+            let [old, new]: [Vec<_>; 2] = [1, 0].map(|other| {
                 let absent = |copy: &FunctionIndex| !self.functions[copy.0 as usize].in_run[other];
-                let mut own: Vec<_> = shapes
+                shapes
                     .values()
                     .filter(|copies| copies.iter().all(absent))
-                    .collect();
-                // Namesakes from several directories pair up by path.
-                own.sort_by_key(|copies| self.defining_file(copies[0]));
-                own
+                    .collect()
             });
             for (old, new) in old.into_iter().zip(new) {
                 self.reconcile_pair([old, new]);
             }
         }
-    }
-
-    fn defining_file(&self, function: FunctionIndex) -> Option<&str> {
-        let (file, _) = self.spot(self.entry(function))?.location()?;
-        Some(&file.name)
     }
 
     fn reconcile_pair(&mut self, copies: [&Vec<FunctionIndex>; 2]) {

@@ -4,8 +4,6 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use xxhash_rust::xxh3::Xxh3Default;
-
 use super::chunk::{HEADER_LEN, Header, Kind};
 use super::tail::LeftTail;
 use super::{Ending, Piece, Pieces};
@@ -70,19 +68,6 @@ impl Stream {
         let after = self.chunks.partition_point(|(chunk, _)| chunk.mark <= mark);
         let (chunk, _) = self.chunks[..after].last()?;
         Some((chunk.offset, chunk.mark))
-    }
-
-    /// Changes whenever the content that the stream claims to have does.
-    pub fn fingerprint(&self) -> u64 {
-        let mut hasher = Xxh3Default::new();
-        for (chunk, _) in &self.chunks {
-            hasher.update(&chunk.encode());
-        }
-        if let Some((piece, _)) = &self.tail {
-            hasher.update(&piece.bytes);
-        }
-        hasher.update(format!("{:?}", std::mem::discriminant(&self.ending)).as_bytes());
-        hasher.digest()
     }
 
     /// Also says whether the file merely stops, as that of a killed process does.
