@@ -85,7 +85,11 @@ fn count_ranks(run: &Path) -> Result<u32> {
             directory.display()
         )
     })?;
-    let stated = (ranks.iter()).find_map(|&rank| RankInfo::read(&layout::rank(run, rank)).ok());
+    let stated = ranks.iter().find_map(|&rank| {
+        let directory = layout::rank(run, rank);
+        real_directory(&directory).ok()?;
+        RankInfo::read(&directory).ok()
+    });
     let count = last
         .saturating_add(1)
         .max(stated.map_or(0, |info| info.size));

@@ -83,6 +83,11 @@ pub const fn word(tag: u8, value: u64) -> u64 {
     value << 8 | tag as u64
 }
 
+/// A token's 56-bit value, read as a signed number.
+pub const fn signed(value: u64) -> i64 {
+    (value << 8) as i64 >> 8
+}
+
 /// Appends a token of at most 8 bytes, or the first word of a longer one.
 pub fn push(bytes: &mut Vec<u8>, tag: u8, value: u64) {
     bytes.extend_from_slice(&word(tag, value).to_le_bytes()[..len(tag).min(8)]);

@@ -1,7 +1,7 @@
 //! Tells a difference that OpenMP's schedule may have caused from one in the input.
 
 use provscope_trace::layout;
-use provscope_trace::schedule::Differences;
+use provscope_trace::schedule::first_difference;
 
 use super::points::{Point, What};
 use crate::align::Alignment;
@@ -12,8 +12,7 @@ use crate::parse::Run;
 pub(in crate::align) fn first_rescheduled(runs: &[Run; 2], rank: u32) -> Option<u64> {
     runs[0].manifest()?;
     let [first, second] = runs.each_ref().map(|run| layout::rank(&run.path, rank));
-    let differences = Differences::find([&first, &second]).ok()?;
-    Some(differences.before_call(u64::MAX).first()?.calls[0])
+    first_difference([&first, &second]).ok()?
 }
 
 /// Whether the schedule is a likelier cause of a point than the input. It is not if the commands

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::stream::{Ending, Pieces, Stream};
 
-pub use compare::{Difference, Differences, What};
+pub use compare::first_difference;
 pub use writer::ScheduleWriter;
 
 const SUFFIX: &str = ".schedule";

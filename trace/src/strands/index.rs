@@ -136,7 +136,7 @@ impl Scanner {
         self.has_strays |= self.open.is_empty() && tag != token::BEGIN;
         let innermost = self.open.last().map(|&open| self.marks[open].what);
         let words = || marker::words(bytes);
-        let signed = || (words().0 << 8) as i64 >> 8;
+        let signed = || token::signed(words().0);
         match tag {
             token::SPAWN => self.note(What::Spawn),
             token::BEGIN => self.open(What::Begin(Begin::decode(words().0, words().1))),

@@ -295,7 +295,7 @@ impl Walker {
     }
 
     fn shift_calls(&mut self, shift: u64) -> Flow {
-        let signed = ((shift << 8) as i64) >> 8;
+        let signed = token::signed(shift);
         self.state.cursor.calls = self.state.cursor.calls.wrapping_add_signed(signed);
         self.state.offset += token::len(token::CALL_SHIFT) as u64;
         Flow::Quiet
