@@ -169,7 +169,7 @@ impl Library {
         let mut cargo = Command::new(cargo);
         cargo.args(["build", "--quiet", "--profile", PROFILE, "-p", self.package]);
         // The recorder's hot path crosses crates. The binaries gain too little to wait for this.
-        cargo.args(["--config", "profile.release.lto=true"]);
+        cargo.args(["--config", "profile.release.lto='thin'"]);
         cargo.arg("--target-dir").arg(workshop.join("target"));
         cargo.current_dir(workshop.join("source"));
         for name in FOREIGN_SETTINGS {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::harness::{Mpi, line_of};
+use crate::harness::{Lab, Mpi, line_of};
 use crate::{PROBE, lab_with_probe};
 
 #[test]
@@ -69,4 +69,13 @@ fn a_crashed_run_is_not_taken_for_a_damaged_one() {
     let replay = lab.replay("a", "b", 2, &["./probe", "crash"]);
     let replay = replay.exits(139).says("crashed or was killed");
     assert!(!replay.stderr.contains("exact"), "{replay}");
+}
+
+#[test]
+fn the_clock_runs_on_while_it_is_ahead_of_the_record() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    lab.compile_plain("tests/launch/interval.c", "app", &[]);
+    lab.record("a", 1, &["./app"]).succeeds();
+    let replay = lab.replay("a", "b", 1, &["./app", "late"]).succeeds();
+    assert_eq!(replay.stdout, "time passed\n");
 }

@@ -55,16 +55,25 @@ fn an_mpi4py_script_replays_exactly() {
     );
 }
 
+/// hpcc sends uninitialised bytes and seeds with `time`, so no replay of it can be exact. It also
+/// divides by intervals of `MPI_Wtime`, and crashes if the clock stands still.
 #[test]
-fn hpcc() {
+fn hpcc_replays_to_its_end_and_the_report_says_where_it_parts() {
     let lab = lab();
-    let input = std::fs::read(installed(&lab, "hpcc", "_hpccinf.txt")).unwrap();
-    lab.write("hpccinf.txt", input);
+    let input = std::fs::read_to_string(installed(&lab, "hpcc", "_hpccinf.txt")).unwrap();
+    lab.write("hpccinf.txt", input.replace("\n1000 ", "\n200 "));
     timed("record", || lab.record("a", 4, &["hpcc"]));
     let replayed = timed("replay", || lab.replay("a", "b", 4, &["hpcc"]));
     print!(
-        "{}{}",
-        replayed.stderr,
-        lab.provscope(&["diff", "a", "b"]).stdout
+        "{}",
+        replayed.says("MPI_Alltoall contributed other data").stderr
+    );
+    let output = std::fs::read_to_string(lab.path("hpccoutf.txt")).unwrap();
+    assert_eq!(output.matches("\nSuccess=1\n").count(), 2);
+    let report = lab.diff("a", "b");
+    let origins = report["origins"].as_array().unwrap();
+    assert!(
+        origins.iter().any(|origin| origin["cause"] == "input"),
+        "{report:#}"
     );
 }

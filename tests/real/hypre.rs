@@ -120,10 +120,18 @@ fn two_threads_a_rank_replay_and_align() {
     let lab = Lab::new(Mpi::OpenMpi).env("OMP_NUM_THREADS", "2");
     let program = built("openmp/struct");
     let arguments = format!("{PCG} -tol 1e-2");
-    replays_exactly(&lab, 2, &words(&program, &arguments), &RESULTS);
+    let job = words(&program, &arguments);
+    let recorded = timed("record", || lab.record("a", 2, &job));
     assert!(fs::exists(lab.path("a/ranks/1/thread-1.blocks")).unwrap());
+    let replayed = timed("replay", || lab.replay("a", "b", 2, &job)).says(" 0 released");
+    assert_eq!(
+        results(&replayed.stdout, &RESULTS),
+        results(&recorded.stdout, &RESULTS)
+    );
+    // Not `identical`: struct reduces CPU times, which it reads outside MPI.
+    assert_eq!(lab.diff("a", "b")["verdict"], "messages-differ");
 
-    let sooner = iterations(&lab.record("a", 2, &words(&program, &arguments)).succeeds());
+    let sooner = iterations(&recorded);
     lab.record(
         "b",
         2,

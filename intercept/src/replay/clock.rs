@@ -27,6 +27,8 @@ pub fn read(now: f64, recorded: Option<f64>) -> f64 {
         return now;
     }
     let free = now + f64::from_bits(OFFSET.load(Relaxed));
+    // Holding the clock until the record catches up would give the program intervals of zero.
+    let recorded = recorded.filter(|recorded| *recorded >= LAST.get());
     let time = recorded.unwrap_or(free).max(LAST.get());
     OFFSET.store((time - now).to_bits(), Relaxed);
     LAST.set(time);
