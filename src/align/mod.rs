@@ -6,6 +6,7 @@
 mod blocks;
 mod cache;
 mod calls_only;
+mod caveats;
 pub mod describe;
 pub mod findings;
 pub mod messages;
@@ -30,6 +31,7 @@ use crate::parse::{Rank, Run};
 use crate::progress::{Cancelled, Progress};
 use cache::Cache;
 
+pub use caveats::Caveat;
 pub use describe::Place;
 pub use findings::{Findings, Verdict};
 pub use navigator::{Coverage, Navigator, Parting, Step, Target};
@@ -46,15 +48,6 @@ pub enum Compared {
     Blocks,
     /// A run has no block traces, so only MPI calls are compared.
     Calls,
-}
-
-/// What made the alignment of a rank's calls coarser.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Caveat {
-    /// The diff could not see all that was left of the logs at once.
-    Bounded,
-    /// The builds differ, and their source lines could not be matched.
-    VagueSites,
 }
 
 pub struct Alignment {
@@ -103,7 +96,7 @@ impl RankAlignment {
             polls: Vec::new(),
             pairing: Pairing::default(),
             messages: messages::Differences::default(),
-            caveats: Vec::new(),
+            caveats: caveats::stated(ranks),
             checkpoints: Vec::new(),
             look_ups: origins::LookUps::default(),
             rescheduled: None,
@@ -220,7 +213,7 @@ impl Alignment {
             progress.advance(RANK_UNITS)?;
         }
         messages::compare(&self.runs, &ranks, &mut result);
-        result.rescheduled = origins::first_rescheduled(&self.runs, rank);
+        result.rescheduled = origins::first_rescheduled(&self.runs, &ranks, rank);
         origins::locate_early(self, &ranks, &mut result);
         Ok(result)
     }

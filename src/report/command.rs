@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{Format, info, words};
 use crate::align::{Alignment, Findings, Verdict};
@@ -91,6 +91,12 @@ impl Command {
                     }
                     None => super::print(&findings, format.unwrap_or(Format::Text)),
                 }?;
+                ensure!(
+                    !(strict
+                        && findings.verdict == Verdict::Identical
+                        && findings.has_unseen_data()),
+                    "no difference was found, but some data was not recorded, so --strict cannot vouch for it; see the report's notes"
+                );
                 Ok(exit_status(findings.verdict, strict))
             }
             Self::Info { run } => describe(&run).map(|()| ExitCode::SUCCESS),

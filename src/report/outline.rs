@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::words;
 use crate::align::findings::{Ignored, RankSet};
-use crate::align::origins::{Cause, Link, Origin};
+use crate::align::origins::{Link, Origin};
 use crate::align::{Findings, Verdict, describe};
 
 /// Longer lists are cut, and say so. The JSON report has everything.
@@ -83,13 +83,11 @@ impl<'a> Outline<'a> {
         if ranks.len() > 1 {
             lines.push(format!("The same happens on {}.", ranks.named()));
         }
-        match origin.after.filter(|_| origin.cause == Cause::Input) {
-Some(earlier) => lines.extend([
-format!("An earlier difference had reached this rank, from {}.", words::location(&findings.origins[earlier].at)),
-"The rank has sent equal data since, so that may be harmless; if not, it is the cause.".to_owned(),
-]),
-None => lines.push(words::advice(origin.cause).to_owned()),
-}
+        lines.push(words::advice(origin).to_owned());
+        let earlier = origin
+            .after
+            .map(|at| words::location(&findings.origins[at].at));
+        lines.extend(earlier.map(|place| format!("Earlier difference: {place}")));
         self.parts.extend([
             Part::Heading(format!("{lead} origin: {location}")),
             Part::Lines(lines),

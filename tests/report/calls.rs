@@ -4,6 +4,7 @@ use provscope::align::Alignment;
 use provscope::align::messages::{differing_calls, other_end};
 use provscope::progress::Progress;
 use provscope_trace::calls::{Call, Envelope, Function, OpId, Operation, Outcome, Peer};
+use provscope_trace::rank::{End, RankInfo};
 use serde_json::{Value, json};
 
 use crate::lab;
@@ -167,4 +168,53 @@ fn messages_match_by_tag_and_in_the_order_that_receives_were_posted() {
     let differing = differing_calls(&alignment, 0).into_iter().flatten();
     assert_eq!(differing.collect::<Vec<_>>(), [2]);
     assert_eq!(lab.diff("a", "b")["origins"][0]["rank"], 1);
+}
+
+#[test]
+fn polling_with_another_call_is_no_noise() {
+    let polls = |function, site| vec![call(function, site); 3];
+    for other in [polls(Function::Testall, 2), Vec::new()] {
+        let report = compare(polls(Function::Test, 1), other);
+        assert_eq!(sites(&report), [json!(["call", "app+0x1", 1])]);
+    }
+}
+
+#[test]
+fn ignoring_one_runs_extra_call_does_not_hide_the_others() {
+    let (lab, last) = (lab(), send(3, envelope(0, 0), 1));
+    write_run(
+        &lab,
+        "a",
+        &[vec![call(Function::CommFree, 1), last.clone()]],
+    );
+    write_run(&lab, "b", &[vec![send(2, envelope(0, 7), 1), last]]);
+    let report = lab.diff_with("a", "b", &["--ignore", "app+0x1"]);
+    assert_eq!(report["verdict"], "messages-differ");
+    assert_eq!(report["origins"][0]["block"], "app+0x2");
+}
+
+#[test]
+fn unrecorded_traffic_and_another_exit_status_are_said() {
+    let lab = lab();
+    for run in ["a", "b"] {
+        write_run(&lab, run, &chain(2, [1, 2, 3]));
+    }
+    lab.provscope(&["diff", "a", "b", "--strict"]).exits(0);
+    let rank = lab.path("b/ranks/1");
+    let mut info = RankInfo::read(&rank).unwrap();
+    info.end = End::Exited(3);
+    info.uncontrolled.insert("MPI_Put".into(), 1);
+    info.write(&rank).unwrap();
+    let text = lab
+        .provscope(&["diff", "a", "b", "--strict"])
+        .exits(2)
+        .stdout;
+    assert!(
+        text.contains("rank 1: not recorded, so not compared: MPI_Put"),
+        "{text}"
+    );
+    assert!(
+        text.contains("rank 1: the exit status is 0 in one run and 3"),
+        "{text}"
+    );
 }

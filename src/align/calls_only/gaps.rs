@@ -2,12 +2,15 @@
 
 use provscope_trace::calls::{CallLog, Cursor};
 use provscope_trace::stream::Ending;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Item, Keys};
 use crate::align::sites::push_ordinal;
 use crate::align::{Kind, Occurrence, Pairing, Place, RankAlignment, SiteTally, Spread, Stretch};
 use crate::parse::Run;
+
+/// A longer row of vain polls only repeats its start.
+const VAIN_POLLS_COMPARED: u64 = 64;
 
 /// The calls that one run has made alone since the last pair.
 #[derive(Clone, Copy)]
@@ -25,6 +28,8 @@ pub(super) struct Recorder<'a> {
     /// The indices after the last pair.
     next: [u64; 2],
     last_key: Option<u64>,
+    /// The polls and clock readings that both runs have made. More of these may be noise.
+    shared_polls: FxHashSet<u64>,
     gaps: [Option<Gap>; 2],
     stretches: Vec<Stretch>,
     sites: Vec<SiteTally>,
@@ -41,6 +46,7 @@ impl<'a> Recorder<'a> {
             keys,
             next: [0; 2],
             last_key: None,
+            shared_polls: FxHashSet::default(),
             gaps: [None; 2],
             stretches: Vec::new(),
             sites: Vec::new(),
@@ -64,6 +70,9 @@ impl<'a> Recorder<'a> {
 
     pub fn pair(&mut self, items: [Item; 2]) {
         let indices = items.map(|item| item.index);
+        if items[0].function.is_poll() || items[0].function.is_clock() {
+            self.shared_polls.insert(items[0].key);
+        }
         self.catch_up(indices, [false; 2]);
         self.next = indices;
         self.pair_next(1);
@@ -98,12 +107,14 @@ impl<'a> Recorder<'a> {
         let vain =
             |side: usize| gaps[side].map_or(ends[side], |gap| gap.first.index) - self.next[side];
         let vain = [vain(0), vain(1)];
-        self.pair_next(vain[0].min(vain[1]));
+        let same_polls = self.pair_polls(vain[0].min(vain[1]));
         // The same poll may have found something in one run only.
-        if vain[0] != vain[1]
+        if same_polls
+            && vain[0] != vain[1]
             && let Some(gap) = gaps[usize::from(vain[1] < vain[0])]
             && self.key_of_next(usize::from(vain[0] < vain[1])) == Some(gap.first.key)
         {
+            self.shared_polls.insert(gap.first.key);
             self.pair_next(1);
         }
         if self.next == ends {
@@ -115,12 +126,21 @@ impl<'a> Recorder<'a> {
         {
             return self.count(Kind::End, side, ends[side].wrapping_sub(1));
         }
+        let next = [0, 1].map(|side| {
+            self.key_of_next(side)
+                .filter(|_| self.next[side] < ends[side])
+        });
+        let polls_on = same_polls
+            && next
+                .iter()
+                .flatten()
+                .all(|key| self.shared_polls.contains(key));
         let is_repeat = |gap: &Gap| Some(gap.last.key) == self.last_key;
         let is_noise = |gap: &Gap| {
             gap.only_polls || (gap.only_polls_and_clocks && (is_repeat(gap) || vain[0] != vain[1]))
         };
         let kind = match gaps {
-            _ if gaps.iter().flatten().all(is_noise) => Kind::Poll,
+            _ if polls_on && gaps.iter().flatten().all(is_noise) => Kind::Poll,
             [Some(gap), None] | [None, Some(gap)] if is_repeat(&gap) => Kind::Loop,
             _ => Kind::Call,
         };
@@ -128,6 +148,20 @@ impl<'a> Recorder<'a> {
         let polled = usize::from(self.next[0] == ends[0]);
         let (side, index) = skipped.unwrap_or((polled, self.next[polled]));
         self.count(kind, side, index);
+    }
+
+    /// Pairs this many vain polls, and says whether they were all the same calls.
+    fn pair_polls(&mut self, count: u64) -> bool {
+        for _ in 0..count.min(VAIN_POLLS_COMPARED) {
+            let key = self.key_of_next(0);
+            if key != self.key_of_next(1) {
+                return false;
+            }
+            self.shared_polls.extend(key);
+            self.pair_next(1);
+        }
+        self.pair_next(count.saturating_sub(VAIN_POLLS_COMPARED));
+        true
     }
 
     fn key_of_next(&mut self, side: usize) -> Option<u64> {

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::origins::{self, Origin, Role, Stop};
-use super::{Alignment, Kind, Place, RankAlignment, SiteTally};
+use super::{Alignment, Caveat, Kind, Place, RankAlignment, SiteTally};
 use ignore::Filter;
 
 pub use classes::Class;
@@ -117,6 +117,14 @@ impl Findings {
     pub fn first(&self, rank: u32) -> Option<&SiteTally> {
         let first = self.ranks[rank as usize].first?;
         Some(&self.alignment.ranks[rank as usize].sites[first])
+    }
+
+    /// Whether data travelled that a run of ours could not record. A text run never has any.
+    pub fn has_unseen_data(&self) -> bool {
+        let is_unrecorded = |caveat: &Caveat| matches!(caveat, Caveat::Unrecorded(_));
+        let has_some =
+            |rank: &RankAlignment| rank.messages.unhashed || rank.caveats.iter().any(is_unrecorded);
+        self.alignment.runs[0].manifest().is_some() && self.alignment.ranks.iter().any(has_some)
     }
 
     pub fn count(&self, verdict: Verdict) -> usize {

@@ -1,9 +1,11 @@
 //! What was not compared, said plainly.
 
+use std::collections::BTreeSet;
+
 use provscope_trace::stream::Ending;
 
 use super::RankSet;
-use crate::align::{Alignment, Caveat, Compared, RankAlignment};
+use crate::align::{Alignment, Compared, RankAlignment};
 
 fn ranks_where(alignment: &Alignment, holds: impl Fn(&RankAlignment) -> bool) -> RankSet {
     let ranks = (0..).zip(&alignment.ranks);
@@ -55,14 +57,14 @@ pub(super) fn limits(alignment: &Alignment, unused_patterns: &[&String]) -> Vec<
         &|rank| rank.messages.unhashed,
         "the content of some messages was not recorded, so it was not compared",
     );
-    note(
-        &|rank| rank.caveats.contains(&Caveat::Bounded),
-        "the calls were aligned a window at a time, so a long difference may look longer than it is",
-    );
-    note(
-        &|rank| rank.caveats.contains(&Caveat::VagueSites),
-        "the builds differ and their lines cannot be matched, so some call sites are not told apart",
-    );
+    let caveats: BTreeSet<_> = alignment
+        .ranks
+        .iter()
+        .flat_map(|rank| &rank.caveats)
+        .collect();
+    for caveat in caveats {
+        note(&|rank| rank.caveats.contains(caveat), &caveat.to_string());
+    }
     match alignment.compared {
         Compared::Blocks => note(
             &|rank| rank.blocks.is_none() && rank.calls.is_some(),

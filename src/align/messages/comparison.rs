@@ -28,7 +28,6 @@ pub(super) struct Comparison<'a> {
     tracker: Tracker<'a>,
     /// The latest poll whose outcome differed. It carries blame only if the runs part right there.
     poll: Option<Sighting>,
-    polls: u64,
     unhashed: bool,
 }
 
@@ -40,7 +39,6 @@ impl<'a> Comparison<'a> {
             unpaired: VecDeque::new(),
             tracker: Tracker::new(logs),
             poll: None,
-            polls: 0,
             unhashed: false,
         }
     }
@@ -80,7 +78,6 @@ impl<'a> Comparison<'a> {
         self.pass_divergences([u64::MAX; 2]);
         self.give_up_pairing(0);
         Differences {
-            polls: self.polls,
             unhashed: self.unhashed,
             ..self.tracker.finish(runs)
         }
@@ -158,7 +155,9 @@ impl<'a> Comparison<'a> {
         while self.unpaired.len() > kept
             && let Some((_, (direction, _), id)) = self.unpaired.pop_front()
         {
-            let pair = self.operations.pair(id);
+            let Some(pair) = self.operations.pair(id) else {
+                continue;
+            };
             pair.is_settled = true;
             if direction != Direction::Neither {
                 let sighting = sighting(How::Alone, &pair.sides, latest);
@@ -169,7 +168,9 @@ impl<'a> Comparison<'a> {
     }
 
     fn compare_starts(&mut self, id: PairId) {
-        let pair = self.operations.pair(id);
+        let Some(pair) = self.operations.pair(id) else {
+            return;
+        };
         let [Some(first), Some(second)] = &pair.sides else {
             return;
         };
@@ -200,7 +201,9 @@ impl<'a> Comparison<'a> {
     }
 
     fn compare_outcomes(&mut self, id: PairId) {
-        let pair = self.operations.pair(id);
+        let Some(pair) = self.operations.pair(id) else {
+            return;
+        };
         let outcomes = (pair.sides.each_ref()).map(|side| side.as_ref()?.outcome);
         if let [Some((x, a)), Some((y, b))] = outcomes
             && !pair.is_settled
@@ -271,7 +274,7 @@ impl<'a> Comparison<'a> {
             asked: [None; 2],
         };
         if how == How::Polled {
-            self.polls += 1;
+            self.tracker.poll_differs(&sighting);
             self.poll = Some(sighting);
         } else {
             self.tracker.differs(sighting);
@@ -304,4 +307,32 @@ fn payloads_differ(a: Payload, b: Payload) -> bool {
 
 fn lacks_hash(payload: Payload) -> bool {
     payload.hash.is_none() && payload.bytes != Some(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use provscope_trace::calls::CallWriter;
+    use provscope_trace::stream::Ending;
+
+    use super::*;
+
+    #[test]
+    fn operations_that_are_over_take_no_memory() {
+        let log = CallWriter::in_memory()
+            .into_log(String::new(), Ending::Closed)
+            .unwrap();
+        let mut comparison = Comparison::new([&log, &log], &[]);
+        for (index, is_paired) in (0..).zip([true, false, true]) {
+            let mut send = Call::new(Function::Send);
+            let message = Message::of_call(index, Function::Send);
+            send.started
+                .push(Operation::Send(message.envelope, message.payload));
+            send.completed.push(Completion {
+                op: message.op,
+                outcome: Outcome::Done,
+            });
+            comparison.visit([index; 2], [Some(&send), is_paired.then_some(&send)]);
+        }
+        assert_eq!(comparison.operations.held(), 0);
+    }
 }

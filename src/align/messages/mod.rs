@@ -33,8 +33,8 @@ pub use streaks::{Moment, Recent, Streak};
 pub struct Differences {
     /// Operations that differ, or that only one run has.
     pub count: u64,
-    /// Polls that found something in one run only.
-    pub polls: u64,
+    /// How often each poll found something in one run only.
+    pub polls: Vec<([Place; 2], u64)>,
     /// Whether a payload had no hash, so that it could not be compared.
     pub unhashed: bool,
     /// In the order of their beginnings.

@@ -44,8 +44,14 @@ impl Operations {
         self.next_id
     }
 
-    pub fn pair(&mut self, id: PairId) -> &mut Pair {
-        self.pairs.entry(id).or_default()
+    /// `None` once it is over.
+    pub fn pair(&mut self, id: PairId) -> Option<&mut Pair> {
+        self.pairs.get_mut(&id)
+    }
+
+    #[cfg(test)]
+    pub fn held(&self) -> usize {
+        self.pairs.len() + self.ids[0].len() + self.ids[1].len()
     }
 
     pub fn get(&self, side: usize, op: OpId) -> Option<(PairId, &Pair)> {
@@ -80,7 +86,7 @@ impl Operations {
             Operation::Foreign => {}
         }
         self.ids[side].insert(op, id);
-        self.pair(id).sides[side] = Some(Started {
+        self.pairs.entry(id).or_default().sides[side] = Some(Started {
             operation,
             message,
             site: call.site,
@@ -107,7 +113,7 @@ impl Operations {
             }
             Outcome::Done => {}
         }
-        let started = self.pair(id).sides[side].as_mut()?;
+        let started = self.pair(id)?.sides[side].as_mut()?;
         started.outcome = Some((completion.outcome, message));
         started.is_over = is_probe || !matches!(completion.outcome, Outcome::Found(..));
         Some(id)
@@ -116,7 +122,7 @@ impl Operations {
     /// The program has let go of an operation, whose outcome will never be known.
     pub fn abandon(&mut self, side: usize, op: OpId) {
         if let Some(&id) = self.ids[side].get(&op)
-            && let Some(started) = &mut self.pair(id).sides[side]
+            && let Some(started) = self.pair(id).and_then(|pair| pair.sides[side].as_mut())
         {
             started.is_over = true;
             self.drop_if_over(id);

@@ -142,6 +142,7 @@ pub(super) struct Tracker<'a> {
     channels: FxHashMap<ChannelKey, Channel>,
     latest_at: FxHashMap<(Sites, How), usize>,
     sites: Vec<Sites>,
+    polls: FxHashMap<Sites, u64>,
     now: Moment,
     /// How many clock readings differed, and when the last did.
     clocks: (u64, u64),
@@ -155,6 +156,7 @@ impl<'a> Tracker<'a> {
             channels: FxHashMap::default(),
             latest_at: FxHashMap::default(),
             sites: Vec::new(),
+            polls: FxHashMap::default(),
             now: Moment::default(),
             clocks: (0, 0),
             found: Differences::default(),
@@ -169,6 +171,10 @@ impl<'a> Tracker<'a> {
         self.now.tick += 1;
         self.found.divergences.push(self.now.clone());
         self.found.lone_after.push(0);
+    }
+
+    pub fn poll_differs(&mut self, sighting: &Sighting) {
+        *self.polls.entry(sighting.sites).or_default() += 1;
     }
 
     pub fn clock_differs(&mut self) {
@@ -267,7 +273,7 @@ impl<'a> Tracker<'a> {
     }
 
     pub fn finish(self, runs: &[Run; 2]) -> Differences {
-        let places = self.sites.iter().map(|sites| {
+        let place = |sites: &Sites| {
             [0, 1].map(|side| {
                 let side = if sites[side].is_some() {
                     side
@@ -276,9 +282,14 @@ impl<'a> Tracker<'a> {
                 };
                 Place::of_site(&runs[side], self.logs[side], sites[side])
             })
-        });
+        };
         Differences {
-            places: places.collect(),
+            places: self.sites.iter().map(place).collect(),
+            polls: self
+                .polls
+                .iter()
+                .map(|(sites, count)| (place(sites), *count))
+                .collect(),
             ..self.found
         }
     }

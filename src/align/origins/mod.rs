@@ -62,10 +62,15 @@ pub(super) fn explain<'a>(alignment: &'a Alignment, filter: &Filter<'a>) -> Expl
             _ => 0,
         });
         let ignored: u64 = ignored.sum();
-        ignored_messages += ignored;
+        let (hidden, shown): (Vec<_>, Vec<_>) = aligned
+            .messages
+            .polls
+            .iter()
+            .partition(|(place, _)| filter.hides(place));
+        ignored_messages += ignored + hidden.iter().map(|(_, count)| count).sum::<u64>();
         ranks.push(Explained {
             role: ranking.role(rank),
-            messages_differ: aligned.messages.count + aligned.messages.polls > ignored,
+            messages_differ: aligned.messages.count > ignored || !shown.is_empty(),
         });
     }
     Explanation {

@@ -8,6 +8,7 @@ use super::blame::{Blame, Forest, Timing};
 use super::points::{Id, Point, Points, What};
 use super::{Cause, Role, threads};
 use crate::align::findings::RankSet;
+use crate::align::messages::How;
 
 /// An origin and all that follows from it.
 pub(super) struct Tree {
@@ -69,6 +70,7 @@ impl<'a> Ranking<'a> {
             let breadth = Reverse(tree.reaches.len());
             (
                 ranking.standing(tree),
+                is_guess(points, root),
                 Reverse(reach),
                 doubts,
                 breadth,
@@ -155,6 +157,14 @@ impl<'a> Ranking<'a> {
         let notes: std::collections::BTreeSet<_> = roots.filter_map(note).collect();
         notes.into_iter().collect()
     }
+}
+
+/// Without payloads nothing can show a poll to have been harmless, so it takes undue blame.
+fn is_guess(points: &Points, root: &Point) -> bool {
+    points.alignment.ranks[root.rank as usize].messages.unhashed
+        && root
+            .streak()
+            .is_some_and(|streak| streak.first.how == How::Polled)
 }
 
 fn trees(points: &Points, forest: &Forest) -> Vec<Tree> {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use provscope_trace::calls::{CommId, Flow, Peer};
+use provscope_trace::calls::{CommId, Flow, Peer, Tag};
 use rustc_hash::FxHashMap;
 
 use super::points::{Id, Points};
@@ -43,7 +43,8 @@ impl<'a> Sources<'a> {
     pub fn senders(&self, rank: u32, received: &Streak) -> Vec<Id> {
         let mut found = Vec::new();
         for (side, got) in received.first.sides() {
-            let Peer::Rank(sender) = got.envelope.peer else {
+            // Logs without tags also leave out some sends, so their numbers mean nothing.
+            let (Peer::Rank(sender), Tag::Value(_)) = (got.envelope.peer, got.envelope.tag) else {
                 continue;
             };
             for (id, streak) in self.points.streaks(sender).rev() {
@@ -59,7 +60,7 @@ impl<'a> Sources<'a> {
                     _ if !matches!(streak.first.how, How::Sent | How::Alone) => continue,
                     _ if to_here && is_same && sent.sequence == got.sequence => 0,
                     _ if to_here && streak.covers(side, got.sequence) => 1,
-                    _ if received.first.how == How::Matched => continue,
+                    _ if received.first.how != How::Received => continue,
                     _ if to_here && is_same => 2,
                     _ if to_here && sent.sequence <= got.sequence => 3,
                     _ if streak.is_mixed => 4,

@@ -53,9 +53,12 @@ pub fn cause(cause: Cause) -> &'static str {
     }
 }
 
-/// What a cause means, and what to do about it.
-pub fn advice(cause: Cause) -> &'static str {
-    match cause {
+/// What an origin's cause means, and what to do about it.
+pub fn advice(origin: &Origin) -> &'static str {
+    match origin.cause {
+        Cause::Input if origin.after.is_some() => {
+            "The rank has sent equal data since an earlier difference, which may still be the cause."
+        }
         Cause::Input => {
             "No message seems to explain this: look at files, arguments, clocks and \
              uninitialised memory."
@@ -64,7 +67,8 @@ pub fn advice(cause: Cause) -> &'static str {
             "MPI leaves this order open. `provscope replay` forces it, and shows what else differs."
         }
         Cause::ReductionOrder => {
-            "Every contribution was the same, so MPI probably combined them in another order."
+            "Every contribution was the same: they were combined in another order, or by another \
+             operator."
         }
         Cause::ThreadSchedule => {
             "Threads did their work in another order. `provscope replay` forces it, and shows \

@@ -55,7 +55,7 @@ fn answer(findings: &Findings) -> Vec<Text> {
     if findings.alignment.compared == Compared::Calls {
         texts.push(Text::new(super::calls::COARSER, theme::DIFFERS));
     }
-    texts.extend(origin.map(|origin| Text::new(words::advice(origin.cause), theme::FAINT)));
+    texts.extend(origin.map(|origin| Text::new(words::advice(origin), theme::FAINT)));
     texts
 }
 

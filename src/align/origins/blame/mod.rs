@@ -244,6 +244,9 @@ impl<'a> Growth<'a> {
 
     fn alone(&self, id: Id) -> Result<Option<Blame>, Pending> {
         let latest = self.first_of(self.points.divergences_before(id).take(1))?;
+        // Without blocks, a divergence is only the first of the calls that one run makes alone.
+        let latest =
+            latest.filter(|blame| *blame != Blame::Ignored || self.aligned(id).blocks.is_some());
         Ok(latest.or((!is_whole(self.aligned(id))).then_some(Blame::Unknown)))
     }
 
