@@ -6,7 +6,7 @@
 //! Nobody waits for anybody, and the last to leave removes the ledger.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -32,7 +32,9 @@ impl Directory {
             Some(seat) => Some((join(run, manifest, force, &seat)?, seat)),
             None => {
                 begin(run, manifest, force)?;
-                remove(&run.join(LEDGER))?;
+                if is_ours(&run.join(LEDGER)) {
+                    remove(&run.join(LEDGER))?;
+                }
                 None
             }
         };
@@ -60,6 +62,12 @@ impl Directory {
 
 fn join(run: &Path, manifest: &Manifest, force: bool, seat: &Seat) -> Result<File> {
     let path = run.join(LEDGER);
+    if !is_ours(&path) {
+        bail!(
+            "{} is in the way; move it, or name another directory",
+            path.display()
+        );
+    }
     // A sibling makes the ledger before anything else, so without one a refusal is final.
     if let Err(refusal) = check(run, force)
         && !path.exists()
@@ -84,6 +92,20 @@ fn join(run: &Path, manifest: &Manifest, force: bool, seat: &Seat) -> Result<Fil
     Ok(ledger)
 }
 
+/// False if something of the user's has the ledger's name. A ledger is empty at first.
+fn is_ours(ledger: &Path) -> bool {
+    let starts_with_seats = |file| {
+        let mut bytes = BufReader::new(file).bytes().map_while(Result::ok);
+        let is_seat = |byte: &u8| [FREE, TAKEN, LEFT].contains(byte);
+        (bytes.next())
+            .is_none_or(|first| is_seat(&first) && bytes.find(|byte| !is_seat(byte)) == Some(b'\n'))
+    };
+    match ledger.symlink_metadata() {
+        Ok(found) => found.is_file() && File::open(ledger).is_ok_and(starts_with_seats),
+        Err(_) => true,
+    }
+}
+
 fn job_line(seat: &Seat) -> Vec<u8> {
     format!("\n{}\n", seat.job).into_bytes()
 }
@@ -106,7 +128,7 @@ fn begin(run: &Path, manifest: &Manifest, force: bool) -> Result<()> {
 
 fn check(run: &Path, force: bool) -> Result<()> {
     let mut entries = fs::read_dir(run).into_iter().flatten().flatten();
-    if entries.all(|entry| entry.file_name() == LEDGER) {
+    if entries.all(|entry| entry.file_name() == LEDGER && is_ours(&entry.path())) {
         return Ok(());
     }
     let name = run.display();

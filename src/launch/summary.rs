@@ -66,10 +66,19 @@ fn remarks(run: &Path, symbols: &Symbols, info: &RankInfo) -> Vec<String> {
     }
     if info.end == End::Unknown {
         remarks.push(info.end.to_string());
-    } else if !tally.reached_end {
+    } else if info.end != tally.original_end {
+        remarks.push(format!(
+            "{}, but the original {}",
+            info.end, tally.original_end
+        ));
+    }
+    if info.end != End::Unknown && !tally.reached_end {
         remarks.push("ended before the original did".to_owned());
     }
     remarks.extend((info.uncontrolled.keys()).map(|what| format!("not controlled: {what}")));
+    let only_before =
+        (tally.original_uncontrolled.iter()).filter(|what| !info.uncontrolled.contains_key(*what));
+    remarks.extend(only_before.map(|what| format!("not controlled in the original: {what}")));
     remarks
 }
 

@@ -5,7 +5,7 @@ use provscope_trace::layout;
 use provscope_trace::rank::End;
 use provscope_trace::stream::Ending;
 
-use crate::harness::{Lab, Mpi, Ran};
+use crate::harness::{Lab, Mpi, PROVSCOPE, Ran};
 use crate::{RANKS, assert_exact, calls, info, log, on_both_mpis, program, tally};
 
 fn lab_with_app() -> Lab {
@@ -81,6 +81,34 @@ fn check_last_call(lab: &Lab, how: &str) {
             panic!("{last:?}")
         };
         assert_eq!((awaited.peer, awaited.tag), (Peer::Any, Tag::Value(7)));
+    }
+}
+
+#[test]
+fn the_library_works_when_linked() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    let library = lab.library();
+    lab.compile_plain(program("endings.c"), "app", &[library.to_str().unwrap()]);
+    let run = |settings: &[&str]| {
+        let command = [&["env"], settings, &["./app", "fine"]].concat();
+        lab.mpirun(RANKS, &command).succeeds().stdout
+    };
+    let recorded = run(&["PROVSCOPE_RECORD=a"]);
+    assert_eq!(run(&["PROVSCOPE_REPLAY=a", "PROVSCOPE_RECORD=b"]), recorded);
+    assert_eq!(tally(&lab, "b", 0).forced, 16);
+    assert_exact(&lab, "a", "b");
+}
+
+#[test]
+fn a_users_file_with_the_ledgers_name_is_kept() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    lab.library();
+    for (run, file) in [("a", "a/launching/notes"), ("b", "b/launching")] {
+        let path = lab.write(file, "- mine\n");
+        let record = [PROVSCOPE, "record", "-o", run, "--", "true"];
+        lab.run(&record).exits(2).says("neither empty nor a run");
+        lab.mpirun(2, &record).exits(2).says("is in the way");
+        assert_eq!(std::fs::read_to_string(path).unwrap(), "- mine\n");
     }
 }
 

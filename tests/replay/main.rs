@@ -4,6 +4,7 @@
 mod harness;
 
 mod changed;
+mod corners;
 mod endings;
 mod payloads;
 mod races;

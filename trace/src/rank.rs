@@ -60,6 +60,11 @@ pub struct ReplayTally {
     pub faithful: bool,
     /// Whether it got to the end of the original's call log.
     pub reached_end: bool,
+    #[serde(default)]
+    pub original_end: End,
+    /// The names in the original's [`RankInfo::uncontrolled`], which its log does not show.
+    #[serde(default)]
+    pub original_uncontrolled: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -100,13 +105,15 @@ impl RankInfo {
         fs::rename(draft, rank.join(layout::RANK_INFO))
     }
 
-    /// Whether this is a replay that ran to its end, and whose every MPI call was checked to do
-    /// what the original's did, with nothing used that a replay cannot control.
+    /// Whether this is a replay that ended as the original did, and whose every MPI call was checked to do
+    /// what the original's did, with nothing used in either run that a replay cannot control.
     pub fn replayed_exactly(&self) -> bool {
         let agrees = |tally: &ReplayTally| {
             tally.departure.is_none()
                 && tally.faithful
                 && tally.reached_end
+                && tally.original_end == self.end
+                && tally.original_uncontrolled.is_empty()
                 && (tally.free, tally.released) == (0, 0)
         };
         self.end != End::Unknown

@@ -21,6 +21,8 @@ pub struct Comm {
     pub description: Communicator,
     /// This process's rank in it.
     pub rank: c_int,
+    /// Whether it has members in another job, which is neither recorded nor replayed.
+    pub has_outsiders: bool,
     pub collectives: Cell<u64>,
     pub freed: Cell<bool>,
 }
@@ -154,7 +156,10 @@ impl Communicators {
             *earlier += 1;
         }
         session.log(|log| log.define(&Definition::Communicator(description.clone())));
+        let has_outsiders = (description.members.iter().chain(description.remote.iter()))
+            .any(|member| member == Group::OUTSIDER);
         let comm = Rc::new(Comm {
+            has_outsiders,
             handle,
             description,
             rank,
@@ -187,9 +192,9 @@ unsafe fn describe(comm: MPI_Comm) -> (Communicator, c_int) {
     // SAFETY: `comm` is a communicator.
     unsafe {
         let rank = output(|rank| sys::PMPI_Comm_rank(comm, rank));
-        described.members = in_world(output(|group| sys::PMPI_Comm_group(comm, group)));
+        described.members = into_world(output(|group| sys::PMPI_Comm_group(comm, group)));
         if output(|inter| sys::PMPI_Comm_test_inter(comm, inter)) != 0 {
-            described.remote = in_world(output(|group| sys::PMPI_Comm_remote_group(comm, group)));
+            described.remote = into_world(output(|group| sys::PMPI_Comm_remote_group(comm, group)));
         } else {
             let peer = |rank| peer_in(&described.members, rank);
             [described.sources, described.destinations] =
@@ -200,15 +205,25 @@ unsafe fn describe(comm: MPI_Comm) -> (Communicator, c_int) {
 }
 
 /// Frees `group`.
-unsafe fn in_world(mut group: sys::MPI_Group) -> Group {
-    // SAFETY: both groups are ours, and both arrays have one entry for each member.
+unsafe fn into_world(mut group: sys::MPI_Group) -> Group {
+    // SAFETY: the group is ours.
+    unsafe {
+        let members = in_world(group);
+        sys::PMPI_Group_free(&mut group);
+        members
+    }
+}
+
+/// # Safety
+/// `group` is a group.
+pub unsafe fn in_world(group: sys::MPI_Group) -> Group {
+    // SAFETY: both groups are live, and both arrays have one entry for each member.
     unsafe {
         let mut all = output(|all| sys::PMPI_Comm_group(world(), all));
         let size = output(|size| sys::PMPI_Group_size(group, size));
         let local: Vec<_> = (0..size).collect();
         let mut ranks = local.clone();
         sys::PMPI_Group_translate_ranks(group, size, local.as_ptr(), all, ranks.as_mut_ptr());
-        sys::PMPI_Group_free(&mut group);
         sys::PMPI_Group_free(&mut all);
         let known = |rank| u32::try_from(rank).unwrap_or(Group::OUTSIDER);
         ranks.into_iter().map(known).collect()

@@ -31,36 +31,38 @@ enum Form {
     },
 }
 
-recorded!(Wait "Wait", (request: Handles, status: Statuses), |scope, _, next| {
+recorded!(Wait "Wait", (request: Handles, status: Statuses) given (1, request), |scope, _, next| {
     complete(scope, Form::One, None, (1, request, status), |r, s| next(r, s))
 });
 
-recorded!(Test "Test", (request: Handles, flag: Flag, status: Statuses), |scope, _, next| {
+recorded!(Test "Test", (request: Handles, flag: Flag, status: Statuses) given (1, request),
+|scope, _, next| {
     complete(scope, Form::One, Some(flag), (1, request, status), |r, s| next(r, flag, s))
 });
 
-recorded!(RequestGetStatus "Request_get_status", (request: MPI_Request, flag: Flag, status: Statuses),
-|scope, _, next| {
+recorded!(RequestGetStatus "Request_get_status", (request: MPI_Request, flag: Flag, status: Statuses)
+given (1, &raw const request), |scope, _, next| {
     let mut request = request;
     complete(scope, Form::Peek, Some(flag), (1, &mut request, status), |r, s| next(*r, flag, s))
 });
 
-recorded!(Waitall "Waitall", (n: c_int, requests: Handles, statuses: Statuses), |scope, _, next| {
+recorded!(Waitall "Waitall", (n: c_int, requests: Handles, statuses: Statuses)
+given (n, requests), |scope, _, next| {
     complete(scope, Form::All, None, (n, requests, statuses), |r, s| next(n, r, s))
 });
 
-recorded!(Testall "Testall", (n: c_int, requests: Handles, flag: Flag, statuses: Statuses),
-|scope, _, next| {
+recorded!(Testall "Testall", (n: c_int, requests: Handles, flag: Flag, statuses: Statuses)
+given (n, requests), |scope, _, next| {
     complete(scope, Form::All, Some(flag), (n, requests, statuses), |r, s| next(n, r, flag, s))
 });
 
-recorded!(Waitany "Waitany", (n: c_int, requests: Handles, index: *mut c_int, status: Statuses),
-|scope, _, next| {
+recorded!(Waitany "Waitany", (n: c_int, requests: Handles, index: *mut c_int, status: Statuses)
+given (n, requests), |scope, _, next| {
     complete(scope, Form::Any { index }, None, (n, requests, status), |r, s| next(n, r, index, s))
 });
 
-recorded!(Testany "Testany", (n: c_int, requests: Handles, index: *mut c_int, flag: Flag, status: Statuses),
-|scope, _, next| {
+recorded!(Testany "Testany", (n: c_int, requests: Handles, index: *mut c_int, flag: Flag, status: Statuses)
+given (n, requests), |scope, _, next| {
     let real = |r, s| next(n, r, index, flag, s);
     complete(scope, Form::Any { index }, Some(flag), (n, requests, status), real)
 });
@@ -68,8 +70,8 @@ recorded!(Testany "Testany", (n: c_int, requests: Handles, index: *mut c_int, fl
 macro_rules! some {
     ($($function:ident $name:literal),*) => {$(
         recorded!($function $name,
-        (n: c_int, requests: Handles, count: *mut c_int, indices: *mut c_int, statuses: Statuses),
-        |scope, _, next| {
+        (n: c_int, requests: Handles, count: *mut c_int, indices: *mut c_int, statuses: Statuses)
+        given (n, requests), |scope, _, next| {
             let real = |r, s| next(n, r, count, indices, s);
             complete(scope, Form::Some { count, indices }, None, (n, requests, statuses), real)
         });
@@ -170,8 +172,14 @@ unsafe fn complete(
         let mut reals: Few<_> = keys.iter().map(behind).collect();
         let mut spare = Few::new();
         let statuses = statuses_or(form, statuses, keys.len(), &mut spare);
+        // A generalised request's callbacks may use stand-ins.
+        let unlocks = blocks
+            || keys
+                .iter()
+                .flatten()
+                .any(|key| scope.state.requests[*key].is_foreign());
         let (code, done) = loop {
-            let code = match blocks {
+            let code = match unlocks {
                 true => scope.state.unlocked(|| real(reals.as_mut_ptr(), statuses)),
                 false => real(reals.as_mut_ptr(), statuses),
             };
@@ -183,6 +191,11 @@ unsafe fn complete(
         };
         for Done(index, status, code) in done {
             let Some(key) = keys[index] else { continue };
+            if scope.state.requests.get(key).is_none() {
+                // Foreign requests that were complete from the start may share a handle.
+                handles[index] = reals[index];
+                continue;
+            }
             scope.report(key, &statuses.add(status).read_unaligned(), code);
             if !matches!(form, Form::Peek) {
                 handles[index] = scope.retire(key, reals[index]);

@@ -42,8 +42,9 @@ from_parent! {
 
 /// Functions whose participants share no communicator of just themselves.
 macro_rules! from_groups {
-    ($($function:ident $name:literal ($($arg:ident: $type:ty),*);)*) => {$(
+    ($($function:ident $name:literal ($($arg:ident: $type:ty),*) $(=> $meet:ident $with:tt)?;)*) => {$(
         recorded!($function $name, ($($arg: $type,)* new: *mut MPI_Comm), |scope, real| {
+            $(scope.$meet $with;)?
             let code = scope.block_with_others(real);
             scope.made(code, new, None)
         });
@@ -51,9 +52,10 @@ macro_rules! from_groups {
 }
 
 from_groups! {
-    CommCreateGroup "Comm_create_group" (comm: MPI_Comm, group: MPI_Group, tag: c_int);
+    CommCreateGroup "Comm_create_group" (comm: MPI_Comm, group: MPI_Group, tag: c_int) => meet_group(group, tag);
     IntercommCreate "Intercomm_create"
-        (local: MPI_Comm, leader: c_int, bridge: MPI_Comm, remote_leader: c_int, tag: c_int);
+        (local: MPI_Comm, leader: c_int, bridge: MPI_Comm, remote_leader: c_int, tag: c_int)
+        => meet_both_groups((local, leader), (bridge, remote_leader, tag));
 }
 
 #[cfg(mpi4)]

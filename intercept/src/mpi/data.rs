@@ -196,11 +196,16 @@ impl Data {
         let (mut packed, mut done) = (Vec::new(), 0);
         while done < bytes {
             let count = (bytes - done).min(PIECE).div_ceil(size);
-            packed.resize(c_int::try_from(count * size).ok()? as usize, 0);
+            let Ok(len) = c_int::try_from(count * size) else {
+                return unreadable();
+            };
+            packed.resize(len as usize, 0);
             let from = (self.buffer).wrapping_byte_offset(((done / size) as i64 * extent) as isize);
             // SAFETY: these elements are within the data, and `packed` has room for them.
             let code = unsafe { pack((from, count as c_int, handle), &mut packed, comm) };
-            (code == SUCCESS).then_some(())?;
+            if code != SUCCESS {
+                return unreadable();
+            }
             if form == Form::LongDouble {
                 let elements = packed.chunks_mut(size as usize);
                 (elements.flat_map(|each| each.chunks_exact_mut(16)))
@@ -212,6 +217,13 @@ impl Data {
         }
         Some(())
     }
+}
+
+/// Two payloads without hashes look equal, so the run must say that it has one.
+#[cold]
+fn unreadable() -> Option<()> {
+    crate::session::get()?.uncontrolled("data that could not be hashed");
+    None
 }
 
 unsafe fn pack(

@@ -93,11 +93,12 @@ macro_rules! both_ways {
 
 in_both_widths!(table);
 
-recorded!(Start "Start", (request: *mut MPI_Request), |scope, real| {
+recorded!(Start "Start", (request: *mut MPI_Request) given (1, request), |scope, real| {
     if request.is_null() { real() } else { scope.restart(request) }
 });
 
-recorded!(Startall "Startall", (count: c_int, requests: *mut MPI_Request), |scope, real| {
+recorded!(Startall "Startall", (count: c_int, requests: *mut MPI_Request) given (count, requests),
+|scope, real| {
     match usize::try_from(count) {
         Ok(count) if !requests.is_null() => {
             let mut codes = (0..count).map(|index| scope.restart(requests.add(index)));
@@ -107,17 +108,27 @@ recorded!(Startall "Startall", (count: c_int, requests: *mut MPI_Request), |scop
     }
 });
 
-recorded!(Cancel "Cancel", (request: *mut MPI_Request), |scope, real| {
+recorded!(Cancel "Cancel", (request: *mut MPI_Request) given (1, request), |scope, real| {
     match request.as_ref().and_then(|handle| scope.given(*handle)) {
+        // A generalised request's callbacks may use stand-ins.
+        Some(key) if scope.state.requests[key].is_foreign() => {
+            scope.state.requests[key].cancelling = true;
+            scope.state.unlocked(real)
+        }
         Some(key) => scope.cancel(key),
         None => real(),
     }
 });
 
-recorded!(RequestFree "Request_free", (request: *mut MPI_Request), |scope, real| {
+recorded!(RequestFree "Request_free", (request: *mut MPI_Request) given (1, request), |scope, real| {
     match request.as_mut().filter(|handle| scope.state.requests.get(key_of(**handle)).is_some()) {
-        Some(handle) => scope.free(handle),
-        None => real(),
+        Some(handle) if scope.state.requests.is_stand_in(*handle) => scope.free(handle),
+        Some(foreign) => {
+            scope.given(*foreign);
+            scope.state.requests.remove(key_of(*foreign));
+            scope.state.unlocked(real)
+        }
+        None => scope.state.unlocked(real),
     }
 });
 

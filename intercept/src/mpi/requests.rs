@@ -70,6 +70,11 @@ impl Request {
         }
     }
 
+    #[inline]
+    pub fn is_foreign(&self) -> bool {
+        matches!(self.work, Work::Foreign)
+    }
+
     /// # Safety
     /// The request has just completed, with this status and error code.
     #[inline]
@@ -115,10 +120,23 @@ impl Requests {
 
     #[inline]
     pub fn remove(&mut self, key: Key) {
-        let removed = self.table.remove(&key);
-        if removed.is_some_and(|request| !matches!(request.work, Work::Foreign)) {
-            self.spare.push(handle_of(key));
+        let Some(removed) = self
+            .table
+            .remove(&key)
+            .filter(|request| !request.is_foreign())
+        else {
+            return;
+        };
+        self.spare.push(handle_of(key));
+        if let Some(mut unused) = removed.steering.reserve {
+            // SAFETY: an inactive request of ours.
+            unsafe { real::request_free(&mut unused) };
         }
+    }
+
+    pub fn is_stand_in(&self, handle: MPI_Request) -> bool {
+        self.get(key_of(handle))
+            .is_some_and(|request| !request.is_foreign())
     }
 
     #[inline]
@@ -216,7 +234,7 @@ impl Scope {
 
     /// Ends a request for which MPI left the handle `real`, and gives the user's new handle.
     #[inline]
-    pub fn retire(&mut self, key: Key, real: MPI_Request) -> MPI_Request {
+    pub fn retire(&mut self, key: Key, mut real: MPI_Request) -> MPI_Request {
         let request = &mut self.state.requests[key];
         if let Some(persistent) = &mut request.persistent {
             // Open MPI frees a persistent request that failed.
@@ -226,7 +244,13 @@ impl Scope {
             (request.real, request.active) = (request_null(), false);
             return handle_of(key);
         }
-        let foreign = matches!(request.work, Work::Foreign);
+        if real != request_null()
+            && matches!(&request.work, Work::Receive(from) if from.comm.freed.get())
+        {
+            // SAFETY: a reserve that was started, and is inactive again.
+            unsafe { real::request_free(&mut real) };
+        }
+        let foreign = request.is_foreign();
         self.state.requests.remove(key);
         if foreign { real } else { request_null() }
     }

@@ -2,17 +2,21 @@
 
 use std::ffi::c_int;
 use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use provscope_trace::calls::{Call, Class, Completion, Function, OpId, Operation, Outcome, Span};
+use provscope_trace::calls::{
+    Call, Class, Completion, Function, OpId, Operation, Outcome, SiteId, Span,
+};
 use smallvec::SmallVec;
 
 use super::communicators::Comm;
 use super::data::Data;
 use super::handles::*;
 use super::requests::Key;
+use super::sites;
 use super::state::Locked;
 use crate::replay::Standing;
-use crate::session::KeptErrno;
+use crate::session::{self, DEPTH, Depth, KeptErrno, NESTED_CALLS, Session};
 use crate::{blocks, openmp};
 
 /// An operation, and the original's that stands at the same position.
@@ -37,10 +41,15 @@ pub struct Scope {
 impl Scope {
     /// `None` if the call is to go straight to MPI.
     #[inline(always)]
-    pub fn new(function: Function) -> Option<Self> {
+    pub fn new(function: Function, caller: usize) -> Option<Self> {
+        let errno = KeptErrno::now();
+        let Some(state) = Locked::if_running() else {
+            count_if_unseen(function, caller);
+            return None;
+        };
         Some(Self {
-            _errno: KeptErrno::now(),
-            state: Locked::if_running()?,
+            _errno: errno,
+            state,
             call: Call::new(function),
             standing: Standing::default(),
             recorded: false,
@@ -50,19 +59,37 @@ impl Scope {
 
     /// False if the caller is MPI itself. This is apart from `new` so that a scope is never moved.
     pub fn enter(&mut self, caller: usize) -> bool {
+        let session = self.state.session;
+        let site = self.state.sites.find(caller, session);
+        site.map(|site| self.enter_at(site)).is_some()
+    }
+
+    /// MPI has no stand-ins, so a call with one that seems to be MPI's is a callback's tail call.
+    ///
+    /// # Safety
+    /// `handles` is null or points to `len` requests.
+    pub unsafe fn enter_tail_call(&mut self, (len, handles): (c_int, *const MPI_Request)) -> bool {
+        // SAFETY: by the contract.
+        let is_ours = |at| self.state.requests.is_stand_in(unsafe { *handles.add(at) });
+        let ours = !handles.is_null() && (0..len.max(0) as usize).any(is_ours);
+        if ours {
+            self.enter_at(None);
+        }
+        ours
+    }
+
+    #[inline]
+    fn enter_at(&mut self, site: Option<SiteId>) {
         let Self { state, call, .. } = self;
         let (session, function) = (state.session, call.function);
-        let Some(site) = state.sites.find(caller, session) else {
-            return false;
-        };
         let outermost = !state.is_nested();
         let threaded = outermost.then(|| openmp::mpi_call(state.calls)).flatten();
         self.recorded = outermost && blocks::mark_mpi_call(function.code().into());
         if !self.recorded {
-            if !matches!(function.class(), Class::Environment | Class::Clock) {
-                session.uncontrolled("MPI calls in callbacks or signal handlers");
+            if escapes_control(function, session) {
+                session.uncontrolled(NESTED_CALLS);
             }
-            return true;
+            return;
         }
         let state = &mut **state;
         if state.callers > 0 && !function.is_clock() {
@@ -74,7 +101,6 @@ impl Scope {
         let start = state.meter.clock.now();
         call.time = Some(Span { start, end: start });
         state.find_in_original(call, threaded, &mut self.standing);
-        true
     }
 
     /// # Safety
@@ -170,6 +196,26 @@ impl Scope {
         state.calls += 1;
         (state.meter).leave(if kept { &[] } else { &self.call.counters });
         code
+    }
+}
+
+/// Whether a replay is worse off if this call is not recorded.
+fn escapes_control(function: Function, session: &Session) -> bool {
+    match function.class() {
+        Class::Environment => false,
+        Class::Clock => session.original().is_some() && !session.settings.live_clock,
+        _ => true,
+    }
+}
+
+/// Counts a call from a callback or signal handler that runs while its thread holds the lock.
+fn count_if_unseen(function: Function, caller: usize) {
+    if DEPTH.get() == Depth::Locked
+        && let Some(session) = session::get()
+        && escapes_control(function, session)
+        && !sites::is_internal(caller)
+    {
+        session.unseen_calls.fetch_add(1, Relaxed);
     }
 }
 

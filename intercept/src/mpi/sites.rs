@@ -105,6 +105,18 @@ fn is_one_of(prefixes: &[&str], module: &Module) -> bool {
     (prefixes.iter()).any(|prefix| file_name(module).starts_with(prefix))
 }
 
+/// Whether `address` is in MPI itself. It allocates nothing, since a signal handler may ask.
+pub fn is_internal(address: usize) -> bool {
+    let mut internal = false;
+    each_loaded(&mut |loaded| {
+        let mut parts = loaded.name.to_bytes().rsplit(|byte| *byte == b'/');
+        let name = parts.next().unwrap_or_default();
+        internal |= loaded.offset_of(address - 1).is_some()
+            && (INTERNALS.iter()).any(|prefix| name.starts_with(prefix.as_bytes()));
+    });
+    internal
+}
+
 type FrameVisitor<'a> = &'a mut dyn FnMut(usize) -> ControlFlow<()>;
 
 /// Visits the return addresses on the stack, innermost first.
@@ -156,6 +168,12 @@ impl Loaded<'_> {
         self.segments.iter().filter(move |each| each.p_type == kind)
     }
 
+    fn offset_of(&self, address: usize) -> Option<u64> {
+        let offset = address.wrapping_sub(self.bias) as u64;
+        let holds = |each: &libc::Elf64_Phdr| offset.wrapping_sub(each.p_vaddr) < each.p_memsz;
+        self.segments(libc::PT_LOAD).any(holds).then_some(offset)
+    }
+
     pub fn module(&self) -> Module {
         let path = match self.name.to_string_lossy() {
             name if name.is_empty() => std::env::current_exe(),
@@ -177,9 +195,7 @@ impl Loaded<'_> {
 fn locate(address: usize) -> Option<(Module, u64)> {
     let mut found = None;
     each_loaded(&mut |loaded| {
-        let offset = address.wrapping_sub(loaded.bias) as u64;
-        let holds = |each: &libc::Elf64_Phdr| offset.wrapping_sub(each.p_vaddr) < each.p_memsz;
-        if loaded.segments(libc::PT_LOAD).any(holds) {
+        if let Some(offset) = loaded.offset_of(address) {
             found = Some((loaded.module(), offset));
         }
     });

@@ -155,7 +155,12 @@ impl Scope {
         let status = status_or(status, &mut spare);
         // SAFETY: the user's own arguments, and a status that is not ignored.
         unsafe {
-            if self.state.is_steered() && (receive.is_some() || !self.state.requests.is_empty()) {
+            if self.state.is_steered()
+                && (receive.is_some() || !self.state.requests.is_empty())
+                && !send
+                    .as_ref()
+                    .is_some_and(|send| self.is_too_large_to_copy(send))
+            {
                 let mut copy = status.read_unaligned();
                 let result = self.exchange_in_parts(send, receive, &mut copy);
                 status.write_unaligned(copy);
@@ -173,10 +178,19 @@ impl Scope {
                 self.complete(identity, if sent { Outcome::Done } else { Outcome::Failed });
             }
             if let (Some(identity), Some(receive)) = (receiving, &receive) {
-                self.complete(identity, receive.received(&status.read_unaligned(), code));
+                let outcome = receive.received(&status.read_unaligned(), code);
+                if let Outcome::Received(matched, _) = outcome {
+                    self.state.count_receipt(matched);
+                }
+                self.complete(identity, outcome);
             }
             code
         }
+    }
+
+    /// Packing, and sending without large counts, both end at 2 GiB.
+    fn is_too_large_to_copy(&self, send: &Transfer) -> bool {
+        self.call.function == Function::SendrecvReplace && send.data.bytes() > c_int::MAX as u64
     }
 
     /// The same from non-blocking calls, so that a replay can release a receive meanwhile.
@@ -247,7 +261,7 @@ impl Scope {
                 Some(()) => {
                     real::post(Function::Send, data, (send.peer, send.tag, comm), &mut real)
                 }
-                None => mpi_sys::MPI_ERR_TYPE as c_int,
+                None => errors::reported_on(comm, || mpi_sys::MPI_ERR_TYPE as c_int),
             };
             self.unless_failed(identity, code)?;
             self.state.count_send(&send);

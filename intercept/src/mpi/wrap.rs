@@ -61,21 +61,22 @@ macro_rules! export {
 
 /// Runs the body in the scope of a call, unless the call is to go straight to MPI.
 macro_rules! in_scope {
-    ($function:expr, $caller:expr, |$scope:ident| $body:block) => {
-        if let Some($scope) = &mut $crate::mpi::scope::Scope::new($function)
-            && $scope.enter($caller)
+    ($function:expr, $caller:expr, $(given $given:expr,)? |$scope:ident| $body:block) => {
+        if let Some($scope) = &mut $crate::mpi::scope::Scope::new($function, $caller)
+            && ($scope.enter($caller) $(|| $scope.enter_tail_call($given))?)
         $body
     };
 }
 
 /// Defines a recorded function. The body gets its [`super::scope::Scope`], a closure that makes the
 /// call as it was given, and the MPI library's function; it gives the error code.
+/// `given` names the count and the array of the requests that the function takes.
 macro_rules! recorded {
-    ($function:ident $name:expr, ($($arg:ident: $type:ty),*),
+    ($function:ident $name:expr, ($($arg:ident: $type:ty),*) $(given $given:expr)?,
      |$scope:ident, $real:pat_param $(, $next:ident)?| $body:expr) => {
         export!($name, ($($arg: $type),*) -> std::ffi::c_int, |caller, next| {
             let real = || next($($arg),*);
-            in_scope!(provscope_trace::calls::Function::$function, caller, |$scope| {
+            in_scope!(provscope_trace::calls::Function::$function, caller, $(given $given,)? |$scope| {
                 let $real = real;
                 $(let $next = next;)?
                 let code = $body;

@@ -9,7 +9,7 @@ use crate::mpi::completion::Few;
 use crate::mpi::handles::*;
 use crate::mpi::probes::Probe;
 use crate::mpi::real;
-use crate::mpi::requests::{Key, Work};
+use crate::mpi::requests::Key;
 use crate::mpi::scope::Scope;
 
 /// One forced vain poll in this many lets MPI make progress, as the real one would have.
@@ -135,7 +135,7 @@ impl Scope {
     }
 
     fn has_foreign(&self, keys: &[Key]) -> bool {
-        (keys.iter()).any(|key| matches!(self.state.requests[*key].work, Work::Foreign))
+        (keys.iter()).any(|key| self.state.requests[*key].is_foreign())
     }
 
     /// `None` if the probe is to find nothing, else its error code.

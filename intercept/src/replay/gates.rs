@@ -26,6 +26,9 @@ impl Scope {
         if !self.state.is_steered() || comm.size() == 0 {
             return self.block(real);
         }
+        if comm.has_outsiders {
+            return self.block_with_others(real);
+        }
         self.announce();
         let gathering = Gathering::new(comm, sequence, self.call.function);
         let has_open_requests = self.state.requests.iter().any(|(_, request)| {
@@ -35,7 +38,7 @@ impl Scope {
         self.block_blind(Some(gathering), real)
     }
 
-    /// Makes a blocking call with other processes, which no communicator lists.
+    /// Makes a blocking call with other processes, which will not come to a gate.
     pub fn block_with_others(&mut self, real: impl FnOnce() -> c_int) -> c_int {
         self.block_blind(None, real)
     }
@@ -84,7 +87,10 @@ impl Scope {
             (request.open_receive()).is_some_and(|receive| receive.comm.id() == id)
         });
         let keys: Vec<_> = on_it.map(|(key, _)| key).collect();
-        self.state.post_held(keys.into_iter());
+        self.state.post_held(keys.iter().copied());
+        for key in keys {
+            self.state.requests[key].make_reserve();
+        }
         let waiting = || Waiting::Requests(Vec::new());
         self.spin(waiting, |state| {
             state.control.gates.remaining().all(|other| *other != id)

@@ -8,6 +8,7 @@
 //! forcing    waits, tests and probes
 //! waiting    the loop in which a rank waits, and can be released
 //! gates      keeps a rank in that loop until a collective has its members
+//! meetings   the same for members that share no communicator
 //! snapshot   what a waiting rank tells the judge
 //! watcher    the thread that tells it
 //! judge      decides whether all ranks are stalled, and what to release
@@ -18,6 +19,7 @@ pub mod clock;
 mod forcing;
 mod gates;
 mod judge;
+mod meetings;
 mod original;
 mod receives;
 mod snapshot;
@@ -114,6 +116,13 @@ impl Scope {
             {
                 clock::start(first, real::wtime());
             }
+            let tally = ReplayTally {
+                faithful: true,
+                original_end: original.info.end,
+                original_uncontrolled: original.info.uncontrolled.keys().cloned().collect(),
+                ..ReplayTally::default()
+            };
+            session.update(|info| info.replay = Some(tally));
             self.state.control.threaded = original.is_threaded();
             if without_choices == 0 {
                 self.state.control.enable();
@@ -125,11 +134,6 @@ impl Scope {
                 departed: false,
             });
         }
-        let tally = ReplayTally {
-            faithful: true,
-            ..ReplayTally::default()
-        };
-        session.update(|info| info.replay = Some(tally));
         self.standing.original = Some(0);
     }
 

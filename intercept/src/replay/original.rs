@@ -27,6 +27,7 @@ pub enum Fate {
 type Place = (Option<SiteId>, Function);
 
 pub struct Original {
+    pub info: RankInfo,
     calls: Cursor,
     survey: Survey,
     /// `None` if both runs have block traces.
@@ -57,6 +58,7 @@ impl Original {
             blocks::follow(run, rank).map_err(|problem| again(&problem))?;
         }
         Ok(Self {
+            info,
             calls: log.cursor(),
             survey,
             places: (!by_position).then(Places::default),

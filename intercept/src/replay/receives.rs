@@ -42,6 +42,8 @@ pub struct Steering {
     pub(super) order: u64,
     /// The sources of later receives that came before it in MPI's queue.
     overtakers: Vec<Peer>,
+    /// See [`Request::reserve`].
+    pub reserve: Option<MPI_Request>,
 }
 
 impl Steering {
@@ -62,6 +64,32 @@ impl Request {
         match &self.work {
             Work::Receive(receive) if self.active && !self.steering.settled => Some(receive),
             _ => None,
+        }
+    }
+
+    /// The receive as the program gave it, as an inactive persistent request. Unlike a new
+    /// receive, that can be started after its communicator was freed.
+    pub(super) fn reserve(&self) -> Option<MPI_Request> {
+        self.persistent.or(self.steering.reserve)
+    }
+
+    /// To be called while the communicator still lives.
+    pub(super) fn make_reserve(&mut self) {
+        if let Some(Transfer {
+            data,
+            peer,
+            tag,
+            comm,
+        }) = self.open_receive()
+            && self.steering.bond != Bond::Free
+            && self.reserve().is_none()
+            && let Ok(count) = c_int::try_from(data.count)
+        {
+            let (buffer, datatype) = (data.buffer, data.datatype.handle);
+            // SAFETY: the user's own arguments, which MPI has accepted before.
+            self.steering.reserve = Some(output(|new| unsafe {
+                real::recv_init(buffer, count, datatype, *peer, *tag, comm.handle, new)
+            }));
         }
     }
 
@@ -135,7 +163,7 @@ impl State {
         if steering.settled || real == request_null() {
             return steering.settled;
         }
-        if matches!(self.requests[key].work, Work::Foreign) {
+        if self.requests[key].is_foreign() {
             return true;
         }
         let (mut ready, mut status) = (0, blank());
@@ -181,6 +209,7 @@ impl State {
             return;
         };
         let (mut real, order) = (request.real, request.steering.order);
+        let reserve = request.reserve().filter(|_| receive.comm.freed.get());
         // SAFETY: the request is active, and is posted again with the user's own arguments.
         unsafe {
             if real != request_null() {
@@ -196,7 +225,13 @@ impl State {
                 }
                 real::wait(&mut real, &mut status);
             }
-            receive.post(Function::Recv, receive.peer, &mut real);
+            if let Some(reserve) = reserve {
+                real = reserve;
+                real::start(&mut real);
+                self.requests[key].steering.reserve = None;
+            } else {
+                receive.post(Function::Recv, receive.peer, &mut real);
+            }
         }
         let overtakers = self.overtakers(receive.envelope(), order);
         let request = &mut self.requests[key];

@@ -156,11 +156,13 @@ impl State {
 
     /// `None` if the rank waits for something that needs no other rank's program.
     pub(super) fn snapshot(&self) -> Option<Snapshot> {
-        let control = &self.control;
+        let (control, replayer) = (&self.control, self.replayer.as_ref()?);
         let mut snapshot = Snapshot {
             posted: control.polled.clone(),
-            departed: self.replayer.as_ref()?.departed,
-            unchecked: control.threaded || self.session.used_uncontrolled(),
+            departed: replayer.departed,
+            unchecked: control.threaded
+                || self.session.used_uncontrolled()
+                || !replayer.original.info.uncontrolled.is_empty(),
             doubtful: control.waits.is_empty() || control.concurrent,
             ..Snapshot::default()
         };
@@ -262,7 +264,7 @@ fn describe_request(
         } => {
             let gathering = Gathering::new(comm, *sequence, *function);
             snapshot.gatherings.push(gathering);
-            snapshot.doubtful |= !gathering.needs_all;
+            snapshot.doubtful |= !gathering.needs_all || comm.has_outsiders;
         }
         Work::Receive(receive) => {
             let (posted, steering) = (request.posted(), &request.steering);
@@ -282,7 +284,7 @@ fn describe_request(
                 constrain(Release::Cancel(key), Gain::Request);
             } else if steering.bond != Bond::Free
                 && !request.cancelling
-                && !receive.comm.freed.get()
+                && (!receive.comm.freed.get() || request.reserve().is_some())
             {
                 constrain(Release::Receive(key), Gain::Message(receive.envelope()));
             }

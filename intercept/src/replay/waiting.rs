@@ -49,7 +49,7 @@ pub struct Control {
     pub(super) threaded: bool,
     /// Whether another thread may call MPI while one waits.
     pub(super) concurrent: bool,
-    /// A copy of the world on which nothing is sent.
+    /// A copy of the world on which nothing is sent with tag 0.
     pub(super) private: MPI_Comm,
     pub(super) ledger: Ledger,
     pub(super) gates: Detached<CommId>,
@@ -145,7 +145,7 @@ impl State {
         }
     }
 
-    /// For a message that a matching probe claimed.
+    /// For a message that was taken without a request, as by a matching probe.
     pub fn count_receipt(&mut self, matched: Envelope) {
         if self.is_steered() {
             let order = self.control.next_order();

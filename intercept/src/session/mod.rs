@@ -23,6 +23,8 @@ use provscope_trace::rank::RankInfo;
 use directory::Directory;
 pub use settings::Settings;
 
+pub const NESTED_CALLS: &str = "MPI calls in callbacks or signal handlers";
+
 static SESSION: OnceLock<Option<Session>> = OnceLock::new();
 static FORKED: AtomicBool = AtomicBool::new(false);
 
@@ -42,6 +44,8 @@ pub enum Depth {
 pub struct Session {
     pub settings: Settings,
     pub decisions: Decisions,
+    /// Calls that the program made while its thread held the rank's lock, and so perhaps any other.
+    pub unseen_calls: AtomicU64,
     directory: Directory,
     rank: AtomicU32,
     info: Mutex<RankInfo>,
@@ -115,6 +119,7 @@ impl Session {
         Ok(Self {
             settings,
             decisions: Decisions::default(),
+            unseen_calls: 0.into(),
             directory,
             rank: rank.into(),
             info: Mutex::new(info),
@@ -183,6 +188,9 @@ impl Session {
         let _errno = KeptErrno::now();
         let mut info = lock(&self.info);
         change(&mut info);
+        if let unseen @ 1.. = self.unseen_calls.swap(0, Relaxed) {
+            *info.uncontrolled.entry(NESTED_CALLS.into()).or_default() += unseen;
+        }
         if let Some(tally) = &mut info.replay {
             tally.forced = self.decisions.forced.load(Relaxed);
             tally.free = self.decisions.free.load(Relaxed);
