@@ -80,6 +80,10 @@ pub fn base_name(path: &str) -> &str {
 
 /// A linkage name as its author wrote it, without parameters or template arguments.
 pub fn readable(linkage_name: &str) -> String {
+    // Clang moves the body of a parallel region into a function named after the one that has it.
+    let linkage_name = linkage_name
+        .split_once(".omp_outlined")
+        .map_or(linkage_name, |(outer, _)| outer);
     let options = DemangleOptions::new().no_params().no_return_type();
     // Without the prefix, a C function such as `f` would be read as the type `float`.
     let symbol = linkage_name
@@ -160,5 +164,6 @@ mod tests {
         assert_eq!(readable("_ZN12_GLOBAL__N_14stepEi"), "step");
         assert_eq!(readable("_ZN4GridIiElsEi"), "Grid::operator<<");
         assert_eq!(readable("f"), "f");
+        assert_eq!(readable("_Z5solvei.omp_outlined.1"), "solve");
     }
 }

@@ -10,15 +10,7 @@ use super::describe::base_name;
 use crate::parse::Run;
 
 /// Any two C++ programs share these.
-const LIBRARY_PREFIXES: [&str; 7] = [
-    "_ZSt",
-    "_ZNS",
-    "_ZNKS",
-    "_ZN9__gnu",
-    "_ZNK9__gnu",
-    "_ZN3MPI",
-    "__cxx_",
-];
+const LIBRARY_PREFIXES: [&str; 6] = ["_ZSt", "_ZNS", "_ZNKS", "_ZN9__gnu", "_ZNK9__gnu", "__cxx_"];
 
 pub(super) fn check_rank_counts([first, second]: &[Run; 2]) -> Result<()> {
     ensure!(

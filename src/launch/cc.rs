@@ -33,6 +33,10 @@ const SAME_AT_EVERY_LEVEL: [&str; 7] = [
     "-D__NO_CTYPE",
 ];
 
+/// MPI's C++ bindings. Their library's constructors call the program's copies of these inline
+/// functions if the optimiser left any, so they would be traced at some levels only.
+const NEVER_TRACED: &str = "--exclude-file=ompi/mpi/cxx/*\n--exclude-file=mpicxx.h\n";
+
 pub fn run(language: Language, arguments: Vec<OsString>) -> Result<ExitCode> {
     let (filters, arguments): (Vec<_>, Vec<_>) = arguments.into_iter().partition(is_filter);
     let clang = Clang::find()?;
@@ -73,7 +77,7 @@ fn is_filter(argument: &OsString) -> bool {
 }
 
 fn filter_lines(filters: &[OsString]) -> Result<String> {
-    let mut lines = String::new();
+    let mut lines = NEVER_TRACED.to_owned();
     for filter in filters.iter().map(|filter| filter.to_string_lossy()) {
         let (flag, pattern) = filter.split_once('=').unwrap_or((&filter, ""));
         ensure!(

@@ -72,3 +72,14 @@ fn functions_of_odd_kinds() {
     ];
     check("tests/pass/samples/oddities.c", &["-O0", "-Os"], &cases);
 }
+
+#[test]
+fn mpis_cxx_bindings_are_no_part_of_the_program() {
+    let lab = lab();
+    let source = lab.write("empty.cpp", "#include <mpi.h>\nint main() {}\n");
+    for (program, level) in [("plain", "-O0"), ("optimised", "-O2")] {
+        lab.compile(&source, program, &[level]);
+        record(&lab, program, 0).succeeds();
+    }
+    assert_eq!(lab.diff("plain.0", "optimised.0")["verdict"], "identical");
+}

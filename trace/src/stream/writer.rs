@@ -4,13 +4,15 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::chunk::{HEADER_LEN, Header, Kind};
 
-/// Chunks to store raw after one that compressed badly, since trying costs more than writing.
-const BACK_OFF: u32 = 15;
+/// Trying to compress noise costs more than writing it. So after each chunk in a row that
+/// compresses badly, twice as many are stored raw, up to this.
+const MAX_BACK_OFF: u32 = 32;
 
 /// Appends chunks to a file or to memory.
 pub struct ChunkWriter<W> {
     out: W,
     offset: u64,
+    back_off: u32,
     raw_chunks_left: u32,
     scratch: Vec<u8>,
 }
@@ -20,6 +22,7 @@ impl<W: Write> ChunkWriter<W> {
         Self {
             out,
             offset: 0,
+            back_off: 0,
             raw_chunks_left: 0,
             scratch: Vec::new(),
         }
@@ -70,9 +73,10 @@ impl<W: Write> ChunkWriter<W> {
             self.scratch.resize(room, 0);
         }
         let len = lz4_flex::block::compress_into(bytes, &mut self.scratch).ok()?;
-        if len > bytes.len() / 3 {
-            self.raw_chunks_left = BACK_OFF;
-        }
+        (self.raw_chunks_left, self.back_off) = match len > bytes.len() / 3 {
+            true => (self.back_off, (2 * self.back_off).clamp(1, MAX_BACK_OFF)),
+            false => (0, 0),
+        };
         (len < bytes.len()).then_some(len)
     }
 }
