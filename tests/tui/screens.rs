@@ -72,7 +72,9 @@ fn text_runs() {
 
 #[test]
 fn identical_runs() {
-    assert_snapshot!(screen(heat("warm", "warm"), ""));
+    // Runs of one name are shown by their paths, and tests start in the package's directory.
+    let runs = ["./tests/tui/runs/warm", "tests/tui/runs/warm"].map(PathBuf::from);
+    assert_snapshot!(screen(runs, ""));
 }
 
 #[test]
