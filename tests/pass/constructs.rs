@@ -2,7 +2,7 @@
 
 use provscope::align::Kind::{self, Branch, Call, Loop};
 
-use crate::support::{Divergence, at, check_sample, lab};
+use crate::support::{Divergence, at, check_sample, lab, record};
 
 /// An input, and the one divergence that it causes.
 type Case<'a> = (u32, &'a str, Kind, &'a [u64]);
