@@ -9,8 +9,8 @@ enum { WORKERS = 2 };
 
 static int count_records(int rank)
 {
-    const char *slow = getenv("SLOW");
-    int is_slow = atoi(slow ? slow : "0") == rank;
+    setenv("SLOW", "0", 0);
+    int is_slow = atoi(getenv("SLOW")) == rank;
     usleep(400000 * (rank - 1 + 2 * is_slow));
     return 20 / rank;
 }

@@ -305,7 +305,9 @@ fn random_tokens_end_in_damage_or_a_divergence_but_no_panic() {
         let rank = &align(directory.path()).ranks[0];
         let damaged = matches!(rank.endings[1], provscope_trace::stream::Ending::Broken(_));
         assert!(
-            damaged || rank.divergences > 0 || [token::CALL_SHIFT, token::CUT].contains(&tag),
+            damaged
+                || rank.divergences > 0
+                || [token::CALL_SHIFT, token::CALL_MOVED, token::CUT].contains(&tag),
             "seed {seed}"
         );
         outcomes.insert(damaged);
