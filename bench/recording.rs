@@ -6,14 +6,6 @@ use crate::measure::{self, Cost, interleaved, once, row};
 
 pub const MPIRUN: &str = "mpirun.openmpi -n 2";
 
-/// Each takes over 2 s without provscope.
-const SOLVERS: [(&str, &str); 4] = [
-    ("PCG", "struct -n 100 100 100 -P 2 1 1 -solver 18"),
-    ("PFMG", "struct -n 160 160 160 -P 2 1 1 -solver 1"),
-    ("SMG", "struct -n 80 80 80 -P 2 1 1 -solver 0"),
-    ("BoomerAMG", "ij -n 140 100 100 -P 2 1 1 -solver 0"),
-];
-
 /// A hypre program with its arguments, under mpirun.
 pub fn hypre_job(variant: &str, program: &str) -> String {
     format!("{MPIRUN} \"$REAL\"/hypre-{variant}/{program}")
@@ -31,52 +23,43 @@ fn ratio(measured: Cost, baseline: Cost) -> String {
     format!("{:.2}x", measured.over(baseline))
 }
 
-pub fn hypre(lab: &Lab) {
-    let mut product = 1.0;
-    for (name, program) in SOLVERS {
-        let (plain, traced) = (hypre_job("plain", program), hypre_job("traced", program));
-        let [bare, recorded, replayed, calls, eztrace] = interleaved(
-            lab,
-            [
-                &plain,
-                &record("run", &traced),
-                &replay("run", &traced),
-                &record("calls", &plain),
-                &with_eztrace(&plain),
-            ],
-        );
-        product *= recorded.over(bare);
-        let [blocks, _] = measure::blocks(&lab.diff("run", "run"));
-        let bytes = measure::bytes_under(&lab.path("run/ranks"));
-        let cost = format!(
-            "{}, {:+.0} MB a rank; {:.4} byte a block ({:.1e} blocks)",
-            ratio(recorded, bare),
-            recorded.megabytes - bare.megabytes,
-            bytes as f64 / blocks as f64,
-            blocks as f64,
-        );
-        row(
-            format!("Record hypre {name}"),
-            format!("plain, {bare}"),
-            cost,
-        );
-        row(
-            format!("Replay hypre {name}"),
-            "its record",
-            ratio(replayed, recorded),
-        );
-        let baselines = format!("plain; EZTrace is {}", ratio(eztrace, bare));
-        row(
-            format!("Record hypre {name}, calls only"),
-            baselines,
-            ratio(calls, bare),
-        );
-    }
-    let mean = product.powf(1.0 / SOLVERS.len() as f64);
+/// The solve must take 2 s or more without provscope.
+pub fn hypre(lab: &Lab, name: &str, program: &str) {
+    let (plain, traced) = (hypre_job("plain", program), hypre_job("traced", program));
+    let [bare, recorded, replayed, calls, eztrace] = interleaved(
+        lab,
+        [
+            &plain,
+            &record("run", &traced),
+            &replay("run", &traced),
+            &record("calls", &plain),
+            &with_eztrace(&plain),
+        ],
+    );
+    let [blocks, _] = measure::blocks(&lab.diff("run", "run"));
+    let bytes = measure::bytes_under(&lab.path("run/ranks"));
+    let cost = format!(
+        "{}, {:+.0} MB a rank; {:.4} byte a block ({:.1e} blocks)",
+        ratio(recorded, bare),
+        recorded.megabytes - bare.megabytes,
+        bytes as f64 / blocks as f64,
+        blocks as f64,
+    );
     row(
-        "Record hypre, geometric mean",
-        "plain",
-        format!("{mean:.2}x"),
+        format!("Record hypre {name}"),
+        format!("plain, {bare}"),
+        cost,
+    );
+    row(
+        format!("Replay hypre {name}"),
+        "its record",
+        ratio(replayed, recorded),
+    );
+    let baselines = format!("plain; EZTrace is {}", ratio(eztrace, bare));
+    row(
+        format!("Record hypre {name}, calls only"),
+        baselines,
+        ratio(calls, bare),
     );
 }
 
@@ -109,7 +92,7 @@ pub fn kernels(lab: &Lab) {
 
 pub fn ping_pong(lab: &Lab) {
     lab.compile_plain("bench/pingpong.c", "pingpong", &["-O2"]);
-    let job = format!("{MPIRUN} ./pingpong 3000000");
+    let job = format!("{MPIRUN} ./pingpong 2000000");
     let [bare, recorded, replayed, eztrace] = interleaved(
         lab,
         [
@@ -137,8 +120,8 @@ pub fn compile_time(lab: &Lab) {
     let compile = |compiler: &str| {
         format!(
             "src=\"$REAL\"/hypre-plain/src
-             for file in $(cd \"$src\" && ls *_ls/*.c *_mv/*.c krylov/*.c utilities/*.c | awk 'NR % 10 == 1'); do
-                 {compiler} -O2 -g1 -DHAVE_CONFIG_H -I\"$src\"/hypre/include -I\"$src\" -I\"$src\"/blas -I\"$src\"/lapack -c \"$src/$file\" -o object.o
+             for file in $(cd \"$src\" && ls *_ls/*.o* *_mv/*.o* krylov/*.o* utilities/*.o* | awk 'NR % 10 == 1'); do
+                 {compiler} -O2 -g1 -DHAVE_CONFIG_H -I\"$src\"/hypre/include -I\"$src\" -I\"$src\"/blas -I\"$src\"/lapack -c \"$src/${{file%.*}}.c\" -o object.o
              done"
         )
     };
