@@ -21,7 +21,7 @@ test: lint
 lint:
 	scripts/install-packages test
 	cargo fmt --all --check
-	rustfmt --check --edition 2024 fuzz/readers.rs
+	rustfmt --check --edition 2024 .fuzz/readers.rs
 	cargo clippy --locked --workspace --all-targets --test real -- -D warnings
 	shellcheck -x $$(grep -rIlE '^#!.*/(env )?(ba)?sh' .ci scripts exs tests $(wildcard bench))
 
