@@ -1,7 +1,8 @@
 //! The library inside the user's process.
 
-pub mod blocks;
+mod blocks;
 mod mpi;
 mod openmp;
+mod process;
 mod replay;
-pub mod session;
+mod session;

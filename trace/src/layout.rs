@@ -46,6 +46,11 @@ pub fn ranks(run: &Path) -> PathBuf {
     run.join("ranks")
 }
 
+/// An empty file, made by the first process whose recording stopped while its program went on.
+pub fn stopped(run: &Path) -> PathBuf {
+    ranks(run).join(".stopped")
+}
+
 pub fn rank(run: &Path, rank: u32) -> PathBuf {
     ranks(run).join(rank.to_string())
 }

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::layout;
 
+/// In [`RankInfo::uncontrolled`]: calls that stay out of the log.
+pub const NESTED_CALLS: &str = "MPI calls in callbacks or signal handlers";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RankInfo {
     pub rank: u32,

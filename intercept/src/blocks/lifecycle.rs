@@ -1,14 +1,14 @@
 //! Streams begin with a thread's first token, and end with the thread or the process.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_void;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex};
 
-use provscope_trace::manifest::env;
 use provscope_trace::strands::marker::MAX_STREAMS;
 
 use super::stream::Stream;
 use super::thread;
+use crate::process::on_main_thread;
 use crate::session::{self, lock};
 
 /// POSIX runs the destructors of thread-specific data for at least this many rounds.
@@ -23,19 +23,12 @@ static THREAD_END: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
     (failure == 0).then_some(key)
 });
 
-unsafe extern "C" {
-    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
-}
-
 /// Opens the calling thread's stream, if there is a recording.
 pub fn open_stream() -> Option<Arc<Stream>> {
-    // SAFETY: neither call can fail.
-    let is_main = unsafe { libc::gettid() == libc::getpid() };
-    let stream = if is_main {
-        open(0)
-    } else {
-        open_further_stream()
-    }?;
+    let stream = match on_main_thread() {
+        true => open(0)?,
+        false => open_further_stream()?,
+    };
     await_round(1);
     Some(stream)
 }
@@ -52,8 +45,7 @@ fn open(number: u32) -> Option<Arc<Stream>> {
         ));
         return None;
     }
-    let stream = Stream::create(session, number).map_err(|error| session.stop(&error));
-    let stream = Arc::new(stream.ok()?);
+    let stream = Arc::new(session.check(Stream::create(session, number))?);
     lock(&OPEN).push(stream.clone());
     Some(stream)
 }
@@ -80,32 +72,18 @@ extern "C" fn at_thread_end(round: *mut c_void) {
     });
 }
 
-#[used]
-#[unsafe(link_section = ".init_array")]
-static AT_LOAD: extern "C" fn() = at_load;
-
-/// A handler that is registered this early runs after all exit handlers and destructors.
-extern "C" fn at_load() {
-    if std::env::var_os(env::RECORD).is_some() {
-        // SAFETY: both handlers are plain functions that live as long as the process.
-        unsafe {
-            on_exit(at_exit, std::ptr::null_mut());
-            libc::pthread_atfork(None, None, Some(in_child));
-        }
-    }
-}
-
-/// After an exit from a signal handler or from inside MPI, the tails stay and tell of a kill.
-extern "C" fn at_exit(_: c_int, _: *mut c_void) {
+/// After an exit from a signal handler, the tails stay and tell of a kill.
+pub fn close_streams() {
     thread::with(|thread| {
-        if session::get().is_some() && !thread.is_muted() && !session::inside_mpi() {
+        if !thread.is_muted() {
             thread.undisturbed(|| lock(&OPEN).iter().for_each(|stream| stream.close()));
         }
     });
 }
 
-/// Frames that are running hold a cursor into the buffer. The list of open streams keeps it mapped.
-extern "C" fn in_child() {
+/// For a forked child. Frames that are running hold a cursor into the buffer, which the list of
+/// open streams keeps mapped.
+pub fn leave_streams() {
     if let Some(stream) = thread::with(thread::Thread::detach) {
         stream.unshare();
     }

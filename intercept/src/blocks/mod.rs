@@ -17,6 +17,7 @@ use std::ffi::c_void;
 use provscope_trace::{hooks, token};
 
 pub use follow::{follow, original_call, original_spawn};
+pub use lifecycle::{close_streams, leave_streams};
 pub use modules::traced;
 
 /// Marks an MPI call in this thread's stream. False if recording is muted here, as in a signal

@@ -45,7 +45,7 @@ pub fn register(map: &[u8]) {
     hashes.push(hash);
     super::follow::add_module(map);
     if !session.stopped() {
-        save(session, hash, map).unwrap_or_else(|error| session.stop(&error));
+        session.check(save(session, hash, map));
     }
     session.add_modules(&[hash]);
 }

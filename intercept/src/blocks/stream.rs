@@ -113,7 +113,7 @@ impl Stream {
         let buffer = self.bytes(CAPACITY);
         self.append(&mut out, &buffer[..token::whole_prefix(buffer)]);
         if let Some(out) = out.take() {
-            out.close().map_err(|error| self.session.stop(&error)).ok();
+            self.session.check(out.close());
             remove_tail(self.session, self.number);
         }
     }
@@ -121,7 +121,7 @@ impl Stream {
     fn append(&self, out: &mut Option<ChunkWriter<File>>, bytes: &[u8]) {
         let Some(writer) = out else { return };
         if !self.session.stopped() {
-            (writer.append(bytes, 0)).unwrap_or_else(|error| self.session.stop(&error));
+            self.session.check(writer.append(bytes, 0));
         }
         // With neither a closing chunk nor a tail, a reader knows that the rest is lost.
         if self.session.stopped() {

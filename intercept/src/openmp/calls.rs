@@ -10,6 +10,7 @@ use super::name::{Kind, Name};
 use super::strand::{self, Root};
 use super::{log, mutexes, original};
 use crate::blocks::{self, strands};
+use crate::process::on_main_thread;
 
 /// What a reader of the main thread's serial stream takes the index of its next MPI call to be.
 static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
@@ -58,14 +59,14 @@ pub fn mpi_call_logged(index: u64) {
 pub fn thread() -> u32 {
     static COUNT: AtomicU32 = AtomicU32::new(1);
     thread_local! {
-        static NUMBER: u32 = if strand::on_main_thread() { 0 } else { COUNT.fetch_add(1, Relaxed) };
+        static NUMBER: u32 = if on_main_thread() { 0 } else { COUNT.fetch_add(1, Relaxed) };
     }
     NUMBER.with(|number| *number)
 }
 
 #[inline]
 fn is_serial() -> bool {
-    strand::current().is_none() && strand::on_main_thread()
+    strand::current().is_none() && on_main_thread()
 }
 
 /// Brings a reader's count to `index`, and notes that it will then be `next`. False if it was there.

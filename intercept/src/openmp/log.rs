@@ -62,14 +62,14 @@ pub fn note_region_time(took: Duration) {
     }
 }
 
-pub fn close_all(session: &Session) {
+pub fn close_logs(session: &Session) {
     for log in lock(&LOGS).iter() {
         let finish = match session.stopped() {
             true => ScheduleWriter::disown,
             false => ScheduleWriter::close,
         };
-        if let Some(Err(error)) = lock(log).writer.take().map(finish) {
-            session.stop(&error);
+        if let Some(writer) = lock(log).writer.take() {
+            session.check(finish(writer));
         }
     }
 }
@@ -97,7 +97,7 @@ fn open(session: &Session) -> Shared {
     let mut logs = lock(&LOGS);
     let writer = ScheduleWriter::create(&session.directory(), logs.len() as u32);
     let log = Box::leak(Box::new(Mutex::new(Log {
-        writer: writer.map_err(|error| session.stop(&error)).ok(),
+        writer: session.check(writer),
         root: None,
         slowest: Duration::ZERO,
     })));
@@ -107,8 +107,8 @@ fn open(session: &Session) -> Shared {
 
 impl Log {
     fn push(&mut self, event: Event, session: &Session) {
-        if let Some(Err(error)) = self.writer.as_mut().map(|writer| writer.push(&event)) {
-            session.stop(&error);
+        if let Some(writer) = &mut self.writer {
+            session.check(writer.push(&event));
         }
         if let Some(writer) = self.writer.take_if(|_| session.stopped()) {
             // The recording has already failed, and said so.

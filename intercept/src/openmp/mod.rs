@@ -38,13 +38,7 @@ use crate::blocks::strands;
 use crate::session;
 
 pub use calls::{mpi_call, mpi_call_logged, thread};
-
-/// Closes the schedule logs.
-pub fn finish() {
-    if let Some(session) = session::get() {
-        log::close_all(session);
-    }
-}
+pub use log::close_logs;
 
 /// [`hook::NAME`].
 #[unsafe(no_mangle)]
@@ -68,6 +62,7 @@ extern "C" fn provscope_share_1(event: u64, first: u64, second: u64) {
         _ if session::get().is_none() => {}
         hook::LOCK => mutexes::before_lock(),
         hook::UNLOCK => mutexes::before_unlock(),
-        _ => mutexes::let_go(),
+        hook::WAIT => mutexes::let_go(),
+        _ => {}
     }
 }

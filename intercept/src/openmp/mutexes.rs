@@ -32,7 +32,8 @@ pub fn before_lock() {
         return;
     }
     HELD.set(strand::next_name(Kind::Mutex));
-    if let Some(Turn::After(Some(previous))) = HELD.get().and_then(|(_, name)| recorded(name)) {
+    let recorded = HELD.get().and_then(|(_, name)| original::turn(name));
+    if let Some(Turn::After(Some(previous))) = recorded {
         MONITOR.force(|state| state.entered.contains(&previous).then_some(()));
     }
 }
@@ -47,7 +48,7 @@ pub fn before_unlock() {
 /// Also before waiting on a condition: others then take the mutex before this thread calls MPI.
 pub fn let_go() {
     let name = HELD.take().map(|(_, name)| name);
-    if let Some(name) = name.filter(|&name| recorded(name).is_some()) {
+    if let Some(name) = name.filter(|&name| original::turn(name).is_some()) {
         MONITOR.change(|state| state.entered.extend(name.original));
     }
 }
@@ -59,9 +60,4 @@ pub fn before_mpi_call() {
         log::push(root.own, Event::Turn { name, after });
         let_go();
     }
-}
-
-fn recorded(name: Name) -> Option<Turn> {
-    name.original
-        .and_then(|name| original::get().turns.get(&name).copied())
 }

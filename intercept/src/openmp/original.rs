@@ -8,6 +8,7 @@ use provscope_trace::layout;
 use provscope_trace::schedule::{self, Chunk, Event};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::name::Name;
 use crate::session::{self, KeptErrno, Session};
 
 #[derive(Default)]
@@ -39,6 +40,11 @@ pub enum Turn {
 pub fn get() -> &'static Original {
     static ORIGINAL: OnceLock<Original> = OnceLock::new();
     ORIGINAL.get_or_init(|| session::get().map(Original::load).unwrap_or_default())
+}
+
+/// What became of this turn in the original.
+pub fn turn(name: Name) -> Option<Turn> {
+    (name.original).and_then(|name| get().turns.get(&name).copied())
 }
 
 impl Original {

@@ -35,6 +35,8 @@ pub fn by_runtime(is_runtime: bool, work: impl FnOnce()) {
     IN_RUNTIME.set(outer);
 }
 
+/// # Safety
+/// `launch` is a boxed [`Launch`] that nobody else uses.
 unsafe extern "C-unwind" fn enter(launch: Pointer) -> Pointer {
     // SAFETY: `pthread_create` below gave up this box, and the rest is the user's own call.
     unsafe {

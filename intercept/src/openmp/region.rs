@@ -69,6 +69,8 @@ pub unsafe extern "C" fn __kmpc_fork_call() {
 
 const IN_REGISTERS: usize = if cfg!(target_arch = "x86_64") { 3 } else { 5 };
 
+/// # Safety
+/// `body` takes `count` arguments, which are in the registers and then on the stack.
 unsafe extern "C" fn fork(
     location: Loc,
     count: c_int,
@@ -128,6 +130,8 @@ fn new_team(session: &Session) -> Option<(Parentage, Arc<Team>)> {
     Some((parentage, team.into()))
 }
 
+/// # Safety
+/// libomp calls it on each member of the team that [`fork`] asked for.
 unsafe extern "C" fn member(thread: &c_int, bound: &c_int, fork: &Fork) {
     let body = || {
         let (count, arguments) = (fork.arguments.len() as c_int, fork.arguments.as_ptr());

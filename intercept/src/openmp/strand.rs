@@ -14,6 +14,7 @@ use super::sharing::Dispatch;
 use super::tasks::Family;
 use super::{libomp, log, original};
 use crate::blocks::{self, strands};
+use crate::process::on_main_thread;
 use crate::session::{KeptErrno, Session};
 
 static ROOTS: AtomicU64 = AtomicU64::new(0);
@@ -22,8 +23,6 @@ thread_local! {
     static CURRENT: Cell<*const Strand> = const { Cell::new(std::ptr::null()) };
     /// On the main thread: the latest root, and the serial code since.
     static SERIAL: Cell<Option<(Root, Scope)>> = const { Cell::new(None) };
-    // SAFETY: neither call can fail.
-    static IS_MAIN: bool = unsafe { libc::gettid() == libc::getpid() };
 }
 
 /// Something that the main thread's serial code began, by its number in each run.
@@ -84,11 +83,6 @@ pub struct Parentage {
 pub fn current<'a>() -> Option<&'a Strand> {
     // SAFETY: a strand outlives its time as the current one, and callers are within that time.
     unsafe { CURRENT.get().as_ref() }
-}
-
-#[inline]
-pub fn on_main_thread() -> bool {
-    IS_MAIN.with(|is_main| *is_main)
 }
 
 /// Whether this is the main thread, and it has never started a region or a thread.

@@ -39,7 +39,7 @@ impl Entry<'_> {
             team: strand.team.as_ref()?,
             address: lock as usize,
             name,
-            recorded: (name.original).and_then(|name| original::get().turns.get(&name).copied()),
+            recorded: original::turn(name),
         })
     }
 

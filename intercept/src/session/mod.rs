@@ -4,7 +4,6 @@
 //! until instrumented code runs or `MPI_Init` is called.
 
 mod directory;
-mod lifecycle;
 mod settings;
 
 use std::cell::Cell;
@@ -18,12 +17,11 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use provscope_trace::calls::CallWriter;
 use provscope_trace::layout;
 use provscope_trace::manifest::Manifest;
-use provscope_trace::rank::RankInfo;
+use provscope_trace::rank::{End, RankInfo};
 
 use directory::Directory;
+pub use provscope_trace::rank::NESTED_CALLS;
 pub use settings::Settings;
-
-pub const NESTED_CALLS: &str = "MPI calls in callbacks or signal handlers";
 
 static SESSION: OnceLock<Option<Session>> = OnceLock::new();
 static FORKED: AtomicBool = AtomicBool::new(false);
@@ -84,6 +82,11 @@ pub fn start() -> Option<&'static Session> {
 #[inline]
 pub fn get() -> Option<&'static Session> {
     SESSION.get()?.as_ref().filter(|_| !FORKED.load(Relaxed))
+}
+
+/// For a forked child, which records nothing.
+pub fn forget() {
+    FORKED.store(true, Relaxed);
 }
 
 /// Whether this thread is in a wrapped MPI call.
@@ -221,6 +224,17 @@ impl Session {
         self.log(|log| Ok(log.next_index())).unwrap_or(0)
     }
 
+    /// Closes the call log of a process that exits with this status.
+    pub fn finish(&self, status: i32) {
+        let log = lock(&self.log).take();
+        match log {
+            Some(log) if !self.stopped() => _ = self.check(log.close(self.directory.path())),
+            mut log => self.disown(&mut log),
+        }
+        self.update(|info| info.end = End::Exited(status & 0xFF));
+        self.check(self.directory.discard_if_unranked());
+    }
+
     /// Ends the recording, with one message for the whole job. The program goes on.
     #[cold]
     pub fn stop(&self, cause: &dyn Display) {
@@ -234,8 +248,9 @@ impl Session {
         self.stopped.load(Relaxed)
     }
 
+    /// Stops the recording at an error.
     #[inline]
-    fn check<T>(&self, result: io::Result<T>) -> Option<T> {
+    pub fn check<T>(&self, result: io::Result<T>) -> Option<T> {
         result.map_err(|error| self.stop(&error)).ok()
     }
 
@@ -250,7 +265,7 @@ impl Session {
 fn report_stop(run: &Path, cause: &dyn Display) {
     let _errno = KeptErrno::now();
     // An empty file can be made even on a full disk. Whoever makes it speaks for all ranks.
-    let marker = File::create_new(layout::ranks(run).join(".stopped"));
+    let marker = File::create_new(layout::stopped(run));
     if !marker.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists) {
         let run = run.display();
         say(format_args!(

@@ -272,16 +272,20 @@ impl Task {
     }
 }
 
+/// # Safety
+/// `raw` is a task that libomp is starting.
 unsafe extern "C" fn run(thread: c_int, raw: *mut RawTask) -> c_int {
-    // SAFETY: libomp passes a task that it is starting.
+    // SAFETY: by the contract.
     if let Some(task) = unsafe { Task::of(raw) } {
         task.run_as_strand(thread, None);
     }
     0
 }
 
+/// # Safety
+/// `layout` holds a task, and more from `shared_at` on.
 unsafe fn allocate_own(layout: Layout, shared_at: usize) -> *mut RawTask {
-    // SAFETY: the caller's layout holds a task, and more from `shared_at` on.
+    // SAFETY: by the contract.
     unsafe {
         let raw = alloc::alloc_zeroed(layout).cast::<RawTask>();
         if raw.is_null() {
@@ -293,13 +297,15 @@ unsafe fn allocate_own(layout: Layout, shared_at: usize) -> *mut RawTask {
     }
 }
 
+/// # Safety
+/// `location` and `thread` are those of a call to libomp on this thread.
 unsafe fn allocate_in_libomp(
     location: Loc,
     thread: c_int,
     flags: c_int,
     lens: (usize, usize),
 ) -> *mut RawTask {
-    // SAFETY: the caller's location and thread are libomp's own.
+    // SAFETY: by the contract.
     unsafe {
         real!(__kmpc_omp_task_alloc: fn(Loc, c_int, c_int, usize, usize, Routine) -> *mut RawTask)(
             location,

@@ -89,8 +89,10 @@ impl Taskloop {
         }
     }
 
+    /// # Safety
+    /// `raw` is a task that was filled in and has not begun.
     unsafe fn start(&self, raw: *mut RawTask, parent: &Strand) {
-        // SAFETY: the caller has just made the task.
+        // SAFETY: by the contract.
         unsafe {
             if let Some(task) = Task::of(raw).filter(|_| !self.deferred) {
                 task.begin_undeferred(parent, self.thread);
