@@ -2,18 +2,18 @@
 
 use std::fmt;
 
-use provscope_trace::rank::End;
+use provscope_trace::rank::{End, NESTED_CALLS};
 use serde::{Deserialize, Serialize};
 
 use crate::parse::Rank;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Caveat {
     /// The diff of calls could not see all that was left of the logs at once.
     Bounded,
     /// The builds differ, and their source lines could not be matched.
     VagueSites,
-    /// The program called this function, and the record does not hold what came of it.
+    /// The program made these calls, and the record does not hold what came of them.
     Unrecorded(String),
     ExitStatuses([i32; 2]),
 }
@@ -22,9 +22,9 @@ pub enum Caveat {
 pub(super) fn stated(ranks: &[Rank; 2]) -> Vec<Caveat> {
     let infos = ranks.iter().flat_map(|rank| &rank.info);
     let names = infos.flat_map(|info| info.uncontrolled.keys().cloned());
-    // The others are phrases, about orders that a replay cannot force.
-    let functions = names.filter(|name| !name.contains(' '));
-    let mut caveats: Vec<_> = functions.map(Caveat::Unrecorded).collect();
+    // The other phrases are about orders that a replay cannot force.
+    let unrecorded = names.filter(|name| !name.contains(' ') || name == NESTED_CALLS);
+    let mut caveats: Vec<_> = unrecorded.map(Caveat::Unrecorded).collect();
     let ends = (ranks.each_ref()).map(|rank| rank.info.as_ref().map(|info| info.end));
     if let [Some(End::Exited(first)), Some(End::Exited(second))] = ends
         && first != second

@@ -15,6 +15,7 @@ pub mod origins;
 mod pairing;
 mod polls;
 mod related;
+mod repeats;
 mod sites;
 
 use std::ops::Range;
@@ -38,6 +39,9 @@ pub use navigator::{Coverage, Navigator, Parting, Step, Target};
 pub use pairing::{Pairing, Stretch};
 pub use provscope_trace::merge::{Kind, Presence};
 pub use sites::{Occurrence, SiteTally, Spread};
+
+/// A map that keeps its keys in the order in which they first came.
+pub type Groups<K, V> = indexmap::IndexMap<K, V, rustc_hash::FxBuildHasher>;
 
 /// A rank's share of the progress bar.
 const RANK_UNITS: u64 = 1000;

@@ -1,6 +1,5 @@
 //! What `replay` says when the job has ended. Ranks with the same thing to say share a line.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use provscope_trace::calls::CallLog;
@@ -28,13 +27,21 @@ pub fn of_replay(run: &Path) -> Vec<String> {
         total(|tally| tally.released)
     )];
     let symbols = Symbols::read(run).unwrap_or_default();
-    lines.extend(grouped(&infos, |info| remarks(run, &symbols, info)));
+    let said = infos
+        .iter()
+        .flat_map(|info| std::iter::repeat(info.rank).zip(remarks(run, &symbols, info)));
+    let groups = RankSet::by_remark(said).into_iter();
+    lines.extend(groups.map(|(remark, ranks)| format!("{}: {remark}", ranks.named())));
     let size = infos.iter().map(|info| info.size).max().unwrap_or_default();
     let exact = infos.iter().filter(|info| info.replayed_exactly()).count();
     lines.push(match exact == size as usize {
+        true if layout::stopped(run).exists() => {
+            "part of the job was neither replayed nor recorded".to_owned()
+        }
         true => "exact replay: every MPI call did what the original's did".to_owned(),
         false => format!(
-            "{} of {size} ranks differ from the original or could not be checked; `provscope diff` says more",
+            "{} of {size} ranks differ from the original or could not be checked; \
+             `provscope diff` says more",
             (size as usize).saturating_sub(exact)
         ),
     });
@@ -91,17 +98,4 @@ fn place(rank: &Path, symbols: &Symbols, departure: &Departure) -> Option<String
         Some((file, line)) => format!("{}:{line}", tool::file_name(file.as_ref())),
         None => format!("{}+{offset:#x}", tool::file_name(module.path.as_ref())),
     })
-}
-
-fn grouped(infos: &[RankInfo], remarks: impl Fn(&RankInfo) -> Vec<String>) -> Vec<String> {
-    let mut groups = BTreeMap::<String, Vec<u32>>::new();
-    for info in infos {
-        for remark in remarks(info) {
-            groups.entry(remark).or_default().push(info.rank);
-        }
-    }
-    let mut groups: Vec<_> = groups.into_iter().collect();
-    groups.sort_by_key(|(_, ranks)| ranks[0]);
-    let line = |(remark, ranks)| format!("{}: {remark}", RankSet::from_iter(ranks).named());
-    groups.into_iter().map(line).collect()
 }

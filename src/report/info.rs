@@ -1,6 +1,5 @@
 //! `provscope info`: what one run holds, and what it lacks.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -13,7 +12,7 @@ use rayon::prelude::*;
 
 use super::{text, words};
 use crate::align::Place;
-use crate::align::findings::RankSet;
+use crate::align::findings::{RankSet, notes};
 use crate::parse::{Rank, Run};
 use crate::printable::printable;
 use crate::progress::{Cancelled, Progress};
@@ -112,7 +111,7 @@ pub(super) fn write(run: &Run, ranks: &[Summary], out: &mut dyn Write) -> io::Re
     text::table(&facts.collect::<Vec<_>>(), out)?;
     let ends = grouped(ranks, |rank| std::slice::from_ref(&rank.end));
     let lacks = grouped(ranks, |rank| &rank.lacks);
-    let notes = run.notes.iter().map(|note| vec![note.clone()]).collect();
+    let notes = notes::of_run(run).map(|note| vec![note]).collect();
     for (heading, rows) in [("Endings", ends), ("Not captured", lacks), ("Notes", notes)] {
         if !rows.is_empty() {
             writeln!(out, "\n{heading}")?;
@@ -173,12 +172,8 @@ fn facts(run: &Run, ranks: &[Summary]) -> Vec<(&'static str, Option<String>)> {
 
 /// One row for each thing said, with the ranks that it is said of.
 fn grouped(ranks: &[Summary], said: fn(&Summary) -> &[String]) -> Vec<Vec<String>> {
-    let mut groups = BTreeMap::<&String, RankSet>::new();
-    for (number, rank) in (0..).zip(ranks) {
-        (said(rank).iter()).for_each(|words| groups.entry(words).or_default().push(number));
-    }
-    let mut groups: Vec<_> = groups.into_iter().collect();
-    groups.sort_by_key(|(_, ranks)| ranks.first());
+    let remarks = (0..).zip(ranks);
+    let remarks = remarks.flat_map(|(number, rank)| std::iter::repeat(number).zip(said(rank)));
     let row = |(words, ranks): (&String, RankSet)| vec![ranks.named(), words.clone()];
-    groups.into_iter().map(row).collect()
+    RankSet::by_remark(remarks).into_iter().map(row).collect()
 }

@@ -1,11 +1,9 @@
 //! What a report for people says, in order. Text, Markdown and HTML only set it.
 
-use rustc_hash::FxHashMap;
-
 use super::words;
 use crate::align::findings::{Ignored, RankSet};
 use crate::align::origins::{Link, Origin};
-use crate::align::{Findings, Verdict, describe};
+use crate::align::{Findings, Groups, Verdict, describe};
 
 /// Longer lists are cut, and say so. The JSON report has everything.
 const ROWS: usize = 30;
@@ -185,18 +183,13 @@ impl<'a> Outline<'a> {
 
 /// The first origin of each site and cause, with all the ranks that have one there.
 fn alike(origins: &[Origin]) -> Vec<(&Origin, RankSet)> {
-    let mut index = FxHashMap::default();
-    let mut groups: Vec<(&Origin, Vec<u32>)> = Vec::new();
+    let mut groups = Groups::default();
     for origin in origins {
-        let key = (origin.cause, &origin.at.place);
-        let at = *index.entry(key).or_insert_with(|| {
-            groups.push((origin, Vec::new()));
-            groups.len() - 1
-        });
-        groups[at].1.push(origin.at.rank);
+        let group = groups.entry((origin.cause, &origin.at.place));
+        group.or_insert((origin, Vec::new())).1.push(origin.at.rank);
     }
     let group = |(origin, ranks): (_, Vec<u32>)| (origin, ranks.into_iter().collect());
-    groups.into_iter().map(group).collect()
+    groups.into_values().map(group).collect()
 }
 
 fn ignored(findings: &Findings) -> Option<String> {

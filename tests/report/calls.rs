@@ -1,10 +1,13 @@
 //! The diff of call sequences, and the matching of messages.
 
+use std::path::Path;
+
 use provscope::align::Alignment;
 use provscope::align::messages::{differing_calls, other_end};
 use provscope::progress::Progress;
 use provscope_trace::calls::{Call, Envelope, Function, OpId, Operation, Outcome, Peer};
-use provscope_trace::rank::{End, RankInfo};
+use provscope_trace::layout;
+use provscope_trace::rank::{End, NESTED_CALLS, RankInfo};
 use serde_json::{Value, json};
 
 use crate::lab;
@@ -216,5 +219,69 @@ fn unrecorded_traffic_and_another_exit_status_are_said() {
     assert!(
         text.contains("rank 1: the exit status is 0 in one run and 3"),
         "{text}"
+    );
+}
+
+#[test]
+fn another_poll_late_in_a_long_row_is_seen() {
+    let row = |last: Call| [vec![call(Function::Test, 1); 500], vec![last]].concat();
+    let report = compare(
+        row(call(Function::Test, 1)),
+        row(call(Function::Testall, 2)),
+    );
+    assert_eq!(report["verdict"], "diverged");
+}
+
+/// Each is written as its period and a count, so the rows differ in no call that is written out.
+#[test]
+fn rows_of_probes_that_go_round_in_another_order_differ() {
+    let probe = |tag| {
+        starting(
+            call(Function::Iprobe, 0),
+            Operation::Probe(envelope(0, tag)),
+        )
+    };
+    let row = |round: &[u32]| {
+        let tags = [1, 2, 3].iter().chain(round.iter().cycle().take(600));
+        tags.copied().map(probe).collect()
+    };
+    let verdict = |round| compare(row(&[1, 2, 3]), row(round))["verdict"].take();
+    assert_eq!(verdict(&[1, 2, 3]), "identical");
+    assert_eq!(verdict(&[2, 3]), "messages-differ");
+}
+
+#[test]
+fn strict_does_not_vouch_for_what_one_run_left_out() {
+    let nested = |run: &Path| {
+        let mut info = RankInfo::read(&layout::rank(run, 0)).unwrap();
+        info.uncontrolled.insert(NESTED_CALLS.into(), 1);
+        info.write(&layout::rank(run, 0)).unwrap();
+    };
+    let second_job = |run: &Path| std::fs::write(layout::stopped(run), "").unwrap();
+    for (spoil, note) in [
+        (nested as fn(&Path), "not compared: MPI calls in callbacks"),
+        (second_job, "b lacks part of its job"),
+    ] {
+        let lab = lab();
+        for run in ["a", "b"] {
+            write_run(&lab, run, &chain(2, [1, 2, 3]));
+        }
+        spoil(&lab.path("b"));
+        let ran = lab.provscope(&["diff", "a", "b", "--strict"]).exits(2);
+        assert!(ran.stdout.contains(note), "{ran}");
+    }
+}
+
+#[test]
+fn content_that_only_the_second_run_could_not_hash_is_noted() {
+    let (from, mut unhashed) = (envelope(0, 0), payload(1));
+    unhashed.hash = None;
+    let mut blind = receive(0, from, 1);
+    blind.completed[0].outcome = Outcome::Received(from, unhashed);
+    let report = compare(vec![receive(0, from, 1)], vec![blind]);
+    assert!(
+        report["notes"]
+            .to_string()
+            .contains("content of some messages")
     );
 }

@@ -2,15 +2,15 @@
 
 use provscope_trace::calls::{CallLog, Cursor};
 use provscope_trace::stream::Ending;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::{Item, Keys};
+use crate::align::repeats::{Overlap, overlap};
 use crate::align::sites::push_ordinal;
-use crate::align::{Kind, Occurrence, Pairing, Place, RankAlignment, SiteTally, Spread, Stretch};
+use crate::align::{
+    Groups, Kind, Occurrence, Pairing, Place, RankAlignment, SiteTally, Spread, Stretch,
+};
 use crate::parse::Run;
-
-/// A longer row of vain polls only repeats its start.
-const VAIN_POLLS_COMPARED: u64 = 64;
 
 /// The calls that one run has made alone since the last pair.
 #[derive(Clone, Copy)]
@@ -32,8 +32,7 @@ pub(super) struct Recorder<'a> {
     shared_polls: FxHashSet<u64>,
     gaps: [Option<Gap>; 2],
     stretches: Vec<Stretch>,
-    sites: Vec<SiteTally>,
-    site_index: FxHashMap<(Kind, u64), usize>,
+    sites: Groups<(Kind, u64), SiteTally>,
     divergences: u64,
     polls: Vec<std::ops::Range<u64>>,
 }
@@ -49,8 +48,7 @@ impl<'a> Recorder<'a> {
             shared_polls: FxHashSet::default(),
             gaps: [None; 2],
             stretches: Vec::new(),
-            sites: Vec::new(),
-            site_index: FxHashMap::default(),
+            sites: Groups::default(),
             divergences: 0,
             polls: Vec::new(),
         }
@@ -86,7 +84,7 @@ impl<'a> Recorder<'a> {
         if !endings.iter().any(|end| matches!(end, Ending::Broken(_))) {
             self.catch_up(lengths, endings.map(|end| *end == Ending::Killed));
         }
-        (result.sites, result.polls) = (self.sites, self.polls);
+        (result.sites, result.polls) = (self.sites.into_values().collect(), self.polls);
         result.divergences = self.divergences;
         result.pairing = Pairing::new(self.stretches);
     }
@@ -152,16 +150,29 @@ impl<'a> Recorder<'a> {
 
     /// Pairs this many vain polls, and says whether they were all the same calls.
     fn pair_polls(&mut self, count: u64) -> bool {
-        for _ in 0..count.min(VAIN_POLLS_COMPARED) {
-            let key = self.key_of_next(0);
-            if key != self.key_of_next(1) {
-                return false;
+        let end = self.next[0] + count;
+        while self.next[0] < end {
+            let Overlap { len, telling } = self.polls_ahead(end - self.next[0]);
+            for _ in 0..telling {
+                let key = self.key_of_next(0);
+                if key.is_none() || key != self.key_of_next(1) {
+                    return false;
+                }
+                self.shared_polls.extend(key);
+                self.pair_next(1);
             }
-            self.shared_polls.extend(key);
-            self.pair_next(1);
+            self.pair_next(len - telling);
         }
-        self.pair_next(count.saturating_sub(VAIN_POLLS_COMPARED));
         true
+    }
+
+    /// The repeats that both runs are in, or else the next call alone.
+    fn polls_ahead(&mut self, limit: u64) -> Overlap {
+        let ([first, second], next) = (&mut self.cursors, self.next);
+        let entries =
+            (first.entry(next[0]).ok().flatten()).zip(second.entry(next[1]).ok().flatten());
+        let repeats = entries.and_then(|entries| overlap(entries.into(), next, limit));
+        repeats.unwrap_or(Overlap { len: 1, telling: 1 })
     }
 
     fn key_of_next(&mut self, side: usize) -> Option<u64> {
@@ -173,10 +184,10 @@ impl<'a> Recorder<'a> {
     fn count(&mut self, kind: Kind, side: usize, index: u64) {
         let call = self.cursors[side].get(index).ok().flatten().cloned();
         let key = call.as_ref().map_or(0, |call| self.keys.of(side, call));
-        let at = *self.site_index.entry((kind, key)).or_insert_with(|| {
+        let site = self.sites.entry((kind, key)).or_insert_with(|| {
             let site = call.and_then(|call| call.site);
             let place = Place::of_site(&self.runs[side], self.cursors[side].log(), site);
-            self.sites.push(SiteTally {
+            SiteTally {
                 kind,
                 place: [place.clone(), place],
                 nodes: None,
@@ -187,11 +198,10 @@ impl<'a> Recorder<'a> {
                     ..Occurrence::default()
                 },
                 spread: Spread::default(),
-            });
-            self.sites.len() - 1
+            }
         });
-        self.sites[at].count += 1;
-        self.sites[at].spread.add(self.next[0] + self.next[1]);
+        site.count += 1;
+        site.spread.add(self.next[0] + self.next[1]);
         if kind == Kind::Poll {
             push_ordinal(&mut self.polls, self.divergences);
         }

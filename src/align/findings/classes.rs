@@ -1,10 +1,8 @@
 //! Ranks that behave alike.
 
-use rustc_hash::FxHashMap;
-
 use super::{RankFinding, RankSet, Verdict};
-use crate::align::Alignment;
 use crate::align::origins::{Origin, Role};
+use crate::align::{Alignment, RankAlignment};
 
 /// Ranks with one verdict, one site of first divergence and one cause. Any of them stands for all.
 #[derive(Clone, Debug)]
@@ -14,10 +12,12 @@ pub struct Class {
     pub example: u32,
 }
 
-pub(super) fn of(alignment: &Alignment, ranks: &[RankFinding], origins: &[Origin]) -> Vec<Class> {
-    let mut index = FxHashMap::default();
-    let mut classes = Vec::new();
-    for ((rank, finding), aligned) in (0..).zip(ranks).zip(&alignment.ranks) {
+pub(super) fn of<'a>(
+    alignment: &'a Alignment,
+    ranks: &[RankFinding],
+    origins: &[Origin],
+) -> Vec<Class> {
+    let key = |(finding, aligned): (&RankFinding, &'a RankAlignment)| {
         let first = finding.first.map(|first| &aligned.sites[first]);
         let (own, followed) = match finding.role {
             Role::Origin(at) => (Some((origins[at].cause, &origins[at].at.place)), None),
@@ -25,16 +25,14 @@ pub(super) fn of(alignment: &Alignment, ranks: &[RankFinding], origins: &[Origin
             Role::None => (None, None),
         };
         let site = first.map(|site| (site.kind, &site.place));
-        let key = (finding.verdict, site, own, followed);
-        let at = *index.entry(key).or_insert_with(|| {
-            classes.push(Class {
-                ranks: RankSet::default(),
-                example: rank,
-            });
-            classes.len() - 1
-        });
-        classes[at].ranks.push(rank);
-    }
+        (finding.verdict, site, own, followed)
+    };
+    let groups = RankSet::by_remark((0..).zip(ranks.iter().zip(&alignment.ranks).map(key)));
+    let class = |ranks: RankSet| {
+        let example = ranks.first()?;
+        Some(Class { ranks, example })
+    };
+    let mut classes: Vec<_> = groups.into_values().filter_map(class).collect();
     classes.sort_by_key(|class| {
         let finding = &ranks[class.example as usize];
         let is_same = finding.verdict == Verdict::Identical;

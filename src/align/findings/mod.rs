@@ -5,17 +5,16 @@
 
 mod classes;
 pub mod ignore;
-mod notes;
+pub mod notes;
 mod rank_set;
 
 use std::sync::Arc;
 
 use provscope_trace::stream::Ending;
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::origins::{self, Origin, Role, Stop};
-use super::{Alignment, Caveat, Kind, Place, RankAlignment, SiteTally};
+use super::{Alignment, Caveat, Groups, Kind, Place, RankAlignment, SiteTally};
 use ignore::Filter;
 
 pub use classes::Class;
@@ -124,7 +123,9 @@ impl Findings {
         let is_unrecorded = |caveat: &Caveat| matches!(caveat, Caveat::Unrecorded(_));
         let has_some =
             |rank: &RankAlignment| rank.messages.unhashed || rank.caveats.iter().any(is_unrecorded);
-        self.alignment.runs[0].manifest().is_some() && self.alignment.ranks.iter().any(has_some)
+        let Alignment { runs, ranks, .. } = &*self.alignment;
+        runs[0].manifest().is_some()
+            && (runs.iter().any(notes::has_stopped) || ranks.iter().any(has_some))
     }
 
     pub fn count(&self, verdict: Verdict) -> usize {
@@ -158,11 +159,10 @@ fn judge<'a>(
 }
 
 fn sites<'a>(alignment: &'a Alignment, filter: &Filter<'a>) -> Vec<Site> {
-    let mut index = FxHashMap::default();
-    let mut sites: Vec<(u64, Site)> = Vec::new();
+    let mut sites = Groups::default();
     for (rank, aligned) in (0..).zip(&alignment.ranks) {
         for tally in &aligned.sites {
-            let at = *index.entry((tally.kind, &tally.place)).or_insert_with(|| {
+            let (_, site) = sites.entry((tally.kind, &tally.place)).or_insert_with(|| {
                 let site = Site {
                     kind: tally.kind,
                     place: tally.place.clone(),
@@ -171,15 +171,14 @@ fn sites<'a>(alignment: &'a Alignment, filter: &Filter<'a>) -> Vec<Site> {
                     first_ordinal: tally.first.ordinal,
                     ignored: filter.hides(&tally.place),
                 };
-                sites.push((tally.first.calls[0], site));
-                sites.len() - 1
+                (tally.first.calls[0], site)
             });
-            sites[at].1.count += tally.count;
-            sites[at].1.ranks.push(rank);
+            site.count += tally.count;
+            site.ranks.push(rank);
         }
     }
-    sites.sort_by_key(|(calls, site)| (site.kind == Kind::Poll, *calls));
-    sites.into_iter().map(|(_, site)| site).collect()
+    sites.sort_by_key(|_, (calls, site)| (site.kind == Kind::Poll, *calls));
+    sites.into_values().map(|(_, site)| site).collect()
 }
 
 fn changed(alignment: &Alignment) -> Vec<[Place; 2]> {

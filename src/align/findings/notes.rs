@@ -1,11 +1,28 @@
 //! What was not compared, said plainly.
 
-use std::collections::BTreeSet;
-
+use provscope_trace::layout;
 use provscope_trace::stream::Ending;
+use rustc_hash::FxHashSet;
 
 use super::RankSet;
 use crate::align::{Alignment, Compared, RankAlignment};
+use crate::parse::Run;
+
+/// Whether a process went on unrecorded. If it was of a second MPI job, no rank shows that.
+pub(super) fn has_stopped(run: &Run) -> bool {
+    layout::stopped(&run.path).symlink_metadata().is_ok()
+}
+
+/// What limits one run as a whole.
+pub fn of_run(run: &Run) -> impl Iterator<Item = String> {
+    let stopped = has_stopped(run).then(|| {
+        format!(
+            "{} lacks part of its job: a write failed, or a second MPI job was started",
+            run.name()
+        )
+    });
+    run.notes.iter().cloned().chain(stopped)
+}
 
 fn ranks_where(alignment: &Alignment, holds: impl Fn(&RankAlignment) -> bool) -> RankSet {
     let ranks = (0..).zip(&alignment.ranks);
@@ -37,12 +54,9 @@ pub(super) fn damage(alignment: &Alignment) -> Vec<String> {
 }
 
 pub(super) fn limits(alignment: &Alignment, unused_patterns: &[&String]) -> Vec<String> {
-    let mut notes = Vec::new();
-    for note in alignment.runs.iter().flat_map(|run| &run.notes) {
-        if !notes.contains(note) {
-            notes.push(note.clone());
-        }
-    }
+    let mut notes: Vec<_> = alignment.runs.iter().flat_map(of_run).collect();
+    let mut said = FxHashSet::default();
+    notes.retain(|note| said.insert(note.clone()));
     let mut note = |holds: &dyn Fn(&RankAlignment) -> bool, what: &str| {
         let ranks = ranks_where(alignment, holds);
         if !ranks.is_empty() {
@@ -57,24 +71,22 @@ pub(super) fn limits(alignment: &Alignment, unused_patterns: &[&String]) -> Vec<
         &|rank| rank.messages.unhashed,
         "the content of some messages was not recorded, so it was not compared",
     );
-    let caveats: BTreeSet<_> = alignment
-        .ranks
-        .iter()
-        .flat_map(|rank| &rank.caveats)
-        .collect();
-    for caveat in caveats {
-        note(&|rank| rank.caveats.contains(caveat), &caveat.to_string());
+    let is_traced = alignment.compared == Compared::Blocks;
+    note(
+        &|rank| is_traced && rank.blocks.is_none() && rank.calls.is_some(),
+        "a run has no block trace, so only MPI calls were compared",
+    );
+    let ranks = (0..).zip(&alignment.ranks);
+    let caveats = ranks.flat_map(|(rank, aligned)| std::iter::repeat(rank).zip(&aligned.caveats));
+    for (caveat, ranks) in RankSet::by_remark(caveats) {
+        notes.push(format!("{}: {caveat}", ranks.named()));
     }
-    match alignment.compared {
-        Compared::Blocks => note(
-            &|rank| rank.blocks.is_none() && rank.calls.is_some(),
-            "a run has no block trace, so only MPI calls were compared",
-        ),
-        Compared::Calls => notes.push(
+    if !is_traced {
+        notes.push(
             "only MPI calls were compared, which is coarser: build with `provscope cc` to see \
              branches"
                 .to_owned(),
-        ),
+        );
     }
     let unused = unused_patterns.iter();
     notes.extend(unused.map(|pattern| format!("nothing differs at the ignored site {pattern}")));

@@ -1,11 +1,23 @@
 //! Sets of ranks as ranges, so that thousands fit on a line.
 
 use std::fmt;
+use std::hash::Hash;
+
+use crate::align::Groups;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct RankSet(Vec<(u32, u32)>);
 
 impl RankSet {
+    /// Each thing that is said of rising ranks, with the ranks that it is said of.
+    pub fn by_remark<T: Hash + Eq>(remarks: impl IntoIterator<Item = (u32, T)>) -> Groups<T, Self> {
+        let mut groups = Groups::<T, Self>::default();
+        for (rank, remark) in remarks {
+            groups.entry(remark).or_default().push(rank);
+        }
+        groups
+    }
+
     /// Adds a rank that is no lower than any so far.
     pub fn push(&mut self, rank: u32) {
         match self.0.last_mut() {

@@ -12,7 +12,7 @@ use provscope_trace::calls::{
 use smallvec::SmallVec;
 
 use super::operations::{Operations, PairId, Started};
-use super::streaks::{Sighting, Tracker};
+use super::tracker::{Sighting, Tracker};
 use super::{Difference, Differences, Direction, How, Message};
 use crate::align::{Kind, SiteTally};
 use crate::parse::Run;
@@ -217,7 +217,11 @@ impl<'a> Comparison<'a> {
                 _ if a.envelope != b.envelope => (How::Matched, true),
                 _ => (How::Received, payloads_differ(a.payload, b.payload)),
             };
-            self.unhashed |= matches!(x, Outcome::Received(..)) && lacks_hash(a.payload);
+            self.unhashed |= [x, y]
+                .iter()
+                .filter_map(Outcome::payload)
+                .copied()
+                .any(lacks_hash);
             let sighting = sighting(how, &pair.sides, latest);
             // A matching probe has seen the message, but not yet its content.
             let is_seen_only = |outcome| matches!(outcome, Outcome::Found(..));

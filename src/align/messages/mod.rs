@@ -12,6 +12,7 @@ mod operations;
 mod pairs;
 mod stop;
 mod streaks;
+mod tracker;
 
 use std::ops::Range;
 

@@ -142,7 +142,9 @@ impl Operations {
             && let Some(pair) = self.pairs.remove(&id)
         {
             for (ids, started) in self.ids.iter_mut().zip(pair.sides) {
-                started.map(|started| ids.remove(&started.message.op));
+                if let Some(started) = started {
+                    ids.remove(&started.message.op);
+                }
             }
         }
     }

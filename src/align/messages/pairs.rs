@@ -3,12 +3,13 @@
 use provscope_trace::calls::{Call, CallLog, Cursor, Entry};
 
 use crate::align::Pairing;
+use crate::align::repeats::{Overlap, overlap};
 
 /// A run, and what is damaged in its log.
 pub(super) type Damage = (usize, String);
 
 /// Gives `see` each pair of calls and each call without a partner, in the first run's order, with
-/// the index that each log has got to. Rows of repeated vain polls are passed over.
+/// the index that each log has got to. Repeated vain polls that ask the same are passed over.
 pub(super) fn visit(
     logs: [&CallLog; 2],
     pairing: &Pairing,
@@ -68,17 +69,28 @@ impl<F: FnMut([u64; 2], [Option<&Call>; 2])> Walk<F> {
                 first.entry(next[0]).map_err(|problem| (0, problem))?,
                 second.entry(next[1]).map_err(|problem| (1, problem))?,
             ];
-            let mut step = 1;
-            match entries {
-                [Some(a @ Entry::Repeat(_)), Some(b @ Entry::Repeat(_))] => {
-                    step = (a.indices().end.min(end) - next[0]).min(b.indices().end - next[1]);
+            let calls = |ahead: u64| {
+                [0, 1].map(|side| entries[side].map(|entry| entry.call(next[side] + ahead)))
+            };
+            let left = end - next[0];
+            let both = entries[0].zip(entries[1]);
+            let step = match both.and_then(|both| overlap(both.into(), next, left)) {
+                Some(Overlap { len, telling }) => {
+                    for ahead in 0..telling {
+                        let polls = calls(ahead);
+                        let [first, second] = polls.map(|poll| poll.map(|poll| &poll.started));
+                        if first != second {
+                            (self.see)(next.map(|index| index + ahead), polls);
+                        }
+                    }
+                    len
                 }
-                [None, None] => step = end - next[0],
-                _ => {
-                    let call = |side: usize| entries[side].map(|entry| entry.call(next[side]));
-                    (self.see)(next, [call(0), call(1)]);
+                None if matches!(entries, [None, None]) => left,
+                None => {
+                    (self.see)(next, calls(0));
+                    1
                 }
-            }
+            };
             self.next = next.map(|index| index + step);
         }
         Ok(())

@@ -11,9 +11,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::blame::Blame;
 use super::points::{Id, Points};
 use super::{Cause, Stop};
-use crate::align::Kind;
 use crate::align::findings::RankSet;
 use crate::align::messages::{Halt, Wait};
+use crate::align::{Groups, Kind};
 
 struct Halted<'a> {
     id: Id,
@@ -97,24 +97,21 @@ fn awaited_by(points: &Points, side: usize, waits: &[Wait]) -> Awaited {
 }
 
 fn group(side: usize, halted: &[Halted]) -> Vec<Stop> {
-    let mut index = FxHashMap::default();
-    let mut stops: Vec<Stop> = Vec::new();
+    let mut stops = Groups::default();
     for one in halted {
         let last_call = one.halt.last_call.as_ref();
         let last_call = last_call.map(|(call, place)| (call.function(), place.clone()));
         let key = (last_call.clone(), one.halt.in_call, &one.halt.waits);
-        let at = *index.entry(key).or_insert_with(|| {
-            stops.push(Stop {
-                side,
-                ranks: RankSet::default(),
-                last_call,
-                waiting: one.halt.in_call,
-                waits_for: one.awaited.ranks.clone(),
-            });
-            stops.len() - 1
+        let stop = stops.entry(key).or_insert_with(|| Stop {
+            side,
+            ranks: RankSet::default(),
+            last_call,
+            waiting: one.halt.in_call,
+            waits_for: one.awaited.ranks.clone(),
         });
-        stops[at].ranks.push(one.rank);
+        stop.ranks.push(one.rank);
     }
+    let mut stops: Vec<_> = stops.into_values().collect();
     for stop in stops.iter_mut().filter(|stop| stop.ranks.len() == 1) {
         let others = stop
             .waits_for
@@ -152,7 +149,9 @@ fn blame(points: &Points, halted: &[Halted]) -> Vec<(Id, Blame)> {
         )
     };
     for cycle in cycles(&next) {
-        (cycle.into_iter().rev().max_by_key(suspicion)).map(|at| next[at].take());
+        if let Some(at) = cycle.into_iter().rev().max_by_key(suspicion) {
+            next[at] = None;
+        }
     }
     // The launcher also kills ranks that wait for nobody.
     let roots = (0..halted.len()).filter(|at| next[*at].is_none());
