@@ -71,7 +71,8 @@ fn add_tree(directory: &Path, files: &mut Files) -> io::Result<()> {
 
 fn hash_without(files: &Files, directory: &str) -> io::Result<u64> {
     let mut hasher = DefaultHasher::new();
-    env::var_os("PROFILE").hash(&mut hasher);
+    // Machines of two architectures may share a home directory.
+    ["PROFILE", "TARGET"].map(env::var_os).hash(&mut hasher);
     for (name, path) in files {
         if !name.starts_with(directory) {
             (name, fs::read(path)?).hash(&mut hasher);

@@ -1,12 +1,10 @@
 //! The `provscope` command line, and the one place where an error becomes an exit status.
 
-use std::io;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::report;
-use crate::{export, launch};
+use crate::{export, launch, output, report};
 
 /// The exit status for trouble of our own.
 pub const TROUBLE: u8 = 2;
@@ -37,15 +35,9 @@ pub fn main() -> ExitCode {
     })
 }
 
-/// Prints an error, with any text from a run made harmless. A closed pipe needs no words.
 pub fn exit_status(outcome: anyhow::Result<ExitCode>) -> ExitCode {
     outcome.unwrap_or_else(|error| {
-        let cause = error.downcast_ref::<io::Error>().map(io::Error::kind);
-        if cause != Some(io::ErrorKind::BrokenPipe) {
-            let message = format!("{error:#}");
-            let lines: Vec<_> = message.lines().map(crate::printable::printable).collect();
-            eprintln!("provscope: {}", lines.join("\n"));
-        }
+        output::complain(&error);
         ExitCode::from(TROUBLE)
     })
 }

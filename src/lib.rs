@@ -9,11 +9,12 @@
 
 pub mod align;
 pub mod cli;
-pub mod export;
-pub mod launch;
-pub mod output;
+mod export;
+mod interrupt;
+mod launch;
+mod output;
 pub mod parse;
-pub mod printable;
+mod printable;
 pub mod progress;
 pub mod report;
 pub mod tui;

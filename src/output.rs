@@ -1,29 +1,63 @@
-//! Files that appear whole or not at all.
+//! All that the commands write: files that appear whole or not at all, and the standard streams.
 
 use std::fs::{File, Permissions};
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use crate::printable::printable;
+
 /// Writes `path` through a temporary file beside it, so a failure leaves the old one in place.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let attempt = || {
+        let old = path.metadata().ok();
         // A link stays a link, and a device or pipe such as /dev/stdout is not replaced.
-        if path.metadata().is_ok_and(|found| !found.is_file()) {
-            return buffered(File::create(path)?, write);
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            return to_reader(File::create(path)?, write);
         }
         let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let mut file = tempfile::Builder::new()
             .prefix(".provscope-")
-            .permissions(Permissions::from_mode(0o666))
+            .permissions(old.map_or(Permissions::from_mode(0o666), |old| old.permissions()))
             .tempfile_in(path.parent().unwrap_or(path))?;
-        buffered(&mut file, write)?;
+        buffered(file.as_file_mut(), write)?;
         file.persist(path)?;
         anyhow::Ok(())
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_whole(path, |out| Ok(out.write_all(bytes)?))
+}
+
+pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    to_reader(io::stdout().lock(), write).context("cannot write to standard output")
+}
+
+pub fn print_line(line: &str) -> Result<()> {
+    to_stdout(|out| Ok(writeln!(out, "{}", printable(line))?))
+}
+
+/// Our own words go to stderr in one piece, since other ranks share it. It may be closed or full.
+pub fn say(words: &str) {
+    let line = format!("provscope: {}\n", printable(words));
+    _ = io::stderr().write_all(line.as_bytes());
+}
+
+/// An error may quote another program, whose lines stay lines.
+pub fn complain(error: &anyhow::Error) {
+    format!("{error:#}").lines().for_each(say);
+}
+
+/// A reader that has seen enough and closes the pipe is no trouble.
+fn to_reader(pipe: impl Write, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    buffered(pipe, write).or_else(|error| match error.downcast_ref().map(io::Error::kind) {
+        Some(io::ErrorKind::BrokenPipe) => Ok(()),
+        _ => Err(error),
+    })
 }
 
 fn buffered(file: impl Write, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
@@ -35,20 +69,22 @@ fn buffered(file: impl Write, write: impl FnOnce(&mut dyn Write) -> Result<()>) 
 #[cfg(test)]
 mod tests {
     use std::fs;
-    use std::os::unix::fs::symlink;
+    use std::os::unix::fs::{PermissionsExt, symlink};
 
     use super::write_whole;
 
     #[test]
-    fn a_failed_write_keeps_the_old_file_and_a_good_one_keeps_the_link() {
+    fn a_failed_write_keeps_the_old_file_and_a_good_one_keeps_the_link_and_mode() {
         let directory = tempfile::tempdir().unwrap();
         let [file, link] = ["file", "link"].map(|name| directory.path().join(name));
         fs::write(&file, "old").unwrap();
+        fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
         symlink(&file, &link).unwrap();
         write_whole(&link, |_| anyhow::bail!("no room")).unwrap_err();
         assert_eq!(fs::read(&file).unwrap(), b"old");
         write_whole(&link, |out| Ok(out.write_all(b"new")?)).unwrap();
         assert_eq!(fs::read(&file).unwrap(), b"new");
+        assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
         assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 2);
     }
 }

@@ -22,13 +22,11 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::iterator::{Handle, Signals};
 
 use crate::align::Alignment;
-use crate::output::write_whole;
+use crate::interrupt;
+use crate::output::{say, write_whole};
 use crate::parse::{self, Run};
-use crate::printable::printable;
 use crate::progress::{Progress, with_bar};
 use census::Source;
 use directory::write_directory;
@@ -52,6 +50,7 @@ enum Format {
 pub struct Args {
     /// A run directory
     run: PathBuf,
+    /// The tool or format to write for
     #[arg(long, value_enum)]
     format: Format,
     /// The file or directory to write
@@ -65,10 +64,8 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let mut summary = Summary::default();
-        with_bar(|progress| until_interrupted(progress, || self.export(progress, &mut summary)))?;
-        for line in summary.lines() {
-            eprintln!("provscope: {}", printable(&line));
-        }
+        with_bar(|progress| interrupt::tidily(progress, || self.export(progress, &mut summary)))?;
+        summary.lines().for_each(|line| say(&line));
         Ok(ExitCode::SUCCESS)
     }
 
@@ -101,22 +98,6 @@ impl Args {
             Format::Perfetto => write_whole(path, |out| perfetto::write(source, out, summary)),
         }
     }
-}
-
-/// Turns Ctrl-C into a cancellation, so that the work removes what it has begun to write.
-fn until_interrupted(progress: &Progress, work: impl FnOnce() -> Result<()>) -> Result<()> {
-    struct Listening(Handle);
-    impl Drop for Listening {
-        fn drop(&mut self) {
-            self.0.close();
-        }
-    }
-    let mut signals = Signals::new([SIGINT, SIGTERM])?;
-    std::thread::scope(|scope| {
-        let _listening = Listening(signals.handle());
-        scope.spawn(|| signals.forever().for_each(|_| progress.cancel()));
-        work()
-    })
 }
 
 fn require_times(run: &Run) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Where a rank's calls were made, looked up once for each site.
 
-use provscope_trace::calls::{Call, Function, SiteId};
+use provscope_trace::calls::{Call, SiteId};
 
 use crate::align::Place;
 use crate::align::describe::base_name;
@@ -36,11 +36,7 @@ impl Sites {
             }
         };
         let places = rank.calls.iter().flat_map(|log| {
-            let call = |id| Call {
-                site: Some(SiteId(id)),
-                ..Call::new(Function::Init)
-            };
-            (0..log.sites().len() as u32).map(move |id| Place::of_call(run, log, &call(id)))
+            (0..log.sites().len() as u32).map(move |id| Place::of_site(run, log, Some(SiteId(id))))
         });
         Self {
             known: places.map(site).collect(),

@@ -51,6 +51,11 @@ impl Clang {
         Ok(Self { path, major })
     }
 
+    pub fn has_openmp(&self) -> bool {
+        let question = ["-fopenmp", "-include", "omp.h", "-E", "-x", "c", "-"];
+        tool::answer(Command::new(&self.path).args(question)).is_ok()
+    }
+
     /// The `llvm-config` of this clang's LLVM, provided that its headers are installed.
     pub fn llvm_config(&self) -> Result<PathBuf> {
         let major = self.major;

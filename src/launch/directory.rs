@@ -7,7 +7,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -15,6 +15,7 @@ use provscope_trace::layout;
 use provscope_trace::manifest::{self, Manifest, Symbols};
 
 use super::launcher::Seat;
+use crate::output::write_bytes;
 
 const LEDGER: &str = "launching";
 const FREE: u8 = b'.';
@@ -111,7 +112,6 @@ fn job_line(seat: &Seat) -> Vec<u8> {
 }
 
 fn locked(path: &Path) -> io::Result<File> {
-    use std::os::unix::fs::OpenOptionsExt;
     fs::create_dir_all(path.with_file_name(""))?;
     let mut options = File::options();
     options.read(true).write(true).create(true);
@@ -122,8 +122,10 @@ fn locked(path: &Path) -> io::Result<File> {
 
 fn begin(run: &Path, manifest: &Manifest, force: bool) -> Result<()> {
     check(run, force)?;
-    (clear(run).and_then(|()| manifest.create(run)))
-        .with_context(|| format!("cannot make a run in {}", run.display()))
+    (clear(run).and_then(|()| fs::create_dir_all(run)))
+        .with_context(|| format!("cannot make a run in {}", run.display()))?;
+    // Half a manifest, from a full disk, would be neither empty nor a run.
+    write_bytes(&layout::manifest(run), &manifest.encode())
 }
 
 fn check(run: &Path, force: bool) -> Result<()> {

@@ -18,8 +18,8 @@ use anyhow::{Context, Result};
 
 use super::clang::Clang;
 use super::mpi::Mpi;
-use super::{say, tool};
-use crate::output::write_whole;
+use super::tool;
+use crate::output::{say, write_bytes};
 
 include!(concat!(env!("OUT_DIR"), "/sources.rs"));
 
@@ -143,8 +143,12 @@ impl Library {
             return Ok(path);
         }
         let workshop = cache()?.join("build");
-        let mut cargo = self.cargo(&workshop)?;
+        let mut cargo = self.cargo(&workshop);
         configure(&mut cargo)?;
+        which::which("cargo").with_context(|| {
+            let file = self.file;
+            format!("{file} must be built, and cargo is not on PATH; install Rust (rustup.rs)")
+        })?;
         let _lock = lock(&workshop).with_context(|| {
             let place = workshop.display();
             format!("cannot build in {place}; set XDG_CACHE_HOME to a directory that you can write")
@@ -152,21 +156,15 @@ impl Library {
         if !path.exists() {
             say(&format!("building {} for {key}, once", self.file));
             unpack(&workshop.join("source"))?;
-            let mut built = self.build(&workshop, cargo)?;
+            let built = self.build(&workshop, cargo)?;
             fs::create_dir_all(path.with_file_name(""))?;
-            write_whole(&path, |out| Ok(std::io::copy(&mut built, out).map(drop)?))?;
+            write_bytes(&path, &built)?;
         }
         Ok(path)
     }
 
-    fn cargo(&self, workshop: &Path) -> Result<Command> {
-        let cargo = which::which("cargo").with_context(|| {
-            format!(
-                "{} must be built, and cargo is not on PATH; install Rust",
-                self.file
-            )
-        })?;
-        let mut cargo = Command::new(cargo);
+    fn cargo(&self, workshop: &Path) -> Command {
+        let mut cargo = Command::new("cargo");
         cargo.args(["build", "--quiet", "--profile", PROFILE, "-p", self.package]);
         // The recorder's hot path crosses crates. The binaries gain too little to wait for this.
         cargo.args(["--config", "profile.release.lto='thin'"]);
@@ -175,10 +173,10 @@ impl Library {
         for name in FOREIGN_SETTINGS {
             cargo.env_remove(name);
         }
-        Ok(cargo)
+        cargo
     }
 
-    fn build(&self, workshop: &Path, mut cargo: Command) -> Result<File> {
+    fn build(&self, workshop: &Path, mut cargo: Command) -> Result<Vec<u8>> {
         let name = format!("lib{}.so", self.package.replace('-', "_"));
         let outputs = workshop.join("target").join(PROFILE_DIRECTORY);
         // Builds for every MPI write this one file, and cargo would take another's for fresh.
@@ -187,7 +185,7 @@ impl Library {
             let Self { file, needs, .. } = self;
             format!("cannot build {file}, which needs crates from the network once, and {needs}")
         })?;
-        Ok(File::open(outputs.join(name))?)
+        Ok(fs::read(outputs.join(name))?)
     }
 }
 
@@ -210,7 +208,7 @@ fn unpack(root: &Path) -> Result<()> {
         let path = root.join(name);
         if !fs::read(&path).is_ok_and(|old| old == *bytes) {
             fs::create_dir_all(path.with_file_name(""))?;
-            write_whole(&path, |out| Ok(out.write_all(bytes)?))?;
+            write_bytes(&path, bytes)?;
         }
         wanted.insert(path);
     }

@@ -37,7 +37,8 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct CompilerArgs {
-    /// Arguments for clang
+    /// Arguments for clang, and filters on what is traced: --include-function=PATTERN,
+    /// --exclude-function=PATTERN, --include-file=PATTERN, --exclude-file=PATTERN
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<OsString>,
 }
@@ -58,11 +59,4 @@ impl Command {
             Self::Setup => setup::run(),
         }
     }
-}
-
-/// Our own words go to stderr, which the program shares and may have closed.
-fn say(words: &str) {
-    use std::io::Write;
-    let line = format!("provscope: {}\n", crate::printable::printable(words));
-    let _ = std::io::stderr().write_all(line.as_bytes());
 }

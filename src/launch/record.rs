@@ -12,8 +12,8 @@ use provscope_trace::manifest::{Manifest, env};
 use super::directory::{self, Directory};
 use super::launcher::{self, Seat};
 use super::preload::{self, Setting};
-use super::{job, original, say, sources, summary, symbolise};
-use crate::output::write_whole;
+use super::{job, original, sources, summary, symbolise};
+use crate::output::{say, write_bytes};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -123,9 +123,7 @@ impl Args {
             sources::copy(run, &symbols)?;
         }
         if own_rank.is_none() {
-            write_whole(&layout::manifest(run), |out| {
-                Ok(out.write_all(&manifest.encode())?)
-            })?;
+            write_bytes(&layout::manifest(run), &manifest.encode())?;
         }
         Ok(())
     }

@@ -1,21 +1,21 @@
 //! `provscope setup`.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
 
 use super::clang::Clang;
+use super::libraries;
 use super::mpi::Mpi;
-use super::{libraries, say};
 use crate::cli::TROUBLE;
+use crate::output::{complain, print_line, say};
 
 /// Tries both halves, so that one run names all that is missing.
 pub fn run() -> Result<ExitCode> {
     let mut status = ExitCode::SUCCESS;
     for half in [for_mpi, for_clang] {
         if let Err(problem) = half() {
-            format!("{problem:#}").lines().for_each(say);
+            complain(&problem);
             status = ExitCode::from(TROUBLE);
         }
     }
@@ -25,15 +25,21 @@ pub fn run() -> Result<ExitCode> {
 fn for_mpi() -> Result<()> {
     let mpi = Mpi::find()?;
     let (wrapper, soname) = (mpi.wrapper.display(), mpi.soname()?);
-    writeln!(io::stdout(), "mpi      {wrapper} ({soname})")?;
+    print_line(&format!("mpi      {wrapper} ({soname})"))?;
     let library = libraries::intercept(&mpi)?;
-    Ok(writeln!(io::stdout(), "library  {}", library.display())?)
+    print_line(&format!("library  {}", library.display()))
 }
 
 fn for_clang() -> Result<()> {
     let clang = Clang::find()?;
     let (path, major) = (clang.path.display(), clang.major);
-    writeln!(io::stdout(), "clang    {path} (LLVM {major})")?;
+    print_line(&format!("clang    {path} (LLVM {major})"))?;
+    if !clang.has_openmp() {
+        say(&format!(
+            "{path} has no omp.h; for OpenMP programs, install libomp \
+             (Debian, Ubuntu: libomp-{major}-dev)"
+        ));
+    }
     let pass = libraries::pass(&clang)?;
-    Ok(writeln!(io::stdout(), "pass     {}", pass.display())?)
+    print_line(&format!("pass     {}", pass.display()))
 }

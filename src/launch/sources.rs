@@ -10,8 +10,7 @@ use provscope_trace::layout;
 use provscope_trace::manifest::Symbols;
 use provscope_trace::map::Module;
 
-use super::say;
-use crate::output::write_whole;
+use crate::output::{say, write_bytes};
 
 pub fn copy(run: &Path, symbols: &Symbols) -> Result<()> {
     let mut digests: BTreeMap<_, _> = symbols
@@ -36,11 +35,12 @@ pub fn copy(run: &Path, symbols: &Symbols) -> Result<()> {
         let Ok(text) = fs::read(&path) else { continue };
         if compiled.is_some_and(|compiled| compiled[..] != Md5::digest(&text)[..]) {
             say(&format!(
-                "{path} has changed since it was compiled, so its lines may not match; rebuild the program"
+                "{path} has changed since it was compiled, so its lines may not match; \
+                 rebuild the program"
             ));
         }
         fs::create_dir_all(layout::sources(run))?;
-        write_whole(&copy, |out| Ok(out.write_all(&text)?))?;
+        write_bytes(&copy, &text)?;
     }
     Ok(())
 }

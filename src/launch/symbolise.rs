@@ -11,8 +11,7 @@ use provscope_trace::calls::{CallLog, Module};
 use provscope_trace::layout;
 use provscope_trace::manifest::{Symbol, Symbols};
 
-use super::say;
-use crate::output::write_whole;
+use crate::output::{say, write_bytes};
 
 /// Adds the sites of these ranks to the run's symbols, and returns them all.
 pub fn add(run: &Path, ranks: &[u32]) -> Result<Symbols> {
@@ -42,9 +41,7 @@ pub fn add(run: &Path, ranks: &[u32]) -> Result<Symbols> {
             symbols.insert(&module.path, offset, symbol.unwrap_or_default());
         }
     }
-    write_whole(&Symbols::path(run), |out| {
-        Ok(out.write_all(&symbols.encode())?)
-    })?;
+    write_bytes(&Symbols::path(run), &symbols.encode())?;
     Ok(symbols)
 }
 

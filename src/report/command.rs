@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 
 use super::{Format, info, words};
 use crate::align::{Alignment, Findings, Verdict};
 use crate::cli::TROUBLE;
+use crate::interrupt;
+use crate::output::{print_line, to_stdout};
 use crate::parse::{self, Run};
 use crate::progress::{Progress, with_bar};
 
@@ -18,19 +20,7 @@ pub enum Command {
     ///
     /// Exits 0 if control flow agrees, 1 if it diverges, and 2 on trouble or if a run is
     /// incomplete.
-    Diff {
-        #[command(flatten)]
-        pair: Pair,
-        /// The form of the report [default: by the ending of FILE, or else text]
-        #[arg(long, value_enum)]
-        format: Option<Format>,
-        /// Write the report here, not to standard output
-        #[arg(short, long, value_name = "FILE")]
-        output: Option<PathBuf>,
-        /// Exit 1 also if only messages differ
-        #[arg(long)]
-        strict: bool,
-    },
+    Diff(Diff),
     /// Say what a run holds, how its ranks ended and what was not captured
     Info {
         /// A run directory
@@ -48,6 +38,21 @@ pub enum Command {
         #[arg(value_name = "RUN_B")]
         second: PathBuf,
     },
+}
+
+#[derive(clap::Args)]
+pub struct Diff {
+    #[command(flatten)]
+    pair: Pair,
+    /// The form of the report [default: by the ending of FILE, or else text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Write the report here, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Exit 1 also if only messages differ, and 2 if some were not recorded
+    #[arg(long)]
+    strict: bool,
 }
 
 /// The arguments that say what to compare.
@@ -78,30 +83,29 @@ impl Pair {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
-            Self::Diff {
-                pair,
-                format,
-                output,
-                strict,
-            } => {
-                let findings = with_bar(|progress| pair.compare(progress))?;
-                match output {
-                    Some(path) => {
-                        super::save(&findings, format.unwrap_or(Format::of(&path)), &path)
-                    }
-                    None => super::print(&findings, format.unwrap_or(Format::Text)),
-                }?;
-                ensure!(
-                    !(strict
-                        && findings.verdict == Verdict::Identical
-                        && findings.has_unseen_data()),
-                    "no difference was found, but some data was not recorded, so --strict cannot vouch for it; see the report's notes"
-                );
-                Ok(exit_status(findings.verdict, strict))
-            }
+            Self::Diff(diff) => diff.run(),
             Self::Info { run } => describe(&run).map(|()| ExitCode::SUCCESS),
             Self::Index { first, second } => index([&first, &second]).map(|()| ExitCode::SUCCESS),
         }
+    }
+}
+
+impl Diff {
+    fn run(&self) -> Result<ExitCode> {
+        let findings = with_bar(|progress| self.pair.compare(progress))?;
+        match &self.output {
+            Some(path) => interrupt::tidily(&Progress::default(), || {
+                super::save(&findings, self.format.unwrap_or(Format::of(path)), path)
+            })?,
+            None => super::print(&findings, self.format.unwrap_or(Format::Text))?,
+        }
+        if self.strict && findings.verdict == Verdict::Identical && findings.has_unseen_data() {
+            bail!(
+                "no difference was found, but some data was not recorded, so --strict cannot \
+                 vouch for it; see the report's notes"
+            );
+        }
+        Ok(exit_status(findings.verdict, self.strict))
     }
 }
 
@@ -111,7 +115,7 @@ fn describe(path: &Path) -> Result<()> {
         let ranks = info::survey(&run, progress)?;
         anyhow::Ok((run, ranks))
     })?;
-    super::to_stdout(|out| Ok(info::write(&run, &ranks, out)?))
+    to_stdout(|out| Ok(info::write(&run, &ranks, out)?))
 }
 
 fn index(paths: [&Path; 2]) -> Result<()> {
@@ -121,8 +125,10 @@ fn index(paths: [&Path; 2]) -> Result<()> {
         Alignment::index(runs, share, shares, progress)
     })?;
     let ranks = words::counted(ranks as u64, "rank");
-    let line = format!("indexed {ranks} (share {} of {shares})", share + 1);
-    super::to_stdout(|out| Ok(writeln!(out, "{line}")?))
+    print_line(&format!(
+        "indexed {ranks} (share {} of {shares})",
+        share + 1
+    ))
 }
 
 pub fn exit_status(verdict: Verdict, strict: bool) -> ExitCode {

@@ -61,6 +61,8 @@ fn set(findings: &Findings, part: Part) -> Vec<String> {
 /// Takes the meaning from whatever could begin markup, a link, a mention or a formula.
 fn escape(text: &str) -> String {
     let text = printable(text);
+    let indent = text.len() - text.trim_start().len();
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
     let mut escaped = String::new();
     for (at, c) in text.char_indices() {
         let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
@@ -69,8 +71,8 @@ fn escape(text: &str) -> String {
             '_' => !(in_word && after.starts_with(char::is_alphanumeric)),
             ':' => after.starts_with("//"),
             '.' if before.ends_with("www") => true,
-            '.' | ')' => before.bytes().all(|byte| byte.is_ascii_digit()),
-            '-' | '+' | '=' => before.trim_start().is_empty(),
+            '.' | ')' => at == digits,
+            '-' | '+' | '=' => at == indent,
             _ => "\\`*[]<>|#&~!$@".contains(c),
         };
         if is_markup {

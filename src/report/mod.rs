@@ -11,13 +11,13 @@ mod picture;
 mod text;
 pub mod words;
 
-use std::io::{self, BufWriter, Write};
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
 
 use crate::align::Findings;
-use crate::output::write_whole;
+use crate::output::{to_stdout, write_whole};
 
 pub use command::{Command, Pair, exit_status};
 
@@ -59,14 +59,4 @@ pub fn save(findings: &Findings, format: Format, path: &Path) -> Result<()> {
 /// Writes a report to standard output.
 pub fn print(findings: &Findings, format: Format) -> Result<()> {
     to_stdout(|out| write(findings, format, out))
-}
-
-/// A reader that has seen enough and closes the pipe is no trouble.
-fn to_stdout(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    let outcome = write(&mut out).and_then(|()| Ok(out.flush()?));
-    outcome.or_else(|error| match error.downcast_ref().map(io::Error::kind) {
-        Some(io::ErrorKind::BrokenPipe) => Ok(()),
-        _ => Err(error.context("cannot write to standard output")),
-    })
 }

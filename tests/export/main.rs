@@ -27,6 +27,15 @@ fn recorded(program: &str, ranks: u32) -> Lab {
     lab
 }
 
+/// A lab with the run `run` of `overtake.c`, which read this counter.
+fn counted(counter: &str) -> Lab {
+    let lab = Lab::new(Mpi::OpenMpi);
+    lab.compile(OVERTAKE, "app", &[]);
+    let arguments = ["record", "--counters", counter, "-o", "run"];
+    lab.launch(&arguments, 2, &["./app"]).succeeds();
+    lab
+}
+
 fn export(lab: &Lab, run: &str, format: &str, path: &str) -> Ran {
     lab.provscope(&["export", run, "--format", format, "-o", path])
 }

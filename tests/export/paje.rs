@@ -30,14 +30,7 @@ impl Dump {
 
 #[test]
 fn states_and_links_are_the_runs_calls_and_messages() {
-    let lab = Lab::new(Mpi::OpenMpi);
-    lab.compile(OVERTAKE, "app", &[]);
-    lab.launch(
-        &["record", "--counters", "task-clock", "-o", "run"],
-        2,
-        &["./app"],
-    )
-    .succeeds();
+    let lab = crate::counted("task-clock");
     export(&lab, "run", "paje", "run.paje")
         .succeeds()
         .says("repeated vain polls");

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Lab, Mpi, line_of};
-use crate::{OVERTAKE, export, overtaking_messages, read, recorded};
+use crate::harness::{Lab, Mpi, Ran, line_of};
+use crate::{export, overtaking_messages, read, recorded};
 
 pub struct Trace(Vec<Value>);
 
@@ -52,14 +52,7 @@ impl Trace {
 
 #[test]
 fn ranks_are_tracks_messages_are_arrows_and_counters_are_kept() {
-    let lab = Lab::new(Mpi::OpenMpi);
-    lab.compile(OVERTAKE, "app", &[]);
-    lab.launch(
-        &["record", "--counters", "page-faults", "-o", "run"],
-        2,
-        &["./app"],
-    )
-    .succeeds();
+    let lab = crate::counted("page-faults");
     export(&lab, "run", "perfetto", "run.json")
         .succeeds()
         .says("folded");
@@ -109,6 +102,12 @@ fn a_thread_has_its_own_track() {
     );
 }
 
+/// Exports run `a` against run `b`.
+fn against(lab: &Lab, format: &str) -> Ran {
+    let pair = ["export", "a", "--against", "b"];
+    lab.provscope(&[pair, ["--format", format, "-o", "run.json"]].concat())
+}
+
 #[test]
 fn a_pair_has_both_runs_with_each_divergence_after_the_call_before_it() {
     const TALLY: &str = "tests/text/runs/programs/tally.c";
@@ -116,20 +115,10 @@ fn a_pair_has_both_runs_with_each_divergence_after_the_call_before_it() {
     lab.compile(TALLY, "app", &[]);
     lab.record("a", 2, &["./app", "40", "0"]).succeeds();
     lab.record("b", 2, &["./app", "400", "0"]).succeeds();
-    let against = |format| {
-        lab.provscope(&[
-            "export",
-            "a",
-            "--against",
-            "b",
-            "--format",
-            format,
-            "-o",
-            "run.json",
-        ])
-    };
-    against("paje").exits(2).says("only with --format perfetto");
-    against("perfetto").succeeds();
+    against(&lab, "paje")
+        .exits(2)
+        .says("only with --format perfetto");
+    against(&lab, "perfetto").succeeds();
     let trace = Trace::read(&lab);
     assert_eq!(
         trace.names("process_name"),
@@ -161,17 +150,7 @@ fn a_site_that_diverges_twice_is_marked_twice() {
     lab.compile("tests/text/runs/programs/shapes.c", "app", &[]);
     lab.record("a", 2, &["./app", "0"]).succeeds();
     lab.record("b", 2, &["./app", "1"]).succeeds();
-    lab.provscope(&[
-        "export",
-        "a",
-        "--against",
-        "b",
-        "--format",
-        "perfetto",
-        "-o",
-        "run.json",
-    ])
-    .succeeds();
+    against(&lab, "perfetto").succeeds();
     let trace = Trace::read(&lab);
     let numbers: Vec<_> = trace
         .of_phase("i")

@@ -106,3 +106,26 @@ fn a_command_without_mpi_is_pointed_out() {
         .succeeds()
         .says("no rank was recorded");
 }
+
+#[test]
+fn a_disk_that_is_full_from_the_start_leaves_nothing_in_the_way() {
+    let lab = lab_with_probe(Mpi::OpenMpi);
+    let full = r#"trap '' XFSZ; ulimit -f 0; exec "$0" record -o run -- ./probe"#;
+    lab.run(&["sh", "-c", full, PROVSCOPE])
+        .exits(2)
+        .says("cannot write run/manifest.json");
+    lab.launch(&["record", "-o", "run"], 1, &["./probe"])
+        .succeeds();
+}
+
+#[test]
+fn a_second_job_in_one_command_is_not_passed_over_in_silence() {
+    let lab = lab_with_probe(Mpi::OpenMpi);
+    let job = ["--", "sh", "-c", "./probe; ./probe"];
+    lab.provscope(&[&["record", "-o", "a"][..], &job].concat())
+        .says("another MPI job");
+    let replay = lab.provscope(&[&["replay", "a", "-o", "b"][..], &job].concat());
+    assert!(!replay.says("neither replayed").stderr.contains("exact"));
+    let ran = lab.provscope(&["diff", "a", "b", "--strict"]).exits(2);
+    assert!(ran.stdout.contains("a second MPI job"), "{ran}");
+}

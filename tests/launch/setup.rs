@@ -71,3 +71,24 @@ fn a_cache_with_a_space_in_its_path_can_be_preloaded_from() {
     lab.record("run", 2, &["./probe"]).succeeds();
     assert!(crate::rank_info(&lab, "run", 1).finalized);
 }
+
+#[test]
+fn a_clang_without_openmp_and_a_missing_cargo_are_named() {
+    let lab = Lab::new(Mpi::OpenMpi).env("PROVSCOPE_CLANG", "./bin/clang-77");
+    lab.write("include/llvm/Passes/PassPlugin.h", "");
+    lab.write("bin/llvm-config", "");
+    std::fs::copy("/bin/false", lab.path("bin/clang-77")).unwrap();
+    lab.run(&["env", "PATH=", PROVSCOPE, "setup"])
+        .exits(2)
+        .says("libomp-77-dev")
+        .says("install Rust");
+}
+
+#[test]
+fn a_closed_pipe_does_not_stop_it() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    lab.library();
+    let mut setup = lab.command(PROVSCOPE);
+    setup.arg("setup").stdout(std::io::pipe().unwrap().1);
+    assert!(setup.status().unwrap().success());
+}

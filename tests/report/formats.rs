@@ -1,12 +1,12 @@
 //! The four forms of the report.
 
-use std::fs::{self, File};
+use std::fs;
 
 use provscope_trace::map::{Exit, SourceFile};
 use provscope_trace::{layout, token};
 use serde_json::Value;
 
-use crate::harness::{Lab, PROVSCOPE, repo};
+use crate::harness::{Lab, repo};
 use crate::synthetic::{block, function, function_id, module, write_rank};
 use crate::{lab, script};
 
@@ -40,7 +40,7 @@ fn branching(name: &str, source: &str) -> Lab {
     lab
 }
 
-fn plain() -> Lab {
+pub fn plain() -> Lab {
     branching("clamp", "void clamp(void) {\n  if (x > 9)\n    x = 9;\n}\n")
 }
 
@@ -173,34 +173,4 @@ fn what_is_ignored_stays_counted_and_a_pattern_that_names_nothing_is_noted() {
         text.contains("nothing differs at the ignored site clamp.c:3"),
         "{text}"
     );
-}
-
-#[test]
-fn a_failed_write_is_trouble_and_keeps_the_old_report() {
-    let lab = plain();
-    lab.write("out/r.html", "old");
-    let limited = "trap '' XFSZ; ulimit -f 1; exec \"$0\" diff a b -o out/r.html";
-    lab.run(&["sh", "-c", limited, PROVSCOPE])
-        .exits(2)
-        .says("cannot write out/r.html");
-    assert_eq!(fs::read_to_string(lab.path("out/r.html")).unwrap(), "old");
-    assert_eq!(fs::read_dir(lab.path("out")).unwrap().count(), 1);
-
-    let mut diff = lab.command(PROVSCOPE);
-    let full = File::options().write(true).open("/dev/full").unwrap();
-    let ran = diff.args(["diff", "a", "b"]).stdout(full).output().unwrap();
-    assert_eq!(ran.status.code(), Some(2));
-}
-
-#[test]
-fn a_closed_pipe_keeps_the_verdict_and_needs_no_words() {
-    let lab = plain();
-    let (_, closed) = std::io::pipe().unwrap();
-    let mut diff = lab.command(PROVSCOPE);
-    let ran = diff
-        .args(["diff", "a", "b"])
-        .stdout(closed)
-        .output()
-        .unwrap();
-    assert_eq!((ran.status.code(), ran.stderr), (Some(1), Vec::new()));
 }

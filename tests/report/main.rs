@@ -5,6 +5,7 @@ mod formats;
 #[path = "../harness/mod.rs"]
 mod harness;
 mod index;
+mod output;
 mod script;
 #[allow(dead_code, reason = "each test binary uses its own part")]
 #[path = "../align/synthetic.rs"]
