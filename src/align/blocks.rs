@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use provscope_trace::calls::CallLog;
-use provscope_trace::merge::{self, Merge, Presence};
+use provscope_trace::merge::{Merge, Presence, Snapshot, Trail};
 use provscope_trace::position::LevelKind;
 use provscope_trace::stream::Stream;
 use provscope_trace::walk::{RootOrder, Walker};
@@ -13,11 +13,11 @@ use super::{Alignment, Compared, Pairing, RANK_UNITS, RankAlignment};
 use crate::parse::Rank;
 use crate::progress::{Cancelled, Progress};
 
-/// Walking this many blocks, or making this many moves, takes a few milliseconds.
-const CHECKPOINT_BLOCKS: u64 = 1 << 20;
+/// Walking this many blocks, or making this many moves, takes a millisecond or two.
+const CHECKPOINT_BLOCKS: u64 = 1 << 19;
 const CHECKPOINT_MOVES: u64 = 1 << 13;
-/// With more levels than this in all checkpoints, every second one goes.
-const MAX_CHECKPOINT_LEVELS: usize = 1 << 18;
+/// When a rank's checkpoints take more memory than this, every second one goes.
+const MAX_CHECKPOINT_BYTES: usize = 48 << 20;
 
 impl Alignment {
     /// `None` unless both ranks have blocks to compare.
@@ -53,12 +53,12 @@ pub(super) fn align(
                 [0, 1].map(|side| merge.walker(side).event().mark),
             );
         }
-        if checkpoints.offer(&merge) {
+        if checkpoints.offer(&mut merge) {
             let walked = (merge.walker(0).fraction() + merge.walker(1).fraction()) / 2.0;
             let units = ((walked * RANK_UNITS as f64) as u64).clamp(reported, RANK_UNITS);
             progress.advance(units - std::mem::replace(&mut reported, units))?;
         }
-        divergence = merge.advance(CHECKPOINT_BLOCKS);
+        divergence = merge.advance(u64::MAX);
     }
     for side in 0..2 {
         let endings = merge.walker(side).state().ended().cloned();
@@ -71,14 +71,15 @@ pub(super) fn align(
     result.blocks = Some([0, 1].map(|side| merge.walker(side).state().blocks()));
     (result.aligned, result.divergences) = (merge.aligned(), merge.divergences());
     result.pairing = Pairing::new(stretches);
-    result.checkpoints = checkpoints.states;
+    checkpoints.keep(merge.snapshot());
+    result.checkpoints = Arc::new(Trail(checkpoints.kept));
     progress.advance(RANK_UNITS - reported)
 }
 
 #[derive(Default)]
 struct Checkpoints {
-    states: Vec<merge::State>,
-    levels: usize,
+    kept: Vec<Snapshot>,
+    bytes: usize,
     /// How often the distance between checkpoints has doubled.
     thinned: u32,
     moves: u64,
@@ -87,7 +88,7 @@ struct Checkpoints {
 
 impl Checkpoints {
     /// Keeps the merge's state if enough work lies behind the last one, and says whether it did.
-    fn offer(&mut self, merge: &Merge) -> bool {
+    fn offer(&mut self, merge: &mut Merge) -> bool {
         let states = [0, 1].map(|side| merge.walker(side).state());
         let blocks = states[0].blocks().max(states[1].blocks());
         self.moves += 1;
@@ -97,17 +98,17 @@ impl Checkpoints {
             return false;
         }
         (self.moves, self.blocks_at_last) = (0, blocks);
-        self.levels += states[0].depth() + states[1].depth();
-        self.states.push(merge.state());
-        if self.levels > MAX_CHECKPOINT_LEVELS && self.states.len() >= 8 {
-            self.states = std::mem::take(&mut self.states)
-                .into_iter()
-                .step_by(2)
-                .collect();
-            let walkers = self.states.iter().flat_map(|state| &state.walkers);
-            self.levels = walkers.map(|walker| walker.depth()).sum();
-            self.thinned += 1;
+        self.keep(merge.snapshot());
+        if self.bytes > MAX_CHECKPOINT_BYTES {
+            (self.bytes, self.thinned) = (0, self.thinned + 1);
+            let all = std::mem::take(&mut self.kept).into_iter();
+            all.skip(1).step_by(2).for_each(|it| self.keep(it));
         }
         true
+    }
+
+    fn keep(&mut self, snapshot: Snapshot) {
+        self.bytes += snapshot.bytes_after(self.kept.last());
+        self.kept.push(snapshot);
     }
 }

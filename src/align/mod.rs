@@ -11,6 +11,7 @@ pub mod describe;
 pub mod findings;
 pub mod messages;
 mod navigator;
+mod numbers;
 pub mod origins;
 mod pairing;
 mod polls;
@@ -35,7 +36,8 @@ use cache::Cache;
 pub use caveats::Caveat;
 pub use describe::Place;
 pub use findings::{Findings, Verdict};
-pub use navigator::{Coverage, Navigator, Parting, Step, Target};
+pub use navigator::{Coverage, Navigator, Parting, Sought, Step, Target};
+pub use numbers::Numbers;
 pub use pairing::{Pairing, Stretch};
 pub use provscope_trace::merge::{Kind, Presence};
 pub use sites::{Occurrence, SiteTally, Spread};
@@ -81,7 +83,7 @@ pub struct RankAlignment {
     pub pairing: Pairing,
     pub messages: messages::Differences,
     pub caveats: Vec<Caveat>,
-    checkpoints: Vec<merge::State>,
+    checkpoints: Arc<merge::Trail>,
     look_ups: origins::LookUps,
     /// See [`origins::first_rescheduled`].
     rescheduled: Option<u64>,
@@ -101,7 +103,7 @@ impl RankAlignment {
             pairing: Pairing::default(),
             messages: messages::Differences::default(),
             caveats: caveats::stated(ranks),
-            checkpoints: Vec::new(),
+            checkpoints: Arc::default(),
             look_ups: origins::LookUps::default(),
             rescheduled: None,
         }

@@ -3,7 +3,6 @@
 use provscope_trace::calls::{Call, OpId, Operation, Outcome, Payload};
 use rustc_hash::FxHashSet;
 
-use super::keys::Direction;
 use super::ledger::Ledger;
 use crate::align::origins::Anchor;
 use crate::align::{Alignment, messages};
@@ -17,7 +16,7 @@ pub fn sender(
     progress: &Progress,
 ) -> Result<Option<(u32, Anchor)>, Cancelled> {
     progress.begin("following the cause", ledger.differing.below(calls));
-    while let Some(index) = ledger.differing.nearest(&(0..calls), Direction::Back) {
+    while let Some(index) = ledger.differing.last_in(&(0..calls)) {
         calls = index;
         let partner = alignment.ranks[rank as usize].pairing.partner(0, index);
         let pair = partner.and_then(|it| ledger.call(0, index).ok().zip(ledger.call(1, it).ok()));

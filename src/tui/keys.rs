@@ -1,8 +1,11 @@
 //! The one table of keys. It gives the dispatch, the footer, the help and the manual's table.
 
+use std::ops::Range;
+
 use crossterm::event::KeyCode::{self, Char};
 use crossterm::event::{KeyEvent, KeyModifiers};
 
+use crate::align::Numbers;
 use View::{Messages, Overview, Sites, Trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +32,14 @@ impl Direction {
         match self {
             Self::Forward => Some(index + 1).filter(|next| *next < len),
             Self::Back => index.checked_sub(1),
+        }
+    }
+
+    /// The first of the numbers that is met on going through a range this way.
+    pub fn nearest(self, numbers: &Numbers, within: &Range<u64>) -> Option<u64> {
+        match self {
+            Self::Forward => numbers.first_in(within),
+            Self::Back => numbers.last_in(within),
         }
     }
 }

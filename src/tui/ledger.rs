@@ -8,8 +8,7 @@ use std::ops::Range;
 use provscope_trace::calls::{Call, CallLog, Cursor};
 
 use super::keys::Direction;
-use super::landmarks::Numbers;
-use crate::align::Pairing;
+use crate::align::{Numbers, Pairing};
 use crate::progress::{Cancelled, Progress};
 
 /// Identical pairs that stay in sight on either side of a fold.
@@ -51,27 +50,16 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn new(logs: [CallLog; 2], pairing: &Pairing, differing: Numbers) -> Self {
-        let mut ledger = Self {
-            segments: segments(logs.each_ref().map(CallLog::len), pairing),
+        let segments = segments(logs.each_ref().map(CallLog::len), pairing);
+        Self {
             logs: logs.each_ref().map(CallLog::cursor),
+            differences: differences(&segments, &differing),
+            segments,
             differing,
-            differences: Numbers::default(),
             folds: false,
             unfolded: Vec::new(),
             cursor: 0,
-        };
-        let segments = ledger.segments.iter();
-        ledger.differences = Numbers::new(segments.flat_map(|it| ledger.differences_in(it)));
-        ledger
-    }
-
-    fn differences_in(&self, segment: &Segment) -> Vec<Range<u64>> {
-        let Range { start, end } = segment.slots;
-        let [Some(first), Some(_)] = segment.first else {
-            return std::iter::once(start..start + 1).collect();
-        };
-        let calls = self.differing.ranges_in(first..first + end - start);
-        (calls.map(|calls| calls.start - first + start..calls.end - first + start)).collect()
+        }
     }
 
     pub fn len(&self) -> u64 {
@@ -153,8 +141,8 @@ impl Ledger {
     pub fn next_difference(&mut self, direction: Direction) -> Option<u64> {
         let Range { start, end } = self.current()?.slots;
         match direction {
-            Direction::Forward => self.differences.nearest(&(end..u64::MAX), direction),
-            Direction::Back => self.differences.nearest(&(0..start), direction),
+            Direction::Forward => self.differences.first_in(&(end..u64::MAX)),
+            Direction::Back => self.differences.last_in(&(0..start)),
         }
     }
 
@@ -218,8 +206,8 @@ impl Ledger {
             return None;
         }
         let Range { start, end } = segment.slots;
-        let previous = self.differences.nearest(&(start..slot), Direction::Back);
-        let next = self.differences.nearest(&(slot..end), Direction::Forward);
+        let previous = self.differences.last_in(&(start..slot));
+        let next = self.differences.first_in(&(slot..end));
         let (start, end) = (previous.map_or(start, |it| it + 1), next.unwrap_or(end));
         if end - start <= 2 * CONTEXT + 1 {
             return None;
@@ -241,6 +229,21 @@ impl Ledger {
         }
         slots
     }
+}
+
+fn differences(segments: &[Segment], differing: &Numbers) -> Numbers {
+    let mut slots = Numbers::default();
+    for segment in segments {
+        let Range { start, end } = segment.slots;
+        let [Some(first), Some(_)] = segment.first else {
+            slots.push(start..start + 1);
+            continue;
+        };
+        for calls in differing.ranges_in(first..first + end - start) {
+            slots.push(calls.start - first + start..calls.end - first + start);
+        }
+    }
+    slots
 }
 
 /// In the first run's order. The second run's own calls follow the pair that they followed there.

@@ -8,7 +8,6 @@ mod app;
 mod cause;
 mod driver;
 pub mod keys;
-mod landmarks;
 mod ledger;
 mod outline;
 mod paint;

@@ -6,14 +6,14 @@ use anyhow::{Context, Result};
 use provscope_trace::position::LevelKind;
 
 use super::keys::Direction;
-use super::landmarks::{Landmarks, Numbers};
 use super::ledger::Ledger;
-use super::outline::{Outline, Shape};
+use super::outline::{Landmarks, Outline, Shape};
 use crate::align::findings::{Site, ignore};
 use crate::align::origins::Anchor;
 use crate::align::{
-    Alignment, Findings, Kind, Navigator, Place, Presence, SiteTally, Step, Target, messages,
+    Alignment, Findings, Kind, Navigator, Numbers, Place, Presence, SiteTally, Step, Target,
 };
+use crate::parse::Rank;
 use crate::progress::Progress;
 
 pub struct OpenRank {
@@ -42,18 +42,22 @@ impl OpenRank {
     pub fn new(findings: &Findings, number: u32, progress: &Progress) -> Result<Self> {
         let alignment = &findings.alignment;
         let aligned = &alignment.ranks[number as usize];
-        let differing = Numbers::new(messages::differing_calls(alignment, number));
+        let differing = aligned.messages.differing.clone();
+        let open = |side: usize| match aligned.blocks {
+            Some(_) => alignment.runs[side].rank(number),
+            None => alignment.runs[side].rank_without_blocks(number),
+        };
+        let opened: [Rank; 2] = rayon::join(|| open(0), || open(1)).into();
         let mut outline = None;
-        if let Some(mut navigator) = Navigator::new(alignment, number) {
+        if let Some(mut navigator) = Navigator::of_opened(alignment, number, &opened) {
             let landmarks = Landmarks {
                 significant: significant(findings, number, &mut navigator, progress)?,
-                polls: Numbers::new(aligned.polls.iter().cloned()),
                 differing: differing.clone(),
             };
             let start = navigator.seek(&Target::default());
             outline = Outline::new(navigator, landmarks, start);
         }
-        let [first, second] = (alignment.runs.each_ref()).map(|it| it.rank_without_blocks(number));
+        let [first, second] = opened;
         let logs = first.calls.zip(second.calls);
         Ok(Self {
             number,
@@ -156,7 +160,7 @@ impl OpenRank {
             Direction::Forward => before + u64::from(self.divergence().is_some())..u64::MAX,
             Direction::Back => 0..before,
         };
-        outline.landmarks().significant.nearest(&within, direction)
+        direction.nearest(&outline.landmarks().significant, &within)
     }
 
     /// The number of the divergence that the outline's cursor is on.

@@ -15,7 +15,7 @@ use crate::printable::printable;
 const TAB_WIDTH: usize = 4;
 /// No pane is this wide, and generated code can have lines of megabytes.
 const MAX_COLUMNS: usize = 500;
-const LINES_PER_SLICE: usize = 256;
+const LINES_PER_SLICE: usize = 16;
 
 const C_KEYWORDS: &str = "auto|bool|break|case|catch|char|class|const|constexpr|continue|default|\
     delete|do|double|else|enum|extern|false|float|for|goto|if|inline|int|long|namespace|new|\
@@ -71,16 +71,17 @@ impl SourceFile {
         }
     }
 
-    /// Works towards the line with this index, and says whether it has got there.
-    pub fn highlight_towards(&mut self, end: usize) -> bool {
+    pub fn is_highlighted_to(&self, end: usize) -> bool {
+        self.highlighted >= end.min(self.lines.len())
+    }
+
+    pub fn highlight_a_slice(&mut self) {
         let rules = if self.is_fortran { &FORTRAN } else { &C };
         let highlighter = (self.highlighter).get_or_insert_with(|| Highlighter::clone(rules));
-        let end = end.min(self.lines.len());
-        for line in (self.lines[..end].iter().skip(self.highlighted)).take(LINES_PER_SLICE) {
+        for line in self.lines[self.highlighted..].iter().take(LINES_PER_SLICE) {
             highlighter.append(line);
             self.highlighted += 1;
         }
-        self.highlighted >= end
     }
 
     /// The spaces that all these lines begin with, blank ones aside.

@@ -1,14 +1,17 @@
 //! Runs far larger than their record: nothing may recurse on the trace or walk a counted loop.
 
-use provscope::align::{Kind, Navigator, Target};
+use provscope::align::{Kind, Navigator, Sought, Target};
+use provscope::progress::Progress;
 use provscope_trace::map::{Callee, Exit, Module};
+use provscope_trace::stream::Ending;
+use provscope_trace::walk::Watch;
 use provscope_trace::{position, token};
 use tempfile::TempDir;
 
 use crate::properties::align;
 use crate::synthetic::{block, function, function_id, module, write_rank};
 
-fn write_pair(module: &Module, mut tokens: impl FnMut(u64, &mut Vec<u8>)) -> TempDir {
+pub fn write_pair(module: &Module, mut tokens: impl FnMut(u64, &mut Vec<u8>)) -> TempDir {
     let directory = TempDir::new().unwrap();
     for (name, side) in [("a", 0), ("b", 1)] {
         let mut bytes = Vec::new();
@@ -55,12 +58,12 @@ fn recursion_100_000_deep_diverges_at_its_bottom() {
         .unwrap()
         .divergence(0)
         .unwrap();
-    assert_eq!(step.position(), site.first.position);
+    assert_eq!(step.position().to_vec(), site.first.position);
 }
 
 #[test]
-fn a_loop_of_ten_billion_iterations_diverges_in_its_last() {
-    const ITERATIONS: u64 = 10_000_000_000;
+fn a_loop_of_a_trillion_iterations_diverges_in_its_last() {
+    const ITERATIONS: u64 = 1_000_000_000_000;
     let main = vec![
         block(1, &[], Exit::Jump(1)),
         block(2, &[], Exit::Decide(vec![2, 3])),
@@ -77,7 +80,40 @@ fn a_loop_of_ten_billion_iterations_diverges_in_its_last() {
     assert_eq!((rank.divergences, rank.sites[0].kind), (1, Kind::Loop));
     let parted_at = &rank.sites[0].first.position;
     assert!(position::iterations(parted_at).eq([ITERATIONS]));
-    let target = Target::iteration(&parted_at[..2], 1_234_567_890);
-    let step = Navigator::new(&alignment, 0).unwrap().seek(&target);
+    let iteration = position::Key {
+        count: 1_234_567_890,
+        ..parted_at[1].key
+    };
+    let target = Target::within(&parted_at[..1].into(), iteration);
+    let mut navigator = Navigator::new(&alignment, 0).unwrap();
+    let step = navigator.seek(&target);
     assert_eq!(step.blocks, [2 * 1_234_567_890 - 1; 2]);
+
+    let header = Sought {
+        blocks: Watch::new(&alignment.program, [parted_at[1].node]),
+        calls: Vec::new(),
+    };
+    let last = navigator.find_before(&Target::end(), &header, &Progress::default());
+    assert_eq!(last.unwrap().unwrap().blocks[1], 4 * ITERATIONS - 1);
+}
+
+#[test]
+fn a_call_index_below_zero_is_damage() {
+    let module = module(vec![function(
+        "main",
+        vec![
+            block(1, &[], Exit::Decide(vec![1, 1])),
+            block(2, &[], Exit::Return),
+        ],
+        &[],
+    )]);
+    let directory = write_pair(&module, |_, bytes| {
+        token::push(bytes, token::CALL_SHIFT, u64::MAX);
+        token::push_decision(bytes, 0);
+    });
+    let endings = &align(directory.path()).ranks[0].endings;
+    assert!(
+        matches!(endings, [Ending::Broken(_), Ending::Broken(_)]),
+        "{endings:?}"
+    );
 }

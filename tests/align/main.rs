@@ -6,6 +6,7 @@ mod deep;
 #[path = "../harness/mod.rs"]
 mod harness;
 mod model;
+mod navigator;
 mod polls;
 mod properties;
 mod synthetic;

@@ -5,14 +5,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use provscope::align::{Alignment, Navigator, Presence, Step, Target};
+use provscope::align::{Alignment, Presence};
 use provscope::parse;
 use provscope::progress::Progress;
 use provscope_trace::calls::{Call, Function};
 use provscope_trace::follow::Follower;
 use provscope_trace::map::Module;
 use provscope_trace::merge::Merge;
-use provscope_trace::position::{self, LevelKind};
+use provscope_trace::position;
 use provscope_trace::token;
 use provscope_trace::walk::{RootOrder, Walker};
 use tempfile::TempDir;
@@ -30,15 +30,22 @@ pub fn align(directory: &Path) -> Arc<Alignment> {
     Arc::new(Alignment::new(runs.unwrap(), &progress).unwrap())
 }
 
-struct Case<'a> {
-    seed: u64,
+pub fn walkers(alignment: &Alignment) -> [Walker; 2] {
+    alignment.runs.each_ref().map(|run| {
+        let blocks = run.rank(0).blocks.unwrap();
+        Walker::new(alignment.program.clone(), blocks, RootOrder::ByName)
+    })
+}
+
+pub struct Case<'a> {
+    pub seed: u64,
     rng: Rng,
     module: &'a Module,
     runs: [Execution<'a>; 2],
-    alignment: Arc<Alignment>,
+    pub alignment: Arc<Alignment>,
 }
 
-fn for_each_case(seeds: u64, check: impl Fn(Case)) {
+pub fn for_each_case(seeds: u64, check: impl Fn(Case)) {
     let mut divergences = 0;
     for seed in 0..seeds {
         let mut rng = Rng::with_seed(seed);
@@ -72,11 +79,7 @@ fn for_each_case(seeds: u64, check: impl Fn(Case)) {
 
 impl Case<'_> {
     fn merge(&self) -> Merge {
-        let walker = |run: &parse::Run| {
-            let blocks = run.rank(0).blocks.unwrap();
-            Walker::new(self.alignment.program.clone(), blocks, RootOrder::ByName)
-        };
-        Merge::start(self.alignment.runs.each_ref().map(walker)).0
+        Merge::start(walkers(&self.alignment)).0
     }
 
     /// Every event of the merge, by single steps.
@@ -191,59 +194,11 @@ fn fast_moves_of_any_length_end_in_a_state_that_stepping_reaches() {
         };
         let position = |merge: &Merge| merge.leader().map(Walker::position);
         while fast.leader().is_some() {
-            fast.advance(case.rng.u64(1..30));
+            fast.advance([case.rng.u64(1..30), u64::MAX][usize::from(case.rng.u8(..8) == 0)]);
             while plain.leader().is_some() && position(&plain) != position(&fast) {
                 plain.step();
             }
             assert_eq!(facts(&fast), facts(&plain), "seed {}", case.seed);
-        }
-    });
-}
-
-#[test]
-fn the_navigator_lands_where_stepping_does() {
-    for_each_case(40, |mut case| {
-        let stepped = case.stepped();
-        let mut navigator = Navigator::new(&case.alignment, 0).unwrap();
-        let is = |step: Option<Step>, index: usize| {
-            let step = step.filter(|step| step.presence != Presence::Neither);
-            let found = step.map(|step| {
-                (
-                    step.presence,
-                    step.position().to_vec(),
-                    step.parting.is_some(),
-                )
-            });
-            assert_eq!(found.as_ref(), stepped.get(index), "seed {}", case.seed);
-        };
-        for _ in 0..20 {
-            let index = case.rng.usize(..stepped.len());
-            let at = &stepped[index].1;
-            is(Some(navigator.seek(&Target::at(at))), index);
-            is(navigator.before(&Target::at(at)), index.wrapping_sub(1));
-            let around = &at[..case.rng.usize(1..=at.len())];
-            let inside = |step: &&(_, Vec<_>, _)| {
-                position::keys(&step.1)
-                    .take(around.len())
-                    .eq(position::keys(around))
-            };
-            is(
-                Some(navigator.seek(&Target::after(around))),
-                index + stepped[index..].iter().take_while(inside).count(),
-            );
-        }
-        let partings = (0..stepped.len()).filter(|&index| stepped[index].2);
-        for (index, ordinal) in partings.zip(0..10) {
-            is(navigator.divergence(ordinal), index);
-        }
-        for side in 0..2 {
-            let is_call = |&index: &usize| {
-                stepped[index].0.includes(side)
-                    && stepped[index].1.last().unwrap().kind == LevelKind::Mpi
-            };
-            for (index, call) in (0..stepped.len()).filter(is_call).zip(0..10) {
-                is(navigator.call(side, call), index);
-            }
         }
     });
 }

@@ -62,7 +62,7 @@ pub fn compare_edited(repository: &Path, input: &[u8]) -> Result<()> {
     let alignment = Arc::new(Alignment::new(runs, &progress)?);
     for mut navigator in (0..3).filter_map(|rank| Navigator::new(&alignment, rank)) {
         navigator.divergence(0);
-        navigator.before(&Target::after(&[]));
+        navigator.before(&Target::end());
     }
     let findings = Findings::new(&alignment, &[]);
     let save = |format| report::save(&findings, format, &scratch.path().join("report"));

@@ -67,7 +67,7 @@ pub fn divergences(lab: &Lab, runs: [&str; 2]) -> Vec<Divergence> {
         Divergence {
             line: place.line.unwrap_or(0),
             kind: parting.kind,
-            iterations: position::iterations(step.position()).collect(),
+            iterations: position::iterations(&step.position().to_vec()).collect(),
         }
     };
     steps.map(describe).collect()

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use provscope::align::Alignment;
-use provscope::align::messages::{differing_calls, other_end};
+use provscope::align::messages::other_end;
 use provscope::progress::Progress;
 use provscope_trace::calls::{Call, Envelope, Function, OpId, Operation, Outcome, Peer};
 use provscope_trace::layout;
@@ -168,8 +168,8 @@ fn messages_match_by_tag_and_in_the_order_that_receives_were_posted() {
         [0, 1, 2].map(|call| end(1, call)),
         [0, 1, 2].map(|call| (0, call))
     );
-    let differing = differing_calls(&alignment, 0).into_iter().flatten();
-    assert_eq!(differing.collect::<Vec<_>>(), [2]);
+    let differing = &alignment.ranks[0].messages.differing;
+    assert!(differing.ranges_in(0..u64::MAX).flatten().eq([2]));
     assert_eq!(lab.diff("a", "b")["origins"][0]["rank"], 1);
 }
 

@@ -118,7 +118,7 @@ impl Viewer {
         let mut step = self.app.position().expect("a rank is open").clone();
         step.offsets = [0; 2];
         let next = (step.parting.iter_mut()).flat_map(|parting| parting.next.iter_mut().flatten());
-        (step.positions.iter_mut().flatten().chain(next)).for_each(|level| level.mark = 0);
+        next.for_each(|level| level.mark = 0);
         step
     }
 

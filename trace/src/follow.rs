@@ -13,8 +13,6 @@ use crate::program::{LoadedModule, Program};
 use crate::stream::{Ending, Piece, Pieces};
 use crate::walk::{RootOrder, Walker};
 
-const BUDGET: u64 = 1 << 20;
-
 /// Loads the original's maps, which only a replay that departs needs.
 pub type ModuleLoader = Box<dyn FnOnce() -> Vec<LoadedModule> + Send>;
 
@@ -83,7 +81,7 @@ impl Follower {
                 .latest
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner) = piece;
-            while apart.live.offset() < end && apart.live.run_on(BUDGET) {}
+            while apart.live.offset() < end && apart.live.run_on(u64::MAX) {}
         }
         self.offset += bytes.len() as u64;
     }
@@ -173,7 +171,7 @@ impl Apart {
         while original.state().ended().is_none() {
             common = common.min(original.take_untouched());
             match merge::order(original, live, &mut common) {
-                Ordering::Less => merge::catch_up(original, live.level(common), common, BUDGET),
+                Ordering::Less => merge::catch_up(original, live.level(common), common, u64::MAX),
                 Ordering::Equal => return Some(original),
                 Ordering::Greater => break,
             };

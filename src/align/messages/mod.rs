@@ -14,14 +14,11 @@ mod stop;
 mod streaks;
 mod tracker;
 
-use std::ops::Range;
-
-use provscope_trace::calls::{Call, CallLog};
+use provscope_trace::calls::CallLog;
 use provscope_trace::stream::Ending;
 use serde::{Deserialize, Serialize};
 
-use super::sites::push_ordinal;
-use super::{Alignment, Place, RankAlignment};
+use super::{Numbers, Place, RankAlignment};
 use crate::parse::{Rank, Run};
 use comparison::Comparison;
 
@@ -34,6 +31,8 @@ pub use streaks::{Moment, Recent, Streak};
 pub struct Differences {
     /// Operations that differ, or that only one run has.
     pub count: u64,
+    /// The calls in the first run's log that did something else than their partners.
+    pub differing: Numbers,
     /// How often each poll found something in one run only.
     pub polls: Vec<([Place; 2], u64)>,
     /// Whether a payload had no hash, so that it could not be compared.
@@ -55,14 +54,18 @@ pub(super) fn compare(runs: &[Run; 2], ranks: &[Rank; 2], result: &mut RankAlign
         return;
     };
     let mut comparison = Comparison::new(logs, &result.sites);
+    let mut differing = Numbers::default();
     let damage = pairs::visit(logs, &result.pairing, |next, calls| {
-        comparison.visit(next, calls);
+        if comparison.visit(next, calls) && calls.iter().all(Option::is_some) {
+            differing.push(next[0]..next[0] + 1);
+        }
     });
     let halts = [0, 1].map(|side| {
         let halted = stop::ended_badly(ranks, side, &result.endings[side]);
         halted.then(|| Halt::of(&runs[side], &ranks[side], comparison.operations(), side))
     });
     result.messages = Differences {
+        differing,
         halts,
         ..comparison.finish(runs)
     };
@@ -73,22 +76,4 @@ pub(super) fn compare(runs: &[Run; 2], ranks: &[Rank; 2], result: &mut RankAlign
 
 pub(super) fn logs(ranks: &[Rank; 2]) -> Option<[&CallLog; 2]> {
     Some([ranks[0].calls.as_ref()?, ranks[1].calls.as_ref()?])
-}
-
-/// The calls in the first run's log that did something else than their partners. It reads both logs.
-pub fn differing_calls(alignment: &Alignment, rank: u32) -> Vec<Range<u64>> {
-    let aligned = &alignment.ranks[rank as usize];
-    let mut differing = Vec::new();
-    let ranks = (alignment.runs.each_ref()).map(|run| run.rank_without_blocks(rank));
-    let Some(logs) = logs(&ranks).filter(|_| aligned.messages.count > 0) else {
-        return differing;
-    };
-    let mut comparison = Comparison::new(logs, &[]);
-    // Damage was reported when the rank was aligned.
-    _ = pairs::visit(logs, &aligned.pairing, |next, calls: [Option<&Call>; 2]| {
-        if comparison.visit(next, calls) && calls.iter().all(Option::is_some) {
-            push_ordinal(&mut differing, next[0]);
-        }
-    });
-    differing
 }

@@ -1,105 +1,139 @@
 //! Which instructions each run executed in one call or iteration, its inner loops included and its
-//! callees not. That may take a long walk, so it is done a slice at a time.
+//! callees not.
+//!
+//! That may take a long walk, so it is done a slice at a time. The walkers stop only for what they
+//! have not seen yet, and pass long calls by checkpoints.
 
-use std::sync::Arc;
+use std::time::Instant;
 
-use provscope_trace::position::{self, Level, LevelKind, Node};
-use provscope_trace::walk::{self, Walker};
+use provscope_trace::merge::Snapshot;
+use provscope_trace::position::{Level, LevelKind, Node, Position};
+use provscope_trace::program::Program;
+use provscope_trace::walk::{self, Walker, Watch};
 use rustc_hash::FxHashSet;
 
 use super::{Navigator, Target};
-use crate::align::RankAlignment;
-
-/// Blocks of a callee that one move passes.
-const STRIDE: u64 = 1 << 14;
-/// A slice is this many blocks, which takes about a millisecond.
-const SLICE: u64 = 1 << 17;
-const BLOCKS_PER_STEP: u64 = 16;
 
 pub struct Coverage {
     /// For each run, the block starts and calls that it has been seen to execute.
     pub nodes: [FxHashSet<Node>; 2],
-    rank: Arc<RankAlignment>,
     /// Of the runs that are still inside.
-    walkers: [Option<Walker>; 2],
+    walks: [Option<Walk>; 2],
+}
+
+/// One run's way through the call or iteration.
+struct Walk {
+    side: usize,
+    at: walk::Snapshot,
     depth: usize,
-    /// The innermost levels of the call or iteration in each run, which tell it from any other.
-    signatures: [Vec<Level>; 2],
+    /// The innermost levels of the call or iteration, which tell it from any other.
+    signature: Vec<Level>,
+    unseen: Watch,
 }
 
 impl Navigator {
     /// Starts on the call or iteration that is the last of `levels`.
-    pub fn coverage(&mut self, levels: &[Level]) -> Coverage {
-        self.seek(&Target::at(levels));
-        let walkers = [0, 1].map(|side| {
-            let walker = self.merge.walker(side);
-            let around = walker.state().stack().get(..levels.len())?;
-            (walker.state().ended().is_none() && position::compare(around, levels).is_eq())
-                .then(|| walker.clone())
-        });
-        let frame = levels.iter().rposition(|it| it.kind == LevelKind::Frame);
-        let signature = |walker: &Walker| {
-            walker.state().stack()[frame.unwrap_or(0).saturating_sub(1)..levels.len()].to_vec()
-        };
+    pub fn coverage(&mut self, levels: &Position) -> Coverage {
+        self.go_to(&Target::at(levels));
+        let [first, second] = self.merge.snapshot().walkers;
         Coverage {
             nodes: Default::default(),
-            rank: self.rank.clone(),
-            signatures: (walkers.each_ref()).map(|it| it.as_ref().map_or(Vec::new(), signature)),
-            walkers,
-            depth: levels.len(),
+            walks: [(0, first), (1, second)]
+                .map(|(side, at)| Walk::new(&self.program, side, at, levels)),
         }
+    }
+
+    /// Makes at least one move in each run, and more until the deadline.
+    pub fn cover(&mut self, coverage: &mut Coverage, deadline: Instant) {
+        let checkpoints = &self.checkpoints.0;
+        let go_on = |walk: &mut Option<Walk>, walker: &mut Walker, nodes: &mut FxHashSet<Node>| {
+            walk.take_if(|walk| !walk.go_on(walker, checkpoints, nodes, deadline));
+        };
+        let Coverage {
+            walks: [first_walk, second_walk],
+            nodes: [first_nodes, second_nodes],
+        } = coverage;
+        self.merge.lend_walkers(|[first, second]| {
+            rayon::join(
+                || go_on(first_walk, first, first_nodes),
+                || go_on(second_walk, second, second_nodes),
+            )
+        });
     }
 }
 
 impl Coverage {
     pub fn is_complete(&self) -> bool {
-        self.walkers.iter().all(Option::is_none)
+        self.walks.iter().all(Option::is_none)
+    }
+}
+
+impl Walk {
+    /// `None` unless the run is at the start of `levels`.
+    fn new(program: &Program, side: usize, at: walk::Snapshot, levels: &Position) -> Option<Self> {
+        (!at.has_ended() && at.stack().starts_with(levels)).then_some(())?;
+        let own = at.stack().prefix(levels.len());
+        let loops = own.outwards().position(|it| it.kind == LevelKind::Frame)?;
+        let mut signature: Vec<_> = own.outwards().take(loops + 2).collect();
+        let blocks = program.blocks(signature[loops].function);
+        let nodes = blocks.flat_map(|(start, block)| start.0..=start.0 + block.calls.len() as u32);
+        signature.reverse();
+        Some(Self {
+            side,
+            at,
+            depth: levels.len(),
+            signature,
+            unseen: Watch::new(program, nodes.map(Node)),
+        })
     }
 
-    pub fn walk_a_slice(&mut self) {
-        for side in 0..2 {
-            let mut effort = 0;
-            while let Some(mut walker) = self.walkers[side].take_if(|_| effort < SLICE) {
-                effort += self.move_on(side, &mut walker);
-                self.walkers[side] = self.is_inside(side, walker.state()).then_some(walker);
+    /// Says whether there is more to walk.
+    fn go_on(
+        &mut self,
+        walker: &mut Walker,
+        checkpoints: &[Snapshot],
+        nodes: &mut FxHashSet<Node>,
+        deadline: Instant,
+    ) -> bool {
+        walker.restore(&self.at);
+        loop {
+            nodes.insert(self.move_on(walker, checkpoints));
+            let around = walker.state().stack().get(..self.depth);
+            let is_inside = around.is_some_and(|it| it.ends_with(&self.signature));
+            if !is_inside || walker.state().ended().is_some() {
+                return false;
+            }
+            if Instant::now() > deadline {
+                self.at = walker.snapshot();
+                return true;
             }
         }
     }
 
-    /// Notes where the walker is and moves it. Gives the cost, in blocks.
-    fn move_on(&mut self, side: usize, walker: &mut Walker) -> u64 {
+    /// Gives the instruction that the walker was at, or under.
+    fn move_on(&mut self, walker: &mut Walker, checkpoints: &[Snapshot]) -> Node {
         let inner = &walker.state().stack()[self.depth..];
         let Some(loops) = inner.iter().position(|it| it.kind == LevelKind::Frame) else {
-            self.nodes[side].insert(walker.event().node);
-            walker.step();
-            return BLOCKS_PER_STEP;
+            let node = walker.event().node;
+            self.unseen.remove(node);
+            walker.run_to(&self.unseen, self.depth, u64::MAX);
+            return node;
         };
-        self.nodes[side].insert(inner[loops].node);
-        let callee = self.depth + loops;
-        if let Some(state) = self.last_checkpoint_in(side, walker.state(), callee) {
-            walker.restore(state);
+        let (node, callee) = (inner[loops].node, self.depth + loops);
+        self.unseen.remove(node);
+        self.pass_checkpoints(walker, checkpoints, callee);
+        walker.leave(callee, false, u64::MAX);
+        node
+    }
+
+    /// Goes to the last checkpoint that is still in the walker's frame at `depth`.
+    fn pass_checkpoints(&self, walker: &mut Walker, all: &[Snapshot], depth: usize) {
+        let now = walker.snapshot();
+        let later =
+            &all[all.partition_point(|it| it.walkers[self.side].blocks() <= now.blocks())..];
+        let is_inside = |it: &Snapshot| it.walkers[self.side].stack().shared(now.stack()) > depth;
+        if later.first().is_some_and(is_inside) {
+            walker.restore(&later[later.partition_point(is_inside) - 1].walkers[self.side]);
         }
-        let before = walker.state().blocks();
-        walker.leave(callee, false, STRIDE);
-        BLOCKS_PER_STEP + walker.state().blocks() - before
-    }
-
-    /// The last checkpoint after `now` that is still in its frame at `depth`.
-    fn last_checkpoint_in(
-        &self,
-        side: usize,
-        now: &walk::State,
-        depth: usize,
-    ) -> Option<&walk::State> {
-        let all = &self.rank.checkpoints;
-        let later = &all[all.partition_point(|it| it.walkers[side].blocks() <= now.blocks())..];
-        let frame = &now.stack()[..=depth];
-        let inside = later.partition_point(|it| it.walkers[side].stack().starts_with(frame));
-        Some(&later[..inside].last()?.walkers[side])
-    }
-
-    fn is_inside(&self, side: usize, state: &walk::State) -> bool {
-        let around = state.stack().get(..self.depth);
-        state.ended().is_none() && around.is_some_and(|it| it.ends_with(&self.signatures[side]))
     }
 }

@@ -1,16 +1,46 @@
 //! The questions that no checkpoint can answer, and that walk a stretch of the run.
+//!
+//! A search needs no alignment, so each run is walked by itself, on a core of its own, from one
+//! checkpoint to the next.
 
 use std::ops::Range;
 
-use provscope_trace::position::Level;
+use provscope_trace::calls::Function;
+use provscope_trace::merge::Snapshot;
+use provscope_trace::position::{Level, LevelKind, Position};
+use provscope_trace::walk::{self, Walker, Watch};
 
-use super::{Navigator, Sight, Step, Target};
+use super::{Navigator, Step, Target};
 use crate::align::SiteTally;
 use crate::align::sites::push_ordinal;
 use crate::progress::{Cancelled, Progress};
 
-/// Blocks between two reports of progress.
-const STRETCH: u64 = 1 << 18;
+/// The events that a search stops at.
+pub struct Sought {
+    pub blocks: Watch,
+    pub calls: Vec<Function>,
+}
+
+impl Sought {
+    pub fn matches(&self, event: &Level) -> bool {
+        match event.kind {
+            LevelKind::Block => self.blocks.contains(event.node),
+            _ => (event.mpi_function()).is_some_and(|it| self.calls.contains(&it)),
+        }
+    }
+
+    /// One run's first match from `from` on, and before `to`.
+    fn first_of(&self, walker: &mut Walker, [from, to]: [&walk::Snapshot; 2]) -> Option<Position> {
+        let program = walker.program().clone();
+        walker.restore(from);
+        while !self.matches(&walker.event()) {
+            let left = to.blocks().checked_sub(walker.state().blocks())?;
+            walker.run_to(&self.blocks, 0, left + 1).then_some(())?;
+        }
+        let found = walker.snapshot().position(&program)?;
+        (to.position(&program).is_none_or(|to| found < to)).then_some(found)
+    }
+}
 
 impl Navigator {
     /// The numbers of a site's divergences, rising.
@@ -23,13 +53,13 @@ impl Navigator {
         push_ordinal(&mut ordinals, site.first.ordinal);
         if missing > 0 {
             progress.begin("finding the site's divergences", missing);
-            self.first_where(|sight| sight.divergences > site.first.ordinal);
+            self.go_to_first(|at| at.divergences > site.first.ordinal);
         }
         while missing > 0 && self.merge.leader().is_some() {
             let ordinal = self.merge.divergences();
-            let found = self.merge.advance(STRETCH).is_some_and(|divergence| {
+            let found = self.merge.advance(u64::MAX).is_some_and(|divergence| {
                 (divergence.kind, Some(divergence.site)) == (site.kind, site.nodes)
-                    && !self.rank.is_poll(ordinal)
+                    && !self.polls.contains(ordinal)
             });
             if found {
                 push_ordinal(&mut ordinals, ordinal);
@@ -40,81 +70,92 @@ impl Navigator {
         Ok(ordinals)
     }
 
-    /// The first event after `target` that is `wanted` in a run that has it.
+    /// The first event after `target` that is sought in a run that has it.
     pub fn find_after(
         &mut self,
         target: &Target,
-        wanted: impl Fn(&Level) -> bool,
+        sought: &Sought,
         progress: &Progress,
     ) -> Result<Option<Step>, Cancelled> {
-        self.seek(target);
-        let mut reported = self.length();
-        progress.begin("searching", self.rank.length().saturating_sub(reported));
-        while self.merge.leader().is_some() {
-            if self.stands_on(&wanted) {
+        let start = self.snapshot_at(target);
+        let checkpoints = self.checkpoints.clone();
+        let later = &checkpoints.0[self.checkpoints_before(target)..];
+        progress.begin(
+            "searching",
+            later.last().map_or(0, |end| end.length() - start.length()),
+        );
+        let mut from = &start;
+        for to in later {
+            if self.go_to_first_match(sought, [from, to]) {
                 return Ok(Some(self.here()));
             }
-            self.merge.step();
-            if self.length() - reported >= STRETCH {
-                progress.advance(self.length() - reported)?;
-                reported = self.length();
-            }
+            progress.advance(to.length() - std::mem::replace(&mut from, to).length())?;
         }
         Ok(None)
     }
 
-    /// The last such event before `target`. Streams decode only forwards, so each stretch is walked
-    /// from its start, the latest stretch first.
+    /// The last such event before `target`.
     pub fn find_before(
         &mut self,
         target: &Target,
-        wanted: impl Fn(&Level) -> bool,
+        sought: &Sought,
         progress: &Progress,
     ) -> Result<Option<Step>, Cancelled> {
-        self.seek(target);
-        let mut end = self.order();
-        progress.begin("searching", self.length());
-        loop {
-            let from = end.0.saturating_sub(STRETCH);
-            let is_last = !self.go_to_last_before(|sight| sight.blocks() > from);
-            let (start, mut found) = (self.order(), None);
-            let (state, mut steps) = (self.merge.state(), 0u64);
-            while self.merge.leader().is_some() && self.is_before(&end) {
-                found = self.stands_on(&wanted).then_some(steps).or(found);
-                self.merge.step();
-                steps += 1;
-            }
-            if let Some(steps) = found {
-                self.merge.restore(&state);
-                (0..steps).for_each(|_| _ = self.merge.step());
+        let (start, end) = (self.start.clone(), self.snapshot_at(target));
+        progress.begin("searching", end.length());
+        let checkpoints = self.checkpoints.clone();
+        let earlier = &checkpoints.0[..self.checkpoints_before(target)];
+        let mut to = &end;
+        for from in earlier.iter().rev().chain([&start]) {
+            if self.go_to_first_match(sought, [from, to]) {
+                self.go_on_to_last_match(sought, to.clone());
                 return Ok(Some(self.here()));
             }
-            if is_last {
-                return Ok(None);
+            progress.advance(std::mem::replace(&mut to, from).length() - from.length())?;
+        }
+        Ok(None)
+    }
+
+    /// Says whether there is one between two snapshots.
+    fn go_to_first_match(&mut self, sought: &Sought, bounds: [&Snapshot; 2]) -> bool {
+        let scan = |side: usize, walker: &mut Walker| {
+            sought.first_of(walker, bounds.map(|it| &it.walkers[side]))
+        };
+        let (first, second) = (self.merge)
+            .lend_walkers(|[first, second]| rayon::join(|| scan(0, first), || scan(1, second)));
+        let found = first.into_iter().chain(second).min();
+        found.map(|found| self.go_to(&Target::at(&found))).is_some()
+    }
+
+    /// From one match to the last before `to`. There may be billions, so it looks at the later half
+    /// of what is left each time.
+    fn go_on_to_last_match(&mut self, sought: &Sought, mut to: Snapshot) {
+        let mut found = self.merge.snapshot();
+        loop {
+            let middle = found.length().midpoint(to.length());
+            self.go_to_last_before(|at| at.length() >= middle);
+            let is_all_that_is_left = super::bisect::length(&self.merge) <= found.length();
+            if is_all_that_is_left {
+                self.merge.restore(&found);
+                self.merge.step();
             }
-            progress.advance(STRETCH)?;
-            end = start;
+            let from = self.merge.snapshot();
+            if self.go_to_first_match(sought, [&from, &to]) {
+                found = self.merge.snapshot();
+            } else if is_all_that_is_left {
+                return self.merge.restore(&found);
+            } else {
+                to = from;
+            }
         }
     }
 
-    fn length(&self) -> u64 {
-        Sight::of_merge(&self.merge).blocks()
+    fn snapshot_at(&mut self, target: &Target) -> Snapshot {
+        self.go_to(target);
+        self.merge.snapshot()
     }
 
-    /// The current event, in a form that is cheap to compare with most others.
-    fn order(&self) -> (u64, Target) {
-        let position = self.merge.leader().map(|walker| walker.position());
-        let target = position.map_or(Target::after(&[]), |position| Target::at(&position));
-        (self.length(), target)
-    }
-
-    fn is_before(&self, (length, target): &(u64, Target)) -> bool {
-        let sight = Sight::of_merge(&self.merge);
-        sight.blocks() < *length || !sight.is_past(&self.program, target)
-    }
-
-    fn stands_on(&self, wanted: impl Fn(&Level) -> bool) -> bool {
-        let has = |side| self.merge.presence().includes(side);
-        (0..2).any(|side| has(side) && wanted(&self.merge.walker(side).event()))
+    fn checkpoints_before(&self, target: &Target) -> usize {
+        (self.checkpoints.0).partition_point(|at| !target.is_passed_by(at, &self.program))
     }
 }

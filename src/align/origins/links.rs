@@ -28,7 +28,8 @@ fn look_up(anchor: Anchor, navigator: Option<&mut Navigator>) -> Position {
         Anchor::Call { side, index } => navigator.call(side, index),
         Anchor::End { side } => navigator.last(side),
     });
-    step.map(|step| step.positions).unwrap_or_default()
+    step.map(|step| step.positions.map(|it| it.to_vec()))
+        .unwrap_or_default()
 }
 
 /// Looks up a rank's halts, and its first streak if that began here. In a text run, only positions

@@ -99,7 +99,7 @@ fn of_rank(alignment: &Arc<Alignment>, number: u32) -> Vec<Mark> {
     if let Some(mut navigator) = navigator.flatten() {
         marks.extend(later.into_iter().filter_map(|ordinal| {
             let step = navigator.divergence(ordinal)?;
-            let (parting, position) = (step.parting.as_ref()?, step.position());
+            let (parting, position) = (step.parting.as_ref()?, &step.position().to_vec());
             let place = Place::of_node(&alignment.program, parting.site[0]);
             let is_call = position.last()?.kind == LevelKind::Mpi;
             let calls = step.calls.map(|before| before + u64::from(is_call));

@@ -135,7 +135,7 @@ impl App {
     }
 
     pub fn is_settled(&self) -> bool {
-        self.display.is_settled
+        self.display.frame.is_settled
     }
 
     /// The event that the cursor of the Trace is on.

@@ -132,7 +132,7 @@ impl App {
             self.move_by(direction, 1);
             return Ok(());
         };
-        let position = outline.here().position().to_vec();
+        let position = outline.here().position().clone();
         let step = match direction {
             Direction::Forward => Some(outline.navigator().seek(&Target::after(&position)))
                 .filter(|step| !step.position().is_empty())

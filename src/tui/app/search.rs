@@ -1,13 +1,16 @@
 //! `/` and `:`.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, bail, ensure};
-use provscope_trace::position::{Level, LevelKind, Node};
-use provscope_trace::program::{Part, Program, Spot};
-use rustc_hash::FxHashSet;
+use provscope_trace::calls;
+use provscope_trace::position::{LevelKind, Node};
+use provscope_trace::program::Program;
+use provscope_trace::walk::Watch;
 
 use super::App;
 use crate::align::describe::readable;
-use crate::align::{Place, Target};
+use crate::align::{Place, Sought, Target};
 use crate::progress::Progress;
 use crate::report::words;
 use crate::tui::keys::{Direction, View};
@@ -54,14 +57,18 @@ impl App {
         let outline = self.open_rank(self.rank, progress)?.blocks()?;
         let row = outline.current();
         let is_loop = matches!(row.summary.shape(), Shape::Iteration | Shape::Iterations);
-        let levels = &outline.here().position()[..row.depth() + usize::from(is_loop)];
-        let the_loop = levels.iter().rposition(|it| it.kind == LevelKind::Loop);
-        let mut levels = levels[..=the_loop.context("the cursor is in no loop")?].to_vec();
-        levels.last_mut().expect("the loop is there").key.count = iteration;
-        let step = outline.navigator().seek(&Target::at(&levels));
-        let reached = step.position().get(..levels.len()).map(Target::at);
+        let levels = outline
+            .here()
+            .position()
+            .prefix(row.depth() + usize::from(is_loop));
+        let mut outwards = levels.outwards().zip((0..levels.len()).rev());
+        let the_loop = outwards.find(|(level, _)| level.kind == LevelKind::Loop);
+        let (mut the_loop, depth) = the_loop.context("the cursor is in no loop")?;
+        the_loop.key.count = iteration;
+        let wanted = levels.with(depth, &[the_loop]);
+        let step = outline.navigator().seek(&Target::at(&wanted));
         ensure!(
-            reached == Some(Target::at(&levels)),
+            step.position().starts_with(&wanted),
             "this loop has no iteration {iteration}"
         );
         self.go_to_step(step);
@@ -94,20 +101,19 @@ impl App {
         direction: Direction,
         progress: &Progress,
     ) -> Result<bool> {
-        let nodes = nodes_named(&self.findings.alignment.program, sought);
-        let mpi: Vec<_> = (provscope_trace::calls::Function::ALL.iter())
+        let program = &self.findings.alignment.program;
+        let blocks = blocks_named(program, sought);
+        let calls: Vec<_> = (calls::Function::ALL.iter().copied())
             .filter(|function| function.name().to_lowercase().contains(sought))
             .collect();
         ensure!(
-            !nodes.is_empty() || !mpi.is_empty(),
+            !blocks.is_empty() || !calls.is_empty(),
             "the program has no function, MPI call or line of code named {sought}"
         );
-        let wanted = |event: &Level| match event.kind {
-            LevelKind::Block => nodes.contains(&event.node),
-            _ => event.mpi_function().is_some_and(|it| mpi.contains(&&it)),
-        };
+        let blocks = Watch::new(program, blocks);
+        let wanted = &Sought { blocks, calls };
         let outline = self.open_rank(self.rank, progress)?.blocks()?;
-        let position = outline.here().position().to_vec();
+        let position = outline.here().position().clone();
         let navigator = outline.navigator();
         let step = match direction {
             Direction::Forward => navigator.find_after(&Target::after(&position), wanted, progress),
@@ -137,26 +143,22 @@ impl App {
 }
 
 /// The starts of the functions whose names hold `sought`, and of the blocks on that `file:line`.
-fn nodes_named(program: &Program, sought: &str) -> FxHashSet<Node> {
+fn blocks_named(program: &Program, sought: &str) -> Vec<Node> {
     let line = (sought.rsplit_once(':')).and_then(|(file, line)| Some((file, line.parse().ok()?)));
-    let is_named = |spot: Spot| {
-        let block = spot.block();
-        let is_on = |(name, line): (&str, u32)| {
-            let here = block.lines.iter().filter(|at| at.line == line);
-            let mut files = here.filter_map(|at| spot.module.files.get(at.file as usize));
-            files.any(|file| std::path::Path::new(&file.path.to_lowercase()).ends_with(name))
-        };
-        let is_entry = spot.block_index == 0;
-        line.is_some_and(is_on)
-            || (block.name.as_ref()).is_some_and(|name| name.eq_ignore_ascii_case(sought))
-            || (is_entry
-                && readable(&spot.function.name)
-                    .to_lowercase()
-                    .contains(sought))
-    };
-    let starts = |node: &Node| program.spot(*node).filter(|spot| spot.part == Part::Start);
-    let nodes = (0..program.node_count()).map(Node);
-    nodes
-        .filter(|node| starts(node).is_some_and(is_named))
-        .collect()
+    let mut starts = Vec::new();
+    for function in program.functions() {
+        let name = readable(&program.function(function).name);
+        starts.extend((name.to_lowercase().contains(sought)).then(|| program.entry(function)));
+        let files = &program.module_of(function).files;
+        for (start, block) in program.blocks(function) {
+            let is_on = |(name, line): (&str, u32)| {
+                let here = block.lines.iter().filter(|at| at.line == line);
+                let mut files = here.filter_map(|at| files.get(at.file as usize));
+                files.any(|file| Path::new(&file.path.to_lowercase()).ends_with(name))
+            };
+            let has_name = (block.name.as_ref()).is_some_and(|it| it.eq_ignore_ascii_case(sought));
+            starts.extend((has_name || line.is_some_and(is_on)).then_some(start));
+        }
+    }
+    starts
 }

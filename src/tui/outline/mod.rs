@@ -15,20 +15,19 @@ mod grouping;
 mod span;
 mod survey;
 
-use provscope_trace::position::{self, Key, Level};
+use provscope_trace::position::Level;
 
 use super::keys::Direction;
-use super::landmarks::Landmarks;
 use crate::align::{Navigator, Step, Target};
 use grouping::{COARSE, Grain};
 use span::{Scope, Span};
 use survey::Survey;
 
-pub use survey::{Child, Shape, Summary};
+pub use survey::{Child, Landmarks, Shape, Summary};
 
 /// Rows before a jump's target that are shown one by one.
 const CONTEXT: u8 = 2;
-/// A move past more callers than this starts a new outline.
+/// A move out of or into more calls than this starts a new outline.
 const MAX_WIDENING: usize = 64;
 
 pub struct Row {
@@ -70,8 +69,8 @@ pub struct Outline {
     items: Vec<Item>,
     /// Always a row.
     cursor: usize,
-    /// The callers beyond `items`, which are added one by one as they come into sight.
-    outer: Vec<Level>,
+    /// How many of the spine's levels are beyond `items`. They are added as they come into sight.
+    outer: usize,
     /// The first event of the cursor's row.
     here: Step,
 }
@@ -79,12 +78,12 @@ pub struct Outline {
 impl Outline {
     /// An outline that is open at one event. `None` at the end of the run.
     pub fn new(navigator: Navigator, landmarks: Landmarks, here: Step) -> Option<Self> {
-        here.position().first()?;
+        here.position().last()?;
         let mut outline = Self {
             survey: Survey::new(navigator, landmarks),
             items: Vec::new(),
             cursor: 0,
-            outer: Vec::new(),
+            outer: 0,
             here: here.clone(),
         };
         outline.jump(here);
@@ -142,9 +141,9 @@ impl Outline {
 
     pub fn move_to_end(&mut self, direction: Direction) {
         // Below a very deep call, the rows in between would take long to list.
-        if self.outer.len() > MAX_WIDENING {
+        if self.outer > MAX_WIDENING {
             let end = match direction {
-                Direction::Forward => self.navigator().before(&Target::after(&[])),
+                Direction::Forward => self.navigator().before(&Target::end()),
                 Direction::Back => Some(self.navigator().seek(&Target::default())),
             };
             return end.into_iter().for_each(|end| self.jump(end));
@@ -162,13 +161,13 @@ impl Outline {
 
     /// Opens the outline afresh at an event, with all else folded.
     pub fn jump(&mut self, step: Step) {
-        let Some((_, around)) = step.position().split_last() else {
+        let Some(depth) = step.position().len().checked_sub(1) else {
             return;
         };
         self.survey.set_spine(step.position());
-        self.outer = around.to_vec();
-        let whole = Span::whole(Scope::on_spine(around.len()));
-        self.items = vec![Item::Gap(whole, around.len(), COARSE)];
+        self.outer = depth;
+        let whole = Span::whole(Scope::on_spine(depth));
+        self.items = vec![Item::Gap(whole, depth, COARSE)];
         self.cursor = 0;
         self.reveal(step, [Grain::Stretches(CONTEXT), COARSE]);
     }
@@ -237,25 +236,27 @@ impl Outline {
     /// Splits and opens what holds an event until it has a row. `grains` are for its neighbours.
     fn reveal(&mut self, step: Step, grains: [Grain; 2]) {
         let position = step.position();
-        let keys: Vec<Key> = position::keys(position).collect();
-        let spine = self.survey.spine().iter().zip(&keys);
-        let on_spine = spine.take_while(|(own, other)| own == other).count();
+        let on_spine = self.survey.spine().shared(position);
         let holds = |item: &Item| {
             let (span, _) = item.place();
-            let child = span.scope.child_holding(&keys, on_spine);
+            let child = span.scope.child_holding(position, on_spine);
             !item.is_open() && child.is_some_and(|child| span.contains(child))
         };
         loop {
             let Some(index) = self.items.iter().position(holds) else {
-                match self.outer.len().saturating_sub(on_spine) {
+                match self.outer.saturating_sub(on_spine) {
                     0..=MAX_WIDENING if self.widen().is_some() => continue,
                     _ => return self.jump(step),
                 }
             };
             let depth = self.items[index].place().0.scope.depth();
+            let is_near = position.len() - depth <= MAX_WIDENING;
+            let Some(child) = position.get(depth).filter(|_| is_near) else {
+                return self.jump(step);
+            };
             let is_event = depth + 1 == position.len();
             let grains = if is_event { grains } else { [COARSE; 2] };
-            self.cursor = self.set_apart(index, position[depth], is_event, grains);
+            self.cursor = self.set_apart(index, child, is_event, grains);
             if is_event {
                 self.build(0);
                 self.here = step;
@@ -300,8 +301,9 @@ impl Outline {
 
     /// Adds the next caller or loop around all items.
     fn widen(&mut self) -> Option<()> {
-        let child = self.outer.pop()?;
-        let indent = self.outer.len();
+        let indent = self.outer.checked_sub(1)?;
+        let child = self.survey.spine().get(indent)?;
+        self.outer = indent;
         let whole = Span::whole(Scope::on_spine(indent));
         let (mut above, mut below) = (Vec::new(), Vec::new());
         for part in grouping::cut(&whole, &grouping::cuts_around(child)) {

@@ -3,20 +3,7 @@
 //! A position can be 100,000 levels deep, so a range does not hold its own: it names a prefix of
 //! the outline's *spine*, the position that the outline was opened at, and the few keys beyond it.
 
-use provscope_trace::position::Key;
-
-use crate::align::Target;
-
-pub const FIRST: Key = Key {
-    point: 0,
-    count: 0,
-    callee: 0,
-};
-pub const LAST: Key = Key {
-    point: u32::MAX,
-    count: u64::MAX,
-    callee: u64::MAX,
-};
+use provscope_trace::position::{Key, Level, Position};
 
 /// A call, an iteration, or the whole run.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -43,18 +30,19 @@ impl Scope {
         child
     }
 
-    pub fn keys<'a>(&'a self, spine: &'a [Key]) -> impl Iterator<Item = Key> + 'a {
-        spine[..self.shared].iter().chain(&self.own).copied()
-    }
-
-    pub fn target(&self, spine: &[Key], child: Key) -> Target {
-        self.keys(spine).chain([child]).collect()
+    pub fn position(&self, spine: &Position) -> Position {
+        spine.with(
+            self.shared,
+            &Vec::from_iter(self.own.iter().copied().map(Level::named)),
+        )
     }
 
     /// The child that holds a position, of which `on_spine` keys are known to be the spine's.
-    pub fn child_holding(&self, position: &[Key], on_spine: usize) -> Option<Key> {
-        let inside = self.shared <= on_spine && position[self.shared..].starts_with(&self.own);
-        position.get(self.depth()).copied().filter(|_| inside)
+    pub fn child_holding(&self, position: &Position, on_spine: usize) -> Option<Key> {
+        let mut own = self.own.iter().zip(self.shared..);
+        let inside =
+            self.shared <= on_spine && own.all(|(key, depth)| position.key(depth) == Some(*key));
+        inside.then(|| position.key(self.depth()))?
     }
 }
 
@@ -70,8 +58,8 @@ impl Span {
     pub fn whole(scope: Scope) -> Self {
         Self {
             scope,
-            from: FIRST,
-            to: LAST,
+            from: Key::FIRST,
+            to: Key::LAST,
         }
     }
 
@@ -101,5 +89,8 @@ pub fn after(key: Key) -> Key {
 
 /// The bounds of all iterations of a child's loop, or of all that its call instruction called.
 pub fn point_bounds(Key { point, .. }: Key) -> [Key; 2] {
-    [point, point.saturating_add(1)].map(|point| Key { point, ..FIRST })
+    [point, point.saturating_add(1)].map(|point| Key {
+        point,
+        ..Key::FIRST
+    })
 }

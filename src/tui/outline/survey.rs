@@ -2,14 +2,21 @@
 
 use std::ops::Range;
 
-use provscope_trace::position::{self, Key, Level, LevelKind, Node};
+use provscope_trace::position::{Key, Level, LevelKind, Node, Position};
 use provscope_trace::program::{Program, ROOT};
 use rustc_hash::FxHashMap;
 
 use super::span::{Scope, Span};
-use crate::align::{Navigator, Parting, Place, Presence, Step};
+use crate::align::{Navigator, Numbers, Parting, Place, Presence, Step, Target};
 use crate::tui::keys::Direction;
-use crate::tui::landmarks::Landmarks;
+
+/// The divergences and MPI calls of one rank that are worth a stop.
+pub struct Landmarks {
+    /// The numbers of the divergences that are neither polling noise nor ignored.
+    pub significant: Numbers,
+    /// The first run's MPI calls that the second makes with another content or outcome.
+    pub differing: Numbers,
+}
 
 /// One child of a scope, as one of its events shows it.
 #[derive(Clone, Debug)]
@@ -128,7 +135,7 @@ impl Summary {
 pub struct Survey {
     pub navigator: Navigator,
     pub landmarks: Landmarks,
-    spine: Vec<Key>,
+    spine: Position,
     edges: FxHashMap<(Scope, Key), Edge>,
 }
 
@@ -137,22 +144,22 @@ impl Survey {
         Self {
             navigator,
             landmarks,
-            spine: Vec::new(),
+            spine: Position::default(),
             edges: FxHashMap::default(),
         }
     }
 
-    pub fn spine(&self) -> &[Key] {
+    pub fn spine(&self) -> &Position {
         &self.spine
     }
 
-    pub fn set_spine(&mut self, position: &[Level]) {
-        self.spine = position::keys(position).collect();
+    pub fn set_spine(&mut self, position: &Position) {
+        self.spine = position.clone();
         self.edges.clear();
     }
 
     pub fn first_step(&mut self, span: &Span) -> Step {
-        let target = span.scope.target(&self.spine, span.from);
+        let target = self.target(&span.scope, span.from);
         self.navigator.seek(&target)
     }
 
@@ -168,7 +175,7 @@ impl Survey {
             last: end.previous?,
             blocks: [0, 1].map(|side| end.blocks[side] - start.blocks[side]),
             significant: self.landmarks.significant.count(&ordinals),
-            polls: self.landmarks.polls.count(&ordinals),
+            polls: self.navigator.polls().count(&ordinals),
             differing: self.landmarks.differing.count(&calls[0]),
             calls,
             ordinals,
@@ -183,7 +190,7 @@ impl Survey {
         summary: &Summary,
         direction: Direction,
     ) -> Option<Level> {
-        let ordinal = (self.landmarks.significant).nearest(&summary.ordinals, direction)?;
+        let ordinal = direction.nearest(&self.landmarks.significant, &summary.ordinals)?;
         let step = self.navigator.divergence(ordinal)?;
         self.child_in(span, &step)
     }
@@ -195,14 +202,14 @@ impl Survey {
         summary: &Summary,
         direction: Direction,
     ) -> Option<Level> {
-        let call = (self.landmarks.differing).nearest(&summary.calls[0], direction)?;
+        let call = direction.nearest(&self.landmarks.differing, &summary.calls[0])?;
         let step = self.navigator.call(0, call)?;
         self.child_in(span, &step)
     }
 
     /// The first child in a span that one run has.
     pub fn next_child_of(&mut self, side: usize, span: &Span) -> Option<Level> {
-        let target = span.scope.target(&self.spine, span.from);
+        let target = self.target(&span.scope, span.from);
         let step = self.navigator.seek_in(side, &target);
         self.child_in(span, &step)
     }
@@ -211,10 +218,10 @@ impl Survey {
         if let Some(edge) = self.edges.get(&(scope.clone(), key)) {
             return edge.clone();
         }
-        let target = scope.target(&self.spine, key);
+        let target = self.target(scope, key);
         let (before, after) = self.navigator.around(&target);
         let was_apart = (before.as_ref()).is_some_and(|step| step.presence != Presence::Both);
-        let events = after.positions.each_ref().map(|position| position.last());
+        let events = after.positions.each_ref().map(Position::last);
         let edge = Edge {
             previous: before.and_then(|step| self.child(scope, &step)),
             next: self.child(scope, &after),
@@ -230,6 +237,10 @@ impl Survey {
         edge
     }
 
+    fn target(&self, scope: &Scope, child: Key) -> Target {
+        Target::within(&scope.position(&self.spine), child)
+    }
+
     fn child_in(&self, span: &Span, step: &Step) -> Option<Level> {
         let level = self.child(&span.scope, step)?.level();
         span.contains(level.key).then_some(level)
@@ -237,12 +248,12 @@ impl Survey {
 
     fn child(&self, scope: &Scope, step: &Step) -> Option<Child> {
         let (position, depth) = (step.position(), scope.depth());
-        let level = *position.get(depth)?;
-        let inside = position::keys(&position[..depth]).eq(scope.keys(&self.spine));
+        let level = position.get(depth)?;
+        let inside = position.starts_with(&scope.position(&self.spine));
         inside.then(|| Child {
             presence: step.presence,
             threads: self.navigator.threads(step),
-            levels: [0, 1].map(|side| *step.positions[side].get(depth).unwrap_or(&level)),
+            levels: [0, 1].map(|side| step.positions[side].get(depth).unwrap_or(level)),
             parting: (step.parting.clone()).filter(|_| position.len() == depth + 1),
         })
     }

@@ -34,7 +34,7 @@ pub fn title(view: View, ledger: &Ledger) -> Text {
 }
 
 pub fn tally(ledger: &Ledger) -> Text {
-    let all = ledger.differences.len();
+    let all = ledger.differences.count_all();
     match ledger.differences.contains(ledger.cursor) {
         _ if ledger.folds => Text::default(),
         true => {

@@ -144,7 +144,7 @@ impl Window {
 
     pub fn draw(&self, display: &mut Display, view: View, screen: &mut Buffer, area: Rect) {
         display.list_height = area.height;
-        if display.is_settled {
+        if display.frame.is_settled {
             display.cursor_lines[view as usize] = Some(self.cursor_line);
         }
         let above = self.rows.range(..self.selected).map(|row| row.lines.len());

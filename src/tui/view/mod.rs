@@ -1,6 +1,7 @@
 //! Draws the state. This file has the frame around the four views, and what is kept between frames.
 
 mod calls;
+mod frame;
 mod list;
 mod overlay;
 mod overview;
@@ -10,8 +11,6 @@ mod source;
 mod strip;
 mod table;
 mod trace;
-
-use std::time::{Duration, Instant};
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -23,11 +22,10 @@ use super::source::Sources;
 use super::theme;
 use crate::align::{Findings, Verdict};
 use crate::report::words;
+use frame::Frame;
 
 pub use overlay::progress;
 
-/// What a frame has not worked out in this time is left to the next, so that keys never wait.
-const FRAME_BUDGET: Duration = Duration::from_millis(5);
 /// From this width on, the source is beside the list and not below it.
 const WIDE: u16 = 140;
 /// With fewer lines than this for both, the list gets them all.
@@ -48,7 +46,7 @@ pub struct Display {
     pub source: source::Pane,
     /// The first line shown of the help, if that is open.
     pub help: Option<usize>,
-    pub is_settled: bool,
+    pub frame: Frame,
     sources: Sources,
     /// For each view, the line of its list that the cursor is on. `None` after a jump.
     cursor_lines: [Option<isize>; 4],
@@ -56,7 +54,6 @@ pub struct Display {
     row_lines: Vec<((View, isize), isize)>,
     list_height: u16,
     hits: Vec<(Rect, Hit)>,
-    deadline: Instant,
 }
 
 impl Display {
@@ -64,13 +61,12 @@ impl Display {
         Self {
             source: source::Pane::new(with_source),
             help: None,
-            is_settled: false,
+            frame: Frame::new(),
             sources: Sources::default(),
             cursor_lines: [Some(isize::MAX), None, Some(0), None],
             row_lines: Vec::new(),
             list_height: 0,
             hits: Vec::new(),
-            deadline: Instant::now(),
         }
     }
 
@@ -100,7 +96,7 @@ impl Display {
 pub fn draw(app: &mut App, screen: &mut Buffer) {
     app.display.hits.clear();
     app.display.row_lines.clear();
-    (app.display.is_settled, app.display.deadline) = (true, Instant::now() + FRAME_BUDGET);
+    app.display.frame = Frame::new();
     let mut body = screen.area;
     footer(app, screen, paint::take_last_lines(&mut body, 1));
     tabs(app, screen, paint::take_lines(&mut body, 1));

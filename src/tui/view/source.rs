@@ -1,8 +1,6 @@
 //! The source pane: the recorded text around the selected row, and who ran which line.
 
-use std::time::Instant;
-
-use provscope_trace::position::{LevelKind, Node};
+use provscope_trace::position::{LevelKind, Node, Position};
 use provscope_trace::program::{Part, Program};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -10,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::Hit;
 use crate::align::describe::readable;
-use crate::align::{Coverage, Kind, Place, Target};
+use crate::align::{Coverage, Kind, Place};
 use crate::tui::app::App;
 use crate::tui::paint::{self, Text};
 use crate::tui::source::SourceFile;
@@ -25,7 +23,7 @@ pub struct Pane {
     pub scroll: isize,
     scrolled_at: Option<[Place; 2]>,
     /// With the rank, and the call or iteration, that it is of.
-    coverage: Option<((u32, Target), Coverage)>,
+    coverage: Option<((u32, Position), Coverage)>,
 }
 
 impl Pane {
@@ -62,12 +60,13 @@ pub fn draw(app: &mut App, screen: &mut Buffer, area: Rect) {
     let Some(places) = places else {
         return paint::fill(screen, Rect { height: 1, ..area }, "─", theme::RULE);
     };
+    let agree = (app.display.sources).agree(&app.findings.alignment.runs, &places);
+    // Colours come before marks, which may take seconds.
+    for (side, place) in places.iter().enumerate().take(if agree { 1 } else { 2 }) {
+        highlight(app, side, place, area.height);
+    }
     cover(app);
-    if app
-        .display
-        .sources
-        .agree(&app.findings.alignment.runs, &places)
-    {
+    if agree {
         app.display.source.scroll = column(app, screen, area, &places, &[0, 1]);
         return;
     }
@@ -77,6 +76,20 @@ pub fn draw(app: &mut App, screen: &mut Buffer, area: Rect) {
     let first = column(app, screen, left, &places, &[0]);
     let second = column(app, screen, right, &places, &[1]);
     app.display.source.scroll = std::cmp::max_by_key(first, second, |lines| lines.abs());
+}
+
+/// Works on the colours of all lines that can be in sight.
+fn highlight(app: &mut App, side: usize, place: &Place, height: u16) {
+    let display = &mut app.display;
+    let top = (place.line.unwrap_or(0) as usize).saturating_add_signed(display.source.scroll);
+    let end = top + usize::from(height);
+    let file = (display.sources).file(&app.findings.alignment.runs, side, place);
+    if let Some(file) = file.filter(|file| !file.is_highlighted_to(end)) {
+        display.frame.work(|| {
+            file.highlight_a_slice();
+            file.is_highlighted_to(end)
+        });
+    }
 }
 
 /// Works on the coverage of the call or iteration that the outline's cursor is in.
@@ -89,20 +102,20 @@ fn cover(app: &mut App) {
         display.source.coverage = None;
         return;
     };
-    let levels = outline.here().position()[..outline.current().depth()].to_vec();
-    let subject = (app.rank, Target::at(&levels));
-    display.source.coverage.take_if(|(old, _)| *old != subject);
-    // Rows come first.
-    if !display.is_settled {
-        return;
+    let levels = outline.here().position().prefix(outline.current().depth());
+    let (subject, kept) = ((app.rank, levels), &mut display.source.coverage);
+    kept.take_if(|(old, _)| *old != subject);
+    let (deadline, navigator) = (display.frame.deadline, outline.navigator());
+    if !kept.as_ref().is_some_and(|(_, it)| it.is_complete()) {
+        display.frame.work(|| {
+            match kept {
+                Some((_, coverage)) => navigator.cover(coverage, deadline),
+                None => *kept = Some((subject.clone(), navigator.coverage(&subject.1))),
+            }
+            kept.as_ref().is_some_and(|(_, it)| it.is_complete())
+        });
     }
-    let start = || (subject, outline.navigator().coverage(&levels));
-    let (_, coverage) = display.source.coverage.get_or_insert_with(start);
-    coverage.walk_a_slice();
-    while !coverage.is_complete() && Instant::now() < display.deadline {
-        coverage.walk_a_slice();
-    }
-    display.is_settled = coverage.is_complete();
+    let Some((_, coverage)) = kept else { return };
     // The block with a `break` lies outside its loop, but belongs to the iteration that it ends.
     let parting = outline.current().summary.first.parting.as_ref();
     if let Some(parting) = parting.filter(|parting| parting.kind == Kind::Loop) {
@@ -144,7 +157,6 @@ fn column(
     let last_top = (file.lines.len() as isize - height).max(0);
     let usual = (line as isize - 1 - (height - 1) * 2 / 5).clamp(0, last_top);
     let top = (usual + pane.scroll).clamp(0, last_top);
-    display.is_settled &= file.highlight_towards((top + height) as usize);
     draw_lines(file, top as usize, (line, &ran), screen, area);
     top - usual
 }

@@ -1,8 +1,6 @@
 //! One rank: the heading that Trace and Messages share, and the outline.
 
-use std::time::Instant;
-
-use provscope_trace::position::{Level, LevelKind};
+use provscope_trace::position::{Level, LevelKind, Position};
 use provscope_trace::program::Program;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -46,7 +44,7 @@ pub fn heading(app: &mut App, screen: &mut Buffer, area: &mut Rect) {
         let chain = chain(&app.findings.alignment.program, outline, room);
         rank.join(chain).draw(screen, line);
         let here = outline.here();
-        let own = (here.positions.iter().filter_map(|it| it.last()))
+        let own = (here.positions.iter().filter_map(Position::last))
             .filter(|it| it.kind == LevelKind::Block);
         cursor = Some(here.blocks.iter().sum::<u64>() + own.count() as u64);
     } else if let Some(ledger) = &open.ledger {
@@ -71,13 +69,16 @@ pub fn heading(app: &mut App, screen: &mut Buffer, area: &mut Rect) {
 fn chain(program: &Program, outline: &Outline, room: usize) -> Text {
     let row = outline.current();
     let is_link = matches!(row.summary.shape(), Shape::Call | Shape::Iteration);
-    let levels = &outline.here().position()[..row.depth() + usize::from(is_link)];
-    let link = |level: &Level| Text::new(describe::level(program, level), theme::PLAIN);
-    let mut outer = levels.iter().rev().map(link);
+    let levels = outline
+        .here()
+        .position()
+        .prefix(row.depth() + usize::from(is_link));
+    let link = |level: Level| Text::new(describe::level(program, &level), theme::PLAIN);
+    let mut outer = levels.outwards().map(link).peekable();
     let mut chain = outer.next().unwrap_or_default();
     while let Some(link) = outer.next() {
         let longer = link.and(" › ", theme::FAINT).join(chain.clone());
-        if longer.width() + if outer.len() > 0 { 4 } else { 0 } > room {
+        if longer.width() + if outer.peek().is_some() { 4 } else { 0 } > room {
             return Text::new("… › ", theme::FAINT).join(chain);
         }
         chain = longer;
@@ -87,7 +88,7 @@ fn chain(program: &Program, outline: &Outline, room: usize) -> Text {
 
 fn tally(open: &OpenRank, outline: &Outline) -> Text {
     let significant = &outline.landmarks().significant;
-    let all = significant.len();
+    let all = significant.count_all();
     match open.divergence().filter(|it| significant.contains(*it)) {
         Some(ordinal) => {
             let (own, all) = (
@@ -121,17 +122,15 @@ pub fn draw(app: &mut App, screen: &mut Buffer, mut area: Rect) {
         sources: &mut display.sources,
         ledger: ledger.as_mut(),
     };
-    let (mut built, indent) = (0, outline.current().indent);
+    let indent = outline.current().indent;
     let cursor_line = display.cursor_lines[View::Trace as usize];
     let window = Window::fill(cursor_line, area.height, |offset| {
         if outline.row(offset).is_none() {
-            // At least one a frame, so that the screen fills even on the slowest machine.
-            if built > 0 && Instant::now() > display.deadline {
-                display.is_settled = false;
+            if !display.frame.has_time() {
                 let lines = vec![Line::wide(Text::default())];
                 return Some(list::Row { indent, lines });
             }
-            built += usize::from(outline.build(offset).is_some());
+            display.frame.has_worked |= outline.build(offset).is_some();
         }
         let row = outline.row(offset)?;
         Some(list::Row {

@@ -10,6 +10,8 @@ use crate::position::FunctionIndex;
 const ENDS_THE_PROGRAM: [&str; 2] = ["exit", "quick_exit"];
 /// Calls nested deeper than this in a counted loop are walked, not multiplied.
 const MAX_WEIGHED_DEPTH: u32 = 64;
+/// So are iterations of more blocks than this, since the last one has to be walked in any case.
+const MAX_WEIGHT: u64 = 1 << 16;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Op {
@@ -203,7 +205,7 @@ impl Program {
         for index in 0..self.loops.len() {
             if self.loops[index].counted {
                 let weight = self.weigh(self.loops[index].header, &mut weights, 0);
-                self.loops[index].weight = weight.unwrap_or(0);
+                self.loops[index].weight = weight.filter(|it| *it <= MAX_WEIGHT).unwrap_or(0);
             }
         }
     }

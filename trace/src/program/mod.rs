@@ -9,6 +9,7 @@ mod lower;
 mod namesakes;
 mod reconcile;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -163,8 +164,11 @@ impl Program {
     }
 
     pub fn function(&self, function: FunctionIndex) -> &Function {
-        let info = &self.functions[function.0 as usize];
-        &self.modules[info.module as usize].map.functions[info.index as usize]
+        &self.module_of(function).functions[self.functions[function.0 as usize].index as usize]
+    }
+
+    pub fn module_of(&self, function: FunctionIndex) -> &Module {
+        &self.modules[self.functions[function.0 as usize].module as usize].map
     }
 
     /// The functions that the first (0) or the second (1) run has.
@@ -192,6 +196,17 @@ impl Program {
         self.ops.len() as u32
     }
 
+    /// Every version of every function.
+    pub fn functions(&self) -> impl Iterator<Item = FunctionIndex> + use<> {
+        (0..self.functions.len() as u32).map(FunctionIndex)
+    }
+
+    /// A function's blocks, each with its start. The nodes of its calls follow that.
+    pub fn blocks(&self, function: FunctionIndex) -> impl Iterator<Item = (Node, &Block)> {
+        let starts = &self.block_nodes[self.functions[function.0 as usize].first_block as usize..];
+        (starts.iter().copied().map(Node)).zip(&self.function(function).blocks)
+    }
+
     /// The start of a function's first block.
     pub fn entry(&self, function: FunctionIndex) -> Node {
         Node(self.functions[function.0 as usize].first_node)
@@ -207,7 +222,7 @@ impl Program {
         let block = self.block_nodes.partition_point(|&start| start <= node.0) - 1;
         let mut spot = Spot {
             function_index,
-            module: &self.modules[info.module as usize].map,
+            module: self.module_of(function_index),
             function: self.function(function_index),
             block_index: block as u32 - info.first_block,
             part: Part::Start,
@@ -227,6 +242,19 @@ impl Program {
             || (!self.is_changed(own)
                 && self.functions[own.0 as usize].key == self.functions[function.0 as usize].key);
         same_shape.then(|| Node(node.0 - self.entry(own).0 + self.entry(function).0))
+    }
+
+    /// A function's nodes and edges.
+    pub(crate) fn extent(&self, function: FunctionIndex) -> (Range<usize>, Range<usize>) {
+        let own = &self.functions[function.0 as usize];
+        let (node_end, edge_end) = match self.functions.get(function.0 as usize + 1) {
+            Some(next) => (next.first_node as usize, next.entry as usize),
+            None => (self.ops.len(), self.edges.len()),
+        };
+        (
+            own.first_node as usize..node_end,
+            own.entry as usize..edge_end,
+        )
     }
 
     pub(crate) fn is_call(&self, node: Node) -> bool {

@@ -3,8 +3,6 @@
 //! Their directories cannot be part of their identity, since two builds are often made in two
 //! places. The order of their paths is the same in both, so that is used.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::FxHashMap;
 
 use super::Program;
@@ -13,22 +11,26 @@ use crate::position::FunctionIndex;
 
 impl Program {
     pub(super) fn tell_namesakes_apart(&mut self) {
-        let mut paths: FxHashMap<(u64, usize), BTreeSet<&str>> = FxHashMap::default();
+        let mut paths: FxHashMap<(u64, usize), Vec<&str>> = FxHashMap::default();
         let statics: Vec<_> = (0..self.functions.len())
             .filter_map(|index| Some((index, self.path_of_static(index)?)))
             .collect();
         for &(index, path) in &statics {
             let info = &self.functions[index];
             for side in (0..2).filter(|&side| info.in_run[side]) {
-                paths.entry((info.identity, side)).or_default().insert(path);
+                paths.entry((info.identity, side)).or_default().push(path);
             }
+        }
+        for namesakes in paths.values_mut() {
+            namesakes.sort_unstable();
+            namesakes.dedup();
         }
         let ordinal = |&(index, path): &(usize, &str)| {
             let info = &self.functions[index];
             let namesakes = &paths[&(info.identity, usize::from(!info.in_run[0]))];
             (
                 index,
-                namesakes.iter().take_while(|other| **other < path).count() as u64,
+                namesakes.partition_point(|other| *other < path) as u64,
             )
         };
         for (index, ordinal) in statics.iter().map(ordinal).collect::<Vec<_>>() {
@@ -41,7 +43,7 @@ impl Program {
     fn path_of_static(&self, index: usize) -> Option<&str> {
         let function = self.function(FunctionIndex(index as u32));
         function.static_in.as_ref()?;
-        let module = &self.modules[self.functions[index].module as usize].map;
+        let module = self.module_of(FunctionIndex(index as u32));
         Some(
             module
                 .files

@@ -79,19 +79,6 @@ impl Program {
         self.changed.push(pair);
     }
 
-    /// A function's nodes and edges.
-    fn extent(&self, function: FunctionIndex) -> (Range<usize>, Range<usize>) {
-        let own = &self.functions[function.0 as usize];
-        let (node_end, edge_end) = match self.functions.get(function.0 as usize + 1) {
-            Some(next) => (next.first_node as usize, next.entry as usize),
-            None => (self.ops.len(), self.edges.len()),
-        };
-        (
-            own.first_node as usize..node_end,
-            own.entry as usize..edge_end,
-        )
-    }
-
     /// The calls and loops in `blocks`. `loops` starts with the first one that lies in there.
     fn items(
         &self,
@@ -100,7 +87,7 @@ impl Program {
         mut loops: &[Loop],
     ) -> Vec<Item> {
         let info = &self.functions[function.0 as usize];
-        let module = &self.modules[info.module as usize].map;
+        let module = self.module_of(function);
         let mut items = Vec::new();
         while let Some(block) = blocks.next() {
             let node = self.block_nodes[(info.first_block + block) as usize] - info.first_node;

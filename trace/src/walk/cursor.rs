@@ -97,6 +97,8 @@ pub(super) struct Cursor {
     pub callbacks: u64,
     pub counted: Option<Counted>,
     pub blocks: u64,
+    /// The block count when a token or a counted loop last accounted for the blocks.
+    pub idle_from: u64,
     pub calls: u64,
     /// The outermost change to the stack since it was last asked for: twice the level's index,
     /// plus one if only its iteration rose.
@@ -374,6 +376,7 @@ impl Cursor {
         if let Some(counted) = self.counted.filter(|_| iterations > 0) {
             self.iterate(counted.depth, iterations);
             self.blocks += iterations * counted.weight;
+            self.idle_from = self.blocks;
         }
     }
 }

@@ -1,12 +1,17 @@
 //! Moves that pass many events at once. None passes an MPI call.
+//!
+//! Each has a budget of blocks, and whatever that is, takes about a millisecond at most: only the
+//! iterations of counted loops, which cost nothing to pass, can take it further than that.
 
-use super::Walker;
 use super::cursor::{Cursor, Flow, Input};
-use crate::position::LevelKind;
+use super::{MAX_TOTAL, Walker};
+use crate::position::{Level, LevelKind};
 use crate::program::Program;
 
 /// How many callers are checked to be of one build before a stride gives up on returning further.
 const CHECKED_CALLERS: usize = 32;
+/// How many blocks one move executes at most, skipped ones aside.
+const MAX_WALKED: u64 = 1 << 17;
 
 /// A stretch of two streams that was found equal, so that it is compared only once.
 #[derive(Clone, Copy, Debug, Default)]
@@ -15,15 +20,54 @@ pub(crate) struct EqualBytes {
     len: u64,
 }
 
-#[derive(Clone, Copy)]
-struct Limits {
+/// Where a burst of instructions stops.
+pub(super) struct Limits {
     /// Consume no byte from this offset on.
     offset: u64,
-    /// Stop once the block count reaches this.
+    /// Stop once the block count reaches this, which rises with what is skipped.
     blocks: u64,
+    /// Skip to no block count beyond this.
+    budget_end: u64,
     /// Stop once [`Cursor::touched`] falls below this.
     touched: usize,
-    floor: usize,
+    /// Return from no frame outside this many levels.
+    pub floor: usize,
+}
+
+impl Limits {
+    fn new(cursor: &Cursor, offset: u64, budget: u64) -> Self {
+        Self {
+            offset,
+            blocks: cursor.blocks + budget.min(MAX_WALKED),
+            budget_end: cursor.blocks + budget.min(MAX_TOTAL),
+            touched: 0,
+            floor: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn confine(&self, input: &mut Input) {
+        let allowed = self.offset.saturating_sub(input.base);
+        input.bytes = &input.bytes[..allowed.min(input.bytes.len() as u64) as usize];
+    }
+
+    #[inline(always)]
+    pub fn are_reached(&self, cursor: &Cursor) -> bool {
+        cursor.blocks >= self.blocks || cursor.touched < self.touched
+    }
+
+    /// Passes as many iterations of a counted loop as it may, and says whether there were any.
+    #[inline(always)]
+    pub fn skip(&mut self, cursor: &mut Cursor) -> bool {
+        // A skip moves the current event, so it must stay within the level that is being left.
+        if (cursor.counted).is_none_or(|counted| 2 * counted.depth + 1 < self.touched) {
+            return false;
+        }
+        let before = cursor.blocks;
+        cursor.skip(cursor.skippable(self.budget_end.saturating_sub(before)));
+        self.blocks = (self.blocks + (cursor.blocks - before)).min(self.budget_end);
+        cursor.blocks > before
+    }
 }
 
 /// Executes until a limit or anything unusual. Gives the last flow, and whether an event passed.
@@ -32,39 +76,22 @@ fn burst(
     cursor: &mut Cursor,
     program: &Program,
     input: &mut Input,
-    limits: Limits,
+    mut limits: Limits,
 ) -> (Flow, bool) {
-    let allowed = limits
-        .offset
-        .saturating_sub(input.base)
-        .min(input.bytes.len() as u64);
-    input.bytes = &input.bytes[..allowed as usize];
-    // A skip moves the current event, so it must stay within the level that is being left.
-    let skip = |cursor: &mut Cursor| {
-        let inside = cursor
-            .counted
-            .is_some_and(|counted| 2 * counted.depth + 1 >= limits.touched);
-        let iterations = if inside {
-            cursor.skippable(limits.blocks.saturating_sub(cursor.blocks))
-        } else {
-            0
-        };
-        cursor.skip(iterations);
-        iterations > 0
-    };
-    let mut moved = skip(cursor);
+    limits.confine(input);
+    let mut moved = limits.skip(cursor);
     loop {
         let flow = match cursor.choose(program, input, limits.floor) {
-            Ok(edge) => leap(cursor, program, input, edge, limits),
+            Ok(edge) => leap(cursor, program, input, edge, &limits),
             Err(flow) => flow,
         };
         match flow {
             Flow::Event => moved = true,
-            Flow::Quiet => moved |= skip(cursor),
+            Flow::Quiet => moved |= limits.skip(cursor),
             Flow::MpiEvent => return (flow, true),
             Flow::Hungry | Flow::Unusual => return (flow, moved),
         }
-        if cursor.blocks >= limits.blocks || cursor.touched < limits.touched {
+        if limits.are_reached(cursor) {
             return (flow, moved);
         }
     }
@@ -72,12 +99,12 @@ fn burst(
 
 /// Takes an edge, and then decision after decision for as long as they stay in one loop.
 #[inline(always)]
-fn leap(
+pub(super) fn leap(
     cursor: &mut Cursor,
     program: &Program,
     input: &mut Input,
     edge: u32,
-    limits: Limits,
+    limits: &Limits,
 ) -> Flow {
     let depth = cursor.stack.len().saturating_sub(1);
     let may_iterate = 2 * depth + 1 >= limits.touched;
@@ -111,29 +138,34 @@ impl Walker {
         if depth >= self.state.cursor.stack.len() {
             return self.step();
         }
-        self.run(2 * depth + if whole_loop { 1 } else { 2 }, budget)
+        let touched = 2 * depth + if whole_loop { 1 } else { 2 };
+        self.run(touched, budget, |walker, limits| walker.burst(limits).0)
     }
 
     /// Goes to the next MPI call or root, or about `budget` blocks on.
     pub fn run_on(&mut self, budget: u64) -> bool {
-        self.run(0, budget)
+        self.run(0, budget, |walker, limits| walker.burst(limits).0)
     }
 
-    fn run(&mut self, touched: usize, budget: u64) -> bool {
+    /// Makes one burst, and then goes on to an event if that ended between two.
+    pub(super) fn run(
+        &mut self,
+        touched: usize,
+        budget: u64,
+        burst: impl FnOnce(&mut Self, Limits) -> Flow,
+    ) -> bool {
         if self.state.ended.is_some() {
             return false;
         }
-        let limits = Limits {
-            offset: self.last_known - 1,
-            blocks: self.state.cursor.blocks.saturating_add(budget),
-            touched,
-            floor: 0,
-        };
         if self.state.offset >= self.last_known {
             return self.step();
         }
+        let limits = Limits {
+            touched,
+            ..Limits::new(&self.state.cursor, self.last_known - 1, budget)
+        };
         let touched_before = std::mem::replace(&mut self.state.cursor.touched, usize::MAX);
-        let (flow, _) = self.burst(limits);
+        let flow = burst(self, limits);
         self.state.cursor.touched = self.state.cursor.touched.min(touched_before);
         match flow {
             Flow::Event | Flow::MpiEvent => self.within_limits(),
@@ -162,38 +194,27 @@ impl Walker {
             return false;
         }
         if own.counted != other.counted {
+            let budget = budget.min(MAX_TOTAL);
             let iterations = own.skippable(budget).min(other.skippable(budget));
             own.skip(iterations);
             other.skip(iterations);
             return iterations > 0;
         }
         let (offset, blocks, calls) = (self.state.offset, own.blocks, own.calls);
+        let equal_end = offset + self.equal_len(twin, equal);
         let (_, moved) = self.burst(Limits {
-            offset: offset + self.equal_len(twin, equal),
-            blocks: blocks.saturating_add(budget),
-            touched: 0,
             floor: self.common_floor(twin),
+            ..Limits::new(&self.state.cursor, equal_end, budget)
         });
-
-        let (own, other) = (&self.state.cursor, &mut twin.state.cursor);
         let shift = twin.state.offset.wrapping_sub(offset);
-        let kept = own.touched / 2;
-        let iterated_mark = (own.touched % 2 == 1).then(|| other.stack[kept].mark);
-        other.stack.truncate(kept);
-        other.stack.extend_from_slice(&own.stack[kept..]);
-        for level in &mut other.stack[kept..] {
-            level.mark = match level.kind {
-                LevelKind::Frame => level.mark.wrapping_add(shift),
-                _ => other.calls,
-            };
-        }
-        if let Some(mark) = iterated_mark {
-            other.stack[kept].mark = mark;
-        }
+        let (own, other) = (&self.state.cursor, &mut twin.state.cursor);
+        other.copy_stack_changes(own, shift);
         (other.next, other.callbacks, other.counted) = (own.next, own.callbacks, own.counted);
-        other.touched = own.touched;
         other.blocks += own.blocks - blocks;
         other.calls += own.calls - calls;
+        if own.idle_from > blocks {
+            other.idle_from = other.blocks - (own.blocks - own.idle_from);
+        }
         if moved {
             other.event = own.event;
             other.event.mark = other.calls.saturating_sub(1);
@@ -228,6 +249,27 @@ impl Walker {
             .take(CHECKED_CALLERS)
             .take_while(|(own, other)| own.node == other.node);
         self.state.stack().len() - same.count()
+    }
+}
+
+impl Cursor {
+    /// Does to the stack what `twin`, whose offsets are lower by `shift`, has done to its own.
+    fn copy_stack_changes(&mut self, twin: &Cursor, shift: u64) {
+        let kept = twin.touched / 2;
+        let iterated_mark = (twin.touched % 2 == 1).then(|| self.stack[kept].mark);
+        self.stack.truncate(kept);
+        self.stack
+            .extend(twin.stack[kept..].iter().map(|level| Level {
+                mark: match level.kind {
+                    LevelKind::Frame => level.mark.wrapping_add(shift),
+                    _ => self.calls,
+                },
+                ..*level
+            }));
+        if let Some(mark) = iterated_mark {
+            self.stack[kept].mark = mark;
+        }
+        self.touched = twin.touched;
     }
 }
 

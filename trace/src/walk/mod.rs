@@ -8,6 +8,8 @@ mod cursor;
 mod fast;
 mod landing;
 mod roots;
+mod snapshot;
+mod watch;
 
 use std::sync::Arc;
 
@@ -21,11 +23,15 @@ use cursor::{Cursor, Flow, Input};
 
 pub(crate) use fast::EqualBytes;
 pub use roots::RootOrder;
+pub use snapshot::Snapshot;
+pub use watch::Watch;
 
 /// This many blocks with no token between them are an endless loop that decides nothing.
 const MAX_IDLE_BLOCKS: u64 = 1 << 26;
+/// No process lives to execute this many blocks or calls. Sums of such counts cannot overflow.
+const MAX_TOTAL: u64 = 1 << 52;
 
-/// All that a walker needs to carry on from an event: a checkpoint.
+/// Where a walker is.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct State {
     cursor: Cursor,
@@ -33,8 +39,8 @@ pub struct State {
     offset: u64,
     roots: roots::Roots,
     ended: Option<Ending>,
-    /// The offset and block count when a token was last seen to be consumed.
-    last_busy: (u64, u64),
+    /// The offset when the limits were last checked.
+    checked_at: u64,
 }
 
 /// What led to the event that a step arrived at.
@@ -55,14 +61,10 @@ pub struct Walker {
     last_known: u64,
     state: State,
     cause: Cause,
+    unchanged: snapshot::Unchanged,
 }
 
 impl State {
-    /// How many levels the event's position has, its own included.
-    pub fn depth(&self) -> usize {
-        self.cursor.stack.len() + 1
-    }
-
     /// Blocks executed so far, the current event included.
     pub fn blocks(&self) -> u64 {
         self.cursor.blocks
@@ -116,10 +118,6 @@ impl State {
             ..Level::default()
         }
     }
-
-    pub fn position(&self, program: &Program) -> Vec<Level> {
-        [self.stack(), &[self.event(program)]].concat()
-    }
 }
 
 impl Walker {
@@ -136,6 +134,7 @@ impl Walker {
                 ..State::default()
             },
             cause: Cause::default(),
+            unchanged: snapshot::Unchanged::default(),
         }
     }
 
@@ -145,11 +144,6 @@ impl Walker {
 
     pub fn state(&self) -> &State {
         &self.state
-    }
-
-    /// Goes to a state that a walker of the same program and stream was in.
-    pub fn restore(&mut self, state: &State) {
-        self.state.clone_from(state);
     }
 
     /// How far into the stream the walker is.
@@ -168,7 +162,7 @@ impl Walker {
     }
 
     pub fn position(&self) -> Vec<Level> {
-        self.state.position(&self.program)
+        [self.state.stack(), &[self.event()]].concat()
     }
 
     /// One level of the position; past the stack, the event.
@@ -211,12 +205,6 @@ impl Walker {
 
     pub(crate) fn cause(&self) -> Cause {
         self.cause
-    }
-
-    /// How many outer levels of the position are as they were when this was last asked.
-    pub(crate) fn take_untouched(&mut self) -> usize {
-        let cursor = &mut self.state.cursor;
-        std::mem::replace(&mut cursor.touched, 2 * cursor.stack.len()) / 2
     }
 
     fn at_root(&self) -> bool {
@@ -295,8 +283,11 @@ impl Walker {
     }
 
     fn shift_calls(&mut self, shift: u64) -> Flow {
-        let signed = token::signed(shift);
-        self.state.cursor.calls = self.state.cursor.calls.wrapping_add_signed(signed);
+        let calls = &mut self.state.cursor.calls;
+        match calls.checked_add_signed(token::signed(shift)) {
+            Some(shifted @ ..MAX_TOTAL) => *calls = shifted,
+            _ => return Flow::Unusual,
+        }
         self.state.offset += token::len(token::CALL_SHIFT) as u64;
         Flow::Quiet
     }
@@ -306,16 +297,17 @@ impl Walker {
         let State {
             cursor,
             offset,
-            last_busy,
+            checked_at,
             roots,
             ..
         } = &mut self.state;
-        if last_busy.0 != *offset || cursor.counted.is_some_and(|counted| counted.weight > 0) {
-            *last_busy = (*offset, cursor.blocks);
+        let has_read = std::mem::replace(checked_at, *offset) != *offset;
+        if has_read || cursor.counted.is_some_and(|counted| counted.weight > 0) {
+            cursor.idle_from = cursor.blocks;
         }
         if cursor.stack.len() > MAX_DEPTH {
             self.reject(&format!("nests deeper than the limit of {MAX_DEPTH}"));
-        } else if cursor.blocks - last_busy.1 > MAX_IDLE_BLOCKS {
+        } else if cursor.blocks - cursor.idle_from > MAX_IDLE_BLOCKS || cursor.blocks > MAX_TOTAL {
             self.reject("follows an endless loop");
         } else if cursor.event.kind == LevelKind::Spawn && !roots.is_followed() {
             self.reject("starts threads whose files are missing");

@@ -179,7 +179,7 @@ impl Walker {
         let mut occurrences: FxHashMap<u64, u64> = FxHashMap::default();
         let (mut roots, mut then) = (Vec::new(), None);
         let mut previous = scout.state.roots.latest;
-        while scout.leave(0, false, 1 << 20) {
+        while scout.leave(0, false, u64::MAX) {
             let latest = scout.state.roots.latest;
             let Some(mut start) = latest.filter(|_| latest != previous) else {
                 continue;

@@ -5,14 +5,20 @@
 //! lexicographic order, so alignment is a merge, and all that lies in one call or iteration is one
 //! contiguous range of it.
 
+mod segment;
+mod shared;
+
 use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
 use crate::calls::Function;
 
+pub(crate) use shared::Growth;
+pub use shared::Position;
+
 /// A position nested deeper than this ends the comparison of its rank.
-pub const MAX_DEPTH: usize = 2_000_000;
+pub const MAX_DEPTH: usize = 500_000;
 
 /// An instruction of a [`crate::program::Program`]: a block's start, a call, or a block's exit.
 #[derive(
@@ -59,6 +65,19 @@ pub struct Key {
     pub callee: u64,
 }
 
+impl Key {
+    pub const FIRST: Self = Self {
+        point: 0,
+        count: 0,
+        callee: 0,
+    };
+    pub const LAST: Self = Self {
+        point: u32::MAX,
+        count: u64::MAX,
+        callee: u64::MAX,
+    };
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Level {
     pub key: Key,
@@ -72,6 +91,14 @@ pub struct Level {
 }
 
 impl Level {
+    /// A level that serves only to be compared.
+    pub fn named(key: Key) -> Self {
+        Self {
+            key,
+            ..Self::default()
+        }
+    }
+
     /// Which function an `Mpi` event called.
     pub fn mpi_function(&self) -> Option<Function> {
         // The key's low bits are the token's value.

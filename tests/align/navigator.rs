@@ -1,0 +1,218 @@
+//! Each of the navigator's answers against single steps from the start.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use fastrand::Rng;
+use provscope::align::{Alignment, Navigator, Presence, Sought, Step, Target};
+use provscope::progress::Progress;
+use provscope_trace::calls::Function;
+use provscope_trace::map::{Callee, Exit};
+use provscope_trace::merge::Merge;
+use provscope_trace::position::{self, Level, LevelKind, Node, Position};
+use provscope_trace::token;
+use provscope_trace::walk::{Walker, Watch};
+use rustc_hash::FxHashSet;
+
+use crate::deep::write_pair;
+use crate::properties::{align, for_each_case, walkers};
+use crate::synthetic::{block, function, module};
+
+/// Enough to tell an event of the merge from all others.
+#[derive(Debug, PartialEq)]
+struct Event {
+    presence: Presence,
+    blocks: [u64; 2],
+    depth: usize,
+    last: Level,
+    parts: bool,
+}
+
+struct Check<'a> {
+    alignment: &'a Alignment,
+    navigator: Navigator,
+    events: Vec<Event>,
+    /// Some events' indices and positions, in random order.
+    samples: Vec<(usize, Vec<Level>)>,
+    seed: u64,
+}
+
+impl<'a> Check<'a> {
+    fn all(alignment: &'a Alignment, samples: u64, seed: u64) {
+        let mut rng = Rng::with_seed(seed);
+        let mut check = Self {
+            alignment,
+            navigator: Navigator::new(alignment, 0).unwrap(),
+            events: Vec::new(),
+            samples: Vec::new(),
+            seed,
+        };
+        check.step_through(&mut rng, alignment.ranks[0].length() / samples + 1);
+        for (index, position) in std::mem::take(&mut check.samples) {
+            check.seeks(index, &position, rng.usize(1..=position.len()));
+            check.searches(index, &position, &mut rng);
+            check.marks(&position[..rng.usize(..position.len())]);
+        }
+        check.divergences_and_calls(&mut rng);
+    }
+
+    fn step_through(&mut self, rng: &mut Rng, rarity: u64) {
+        let (mut merge, _) = Merge::start(walkers(self.alignment));
+        while let Some(leader) = merge.leader() {
+            if rng.u64(..rarity) == 0 {
+                self.samples.push((self.events.len(), leader.position()));
+            }
+            self.events.push(Event {
+                presence: merge.presence(),
+                blocks: [0, 1].map(|side| merge.walker(side).state().blocks_before()),
+                depth: leader.state().stack().len(),
+                last: leader.event(),
+                parts: merge.step().is_some(),
+            });
+        }
+        rng.shuffle(&mut self.samples);
+    }
+
+    #[track_caller]
+    fn expect(&self, step: Option<Step>, index: Option<usize>) {
+        let found = step.and_then(|step| {
+            Some(Event {
+                presence: step.presence,
+                blocks: step.blocks,
+                last: step.position().last()?,
+                depth: step.position().len() - 1,
+                parts: step.parting.is_some(),
+            })
+        });
+        let expected = index.and_then(|index| self.events.get(index));
+        assert_eq!(found.as_ref(), expected, "seed {}", self.seed);
+    }
+
+    fn seeks(&mut self, index: usize, position: &[Level], outer: usize) {
+        let at = Target::at(&position.into());
+        let step = self.navigator.seek(&at);
+        assert_eq!(step.position().to_vec(), position, "seed {}", self.seed);
+        self.expect(Some(step), Some(index));
+        let step = self.navigator.before(&at);
+        self.expect(step, index.checked_sub(1));
+
+        let around = &position[..outer];
+        let (mut merge, mut end) = (Merge::start(walkers(self.alignment)).0, 0);
+        let is_past = |leader: &Walker| {
+            let own = (0..outer).map(|depth| leader.level(depth).key);
+            own.gt(position::keys(around))
+        };
+        while end < index || merge.leader().is_some_and(|leader| !is_past(leader)) {
+            merge.step();
+            end += 1;
+        }
+        let step = self.navigator.seek(&Target::after(&around.into()));
+        self.expect(Some(step), Some(end));
+    }
+
+    fn searches(&mut self, index: usize, position: &[Level], rng: &mut Rng) {
+        let node = self.events[rng.usize(..self.events.len())].last.node;
+        let sought = Sought {
+            blocks: Watch::new(&self.alignment.program, [node]),
+            calls: Vec::from_iter(rng.bool().then_some(Function::Barrier)),
+        };
+        let (at, progress) = (Target::at(&position.into()), &Progress::default());
+        let after = self.navigator.find_after(&at, &sought, progress).unwrap();
+        let before = self.navigator.find_before(&at, &sought, progress).unwrap();
+        let matches = |index: &usize| sought.matches(&self.events[*index].last);
+        self.expect(after, (index..self.events.len()).find(matches));
+        self.expect(before, (0..index).rfind(matches));
+    }
+
+    fn marks(&mut self, levels: &[Level]) {
+        if levels.is_empty() {
+            return;
+        }
+        let mut coverage = self.navigator.coverage(&Position::from(levels));
+        while !coverage.is_complete() {
+            self.navigator.cover(&mut coverage, Instant::now());
+        }
+        let expected = walkers(self.alignment).map(|walker| executed_in(walker, levels));
+        assert_eq!(coverage.nodes, expected, "seed {}", self.seed);
+    }
+
+    fn divergences_and_calls(&mut self, rng: &mut Rng) {
+        let mut some = |events: &[Event], wanted: &dyn Fn(&Event) -> bool| {
+            let all = (0..events.len()).filter(|index| wanted(&events[*index]));
+            rng.choose_multiple(all.zip(0..).collect::<Vec<_>>(), 10)
+        };
+        for (index, ordinal) in some(&self.events, &|event| event.parts) {
+            let step = self.navigator.divergence(ordinal);
+            self.expect(step, Some(index));
+        }
+        for side in 0..2 {
+            let is_call = |it: &Event| it.presence.includes(side) && it.last.kind == LevelKind::Mpi;
+            for (index, call) in some(&self.events, &is_call) {
+                let step = self.navigator.call(side, call);
+                self.expect(step, Some(index));
+            }
+        }
+    }
+}
+
+fn executed_in(mut walker: Walker, levels: &[Level]) -> FxHashSet<Node> {
+    let mut nodes = FxHashSet::default();
+    while walker.step() {
+        let split = walker.state().stack().split_at_checked(levels.len());
+        // From the innermost, which nearly always differs.
+        let is_same = |(own, other): (&Level, &Level)| own.key == other.key;
+        match split.filter(|(around, _)| around.iter().zip(levels).rev().all(is_same)) {
+            Some((_, inner)) => {
+                let callee = inner.iter().find(|level| level.kind == LevelKind::Frame);
+                nodes.insert(callee.copied().unwrap_or(walker.event()).node);
+            }
+            None if nodes.is_empty() => {}
+            None => break,
+        }
+    }
+    nodes
+}
+
+#[test]
+fn the_navigator_lands_where_stepping_does() {
+    for_each_case(40, |case| Check::all(&case.alignment, 20, case.seed));
+}
+
+/// Long enough for checkpoints, and deep enough for them to share parts of their stacks.
+#[test]
+fn it_does_so_from_stored_checkpoints_in_a_deep_recursion() {
+    let main = vec![
+        block(1, &[], Exit::Jump(1)),
+        block(2, &[Callee::Known(1)], Exit::Decide(vec![1, 2])),
+        block(3, &[], Exit::Return),
+    ];
+    let descend = vec![
+        block(10, &[], Exit::Decide(vec![1, 2])),
+        block(11, &[Callee::Known(1)], Exit::Jump(2)),
+        block(12, &[], Exit::Decide(vec![3, 4])),
+        block(13, &[], Exit::Jump(4)),
+        block(14, &[], Exit::Decide(vec![2, 5])),
+        block(15, &[], Exit::Return),
+    ];
+    let module = module(vec![
+        function("main", main, &[(1, 2, false)]),
+        function("descend", descend, &[(2, 5, false)]),
+    ]);
+    let directory = write_pair(&module, |side, tokens| {
+        let mut rng = Rng::with_seed(side);
+        for is_last in [false, false, true] {
+            let depth = rng.usize(700..800);
+            (0..=depth).for_each(|level| token::push_decision(tokens, (level == depth).into()));
+            for iteration in 1..=6 * (depth + 1) {
+                token::push_decision(tokens, rng.u32(..2));
+                token::push_decision(tokens, (iteration % 6 == 0).into());
+            }
+            token::push_decision(tokens, is_last.into());
+        }
+    });
+    let mut alignment = Arc::into_inner(align(directory.path())).unwrap();
+    alignment.ranks =
+        postcard::from_bytes(&postcard::to_stdvec(&alignment.ranks).unwrap()).unwrap();
+    assert!(alignment.ranks[0].divergences > 5000);
+    Check::all(&alignment, 12, 0);
+}

@@ -1,0 +1,91 @@
+//! A few hundred consecutive levels of a position, packed.
+//!
+//! Only recursion makes a position deep, and recursion repeats itself: its levels differ in little
+//! but their marks, which rise by the same few steps. So each level is one byte, which picks from
+//! the segment's short list of distinct levels.
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::{Key, Level, LevelKind};
+
+/// As many as a byte can pick from.
+pub(super) const LEN: usize = 256;
+/// How many of the latest shapes a level is compared with.
+const LOOK_BACK: usize = 32;
+const KEY_BYTES: usize = 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Segment {
+    /// The depth of its first level: a multiple of [`LEN`].
+    pub start: usize,
+    /// A hash of all the position's keys, from the outermost to this segment's last.
+    pub fingerprint: u128,
+    /// Levels whose marks are steps from the last mark of their [`series`].
+    shapes: Box<[Level]>,
+    picks: Box<[u8]>,
+}
+
+/// Frames are marked with stream offsets, and the rest with call indices.
+fn series(level: &Level) -> usize {
+    usize::from(level.kind == LevelKind::Frame)
+}
+
+impl Segment {
+    /// Packs at most [`LEN`] levels, which follow those of the full segment `outer`.
+    pub fn pack(outer: Option<&Segment>, levels: &[Level]) -> Self {
+        let (mut shapes, mut marks) = (Vec::new(), [0u64; 2]);
+        let pick = |level: &Level| {
+            let before = std::mem::replace(&mut marks[series(level)], level.mark);
+            let mark = level.mark.wrapping_sub(before);
+            let shape = Level { mark, ..*level };
+            let mut recent = (0..shapes.len()).rev().take(LOOK_BACK);
+            recent.find(|&at| shapes[at] == shape).unwrap_or_else(|| {
+                shapes.push(shape);
+                shapes.len() - 1
+            }) as u8
+        };
+        Self {
+            start: outer.map_or(0, Self::end),
+            fingerprint: fingerprint(outer.map_or(0, |outer| outer.fingerprint), levels),
+            picks: levels.iter().map(pick).collect(),
+            shapes: shapes.into(),
+        }
+    }
+
+    /// The depth past its last level.
+    pub fn end(&self) -> usize {
+        self.start + self.picks.len()
+    }
+
+    pub fn key(&self, depth: usize) -> Key {
+        self.shapes[usize::from(self.picks[depth - self.start])].key
+    }
+
+    pub fn levels(&self) -> impl Iterator<Item = Level> + '_ {
+        let mut marks = [0u64; 2];
+        self.picks.iter().map(move |&pick| {
+            let shape = self.shapes[usize::from(pick)];
+            let mark = marks[series(&shape)].wrapping_add(shape.mark);
+            marks[series(&shape)] = mark;
+            Level { mark, ..shape }
+        })
+    }
+
+    /// The memory that it takes.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + size_of_val(&*self.shapes) + self.picks.len()
+    }
+}
+
+fn fingerprint(outer: u128, levels: &[Level]) -> u128 {
+    let mut bytes = vec![0; size_of::<u128>() + KEY_BYTES * levels.len()];
+    let (head, keys) = bytes.split_at_mut(size_of::<u128>());
+    head.copy_from_slice(&outer.to_le_bytes());
+    for (bytes, Level { key, .. }) in keys.as_chunks_mut::<KEY_BYTES>().0.iter_mut().zip(levels) {
+        bytes[..4].copy_from_slice(&key.point.to_le_bytes());
+        bytes[4..12].copy_from_slice(&key.count.to_le_bytes());
+        bytes[12..].copy_from_slice(&key.callee.to_le_bytes());
+    }
+    xxh3_128(&bytes)
+}
