@@ -82,10 +82,10 @@ impl<'a> Outline<'a> {
             lines.push(format!("The same happens on {}.", ranks.named()));
         }
         lines.push(words::advice(origin).to_owned());
-        let earlier = origin
-            .after
-            .map(|at| words::location(&findings.origins[at].at));
-        lines.extend(earlier.map(|place| format!("Earlier difference: {place}")));
+        if let Some(earlier) = origin.after.map(|at| &findings.origins[at]) {
+            let (cause, place) = (words::cause(earlier.cause), words::location(&earlier.at));
+            lines.push(format!("Earlier difference ({cause}): {place}"));
+        }
         self.parts.extend([
             Part::Heading(format!("{lead} origin: {location}")),
             Part::Lines(lines),

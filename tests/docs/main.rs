@@ -3,8 +3,11 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+
+use clap::CommandFactory;
 
 use harness::{Lab, Mpi, PROVSCOPE, repo};
 
@@ -43,15 +46,11 @@ fn follow(page: &str) {
     assert!(commands.len() > 3, "{page} has no transcript");
     let mut directory = ".";
     for (command, shown) in commands {
-        directory = command.strip_prefix("cd ").unwrap_or(directory);
-        let line = format!(
-            "cd {directory} && {} 2>&1",
-            if command.starts_with("cd ") {
-                "true"
-            } else {
-                command
-            }
-        );
+        if let Some(next) = command.strip_prefix("cd ") {
+            directory = next;
+            continue;
+        }
+        let line = format!("cd {directory} && {command} 2>&1");
         let ran = lab.run(&["sh", "-c", &line]);
         let status = i32::from(ran.stdout.contains("Verdict: diverged"));
         let ran = ran.exits(status);
@@ -73,7 +72,7 @@ fn the_tutorial_works_as_shown() {
 }
 
 #[test]
-fn every_link_leads_to_a_file_and_the_readme_lists_every_page() {
+fn every_link_leads_to_a_file_or_heading_and_the_readme_lists_every_page() {
     let docs = fs::read_dir(repo("docs"))
         .unwrap()
         .map(|entry| entry.unwrap().path());
@@ -92,15 +91,57 @@ fn every_link_leads_to_a_file_and_the_readme_lists_every_page() {
         .chain(["README.md", "ARCHITECTURE.md", "exs/README.md"].map(repo))
     {
         let text = fs::read_to_string(&page).unwrap();
-        let links = text
-            .split("](")
-            .skip(1)
-            .filter_map(|rest| rest.split([')', '#']).next());
+        let links = text.split("](").skip(1);
+        let links = links.filter_map(|rest| rest.split(')').next());
         for link in links.filter(|link| !link.contains("://")) {
-            assert!(
-                page.with_file_name(link).exists() || link.is_empty(),
-                "{link} in {page:?}"
-            );
+            assert!(leads_somewhere(&page, link), "{link} in {page:?}");
         }
     }
+}
+
+fn leads_somewhere(page: &Path, link: &str) -> bool {
+    let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+    let target = match file {
+        "" => page.to_owned(),
+        file => page.with_file_name(file),
+    };
+    let is_heading = |line: &str| {
+        let title = line.trim_start_matches('#').trim().to_lowercase();
+        let title = title.replace(|c: char| !c.is_alphanumeric() && !" -".contains(c), "");
+        line.starts_with('#') && title.replace(' ', "-") == anchor
+    };
+    match anchor {
+        "" => target.exists(),
+        _ => fs::read_to_string(target).is_ok_and(|text| text.lines().any(is_heading)),
+    }
+}
+
+/// Both ways, so that no flag is added unseen, and none that was promised goes.
+#[test]
+fn the_table_of_flags_is_what_the_commands_take() {
+    let provscope = provscope::cli::Cli::command();
+    let viewer = provscope::tui::Args::command();
+    let page = fs::read_to_string(repo("docs/commands.md")).unwrap();
+    let mut taken = BTreeSet::new();
+    for command in provscope.get_subcommands().chain([&viewer]) {
+        let name = command.get_name();
+        assert!(page.contains(name), "{name}");
+        let flags = command.get_arguments().filter_map(clap::Arg::get_long);
+        taken.extend(flags.map(|flag| (name, flag)));
+    }
+    let mut listed = BTreeSet::new();
+    for row in page.lines().filter(|line| line.starts_with("| `-")) {
+        let cells: Vec<_> = row.split('|').collect();
+        let flag = cells[1]
+            .split("--")
+            .nth(1)
+            .unwrap()
+            .split([' ', '`'])
+            .next();
+        let commands = cells[2].split('`').skip(1).step_by(2);
+        // The compilers take any argument, and pick their filters out themselves.
+        let commands = commands.filter(|name| !["cc", "c++"].contains(name));
+        listed.extend(commands.map(|name| (name, flag.unwrap())));
+    }
+    assert_eq!(taken, listed);
 }

@@ -285,3 +285,39 @@ fn content_that_only_the_second_run_could_not_hash_is_noted() {
             .contains("content of some messages")
     );
 }
+
+#[test]
+fn damage_names_its_run_also_when_both_have_one_name() {
+    let lab = lab();
+    for run in ["old/run", "new/run"] {
+        write_run(&lab, run, &chain(2, [1, 2, 3]));
+    }
+    std::fs::remove_file(lab.path("new/run/ranks/1/calls")).unwrap();
+    let damage = lab.diff("old/run", "new/run")["damage"].to_string();
+    assert!(damage.contains("rank 1 of new/run was"), "{damage}");
+}
+
+#[test]
+fn a_value_used_after_equal_sends_gives_a_later_origin_that_names_the_earlier() {
+    let lab = lab();
+    let (to_zero, to_one) = (envelope(0, 0), envelope(1, 0));
+    for (run, value) in [("a", 1), ("b", 2)] {
+        let giver = vec![
+            send(0, to_one, value),
+            receive(1, to_one, 7),
+            receive(2, to_one, value),
+        ];
+        let user = vec![
+            receive(3, to_zero, value),
+            send(4, to_zero, 7),
+            send(5, to_zero, value),
+        ];
+        write_run(&lab, run, &[giver, user]);
+    }
+    let text = lab.provscope(&["diff", "a", "b"]).succeeds().stdout;
+    assert!(text.contains("Likely origin: rank 1, app+0x5"), "{text}");
+    assert!(
+        text.contains("Earlier difference (input): rank 0, app+0x0"),
+        "{text}"
+    );
+}

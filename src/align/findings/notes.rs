@@ -8,6 +8,15 @@ use super::RankSet;
 use crate::align::{Alignment, Compared, RankAlignment};
 use crate::parse::Run;
 
+/// Short names that tell the two runs apart.
+pub fn run_names(alignment: &Alignment) -> [String; 2] {
+    let runs = alignment.runs.each_ref();
+    match runs[0].name() == runs[1].name() {
+        true => runs.map(|run| run.path.display().to_string()),
+        false => runs.map(|run| run.name()),
+    }
+}
+
 /// Whether a process went on unrecorded. If it was of a second MPI job, no rank shows that.
 pub(super) fn has_stopped(run: &Run) -> bool {
     layout::stopped(&run.path).symlink_metadata().is_ok()
@@ -18,7 +27,7 @@ pub fn of_run(run: &Run) -> impl Iterator<Item = String> {
     let stopped = has_stopped(run).then(|| {
         format!(
             "{} lacks part of its job: a write failed, or a second MPI job was started",
-            run.name()
+            run.path.display()
         )
     });
     run.notes.iter().cloned().chain(stopped)
@@ -32,20 +41,18 @@ fn ranks_where(alignment: &Alignment, holds: impl Fn(&RankAlignment) -> bool) ->
 
 pub(super) fn damage(alignment: &Alignment) -> Vec<String> {
     let mut damage = Vec::new();
-    for (side, run) in alignment.runs.iter().enumerate() {
+    for (side, run) in run_names(alignment).iter().enumerate() {
         let killed = ranks_where(alignment, |rank| rank.endings[side] == Ending::Killed);
         if !killed.is_empty() {
             damage.push(format!(
-                "{} of {} did not finish: compared as far as the record goes",
-                killed.named(),
-                run.name()
+                "{} of {run} did not finish: compared as far as the record goes",
+                killed.named()
             ));
         }
         for (rank, aligned) in alignment.ranks.iter().enumerate() {
             if let Ending::Broken(problem) = &aligned.endings[side] {
                 damage.push(format!(
-                    "rank {rank} of {} was not compared in full: {problem}",
-                    run.name()
+                    "rank {rank} of {run} was not compared in full: {problem}"
                 ));
             }
         }

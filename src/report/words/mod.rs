@@ -11,6 +11,7 @@ use crate::align::origins::{Cause, Event, Link, Origin, Role, Stop};
 use crate::align::{Alignment, Compared, Findings, Kind, Place, Verdict};
 use messages::difference;
 
+pub use crate::align::findings::notes::run_names;
 pub use messages::call;
 
 /// `4,812`.
@@ -22,15 +23,6 @@ pub fn number(value: u64) -> String {
 pub fn counted(count: u64, noun: &str) -> String {
     let ending = if count == 1 { "" } else { "s" };
     format!("{} {noun}{ending}", number(count))
-}
-
-/// Short names that tell the two runs apart.
-pub fn run_names(alignment: &Alignment) -> [String; 2] {
-    let runs = alignment.runs.each_ref();
-    match runs[0].name() == runs[1].name() {
-        true => runs.map(|run| run.path.display().to_string()),
-        false => runs.map(|run| run.name()),
-    }
 }
 
 pub fn kind(kind: Kind) -> &'static str {
