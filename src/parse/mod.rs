@@ -160,7 +160,8 @@ impl Run {
 
     /// The same for the files that all ranks share.
     pub fn shared_stamp(&self) -> [Option<u64>; 2] {
-        [&self.path, &layout::sources(&self.path)].map(|directory| native::stamp(directory).ok())
+        // The run itself may be named through a link.
+        [self.path.join("."), layout::sources(&self.path)].map(|it| native::stamp(&it).ok())
     }
 
     /// What the debug information said about one of a log's call sites.

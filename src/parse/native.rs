@@ -13,7 +13,7 @@ use provscope_trace::program::LoadedModule;
 use provscope_trace::rank::RankInfo;
 use provscope_trace::strands::{self, Stitched};
 use provscope_trace::stream::Stream;
-use provscope_trace::token;
+use provscope_trace::{schedule, token};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
@@ -127,6 +127,7 @@ pub(super) fn real_directory(path: &Path) -> io::Result<()> {
 
 /// A hash of the names, sizes and change times of a directory's files.
 pub(super) fn stamp(directory: &Path) -> io::Result<u64> {
+    real_directory(directory)?;
     fs::read_dir(directory)?.try_fold(0u64, |sum, entry| {
         let entry = entry?;
         let file = entry.metadata()?;
@@ -146,7 +147,7 @@ pub(super) fn stamp(directory: &Path) -> io::Result<u64> {
 impl Directory {
     pub fn rank(&self, run: &Path, number: u32, with_blocks: bool) -> Rank {
         let directory = layout::rank(run, number);
-        let located = |path: &Path, cause: io::Error| format!("{}: {cause}", path.display());
+        let located = |path: &Path, cause| layout::named(path, cause).to_string();
         let mut rank = Rank::default();
         if let Err(cause) = real_directory(&directory) {
             rank.problems.push(located(&directory, cause));
@@ -170,6 +171,9 @@ impl Directory {
         let modules = rank.info.as_ref().map_or(&[][..], |info| &info.modules);
         rank.problems
             .extend(modules.iter().find_map(|&hash| self.map_problem(run, hash)));
+        if with_blocks && let Err(cause) = schedule::read(&directory, |_| {}) {
+            rank.problems.push(cause.to_string());
+        }
         let blocks = directory.join(layout::blocks(0));
         if with_blocks && (!modules.is_empty() || blocks.exists()) {
             match strands::stitch(&directory) {

@@ -67,6 +67,11 @@ pub fn tail(stream: &Path) -> PathBuf {
     name.into()
 }
 
+/// The same error, saying which file it is about.
+pub fn named(path: &Path, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+}
+
 /// Opens a file of a run for reading. A run may come from a stranger, so a link, which could lead
 /// out of it, is refused, and so is a pipe or device, which could block for ever.
 pub fn open(path: &Path) -> io::Result<File> {

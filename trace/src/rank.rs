@@ -99,7 +99,7 @@ impl RankInfo {
     pub fn read(rank: &Path) -> io::Result<Self> {
         let path = rank.join(layout::RANK_INFO);
         let info = layout::read(&path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
-        info.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))
+        info.map_err(|error| layout::named(&path, error))
     }
 
     pub fn write(&self, rank: &Path) -> io::Result<()> {

@@ -11,7 +11,7 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use provscope_trace::program::Program;
 use provscope_trace::stream::Ending;
 use provscope_trace::walk::{RootOrder, Walker};
@@ -32,6 +32,11 @@ const CUT_LINE: &str = "killed:";
 
 pub fn write(source: &Source, into: &Path, summary: &mut Summary) -> Result<()> {
     let run = source.run;
+    if run.modules.is_empty()
+        && let Some(problem) = run.rank_without_blocks(0).problems.first()
+    {
+        bail!("{problem}");
+    }
     ensure!(
         !run.modules.is_empty(),
         "{} has no block traces, which this format is made of; build the program with \

@@ -3,6 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
+use provscope_trace::calls::Group;
 use provscope_trace::stream::Ending;
 use rayon::prelude::*;
 
@@ -39,7 +40,7 @@ pub(super) fn read_files(
         folders.iter().map(Folder::trace_bytes).sum(),
     );
     let names = Mutex::default();
-    let read_rank = |folder: &Folder, rank, rank_count| {
+    let read_rank = |folder: &Folder, rank, world: &Group| {
         let trace = folder.file(rank, Part::Trace);
         let mut trace = trace
             .map(|path| Trace::read(path, &names, progress))
@@ -48,9 +49,7 @@ pub(super) fn read_files(
             .iter()
             .all(|any| any.file(rank, Part::Log).is_some());
         let log = folder.file(rank, Part::Log).filter(|_| all_logged);
-        let log = log
-            .map(|path| Log::read(path, rank, rank_count))
-            .transpose()?;
+        let log = log.map(|path| Log::read(path, rank, world)).transpose()?;
         // A trace may also be cut between two lines, which shows if the log goes on.
         let last_call = log.as_ref().and_then(|log| log.placed.last());
         if let Some((trace, call)) = trace.as_mut().zip(last_call)
@@ -61,9 +60,10 @@ pub(super) fn read_files(
         Ok(Files { trace, log })
     };
     let read_run = |(folder, rank_count): (&Folder, u32)| {
+        let world = (0..rank_count).collect();
         let ranks = (0..rank_count).into_par_iter().with_max_len(1);
         let ranks: Vec<Files> = ranks
-            .map(|rank| read_rank(folder, rank, rank_count))
+            .map(|rank| read_rank(folder, rank, &world))
             .collect::<Result<_>>()?;
         let mut traces = ranks.iter().flat_map(|files| &files.trace);
         ensure!(

@@ -2,6 +2,9 @@
 
 use super::{Callee, Function, Loop, MAX_LOOP_DEPTH, Module};
 
+const TOO_DEEP: &str = "its loops nest deeper than the limit of 250";
+const _: () = assert!(MAX_LOOP_DEPTH == 250);
+
 impl Module {
     pub fn check(&self) -> Result<(), String> {
         self.functions.iter().try_for_each(|function| {
@@ -29,7 +32,7 @@ fn check_function(function: &Function, function_count: usize) -> Result<(), &'st
             open.push(inner);
         }
         if open.len() > MAX_LOOP_DEPTH {
-            return Err("its loops nest deeper than the limit of 250");
+            return Err(TOO_DEEP);
         }
         for &target in block.exit.successors().iter().chain(&block.landings) {
             let iterates = || open.iter().any(|outer| outer.header == target);

@@ -12,6 +12,7 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
+use crate::layout;
 use crate::stream::{Ending, Pieces, Stream};
 
 pub use compare::first_difference;
@@ -90,7 +91,8 @@ pub fn read(rank: &Path, mut visit: impl FnMut(Event)) -> io::Result<()> {
     for entry in fs::read_dir(rank)? {
         let path = entry?.path();
         if path.to_string_lossy().ends_with(SUFFIX) {
-            let log = Stream::open(&path, whole_prefix)?;
+            let log =
+                Stream::open(&path, whole_prefix).map_err(|error| layout::named(&path, error))?;
             read_log(&log, &mut visit).map_err(io::Error::other)?;
         }
     }

@@ -36,6 +36,7 @@ use crate::stream::Stream;
 
 pub use label::Label;
 pub use output::Owners;
+pub use source::OPEN_STREAMS;
 
 pub struct Stitched {
     /// It ends where the first strand does that was not finished, or that cannot be placed.

@@ -10,9 +10,11 @@ use super::marker::{Begin, MAX_STREAMS, Spawn};
 use crate::stream::{Ending, Piece, Pieces, Stream};
 use crate::{layout, schedule, token};
 
-/// Ranks are stitched side by side, and share the limit on open files.
-const OPEN_STREAMS: usize = 32;
-const CACHED_PIECES: usize = 128;
+/// How many files stitching keeps open. Ranks are stitched side by side, and share the limit.
+pub const OPEN_STREAMS: usize = 32;
+const CACHED_BYTES: usize = 32 << 20;
+/// Keeps the list of pieces short, however small they are.
+const LEAST_PIECE_COST: usize = 16 << 10;
 
 /// One mark of one stream.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,6 +31,7 @@ pub(super) struct Source {
     open: FxHashMap<u32, Stream>,
     /// By stream, then offset.
     cached: Vec<(u32, Piece)>,
+    cached_bytes: usize,
 }
 
 impl Source {
@@ -44,6 +47,7 @@ impl Source {
             strands: Vec::new(),
             open: FxHashMap::default(),
             cached: Vec::new(),
+            cached_bytes: 0,
         };
         for number in [0].into_iter().chain(numbers) {
             source.add(number)?;
@@ -126,10 +130,7 @@ impl Source {
     }
 
     fn piece(&mut self, number: u32, offset: u64) -> Result<&Piece, String> {
-        if self.cached.len() >= CACHED_PIECES {
-            self.cached.clear();
-        }
-        let after = (self.cached)
+        let mut after = (self.cached)
             .partition_point(|(stream, piece)| (*stream, piece.offset) <= (number, offset));
         let holds = |(stream, piece): &(u32, Piece)| {
             *stream == number && offset < piece.offset + piece.bytes.len() as u64
@@ -147,6 +148,11 @@ impl Source {
         let stream = &self.open[&number];
         let changed = || format!("{}: it changed while it was read", stream.name());
         let piece = stream.piece(offset)?.ok_or_else(changed)?;
+        if self.cached_bytes >= CACHED_BYTES {
+            self.cached.clear();
+            (self.cached_bytes, after) = (0, 0);
+        }
+        self.cached_bytes += piece.bytes.len().max(LEAST_PIECE_COST);
         self.cached.insert(after, (number, piece));
         Ok(&self.cached[after].1)
     }
@@ -154,8 +160,7 @@ impl Source {
 
 fn open_stream(rank: &Path, number: u32) -> io::Result<Stream> {
     let path = rank.join(layout::blocks(number));
-    Stream::open(&path, token::whole_prefix)
-        .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))
+    Stream::open(&path, token::whole_prefix).map_err(|error| layout::named(&path, error))
 }
 
 /// The numbers of the streams beside the main thread's, in order.

@@ -98,13 +98,13 @@ impl Stitcher {
     /// What was left out must not pass for compared.
     fn final_ending(&self) -> Ending {
         let unplaced = self.source.has_strays() || self.placed < self.source.strand_count();
-        match self.source.index(0).ending.clone() {
+        (self.source.damage()).unwrap_or_else(|| match self.source.index(0).ending.clone() {
             Ending::Closed if unplaced => self.source.problem(
                 "threads ran traced code that has no pedigree (OpenMP teams or target, a runtime \
                  other than libomp, or a thread that MPI started)",
             ),
-            ending => self.source.damage().unwrap_or(ending),
-        }
+            ending => ending,
+        })
     }
 
     /// Copies one run, and plans what follows it.
@@ -180,46 +180,33 @@ impl Stitcher {
             stream: at.stream,
             offset: self.source.mark(at).at,
         });
-        self.placed += children.len();
-        let mut steps = Vec::new();
-        match children {
-            [] => steps.push(Step::Stop),
-            [
-                (
-                    Begin {
-                        role: Role::Cancellable,
-                        ..
-                    },
-                    _,
-                ),
-                ..,
-            ] => {
+        let Some(&first) = children.first() else {
+            return Ok(vec![Step::Stop]);
+        };
+        let size = match first.0.role {
+            Role::Member { size } => size,
+            Role::Task | Role::Thread => {
+                self.placed += 1;
+                return Ok(vec![Step::Copy(self.strand(first))]);
+            }
+            Role::Cancellable => {
                 let problem = "parallel regions cannot be aligned while OMP_CANCELLATION is set";
                 return Err(self.source.problem(problem));
             }
-            [
-                (
-                    Begin {
-                        role: Role::Member { size },
-                        ..
-                    },
-                    _,
-                ),
-                ..,
-            ] => {
-                let in_order = children.iter().zip(0..*size);
-                let present = in_order.take_while(|((begin, _), number)| begin.thread == *number);
-                steps.extend(present.map(|(child, _)| Step::Copy(self.strand(*child))));
-                let whole = steps.len() == usize::from(*size);
-                steps.push(if whole { Step::LeaveTeam } else { Step::Stop });
-                let members = children.iter().map(|&(begin, place)| {
-                    let mark = place.mark + 1;
-                    (begin.thread, Place { mark, ..place })
-                });
-                self.teams.push(Team::new(members.collect(), whole));
-            }
-            [child, ..] => steps.push(Step::Copy(self.strand(*child))),
-        }
+        };
+        let in_order = children.iter().zip(0..size);
+        let present = in_order.take_while(|((begin, _), number)| begin.thread == *number);
+        let mut steps: Vec<_> = present
+            .map(|(child, _)| Step::Copy(self.strand(*child)))
+            .collect();
+        self.placed += steps.len();
+        let whole = steps.len() == usize::from(size);
+        steps.push(if whole { Step::LeaveTeam } else { Step::Stop });
+        let members = children.iter().map(|&(begin, place)| {
+            let mark = place.mark + 1;
+            (begin.thread, Place { mark, ..place })
+        });
+        self.teams.push(Team::new(members.collect(), whole));
         Ok(steps)
     }
 

@@ -166,6 +166,18 @@ fn work_that_is_missing_or_has_no_pedigree_is_never_passed_over() {
 }
 
 #[test]
+fn a_strand_too_many_for_its_spawn_is_not_passed_over() {
+    let task = [&begin(Role::Task, 0, 0, 1)[..], &[20, END]].concat();
+    let [first, second, third] = [0, 1, 2].map(|thread| member(thread, &[&[20, END]]));
+    let cases: [&[&[u8]]; 2] = [&[&MAIN, &task, &task], &[&MAIN, &first, &second, &third]];
+    for streams in cases {
+        assert_eq!(stitched(&streams[..streams.len() - 1]).1, Ending::Closed);
+        let (_, ending, _) = stitched(streams);
+        assert!(is_broken(&ending, "no pedigree"), "{ending:?}");
+    }
+}
+
+#[test]
 fn no_bytes_make_stitching_panic_or_go_on_for_ever() {
     let mut random = fastrand::Rng::with_seed(5);
     let tokens = [

@@ -7,7 +7,7 @@ use std::io;
 use std::path::Path;
 
 use provscope_trace::calls::{
-    Call, CallLog, CallWriter, CommId, Communicator, Definition, Function,
+    Call, CallLog, CallWriter, CommId, Communicator, Definition, Function, Group,
 };
 use provscope_trace::stream::Ending;
 
@@ -47,7 +47,7 @@ pub(super) struct Log {
 
 impl Log {
     /// Damage is no error here: the log then stops at it, and says so in its ending.
-    pub fn read(path: &Path, rank: u32, rank_count: u32) -> io::Result<Self> {
+    pub fn read(path: &Path, rank: u32, world: &Group) -> io::Result<Self> {
         let mut builder = Builder {
             writer: CallWriter::in_memory(),
             requests: Requests::default(),
@@ -58,7 +58,7 @@ impl Log {
             .writer
             .define(&Definition::Communicator(Communicator {
                 id: CommId::WORLD,
-                members: (0..rank_count).collect(),
+                members: world.clone(),
                 remote: Default::default(),
                 sources: Vec::new(),
                 destinations: Vec::new(),
