@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::resources::fit_to_limits;
 use crate::{export, launch, output, report};
 
 /// The exit status for trouble of our own.
@@ -30,8 +31,8 @@ enum Command {
 pub fn main() -> ExitCode {
     exit_status(match Cli::parse().command {
         Command::Launch(command) => command.run(),
-        Command::Report(command) => command.run(),
-        Command::Export(args) => args.run(),
+        Command::Report(command) => fit_to_limits().and_then(|()| command.run()),
+        Command::Export(args) => fit_to_limits().and_then(|()| args.run()),
     })
 }
 

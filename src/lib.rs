@@ -9,7 +9,7 @@
 
 pub mod align;
 pub mod cli;
-mod export;
+pub mod export;
 mod interrupt;
 mod launch;
 mod output;
@@ -17,4 +17,5 @@ pub mod parse;
 mod printable;
 pub mod progress;
 pub mod report;
+pub mod resources;
 pub mod tui;

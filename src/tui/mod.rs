@@ -42,6 +42,7 @@ pub struct Args {
 
 pub fn main() -> anyhow::Result<ExitCode> {
     let Args { pair } = Args::parse();
+    crate::resources::fit_to_limits()?;
     if !std::io::stdout().is_terminal() {
         let findings = with_bar(|progress| pair.compare(progress))?;
         report::print(&findings, Format::Text)?;
