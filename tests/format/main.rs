@@ -3,12 +3,23 @@
 //! The pairs in `format-1` were recorded once and are never recorded again. A report may gain
 //! fields, but those in `report.json` keep their values.
 
+#[path = "../harness/mod.rs"]
+mod harness;
+
+#[path = "../align/synthetic.rs"]
+mod synthetic;
+
+mod damage;
+mod limits;
 mod mutation;
 
-use std::path::Path;
 use std::process::Command;
 
+use clap::ValueEnum;
 use serde_json::Value;
+
+use harness::repo;
+use mutation::{Parser, Specimens};
 
 /// The path of the first value in `frozen` that `report` lacks or has otherwise.
 fn first_change(frozen: &Value, report: &Value) -> Option<String> {
@@ -29,16 +40,11 @@ fn first_change(frozen: &Value, report: &Value) -> Option<String> {
 #[test]
 fn runs_of_format_1_give_the_reports_that_they_always_gave() {
     for kind in ["plain", "threaded", "killed", "calls-only"] {
-        let pair = Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join("tests/format/format-1")
-            .join(kind);
+        let pair = repo("tests/format/format-1").join(kind);
         let mut diff = Command::new(env!("CARGO_BIN_EXE_provscope"));
         diff.args(["diff", "a", "b", "--format", "json"])
             .current_dir(&pair);
-        let output = diff
-            .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
-            .output()
-            .unwrap();
+        let output = diff.output().unwrap();
         let frozen = std::fs::read(pair.join("report.json")).unwrap();
         let [frozen, report] =
             [frozen, output.stdout].map(|json| serde_json::from_slice(&json).unwrap());
@@ -46,18 +52,32 @@ fn runs_of_format_1_give_the_reports_that_they_always_gave() {
     }
 }
 
+/// Changes a few bytes, and keeps the head.
+fn edit(input: &mut Vec<u8>, rng: &mut fastrand::Rng) {
+    let at = rng.usize(mutation::HEAD_LEN..=input.len());
+    let run = at..input.len().min(at + rng.usize(1..12));
+    match rng.u8(..8) {
+        0 => input.truncate(at),
+        1 => input.insert(at, rng.u8(..)),
+        2 => drop(input.drain(run)),
+        3 => drop(input.splice(at..at, input[run].to_vec())),
+        4 => input[run].fill(0xFF),
+        _ => (input[run].iter_mut().take(1)).for_each(|byte| *byte ^= 1 << rng.u8(..8)),
+    }
+}
+
 #[test]
-fn edited_runs_are_read_or_refused_without_a_panic() {
+fn edited_runs_are_read_or_refused_and_damage_is_never_identical() {
+    const CASES: usize = 60;
     let mut rng = fastrand::Rng::with_seed(1);
-    let cases = (0..400).map(|_| {
-        let edits: Vec<u8> = (0..1 + mutation::EDIT_LEN * rng.usize(1..4))
-            .map(|_| rng.u8(..))
-            .collect();
-        mutation::compare_edited(Path::new(env!("CARGO_MANIFEST_DIR")), &edits).is_ok()
-    });
-    let compared = cases.filter(|&compared| compared).count();
-    assert!(
-        (100..400).contains(&compared),
-        "{compared} of 400 were compared"
-    );
+    let parsers = Parser::value_variants().iter();
+    for &parser in parsers.filter(|&&parser| parser != Parser::Cache) {
+        let specimens = Specimens::new(&repo(""), parser).unwrap();
+        let is_compared = |_: &usize| {
+            let mut input = specimens.seed([rng.u8(..), rng.u8(..)]);
+            (0..rng.usize(1..3)).for_each(|_| edit(&mut input, &mut rng));
+            specimens.attempt(&input)
+        };
+        assert_ne!((0..CASES).filter(is_compared).count(), 0, "{parser:?}");
+    }
 }

@@ -23,6 +23,18 @@ const RUN_SECONDS: u32 = 120;
 /// The first command may have to build the libraries, or wait for another test that does.
 const BUILD_SECONDS: u32 = 1800;
 
+/// Keeps every test, and whatever it starts, out of the user's own cache.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static OWN_CACHE: extern "C" fn() = {
+    extern "C" fn set() {
+        let cache = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
+        // SAFETY: this runs before `main`, so there is no other thread.
+        unsafe { std::env::set_var("XDG_CACHE_HOME", cache) };
+    }
+    set
+};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mpi {
     OpenMpi,
@@ -67,23 +79,19 @@ impl Lab {
             directory,
             environment: Vec::new(),
         };
-        lab.env(
-            "XDG_CACHE_HOME",
-            concat!(env!("CARGO_TARGET_TMPDIR"), "/cache"),
-        )
-        .env("PROVSCOPE_MPICC", &mpi.tool("mpicc"))
-        .env("PROVSCOPE_CLANG", &clang())
-        .env("OMPI_ALLOW_RUN_AS_ROOT", "1")
-        .env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
-        .env("OMPI_MCA_rmaps_base_oversubscribe", "1")
-        .env("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe")
-        .env("OMPI_MCA_hwloc_base_binding_policy", "none")
-        .env("OMPI_MCA_mpi_yield_when_idle", "1")
-        // Probing for fast networks is most of the time that a small job takes.
-        .env("OMPI_MCA_pml", "ob1")
-        .env("OMPI_MCA_btl", "self,vader")
-        .env("OMPI_MCA_btl_vader_single_copy_mechanism", "none")
-        .env("OMP_WAIT_POLICY", "passive")
+        lab.env("PROVSCOPE_MPICC", &mpi.tool("mpicc"))
+            .env("PROVSCOPE_CLANG", &clang())
+            .env("OMPI_ALLOW_RUN_AS_ROOT", "1")
+            .env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
+            .env("OMPI_MCA_rmaps_base_oversubscribe", "1")
+            .env("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe")
+            .env("OMPI_MCA_hwloc_base_binding_policy", "none")
+            .env("OMPI_MCA_mpi_yield_when_idle", "1")
+            // Probing for fast networks is most of the time that a small job takes.
+            .env("OMPI_MCA_pml", "ob1")
+            .env("OMPI_MCA_btl", "self,vader")
+            .env("OMPI_MCA_btl_vader_single_copy_mechanism", "none")
+            .env("OMP_WAIT_POLICY", "passive")
     }
 
     /// Sets a variable for every later command.

@@ -1,7 +1,6 @@
 //! Frames that a trace never opens or never closes.
 
 use provscope::align::Kind;
-use provscope_trace::stream::Ending;
 
 use crate::Pair;
 
@@ -36,16 +35,4 @@ fn an_exception_may_land_in_a_frame_that_was_never_opened() {
     ]);
     assert_eq!(pair.sites(), [(Kind::Branch, "f:entry:0".into(), 1)]);
     assert_eq!(pair.align().ranks[0].aligned, 2);
-}
-
-#[test]
-fn nesting_past_the_limit_is_refused() {
-    let pair = Pair::of_traces(["f:entry:0"; 2]);
-    pair.0
-        .write("run_orig/.record0.tr", "f:entry:0\n".repeat(2_000_100));
-    let ending = &pair.align().ranks[0].endings[0];
-    assert!(
-        matches!(ending, Ending::Broken(problem) if problem.contains("deeper than the limit")),
-        "{ending:?}"
-    );
 }

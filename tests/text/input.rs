@@ -93,7 +93,6 @@ fn a_missing_or_damaged_rank_does_not_hide_the_others() {
 
 #[test]
 fn a_bad_line_is_named_with_its_cause() {
-    let too_long = "x".repeat(17 << 20);
     let cases = [
         ("", "line 5: `collect:neither:1:4` should have the count 3"),
         (
@@ -105,7 +104,6 @@ fn a_bad_line_is_named_with_its_cause() {
             "collect:neither:99999999999:3",
             "is not function:kind:id:count",
         ),
-        (&too_long, "line 4: it is longer than the limit of 16 MiB"),
     ];
     for (line, words) in cases {
         let pair = Pair::of_traces(["main:1"; 2]);
@@ -191,6 +189,4 @@ fn runs_that_cannot_be_compared_are_refused() {
 
     pair.0.write("run_orig/.record2.tr", "main:neither:1\n");
     pair.diff(&[]).exits(2).says("has 3 ranks");
-    pair.0.write("run_orig/.record2000000.tr", "");
-    pair.diff(&[]).exits(2).says("limit of 1048576 ranks");
 }
