@@ -44,19 +44,24 @@ pub struct Spread {
 impl Spread {
     /// `at` is in the units of [`super::RankAlignment::length`].
     pub fn add(&mut self, at: u64) {
-        while at >> self.scale >= u128::BITS.into() {
-            let wider = self
+        let scale = (u64::BITS - at.leading_zeros()).saturating_sub(u128::BITS.ilog2());
+        if scale > self.scale {
+            let bins = self
                 .marks()
-                .fold(0, |bins, mark| bins | 1 << (mark >> (self.scale + 1)));
-            (self.bins, self.scale) = (wider, self.scale + 1);
+                .fold(0, |bins, mark| bins | 1 << (mark >> scale));
+            *self = Self { bins, scale };
         }
         self.bins |= 1 << (at >> self.scale);
     }
 
     /// The start of each bin that is not empty.
     pub fn marks(self) -> impl Iterator<Item = u64> {
-        let filled = (0..u128::BITS).filter(move |bin| self.bins >> bin & 1 == 1);
-        filled.map(move |bin| u64::from(bin) << self.scale)
+        let mut left = self.bins;
+        std::iter::from_fn(move || {
+            let bin = (left != 0).then(|| left.trailing_zeros())?;
+            left &= left - 1;
+            Some(u64::from(bin) << self.scale)
+        })
     }
 }
 
