@@ -5,6 +5,7 @@
 //! process loses nothing. A stream with neither was cut short, and says so.
 
 mod chunk;
+mod pack;
 mod reader;
 mod tail;
 mod writer;

@@ -3,6 +3,7 @@ use std::io::{self, Write};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::chunk::{HEADER_LEN, Header, Kind};
+use super::pack::pack;
 
 /// Trying to compress noise costs more than writing it. So after each chunk in a row that
 /// compresses badly, twice as many are stored raw, up to this.
@@ -68,11 +69,8 @@ impl<W: Write> ChunkWriter<W> {
             self.raw_chunks_left -= 1;
             return None;
         }
-        let room = lz4_flex::block::get_maximum_output_size(bytes.len());
-        if self.scratch.len() < room {
-            self.scratch.resize(room, 0);
-        }
-        let len = lz4_flex::block::compress_into(bytes, &mut self.scratch).ok()?;
+        pack(bytes, &mut self.scratch);
+        let len = self.scratch.len();
         (self.raw_chunks_left, self.back_off) = match len > bytes.len() / 3 {
             true => (self.back_off, (2 * self.back_off).clamp(1, MAX_BACK_OFF)),
             false => (0, 0),
