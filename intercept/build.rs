@@ -1,4 +1,5 @@
-//! Finds out whether the MPI has the functions of MPI 4, which must not be exported otherwise.
+//! Compiles `operators.c`, and finds out whether the MPI has the functions of MPI 4, which must not
+//! be exported otherwise.
 
 use std::process::Command;
 
@@ -21,4 +22,9 @@ fn main() {
     if version >= 4 {
         println!("cargo::rustc-cfg=mpi4");
     }
+    println!("cargo::rerun-if-changed=operators.c");
+    cc::Build::new()
+        .compiler(wrapper)
+        .file("operators.c")
+        .compile("operators");
 }

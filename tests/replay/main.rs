@@ -8,6 +8,7 @@ mod corners;
 mod endings;
 mod payloads;
 mod races;
+mod shortcut;
 mod threads;
 
 use provscope_trace::calls::{Call, CallLog, Entry};

@@ -71,3 +71,20 @@ on_both_mpis! {
         assert_exact(lab, "a", "b");
     }
 }
+
+on_both_mpis! {
+    fn each_reduction_names_its_operator(lab) {
+        lab.compile_plain(program("operators.c"), "operators", &[]);
+        lab.record("run", RANKS, &["./operators"]).succeeds();
+        let started = calls(&log(lab, "run", 0)).into_iter().flat_map(|call| call.started);
+        let names = started.map(|operation| match operation {
+            Operation::Collective(it) => it.operator.map_or("none".into(), |op| op.to_string()),
+            other => panic!("{other:?}"),
+        });
+        assert_eq!(
+            names.collect::<Vec<_>>().join(", "),
+            "MPI_SUM, MPI_PROD, MPI_MIN, MPI_MAX, MPI_LAND, MPI_LOR, MPI_LXOR, MPI_BAND, MPI_BOR, \
+             MPI_BXOR, MPI_MINLOC, MPI_MAXLOC, the program's own operator, MPI_MAX, none"
+        );
+    }
+}

@@ -5,26 +5,27 @@ use std::ffi::c_int;
 use mpi_sys::{MPI_Aint, MPI_Op};
 use provscope_trace::calls::{Collective, Operation, Outcome};
 
-use super::contributions::{Even, Share, Typed, Varied};
+use super::contributions::Share;
 use super::data::joint_payload;
 use super::handles::*;
 use super::requests::{Request, Work, handle_of};
 use super::scope::{Identity, Scope};
+use super::sides::{Even, Typed, Varied};
 
 type Type = MPI_Datatype;
 
 macro_rules! collectives {
     ($suffix:literal; $($blocking:ident $name:literal $posting:ident $posting_name:literal
-        ($($arg:ident: $type:ty),*) $(=> $describe:ident($($with:expr),*))?;)*) => {$(
+        ($($arg:ident: $type:ty),*) $(=> $describe:ident($($with:expr),*) $(by $op:ident)?)?;)*) => {$(
         recorded!($blocking concat!($name, $suffix), ($($arg: $type,)* comm: MPI_Comm), |scope, real| {
             let share = &mut Share::new(scope.comm(comm));
-            $(share.$describe(scope, $($with),*);)?
+            $(share.$describe(scope, $($with),*); $(share.operator = Some(operator($op));)?)?
             scope.collective(share, real)
         });
         recorded!($posting concat!($posting_name, $suffix),
         ($($arg: $type,)* comm: MPI_Comm, request: *mut MPI_Request), |scope, real| {
             let share = &mut Share::new(scope.comm(comm));
-            $(share.$describe(scope, $($with),*);)?
+            $(share.$describe(scope, $($with),*); $(share.operator = Some(operator($op));)?)?
             scope.post_collective(share, request, real)
         });
     )*};
@@ -63,19 +64,19 @@ macro_rules! table {
              r: Buffer, rn: *const Count, rd: *const Displacement, rt: *const Type)
             => alltoall(Typed(s, sn, sd, st), Typed(r, rn, rd, rt));
         Reduce "Reduce" Ireduce "Ireduce" (s: Buffer, r: Buffer, n: Count, t: Type, op: MPI_Op, root: c_int)
-            => reduce(s, Even(r, n, t), root);
+            => reduce(s, Even(r, n, t), root) by op;
         Allreduce "Allreduce" Iallreduce "Iallreduce" (s: Buffer, r: Buffer, n: Count, t: Type, op: MPI_Op)
-            => allreduce(s, Even(r, n, t), 0);
+            => allreduce(s, Even(r, n, t), 0) by op;
         Scan "Scan" Iscan "Iscan" (s: Buffer, r: Buffer, n: Count, t: Type, op: MPI_Op)
-            => allreduce(s, Even(r, n, t), 0);
+            => allreduce(s, Even(r, n, t), 0) by op;
         Exscan "Exscan" Iexscan "Iexscan" (s: Buffer, r: Buffer, n: Count, t: Type, op: MPI_Op)
-            => allreduce(s, Even(r, n, t), 1);
+            => allreduce(s, Even(r, n, t), 1) by op;
         ReduceScatter "Reduce_scatter" IreduceScatter "Ireduce_scatter"
             (s: Buffer, r: Buffer, n: *const Count, t: Type, op: MPI_Op)
-            => reduce_scatter(s, (r, n, t));
+            => reduce_scatter(s, (r, n, t)) by op;
         ReduceScatterBlock "Reduce_scatter_block" IreduceScatterBlock "Ireduce_scatter_block"
             (s: Buffer, r: Buffer, n: Count, t: Type, op: MPI_Op)
-            => reduce_scatter_block(s, Even(r, n, t));
+            => reduce_scatter_block(s, Even(r, n, t)) by op;
         NeighborAllgather "Neighbor_allgather" IneighborAllgather "Ineighbor_allgather"
             (s: Buffer, sn: Count, st: Type, r: Buffer, rn: Count, rt: Type)
             => neighbors(Even(s, sn, st), Even(r, rn, rt), false);
@@ -109,6 +110,7 @@ impl Scope {
             comm: comm.id(),
             sequence,
             root: share.root,
+            operator: share.operator,
             // SAFETY: a contribution is readable.
             contribution: unsafe { joint_payload(&share.contribution, comm.handle) },
             shares: share.shares.take(),

@@ -32,6 +32,12 @@ enum Form {
 }
 
 impl Datatype {
+    /// Whether it is predefined and has no gaps.
+    #[inline]
+    pub fn is_dense(&self) -> bool {
+        self.form == Form::Dense
+    }
+
     /// # Safety
     /// `handle` is null or a datatype.
     unsafe fn describe(handle: MPI_Datatype) -> Self {
@@ -164,7 +170,7 @@ impl Data {
 
     #[inline]
     unsafe fn dense(&self, bytes: u64) -> Option<&[u8]> {
-        let dense = self.datatype.form == Form::Dense && !self.buffer.is_null();
+        let dense = self.datatype.is_dense() && !self.buffer.is_null();
         // SAFETY: the caller's data is readable.
         dense.then(|| unsafe { std::slice::from_raw_parts(self.buffer.cast(), bytes as usize) })
     }

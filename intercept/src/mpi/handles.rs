@@ -4,6 +4,7 @@ use std::ffi::{c_int, c_void};
 
 use mpi_sys as sys;
 pub use mpi_sys::{MPI_Comm, MPI_Datatype, MPI_Message, MPI_Request, MPI_Status};
+use provscope_trace::calls::Operator;
 
 pub type Buffer = *mut c_void;
 
@@ -36,6 +37,22 @@ constants! {
     byte: MPI_Datatype = RSMPI_UINT8_T;
     status_ignore: *mut MPI_Status = RSMPI_STATUS_IGNORE;
     statuses_ignore: *mut MPI_Status = RSMPI_STATUSES_IGNORE;
+}
+
+pub fn operator(handle: sys::MPI_Op) -> Operator {
+    use Operator::*;
+    unsafe extern "C" {
+        fn provscope_operator(index: c_int) -> sys::MPI_Op;
+    }
+    let named = [
+        Max, Min, Sum, Prod, Land, Band, Lor, Bor, Lxor, Bxor, Maxloc, Minloc,
+    ];
+    // SAFETY: the function has a handle for each of those.
+    let is_it = |(index, _): &(c_int, _)| unsafe { provscope_operator(*index) } == handle;
+    (0..)
+        .zip(named)
+        .find(is_it)
+        .map_or(Custom, |(_, name)| name)
 }
 
 /// `MPI_IN_PLACE` is 1 in Open MPI and -1 in MPICH, and no buffer starts at either.

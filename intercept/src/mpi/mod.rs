@@ -3,13 +3,15 @@
 //! ```text
 //! wrap      exports a function and opens a Scope, or passes the call straight on
 //! scope     one call from entry to return: builds its record, under the rank's lock
+//! shortcut  does without a Scope, for a blocking send or receive that repeats an earlier one
 //! state     what a rank keeps between calls: sites, communicators, datatypes, requests
-//! the rest    a family of functions each; they ask crate::replay what to force
+//! the rest  a family of functions each; they ask crate::replay what to force
 //! ```
 
 #[macro_use]
 mod wrap;
 
+pub mod arrival;
 mod collectives;
 pub mod communicators;
 pub mod completion;
@@ -18,6 +20,8 @@ mod creation;
 pub mod data;
 pub mod environment;
 pub mod errors;
+mod exchange;
+pub mod habits;
 pub mod handles;
 mod meter;
 mod point_to_point;
@@ -25,6 +29,8 @@ pub mod probes;
 pub mod real;
 pub mod requests;
 pub mod scope;
+pub mod shortcut;
+mod sides;
 pub mod sites;
 pub mod state;
 mod stopwatch;

@@ -2,11 +2,16 @@
 
 use std::ffi::c_int;
 
+use provscope_trace::calls::Function;
+
+use super::exchange::Exchange;
+use super::habits::Arguments;
 use super::handles::*;
-use super::real;
-use super::requests::{Request, Work, key_of};
+use super::requests::{Key, Request, Work, key_of};
 use super::scope::{Identity, Scope};
+use super::state::State;
 use super::transfer::hand_out;
+use super::{real, shortcut};
 
 /// A function that starts with a buffer and an envelope, which the body gets as `transfer`.
 macro_rules! with_transfer {
@@ -28,13 +33,27 @@ macro_rules! with_transfer {
     };
 }
 
+/// A blocking send or receive.
+macro_rules! blocking {
+    ($suffix:literal, $($function:ident $name:literal $(($status:ident))?)*) => {$(
+        export!(concat!($name, $suffix),
+        (buffer: Buffer, count: Count, datatype: MPI_Datatype, peer: c_int, tag: c_int, comm: MPI_Comm
+         $(, $status: *mut MPI_Status)?) -> c_int,
+        |caller, next| {
+            let (function, wide) = (Function::$function, count.wide());
+            let arguments = Arguments { caller, function, count: wide, datatype, peer, tag, comm };
+            let status = [$($status,)? std::ptr::null_mut()][0];
+            shortcut::transfer(&arguments, buffer, status, &|_own| {
+                $(let $status = _own;)?
+                next(buffer, count, datatype, peer, tag, comm $(, $status)?)
+            })
+        });
+    )*};
+}
+
 macro_rules! table {
     ($suffix:literal) => {
-        with_transfer!($suffix, Send "Send" Bsend "Bsend" Ssend "Ssend" Rsend "Rsend", (),
-            |scope, send, call| scope.exchange(Some(send), None, status_ignore(), |_| call()));
-
-        with_transfer!($suffix, Recv "Recv", (status: *mut MPI_Status),
-            |scope, receive, call| scope.exchange(None, Some(receive), status, call));
+        blocking!($suffix, Send "Send" Bsend "Bsend" Ssend "Ssend" Rsend "Rsend" Recv "Recv" (status));
 
         with_transfer!($suffix, Isend "Isend" Ibsend "Ibsend" Issend "Issend" Irsend "Irsend",
             (request: *mut MPI_Request),
@@ -53,7 +72,10 @@ macro_rules! table {
 
         both_ways!(Sendrecv concat!("Sendrecv", $suffix), SendrecvReplace concat!("Sendrecv_replace", $suffix),
             status: *mut MPI_Status,
-            |scope, send, receive, call| scope.exchange(Some(send), Some(receive), status, call));
+            |scope, send, receive, call| {
+                let (send, receive) = (Some(&send), Some(&receive));
+                scope.exchange(Exchange { send, receive }, status, call)
+            });
 
         // Made of its parts, because MPICH's own does not say which message it matched.
         #[cfg(mpi4)]
@@ -163,8 +185,8 @@ impl Scope {
     }
 }
 
-impl super::state::State {
-    pub fn free_request(&mut self, key: super::requests::Key) -> c_int {
+impl State {
+    pub fn free_request(&mut self, key: Key) -> c_int {
         let Request {
             real, persistent, ..
         } = self.requests[key];

@@ -2,22 +2,17 @@
 
 use std::ffi::c_int;
 use std::rc::Rc;
-use std::sync::atomic::Ordering::Relaxed;
 
-use provscope_trace::calls::{
-    Call, Class, Completion, Function, OpId, Operation, Outcome, SiteId, Span,
-};
+use provscope_trace::calls::{Call, Completion, Function, OpId, Operation, Outcome, SiteId, Span};
 use smallvec::SmallVec;
 
+use super::arrival::Arrival;
 use super::communicators::Comm;
 use super::data::Data;
 use super::handles::*;
 use super::requests::Key;
-use super::sites;
 use super::state::Locked;
 use crate::replay::Standing;
-use crate::session::{self, DEPTH, Depth, KeptErrno, NESTED_CALLS, Session};
-use crate::{blocks, openmp};
 
 /// An operation, and the original's that stands at the same position.
 #[derive(Clone, Copy, Default)]
@@ -31,30 +26,19 @@ pub struct Scope {
     pub state: Locked,
     pub call: Call,
     pub standing: Standing,
-    /// False in a callback from MPI or a signal handler. The call's requests are still looked after.
-    recorded: bool,
     /// The requests whose operations this call started, and which still need its index.
     adopted: SmallVec<[Key; 2]>,
-    _errno: KeptErrno,
 }
 
 impl Scope {
-    /// `None` if the call is to go straight to MPI.
     #[inline(always)]
-    pub fn new(function: Function, caller: usize) -> Option<Self> {
-        let errno = KeptErrno::now();
-        let Some(state) = Locked::if_running() else {
-            count_if_unseen(function, caller);
-            return None;
-        };
-        Some(Self {
-            _errno: errno,
+    pub fn new(state: Locked, function: Function) -> Self {
+        Self {
             state,
             call: Call::new(function),
             standing: Standing::default(),
-            recorded: false,
             adopted: SmallVec::new(),
-        })
+        }
     }
 
     /// False if the caller is MPI itself. This is apart from `new` so that a scope is never moved.
@@ -81,26 +65,17 @@ impl Scope {
     #[inline]
     fn enter_at(&mut self, site: Option<SiteId>) {
         let Self { state, call, .. } = self;
-        let (session, function) = (state.session, call.function);
-        let outermost = !state.is_nested();
-        let threaded = outermost.then(|| openmp::mpi_call(state.calls)).flatten();
-        self.recorded = outermost && blocks::mark_mpi_call(function.code().into());
-        if !self.recorded {
-            if escapes_control(function, session) {
-                session.uncontrolled(NESTED_CALLS);
-            }
-            return;
+        if let Some(arrival) = state.arrive(call.function, site, &mut call.counters) {
+            self.note_arrival(arrival);
         }
-        let state = &mut **state;
-        if state.callers > 0 && !function.is_clock() {
-            session.uncontrolled("MPI from several threads at once");
-        }
-        state.callers += 1;
-        (call.site, call.thread) = (site, openmp::thread());
-        state.meter.enter(&mut call.counters);
-        let start = state.meter.clock.now();
-        call.time = Some(Span { start, end: start });
-        state.find_in_original(call, threaded, &mut self.standing);
+    }
+
+    #[inline]
+    pub fn note_arrival(&mut self, arrival: Arrival) {
+        let start = arrival.start;
+        (self.call.site, self.call.thread) = (arrival.site, arrival.thread);
+        self.call.time = Some(Span { start, end: start });
+        self.standing.original = arrival.original;
     }
 
     /// # Safety
@@ -134,7 +109,7 @@ impl Scope {
     pub fn next_identity(&self) -> Identity {
         let slot = self.call.started.len() as u32;
         Identity {
-            op: self.recorded.then_some(OpId::own(slot)),
+            op: self.state.recorded.then_some(OpId::own(slot)),
             origin: self.standing.original.map(|call| OpId { call, slot }),
         }
     }
@@ -163,7 +138,7 @@ impl Scope {
     /// Puts the call in the log as unfinished, in case it never returns.
     #[inline]
     pub fn announce(&mut self) {
-        if self.recorded {
+        if self.state.recorded {
             self.state.session.log(|log| log.announce(&self.call));
             self.check_start();
         }
@@ -179,7 +154,7 @@ impl Scope {
     /// Completes the record, and passes `code` on.
     #[inline]
     pub fn leave(&mut self, code: c_int) -> c_int {
-        if !self.recorded {
+        if !self.state.recorded {
             return code;
         }
         self.call.error = error_class(code);
@@ -192,36 +167,8 @@ impl Scope {
         for key in &self.adopted {
             state.requests.set_call(*key, state.calls);
         }
-        openmp::mpi_call_logged(state.calls);
-        state.calls += 1;
         (state.meter).leave(if kept { &[] } else { &self.call.counters });
+        self.state.count_call();
         code
-    }
-}
-
-/// Whether a replay is worse off if this call is not recorded.
-fn escapes_control(function: Function, session: &Session) -> bool {
-    match function.class() {
-        Class::Environment => false,
-        Class::Clock => session.original().is_some() && !session.settings.live_clock,
-        _ => true,
-    }
-}
-
-/// Counts a call from a callback or signal handler that runs while its thread holds the lock.
-fn count_if_unseen(function: Function, caller: usize) {
-    if DEPTH.get() == Depth::Locked
-        && let Some(session) = session::get()
-        && escapes_control(function, session)
-        && !sites::is_internal(caller)
-    {
-        session.unseen_calls.fetch_add(1, Relaxed);
-    }
-}
-
-impl Drop for Scope {
-    #[inline]
-    fn drop(&mut self) {
-        self.state.callers -= u32::from(self.recorded);
     }
 }

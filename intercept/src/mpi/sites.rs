@@ -45,6 +45,11 @@ impl Sites {
         }
     }
 
+    /// Whether calls that return to `address` all have one site.
+    pub fn is_direct(&self, address: usize) -> bool {
+        matches!(self.callers.get(&address), Some(Caller::User(_)))
+    }
+
     pub fn get(&self, id: SiteId) -> (&Module, u64) {
         let site = self.sites[id.0 as usize];
         (&self.modules[site.module as usize], site.offset)

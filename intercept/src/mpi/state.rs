@@ -6,12 +6,13 @@ use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use super::communicators::Communicators;
 use super::data::Datatypes;
+use super::habits::Habits;
 use super::meter::Meter;
 use super::real::Detached;
 use super::requests::Requests;
 use super::sites::Sites;
 use crate::replay::{Control, Replayer};
-use crate::session::{self, DEPTH, Depth, Session};
+use crate::session::{self, DEPTH, Depth, KeptErrno, Session};
 
 static STATE: OnceLock<Mutex<State>> = OnceLock::new();
 /// From `MPI_Init` to `MPI_Finalize`.
@@ -25,6 +26,7 @@ pub struct State {
     pub communicators: Communicators,
     pub datatypes: Datatypes,
     pub requests: Requests,
+    pub habits: Habits,
     /// Sends from copies of the user's data.
     pub copies: Detached<Vec<u8>>,
     pub meter: Meter,
@@ -48,6 +50,7 @@ impl State {
             communicators: Communicators::default(),
             datatypes: Datatypes::default(),
             requests: Requests::default(),
+            habits: Habits::default(),
             copies: Detached::default(),
             meter: Meter::start(session),
             calls: 0,
@@ -72,22 +75,29 @@ pub struct Locked {
     mutex: &'static Mutex<State>,
     guard: Option<MutexGuard<'static, State>>,
     outer: Depth,
+    /// Whether the thread is in a call that the log will have. One from a callback or a signal
+    /// handler is not, though its requests are looked after.
+    pub(super) recorded: bool,
+    _errno: KeptErrno,
 }
 
 impl Locked {
     /// `None` also if this thread holds the lock, as when MPI calls itself.
-    #[inline]
+    #[inline(always)]
     pub fn if_running() -> Option<Self> {
         if !RUNNING.load(Relaxed) || DEPTH.get() == Depth::Locked {
             return None;
         }
         let mutex = session::get().and(STATE.get())?;
+        let _errno = KeptErrno::now();
         let outer = DEPTH.replace(Depth::Locked);
         let guard = Some(lock_after_watcher(mutex));
         Some(Self {
             mutex,
             guard,
             outer,
+            recorded: false,
+            _errno,
         })
     }
 
@@ -103,7 +113,7 @@ impl Locked {
         /// Locks again also if an error handler throws.
         struct Relock<'a>(&'a mut Locked);
         impl Drop for Relock<'_> {
-            #[inline]
+            #[inline(always)]
             fn drop(&mut self) {
                 DEPTH.set(Depth::Locked);
                 self.0.guard = Some(lock_after_watcher(self.0.mutex));
@@ -134,9 +144,11 @@ pub fn lock_first() -> Option<MutexGuard<'static, State>> {
 }
 
 impl Drop for Locked {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        self.guard = None;
+        if let Some(mut state) = self.guard.take() {
+            state.callers -= u32::from(self.recorded);
+        }
         DEPTH.set(self.outer);
     }
 }

@@ -30,16 +30,19 @@ impl Transfer {
         self.comm.envelope(self.peer, self.tag)
     }
 
-    /// Whether the data is valid is MPI's to say, so a send to nobody is not read.
+    /// The most that it moves. MPI does not touch the data of a transfer with nobody, nor must we.
+    #[inline]
+    fn capacity(&self) -> u64 {
+        match self.peer {
+            PROC_NULL => 0,
+            _ => self.data.bytes(),
+        }
+    }
+
     #[inline]
     pub unsafe fn sent(&self) -> Operation {
-        let bytes = if self.peer == PROC_NULL {
-            0
-        } else {
-            self.data.bytes()
-        };
         // SAFETY: the data of a send is readable.
-        let payload = unsafe { self.data.payload(bytes, self.comm.for_errors()) };
+        let payload = unsafe { self.data.payload(self.capacity(), self.comm.for_errors()) };
         Operation::Send(self.envelope(), payload)
     }
 
@@ -49,12 +52,7 @@ impl Transfer {
         let matched = self.matched(status);
         match error_class(code) {
             SUCCESS => {
-                let bytes = if self.peer == PROC_NULL {
-                    0
-                } else {
-                    bytes_in(status)
-                };
-                let bytes = bytes.min(self.data.bytes());
+                let bytes = bytes_in(status).min(self.capacity());
                 // SAFETY: MPI has just written these bytes.
                 Outcome::Received(matched, unsafe {
                     self.data.payload(bytes, self.comm.for_errors())
@@ -117,14 +115,24 @@ impl Scope {
     /// Starts a receive, from the source that a replay forces.
     #[inline]
     pub unsafe fn post_receive(&mut self, receive: Transfer) -> Result<Key, c_int> {
+        // SAFETY: the user's own arguments, with a source that they allow.
+        self.post_receive_by(receive, |receive, source, real| unsafe {
+            receive.post(Function::Recv, source, real)
+        })
+    }
+
+    /// The same by calling `post` with that source, which gives the real request.
+    #[inline]
+    pub fn post_receive_by(
+        &mut self,
+        receive: Transfer,
+        post: impl FnOnce(&Transfer, c_int, &mut MPI_Request) -> c_int,
+    ) -> Result<Key, c_int> {
         let steering = self.steer_receive(&receive);
         let identity = self.start(Operation::Receive(receive.envelope()));
         let mut real = request_null();
         if let Some(source) = steering.source(&receive) {
-            // SAFETY: the user's own arguments, with a source that they allow.
-            self.unless_failed(identity, unsafe {
-                receive.post(Function::Recv, source, &mut real)
-            })?;
+            self.unless_failed(identity, post(&receive, source, &mut real))?;
         }
         let request = Request::new(real, Work::Receive(receive), identity);
         Ok(self.add_request(Request {
@@ -142,107 +150,6 @@ impl Scope {
         Ok(())
     }
 
-    /// A blocking send, receive, or both. `real` makes the call, with a status.
-    #[inline]
-    pub unsafe fn exchange(
-        &mut self,
-        send: Option<Transfer>,
-        receive: Option<Transfer>,
-        status: *mut MPI_Status,
-        real: impl FnOnce(*mut MPI_Status) -> c_int,
-    ) -> c_int {
-        let mut spare = blank();
-        let status = status_or(status, &mut spare);
-        // SAFETY: the user's own arguments, and a status that is not ignored.
-        unsafe {
-            if self.state.is_steered()
-                && (receive.is_some() || !self.state.requests.is_empty())
-                && !send
-                    .as_ref()
-                    .is_some_and(|send| self.is_too_large_to_copy(send))
-            {
-                let mut copy = status.read_unaligned();
-                let result = self.exchange_in_parts(send, receive, &mut copy);
-                status.write_unaligned(copy);
-                return result.unwrap_or_else(|code| code);
-            }
-            let sending = send.as_ref().map(|send| self.start(send.sent()));
-            let posted = |receive: &Transfer| self.start(Operation::Receive(receive.envelope()));
-            let receiving = receive.as_ref().map(posted);
-            let code = match send.as_ref().filter(|_| self.state.is_steered()) {
-                Some(send) => self.block_in_send(send, || real(status)),
-                None => self.block(|| real(status)),
-            };
-            if let Some(identity) = sending {
-                let sent = matches!(error_class(code), SUCCESS | ERR_TRUNCATE);
-                self.complete(identity, if sent { Outcome::Done } else { Outcome::Failed });
-            }
-            if let (Some(identity), Some(receive)) = (receiving, &receive) {
-                let outcome = receive.received(&status.read_unaligned(), code);
-                if let Outcome::Received(matched, _) = outcome {
-                    self.state.count_receipt(matched);
-                }
-                self.complete(identity, outcome);
-            }
-            code
-        }
-    }
-
-    /// Packing, and sending without large counts, both end at 2 GiB.
-    fn is_too_large_to_copy(&self, send: &Transfer) -> bool {
-        self.call.function == Function::SendrecvReplace && send.data.bytes() > c_int::MAX as u64
-    }
-
-    /// The same from non-blocking calls, so that a replay can release a receive meanwhile.
-    unsafe fn exchange_in_parts(
-        &mut self,
-        send: Option<Transfer>,
-        receive: Option<Transfer>,
-        status: &mut MPI_Status,
-    ) -> Result<c_int, c_int> {
-        let mut keys = smallvec::SmallVec::<[Key; 2]>::new();
-        let comm = send
-            .as_ref()
-            .or(receive.as_ref())
-            .map_or(world(), |part| part.comm.handle);
-        // SAFETY: the user's own arguments, and requests that were posted here.
-        unsafe {
-            match (send, self.call.function) {
-                (None, _) => {}
-                (Some(send), Function::SendrecvReplace) => self.send_copy(send)?,
-                (Some(send), function) => {
-                    let mode = if receive.is_some() {
-                        Function::Send
-                    } else {
-                        function
-                    };
-                    keys.push(self.post_send(send, |send, real| send.post(mode, send.peer, real))?);
-                }
-            }
-            let null_source = receive.as_ref().is_some_and(|from| from.peer == PROC_NULL);
-            keys.extend(
-                receive
-                    .map(|receive| self.post_receive(receive))
-                    .transpose()?,
-            );
-            self.announce();
-            self.await_all(&keys);
-            let mut failure = SUCCESS;
-            for key in keys {
-                let mut real = self.state.requests[key].real;
-                let code = errors::reported_on(comm, || real::wait(&mut real, status));
-                self.report(key, status, code);
-                self.retire(key, real);
-                failure = failure.max(code);
-            }
-            if null_source {
-                // MPICH's Irecv does not report this as its Recv does.
-                (status.MPI_SOURCE, status.MPI_TAG) = (PROC_NULL, ANY_TAG);
-            }
-            Ok(failure)
-        }
-    }
-
     /// Sends a copy of the data, as a standard send may, so that the send is over at once.
     pub unsafe fn send_copy(&mut self, send: Transfer) -> Result<(), c_int> {
         let (mut copy, mut real) = (Vec::<u8>::new(), request_null());
@@ -250,12 +157,9 @@ impl Scope {
         unsafe {
             let identity = self.start(send.sent());
             let comm = send.comm.handle;
-            let bytes = if send.peer == PROC_NULL {
-                0
-            } else {
-                send.data.bytes()
-            };
-            let packed = send.data.read(bytes, comm, &mut |piece| copy.extend(piece));
+            let packed = send
+                .data
+                .read(send.capacity(), comm, &mut |piece| copy.extend(piece));
             let data = (copy.as_mut_ptr().cast(), copy.len() as i64, byte());
             let code = match packed {
                 Some(()) => {

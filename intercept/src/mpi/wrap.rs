@@ -62,7 +62,8 @@ macro_rules! export {
 /// Runs the body in the scope of a call, unless the call is to go straight to MPI.
 macro_rules! in_scope {
     ($function:expr, $caller:expr, $(given $given:expr,)? |$scope:ident| $body:block) => {
-        if let Some($scope) = &mut $crate::mpi::scope::Scope::new($function, $caller)
+        if let Some(state) = $crate::mpi::state::Locked::for_call($function, $caller)
+            && let $scope = &mut $crate::mpi::scope::Scope::new(state, $function)
             && ($scope.enter($caller) $(|| $scope.enter_tail_call($given))?)
         $body
     };

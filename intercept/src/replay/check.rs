@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use provscope_trace::calls::{Call, Completion, OpId, Operation, Outcome, Payload};
 use provscope_trace::rank::{Departure, ReplayTally};
 
+use super::Replayer;
 use super::original::choices;
 use crate::mpi::scope::Scope;
 use crate::mpi::state::State;
@@ -37,10 +38,7 @@ impl Scope {
                 let in_order =
                     state.control.threaded || self.standing.original == Some(state.calls);
                 let difference = started_differently(&self.call, original, decisions);
-                replayer.aligned += 1;
-                if replayer.aligned == len {
-                    update_tally(state.session, |tally| tally.reached_end = true);
-                }
+                replayer.count_aligned(state.session);
                 if in_order {
                     difference
                 } else {
@@ -110,6 +108,16 @@ impl Scope {
     }
 }
 
+impl Replayer {
+    #[inline]
+    pub(super) fn count_aligned(&mut self, session: &Session) {
+        self.aligned += 1;
+        if self.aligned == self.original.len() {
+            update_tally(session, |tally| tally.reached_end = true);
+        }
+    }
+}
+
 impl State {
     fn note_departure(&mut self, what: impl FnOnce() -> String) {
         if let Some(replayer) = self.replayer.as_mut().filter(|replayer| !replayer.departed) {
@@ -156,6 +164,9 @@ fn started_differently(
                 if a.contribution != b.contribution =>
             {
                 Some("contributed other data")
+            }
+            (Operation::Collective(a), Operation::Collective(b)) if a.operator != b.operator => {
+                Some("has another operator")
             }
             // A matching probe that finds a message is a receive.
             (Operation::Probe(a), Operation::Receive(b))

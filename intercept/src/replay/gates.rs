@@ -12,7 +12,6 @@ use crate::mpi::handles::*;
 use crate::mpi::real;
 use crate::mpi::requests::Work;
 use crate::mpi::scope::Scope;
-use crate::mpi::transfer::Transfer;
 
 impl Scope {
     /// Makes the blocking collective with this number on `comm`.
@@ -43,22 +42,9 @@ impl Scope {
         self.block_blind(None, real)
     }
 
-    /// Makes a blocking send on a rank that has no requests, and so nothing to release.
-    #[inline]
-    pub fn block_in_send(&mut self, send: &Transfer, real: impl FnOnce() -> c_int) -> c_int {
-        self.state.count_send(send);
-        let code = self.block_blind(None, real);
-        if code != SUCCESS {
-            self.state.control.ledger.take_back(send.envelope());
-        }
-        code
-    }
-
     fn block_blind(&mut self, gathering: Option<Gathering>, real: impl FnOnce() -> c_int) -> c_int {
-        let id = self.state.begin_wait(Waiting::Blind(gathering));
-        let code = self.block(real);
-        self.state.end_wait(id);
-        code
+        self.announce();
+        self.state.block_blind(gathering, real)
     }
 
     fn pass_gate(&mut self, comm: MPI_Comm, gathering: Gathering, waits: bool) {

@@ -3,6 +3,7 @@
 //! ```text
 //! original   finds the original's call at this call's position, and what became of its receives
 //! check      compares the two calls, for the summary
+//! foresight  the same beforehand, for a call that takes the shortcut
 //! clock      MPI_Wtime
 //! receives   narrows wildcards, holds receives back, ignores cancels, and undoes all that
 //! forcing    waits, tests and probes
@@ -17,6 +18,7 @@
 mod check;
 pub mod clock;
 mod forcing;
+mod foresight;
 mod gates;
 mod judge;
 mod meetings;
@@ -46,11 +48,10 @@ use crate::mpi::scope::Scope;
 use crate::mpi::state::State;
 use crate::session::say;
 
-use original::Original;
+use original::{Original, Place};
 
 pub struct Replayer {
     original: Original,
-
     /// How many calls have had a counterpart.
     aligned: u64,
     departed: bool,
@@ -63,7 +64,6 @@ pub struct Standing {
     pub original: Option<u64>,
     /// For each of the call's completions, the original's operation.
     pub completed: SmallVec<[Option<OpId>; 1]>,
-
     forced: u64,
     start_checked: bool,
 }
@@ -73,16 +73,13 @@ impl State {
     #[inline]
     pub fn find_in_original(
         &mut self,
-        call: &Call,
+        place: Place,
+        thread: u32,
         threaded: Option<Option<u64>>,
-        standing: &mut Standing,
-    ) {
-        if let Some(replayer) = &mut self.replayer {
-            self.control.threaded |= threaded.is_some() || call.thread != 0;
-            standing.original = replayer
-                .original
-                .find(call, self.calls, threaded, &self.sites);
-        }
+    ) -> Option<u64> {
+        let original = &mut self.replayer.as_mut()?.original;
+        self.control.threaded |= threaded.is_some() || thread != 0;
+        original.find(place, self.calls, threaded, &self.sites)
     }
 }
 

@@ -24,7 +24,7 @@ pub enum Fate {
 }
 
 /// A call site, which may call several functions.
-type Place = (Option<SiteId>, Function);
+pub type Place = (Option<SiteId>, Function);
 
 pub struct Original {
     pub info: RankInfo,
@@ -87,11 +87,11 @@ impl Original {
         self.calls.get(index).ok()?
     }
 
-    /// The index of the counterpart of `live`, which is the rank's call with `index`.
+    /// The index of the counterpart of the rank's call with `index`, which comes from `live`.
     #[inline]
     pub fn find(
         &mut self,
-        live: &Call,
+        live: Place,
         index: u64,
         threaded: Option<Option<u64>>,
         sites: &Sites,
@@ -103,7 +103,7 @@ impl Original {
                 threaded.flatten().or(counted)
             }
         }?;
-        (self.call(found)?.function == live.function).then_some(found)
+        (self.call(found)?.function == live.1).then_some(found)
     }
 
     /// `None` for a receive that left nothing open, or in which the original died.
@@ -144,17 +144,17 @@ impl Survey {
         let mut seen = FxHashSet::default();
         // The receives that have not completed, and whether each has left anything open.
         let mut pending = FxHashMap::default();
-        for entry in log.entries() {
-            let Entry::Call(index, call) = &entry? else {
-                continue;
+        log.scan(|entry| {
+            let Entry::Call(index, call) = entry else {
+                return;
             };
             if seen.insert((call.site, call.function)) {
                 survey.places.push((call.site, call.function));
             }
             survey.first_clock = survey.first_clock.or(call.clock);
-            survey.has_choices |= choices(call) > 0;
+            survey.has_choices = survey.has_choices || choices(call) > 0;
             survey.follow_receives(*index, call, &mut pending);
-        }
+        })?;
         let open = pending.into_iter().filter(|(_, open)| *open);
         survey
             .fates
@@ -212,18 +212,19 @@ impl Places {
     #[inline]
     fn find(
         &mut self,
-        live: &Call,
+        live: Place,
         index: u64,
         sites: &Sites,
         calls: &mut Cursor,
         recorded: &[Place],
     ) -> Option<u64> {
-        let own = (live.site, live.function);
-        if !self.seen.contains_key(&own) {
-            let counterpart = self.counterpart(own, sites, calls.log(), recorded);
-            self.seen.insert(own, (counterpart, 0));
-        }
-        let (place, count) = self.seen.get_mut(&own)?;
+        let (place, count) = match self.seen.get_mut(&live) {
+            Some(seen) => seen,
+            None => {
+                let counterpart = self.counterpart(live, sites, calls.log(), recorded);
+                self.seen.entry(live).or_insert((counterpart, 0))
+            }
+        };
         *count += 1;
         let place_of = |call: &Call| (call.site, call.function);
         if self.occurrences.is_none()

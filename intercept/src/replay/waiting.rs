@@ -1,6 +1,7 @@
 //! The loop in which a replaying rank waits. Only there, and in free polls, is anything released:
 //! the watcher thread makes no MPI calls.
 
+use std::ffi::c_int;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -13,11 +14,11 @@ use crate::mpi::handles::*;
 use crate::mpi::real::{self, Detached};
 use crate::mpi::requests::Key;
 use crate::mpi::scope::Scope;
-use crate::mpi::state::State;
+use crate::mpi::state::{Locked, State};
 use crate::mpi::transfer::Transfer;
 
-/// Attempts before a wait is worth announcing.
-const QUICK_SPINS: u32 = 32;
+/// Attempts before a wait is worth announcing. They outlast a small message's round trip.
+pub(super) const QUICK_SPINS: u32 = 256;
 /// After this long a wait naps between attempts, to leave the core to a rank that works.
 const EAGER: Duration = Duration::from_millis(2);
 const NAP: Duration = Duration::from_micros(20);
@@ -146,6 +147,7 @@ impl State {
     }
 
     /// For a message that was taken without a request, as by a matching probe.
+    #[inline]
     pub fn count_receipt(&mut self, matched: Envelope) {
         if self.is_steered() {
             let order = self.control.next_order();
@@ -181,6 +183,38 @@ impl State {
                 self.free_request(key);
             }
         }
+    }
+}
+
+impl Locked {
+    /// Makes a blocking send or receive. A steered rank sends so only with nothing to release.
+    #[inline]
+    pub fn block_in_exchange(
+        &mut self,
+        send: Option<&Transfer>,
+        real: impl FnOnce() -> c_int,
+    ) -> c_int {
+        let Some(to) = send.filter(|_| self.is_steered()).map(Transfer::envelope) else {
+            return self.unlocked(real);
+        };
+        self.control.ledger.send(to);
+        let code = self.block_blind(None, real);
+        if code != SUCCESS {
+            self.control.ledger.take_back(to);
+        }
+        code
+    }
+
+    #[inline]
+    pub(super) fn block_blind(
+        &mut self,
+        gathering: Option<Gathering>,
+        real: impl FnOnce() -> c_int,
+    ) -> c_int {
+        let id = self.begin_wait(Waiting::Blind(gathering));
+        let code = self.unlocked(real);
+        self.end_wait(id);
+        code
     }
 }
 

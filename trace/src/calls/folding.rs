@@ -14,7 +14,7 @@ pub(super) const MAX_PERIOD: usize = 256;
 
 /// The latest calls, newest first, back to the last one that was not a vain poll. Equal polls
 /// share one allocation.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct RecentPolls(VecDeque<Arc<Call>>);
 
 impl RecentPolls {

@@ -6,7 +6,11 @@
 //!
 //! All ranks are world ranks. A killed thread may have one `MPI_CALL` token more than calls.
 
+mod brief;
+mod buffer;
+mod decoder;
 mod definitions;
+mod entry;
 mod folding;
 mod function;
 mod model;
@@ -17,15 +21,16 @@ mod record;
 mod tests;
 mod writer;
 
+pub use brief::Model;
 pub use definitions::{Communicator, Definition, Group, Module, Site};
+pub use entry::{Entry, Repeat};
 pub use function::{Class, Flow, Function};
 pub use model::{
-    Call, Collective, CommId, Completion, Envelope, OpId, Operation, Outcome, Payload, Peer,
-    Shares, SiteId, Span, Tag,
+    Call, Collective, CommId, Completion, Envelope, OpId, Operation, Operator, Outcome, Payload,
+    Peer, Shares, SiteId, Span, Tag,
 };
 pub use occurrences::{Occurrences, ThreadIndex};
 pub use reader::{CallLog, Cursor, Entries};
-pub use record::{Entry, Repeat};
 pub use writer::CallWriter;
 
 /// In a rank's directory, beside [`crate::layout::CALLS`]: what the log's ids stand for.

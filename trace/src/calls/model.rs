@@ -172,10 +172,40 @@ pub struct Collective {
     pub sequence: u64,
     /// [`Peer::Null`] if there is none, or for a bystander in an intercommunicator.
     pub root: Peer,
+    /// For a reduction or scan.
+    pub operator: Option<Operator>,
     /// All that this member puts in; zero bytes if nothing.
     pub contribution: Payload,
     /// For the `v` and `w` forms and `Reduce_scatter`.
     pub shares: Option<Box<Shares>>,
+}
+
+/// An `MPI_Op`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Operator {
+    /// Any that the program made. They are not told apart.
+    Custom,
+    Max,
+    Min,
+    Sum,
+    Prod,
+    Land,
+    Band,
+    Lor,
+    Bor,
+    Lxor,
+    Bxor,
+    Maxloc,
+    Minloc,
+}
+
+impl std::fmt::Display for Operator {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Custom => f.write_str("the program's own operator"),
+            named => write!(f, "MPI_{}", format!("{named:?}").to_uppercase()),
+        }
+    }
 }
 
 /// Bytes for each member or neighbour, in order. Empty on a side that has no array of counts.

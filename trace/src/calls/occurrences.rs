@@ -63,26 +63,24 @@ impl<K: Eq + Hash> Occurrences<K> {
     /// Reads the whole log, up to any damage.
     pub fn of(log: &CallLog, key: impl Fn(&Call) -> K) -> Self {
         let mut all = Self(FxHashMap::default());
-        for entry in log.entries().flatten() {
-            match &entry {
-                Entry::Call(index, call) => all.add(key(call), *index, 1, 1, smallvec![0]),
-                Entry::Repeat(repeat) => {
-                    let mut offsets = FxHashMap::<K, SmallVec<_>>::default();
-                    for (call, offset) in repeat.cycle.iter().zip(0..=u8::MAX) {
-                        offsets.entry(key(call)).or_default().push(offset);
-                    }
-                    for (key, offsets) in offsets {
-                        all.add(
-                            key,
-                            repeat.first,
-                            repeat.count,
-                            repeat.cycle.len() as u64,
-                            offsets,
-                        );
-                    }
+        let _ = log.scan(|entry| match entry {
+            Entry::Call(index, call) => all.add(key(call), *index, 1, 1, smallvec![0]),
+            Entry::Repeat(repeat) => {
+                let mut offsets = FxHashMap::<K, SmallVec<_>>::default();
+                for (call, offset) in repeat.cycle.iter().zip(0..=u8::MAX) {
+                    offsets.entry(key(call)).or_default().push(offset);
+                }
+                for (key, offsets) in offsets {
+                    all.add(
+                        key,
+                        repeat.first,
+                        repeat.count,
+                        repeat.cycle.len() as u64,
+                        offsets,
+                    );
                 }
             }
-        }
+        });
         all
     }
 

@@ -2,6 +2,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::decoder::{Decoder, MAX_CALLS};
 use super::definitions::Definitions;
 use super::{Call, CommId, Communicator, DEFINITIONS, Entry, Module, Site, SiteId, record};
 use crate::layout;
@@ -32,15 +33,15 @@ impl CallLog {
         let mut definitions = Definitions::default();
         match (definitions.load(defining), defining.ending()) {
             (Err(problem), _) => ending = Ending::Broken(problem),
-            (_, Some(cut)) if ending == Ending::Closed => ending = cut.clone(),
+            (_, Some(cut)) if ending == Ending::Closed || !defining.merely_stops() => {
+                ending = ending.or_worse(cut.clone());
+            }
             _ => {}
         }
-        let mut last = Vec::new();
-        if let Err(problem) = read_chunk(&stream, u64::MAX, &mut last) {
+        let len = count_calls(&stream).unwrap_or_else(|(whole, problem)| {
             ending = Ending::Broken(problem);
-        }
-        let last_mark = stream.find_mark(u64::MAX).map_or(0, |(_, mark)| mark);
-        let len = last.last().map_or(last_mark, |entry| entry.indices().end);
+            whole
+        });
         Self(Arc::new(Shared {
             stream,
             definitions,
@@ -93,81 +94,106 @@ impl CallLog {
     /// The same, from the entry that holds `index`.
     pub fn entries_from(&self, index: u64) -> Entries {
         Entries {
-            log: self.clone(),
+            cursor: self.cursor(),
             next: index,
-            chunk: Vec::new().into_iter(),
         }
+    }
+
+    /// Visits all entries up to any damage. It is several times as fast as [`Self::entries`].
+    #[inline]
+    pub fn scan(&self, mut visit: impl FnMut(&Entry)) -> Result<(), String> {
+        let (mut cursor, mut next) = (self.cursor(), 0);
+        while let Some(entry) = cursor.entry(next)? {
+            next = entry.indices().end;
+            visit(entry);
+        }
+        Ok(())
     }
 
     pub fn cursor(&self) -> Cursor {
         Cursor {
             log: self.clone(),
-            chunk: Vec::new(),
-            at: 0,
+            ahead: Decoder::default(),
+            behind: Vec::new(),
         }
     }
 
-    /// Fills `entries` with the chunk that holds `index`, and says which of them does.
-    fn load(&self, index: u64, entries: &mut Vec<Entry>) -> Result<usize, String> {
-        read_chunk(&self.0.stream, index, entries)?;
-        find(entries, index).ok_or_else(|| {
-            let name = self.0.stream.name();
-            format!("{name}: call {index} is missing")
-        })
+    fn missing(&self, index: u64) -> String {
+        format!("{}: call {index} is missing", self.0.stream.name())
     }
 }
 
-fn read_chunk(stream: &Stream, index: u64, entries: &mut Vec<Entry>) -> Result<(), String> {
-    entries.clear();
-    if let Some((offset, first)) = stream.find_mark(index)
-        && let Some(piece) = stream.piece(offset)?
-        && record::decode(&piece.bytes, first, entries).is_none()
-    {
-        entries.clear();
-        let name = stream.name();
-        return Err(format!("{name}: the calls from {first} on are damaged"));
+/// The error also says how many calls come before the damaged end.
+fn count_calls(stream: &Stream) -> Result<u64, (u64, String)> {
+    let (offset, mark) = stream.find_mark(u64::MAX).unwrap_or_default();
+    // A tail's mark has no checksum, so it is held against the chunk before it.
+    if stream.ending() == Some(&Ending::Killed) {
+        let before = mark
+            .checked_sub(1)
+            .map(|last| read_chunk(stream, last, |_| {}));
+        let counted = before.unwrap_or(Ok(0)).unwrap_or(mark);
+        if counted != mark || (mark == 0) != (offset == 0) {
+            return Err((counted.min(mark), damaged(stream, counted)));
+        }
     }
-    Ok(())
+    read_chunk(stream, u64::MAX, |_| {}).map_err(|problem| (mark.min(MAX_CALLS), problem))
 }
 
-fn find(entries: &[Entry], index: u64) -> Option<usize> {
-    let at = entries.partition_point(|entry| entry.indices().end <= index);
-    entries.get(at)?.indices().contains(&index).then_some(at)
+fn damaged(stream: &Stream, from: u64) -> String {
+    format!("{}: the calls from {from} on are damaged", stream.name())
+}
+
+/// At the start of the chunk that should hold `index`.
+fn open_chunk(stream: &Stream, index: u64) -> Result<Decoder, String> {
+    let Some((offset, first)) = stream.find_mark(index) else {
+        return Ok(Decoder::default());
+    };
+    let piece = stream.piece(offset)?.unwrap_or_default();
+    Ok(Decoder::new(piece.bytes, first))
+}
+
+/// Visits the entries of that chunk, and gives the index after them.
+fn read_chunk(stream: &Stream, index: u64, mut visit: impl FnMut(&Entry)) -> Result<u64, String> {
+    let mut decoder = open_chunk(stream, index)?;
+    while !decoder.is_done() {
+        advance(&mut decoder, stream)?;
+        decoder.latest().map(&mut visit);
+    }
+    Ok(decoder.indices.end)
+}
+
+#[inline]
+fn advance(decoder: &mut Decoder, stream: &Stream) -> Result<(), String> {
+    let next = decoder.indices.end;
+    decoder.advance().ok_or_else(|| {
+        *decoder = Decoder::default();
+        damaged(stream, next)
+    })
 }
 
 pub struct Entries {
-    log: CallLog,
+    cursor: Cursor,
     next: u64,
-    chunk: std::vec::IntoIter<Entry>,
 }
 
 impl Iterator for Entries {
     type Item = Result<Entry, String>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if self.chunk.len() == 0 && self.next < self.log.len() {
-            let mut entries = Vec::new();
-            match self.log.load(self.next, &mut entries) {
-                Ok(at) => drop(entries.drain(..at)),
-                Err(problem) => {
-                    self.next = u64::MAX;
-                    return Some(Err(problem));
-                }
-            }
-            self.chunk = entries.into_iter();
-        }
-        let entry = self.chunk.next()?;
-        self.next = entry.indices().end;
-        Some(Ok(entry))
+        let entry = self.cursor.entry(self.next).transpose()?;
+        self.next = entry.as_ref().map_or(u64::MAX, |entry| entry.indices().end);
+        Some(entry.cloned())
     }
 }
 
-/// Random access. It keeps one chunk decoded, about a thousand calls.
+/// Random access. Going forwards copies nothing; going back keeps a whole chunk decoded, which is
+/// a few thousand calls.
 #[derive(Clone)]
 pub struct Cursor {
     log: CallLog,
-    chunk: Vec<Entry>,
-    at: usize,
+    /// At the furthest entry so far.
+    ahead: Decoder,
+    behind: Vec<Entry>,
 }
 
 impl Cursor {
@@ -187,13 +213,52 @@ impl Cursor {
         if index >= self.log.len() {
             return Ok(None);
         }
-        let holds =
-            |at: &usize| (self.chunk.get(*at)).is_some_and(|e| e.indices().contains(&index));
-        let near = [self.at, self.at + 1].into_iter().find(holds);
-        self.at = match near.or_else(|| find(&self.chunk, index)) {
-            Some(at) => at,
-            None => self.log.load(index, &mut self.chunk)?,
+        if index < self.ahead.indices.start {
+            return self.look_back(index).map(Some);
+        }
+        if index >= self.ahead.indices.end {
+            self.go_on(index)?;
+        }
+        Ok(self.ahead.latest())
+    }
+
+    fn go_on(&mut self, index: u64) -> Result<(), String> {
+        let (stream, next) = (&self.log.0.stream, self.ahead.indices.end);
+        let in_later_chunk = || {
+            stream
+                .find_mark(index)
+                .is_some_and(|(_, mark)| mark >= next)
         };
-        Ok(Some(&self.chunk[self.at]))
+        if self.ahead.is_done() || index > next && in_later_chunk() {
+            let chunk = open_chunk(stream, index)?;
+            if chunk.indices.start < next {
+                return Err(damaged(stream, chunk.indices.start));
+            }
+            self.ahead = chunk;
+        }
+        while index >= self.ahead.indices.end {
+            if self.ahead.is_done() {
+                return Err(self.log.missing(index));
+            }
+            advance(&mut self.ahead, stream)?;
+        }
+        Ok(())
+    }
+
+    fn look_back(&mut self, index: u64) -> Result<&Entry, String> {
+        let find = |entries: &[Entry]| {
+            let at = entries.partition_point(|entry| entry.indices().end <= index);
+            entries.get(at)?.indices().contains(&index).then_some(at)
+        };
+        if let Some(at) = find(&self.behind) {
+            return Ok(&self.behind[at]);
+        }
+        self.behind.clear();
+        let keep = |entry: &Entry| self.behind.push(entry.clone());
+        let read = read_chunk(&self.log.0.stream, index, keep);
+        match find(&self.behind) {
+            Some(at) => Ok(&self.behind[at]),
+            None => Err(read.err().unwrap_or_else(|| self.log.missing(index))),
+        }
     }
 }

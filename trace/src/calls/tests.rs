@@ -35,11 +35,98 @@ fn receive(index: u64, random: &mut fastrand::Rng) -> Call {
     call
 }
 
+/// A call from a small family, so that most are like an earlier one, and many nearly so.
+fn lookalike(index: u64, clock: &mut u64, random: &mut fastrand::Rng) -> Call {
+    let family = random.usize(..4);
+    let mut odd = || u32::from(random.u32(..40) == 0);
+    let [site, thread, peer, tag, comm, bytes, unhashed, back, extra] = [(); _].map(|()| odd());
+    let [
+        operator,
+        shares,
+        error,
+        released,
+        unfinished,
+        untimed,
+        counted,
+    ] = [(); _].map(|()| odd());
+    let [late, slow, outcome, source] = [(); _].map(|()| odd());
+    let to = |peer| Envelope {
+        comm: CommId(comm.into()),
+        peer: Peer::Rank(peer),
+        tag: Tag::Value(tag),
+    };
+    let mut payload = || Payload {
+        bytes: Some(bytes.into()),
+        hash: (unhashed == 0).then(|| random.u64(..)),
+    };
+    let (function, started, done) = match family {
+        0 => (
+            Function::Sendrecv,
+            Some(Operation::Send(to(peer), payload())),
+            Outcome::Done,
+        ),
+        1 => (
+            Function::Waitall,
+            None,
+            Outcome::Received(to(source), payload()),
+        ),
+        2 => (
+            Function::Probe,
+            Some(Operation::Probe(to(peer))),
+            Outcome::Found(to(source), payload()),
+        ),
+        _ => {
+            let collective = Collective {
+                comm: CommId(comm.into()),
+                sequence: index,
+                root: Peer::Rank(peer),
+                operator: Some([Operator::Sum, Operator::Max][operator as usize]),
+                contribution: payload(),
+                shares: (shares == 1).then(Box::default),
+            };
+            (
+                Function::Reduce,
+                Some(Operation::Collective(collective)),
+                Outcome::Result(payload()),
+            )
+        }
+    };
+    let op = OpId {
+        call: index.saturating_sub(back.into()),
+        slot: 0,
+    };
+    let parts = 1 + extra as usize * random.usize(..80);
+    *clock += random.u64(..1000 << (15 * late));
+    let (start, end) = (*clock, *clock + random.u64(..1000 << (15 * slow)));
+    let mut call = Call {
+        thread,
+        site: Some(SiteId(site)),
+        time: (untimed == 0).then_some(Span { start, end: start }),
+        started: started.into_iter().collect(),
+        given: vec![op; parts * (family % 2)].into(),
+        counters: vec![index; counted as usize],
+        finished: unfinished == 0,
+        ..Call::new(function)
+    };
+    if call.finished {
+        let outcome = [done, Outcome::Failed][outcome as usize];
+        call.completed = vec![Completion { op, outcome }; parts].into();
+        call.clock = (family == 2).then(|| random.f64());
+        (call.error, call.released) = (error as i32, released == 1);
+        call.time = call.time.map(|_| Span { start, end });
+    }
+    call
+}
+
 fn mixture(seed: u64, len: usize) -> Vec<Call> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut calls = Vec::new();
     while calls.len() < len {
         calls.push(receive(calls.len() as u64, &mut random));
+        let mut clock = random.u64(..1 << 62);
+        for _ in 0..random.u32(..40) {
+            calls.push(lookalike(calls.len() as u64, &mut clock, &mut random));
+        }
         for _ in 0..random.u32(..3) {
             let cycle: Vec<_> = (0..random.u32(1..6))
                 .map(|_| poll(random.u32(..3), random.u32(..2)))
@@ -55,7 +142,14 @@ fn every_call_reads_back_in_order_at_random_and_by_thread() {
     let calls = mixture(1, 40_000);
     let mut writer = CallWriter::in_memory();
     for (index, call) in calls.iter().enumerate() {
-        if index % 3 == 0 {
+        if index % 7 == 0 {
+            let of_another_thread = Call {
+                thread: 2,
+                ..calls[index / 2].clone()
+            };
+            writer.announce(&of_another_thread).unwrap();
+        }
+        if index % 3 == 0 || call.thread == 2 {
             writer.announce(call).unwrap();
         }
         writer.push(call).unwrap();
@@ -67,7 +161,8 @@ fn every_call_reads_back_in_order_at_random_and_by_thread() {
     }
     assert!(read == calls);
     let mut cursor = log.cursor();
-    for index in (0..calls.len()).rev().step_by(97) {
+    let forwards = (0..calls.len()).step_by(1009);
+    for index in forwards.chain((0..calls.len()).rev().step_by(97)) {
         assert_eq!(cursor.get(index as u64), Ok(Some(&calls[index])));
     }
     assert_eq!(cursor.get(calls.len() as u64), Ok(None));
@@ -95,6 +190,25 @@ fn a_cycle_of_vain_polls_costs_nothing_more() {
 }
 
 #[test]
+fn a_call_like_an_earlier_one_takes_17_bytes() {
+    let rank = tempfile::tempdir().unwrap();
+    let mut writer = CallWriter::create(rank.path()).unwrap();
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut call = Call::new(Function::Isend);
+    for round in 0..100_000 {
+        let (bytes, hash) = (Some(8), Some(random.u64(..)));
+        let send = Operation::Send(envelope(Peer::Rank(1)), Payload { bytes, hash });
+        let start = 1000 * round + random.u64(..500);
+        let end = start + random.u64(..500);
+        (call.started, call.time) = ([send].into(), Some(Span { start, end }));
+        writer.push(&call).unwrap();
+    }
+    writer.close(rank.path()).unwrap();
+    let stored = rank.path().join(layout::CALLS).metadata().unwrap().len();
+    assert_eq!(stored / 100_000, 17);
+}
+
+#[test]
 fn a_killed_writer_leaves_every_call_and_the_unfinished_one() {
     let rank = tempfile::tempdir().unwrap();
     let calls = mixture(2, 10_000);
@@ -111,13 +225,31 @@ fn a_killed_writer_leaves_every_call_and_the_unfinished_one() {
     assert_eq!(log.len(), calls.len() as u64 + 1);
     let last = log.cursor().get(log.len() - 1).unwrap().cloned().unwrap();
     assert_eq!((last.function, last.finished), (Function::Barrier, false));
+    for (name, at) in [
+        (DEFINITIONS.into(), 5),
+        (layout::tail(layout::CALLS.as_ref()), 8),
+    ] {
+        let path = rank.path().join(&name);
+        let flip = || {
+            let mut bytes = std::fs::read(&path).unwrap();
+            bytes[at] ^= 1;
+            std::fs::write(&path, bytes).unwrap();
+        };
+        flip();
+        let log = CallLog::open(rank.path()).unwrap();
+        assert!(matches!(log.ending(), Ending::Broken(_)), "{name:?}");
+        flip();
+    }
 }
 
 #[test]
 fn damage_anywhere_is_reported() {
     let rank = tempfile::tempdir().unwrap();
     let mut writer = CallWriter::create(rank.path()).unwrap();
-    for call in &mixture(3, 200) {
+    for call in mixture(3, 60)
+        .iter()
+        .filter(|call| call.completed.len() < 9)
+    {
         writer.push(call).unwrap();
     }
     writer.close(rank.path()).unwrap();

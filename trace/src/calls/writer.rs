@@ -1,14 +1,13 @@
-//! Writes a call log so that it is whole at every instruction: a record's header is stored last.
+//! Writes a call log so that it is whole at every instruction.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
-use std::sync::atomic::{Ordering, compiler_fence};
 
-use serde::Serialize;
-
+use super::brief::{self, Model, Models};
+use super::buffer::Buffer;
 use super::folding::RecentPolls;
-use super::record::{self, BEGIN, BUFFER_LEN, END, HEADER_LEN, REPEAT};
+use super::record::{self, BEGIN, BRIEF_BEGIN, BRIEF_END, BUFFER_LEN, END, REPEAT};
 use super::{Call, CallLog, DEFINITIONS, Definition, Span};
 use crate::layout;
 use crate::stream::{ChunkWriter, Ending, MAX_CHUNK_LEN, Stream, Tail};
@@ -22,8 +21,9 @@ pub struct CallWriter<W> {
     buffer: Buffer,
     /// The bytes of finished calls in the buffer.
     used: usize,
-    /// The thread whose `BEGIN` follows them, and where it ends.
-    open: Option<(u32, usize)>,
+    /// What follows them.
+    open: Option<Begun>,
+    models: Box<Models>,
     /// The index of the buffer's first call.
     first: u64,
     len: u64,
@@ -40,33 +40,13 @@ struct OpenRepeat {
     time: Option<Span>,
 }
 
-enum Buffer {
-    Memory(Vec<u8>),
-    Mapped(Tail),
-}
-
-impl Buffer {
-    #[inline]
-    fn bytes(&mut self) -> &mut [u8] {
-        match self {
-            Self::Memory(bytes) => bytes,
-            // SAFETY: the tail was mapped with this capacity, and is borrowed with `self`.
-            Self::Mapped(tail) => unsafe {
-                std::slice::from_raw_parts_mut(tail.buffer(), BUFFER_LEN)
-            },
-        }
-    }
-
-    /// Writes a record at `at` and gives its end, or `None` if it does not fit.
-    #[inline]
-    fn put(&mut self, at: usize, kind: u8, body: &impl Serialize) -> Option<usize> {
-        let (header, rest) = self.bytes()[at..].split_first_chunk_mut()?;
-        let len = postcard::to_slice(body, rest).ok()?.len();
-        *rest.get_mut(len)? = 0;
-        compiler_fence(Ordering::SeqCst);
-        *header = record::header(kind, len);
-        Some(at + HEADER_LEN + len)
-    }
+/// A begin that is in the buffer, with no end after it.
+#[derive(Clone, Copy)]
+struct Begun {
+    thread: u32,
+    end: usize,
+    slot: u8,
+    brief: bool,
 }
 
 impl CallWriter<File> {
@@ -93,7 +73,7 @@ impl CallWriter<File> {
 
 impl CallWriter<Vec<u8>> {
     pub fn in_memory() -> Self {
-        Self::new(Vec::new(), Vec::new(), Buffer::Memory(vec![0; BUFFER_LEN]))
+        Self::new(Vec::new(), Vec::new(), Buffer::Memory(Box::new([0; _])))
     }
 
     /// `name` is what messages call the log.
@@ -113,6 +93,7 @@ impl<W: Write> CallWriter<W> {
             buffer,
             used: 0,
             open: None,
+            models: Box::default(),
             first: 0,
             len: 0,
             previous_start: 0,
@@ -136,13 +117,20 @@ impl<W: Write> CallWriter<W> {
     /// it so far must be the same when it is pushed.
     #[inline]
     pub fn announce(&mut self, call: &Call) -> io::Result<()> {
-        self.note_thread(call.thread)?;
-        let mut end = self.put_begin(call);
-        if end.is_none() {
-            self.flush()?;
-            end = self.put_begin(call);
+        self.open = self.put_brief_begin(call);
+        match self.open {
+            Some(_) => Ok(()),
+            None => self.announce_in_full(call),
         }
-        self.open = end.map(|end| (call.thread, end));
+    }
+
+    fn announce_in_full(&mut self, call: &Call) -> io::Result<()> {
+        self.note_thread(call.thread)?;
+        self.open = self.put_full_begin(call);
+        if self.open.is_none() {
+            self.flush()?;
+            self.open = self.put_full_begin(call);
+        }
         Ok(())
     }
 
@@ -155,8 +143,9 @@ impl<W: Write> CallWriter<W> {
             return Ok(false);
         }
         self.repeat = None;
-        let announced = self.open.filter(|(thread, _)| *thread == call.thread);
-        let end = match announced.and_then(|(_, at)| self.put_end(at, call)) {
+        let announced = self.open.filter(|begun| begun.thread == call.thread);
+        let begun = announced.or_else(|| self.put_brief_begin(call));
+        let end = match begun.and_then(|begun| self.put_end(begun, call)) {
             Some(end) => Some(end),
             None => self.put_whole(call)?,
         };
@@ -174,7 +163,56 @@ impl<W: Write> CallWriter<W> {
         Ok(true)
     }
 
+    /// The model of the call that was just pushed, if that was an earlier call.
+    pub fn model_of(&self, call: &Call) -> Option<Model> {
+        let own = self.len.checked_sub(1)?;
+        let slot = brief::slot(call, own);
+        let (_, index) = self.models.get(slot)?;
+        (index != own).then_some(Model { slot, index })
+    }
+
+    /// Announces a call that the caller knows to be like `model`, which starts with one hash or none.
+    /// False if it takes [`Self::announce`] after all.
     #[inline]
+    pub fn announce_like(&mut self, model: Model, start: u64, hash: Option<u64>) -> bool {
+        self.retract();
+        let slot = model.slot;
+        if let Some((like, index)) = self.models.get(slot)
+            && index == model.index
+            && let Some(end) = (self.buffer).put_brief(self.used, (BRIEF_BEGIN, &[slot]), |words| {
+                words.given(start.wrapping_sub(self.previous_start), hash)
+            })
+        {
+            let (thread, brief) = (like.thread, true);
+            self.open = Some(Begun {
+                thread,
+                end,
+                slot,
+                brief,
+            });
+        }
+        self.open.is_some()
+    }
+
+    /// Pushes that call, which also ended like its model. False if it takes [`Self::push`].
+    #[inline]
+    pub fn push_like(&mut self, thread: u32, time: Span, hash: Option<u64>) -> bool {
+        let end = self
+            .open
+            .filter(|begun| begun.thread == thread)
+            .and_then(|begun| {
+                (self.buffer).put_brief(begun.end, (BRIEF_END, &[]), |words| {
+                    words.given(time.end - time.start, hash)
+                })
+            });
+        let Some(end) = end else { return false };
+        (self.used, self.previous_start) = (end, time.start);
+        (self.open, self.repeat) = (None, None);
+        self.len += 1;
+        self.polls.clear();
+        true
+    }
+
     fn note_thread(&mut self, thread: u32) -> io::Result<()> {
         if let Err(at) = self.threads.binary_search(&thread) {
             self.threads.insert(at, thread);
@@ -186,28 +224,63 @@ impl<W: Write> CallWriter<W> {
     #[inline]
     fn retract(&mut self) {
         self.open = None;
-        self.buffer.bytes()[self.used] = 0;
-        compiler_fence(Ordering::SeqCst);
+        self.buffer.truncate(self.used);
     }
 
     #[inline]
-    fn put_begin(&mut self, call: &Call) -> Option<usize> {
+    fn put_brief_begin(&mut self, call: &Call) -> Option<Begun> {
         self.retract();
-        let body = record::begin(call, self.len, self.previous_start);
-        self.buffer.put(self.used, BEGIN, &body)
+        let slot = brief::slot(call, self.len);
+        let model = self.models.get(slot)?;
+        let end = (self.buffer).put_brief(self.used, (BRIEF_BEGIN, &[slot]), |words| {
+            words.begin((call, self.len), model, self.previous_start)
+        })?;
+        Some(Begun {
+            thread: call.thread,
+            end,
+            slot,
+            brief: true,
+        })
+    }
+
+    fn put_full_begin(&mut self, call: &Call) -> Option<Begun> {
+        self.retract();
+        let slot = brief::slot(call, self.len);
+        let body = record::begin(call, self.len, slot, self.previous_start);
+        Some(Begun {
+            thread: call.thread,
+            end: self.buffer.put(self.used, BEGIN, &body)?,
+            slot,
+            brief: false,
+        })
     }
 
     #[inline]
-    fn put_end(&mut self, at: usize, call: &Call) -> Option<usize> {
-        match call.finished {
-            true => self.buffer.put(at, END, &record::end(call, self.len)),
-            false => Some(at),
-        }
+    fn put_end(&mut self, begun: Begun, call: &Call) -> Option<usize> {
+        let model = (self.models.get(begun.slot)).filter(|_| begun.brief && call.finished);
+        let brief = model.and_then(|model| {
+            (self.buffer).put_brief(begun.end, (BRIEF_END, &[]), |words| {
+                words.end((call, self.len), model)
+            })
+        });
+        brief.or_else(|| self.put_full_end(begun, call))
+    }
+
+    fn put_full_end(&mut self, begun: Begun, call: &Call) -> Option<usize> {
+        let end = match call.finished {
+            true => (self.buffer).put(begun.end, END, &record::end(call, self.len))?,
+            false => begun.end,
+        };
+        self.models.replace(begun.slot, (call, self.len));
+        Some(end)
     }
 
     fn put_whole(&mut self, call: &Call) -> io::Result<Option<usize>> {
         self.note_thread(call.thread)?;
-        let put = |this: &mut Self| this.put_begin(call).and_then(|at| this.put_end(at, call));
+        let put = |this: &mut Self| {
+            let begun = this.put_full_begin(call)?;
+            this.put_full_end(begun, call)
+        };
         if let Some(end) = put(self) {
             return Ok(Some(end));
         }
@@ -221,11 +294,14 @@ impl<W: Write> CallWriter<W> {
         let mut bytes = Vec::new();
         let mut add = |kind, body: postcard::Result<Vec<u8>>| {
             let body = body.map_err(io::Error::other)?;
-            bytes.extend(record::header(kind, body.len()));
+            bytes.extend(record::header(kind, body.len() as u32));
             bytes.write_all(&body)
         };
         let index = self.first;
-        add(BEGIN, postcard::to_stdvec(&record::begin(call, index, 0)))?;
+        add(
+            BEGIN,
+            postcard::to_stdvec(&record::begin(call, index, 0, 0)),
+        )?;
         if call.finished {
             add(END, postcard::to_stdvec(&record::end(call, index)))?;
         }
@@ -278,6 +354,7 @@ impl<W: Write> CallWriter<W> {
         (self.used, self.first, self.previous_start) = (0, self.len, 0);
         self.repeat = None;
         self.polls.clear();
+        *self.models = Models::default();
         self.retract();
         if let Buffer::Mapped(tail) = &self.buffer {
             // SAFETY: no bytes are cleared, and the buffer is borrowed with `self`.
@@ -286,7 +363,7 @@ impl<W: Write> CallWriter<W> {
     }
 
     fn finish(mut self) -> io::Result<(W, W)> {
-        self.used = self.open.map_or(self.used, |(_, end)| end);
+        self.used = self.open.map_or(self.used, |begun| begun.end);
         self.flush()?;
         let definitions = self.definitions.close()?;
         Ok((self.chunks.close()?, definitions))

@@ -33,6 +33,7 @@ pub struct Stream {
     tail: Option<(Piece, u64)>,
     end: u64,
     ending: Ending,
+    merely_stops: bool,
 }
 
 impl Stream {
@@ -41,8 +42,10 @@ impl Stream {
     pub fn open(path: &Path, whole_prefix: fn(&[u8]) -> usize) -> io::Result<Self> {
         let file = layout::open(path)?;
         let len = file.metadata()?.len();
-        let (mut stream, cut) = Self::scan(path.display().to_string(), Backing::File(file), len);
-        if cut && let Ok(tail) = layout::open(&layout::tail(path)).and_then(LeftTail::read) {
+        let mut stream = Self::scan(path.display().to_string(), Backing::File(file), len);
+        if stream.merely_stops
+            && let Ok(tail) = layout::open(&layout::tail(path)).and_then(LeftTail::read)
+        {
             stream.attach(tail, whole_prefix);
         }
         Ok(stream)
@@ -51,7 +54,7 @@ impl Stream {
     /// Reads what a [`super::ChunkWriter`] wrote to memory, and closed.
     pub fn from_memory(name: String, chunks: Vec<u8>, ending: Ending) -> Self {
         let len = chunks.len() as u64;
-        let (mut stream, _) = Self::scan(name, Backing::Memory(chunks), len);
+        let mut stream = Self::scan(name, Backing::Memory(chunks), len);
         if stream.ending == Ending::Closed {
             stream.ending = ending;
         }
@@ -70,8 +73,12 @@ impl Stream {
         Some((chunk.offset, chunk.mark))
     }
 
-    /// Also says whether the file merely stops, as that of a killed process does.
-    fn scan(name: String, backing: Backing, len: u64) -> (Self, bool) {
+    /// Whether all that is wrong with the file is that it stops, as that of a killed process does.
+    pub fn merely_stops(&self) -> bool {
+        self.merely_stops
+    }
+
+    fn scan(name: String, backing: Backing, len: u64) -> Self {
         const CUT: &str = "the recording stops early (a full disk, or a file cut short)";
         let mut chunks = Vec::new();
         let (mut at, mut end) = (0, 0);
@@ -96,19 +103,19 @@ impl Stream {
             end += u64::from(header.raw_len);
             at = next;
         };
-        let cut = problem.as_deref() == Some(CUT);
+        let merely_stops = problem.as_deref() == Some(CUT);
         let ending = problem.map_or(Ending::Closed, |problem| {
             Ending::Broken(format!("{name}, byte {at}: {problem}"))
         });
-        let stream = Self {
+        Self {
             name,
             backing,
             chunks,
             tail: None,
             end,
             ending,
-        };
-        (stream, cut)
+            merely_stops,
+        }
     }
 
     fn attach(&mut self, mut tail: LeftTail, whole_prefix: fn(&[u8]) -> usize) {

@@ -1,0 +1,60 @@
+//! The shortcut for repeated sends and receives, held against the full path.
+
+use super::*;
+
+fn timeless(lab: &Lab, run: &str, rank: u32) -> Vec<Call> {
+    let mut calls = calls(&log(lab, run, rank));
+    let times: Vec<_> = (calls.iter_mut())
+        .map(|call| call.time.take().unwrap())
+        .collect();
+    assert!(times.is_sorted_by(|a, b| a.end <= b.start));
+    calls
+}
+
+fn check_against_full_path(lab: &Lab) {
+    let plain = lab.mpirun(RANKS, &["./habits", "dense", "-1"]).succeeds();
+    let [short, full] = ["dense", "derived"].map(|kind| {
+        let runs = ["original", "same", "changed"].map(|run| format!("{kind}-{run}"));
+        let [original, same, changed] = &runs;
+        for ran in [
+            lab.record(original, RANKS, &["./habits", kind, "-1"]),
+            lab.replay(original, same, RANKS, &["./habits", kind, "-1"]),
+            lab.replay(original, changed, RANKS, &["./habits", kind, "500"]),
+        ] {
+            assert_eq!(ran.succeeds().stdout, plain.stdout);
+        }
+        assert_exact(lab, original, same);
+        for (rank, what) in [
+            (0, "MPI_Recv received other data"),
+            (1, "MPI_Ssend sent other data"),
+        ] {
+            let tally = tally(lab, changed, rank);
+            assert_eq!(tally.departure.unwrap().what, what);
+            assert_eq!(tally.payloads_differed, 1);
+        }
+        runs
+    });
+    for rank in 0..RANKS {
+        for (short, full) in short.iter().zip(&full) {
+            assert!(
+                timeless(lab, short, rank) == timeless(lab, full, rank),
+                "{short} {rank}"
+            );
+            assert_eq!(info(lab, short, rank).replay, info(lab, full, rank).replay);
+        }
+    }
+}
+
+on_both_mpis! {
+    fn it_logs_and_counts_what_the_full_path_does(lab) {
+        lab.compile_plain(program("habits.c"), "habits", &["-O0"]);
+        check_against_full_path(lab);
+    }
+}
+
+#[test]
+fn it_does_so_with_block_traces() {
+    let lab = Lab::new(harness::Mpi::OpenMpi);
+    lab.compile(program("habits.c"), "habits", &["-O0"]);
+    check_against_full_path(&lab);
+}

@@ -1,0 +1,74 @@
+//! The chunk that is being filled. A zero follows its last record, and a record's header is stored
+//! last, so a killed process leaves all of a record or none.
+
+use std::sync::atomic::{Ordering, compiler_fence};
+
+use serde::Serialize;
+
+use super::brief::Words;
+use super::record::{self, BUFFER_LEN, HEADER_LEN};
+use crate::stream::Tail;
+
+pub(super) enum Buffer {
+    Memory(Box<[u8; BUFFER_LEN]>),
+    Mapped(Tail),
+}
+
+impl Buffer {
+    #[inline]
+    pub fn bytes(&mut self) -> &mut [u8; BUFFER_LEN] {
+        match self {
+            Self::Memory(bytes) => bytes,
+            // SAFETY: the tail was mapped with this capacity, and is borrowed with `self`.
+            Self::Mapped(tail) => unsafe { &mut *tail.buffer().cast() },
+        }
+    }
+
+    /// Drops the records from `at` on.
+    #[inline]
+    pub fn truncate(&mut self, at: usize) {
+        self.bytes()[at] = 0;
+        compiler_fence(Ordering::SeqCst);
+    }
+
+    /// Writes a record at `at` and gives its end, or `None` if it does not fit.
+    pub fn put(&mut self, at: usize, kind: u8, body: &impl Serialize) -> Option<usize> {
+        self.put_with(at, |room| {
+            let len = postcard::to_slice(body, room).ok()?.len();
+            Some((record::header(kind, len as u32), len))
+        })
+    }
+
+    /// The same for a brief record, whose words and time come from `fill`.
+    #[inline]
+    pub fn put_brief(
+        &mut self,
+        at: usize,
+        (kind, prefix): (u8, &[u8]),
+        fill: impl FnOnce(&mut Words) -> Option<u32>,
+    ) -> Option<usize> {
+        self.put_with(at, |room| {
+            let (start, room) = room.split_at_mut_checked(prefix.len())?;
+            start.copy_from_slice(prefix);
+            let mut words = Words::new(room);
+            let time = fill(&mut words)?;
+            let header = record::header(kind + words.count as u8, time);
+            Some((header, prefix.len() + 8 * words.count))
+        })
+    }
+
+    /// `body` gives the header, and how much it wrote.
+    #[inline]
+    fn put_with(
+        &mut self,
+        at: usize,
+        body: impl FnOnce(&mut [u8]) -> Option<([u8; HEADER_LEN], usize)>,
+    ) -> Option<usize> {
+        let (place, room) = self.bytes()[at..].split_first_chunk_mut()?;
+        let (header, len) = body(room)?;
+        *room.get_mut(len)? = 0;
+        compiler_fence(Ordering::SeqCst);
+        *place = header;
+        Some(at + HEADER_LEN + len)
+    }
+}
