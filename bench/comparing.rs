@@ -74,13 +74,18 @@ pub fn text_runs(lab: &Lab) {
         );
     }
     let gnu = "for rank in 0 1; do diff a/.record$rank.tr b/.record$rank.tr >/dev/null || [ $? = 1 ]; done";
-    let [theirs, ours] = interleaved(lab, [gnu, &diff()]);
-    let measured = format!("{ours}: {:.1}x as fast", theirs.over(ours));
+    let [theirs, ours, cached] = interleaved(lab, [gnu, &format!("{FORGET} {}", diff()), &diff()]);
+    let measured = format!(
+        "{ours}: {:.1}x as fast; again {:.2} s",
+        theirs.over(ours),
+        cached.seconds
+    );
     row(
         format!("`diff` of hypre PCG as text runs, {}", sizes(lab)),
         format!("GNU diff, {theirs}"),
         measured,
     );
+    viewing::keys(lab, "on that pair");
 }
 
 pub fn scaling(lab: &Lab) {

@@ -1,4 +1,4 @@
-//! How long the viewer takes to answer a key, drawing included.
+//! How long the viewer takes to open a pair and to answer a key, drawing included.
 
 use std::time::Instant;
 
@@ -12,44 +12,33 @@ use crate::harness::Lab;
 use crate::measure::{median, row};
 
 /// Jumps, steps both ways, folds, the two ends, another rank and the other views.
-const KEYS: &str = "2fddDssSSjjkklhhGSgd]d[fS4jdG31";
+const KEYS: &str = "2fddDssSSjjkklhhGSgd]d[fS4jdG2S31";
+/// From the start, for a call that none of the programs makes, so through the whole rank.
+const SEARCH: &str = "2g/MPI_Bsend";
 const SCREEN: Rect = Rect::new(0, 0, 200, 50);
+const THEME: Theme = Theme {
+    colour: true,
+    unicode: true,
+};
 
-/// Presses the keys on the pair `a` and `b`.
+/// Opens the pair `a` and `b` twice, and presses the keys.
 pub fn keys(lab: &Lab, what: &str) {
-    let progress = Progress::default();
-    let pair = Pair {
-        first: lab.path("a"),
-        second: lab.path("b"),
-        ignore: Vec::new(),
-        loops: None,
-    };
-    let mut app = App::new(
-        pair.compare(&progress).unwrap(),
-        Theme {
-            colour: true,
-            unicode: true,
-        },
+    open(lab);
+    let (mut app, opening) = open(lab);
+    row(
+        format!("Opening the viewer again, {what}"),
+        "",
+        format!("{opening:.0} ms"),
     );
-    app.draw(SCREEN);
-    let press = |key| {
-        let started = Instant::now();
-        app.handle(&Event::Key(KeyCode::Char(key).into()), &progress);
-        app.draw(SCREEN);
-        let first_frame = started.elapsed();
-        while !app.is_settled() {
-            app.draw(SCREEN);
-        }
-        [first_frame, started.elapsed()].map(|time| time.as_secs_f64() * 1e3)
-    };
-    let times: Vec<_> = KEYS.chars().map(press).collect();
+
+    let times: Vec<_> = KEYS
+        .chars()
+        .map(|key| press(&mut app, KeyCode::Char(key)))
+        .collect();
     let [first_frame, settled] = [0, 1].map(|stage| {
         let times = times.iter().map(|time| time[stage]);
-        let (worst, key) = times
-            .clone()
-            .zip(KEYS.chars())
-            .max_by(|a, b| a.0.total_cmp(&b.0))
-            .unwrap();
+        let keyed = times.clone().zip(KEYS.chars());
+        let (worst, key) = keyed.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
         format!(
             "median {:.1} ms, worst {worst:.0} ms (`{key}`)",
             median(times)
@@ -60,4 +49,44 @@ pub fn keys(lab: &Lab, what: &str) {
         "",
         format!("{first_frame}; until all is drawn, {settled}"),
     );
+
+    SEARCH
+        .chars()
+        .for_each(|key| _ = press(&mut app, KeyCode::Char(key)));
+    let [searching, _] = press(&mut app, KeyCode::Enter);
+    row(
+        format!("A search through a whole rank, {what}"),
+        "",
+        format!("{searching:.0} ms"),
+    );
+}
+
+/// Also gives the milliseconds to the first frame.
+fn open(lab: &Lab) -> (App, f64) {
+    let pair = Pair {
+        first: lab.path("a"),
+        second: lab.path("b"),
+        ignore: Vec::new(),
+        loops: None,
+    };
+    let started = Instant::now();
+    let mut app = App::new(pair.compare(&Progress::default()).unwrap(), THEME);
+    app.draw(SCREEN);
+    (app, milliseconds_since(started))
+}
+
+/// The milliseconds to the first frame with the key's answer, and until the screen is complete.
+fn press(app: &mut App, key: KeyCode) -> [f64; 2] {
+    let started = Instant::now();
+    app.handle(&Event::Key(key.into()), &Progress::default());
+    app.draw(SCREEN);
+    let first_frame = milliseconds_since(started);
+    while !app.is_settled() {
+        app.draw(SCREEN);
+    }
+    [first_frame, milliseconds_since(started)]
+}
+
+fn milliseconds_since(start: Instant) -> f64 {
+    start.elapsed().as_secs_f64() * 1e3
 }

@@ -8,6 +8,7 @@
 #![doc(hidden)]
 
 pub mod align;
+mod cache;
 pub mod cli;
 pub mod export;
 mod interrupt;

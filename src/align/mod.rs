@@ -131,11 +131,11 @@ impl Alignment {
     /// Aligns every rank, on all cores. Ranks found in the user's cache are not aligned again.
     pub fn new(runs: [Run; 2], progress: &Progress) -> Result<Self> {
         let mut alignment = Self::prepare(runs)?;
-        let cache = Cache::of(&alignment.runs);
+        let cache = Cache::of(&alignment.runs).ok();
         let ranks: Vec<u32> = (0..alignment.runs[0].rank_count).collect();
         let started = std::time::Instant::now();
         let entries = alignment.align_missing(&ranks, cache.as_ref(), progress)?;
-        if let Some(cache) = cache.filter(|_| started.elapsed() > cache::WORTH_KEEPING) {
+        if let Some(cache) = cache.filter(|_| started.elapsed() > crate::cache::WORTH_KEEPING) {
             // The cache only saves time, so a home that is full or read-only is no error.
             _ = cache.store_all(&entries);
         }
@@ -146,7 +146,7 @@ impl Alignment {
     /// Aligns every `shares`-th rank from `share` on, into the cache. Gives how many that is.
     pub fn index(runs: [Run; 2], share: u32, shares: u32, progress: &Progress) -> Result<usize> {
         let alignment = Self::prepare(runs)?;
-        let cache = Cache::required(&alignment.runs)?;
+        let cache = Cache::of(&alignment.runs)?;
         let ranks: Vec<u32> = (share..alignment.runs[0].rank_count)
             .step_by(shares as usize)
             .collect();

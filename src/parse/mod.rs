@@ -1,5 +1,6 @@
 //! Run directories in, event streams out. Nothing past this module knows which format a run has.
 
+mod kept;
 mod native;
 pub mod text;
 
@@ -13,6 +14,7 @@ use provscope_trace::manifest::{Manifest, Symbol};
 use provscope_trace::program::LoadedModule;
 use provscope_trace::rank::RankInfo;
 use provscope_trace::stream::{Ending, Pieces, Stream};
+use serde::{Deserialize, Serialize};
 
 use crate::progress::Progress;
 
@@ -33,15 +35,21 @@ pub struct Run {
 enum Store {
     Native(native::Directory),
     /// Converted into the native form, in memory.
-    Text(Vec<Rank>),
+    Text {
+        ranks: Vec<Rank>,
+        /// Of all files of the pair that the run was read in.
+        stamp: Option<u64>,
+    },
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Rank {
     pub blocks: Option<Arc<Stream>>,
     /// Which thread ran each part of `blocks`, if the rank used threads.
     pub owners: Option<Arc<provscope_trace::strands::Owners>>,
     pub calls: Option<CallLog>,
+    /// Only text runs are cached whole, and they have none.
+    #[serde(skip)]
     pub info: Option<RankInfo>,
     /// Each file that should be there but is missing or damaged, and how.
     pub problems: Vec<String>,
@@ -88,7 +96,7 @@ impl Format {
 pub fn open_pair(paths: [&Path; 2], loops: Option<&Path>, progress: &Progress) -> Result<[Run; 2]> {
     match [Format::of(paths[0])?, Format::of(paths[1])?] {
         [Format::Native, Format::Native] => Ok([native::open(paths[0])?, native::open(paths[1])?]),
-        [Format::Text, Format::Text] => text::open(paths, loops, progress),
+        [Format::Text, Format::Text] => kept::text_pair(paths, loops, progress),
         [first, _] => {
             let ours = usize::from(matches!(first, Format::Text));
             bail!(
@@ -121,7 +129,7 @@ impl Run {
             modules,
             traces_main: false,
             notes,
-            store: Store::Text(ranks),
+            store: Store::Text { ranks, stamp: None },
         }
     }
 
@@ -140,7 +148,7 @@ impl Run {
     pub fn rank(&self, rank: u32) -> Rank {
         match &self.store {
             Store::Native(directory) => directory.rank(&self.path, rank, true),
-            Store::Text(ranks) => ranks[rank as usize].clone(),
+            Store::Text { ranks, .. } => ranks[rank as usize].clone(),
         }
     }
 
@@ -148,14 +156,16 @@ impl Run {
     pub fn rank_without_blocks(&self, rank: u32) -> Rank {
         match &self.store {
             Store::Native(directory) => directory.rank(&self.path, rank, false),
-            Store::Text(_) => self.rank(rank),
+            Store::Text { .. } => self.rank(rank),
         }
     }
 
     /// Changes whenever a file of the rank does. `None` if that cannot be told.
     pub fn stamp(&self, rank: u32) -> Option<u64> {
-        self.directory()?;
-        native::stamp(&layout::rank(&self.path, rank)).ok()
+        match self.store {
+            Store::Native(_) => native::stamp(&layout::rank(&self.path, rank)).ok(),
+            Store::Text { stamp, .. } => stamp,
+        }
     }
 
     /// The same for the files that all ranks share.
@@ -181,7 +191,7 @@ impl Run {
     fn directory(&self) -> Option<&native::Directory> {
         match &self.store {
             Store::Native(directory) => Some(directory),
-            Store::Text(_) => None,
+            Store::Text { .. } => None,
         }
     }
 }

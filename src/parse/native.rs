@@ -11,14 +11,14 @@ use provscope_trace::layout::{self, MAX_RANKS};
 use provscope_trace::manifest::{Manifest, Symbols};
 use provscope_trace::program::LoadedModule;
 use provscope_trace::rank::RankInfo;
-use provscope_trace::strands::{self, Stitched};
+use provscope_trace::strands::Stitched;
 use provscope_trace::stream::Stream;
 use provscope_trace::{schedule, token};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Rank, Run, Store};
+use super::{Rank, Run, Store, kept};
 
 pub(super) struct Directory {
     pub manifest: Manifest,
@@ -134,14 +134,13 @@ pub(super) fn stamp(directory: &Path) -> io::Result<u64> {
         if file.is_dir() {
             return Ok(sum);
         }
-        let facts = (
-            entry.file_name(),
-            file.len(),
-            file.ctime(),
-            file.ctime_nsec(),
-        );
+        let facts = (entry.file_name(), file_stamp(&file));
         Ok(sum.wrapping_add(xxh3_64(format!("{facts:?}").as_bytes())))
     })
+}
+
+pub(super) fn file_stamp(file: &fs::Metadata) -> (u64, i64, i64) {
+    (file.len(), file.ctime(), file.ctime_nsec())
 }
 
 impl Directory {
@@ -176,7 +175,7 @@ impl Directory {
         }
         let blocks = directory.join(layout::blocks(0));
         if with_blocks && (!modules.is_empty() || blocks.exists()) {
-            match strands::stitch(&directory) {
+            match kept::stitched(run, number) {
                 Ok(Some(Stitched { stream, owners })) => {
                     (rank.blocks, rank.owners) = (Some(stream.into()), Some(owners.into()));
                 }

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::process::Command;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use crossterm::event::{self, Event};
@@ -17,7 +17,9 @@ use super::theme::Theme;
 use super::view;
 use crate::progress::{Cancelled, Progress};
 
-/// Work shorter than this shows no progress bar.
+/// Work that reports its progress shows it after this long.
+const FIRST_REPORT: Duration = Duration::from_millis(10);
+/// Any work does after this long, and only then is Esc taken to be meant for it.
 const PATIENCE: Duration = Duration::from_millis(150);
 const REFRESH: Duration = Duration::from_millis(50);
 /// How often an idle viewer looks for a signal to stop.
@@ -96,17 +98,21 @@ impl Driver {
                 let _running = running;
                 work(progress)
             });
-            let mut wait = PATIENCE;
+            let (started, mut wait) = (Instant::now(), FIRST_REPORT);
             while finished.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
-                self.attend(progress).inspect_err(|_| progress.cancel())?;
+                self.attend(progress, started.elapsed() > PATIENCE)
+                    .inspect_err(|_| progress.cancel())?;
                 wait = REFRESH;
             }
             Ok((worker.join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })
     }
 
-    fn attend(&mut self, progress: &Progress) -> Result<()> {
-        while event::poll(Duration::ZERO)? {
+    fn attend(&mut self, progress: &Progress, is_late: bool) -> Result<()> {
+        if !is_late && progress.stage().is_empty() {
+            return Ok(());
+        }
+        while is_late && event::poll(Duration::ZERO)? {
             let event = event::read()?;
             match (event.as_key_press_event()).and_then(|key| Key::of(key).action()) {
                 Some(Action::Suspend) => self.terminal.suspend()?,

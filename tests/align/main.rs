@@ -1,6 +1,7 @@
 //! The aligner: on made-up programs against the definition, and on real ones.
 
 mod builds;
+mod cache;
 mod damage;
 mod deep;
 #[path = "../harness/mod.rs"]

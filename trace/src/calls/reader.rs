@@ -2,6 +2,8 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use super::decoder::{Decoder, MAX_CALLS};
 use super::definitions::Definitions;
 use super::{Call, CommId, Communicator, DEFINITIONS, Entry, Module, Site, SiteId, record};
@@ -15,20 +17,14 @@ pub struct CallLog(Arc<Shared>);
 struct Shared {
     stream: Stream,
     definitions: Definitions,
+    /// What those were read from, unless it would hold a file open.
+    defining: Option<Stream>,
     len: u64,
     ending: Ending,
 }
 
-impl CallLog {
-    /// Opens the log in a rank's directory. Damage is no error here: it shows in
-    /// [`Self::ending`], or when the damaged part is read.
-    pub fn open(rank: &Path) -> io::Result<Self> {
-        let calls = Stream::open(&rank.join(layout::CALLS), record::whole_prefix)?;
-        let definitions = Stream::open(&rank.join(DEFINITIONS), |_| 0)?;
-        Ok(Self::new(calls, &definitions))
-    }
-
-    pub(super) fn new(stream: Stream, defining: &Stream) -> Self {
+impl Shared {
+    fn new(stream: Stream, defining: &Stream) -> Self {
         let mut ending = stream.ending().cloned().unwrap_or(Ending::Killed);
         let mut definitions = Definitions::default();
         match (definitions.load(defining), defining.ending()) {
@@ -42,12 +38,44 @@ impl CallLog {
             ending = Ending::Broken(problem);
             whole
         });
-        Self(Arc::new(Shared {
+        Self {
+            defining: None,
             stream,
             definitions,
             len,
             ending,
-        }))
+        }
+    }
+}
+
+/// For a cache. Only a log in memory can be written.
+impl Serialize for CallLog {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.0.stream, &self.0.defining).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for CallLog {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (calls, defining): (_, Option<_>) = Deserialize::deserialize(deserializer)?;
+        let defining = defining.ok_or_else(|| serde::de::Error::missing_field("defining"))?;
+        Ok(Self::in_memory(calls, defining))
+    }
+}
+
+impl CallLog {
+    /// Opens the log in a rank's directory. Damage is no error here: it shows in
+    /// [`Self::ending`], or when the damaged part is read.
+    pub fn open(rank: &Path) -> io::Result<Self> {
+        let calls = Stream::open(&rank.join(layout::CALLS), record::whole_prefix)?;
+        let definitions = Stream::open(&rank.join(DEFINITIONS), |_| 0)?;
+        Ok(Self(Arc::new(Shared::new(calls, &definitions))))
+    }
+
+    pub(super) fn in_memory(calls: Stream, defining: Stream) -> Self {
+        let mut shared = Shared::new(calls, &defining);
+        shared.defining = Some(defining);
+        Self(Arc::new(shared))
     }
 
     /// The number of calls, an unfinished last one included.

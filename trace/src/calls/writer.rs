@@ -81,7 +81,7 @@ impl CallWriter<Vec<u8>> {
         let (calls, definitions) = self.finish()?;
         let definitions = Stream::from_memory(name.clone(), definitions, Ending::Closed);
         let calls = Stream::from_memory(name, calls, ending);
-        Ok(CallLog::new(calls, &definitions))
+        Ok(CallLog::in_memory(calls, definitions))
     }
 }
 

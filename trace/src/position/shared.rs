@@ -235,9 +235,9 @@ mod tests {
             let (old, old_plain) = all[rng.usize(..all.len())].clone();
             let length = |rng: &mut Rng| [0, 1, 256, 512, rng.usize(..900)][rng.usize(..5)];
             let (kept, added, variety) = (length(&mut rng), length(&mut rng), 1 << rng.u32(..9));
-            let inner: Vec<_> = (0..added)
-                .map(|_| random_level(&mut rng, variety))
-                .collect();
+            let cycle = 0..[1, 3, 900][rng.usize(..3)];
+            let cycle: Vec<_> = cycle.map(|_| random_level(&mut rng, variety)).collect();
+            let inner: Vec<_> = cycle.into_iter().cycle().take(added).collect();
             let new = old.with(kept, &inner);
             let plain = [&old_plain[..kept.min(old.len())], &inner].concat();
             assert_eq!(new.to_vec(), plain);

@@ -38,6 +38,7 @@ pub use label::Label;
 pub use output::Owners;
 pub use source::OPEN_STREAMS;
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Stitched {
     /// It ends where the first strand does that was not finished, or that cannot be placed.
     pub stream: Stream,

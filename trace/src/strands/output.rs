@@ -8,7 +8,7 @@ const CHUNK_LEN: usize = 256 << 10;
 const IN_MEMORY: &str = "writing to memory cannot fail";
 
 /// Which OpenMP thread ran each stretch of a stitched stream.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Owners {
     /// Each holds from the last byte read, and the iteration, that it is keyed by.
     changes: Vec<((u64, u64), Option<u16>)>,

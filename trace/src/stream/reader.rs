@@ -4,6 +4,8 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
+
 use super::chunk::{HEADER_LEN, Header, Kind};
 use super::tail::LeftTail;
 use super::{Ending, Piece, Pieces};
@@ -133,6 +135,23 @@ impl Stream {
             };
             self.tail = Some((piece, tail.mark));
         }
+    }
+}
+
+/// For a cache. Only a stream in memory can be written.
+impl Serialize for Stream {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.backing {
+            Backing::Memory(chunks) => (&self.name, chunks, &self.ending).serialize(serializer),
+            Backing::File(_) => Err(ser::Error::custom("the stream is a file")),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Stream {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (name, chunks, ending) = Deserialize::deserialize(deserializer)?;
+        Ok(Self::from_memory(name, chunks, ending))
     }
 }
 
