@@ -70,7 +70,6 @@ struct StopEntry<'a> {
 struct RankEntry<'a> {
     rank: u32,
     blocks: Option<[u64; 2]>,
-    aligned: Option<u64>,
     calls: Option<[u64; 2]>,
     complete: [bool; 2],
     divergences: u64,
@@ -164,7 +163,6 @@ fn rank_entry<'a>(findings: &'a Findings, rank: u32, aligned: &'a RankAlignment)
     RankEntry {
         rank,
         blocks: aligned.blocks,
-        aligned: aligned.blocks.map(|_| aligned.aligned),
         calls: aligned.calls,
         complete: (aligned.endings.each_ref()).map(|ending| *ending == Ending::Closed),
         divergences: aligned.divergences,
