@@ -70,14 +70,7 @@ pub fn number(
         rank,
         ..Numbering::default()
     };
-    let mut damage = None;
-    for entry in log.entries() {
-        progress.advance(0)?;
-        match entry {
-            Ok(entry) => numbering.note_outcomes(&entry, true),
-            Err(problem) => damage = Some(problem),
-        }
-    }
+    let scanned = log.scan(|entry| numbering.note_outcomes(entry, true));
     let mut window = VecDeque::<Entry>::new();
     for entry in log.entries().flatten() {
         let is_settled = |old: &mut Entry| entry.indices().start - old.indices().start > LOOK_AHEAD;
@@ -91,7 +84,7 @@ pub fn number(
     window
         .into_iter()
         .try_for_each(|entry| visit(&numbering.number(entry)))?;
-    Ok(damage)
+    Ok(scanned.err())
 }
 
 #[derive(Default)]

@@ -41,7 +41,7 @@ fn summarise(run: &Run, number: u32) -> Summary {
         lacks.push(problem);
     }
     lacks.extend(rank.blocks.as_ref().and_then(|blocks| damage(&**blocks)));
-    lacks.extend((rank.calls.iter()).find_map(|log| log.entries().find_map(Result::err)));
+    lacks.extend((rank.calls.iter()).find_map(|log| log.scan(|_| {}).err()));
     let uncontrolled = rank.info.iter().flat_map(|info| info.uncontrolled.keys());
     lacks.extend(uncontrolled.map(|what| format!("beyond a replay's control: {what}")));
     if rank.calls.is_none() && rank.problems.is_empty() {

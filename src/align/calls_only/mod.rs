@@ -10,7 +10,7 @@ mod related;
 
 use std::collections::VecDeque;
 
-use provscope_trace::calls::{CallLog, Entries, Function};
+use provscope_trace::calls::{CallLog, Cursor, Function};
 use provscope_trace::stream::Ending;
 use similar::{Algorithm, DiffOp};
 
@@ -33,7 +33,9 @@ struct Item {
 }
 
 struct Reader<'a> {
-    entries: Entries,
+    cursor: Cursor,
+    /// The first call that has not been read.
+    next: u64,
     keys: &'a Keys,
     side: usize,
     window: VecDeque<Item>,
@@ -43,19 +45,18 @@ struct Reader<'a> {
 impl Reader<'_> {
     /// Reads until `wanted` items are ahead, and says whether that many are.
     fn fill(&mut self, wanted: usize) -> bool {
-        while self.window.len() < wanted
-            && let Some(entry) = self.entries.next()
-        {
-            match entry {
-                Ok(entry) => {
-                    let index = entry.indices().start;
-                    let call = entry.call(index);
+        while self.window.len() < wanted && self.damage.is_none() {
+            match self.cursor.entry(self.next) {
+                Ok(Some(entry)) => {
+                    let call = entry.call(self.next);
                     self.window.extend((!call.is_vain()).then(|| Item {
                         key: self.keys.of(self.side, call),
-                        index,
+                        index: self.next,
                         function: call.function,
                     }));
+                    self.next = entry.indices().end;
                 }
+                Ok(None) => break,
                 Err(problem) => self.damage = Some(problem),
             }
         }
@@ -66,7 +67,8 @@ impl Reader<'_> {
 pub(super) fn align(runs: &[Run; 2], logs: [&CallLog; 2], result: &mut RankAlignment) {
     let keys = Keys::new(runs, logs);
     let mut readers = [0, 1].map(|side| Reader {
-        entries: logs[side].entries(),
+        cursor: logs[side].cursor(),
+        next: 0,
         keys: &keys,
         side,
         window: VecDeque::new(),
@@ -90,10 +92,12 @@ pub(super) fn align(runs: &[Run; 2], logs: [&CallLog; 2], result: &mut RankAlign
         }
     }
     recorder.finish(result);
-    result
-        .caveats
-        .extend(was_bounded.then_some(Caveat::Bounded));
-    (result.caveats).extend((!keys.tell_sites_apart()).then_some(Caveat::VagueSites));
+    if was_bounded {
+        result.caveats.push(Caveat::Bounded);
+    }
+    if !keys.tell_sites_apart() {
+        result.caveats.push(Caveat::VagueSites);
+    }
 }
 
 fn pair_off(readers: &mut [Reader; 2], recorder: &mut Recorder) {
