@@ -52,7 +52,9 @@ pub fn write(
     out: &mut dyn Write,
     summary: &mut Summary,
 ) -> Result<()> {
-    summary.say("Paje has no place for blocks, tags, communicators or the sizes of collectives");
+    summary.say(
+        "Paje has no place for blocks, tags, communicators, operators or the sizes of collectives",
+    );
     write_definitions(out)?;
     // Beside the output there is room for as much again, unless it is a pipe such as /dev/stdout.
     let mut lines = match path.metadata() {

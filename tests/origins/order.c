@@ -1,5 +1,6 @@
 /* Four ranks. Rank 1 learns something that depends on an order that MPI leaves open, and passes it
- * on to rank 0. The arguments are which order, and which of ranks 2 and 3 is first in round 3.
+ * on to rank 0. The arguments are which order, and which of ranks 2 and 3 is first in round 3,
+ * or which operator that round has.
  * They take turns through a file, without a branch, so that only the order differs. */
 #include <mpi.h>
 #include <stdio.h>
@@ -42,10 +43,10 @@ static int winner(int by_wildcard) {
   return status.MPI_SOURCE;
 }
 
-static int sum(int round) {
+static int sum(int round, MPI_Op operator) {
   const double terms[] = {1e16, -1e16, 0.5, 0.25};
   double term = round == 3 ? terms[rank] : 1, total;
-  MPI_Allreduce(&term, &total, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); /* sum */
+  MPI_Allreduce(&term, &total, 1, MPI_DOUBLE, operator, MPI_COMM_WORLD); /* sum */
   return total ? 2 : 3;
 }
 
@@ -53,10 +54,11 @@ int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   const int firsts[] = {0, 2, 2, atoi(argv[2]), 2};
+  const MPI_Op operators[] = {[2] = MPI_SUM, [3] = MPI_MAX};
   for (int round = 1; round <= 4; round++) {
     int news = 0;
     if (!strcmp(argv[1], "sum"))
-      news = sum(round);
+      news = sum(round, operators[firsts[round]]);
     else if (rank == 1)
       news = winner(!strcmp(argv[1], "wildcard"));
     else if (rank > 1)

@@ -45,6 +45,26 @@ fn another_algorithm_for_a_sum_is_the_order_of_a_reduction() {
 }
 
 #[test]
+fn another_operator_is_input_and_both_are_named() {
+    let order = Sample::traced("order", 4);
+    let report = order.compare("sum 2", "sum 3");
+    let mut found = origins(&report);
+    found.sort_by_key(|origin| origin[1].as_u64());
+    assert_eq!(
+        found,
+        [0, 1, 2, 3].map(|rank| order.origin("input", rank, "sum", &[3]))
+    );
+    assert_eq!(
+        report["origins"][0]["what"],
+        "MPI_Allreduce used MPI_SUM in a, MPI_MAX in b"
+    );
+
+    let export = ["export", "b", "--format", "perfetto", "-o", "/dev/stdout"];
+    let trace = order.lab.provscope(&export).succeeds().stdout;
+    assert_eq!(trace.matches("MPI_Allreduce MPI_MAX, 8 bytes").count(), 4);
+}
+
+#[test]
 fn a_race_in_a_text_run_is_found_from_its_log() {
     let lab = crate::Lab::new(crate::Mpi::OpenMpi);
     let runs = crate::harness::repo("tests/text/runs");

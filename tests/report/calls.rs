@@ -5,7 +5,7 @@ use std::path::Path;
 use provscope::align::Alignment;
 use provscope::align::messages::other_end;
 use provscope::progress::Progress;
-use provscope_trace::calls::{Call, Envelope, Function, OpId, Operation, Outcome, Peer};
+use provscope_trace::calls::{Call, Envelope, Function, OpId, Operation, Operator, Outcome, Peer};
 use provscope_trace::layout;
 use provscope_trace::rank::{End, NESTED_CALLS, RankInfo};
 use serde_json::{Value, json};
@@ -320,4 +320,35 @@ fn a_value_used_after_equal_sends_gives_a_later_origin_that_names_the_earlier() 
         text.contains("Earlier difference (input): rank 0, app+0x0"),
         "{text}"
     );
+}
+
+#[test]
+fn another_operator_or_root_differs_even_with_the_same_result_and_is_no_timing() {
+    for (other, what) in [
+        (
+            reduce(0, 0, Operator::Max),
+            "used MPI_SUM in a, MPI_MAX in b",
+        ),
+        (
+            reduce(0, 1, Operator::Sum),
+            "had as its root rank 0 in a, rank 1 in b",
+        ),
+    ] {
+        let lab = lab();
+        for (run, first, value) in [("a", reduce(0, 0, Operator::Sum), 1), ("b", other, 2)] {
+            let sender = vec![
+                send(1, envelope(1, 0), value),
+                send(2, envelope(1, 0), 0),
+                first.clone(),
+            ];
+            let receiver = vec![
+                first,
+                receive(3, envelope(0, 0), value),
+                receive(3, envelope(0, 0), 0),
+            ];
+            write_run(&lab, run, &[sender, receiver]);
+        }
+        let origins = lab.diff("a", "b")["origins"].to_string();
+        assert!(origins.contains(&format!("MPI_Reduce {what}")), "{origins}");
+    }
 }

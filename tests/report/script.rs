@@ -3,8 +3,8 @@
 use std::fs;
 
 use provscope_trace::calls::{
-    Call, CallWriter, CommId, Completion, Definition, Envelope, Function, Module, OpId, Operation,
-    Outcome, Payload, Peer, Site, SiteId, Tag,
+    Call, CallWriter, Collective, CommId, Completion, Definition, Envelope, Function, Module, OpId,
+    Operation, Operator, Outcome, Payload, Peer, Site, SiteId, Tag,
 };
 use provscope_trace::layout;
 use provscope_trace::manifest::Manifest;
@@ -85,6 +85,20 @@ pub fn send(site: u32, to: Envelope, value: u64) -> Call {
 pub fn receive(site: u32, from: Envelope, value: u64) -> Call {
     let call = starting(call(Function::Recv, site), Operation::Receive(from));
     completing(call, OpId::own(0), Outcome::Received(from, payload(value)))
+}
+
+/// The first collective of the world, with the same bytes in and out.
+pub fn reduce(site: u32, root: u32, operator: Operator) -> Call {
+    let share = Operation::Collective(Collective {
+        comm: CommId::WORLD,
+        sequence: 0,
+        root: Peer::Rank(root),
+        operator: Some(operator),
+        contribution: payload(0),
+        shares: None,
+    });
+    let call = starting(call(Function::Reduce, site), share);
+    completing(call, OpId::own(0), Outcome::Result(payload(0)))
 }
 
 /// A value passed from the last rank down to rank 0, in three rounds.

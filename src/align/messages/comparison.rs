@@ -179,7 +179,8 @@ impl<'a> Comparison<'a> {
         let how = match (&first.operation, &second.operation) {
             (Operation::Send(..), Operation::Send(..)) => How::Sent,
             (Operation::Collective(x), Operation::Collective(y)) => {
-                differs |= x.shares != y.shares || a.function().flow() != b.function().flow();
+                differs |= (&x.shares, x.operator) != (&y.shares, y.operator)
+                    || a.function().flow() != b.function().flow();
                 How::Contributed
             }
             (x, y) => {

@@ -1,6 +1,6 @@
 //! How one operation differs between the runs.
 
-use provscope_trace::calls::{CommId, Envelope, Function, OpId, Payload, Peer, Tag};
+use provscope_trace::calls::{CommId, Envelope, Function, OpId, Operator, Payload, Peer, Tag};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub struct Difference {
 pub enum How {
     /// A send had other data or another destination.
     Sent,
-    /// The rank put other data into a collective.
+    /// The rank gave a collective other data, or another root or operator.
     Contributed,
     /// A receive, probe or wait asked for something else, or a call failed in one run.
     Asked,
@@ -51,6 +51,8 @@ pub struct Message {
     /// For a collective, the peer is its root.
     pub envelope: Envelope,
     pub payload: Payload,
+    /// Of a reduction.
+    pub operator: Option<Operator>,
     /// How many collectives on the communicator, or messages with this peer, came before it.
     pub sequence: u64,
 }
@@ -78,6 +80,7 @@ impl Message {
                 tag: Tag::Unknown,
             },
             payload: Payload::default(),
+            operator: None,
             sequence: 0,
         }
     }

@@ -80,6 +80,7 @@ impl Operations {
                     tag: Tag::Unknown,
                 };
                 (message.payload, message.sequence) = (share.contribution, share.sequence);
+                message.operator = share.operator;
                 let key = (Direction::Collective, share.comm, Peer::Null);
                 self.counts[side].insert(key, share.sequence.saturating_add(1));
             }

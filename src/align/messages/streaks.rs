@@ -90,10 +90,13 @@ impl Streak {
 
     /// Whether it is a few bytes that have never agreed, as timings are.
     pub fn could_be_timing(&self) -> bool {
-        let sizes = self.first.messages.map(|message| message?.payload.bytes);
+        let [Some(first), Some(second)] = &self.first.messages else {
+            return false;
+        };
         self.previous.is_none()
-            && sizes[0] == sizes[1]
-            && sizes[0].is_some_and(|bytes| (1..=SMALL_BYTES).contains(&bytes))
+            && first.payload.bytes == second.payload.bytes
+            && (first.operator, first.envelope) == (second.operator, second.envelope)
+            && (first.payload.bytes).is_some_and(|bytes| (1..=SMALL_BYTES).contains(&bytes))
     }
 }
 

@@ -33,7 +33,7 @@ enum Mark {
 }
 
 pub fn write(source: &Source, into: &Path, summary: &mut Summary) -> Result<()> {
-    summary.say("ovni has no place for blocks, peers, tags, sizes or counters");
+    summary.say("ovni has no place for blocks, peers, tags, sizes, operators or counters");
     // The emulator merges the labels of all streams, so a value must mean one thing.
     let mut site_values = FxHashMap::default();
     source.each_rank(|number, rank| {

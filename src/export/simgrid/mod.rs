@@ -29,7 +29,7 @@ use communication::Communication;
 use compute::Compute;
 
 pub fn write(source: &Source, into: &Path, summary: &mut Summary) -> Result<()> {
-    summary.say("SimGrid has no place for blocks or counters; a nanosecond outside MPI is a flop");
+    summary.say("SimGrid has no place for blocks, operators or counters; a nanosecond outside MPI is a flop");
     let tags = Tags::new(&source.census);
     let (mut list, mut regions) = (String::new(), BTreeSet::new());
     source.each_rank(|number, rank| {

@@ -26,10 +26,21 @@ pub(super) fn difference(difference: &Difference, names: &[String; 2]) -> String
         false => format!(" ({})", each(&|one| size(one.payload))),
     };
     match difference.how {
+        How::Sent | How::Contributed | How::Asked
+            if message.envelope.comm != other.envelope.comm =>
+        {
+            format!("{function} was given another communicator")
+        }
         How::Sent if message.envelope != other.envelope => {
             format!("{function} went to {}", each(&partner))
         }
         How::Sent => format!("{function} sent different data to {whom}{sizes}"),
+        How::Contributed if message.operator != other.operator => {
+            format!("{function} used {}", each(&operator))
+        }
+        How::Contributed if message.envelope != other.envelope => {
+            format!("{function} had as its root {}", each(&partner))
+        }
         How::Contributed => format!("{function} was given different data{sizes}"),
         How::Asked if message.envelope != other.envelope => {
             format!("{function} asked for {}", each(&partner))
@@ -103,12 +114,17 @@ fn operation(operation: &Operation) -> Option<String> {
         Operation::Collective(share) => {
             let root = share.root.rank().map(|root| format!("root {root}"));
             let has_data = share.contribution.bytes.is_some_and(|bytes| bytes > 0);
-            let parts = [root, has_data.then(|| size(share.contribution))];
+            let operator = share.operator.map(|operator| operator.to_string());
+            let parts = [operator, root, has_data.then(|| size(share.contribution))];
             let parts: Vec<_> = parts.into_iter().flatten().collect();
             (!parts.is_empty()).then(|| parts.join(", "))
         }
         Operation::Foreign => None,
     }
+}
+
+fn operator(message: &Message) -> String {
+    (message.operator).map_or("no operator".to_owned(), |operator| operator.to_string())
 }
 
 fn envelope(envelope: Envelope) -> String {

@@ -3,6 +3,7 @@
 
 mod messages;
 
+use provscope_trace::calls::Operator;
 use provscope_trace::position::{self, Level};
 
 use crate::align::describe::readable;
@@ -58,9 +59,12 @@ pub fn advice(origin: &Origin) -> &'static str {
         Cause::MessageOrder => {
             "MPI leaves this order open. `provscope replay` forces it, and shows what else differs."
         }
+        Cause::ReductionOrder if has_custom_operator(&origin.at) => {
+            "Every contribution was the same: they were combined in another order, or the \
+             program's own operator changed."
+        }
         Cause::ReductionOrder => {
-            "Every contribution was the same: they were combined in another order, or by another \
-             operator."
+            "Every contribution and the operator were the same, so MPI combined them in another order."
         }
         Cause::ThreadSchedule => {
             "Threads did their work in another order. `provscope replay` forces it, and shows \
@@ -68,6 +72,11 @@ pub fn advice(origin: &Origin) -> &'static str {
         }
         Cause::Stopped => "The rank crashed, was killed or hung here.",
     }
+}
+
+fn has_custom_operator(link: &Link) -> bool {
+    matches!(&link.event, Event::Differed(found)
+        if found.leader().1.operator == Some(Operator::Custom))
 }
 
 pub fn verdict_name(verdict: Verdict) -> &'static str {
