@@ -1,4 +1,7 @@
 //! What a stretch of one run's calls completed, as a hash that leaves out when.
+//!
+//! This reads a log only around its polls. The comparison of messages cannot share the pass, since
+//! it needs to know which divergences are noise, and that is known only once their loop has ended.
 
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
@@ -7,7 +10,7 @@ use provscope_trace::calls::{Call, CallLog, Completion, Cursor, Entry, Outcome};
 use xxhash_rust::xxh3::Xxh3Default;
 
 pub(super) struct Traffic {
-    /// Three, since each moves through the log at its own pace and keeps a chunk decoded.
+    /// Three, since each moves through the log at its own pace.
     current: Cursor,
     scanning: Cursor,
     posted: Cursor,
