@@ -78,6 +78,30 @@ fn an_added_call_diverges_where_it_runs_and_the_rest_aligns() {
 }
 
 #[test]
+fn a_new_clean_up_for_exceptions_does_not_unalign_a_destructor() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    for (run, edit) in [
+        ("a", ""),
+        ("b", "for (int i = 0; i < 2; i++) if (i > 5) work(i);"),
+    ] {
+        let text = format!(
+            "volatile int sink;
+             struct Guard {{ ~Guard() {{ if (sink) sink++; }} }};
+             void work(int i) {{ if (i > 9) throw i; }}
+             void rest() {{ work(2); }}
+             int main() {{ Guard guard; work(1); {edit} rest(); }}"
+        );
+        lab.compile(lab.write("app.cpp", text), "app", &["-O1"]);
+        lab.library();
+        lab.provscope(&["record", "-o", run, "--", "./app"])
+            .succeeds();
+    }
+    let report = lab.diff("a", "b");
+    assert_eq!(report["changed"].as_array().unwrap().len(), 1);
+    assert_eq!(report["ranks"][0]["divergences"], 0, "{report}");
+}
+
+#[test]
 fn constructors_and_exit_handlers_align_in_any_link_order() {
     let lab = Lab::new(Mpi::OpenMpi);
     for name in ["one", "two"] {

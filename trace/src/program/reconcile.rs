@@ -8,11 +8,11 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use similar::{Algorithm, DiffOp, capture_diff_slices};
+use similar::{Algorithm, DiffTag, capture_diff_slices};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Program;
-use crate::map::{Callee, Loop};
+use crate::map::{Callee, Function, Loop};
 use crate::position::FunctionIndex;
 
 /// A call, or a loop with what it holds.
@@ -22,6 +22,8 @@ struct Item {
     /// A hash of each callee's name, in order.
     callees: Vec<u64>,
     body: Option<Vec<Item>>,
+    /// Only an exception leads to it.
+    is_exceptional: bool,
 }
 
 /// New points for the nodes of the two versions.
@@ -59,7 +61,12 @@ impl Program {
         };
         let [old, new] = pair.map(|function| {
             let map = self.function(function);
-            self.items(function, 0..map.blocks.len() as u32, &map.loops)
+            self.items(
+                function,
+                0..map.blocks.len() as u32,
+                &map.loops,
+                &exceptional_blocks(map),
+            )
         });
         numbering.align(&old, &new);
         let key = self.functions[pair[0].0 as usize].key;
@@ -85,14 +92,16 @@ impl Program {
         function: FunctionIndex,
         mut blocks: Range<u32>,
         mut loops: &[Loop],
+        exceptional: &[bool],
     ) -> Vec<Item> {
         let info = &self.functions[function.0 as usize];
         let module = self.module_of(function);
         let mut items = Vec::new();
         while let Some(block) = blocks.next() {
             let node = self.block_nodes[(info.first_block + block) as usize] - info.first_node;
+            let is_exceptional = exceptional[block as usize];
             if let Some(found) = loops.first().filter(|found| found.header == block) {
-                let body = self.items(function, block..found.end, &loops[1..]);
+                let body = self.items(function, block..found.end, &loops[1..], exceptional);
                 let callees = body
                     .iter()
                     .flat_map(|item| &item.callees)
@@ -102,6 +111,7 @@ impl Program {
                     node,
                     callees,
                     body: Some(body),
+                    is_exceptional,
                 });
                 blocks.start = found.end;
                 loops = &loops[loops.partition_point(|later| later.header < found.end)..];
@@ -120,6 +130,7 @@ impl Program {
                     node,
                     callees,
                     body: None,
+                    is_exceptional,
                 });
             }
         }
@@ -127,30 +138,50 @@ impl Program {
     }
 }
 
-impl Numbering {
-    fn align(&mut self, old: &[Item], new: &[Item]) {
-        let [old_keys, new_keys] = [old, new].map(|items| {
-            let keys = items
-                .iter()
-                .map(|item| (item.body.is_some(), &item.callees));
-            keys.collect::<Vec<_>>()
-        });
-        let (mut old_done, mut new_done) = (0, 0);
-        for op in capture_diff_slices(Algorithm::Myers, &old_keys, &new_keys) {
-            if let DiffOp::Equal {
-                old_index,
-                new_index,
-                len,
-            } = op
-            {
-                self.align_edited(&old[old_done..old_index], &new[new_done..new_index]);
-                for (old, new) in old[old_index..].iter().zip(&new[new_index..]).take(len) {
-                    self.number([Some(old), Some(new)]);
-                }
-                (old_done, new_done) = (old_index + len, new_index + len);
-            }
+fn exceptional_blocks(function: &Function) -> Vec<bool> {
+    let (mut exceptional, mut reached) = (vec![true; function.blocks.len()], vec![0]);
+    while let Some(block) = reached.pop() {
+        if std::mem::take(&mut exceptional[block as usize]) {
+            reached.extend(function.blocks[block as usize].exit.successors());
         }
-        self.align_edited(&old[old_done..], &new[new_done..]);
+    }
+    exceptional
+}
+
+impl Numbering {
+    /// The ordinary path comes first: clean-ups after an exception call the same destructors, and
+    /// an edit easily adds or moves one.
+    fn align(&mut self, old: &[Item], new: &[Item]) {
+        self.align_equal([old, new], false, |numbering, between| {
+            numbering.align_equal(between, true, |numbering, [old, new]| {
+                numbering.align_edited(old, new)
+            });
+        });
+    }
+
+    /// Aligns the equal items of one kind, and has `align_between` see to the stretches between.
+    fn align_equal(
+        &mut self,
+        items: [&[Item]; 2],
+        is_exceptional: bool,
+        align_between: fn(&mut Self, [&[Item]; 2]),
+    ) {
+        let [(old_at, old_keys), (new_at, new_keys)]: [(Vec<_>, Vec<_>); 2] = items.map(|items| {
+            let all = items.iter().enumerate();
+            (all.filter(|(_, item)| item.is_exceptional == is_exceptional))
+                .map(|(at, item)| (at, (item.body.is_some(), &item.callees)))
+                .unzip()
+        });
+        let ops = capture_diff_slices(Algorithm::Myers, &old_keys, &new_keys);
+        let equal = ops.iter().filter(|op| op.tag() == DiffTag::Equal);
+        let mut done = [0, 0];
+        for (old, new) in equal.flat_map(|op| op.old_range().zip(op.new_range())) {
+            let at = [old_at[old], new_at[new]];
+            align_between(self, [0, 1].map(|side| &items[side][done[side]..at[side]]));
+            self.number([0, 1].map(|side| Some(&items[side][at[side]])));
+            done = at.map(|at| at + 1);
+        }
+        align_between(self, [0, 1].map(|side| &items[side][done[side]..]));
     }
 
     /// Of what differs, two loops that share a callee are taken for one loop, edited.
