@@ -16,6 +16,8 @@ use crate::progress::{Cancelled, Progress};
 /// Walking this many blocks, or making this many moves, takes a millisecond or two.
 const CHECKPOINT_BLOCKS: u64 = 1 << 19;
 const CHECKPOINT_MOVES: u64 = 1 << 13;
+/// So does packing this many new levels of a stack.
+const CHECKPOINT_LEVELS: usize = 1 << 14;
 /// When a rank's checkpoints take more memory than this, every second one goes.
 const MAX_CHECKPOINT_BYTES: usize = 48 << 20;
 
@@ -84,6 +86,7 @@ struct Checkpoints {
     thinned: u32,
     moves: u64,
     blocks_at_last: u64,
+    depth_at_last: usize,
 }
 
 impl Checkpoints {
@@ -91,13 +94,15 @@ impl Checkpoints {
     fn offer(&mut self, merge: &mut Merge) -> bool {
         let states = [0, 1].map(|side| merge.walker(side).state());
         let blocks = states[0].blocks().max(states[1].blocks());
+        let depth = states[0].stack().len().max(states[1].stack().len());
         self.moves += 1;
         let due = self.moves >= CHECKPOINT_MOVES << self.thinned
-            || blocks - self.blocks_at_last >= CHECKPOINT_BLOCKS << self.thinned;
+            || blocks - self.blocks_at_last >= CHECKPOINT_BLOCKS << self.thinned
+            || depth >= self.depth_at_last + (CHECKPOINT_LEVELS << self.thinned);
         if !due {
             return false;
         }
-        (self.moves, self.blocks_at_last) = (0, blocks);
+        (self.moves, self.blocks_at_last, self.depth_at_last) = (0, blocks, depth);
         self.keep(merge.snapshot());
         if self.bytes > MAX_CHECKPOINT_BYTES {
             (self.bytes, self.thinned) = (0, self.thinned + 1);

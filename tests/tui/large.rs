@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::harness::{Lab, Mpi, line_of};
-use crate::viewer::Viewer;
+use crate::viewer::{Viewer, heat};
 
 const LARGE: &str = "tests/tui/large.c";
 
@@ -96,4 +96,16 @@ fn thousands_of_ranks_fit_one_screen() {
         .keys(":4095\n")
         .shows("rank 4095")
         .shows("0 divergences");
+}
+
+#[test]
+fn the_trace_of_a_damaged_rank_says_so() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    let [warm, hot] = heat("warm", "hot");
+    lab.run(&["cp", "-r", hot.to_str().unwrap(), "b"])
+        .succeeds();
+    lab.write("b/ranks/1/thread-0.blocks", "lost");
+    let mut viewer = Viewer::new([warm, lab.path("b")]);
+    viewer.keys(":1\n").shows("rank 1  B is damaged");
+    assert!(!viewer.keys(":0\n").text().contains("is damaged"));
 }

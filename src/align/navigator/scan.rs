@@ -118,6 +118,7 @@ impl Navigator {
 
     /// Says whether there is one between two snapshots.
     fn go_to_first_match(&mut self, sought: &Sought, bounds: [&Snapshot; 2]) -> bool {
+        self.merge.restore(bounds[0]);
         let scan = |side: usize, walker: &mut Walker| {
             sought.first_of(walker, bounds.map(|it| &it.walkers[side]))
         };

@@ -1,5 +1,7 @@
 //! Who gets an event: the prompt, the help, or the view under them.
 
+use std::time::Instant;
+
 use anyhow::Result;
 use crossterm::event::{Event, KeyCode, MouseButton, MouseEvent, MouseEventKind};
 
@@ -13,6 +15,7 @@ const WHEEL_ROWS: usize = 3;
 impl App {
     /// This may be long work, which `progress` reports and cancels.
     pub fn handle(&mut self, event: &Event, progress: &Progress) -> Option<Effect> {
+        self.display.key_pressed = Some(Instant::now());
         let outcome = match event {
             Event::Key(key) if !key.is_release() => {
                 self.notice = None;

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-const BUDGET: Duration = Duration::from_millis(4);
+const BUDGET: Duration = Duration::from_millis(5);
 
 pub struct Frame {
     /// False once anything is left to the next.
@@ -12,11 +12,12 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn new() -> Self {
+    /// A key's own work counts towards the frame that answers it.
+    pub fn new(key_pressed: Option<Instant>) -> Self {
         Self {
             is_settled: true,
-            has_worked: false,
-            deadline: Instant::now() + BUDGET,
+            has_worked: key_pressed.is_some(),
+            deadline: key_pressed.unwrap_or_else(Instant::now) + BUDGET,
         }
     }
 

@@ -12,6 +12,8 @@ mod strip;
 mod table;
 mod trace;
 
+use std::time::Instant;
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
@@ -47,6 +49,8 @@ pub struct Display {
     /// The first line shown of the help, if that is open.
     pub help: Option<usize>,
     pub frame: Frame,
+    /// When the event came that the next frame answers.
+    pub key_pressed: Option<Instant>,
     sources: Sources,
     /// For each view, the line of its list that the cursor is on. `None` after a jump.
     cursor_lines: [Option<isize>; 4],
@@ -61,7 +65,8 @@ impl Display {
         Self {
             source: source::Pane::new(with_source),
             help: None,
-            frame: Frame::new(),
+            frame: Frame::new(None),
+            key_pressed: None,
             sources: Sources::default(),
             cursor_lines: [Some(isize::MAX), None, Some(0), None],
             row_lines: Vec::new(),
@@ -96,7 +101,7 @@ impl Display {
 pub fn draw(app: &mut App, screen: &mut Buffer) {
     app.display.hits.clear();
     app.display.row_lines.clear();
-    app.display.frame = Frame::new();
+    app.display.frame = Frame::new(app.display.key_pressed.take());
     let mut body = screen.area;
     footer(app, screen, paint::take_last_lines(&mut body, 1));
     tabs(app, screen, paint::take_lines(&mut body, 1));

@@ -59,7 +59,10 @@ impl Labeller<'_> {
 
     /// `cg.c:140  if (residual < tolerance)`.
     fn with_source(&mut self, side: usize, node: Node, styles: [Style; 2]) -> Text {
-        let place = self.place(node);
+        // In a changed function, the site of a divergence may be in one build only.
+        let function = self.program().spot(node).map(|spot| spot.function_index);
+        let is_own = function.is_none_or(|function| self.program().is_in_run(function, side));
+        let (side, place) = (if is_own { side } else { 1 - side }, self.place(node));
         Text::new(short_name(&place), styles[0]).and(self.source(side, &place), styles[1])
     }
 

@@ -2,6 +2,7 @@
 
 use provscope_trace::position::{Level, LevelKind, Position};
 use provscope_trace::program::Program;
+use provscope_trace::stream::Ending;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -35,7 +36,8 @@ pub fn heading(app: &mut App, screen: &mut Buffer, area: &mut Rect) {
     let has_blocks = app.findings.alignment.ranks[app.rank as usize]
         .blocks
         .is_some();
-    let rank = Text::new(format!(" rank {}  ", app.rank), theme::STRONG);
+    let rank = Text::new(format!(" rank {}  ", app.rank), theme::STRONG)
+        .join(damage(&app.findings, app.rank));
     let line = paint::take_lines(area, 1);
     let mut cursor = None;
     if let Some(outline) = open.outline.as_ref().filter(|_| in_outline) {
@@ -63,6 +65,16 @@ pub fn heading(app: &mut App, screen: &mut Buffer, area: &mut Rect) {
     let columns = line.columns().zip(0..);
     (app.display.hits).extend(columns.map(|(cell, x)| (cell, Hit::Strip(strip.length_at(x)))));
     strip.with_cursor(cursor).text().draw(screen, line);
+}
+
+/// Without this, what a run's record has lost would look like something that it did not do.
+fn damage(findings: &Findings, rank: u32) -> Text {
+    let endings = findings.alignment.ranks[rank as usize].endings.iter();
+    (endings.zip(super::source::LETTERS))
+        .filter(|(ending, _)| matches!(ending, Ending::Broken(_)))
+        .fold(Text::default(), |text, (_, run)| {
+            text.and(format!("{run} is damaged  "), theme::DIFFERS)
+        })
 }
 
 /// `main › solve › loop[4812]`, or as much of its end as fits.

@@ -182,6 +182,10 @@ impl Program {
         &self.changed
     }
 
+    pub fn is_in_run(&self, function: FunctionIndex, side: usize) -> bool {
+        self.functions[function.0 as usize].in_run[side]
+    }
+
     pub fn is_changed(&self, function: FunctionIndex) -> bool {
         self.functions[function.0 as usize].changed
     }
