@@ -154,10 +154,11 @@ fn counted_loop(flow: &Flow, counted: &Loop) -> CountedLoop {
 }
 
 impl Edge {
-    /// Moves the pen to a new block on this edge.
-    fn enter(&self, pen: &Pen) {
-        let block = self.exit.split_edge(self.target);
-        pen.build.before(block.terminator());
+    /// Moves the pen to a new block on this edge, and gives that block's end.
+    fn enter(&self, pen: &Pen) -> Instruction {
+        let end = self.exit.split_edge(self.target).terminator();
+        pen.build.before(end);
+        end
     }
 
     /// The edge of a computed `goto` has no place for a block. So its target writes the token,
@@ -184,8 +185,8 @@ impl CountedLoop {
         build.store(build.add(count, word.constant(1)), counter);
         let several_exits = self.exits.iter().any(|edge| edge.choice > 0);
         for edge in &self.exits {
-            edge.enter(pen);
-            write_count(pen, build.load(word, counter).value());
+            let next = edge.enter(pen);
+            write_count(pen, build.load(word, counter).value(), next);
             build.store(word.zero(), counter);
             if several_exits {
                 pen.write_token(decision(edge.choice));
@@ -194,15 +195,18 @@ impl CountedLoop {
     }
 }
 
-fn write_count(pen: &Pen, count: Value) {
-    let (build, word) = (&pen.build, pen.word);
-    let is_short = build.below(count, word.constant(256));
-    let pick = |of: fn(u8) -> u64| {
-        let [short, long] = [token::SHORT_COUNT, token::COUNT].map(|tag| word.constant(of(tag)));
-        build.select(is_short, short, long)
+/// A branch costs less than choosing the length without one, on which every later token would wait.
+fn write_count(pen: &Pen, count: Value, next: Instruction) {
+    let (build, byte) = (&pen.build, pen.runtime.module.int(8));
+    let write = |tag: u8, count: Value| {
+        // Shifting the count into one word with its tag would cost the loop a second counter.
+        pen.store_ahead(1, count);
+        pen.write(
+            byte.constant(tag.into()),
+            pen.word.constant(token::len(tag) as u64),
+        );
     };
-    let tag = build.truncate(pick(u64::from), pen.runtime.module.int(8));
-    // Shifting the count into one word with its tag would cost the loop a second counter.
-    pen.store_ahead(1, count);
-    pen.write(tag, pick(|tag| token::len(tag) as u64));
+    let is_long = build.at_least(count, pen.word.constant(256));
+    let short = || write(token::SHORT_COUNT, build.truncate(count, byte));
+    build.rarely_or(is_long, next, || write(token::COUNT, count), short);
 }

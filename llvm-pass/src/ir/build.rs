@@ -48,7 +48,6 @@ impl Builder {
     comparisons! {
         equal: LLVMIntEQ,
         unequal: LLVMIntNE,
-        below: LLVMIntULT,
         at_least: LLVMIntUGE,
     }
 
@@ -151,6 +150,21 @@ impl Builder {
         self.at_end(side);
         body();
         self.jump(rest);
+        self.before(next);
+    }
+
+    /// The same, with what `usual` builds running otherwise.
+    pub fn rarely_or(
+        &self,
+        condition: Value,
+        next: Instruction,
+        rare: impl FnOnce(),
+        usual: impl FnOnce(),
+    ) {
+        let head = next.block();
+        self.rarely(condition, next, rare);
+        self.before(head.terminator().split_edge(next.block()).terminator());
+        usual();
         self.before(next);
     }
 
