@@ -28,7 +28,7 @@ pub(super) fn pack(bytes: &[u8], out: &mut Vec<u8>) {
             misses += 1;
             continue;
         }
-        let start = at - common_suffix(bytes, at, from, at - written);
+        let start = at;
         at += KEY_LEN + common_prefix(&matchable[at + KEY_LEN..], &matchable[from + KEY_LEN..]);
         let extra = at - start - MIN_MATCH;
         put_literals(out, &bytes[written..start], extra);
@@ -68,22 +68,6 @@ fn common_prefix(a: &[u8], b: &[u8]) -> usize {
     len
 }
 
-/// How many of the bytes before `at`, up to `most`, equal those before `from`. May fall short at
-/// the start of the chunk.
-#[inline]
-fn common_suffix(bytes: &[u8], at: usize, from: usize, most: usize) -> usize {
-    let [a, b] = [at, from].map(|end| bytes[..end].as_rchunks().1.iter().rev());
-    let mut len = 0;
-    for (a, b) in a.zip(b) {
-        let equal = (u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b)).leading_zeros() as usize / 8;
-        len += equal;
-        if equal < 8 || len >= most {
-            break;
-        }
-    }
-    len.min(most)
-}
-
 /// Starts a sequence whose match is `extra` bytes longer than the shortest.
 #[inline]
 fn put_literals(out: &mut Vec<u8>, literals: &[u8], extra: usize) {
@@ -97,9 +81,12 @@ fn put_literals(out: &mut Vec<u8>, literals: &[u8], extra: usize) {
 /// What a sequence's first byte could not hold of `len`.
 #[inline]
 fn put_rest_of_len(out: &mut Vec<u8>, len: usize) {
-    if let Some(rest) = len.checked_sub(15) {
-        out.extend(std::iter::repeat_n(255, rest / 255));
-        out.push((rest % 255) as u8);
+    if let Some(mut rest) = len.checked_sub(15) {
+        while rest >= 255 {
+            out.push(255);
+            rest -= 255;
+        }
+        out.push(rest as u8);
     }
 }
 
