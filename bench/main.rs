@@ -14,19 +14,8 @@ use harness::{Lab, Mpi};
 
 type Section = (&'static str, fn(&Lab));
 
-const SECTIONS: [Section; 11] = [
-    ("pcg", |lab| {
-        recording::hypre(lab, "PCG", "struct -n 100 100 100 -P 2 1 1 -solver 18")
-    }),
-    ("pfmg", |lab| {
-        recording::hypre(lab, "PFMG", "struct -n 160 160 160 -P 2 1 1 -solver 1")
-    }),
-    ("smg", |lab| {
-        recording::hypre(lab, "SMG", "struct -n 80 80 80 -P 2 1 1 -solver 0")
-    }),
-    ("amg", |lab| {
-        recording::hypre(lab, "BoomerAMG", "ij -n 100 100 100 -P 2 1 1 -solver 0")
-    }),
+const SECTIONS: [Section; 8] = [
+    ("hypre", recording::hypre),
     ("kernels", recording::kernels),
     ("ping-pong", recording::ping_pong),
     ("compile", recording::compile_time),

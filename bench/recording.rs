@@ -23,8 +23,29 @@ fn ratio(measured: Cost, baseline: Cost) -> String {
     format!("{:.2}x", measured.over(baseline))
 }
 
-/// The solve must take 2 s or more without provscope.
-pub fn hypre(lab: &Lab, name: &str, program: &str) {
+/// Each takes 2 s or more without provscope.
+const SOLVES: [(&str, &str); 4] = [
+    ("PCG", "struct -n 100 100 100 -P 2 1 1 -solver 18"),
+    ("PFMG", "struct -n 160 160 160 -P 2 1 1 -solver 1"),
+    ("SMG", "struct -n 80 80 80 -P 2 1 1 -solver 0"),
+    ("BoomerAMG", "ij -n 100 100 100 -P 2 1 1 -solver 0"),
+];
+
+pub fn hypre(lab: &Lab) {
+    let ratios = SOLVES.map(|(name, program)| hypre_solve(lab, name, program));
+    let mean = ratios
+        .iter()
+        .product::<f64>()
+        .powf(1.0 / ratios.len() as f64);
+    row(
+        "Record hypre, geometric mean",
+        "plain",
+        format!("{mean:.2}x"),
+    );
+}
+
+/// Gives the cost of recording.
+fn hypre_solve(lab: &Lab, name: &str, program: &str) -> f64 {
     let (plain, traced) = (hypre_job("plain", program), hypre_job("traced", program));
     let [bare, recorded, replayed, calls, eztrace] = interleaved(
         lab,
@@ -61,6 +82,7 @@ pub fn hypre(lab: &Lab, name: &str, program: &str) {
         baselines,
         ratio(calls, bare),
     );
+    recorded.over(bare)
 }
 
 fn with_eztrace(job: &str) -> String {
