@@ -1,6 +1,7 @@
 //! The shortcut for repeated sends and receives, held against the full path.
 
 use super::*;
+use crate::harness::Mpi;
 
 fn timeless(lab: &Lab, run: &str, rank: u32) -> Vec<Call> {
     let mut calls = calls(&log(lab, run, rank));
@@ -19,7 +20,7 @@ fn check_against_full_path(lab: &Lab) {
         for ran in [
             lab.record(original, RANKS, &["./habits", kind, "-1"]),
             lab.replay(original, same, RANKS, &["./habits", kind, "-1"]),
-            lab.replay(original, changed, RANKS, &["./habits", kind, "500"]),
+            lab.replay(original, changed, RANKS, &["./habits", kind, "50"]),
         ] {
             assert_eq!(ran.succeeds().stdout, plain.stdout);
         }
@@ -45,16 +46,16 @@ fn check_against_full_path(lab: &Lab) {
     }
 }
 
-on_both_mpis! {
-    fn it_logs_and_counts_what_the_full_path_does(lab) {
-        lab.compile_plain(program("habits.c"), "habits", &["-O0"]);
-        check_against_full_path(lab);
-    }
+#[test]
+fn it_logs_and_counts_what_the_full_path_does_across_chunks() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    lab.compile_plain(program("habits.c"), "habits", &["-O0", "-DPHASE=1000"]);
+    check_against_full_path(&lab);
 }
 
 #[test]
-fn it_does_so_with_block_traces() {
-    let lab = Lab::new(harness::Mpi::OpenMpi);
-    lab.compile(program("habits.c"), "habits", &["-O0"]);
+fn it_does_so_on_mpich_with_block_traces() {
+    let lab = Lab::new(Mpi::Mpich);
+    lab.compile(program("habits.c"), "habits", &["-O0", "-DPHASE=60"]);
     check_against_full_path(&lab);
 }

@@ -13,7 +13,6 @@ use crate::{blocks, openmp};
 pub struct Arrival {
     pub site: Option<SiteId>,
     pub thread: u32,
-    pub start: u64,
     /// The index of the original's call of the same function at the same position.
     pub original: Option<u64>,
 }
@@ -38,7 +37,11 @@ impl Locked {
         counters: &mut Vec<u64>,
     ) -> Option<Arrival> {
         let (session, outermost) = (self.session, !self.is_nested());
-        let threaded = outermost.then(|| openmp::mpi_call(self.calls)).flatten();
+        let threaded = if outermost {
+            openmp::mpi_call(self.calls)
+        } else {
+            None
+        };
         self.recorded = outermost && blocks::mark_mpi_call(function.code().into());
         if !self.recorded {
             if escapes_control(function, session) {
@@ -56,7 +59,6 @@ impl Locked {
         Some(Arrival {
             site,
             thread,
-            start: state.meter.clock.now(),
             original: state.find_in_original((site, function), thread, threaded),
         })
     }

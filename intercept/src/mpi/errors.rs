@@ -17,10 +17,15 @@ export!("Comm_set_errhandler", (comm: MPI_Comm, handler: sys::MPI_Errhandler) ->
     next(comm, handler)
 });
 
+#[inline]
+pub fn all_fatal() -> bool {
+    !HANDLER_SET.load(Relaxed)
+}
+
 /// Makes a call whose error is only returned, and not given to the handler of the live `comm`.
 #[inline]
 pub fn withheld(comm: MPI_Comm, call: impl FnOnce() -> c_int) -> c_int {
-    if !HANDLER_SET.load(Relaxed) {
+    if all_fatal() {
         return call();
     }
     // SAFETY: the communicator is live, and gets its own handler back.

@@ -109,8 +109,32 @@ impl Scope {
         Ok(keys)
     }
 
+    /// Finishes a lone send or receive that has been posted as `posted`.
+    pub unsafe fn adopt_exchange(
+        &mut self,
+        exchange: Exchange,
+        posted: MPI_Request,
+        status: *mut MPI_Status,
+    ) -> c_int {
+        let post = |real: &mut MPI_Request| {
+            *real = posted;
+            SUCCESS
+        };
+        // SAFETY: the user's own arguments, and a status that is not ignored.
+        unsafe {
+            let sending =
+                (exchange.send.cloned()).map(|send| self.post_send(send, |_, real| post(real)));
+            let receiving = (exchange.receive.cloned())
+                .map(|receive| self.post_receive_by(receive, |_, _, real| post(real)));
+            match sending.or(receiving).transpose() {
+                Ok(key) => self.complete_parts(exchange, key.as_slice(), status),
+                Err(code) => code,
+            }
+        }
+    }
+
     /// `keys` are the requests that were posted for it, and `status` is not ignored.
-    pub unsafe fn complete_parts(
+    unsafe fn complete_parts(
         &mut self,
         Exchange { send, receive }: Exchange,
         keys: &[Key],
@@ -118,13 +142,19 @@ impl Scope {
     ) -> c_int {
         let comm = send.or(receive).map_or(world(), |part| part.comm.handle);
         self.announce();
-        self.await_all(keys);
+        if self.state.is_steered() {
+            self.await_all(keys);
+        }
         // SAFETY: by the contract.
         unsafe {
             let (mut copy, mut failure) = (status.read_unaligned(), SUCCESS);
             for &key in keys {
                 let mut real = self.state.requests[key].real;
-                let code = errors::reported_on(comm, || real::wait(&mut real, &mut copy));
+                let mut wait = || errors::reported_on(comm, || real::wait(&mut real, &mut copy));
+                let code = match self.state.is_steered() {
+                    true => wait(),
+                    false => self.state.unlocked(wait),
+                };
                 self.report(key, &copy, code);
                 self.retire(key, real);
                 failure = failure.max(code);

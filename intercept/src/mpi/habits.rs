@@ -11,6 +11,8 @@ use super::scope::Scope;
 use super::transfer::Transfer;
 
 const SLOT_BITS: u32 = 6;
+/// A larger message takes so long that the shortcut would gain nothing.
+const MAX_BYTES: u64 = 4096;
 
 /// All but the buffer and the status.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,17 +57,21 @@ pub struct Receipt {
 }
 
 impl Habit {
-    /// # Safety
-    /// `buffer` holds the habit's bytes, or is null.
+    /// Whether `buffer` can stand in for the habit's. A null one is for MPI to judge.
     #[inline]
-    pub unsafe fn hash(&self, buffer: Buffer) -> Option<u64> {
-        if buffer.is_null() {
-            return (self.bytes == 0).then(|| xxh3_64(&[]));
-        }
-        // SAFETY: by the contract.
-        Some(xxh3_64(unsafe {
-            std::slice::from_raw_parts(buffer.cast(), self.bytes as usize)
-        }))
+    pub fn suits(&self, buffer: Buffer) -> bool {
+        !buffer.is_null() || self.bytes == 0
+    }
+
+    /// # Safety
+    /// `buffer` suits the habit, and holds its bytes.
+    #[inline]
+    pub unsafe fn hash(&self, buffer: Buffer) -> u64 {
+        xxh3_64(match self.bytes {
+            0 => &[],
+            // SAFETY: by the contract.
+            len => unsafe { std::slice::from_raw_parts(buffer.cast(), len as usize) },
+        })
     }
 }
 
@@ -124,7 +130,7 @@ impl Scope {
             posted: transfer.envelope(),
             transfer,
             receipt,
-            bytes: payload.hash.and(payload.bytes)?,
+            bytes: (payload.hash.and(payload.bytes)).filter(|bytes| *bytes <= MAX_BYTES)?,
             model: state.session.log(|log| Ok(log.model_of(call)))??,
         };
         state.habits.0[arguments.slot()] = Some(Rc::new(habit));

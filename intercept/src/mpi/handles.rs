@@ -85,7 +85,7 @@ pub fn status_or(status: *mut MPI_Status, spare: &mut MPI_Status) -> *mut MPI_St
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn bytes_in(status: &MPI_Status) -> u64 {
     // SAFETY: the status is one that MPI filled in.
     unsafe {

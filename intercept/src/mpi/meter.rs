@@ -35,9 +35,12 @@ impl Meter {
     /// Fills in the counters of a call that begins now.
     #[inline]
     pub fn enter(&mut self, counters: &mut Vec<u64>) {
-        if self.counters.is_empty() {
-            return;
+        if !self.counters.is_empty() {
+            self.take_gains(counters);
         }
+    }
+
+    fn take_gains(&mut self, counters: &mut Vec<u64>) {
         let totals = self.counters.read().unwrap_or_default();
         for ((gained, before), now) in self.gained.iter_mut().zip(&mut self.at_return).zip(totals) {
             *gained += now.saturating_sub(std::mem::replace(before, now));

@@ -29,7 +29,7 @@ pub mod probes;
 pub mod real;
 pub mod requests;
 pub mod scope;
-pub mod shortcut;
+mod shortcut;
 mod sides;
 pub mod sites;
 pub mod state;

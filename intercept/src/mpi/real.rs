@@ -44,6 +44,7 @@ pub fn wtime() -> f64 {
 }
 
 /// Posts the non-blocking form of a send of any mode, or else a receive.
+#[inline]
 pub unsafe fn post(
     function: Function,
     (buffer, count, datatype): (Buffer, i64, MPI_Datatype),

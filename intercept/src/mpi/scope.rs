@@ -66,13 +66,13 @@ impl Scope {
     fn enter_at(&mut self, site: Option<SiteId>) {
         let Self { state, call, .. } = self;
         if let Some(arrival) = state.arrive(call.function, site, &mut call.counters) {
-            self.note_arrival(arrival);
+            let start = state.meter.clock.now();
+            self.note_arrival(arrival, start);
         }
     }
 
     #[inline]
-    pub fn note_arrival(&mut self, arrival: Arrival) {
-        let start = arrival.start;
+    pub fn note_arrival(&mut self, arrival: Arrival, start: u64) {
         (self.call.site, self.call.thread) = (arrival.site, arrival.thread);
         self.call.time = Some(Span { start, end: start });
         self.standing.original = arrival.original;

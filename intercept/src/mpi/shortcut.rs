@@ -2,30 +2,35 @@
 //!
 //! In an exchange of small messages, what we do between one's arrival and the next one's departure
 //! adds to the latency, and building a call's record takes as long as MPI does. So a call that
-//! repeats a [`Habit`] only logs its times and its hash. As soon as anything is not as in the habit,
-//! or in a replay not as in the original, a [`Scope`] takes the call over where it stands.
+//! repeats a [`Habit`] logs only its times and its hash, and a send is posted before even that. As
+//! soon as anything is not as in the habit, or in a replay not as in the original, a [`Scope`]
+//! takes the call over where it stands.
 //!
 //! The unsafe functions here ask that their arguments are what the standard demands of the user.
 
 use std::ffi::c_int;
+use std::rc::Rc;
 
 use provscope_trace::calls::{Function, Span};
 
 use super::arrival::Arrival;
 use super::exchange::Exchange;
-use super::habits::{Arguments, Habit};
+use super::habits::{Arguments, Habit, Receipt};
 use super::handles::*;
 use super::scope::Scope;
 use super::state::Locked;
 use super::transfer::Transfer;
+use super::{errors, real};
+use crate::openmp;
+use crate::replay::QUICK_SPINS;
 
 /// Makes the user's call, with this status.
-pub type Real<'a> = &'a dyn Fn(*mut MPI_Status) -> c_int;
+type Real<'a> = &'a dyn Fn(*mut MPI_Status) -> c_int;
 
 /// How far the shortcut got.
-pub enum Reached {
+enum Reached {
     Start,
-    /// A replay has posted the receive, from the original's source.
+    /// In its non-blocking form. A replay's receive is from the original's source.
     Posted(MPI_Request),
     Returned(c_int),
 }
@@ -57,77 +62,116 @@ pub unsafe fn transfer(
     };
     // SAFETY: the user's own arguments.
     unsafe {
-        let Some(habit) = state.habits.find(arguments) else {
+        let Some(habit) = (state.habits.find(arguments)).filter(|habit| habit.suits(buffer)) else {
             return passage.in_full(state);
+        };
+        let start = state.meter.clock.now();
+        // A recording leaves error handlers alone, and threads note their order on arrival.
+        let mut reached = match habit.receipt {
+            None if errors::all_fatal() && openmp::is_alone() => passage.post(arguments.peer),
+            _ => Reached::Start,
         };
         // With counters, no call has a model.
         let arrival = state.arrive(arguments.function, habit.site, &mut Vec::new());
-        let repeat = |arrival| passage.repeat(&mut state, &habit, arrival);
-        let Err(reached) = arrival.map_or(Err(Reached::Start), repeat) else {
+        if let Some(arrival) = arrival
+            && passage
+                .repeat(&mut state, &habit, (arrival, start), &mut reached)
+                .is_some()
+        {
             return SUCCESS;
-        };
-        let mut transfer = habit.transfer.clone();
-        // Its count may only change under the lock, which goes with `state`.
-        drop(habit);
-        transfer.data.buffer = buffer;
-        passage.take_over(state, arrival, transfer, reached)
+        }
+        passage.take_over(state, habit, (arrival, start), reached)
     }
 }
 
 impl Passage<'_> {
+    /// `None` if it stopped at `reached`.
     #[inline(always)]
     unsafe fn repeat(
         &self,
         state: &mut Locked,
         habit: &Habit,
-        arrival: Arrival,
-    ) -> Result<(), Reached> {
-        let Arrival { thread, start, .. } = arrival;
-        let session = state.session;
-        let expected = state
-            .foresee(habit, arrival.original)
-            .ok_or(Reached::Start)?;
-        // SAFETY: the habit has the bytes that a send with these arguments reads, and a receive with
-        // this status has written.
-        let hash = || unsafe { habit.hash(self.buffer) }.filter(|hash| expected.allows(*hash));
-        let sent = match habit.receipt {
-            None => Some(hash().ok_or(Reached::Start)?),
-            Some(_) => None,
-        };
-        let announce = || session.log(|log| Ok(log.announce_like(habit.model, start, sent)));
-        if thread != habit.thread || announce() != Some(true) {
-            return Err(Reached::Start);
-        }
-        let code = match habit.receipt {
-            Some(receipt) if state.is_steered() => {
-                // SAFETY: the user's own arguments, and the source that the original matched.
-                unsafe { habit.try_receive(self.buffer, receipt.source, self.status) }?
+        (arrival, start): (Arrival, u64),
+        reached: &mut Reached,
+    ) -> Option<()> {
+        let (session, thread) = (state.session, arrival.thread);
+        let expected = state.foresee(habit, arrival.original)?;
+        // SAFETY: the user's own arguments, and a source that they allow. The buffer is hashed
+        // while it is being sent, or once the status says that it has the habit's bytes.
+        unsafe {
+            let sent = match habit.receipt {
+                None => Some(expected.check(habit.hash(self.buffer))?),
+                Some(_) => None,
+            };
+            require(thread == habit.thread)?;
+            require(session.log(|log| Ok(log.announce_like(habit.model, start, sent)))?)?;
+            if let Reached::Start = reached {
+                *reached = match state.is_steered() {
+                    true => self.post(habit.receipt.map_or(self.arguments.peer, |it| it.source)),
+                    false => Reached::Returned(state.unlocked(|| (self.real)(self.status))),
+                };
             }
-            _ => {
-                let send = sent.map(|_| &habit.transfer);
-                state.block_in_exchange(send, || (self.real)(self.status))
+            if let Reached::Posted(request) = *reached {
+                *reached = Reached::Returned(self.wait_briefly(request)?);
             }
-        };
-        let otherwise = || Reached::Returned(code);
-        let received = match habit.receipt {
-            _ if code != SUCCESS => return Err(otherwise()),
-            None => None,
-            Some(receipt) => {
-                // SAFETY: MPI has just filled it in.
-                let status = unsafe { self.status.read_unaligned() };
-                let seen = (status.MPI_SOURCE, status.MPI_TAG, bytes_in(&status));
-                let same = seen == (receipt.source, receipt.tag, habit.bytes);
-                Some(same.then(hash).flatten().ok_or_else(otherwise)?)
-            }
-        };
-        let end = state.meter.clock.now();
-        if session.log(|log| Ok(log.push_like(thread, Span { start, end }, received))) != Some(true)
-        {
-            return Err(otherwise());
+            require(matches!(reached, Reached::Returned(SUCCESS)))?;
+            let received = match habit.receipt {
+                None => None,
+                Some(receipt) => {
+                    require(self.has_received(receipt, habit.bytes))?;
+                    Some(expected.check(habit.hash(self.buffer))?)
+                }
+            };
+            let time = Span {
+                start,
+                end: state.meter.clock.now(),
+            };
+            require(session.log(|log| Ok(log.push_like(thread, time, received)))?)?;
         }
         state.note_as_foreseen(habit);
         state.count_call();
-        Ok(())
+        Some(())
+    }
+
+    #[inline(always)]
+    unsafe fn post(&self, peer: c_int) -> Reached {
+        let Arguments {
+            function,
+            count,
+            datatype,
+            tag,
+            comm,
+            ..
+        } = *self.arguments;
+        let (data, mut request) = ((self.buffer, count, datatype), request_null());
+        // SAFETY: the user's own arguments, with a peer that they allow.
+        match unsafe { real::post(function, data, (peer, tag, comm), &mut request) } {
+            SUCCESS => Reached::Posted(request),
+            code => Reached::Returned(code),
+        }
+    }
+
+    /// The error code of an active request, unless it is not over soon.
+    #[inline]
+    unsafe fn wait_briefly(&self, mut request: MPI_Request) -> Option<c_int> {
+        let mut over = 0;
+        let code = errors::reported_on(self.arguments.comm, || {
+            // SAFETY: the request is active until a test says otherwise.
+            let test = |_| unsafe { (real::test(&mut request, &mut over, self.status), over) };
+            let last = (0..QUICK_SPINS)
+                .map(test)
+                .find(|test| *test != (SUCCESS, 0));
+            last.map_or(SUCCESS, |(code, _)| code)
+        });
+        (over != 0 || code != SUCCESS).then_some(code)
+    }
+
+    #[inline(always)]
+    unsafe fn has_received(&self, receipt: Receipt, bytes: u64) -> bool {
+        // SAFETY: MPI has just filled it in.
+        let status = unsafe { self.status.read_unaligned() };
+        (status.MPI_SOURCE, status.MPI_TAG, bytes_in(&status))
+            == (receipt.source, receipt.tag, bytes)
     }
 
     #[inline(never)]
@@ -157,13 +201,17 @@ impl Passage<'_> {
     unsafe fn take_over(
         &self,
         state: Locked,
-        arrival: Option<Arrival>,
-        transfer: Transfer,
+        habit: Rc<Habit>,
+        (arrival, start): (Option<Arrival>, u64),
         reached: Reached,
     ) -> c_int {
         let mut scope = Scope::new(state, self.arguments.function);
+        let mut transfer = habit.transfer.clone();
+        // Its count may change only under the lock, which goes with the scope.
+        drop(habit);
+        transfer.data.buffer = self.buffer;
         if let Some(arrival) = arrival {
-            scope.note_arrival(arrival);
+            scope.note_arrival(arrival, start);
         }
         // SAFETY: the user's own arguments.
         unsafe { self.finish(&mut scope, transfer, reached) }
@@ -179,20 +227,13 @@ impl Passage<'_> {
         unsafe {
             let code = match reached {
                 Reached::Start => scope.exchange(exchange, self.status, self.real),
-                Reached::Posted(posted) => {
-                    let adopted = scope.post_receive_by(transfer.clone(), |_, _, real| {
-                        *real = posted;
-                        SUCCESS
-                    });
-                    adopted.map_or_else(
-                        |code| code,
-                        |key| scope.complete_parts(exchange, &[key], self.status),
-                    )
-                }
+                Reached::Posted(request) => scope.adopt_exchange(exchange, request, self.status),
                 Reached::Returned(code) => {
-                    if receives {
+                    match exchange.receive {
                         // Counts the source as forced, if it was.
-                        scope.steer_receive(&transfer);
+                        Some(receive) => _ = scope.steer_receive(receive),
+                        None if code == SUCCESS => scope.state.count_send(&transfer),
+                        None => {}
                     }
                     let identities = scope.start_exchange(exchange);
                     scope.complete_exchange(exchange, identities, self.status, code)
@@ -203,4 +244,9 @@ impl Passage<'_> {
             code
         }
     }
+}
+
+#[inline]
+fn require(holds: bool) -> Option<()> {
+    holds.then_some(())
 }

@@ -108,25 +108,32 @@ impl Locked {
     }
 
     /// Runs something that may block.
-    #[inline]
+    #[inline(always)]
     pub fn unlocked<T>(&mut self, block: impl FnOnce() -> T) -> T {
-        /// Locks again also if an error handler throws.
+        /// For an error handler that throws.
         struct Relock<'a>(&'a mut Locked);
         impl Drop for Relock<'_> {
-            #[inline(always)]
             fn drop(&mut self) {
-                DEPTH.set(Depth::Locked);
-                self.0.guard = Some(lock_after_watcher(self.0.mutex));
+                self.0.relock();
             }
         }
         self.guard = None;
-        DEPTH.set(Depth::Inside);
-        let _relock = Relock(self);
-        block()
+        DEPTH.replace(Depth::Inside);
+        let unwinding = Relock(self);
+        let result = block();
+        std::mem::forget(unwinding);
+        self.relock();
+        result
+    }
+
+    #[inline(always)]
+    fn relock(&mut self) {
+        DEPTH.replace(Depth::Locked);
+        self.guard = Some(lock_after_watcher(self.mutex));
     }
 }
 
-#[inline]
+#[inline(always)]
 fn lock_after_watcher(mutex: &Mutex<State>) -> MutexGuard<'_, State> {
     while WATCHER_WAITS.load(Relaxed) {
         std::thread::yield_now();
@@ -149,7 +156,7 @@ impl Drop for Locked {
         if let Some(mut state) = self.guard.take() {
             state.callers -= u32::from(self.recorded);
         }
-        DEPTH.set(self.outer);
+        DEPTH.replace(self.outer);
     }
 }
 

@@ -33,7 +33,7 @@ impl Stopwatch {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn now(&mut self) -> u64 {
         let gap = ticks().wrapping_sub(self.anchor.1);
         let time = match gap < self.reach {

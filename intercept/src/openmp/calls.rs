@@ -24,7 +24,7 @@ thread_local! {
 
 /// To be called before an MPI call is marked in the block stream, with the log's next index. Gives
 /// the index of the same call in the original, if any, or `None` if the position is to tell.
-#[inline]
+#[inline(always)]
 pub fn mpi_call(index: u64) -> Option<Option<u64>> {
     if strands::is_muted() {
         return Some(None);
@@ -33,6 +33,10 @@ pub fn mpi_call(index: u64) -> Option<Option<u64>> {
         NEXT_SERIAL.store(index + 1, Relaxed);
         return None;
     }
+    call_among_threads(index)
+}
+
+fn call_among_threads(index: u64) -> Option<Option<u64>> {
     mutexes::before_mpi_call();
     CURRENT.set(strand::next_name(Kind::Call));
     shift_to(index, index + 1, marker::call_shift);
@@ -46,7 +50,7 @@ pub fn mpi_call(index: u64) -> Option<Option<u64>> {
 }
 
 /// To be called with the index that the call got. It is higher if other threads' returned first.
-#[inline]
+#[inline(always)]
 pub fn mpi_call_logged(index: u64) {
     let as_expected = NEXT_SERIAL.load(Relaxed) == index + 1 && strand::is_alone();
     if !as_expected && shift_to(index + 1, index + 1, marker::call_moved) {

@@ -39,6 +39,7 @@ use crate::session;
 
 pub use calls::{mpi_call, mpi_call_logged, thread};
 pub use log::close_logs;
+pub use strand::is_alone;
 
 /// [`hook::NAME`].
 #[unsafe(no_mangle)]

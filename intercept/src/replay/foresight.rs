@@ -1,25 +1,24 @@
-//! A replay's part in [`crate::mpi::shortcut`], which takes only calls that equal the original's.
+//! A replay's part in the shortcut, which takes only calls that equal the original's.
 
-use std::ffi::c_int;
 use std::sync::atomic::Ordering::Relaxed;
 
-use provscope_trace::calls::{Completion, Function, OpId, Operation, Outcome};
+use provscope_trace::calls::{Completion, OpId, Operation, Outcome, Peer};
 
-use super::waiting::QUICK_SPINS;
 use crate::mpi::habits::Habit;
-use crate::mpi::handles::*;
-use crate::mpi::shortcut::Reached;
+use crate::mpi::handles::SUCCESS;
 use crate::mpi::state::State;
-use crate::mpi::{errors, real};
 
 /// The hash of the original's payload, in a replay.
 #[derive(Clone, Copy)]
 pub struct Expected(Option<u64>);
 
 impl Expected {
+    /// Passes `hash` on, unless another is expected.
     #[inline]
-    pub fn allows(self, hash: u64) -> bool {
-        self.0.is_none_or(|expected| expected == hash)
+    pub fn check(self, hash: u64) -> Option<u64> {
+        self.0
+            .is_none_or(|expected| expected == hash)
+            .then_some(hash)
     }
 }
 
@@ -27,11 +26,16 @@ impl State {
     /// `None` unless the `original` call equals the habit's in all but its hash.
     #[inline]
     pub fn foresee(&mut self, habit: &Habit, original: Option<u64>) -> Option<Expected> {
-        // A rank in a blocking send could not release its receives.
-        let may_block = !self.is_steered() || self.requests.is_empty();
-        let Some(replayer) = &mut self.replayer else {
-            return Some(Expected(None));
-        };
+        match self.replayer {
+            None => Some(Expected(None)),
+            Some(_) => self
+                .expected_hash(habit, original)
+                .map(|hash| Expected(Some(hash))),
+        }
+    }
+
+    fn expected_hash(&mut self, habit: &Habit, original: Option<u64>) -> Option<u64> {
+        let replayer = self.replayer.as_mut()?;
         let index = original.filter(|index| replayer.departed || *index == self.calls)?;
         let call = replayer.original.call(index)?;
         let ([started], [Completion { op, outcome }]) = (&call.started[..], &call.completed[..])
@@ -39,7 +43,7 @@ impl State {
             return None;
         };
         let (posted, payload) = match (started, outcome, &habit.receipt) {
-            (Operation::Send(to, payload), Outcome::Done, None) if may_block => (to, payload),
+            (Operation::Send(to, payload), Outcome::Done, None) => (to, payload),
             (Operation::Receive(from), Outcome::Received(matched, payload), Some(receipt))
                 if *matched == receipt.matched =>
             {
@@ -53,7 +57,7 @@ impl State {
         };
         let same = (*posted, payload.bytes, *op, call.error)
             == (habit.posted, Some(habit.bytes), own, SUCCESS);
-        same.then_some(Expected(Some(payload.hash?)))
+        payload.hash.filter(|_| same)
     }
 
     /// Counts a call that has ended as the original's did.
@@ -65,53 +69,13 @@ impl State {
         replayer.count_aligned(self.session);
         let decisions = &self.session.decisions;
         (decisions.payloads_matched).fetch_add((habit.bytes > 0).into(), Relaxed);
-        if let Some(receipt) = habit.receipt {
-            if habit.transfer.peer == ANY_SOURCE {
-                decisions.forced.fetch_add(1, Relaxed);
-            }
-            self.count_receipt(receipt.matched);
+        if habit.posted.peer == Peer::Any {
+            decisions.forced.fetch_add(1, Relaxed);
+        }
+        match habit.receipt {
+            Some(receipt) => self.count_receipt(receipt.matched),
+            None => self.count_send(&habit.transfer),
         }
         self.note_activity();
-    }
-}
-
-impl Habit {
-    /// Receives from `source` and gives the error code, unless that takes long.
-    ///
-    /// # Safety
-    /// With `buffer`, the habit's arguments are what the standard demands. `status` is not ignored.
-    #[inline]
-    pub unsafe fn try_receive(
-        &self,
-        buffer: Buffer,
-        source: c_int,
-        status: *mut MPI_Status,
-    ) -> Result<c_int, Reached> {
-        let (data, comm) = (&self.transfer.data, self.transfer.comm.handle);
-        let data = (buffer, data.count, data.datatype.handle);
-        let (mut request, mut over) = (request_null(), 0);
-        // SAFETY: by the contract.
-        unsafe {
-            let posting = real::post(
-                Function::Recv,
-                data,
-                (source, self.transfer.tag, comm),
-                &mut request,
-            );
-            if posting != SUCCESS {
-                return Ok(posting);
-            }
-            let code = errors::reported_on(comm, || {
-                let mut tests =
-                    (0..QUICK_SPINS).map(|_| (real::test(&mut request, &mut over, status), over));
-                tests
-                    .find(|test| *test != (SUCCESS, 0))
-                    .map_or(SUCCESS, |(code, _)| code)
-            });
-            match (code, over) {
-                (SUCCESS, 0) => Err(Reached::Posted(request)),
-                _ => Ok(code),
-            }
-        }
     }
 }

@@ -39,7 +39,7 @@ use smallvec::SmallVec;
 
 pub use forcing::Choice;
 pub use receives::Steering;
-pub use waiting::Control;
+pub use waiting::{Control, QUICK_SPINS};
 
 use crate::mpi::environment::REFUSED;
 use crate::mpi::handles::*;
@@ -70,7 +70,7 @@ pub struct Standing {
 
 impl State {
     /// `threaded` is the answer of the thread scheduler, if the call is its to place.
-    #[inline]
+    #[inline(always)]
     pub fn find_in_original(
         &mut self,
         place: Place,

@@ -88,7 +88,6 @@ impl Original {
     }
 
     /// The index of the counterpart of the rank's call with `index`, which comes from `live`.
-    #[inline]
     pub fn find(
         &mut self,
         live: Place,

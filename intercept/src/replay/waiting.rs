@@ -18,7 +18,7 @@ use crate::mpi::state::{Locked, State};
 use crate::mpi::transfer::Transfer;
 
 /// Attempts before a wait is worth announcing. They outlast a small message's round trip.
-pub(super) const QUICK_SPINS: u32 = 256;
+pub const QUICK_SPINS: u32 = 256;
 /// After this long a wait naps between attempts, to leave the core to a rank that works.
 const EAGER: Duration = Duration::from_millis(2);
 const NAP: Duration = Duration::from_micros(20);

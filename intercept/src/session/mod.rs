@@ -207,7 +207,7 @@ impl Session {
     }
 
     /// Writes to the call log, unless the recording has stopped.
-    #[inline]
+    #[inline(always)]
     pub fn log<T>(&self, write: impl FnOnce(&mut CallWriter<File>) -> io::Result<T>) -> Option<T> {
         let mut log = lock(&self.log);
         if self.stopped() {
