@@ -7,7 +7,7 @@ pub mod text;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use provscope_trace::calls::{CallLog, SiteId};
 use provscope_trace::layout;
 use provscope_trace::manifest::{Manifest, Symbol};
@@ -64,6 +64,18 @@ impl Rank {
         let endings = problems.chain(parts.into_iter().flatten().cloned());
         endings.reduce(Ending::or_worse).unwrap_or(Ending::Closed)
     }
+}
+
+/// Each missing rank costs time and memory, so a stray name or digit must not stand for a million.
+fn check_presence(run: &Path, rank_count: u32, present: usize) -> Result<()> {
+    const MAX_MISSING: usize = 1 << 16;
+    ensure!(
+        rank_count as usize <= present + MAX_MISSING,
+        "{} has {present} of {rank_count} ranks, and the limit is {MAX_MISSING} missing; copy all \
+         of the run, or remove the stray file that names the last rank",
+        run.display()
+    );
+    Ok(())
 }
 
 enum Format {

@@ -98,6 +98,7 @@ fn count_ranks(run: &Path) -> Result<u32> {
         "{} has {count} ranks, and the limit is {MAX_RANKS}",
         run.display()
     );
+    super::check_presence(run, count, ranks.len())?;
     Ok(count)
 }
 

@@ -126,6 +126,15 @@ fn too_many_ranks() {
 }
 
 #[test]
+fn too_many_missing_ranks() {
+    let strays = ["b/ranks/999999/rank.json", "b/.record999999.tr"];
+    for (node, stray) in [Node::native(), Node::text()].into_iter().zip(strays) {
+        node.0.write(stray, "");
+        node.refuses("b has 4 of 1000000 ranks, and the limit is 65536 missing");
+    }
+}
+
+#[test]
 fn too_large_a_file() {
     let map = std::fs::read_dir(Node::native().0.path("b/maps"))
         .unwrap()

@@ -155,7 +155,17 @@ fn a_file_without_line_feeds_is_not_taken_for_a_killed_run() {
         pair.edit(file, |text| text.replace('\n', "\r"));
         let damage = pair.report()["damage"].to_string();
         assert!(damage.contains(&format!("{file}, line 1")), "{damage}");
+        assert!(damage.contains("has CR line ends"), "{damage}");
     }
+}
+
+#[test]
+fn a_file_in_utf_16_is_named_as_not_utf_8() {
+    let pair = Pair::copy_of("message-race");
+    let text = "\u{feff}main:neither:1:0\n".encode_utf16();
+    (pair.0).write(TRACE, text.flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    let damage = pair.report()["damage"].to_string();
+    assert!(damage.contains("is not UTF-8"), "{damage}");
 }
 
 #[test]

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use provscope_trace::layout::MAX_RANKS;
 
+use crate::parse::check_presence;
+
 pub const LOOPS: &str = "loops.dot";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -95,6 +97,8 @@ impl Folder {
             "{} is past the limit of {MAX_RANKS} ranks",
             file.display()
         );
+        let traces = self.files.keys().filter(|key| key.1 == Part::Trace);
+        check_presence(&self.path, rank + 1, traces.count())?;
         Ok(rank + 1)
     }
 

@@ -94,6 +94,11 @@ impl Lines {
 
     /// A message about the current line that quotes it.
     pub fn reject(&self, cause: impl Display) -> String {
+        let cause: &dyn Display = match self.text() {
+            "" => &"is not UTF-8",
+            text if text.contains('\r') => &"has CR line ends, and only LF and CRLF are read",
+            _ => &cause,
+        };
         let (start, rest) = (self.bytes()).split_at(self.bytes().len().min(QUOTED_LEN));
         let more = if rest.is_empty() { "" } else { "..." };
         let start = String::from_utf8_lossy(start);
