@@ -11,10 +11,14 @@ use tempfile::TempDir;
 use crate::properties::align;
 use crate::synthetic::{block, function, function_id, module, write_rank};
 
-pub fn write_pair(module: &Module, mut tokens: impl FnMut(u64, &mut Vec<u8>)) -> TempDir {
+pub fn write_pair(module: &Module, tokens: impl FnMut(u64, &mut Vec<u8>)) -> TempDir {
+    write_builds([module; 2], tokens)
+}
+
+fn write_builds(modules: [&Module; 2], mut tokens: impl FnMut(u64, &mut Vec<u8>)) -> TempDir {
     let directory = TempDir::new().unwrap();
     for (name, side) in [("a", 0), ("b", 1)] {
-        let mut bytes = Vec::new();
+        let (module, mut bytes) = (modules[side as usize], Vec::new());
         token::push(&mut bytes, token::ENTRY, function_id(module, 0));
         tokens(side, &mut bytes);
         write_rank(
@@ -95,6 +99,34 @@ fn a_loop_of_a_trillion_iterations_diverges_in_its_last() {
     };
     let last = navigator.find_before(&Target::end(), &header, &Progress::default());
     assert_eq!(last.unwrap().unwrap().blocks[1], 4 * ITERATIONS - 1);
+}
+
+#[test]
+fn two_builds_skip_a_counted_loop_unless_its_iterations_differ() {
+    let build = |line: u32, callee: u32| {
+        let main = vec![
+            block(line, &[], Exit::Jump(1)),
+            block(12, &[], Exit::Decide(vec![2, 3])),
+            block(13, &[Callee::Known(callee)], Exit::Jump(1)),
+            block(14, &[], Exit::Return),
+        ];
+        let leaf = |name| function(name, vec![block(20, &[], Exit::Return)], &[]);
+        module(vec![
+            function("main", main, &[(1, 3, true)]),
+            leaf("f"),
+            leaf("g"),
+        ])
+    };
+    let compare = |callee: u32, count: u64| {
+        let directory = write_builds([&build(1, 1), &build(2, callee)], |_, bytes| {
+            token::push(bytes, token::COUNT, count)
+        });
+        let rank = &align(directory.path()).ranks[0];
+        assert_eq!(rank.blocks, Some([3 * count; 2]));
+        (rank.aligned, rank.divergences)
+    };
+    assert_eq!(compare(1, 1 << 40), (3 << 40, 0));
+    assert_eq!(compare(2, 100), (201, 99));
 }
 
 #[test]

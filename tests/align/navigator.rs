@@ -25,6 +25,8 @@ struct Event {
     blocks: [u64; 2],
     depth: usize,
     last: Level,
+    /// The second run's, which may be of another build.
+    second_node: Option<Node>,
     parts: bool,
 }
 
@@ -67,6 +69,10 @@ impl<'a> Check<'a> {
                 blocks: [0, 1].map(|side| merge.walker(side).state().blocks_before()),
                 depth: leader.state().stack().len(),
                 last: leader.event(),
+                second_node: merge
+                    .presence()
+                    .includes(1)
+                    .then(|| merge.walker(1).event().node),
                 parts: merge.step().is_some(),
             });
         }
@@ -80,6 +86,7 @@ impl<'a> Check<'a> {
                 presence: step.presence,
                 blocks: step.blocks,
                 last: step.position().last()?,
+                second_node: step.positions[1].last().map(|event| event.node),
                 depth: step.position().len() - 1,
                 parts: step.parting.is_some(),
             })
@@ -119,7 +126,13 @@ impl<'a> Check<'a> {
         let (at, progress) = (Target::at(&position.into()), &Progress::default());
         let after = self.navigator.find_after(&at, &sought, progress).unwrap();
         let before = self.navigator.find_before(&at, &sought, progress).unwrap();
-        let matches = |index: &usize| sought.matches(&self.events[*index].last);
+        let matches = |index: &usize| {
+            let Event {
+                last, second_node, ..
+            } = self.events[*index];
+            sought.matches(&last)
+                || second_node.is_some_and(|node| sought.matches(&Level { node, ..last }))
+        };
         self.expect(after, (index..self.events.len()).find(matches));
         self.expect(before, (0..index).rfind(matches));
     }

@@ -51,9 +51,13 @@ pub fn for_each_case(seeds: u64, check: impl Fn(Case)) {
         let mut rng = Rng::with_seed(seed);
         let module = &random_module(&mut rng);
         let rarity = rng.u64(2..40);
-        let runs = [1, 2].map(|variant| Execution::of(module, variant, rarity));
+        // In every third case the second run is of another build, in which only a line has moved.
+        let mut rebuilt = module.clone();
+        rebuilt.functions[0].location.line += u32::from(seed % 3 == 2);
+        let builds = [module, &rebuilt];
+        let runs = [0, 1].map(|side| Execution::of(builds[side], side as u64 + 1, rarity));
         let directory = TempDir::new().unwrap();
-        for (name, run) in ["a", "b"].into_iter().zip(&runs) {
+        for ((name, run), module) in ["a", "b"].into_iter().zip(&runs).zip(builds) {
             let calls = run.mpi_calls().map(|_| Call::new(Function::Barrier));
             write_rank(
                 &directory.path().join(name),

@@ -77,6 +77,9 @@ pub struct Merge {
     parted_at: Vec<Level>,
     still_current: usize,
     equal: EqualBytes,
+    /// The unaligned blocks of each run and the divergences, and since how many aligned blocks
+    /// they are known to have been so.
+    steady: ([u64; 3], u64),
 }
 
 impl Merge {
@@ -91,6 +94,7 @@ impl Merge {
             parted_at: Vec::new(),
             still_current: 0,
             equal: EqualBytes::default(),
+            steady: Default::default(),
         };
         let divergence = merge.step_both([Level::default(); 2]);
         (merge, divergence)
@@ -152,7 +156,7 @@ impl Merge {
                 let moved = first.stride(second, &mut self.equal, budget);
                 self.aligned += first.state().blocks() - blocks;
                 self.compare();
-                if moved || self.presence != Presence::Both {
+                if moved || self.presence != Presence::Both || self.skip_in_two_builds(budget) {
                     return None;
                 }
                 return self.step();
@@ -173,6 +177,32 @@ impl Merge {
         }
         self.arrive();
         None
+    }
+
+    /// Two builds of a function share no instructions, so no stride is made in it. But all
+    /// iterations of a counted loop are alike: once a whole one was aligned, so are the rest.
+    fn skip_in_two_builds(&mut self, budget: u64) -> bool {
+        let [first, second] = &mut self.walkers;
+        let Some(weight) =
+            (first.repeated_blocks()).filter(|it| second.repeated_blocks() == Some(*it))
+        else {
+            return false;
+        };
+        let blocks = [first.state().blocks(), second.state().blocks()];
+        let misfits = [
+            blocks[0] - self.aligned,
+            blocks[1] - self.aligned,
+            self.divergences,
+        ];
+        if self.steady.0 != misfits || self.steady.1 > self.aligned {
+            self.steady = (misfits, self.aligned);
+        }
+        if self.aligned - self.steady.1 <= weight || !first.skip_with(second, budget) {
+            return false;
+        }
+        self.aligned += first.state().blocks() - blocks[0];
+        self.compare();
+        true
     }
 
     fn step_both(&mut self, events: [Level; 2]) -> Option<Divergence> {

@@ -188,17 +188,13 @@ impl Walker {
         equal: &mut EqualBytes,
         budget: u64,
     ) -> bool {
-        let (own, other) = (&mut self.state.cursor, &mut twin.state.cursor);
+        let (own, other) = (&self.state.cursor, &twin.state.cursor);
         let dry = self.state.offset >= self.last_known || twin.state.offset >= twin.last_known;
         if own.next != other.next || dry {
             return false;
         }
         if own.counted != other.counted {
-            let budget = budget.min(MAX_TOTAL);
-            let iterations = own.skippable(budget).min(other.skippable(budget));
-            own.skip(iterations);
-            other.skip(iterations);
-            return iterations > 0;
+            return self.skip_with(twin, budget);
         }
         let (offset, blocks, calls) = (self.state.offset, own.blocks, own.calls);
         let equal_end = offset + self.equal_len(twin, equal);
@@ -221,6 +217,22 @@ impl Walker {
         }
         twin.state.offset = self.state.offset.wrapping_add(shift);
         self.within_limits() & twin.within_limits() & moved
+    }
+
+    /// Passes the iterations of a counted loop that both have left. Says whether there were any.
+    pub(crate) fn skip_with(&mut self, twin: &mut Walker, budget: u64) -> bool {
+        let (own, other) = (&mut self.state.cursor, &mut twin.state.cursor);
+        let budget = budget.min(MAX_TOTAL);
+        let iterations = own.skippable(budget).min(other.skippable(budget));
+        own.skip(iterations);
+        other.skip(iterations);
+        iterations > 0
+    }
+
+    /// In a counted loop, from its third iteration on, the blocks of one iteration.
+    pub(crate) fn repeated_blocks(&self) -> Option<u64> {
+        let counted = self.state.cursor.counted?;
+        (self.state.stack().get(counted.depth)?.key.count > 2).then_some(counted.weight)
     }
 
     /// How many unread bytes the two current pieces have in common, short of a killed run's last.
