@@ -1,9 +1,10 @@
 //! Rare uses of MPI, which must neither break a run nor pass for an exact replay.
 
+use provscope_trace::calls::Function;
 use provscope_trace::rank::{End, RankInfo};
 
 use crate::harness::{Lab, Mpi, Ran};
-use crate::{RANKS, assert_exact, info, on_both_mpis, program, tally};
+use crate::{RANKS, assert_exact, calls, info, log, on_both_mpis, program, tally};
 
 const NESTED: &str = "MPI calls in callbacks or signal handlers";
 
@@ -94,7 +95,7 @@ fn foreign_requests_may_share_a_handle() {
 }
 
 #[test]
-fn a_collective_with_spawned_children_has_no_gate() {
+fn spawned_children_get_no_gate_and_are_not_forced() {
     // Shared memory does not reach another job.
     let lab = (lab().env("OMPI_MCA_btl", "self,tcp")).env("OMPI_MCA_btl_tcp_if_include", "lo");
     let replay = replayed(&lab, "spawn", ["0", "0"]);
@@ -118,4 +119,13 @@ on_both_mpis! {
 fn callbacks_can_wait_for_the_programs_requests() {
     let replay = replayed(&lab(), "callbacks", ["0", "0"]);
     assert_eq!(replay.uncontrolled, [(NESTED.to_owned(), 2)].into());
+}
+
+#[test]
+fn a_repeated_send_that_kills_its_rank_is_in_the_log() {
+    let lab = lab();
+    let ran = lab.record("a", RANKS, &["./app", "unbuffered", "0"]);
+    assert_ne!(ran.code, Some(0), "{ran}");
+    let last = calls(&log(&lab, "a", 0)).pop().unwrap();
+    assert_eq!((last.function, last.finished), (Function::Bsend, false));
 }

@@ -42,9 +42,9 @@ from_parent! {
 
 /// Functions whose participants share no communicator of just themselves.
 macro_rules! from_groups {
-    ($($function:ident $name:literal ($($arg:ident: $type:ty),*) $(=> $meet:ident $with:tt)?;)*) => {$(
+    ($($function:ident $name:literal ($($arg:ident: $type:ty),*) => $before:ident $with:tt;)*) => {$(
         recorded!($function $name, ($($arg: $type,)* new: *mut MPI_Comm), |scope, real| {
-            $(scope.$meet $with;)?
+            scope.$before $with;
             let code = scope.block_with_others(real);
             scope.made(code, new, None)
         });
@@ -61,10 +61,12 @@ from_groups! {
 #[cfg(mpi4)]
 from_groups! {
     CommCreateFromGroup "Comm_create_from_group"
-        (group: MPI_Group, tag: Array, info: MPI_Info, handler: mpi_sys::MPI_Errhandler);
+        (group: MPI_Group, tag: Array, info: MPI_Info, handler: mpi_sys::MPI_Errhandler)
+        => note_handler();
     IntercommCreateFromGroups "Intercomm_create_from_groups"
         (local: MPI_Group, leader: c_int, remote: MPI_Group, remote_leader: c_int, tag: Array,
-         info: MPI_Info, handler: mpi_sys::MPI_Errhandler);
+         info: MPI_Info, handler: mpi_sys::MPI_Errhandler)
+        => note_handler();
 }
 
 macro_rules! duplicate_later {
@@ -111,6 +113,11 @@ fn forget(handle: MPI_Comm) {
 }
 
 impl Scope {
+    #[cfg(mpi4)]
+    fn note_handler(&self) {
+        super::errors::note_handler();
+    }
+
     /// Adds the communicator that a call made, unless it failed or left this process out.
     unsafe fn made(&mut self, code: c_int, new: *mut MPI_Comm, parent: Option<CommId>) -> c_int {
         let session = self.state.session;

@@ -13,9 +13,13 @@ use super::real;
 static HANDLER_SET: AtomicBool = AtomicBool::new(false);
 
 export!("Comm_set_errhandler", (comm: MPI_Comm, handler: sys::MPI_Errhandler) -> c_int, |_, next| {
-    HANDLER_SET.store(true, Relaxed);
+    note_handler();
     next(comm, handler)
 });
+
+pub fn note_handler() {
+    HANDLER_SET.store(true, Relaxed);
+}
 
 #[inline]
 pub fn all_fatal() -> bool {

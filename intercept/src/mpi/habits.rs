@@ -101,7 +101,9 @@ impl Scope {
         status: &MPI_Status,
     ) -> Option<()> {
         let (call, state) = (&self.call, &mut *self.state);
-        let ordinary = call.error == SUCCESS && !call.released && transfer.peer != PROC_NULL;
+        // A log does not tell the processes of another job apart.
+        let has_known_peer = transfer.peer != PROC_NULL && !transfer.comm.has_outsiders;
+        let ordinary = call.error == SUCCESS && !call.released && has_known_peer;
         if !(ordinary
             && transfer.data.datatype.is_dense()
             && state.sites.is_direct(arguments.caller))

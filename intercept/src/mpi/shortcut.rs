@@ -65,14 +65,14 @@ pub unsafe fn transfer(
         let Some(habit) = (state.habits.find(arguments)).filter(|habit| habit.suits(buffer)) else {
             return passage.in_full(state);
         };
-        let start = state.meter.clock.now();
-        // A recording leaves error handlers alone, and threads note their order on arrival.
-        let mut reached = match habit.receipt {
-            None if errors::all_fatal() && openmp::is_alone() => passage.post(arguments.peer),
-            _ => Reached::Start,
-        };
+        let (mut posted_at, mut reached) = (None, Reached::Start);
+        if may_post_first(arguments.function) {
+            posted_at = Some(state.meter.clock.now());
+            reached = passage.post(arguments.peer);
+        }
         // With counters, no call has a model.
         let arrival = state.arrive(arguments.function, habit.site, &mut Vec::new());
+        let start = posted_at.unwrap_or_else(|| state.meter.clock.now());
         if let Some(arrival) = arrival
             && passage
                 .repeat(&mut state, &habit, (arrival, start), &mut reached)
@@ -82,6 +82,15 @@ pub unsafe fn transfer(
         }
         passage.take_over(state, habit, (arrival, start), reached)
     }
+}
+
+/// A send that may well fail must be in the log first, a recording leaves error handlers alone,
+/// and threads note their order on arrival.
+#[inline]
+fn may_post_first(function: Function) -> bool {
+    matches!(function, Function::Send | Function::Ssend)
+        && errors::all_fatal()
+        && openmp::is_alone()
 }
 
 impl Passage<'_> {

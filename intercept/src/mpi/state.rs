@@ -1,4 +1,5 @@
-//! What a rank keeps between calls, under one lock. No call blocks while it holds the lock.
+//! What a rank keeps between calls, under one lock. A call may poll while it holds the lock, but
+//! never blocks.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

@@ -146,7 +146,7 @@ impl State {
         }
     }
 
-    /// For a message that was taken without a request, as by a matching probe.
+    /// For a message that was taken without a request, by a blocking receive or a matching probe.
     #[inline]
     pub fn count_receipt(&mut self, matched: Envelope) {
         if self.is_steered() {

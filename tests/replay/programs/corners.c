@@ -95,11 +95,39 @@ static void shared(void) {
 
 static void spawn(void) {
   MPI_Comm children;
-  MPI_Comm_spawn(command[0], command + 1, 1, MPI_INFO_NULL, 0, WORLD, &children,
+  MPI_Comm_spawn(command[0], command + 1, 2, MPI_INFO_NULL, 0, WORLD, &children,
                  MPI_ERRCODES_IGNORE);
   MPI_Bcast(&value, 1, MPI_INT, 0, children);
   assert(value == 42);
+  /* One child has sent all that it will before the other starts. */
+  for (int i = 0; rank == 0 && i < 20; i++)
+    MPI_Recv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 0, children, IGNORE);
   MPI_Comm_disconnect(&children);
+}
+
+static void be_spawned(MPI_Comm parent) {
+  value = 42;
+  MPI_Bcast(&value, 1, MPI_INT, rank ? MPI_PROC_NULL : MPI_ROOT, parent);
+  for (int i = 0; i < 20; i++) {
+    if (i == 10)
+      MPI_Barrier(WORLD);
+    if (i / 10 == rank)
+      MPI_Ssend(&value, 1, MPI_INT, 0, 0, parent);
+  }
+  MPI_Comm_disconnect(&parent);
+}
+
+/* The same buffered send, until there is no buffer. */
+static void unbuffered(void) {
+  static char buffer[1 << 16], data[4096];
+  void *detached;
+  MPI_Buffer_attach(buffer, sizeof buffer);
+  for (int i = 0; rank == 0 && i < 10; i++) {
+    if (i == 9)
+      MPI_Buffer_detach(&detached, &value);
+    MPI_Bsend(data, sizeof data, MPI_CHAR, 0, 0, SELF);
+    MPI_Recv(data, sizeof data, MPI_CHAR, 0, 0, SELF, IGNORE);
+  }
 }
 
 /* Rank NUMBER sends to a plain and a persistent receive. */
@@ -182,15 +210,14 @@ int main(int argc, char **argv) {
     void (*play)(void);
   } scenes[] = {{"put", put},     {"aborts", aborts},      {"ends", ends},     {"huge", huge},
                 {"timed", timed}, {"replace", replace},    {"shared", shared}, {"spawn", spawn},
-                {"freed", freed}, {"callbacks", callbacks}, {"groups", groups}};
+                {"freed", freed}, {"callbacks", callbacks}, {"groups", groups},
+                {"unbuffered", unbuffered}};
   MPI_Comm parent;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_get_parent(&parent);
   if (parent != MPI_COMM_NULL) {
-    value = 42;
-    MPI_Bcast(&value, 1, MPI_INT, MPI_ROOT, parent);
-    MPI_Comm_disconnect(&parent);
+    be_spawned(parent);
     return MPI_Finalize();
   }
   command = argv;

@@ -59,11 +59,6 @@ impl<W: Write> ChunkWriter<W> {
         Ok(self.out)
     }
 
-    /// Gives the output back without marking the stream as finished.
-    pub fn abandon(self) -> W {
-        self.out
-    }
-
     fn compress(&mut self, bytes: &[u8]) -> Option<usize> {
         if self.raw_chunks_left > 0 {
             self.raw_chunks_left -= 1;
