@@ -7,6 +7,7 @@
 use std::cmp::Reverse;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
@@ -21,6 +22,13 @@ pub const WORTH_KEEPING: Duration = Duration::from_millis(50);
 /// Of each kind. Older ones are dropped.
 const SHELVES_KEPT: usize = 32;
 
+/// Read once, since an open viewer may outlive a reinstallation. It shares the cache of the command
+/// beside it.
+static BUILT: LazyLock<Option<SystemTime>> = LazyLock::new(|| {
+    let own = std::env::current_exe().ok()?;
+    modified(&own.with_file_name("provscope")).or_else(|| modified(&own))
+});
+
 pub struct Shelf {
     directory: PathBuf,
 }
@@ -28,10 +36,7 @@ pub struct Shelf {
 impl Shelf {
     /// `subject` must change whenever what is kept of it would.
     pub fn of(kind: &str, subject: &str) -> Result<Self> {
-        // The viewer shares the cache of the command beside it.
-        let own = std::env::current_exe()?;
-        let built = modified(&own.with_file_name("provscope")).or_else(|| modified(&own));
-        let name = format!("{} {built:?} {subject}", env!("CARGO_PKG_VERSION"));
+        let name = format!("{} {:?} {subject}", env!("CARGO_PKG_VERSION"), *BUILT);
         let home = dirs::cache_dir().context("there is no cache directory; set XDG_CACHE_HOME")?;
         let directory = format!("provscope/{kind}/{:016x}", xxh3_64(name.as_bytes()));
         Ok(Self {

@@ -1,8 +1,9 @@
 //! All that the commands write: files that appear whole or not at all, and the standard streams.
 
-use std::fs::{File, Permissions};
+use std::fs::{File, Metadata, Permissions};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::fd::AsFd;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -17,16 +18,35 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>
         if old.as_ref().is_some_and(|old| !old.is_file()) {
             return to_reader(File::create(path)?, write);
         }
+        if let Some(stream) = old.as_ref().and_then(standard_stream_to) {
+            return to_reader(stream, write);
+        }
         let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let mut file = tempfile::Builder::new()
             .prefix(".provscope-")
-            .permissions(old.map_or(Permissions::from_mode(0o666), |old| old.permissions()))
+            .permissions(Permissions::from_mode(0o666))
             .tempfile_in(path.parent().unwrap_or(path))?;
+        if let Some(old) = old {
+            file.as_file().set_permissions(old.permissions())?;
+        }
         buffered(file.as_file_mut(), write)?;
         file.persist(path)?;
         anyhow::Ok(())
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// A file that the shell has redirected us to holds others' output too, so it is not replaced.
+fn standard_stream_to(file: &Metadata) -> Option<File> {
+    let identity = |file: &Metadata| (file.dev(), file.ino());
+    let (out, error) = (io::stdout(), io::stderr());
+    let streams = [out.as_fd(), error.as_fd()].map(|fd| fd.try_clone_to_owned().map(File::from));
+    let is_it = |stream: &File| {
+        stream
+            .metadata()
+            .is_ok_and(|it| identity(&it) == identity(file))
+    };
+    streams.into_iter().flatten().find(is_it)
 }
 
 pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -78,13 +98,13 @@ mod tests {
         let directory = tempfile::tempdir().unwrap();
         let [file, link] = ["file", "link"].map(|name| directory.path().join(name));
         fs::write(&file, "old").unwrap();
-        fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
+        fs::set_permissions(&file, fs::Permissions::from_mode(0o662)).unwrap();
         symlink(&file, &link).unwrap();
         write_whole(&link, |_| anyhow::bail!("no room")).unwrap_err();
         assert_eq!(fs::read(&file).unwrap(), b"old");
         write_whole(&link, |out| Ok(out.write_all(b"new")?)).unwrap();
         assert_eq!(fs::read(&file).unwrap(), b"new");
-        assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o662);
         assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 2);
     }
 }

@@ -12,6 +12,8 @@ use tempfile::TempDir;
 
 /// Lists the entries that an export wrote, so that the next one replaces just those.
 const INVENTORY: &str = ".provscope-export";
+/// Starts the name of a directory that is being filled. A killed export leaves one.
+const DRAFT: &str = ".provscope-";
 
 /// Lets `write` fill a new directory, whose entries then go to `path`. That may be missing, empty,
 /// or an earlier export. What others have added to an earlier export stays.
@@ -65,7 +67,7 @@ pub fn write_file(
 fn scratch_in(directory: &Path) -> std::io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
     builder
-        .prefix(".provscope-")
+        .prefix(DRAFT)
         .permissions(Permissions::from_mode(0o777));
     builder.tempdir_in(directory)
 }
@@ -79,13 +81,15 @@ fn names_in(directory: &Path) -> std::io::Result<Vec<OsString>> {
 
 /// Parts a directory's entries into those of an earlier export and the others.
 fn split_off_ours(path: &Path, names: Vec<OsString>) -> Result<(Vec<OsString>, Vec<OsString>)> {
+    let is_draft = |name: &OsString| name.as_encoded_bytes().starts_with(DRAFT.as_bytes());
     let inventory = match layout::read(&path.join(INVENTORY)) {
         Ok(inventory) => inventory,
-        Err(_) if names.is_empty() => Vec::new(),
+        Err(_) if names.iter().all(is_draft) => Vec::new(),
         Err(_) => bail!("it holds files, and is not an earlier export; name a new directory"),
     };
     let listed: rustc_hash::FxHashSet<_> = inventory.split(|&byte| byte == b'\n').collect();
-    Ok((names.into_iter()).partition(|name| listed.contains(name.as_encoded_bytes())))
+    Ok((names.into_iter())
+        .partition(|name| is_draft(name) || listed.contains(name.as_encoded_bytes())))
 }
 
 fn replace(

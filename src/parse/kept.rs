@@ -76,7 +76,10 @@ fn text_files(paths: [&Path; 2], loops: Option<&Path>) -> Option<String> {
     let mut subject = format!("{paths:?} {loops:?}");
     for path in paths {
         let beside = fs::metadata(path.join("..").join(text::LOOPS)).ok();
-        let own = (path.canonicalize().ok()?, native::stamp(path).ok()?);
+        let own = (
+            path.canonicalize().ok()?,
+            native::stamp(&path.join(".")).ok()?,
+        );
         subject += &format!(" {own:?} {:?}", beside.as_ref().map(native::file_stamp));
     }
     if let Some(loops) = loops {

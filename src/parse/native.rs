@@ -135,7 +135,14 @@ pub(super) fn stamp(directory: &Path) -> io::Result<u64> {
         if file.is_dir() {
             return Ok(sum);
         }
-        let facts = (entry.file_name(), file_stamp(&file));
+        // A live rank writes its tails through a mapping, which changes neither size nor time.
+        let is_tail = entry.path().extension().is_some_and(|it| it == "tail");
+        let content = is_tail.then(|| layout::read(&entry.path())).transpose()?;
+        let facts = (
+            entry.file_name(),
+            file_stamp(&file),
+            content.map(|it| xxh3_64(&it)),
+        );
         Ok(sum.wrapping_add(xxh3_64(format!("{facts:?}").as_bytes())))
     })
 }
@@ -173,6 +180,11 @@ impl Directory {
             .extend(modules.iter().find_map(|&hash| self.map_problem(run, hash)));
         if with_blocks && let Err(cause) = schedule::read(&directory, |_| {}) {
             rank.problems.push(cause.to_string());
+        }
+        let schedules = rank.info.as_ref().map_or(0, |info| info.schedules);
+        let mut logs = (0..schedules).map(|number| directory.join(schedule::log_name(number)));
+        if with_blocks && let Some(lost) = logs.find(|log| !log.exists()) {
+            rank.problems.push(format!("{} is missing", lost.display()));
         }
         let blocks = directory.join(layout::blocks(0));
         if with_blocks && (!modules.is_empty() || blocks.exists()) {

@@ -1,4 +1,4 @@
-//! Every file of a threaded rank, flipped and cut. `tests/align` does this to a serial one.
+//! Every file of a threaded rank, flipped, cut and removed. `tests/align` does this to a serial one.
 
 use std::fs;
 
@@ -32,6 +32,8 @@ fn damage_to_any_file_of_a_threaded_rank_is_named() {
             let info = lab.provscope(&["info", "b"]).stdout;
             assert!(info.contains(&name), "{name}: {info}");
         }
+        fs::remove_file(lab.path(&name)).unwrap();
+        assert_eq!(lab.diff("a", "b")["verdict"], "incomplete", "{name}");
         lab.write(&name, whole);
     }
 }

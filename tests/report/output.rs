@@ -93,3 +93,28 @@ fn a_signal_ends_an_export_and_leaves_nothing() {
         assert_eq!(entries(&lab, "out"), usize::from(!is_fatal), "{format}");
     }
 }
+
+#[test]
+fn a_report_to_redirected_stdout_keeps_what_the_file_held() {
+    let lab = plain();
+    let log = lab.write("log", "earlier\n");
+    let appended = File::options().append(true).open(&log).unwrap();
+    let status = provscope(&lab, "diff a b -o /dev/stdout")
+        .stdout(appended)
+        .status();
+    assert_eq!(status.unwrap().code(), Some(1));
+    let report = lab.provscope(&["diff", "a", "b"]).stdout;
+    assert_eq!(
+        fs::read_to_string(log).unwrap(),
+        format!("earlier\n{report}")
+    );
+}
+
+#[test]
+fn the_draft_of_a_killed_export_does_not_block_the_next() {
+    let lab = plain();
+    lab.write("out/.provscope-draft/half", "");
+    lab.provscope(&["export", "a", "--format", "ovni", "-o", "out"])
+        .succeeds();
+    assert!(!lab.path("out/.provscope-draft").exists());
+}

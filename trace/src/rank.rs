@@ -28,6 +28,9 @@ pub struct RankInfo {
     pub end: End,
     /// The [`crate::map::module_hash`] of each instrumented module, in the order of loading.
     pub modules: Vec<u64>,
+    /// How many [`crate::schedule`] logs it has.
+    #[serde(default)]
+    pub schedules: u32,
     /// What a replay cannot control, with how often it was used (at least, if the rank was killed).
     pub uncontrolled: BTreeMap<String, u64>,
     /// The names of [`crate::calls::Call::counters`].

@@ -102,6 +102,7 @@ fn open(session: &Session) -> Shared {
         slowest: Duration::ZERO,
     })));
     logs.push(log);
+    session.update(|info| info.schedules = logs.len() as u32);
     log
 }
 
