@@ -88,12 +88,14 @@ fn a_killed_region_replays_to_its_end(lab: &Lab) {
 fn lost_streams_are_noticed(lab: &Lab) {
     lab.record("a", 1, &["./app", "-1", "race"]).succeeds();
     for name in ["thread-2.blocks", "thread-1.blocks", "thread-0.schedule"] {
-        fs::remove_file(lab.path("a/ranks/0").join(name)).unwrap();
+        let (file, aside) = (lab.path("a/ranks/0").join(name), lab.path(name));
+        fs::rename(&file, &aside).unwrap();
         assert_eq!(
             lab.diff("a", "a")["verdict"],
             "incomplete",
             "without {name}"
         );
+        fs::rename(aside, file).unwrap();
     }
 }
 

@@ -50,6 +50,16 @@ fn a_program_that_was_not_rebuilt_replays_its_schedule() {
     let replay = lab.replay("a", "b", 1, &["./app", "-1"]).succeeds();
     assert_eq!(replay.stdout, original.stdout);
     assert_eq!(lab.diff("a", "b")["compared"], "calls");
+
+    std::fs::remove_file(lab.path("a/ranks/0/thread-0.schedule")).unwrap();
+    let preload = format!("LD_PRELOAD={}", lab.library().display());
+    let by_hand = ["env", &preload, "PROVSCOPE_RECORD=d", "PROVSCOPE_REPLAY=a"];
+    for refused in [
+        lab.replay("a", "c", 1, &["./app", "-1"]),
+        lab.mpirun(1, &[&by_hand[..], &["./app", "-1"]].concat()),
+    ] {
+        refused.exits(2).says("thread-0.schedule is missing");
+    }
 }
 
 #[test]

@@ -13,6 +13,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 
 use crate::layout;
+use crate::rank::RankInfo;
 use crate::stream::{Ending, Pieces, Stream};
 
 pub use compare::first_difference;
@@ -86,8 +87,14 @@ pub fn log_name(number: u32) -> String {
     format!("thread-{number}{SUFFIX}")
 }
 
-/// Visits the events of each of a rank's logs, log by log. A damaged log is an error that names it.
+/// Visits the events of each of a rank's logs, log by log. A log that is missing or damaged is an
+/// error that names it.
 pub fn read(rank: &Path, mut visit: impl FnMut(Event)) -> io::Result<()> {
+    let mut counted = (0..RankInfo::read(rank)?.schedules).map(|it| rank.join(log_name(it)));
+    if let Some(lost) = counted.find(|log| !log.exists()) {
+        return Err(io::Error::other(format!("{} is missing", lost.display())));
+    }
+    // A killed process may have begun a log that it had not yet counted.
     for entry in fs::read_dir(rank)? {
         let path = entry?.path();
         if path.to_string_lossy().ends_with(SUFFIX) {
@@ -142,6 +149,16 @@ mod tests {
         })
     }
 
+    fn rank_counting(schedules: u32) -> tempfile::TempDir {
+        let rank = tempfile::tempdir().unwrap();
+        let info = RankInfo {
+            schedules,
+            ..RankInfo::default()
+        };
+        info.write(rank.path()).unwrap();
+        rank
+    }
+
     fn events_in(rank: &Path) -> io::Result<Vec<Event>> {
         let mut events = Vec::new();
         read(rank, |event| events.push(event)).map(|()| events)
@@ -149,7 +166,7 @@ mod tests {
 
     #[test]
     fn a_log_holds_every_event_whether_or_not_it_was_closed() {
-        let rank = tempfile::tempdir().unwrap();
+        let rank = rank_counting(0);
         let mut log = ScheduleWriter::create(rank.path(), 3).unwrap();
         turns().for_each(|event| log.push(&event).unwrap());
         assert!(events_in(rank.path()).unwrap().into_iter().eq(turns()));
@@ -158,8 +175,17 @@ mod tests {
     }
 
     #[test]
+    fn a_log_that_was_counted_and_is_gone_is_an_error_that_names_it() {
+        let rank = rank_counting(2);
+        let log = ScheduleWriter::create(rank.path(), 0).unwrap();
+        log.close().unwrap();
+        let error = events_in(rank.path()).unwrap_err().to_string();
+        assert!(error.ends_with("thread-1.schedule is missing"), "{error}");
+    }
+
+    #[test]
     fn a_log_that_was_cut_short_is_an_error_that_names_it() {
-        let rank = tempfile::tempdir().unwrap();
+        let rank = rank_counting(0);
         let mut log = ScheduleWriter::create(rank.path(), 3).unwrap();
         turns().for_each(|event| log.push(&event).unwrap());
         log.close().unwrap();
