@@ -113,8 +113,10 @@ pub fn scaling(lab: &Lab) {
         made_up::write_always_diverging(lab, iterations);
         measure("a divergence in every iteration", iterations == 30_000_000);
     }
-    made_up::write_recursion(lab, 100_000, 100);
-    measure("recursion 100,000 deep", true);
+    for dives in [1, 10, 100] {
+        made_up::write_recursion(lab, 100_000, dives);
+        measure("recursion 100,000 deep", dives == 100);
+    }
 }
 
 pub fn many_ranks(lab: &Lab) {
