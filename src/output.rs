@@ -1,5 +1,6 @@
 //! All that the commands write: files that appear whole or not at all, and the standard streams.
 
+use std::ffi::OsStr;
 use std::fs::{File, Metadata, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::fd::AsFd;
@@ -9,6 +10,13 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use crate::printable::printable;
+
+/// Starts the name of a file or directory that is being filled. A killed command leaves one.
+pub const DRAFT: &str = ".provscope-";
+
+pub fn is_draft(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(DRAFT.as_bytes())
+}
 
 /// Writes `path` through a temporary file beside it, so a failure leaves the old one in place.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
@@ -23,7 +31,7 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>
         }
         let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let mut file = tempfile::Builder::new()
-            .prefix(".provscope-")
+            .prefix(DRAFT)
             .permissions(Permissions::from_mode(0o666))
             .tempfile_in(path.parent().unwrap_or(path))?;
         if let Some(old) = old {

@@ -41,6 +41,11 @@ impl Progress {
     /// Adds finished units, and fails if the work should stop.
     pub fn advance(&self, units: u64) -> Result<(), Cancelled> {
         self.done.fetch_add(units, Relaxed);
+        self.check()
+    }
+
+    /// Fails if the work should stop. It is cheap enough to ask at every call of a log.
+    pub fn check(&self) -> Result<(), Cancelled> {
         match self.cancelled.load(Relaxed) {
             true => Err(Cancelled),
             false => Ok(()),

@@ -28,10 +28,17 @@ pub fn fit_to_limits() -> Result<()> {
         // SAFETY: it takes no pointer.
         unsafe { libc::mallopt(libc::M_ARENA_MAX, arenas.max(1)) };
     }
+    keep_freed_memory();
     let threads = wanted_threads().min(by_files).min(by_memory).max(1);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads as usize);
     pool.build_global()
         .with_context(|| format!("cannot start {threads} threads (set RAYON_NUM_THREADS to fewer)"))
+}
+
+/// glibc would hand each rank's buffers back to the kernel, and fault them in again for the next.
+/// Freeing one large block raises both of its thresholds, and unlike `mallopt` lets them rise on.
+fn keep_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(2 << 20)));
 }
 
 fn wanted_threads() -> u64 {

@@ -4,68 +4,186 @@
 //! On it are shares, each with any set of ranks. A rank counts only while its files are as they
 //! were. Whatever is stale, damaged or missing is aligned again.
 
+use std::time::Instant;
+
 use anyhow::Result;
 use provscope_trace::stream::Ending;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::RankAlignment;
-use crate::cache::Shelf;
-use crate::parse::Run;
+use super::{Alignment, RANK_UNITS, RankAlignment};
+use crate::cache::{Shelf, WORTH_KEEPING};
+use crate::parse::{Run, Seen};
+use crate::progress::{Cancelled, Progress};
 
 const ALL_RANKS: &str = "all";
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Entry {
-    pub rank: u32,
-    /// [`Run::stamp`], from before the rank was read.
-    pub stamps: [Option<u64>; 2],
-    #[serde(skip)]
-    pub is_new: bool,
-    pub alignment: RankAlignment,
+struct Entry {
+    rank: u32,
+    seen: [Seen; 2],
+    alignment: RankAlignment,
 }
 
 impl Entry {
-    pub fn is_current(&self, stamps: [Option<u64>; 2]) -> bool {
-        // What looked like damage may have passed, as running out of file descriptors does.
-        let broken = |ending: &Ending| matches!(ending, Ending::Broken(_));
-        self.stamps == stamps
-            && stamps.iter().all(Option::is_some)
-            && !self.alignment.endings.iter().any(broken)
+    /// What looked like damage may pass, as running out of file descriptors does.
+    fn is_lasting(&self) -> bool {
+        self.seen.iter().all(|seen| seen.stamp.is_some())
+            && !self.alignment.endings.iter().any(Ending::is_broken)
     }
 }
 
-pub(super) struct Cache(Shelf);
+/// The entries of some ranks, in order.
+struct Gathered {
+    entries: Vec<Entry>,
+    /// How many of them came from the cache.
+    found: usize,
+    /// Whether the cache lacks any that it could have, or has others.
+    is_news: bool,
+}
 
-impl Cache {
-    pub fn of(runs: &[Run; 2]) -> Result<Self> {
-        let mut subject = Vec::new();
-        for run in runs {
-            let maps: Vec<_> = run.modules.iter().map(|module| module.hash).collect();
-            subject.push((run.path.canonicalize()?, maps, run.shared_stamp()));
+/// How many ranks [`Alignment::index`] took, and what became of them.
+#[derive(Default)]
+pub struct Indexed {
+    pub ranks: usize,
+    /// In the cache already.
+    pub found: usize,
+    /// Left out of the cache.
+    pub damaged: usize,
+}
+
+impl Alignment {
+    /// Aligns every rank, on all cores. Ranks found in the user's cache are not aligned again.
+    pub fn new(runs: [Run; 2], progress: &Progress) -> Result<Self> {
+        let mut alignment = Self::prepare(runs)?;
+        let shelf = shelf_of(&alignment.runs).ok();
+        let started = Instant::now();
+        let ranks: Vec<u32> = (0..alignment.runs[0].rank_count).collect();
+        let load = || shelf.as_ref().map(load_all).unwrap_or_default();
+        let gathered = alignment.gather(&ranks, load, progress)?;
+        if let Some(shelf) = shelf.filter(|_| started.elapsed() > WORTH_KEEPING) {
+            // The cache only saves time, so a home that is full or read-only is no error.
+            _ = gathered.store_as_all(&shelf);
         }
-        Shelf::of("index", &format!("{subject:?}")).map(Self)
+        let entries = gathered.entries;
+        for (side, run) in alignment.runs.iter_mut().enumerate() {
+            run.expect(entries.iter().map(|entry| entry.seen[side]).collect());
+        }
+        alignment.ranks = entries.into_iter().map(|entry| entry.alignment).collect();
+        Ok(alignment)
     }
 
-    /// Every intact entry, by rank.
-    pub fn load(&self) -> FxHashMap<u32, Vec<Entry>> {
-        let mut entries: FxHashMap<u32, Vec<Entry>> = FxHashMap::default();
-        for entry in self.0.read_all::<Vec<Entry>>().flatten() {
-            entries.entry(entry.rank).or_default().push(entry);
+    /// Brings every `shares`-th rank from `share` on into the cache.
+    pub fn index(runs: [Run; 2], share: u32, shares: u32, progress: &Progress) -> Result<Indexed> {
+        let alignment = Self::prepare(runs)?;
+        let shelf = shelf_of(&alignment.runs)?;
+        let ranks = (share..alignment.runs[0].rank_count).step_by(shares as usize);
+        let name = format!("share-{share}");
+        // If each of many processes read all shares, the cost would grow as their square.
+        let load = || match shares {
+            1 => load_all(&shelf),
+            _ => shelf.read(&name).unwrap_or_default(),
+        };
+        let gathered = alignment.gather(&Vec::from_iter(ranks), load, progress)?;
+        match shares {
+            1 => gathered.store_as_all(&shelf)?,
+            _ => gathered.store(&shelf, &name)?,
         }
-        entries
+        Ok(Indexed {
+            ranks: gathered.entries.len(),
+            found: gathered.found,
+            damaged: gathered.entries.len() - gathered.lasting().count(),
+        })
     }
 
-    /// Replaces all shares by one, unless they already had every rank.
-    pub fn store_all(&self, entries: &[Entry]) -> Result<()> {
-        if entries.iter().any(|entry| entry.is_new) {
-            self.0.write(ALL_RANKS, &entries)?;
-            self.0.remove_all_but(ALL_RANKS)?;
+    /// Takes what is current among the entries that `load` gives, and aligns the other `ranks`.
+    fn gather(
+        &self,
+        ranks: &[u32],
+        load: impl FnOnce() -> Vec<Entry> + Send,
+        progress: &Progress,
+    ) -> Result<Gathered, Cancelled> {
+        let (mut entries, stamps) = rayon::join(load, || self.stamps(ranks, progress));
+        let (loaded, mut missing) = (entries.len(), stamps?);
+        entries.retain(|entry| {
+            missing.get(&entry.rank) == Some(&entry.seen.map(|seen| seen.stamp))
+                && missing.remove(&entry.rank).is_some()
+        });
+        let found = entries.len();
+        progress.begin("aligning", RANK_UNITS * missing.len() as u64);
+        let mut missing = Vec::from_iter(missing);
+        missing.sort_unstable();
+        let align = |(rank, stamps): (u32, [Option<u64>; 2])| {
+            let opened = self.runs.each_ref().map(|run| run.rank(rank));
+            Ok(Entry {
+                rank,
+                seen: [0, 1].map(|side| Seen::new(stamps[side], &opened[side])),
+                alignment: self.align_rank(rank, &opened, progress)?,
+            })
+        };
+        let aligned = missing.into_par_iter().with_max_len(1).map(align);
+        entries.extend(aligned.collect::<Result<Vec<_>, _>>()?);
+        let is_news = found < loaded || entries[found..].iter().any(Entry::is_lasting);
+        entries.sort_unstable_by_key(|entry| entry.rank);
+        Ok(Gathered {
+            entries,
+            found,
+            is_news,
+        })
+    }
+
+    fn stamps(
+        &self,
+        ranks: &[u32],
+        progress: &Progress,
+    ) -> Result<FxHashMap<u32, [Option<u64>; 2]>, Cancelled> {
+        progress.begin("listing files", ranks.len() as u64);
+        let stamps = |&rank: &u32| {
+            progress.advance(1)?;
+            Ok((rank, self.runs.each_ref().map(|run| run.stamp(rank))))
+        };
+        // In small pieces, since a thread that has read the cache joins in late.
+        ranks.par_iter().with_max_len(64).map(stamps).collect()
+    }
+}
+
+impl Gathered {
+    fn lasting(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.is_lasting())
+    }
+
+    fn store(&self, shelf: &Shelf, name: &str) -> Result<()> {
+        match self.is_news {
+            true => shelf.write(name, &Vec::from_iter(self.lasting())),
+            false => Ok(()),
+        }
+    }
+
+    /// Replaces all shares by one, unless they are just right.
+    fn store_as_all(&self, shelf: &Shelf) -> Result<()> {
+        self.store(shelf, ALL_RANKS)?;
+        if self.is_news {
+            shelf.remove_all_but(ALL_RANKS);
         }
         Ok(())
     }
+}
 
-    pub fn store_share(&self, share: u32, entries: &[Entry]) -> Result<()> {
-        self.0.write(&format!("share-{share}"), &entries)
+fn shelf_of(runs: &[Run; 2]) -> Result<Shelf> {
+    let mut subject = Vec::new();
+    for run in runs {
+        let maps: Vec<_> = run.modules.iter().map(|module| module.hash).collect();
+        subject.push((run.path.canonicalize()?, maps, run.shared_stamp()));
     }
+    Shelf::of("index", &format!("{subject:?}"))
+}
+
+fn load_all(shelf: &Shelf) -> Vec<Entry> {
+    let shares = shelf.read_all::<Vec<Entry>>();
+    let join = |mut all: Vec<Entry>, share| {
+        all.extend(share);
+        all
+    };
+    shares.reduce(join).unwrap_or_default()
 }

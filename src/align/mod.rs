@@ -19,20 +19,18 @@ mod related;
 mod repeats;
 mod sites;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
 use provscope_trace::merge;
 use provscope_trace::program::Program;
 use provscope_trace::stream::Ending;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::parse::{Rank, Run};
 use crate::progress::{Cancelled, Progress};
-use cache::Cache;
 
+pub use cache::Indexed;
 pub use caveats::Caveat;
 pub use describe::Place;
 pub use findings::{Findings, Verdict};
@@ -78,8 +76,8 @@ pub struct RankAlignment {
     pub divergences: u64,
     /// In the order of their first occurrence.
     pub sites: Vec<SiteTally>,
-    /// The numbers of the divergences of kind `poll`, rising.
-    pub polls: Vec<Range<u64>>,
+    /// The numbers of the divergences of kind `poll`.
+    pub polls: Numbers,
     pub pairing: Pairing,
     pub messages: messages::Differences,
     pub caveats: Vec<Caveat>,
@@ -99,7 +97,7 @@ impl RankAlignment {
             endings: ranks.each_ref().map(Rank::ending),
             divergences: 0,
             sites: Vec::new(),
-            polls: Vec::new(),
+            polls: Numbers::default(),
             pairing: Pairing::default(),
             messages: messages::Differences::default(),
             caveats: caveats::stated(ranks),
@@ -114,11 +112,6 @@ impl RankAlignment {
         self.endings[side] = self.endings[side].clone().or_worse(ending);
     }
 
-    pub fn is_poll(&self, divergence: u64) -> bool {
-        let after = self.polls.partition_point(|range| range.end <= divergence);
-        (self.polls.get(after)).is_some_and(|range| range.contains(&divergence))
-    }
-
     /// How long the two runs are together, in the units of [`Spread`]: blocks, or else calls.
     pub fn length(&self) -> u64 {
         self.blocks
@@ -128,32 +121,6 @@ impl RankAlignment {
 }
 
 impl Alignment {
-    /// Aligns every rank, on all cores. Ranks found in the user's cache are not aligned again.
-    pub fn new(runs: [Run; 2], progress: &Progress) -> Result<Self> {
-        let mut alignment = Self::prepare(runs)?;
-        let cache = Cache::of(&alignment.runs).ok();
-        let ranks: Vec<u32> = (0..alignment.runs[0].rank_count).collect();
-        let started = std::time::Instant::now();
-        let entries = alignment.align_missing(&ranks, cache.as_ref(), progress)?;
-        if let Some(cache) = cache.filter(|_| started.elapsed() > crate::cache::WORTH_KEEPING) {
-            // The cache only saves time, so a home that is full or read-only is no error.
-            _ = cache.store_all(&entries);
-        }
-        alignment.ranks = entries.into_iter().map(|entry| entry.alignment).collect();
-        Ok(alignment)
-    }
-
-    /// Aligns every `shares`-th rank from `share` on, into the cache. Gives how many that is.
-    pub fn index(runs: [Run; 2], share: u32, shares: u32, progress: &Progress) -> Result<usize> {
-        let alignment = Self::prepare(runs)?;
-        let cache = Cache::of(&alignment.runs)?;
-        let ranks: Vec<u32> = (share..alignment.runs[0].rank_count)
-            .step_by(shares as usize)
-            .collect();
-        cache.store_share(share, &alignment.align_missing(&ranks, None, progress)?)?;
-        Ok(ranks.len())
-    }
-
     fn has_replay(&self) -> bool {
         let mut manifests = self.runs.iter().filter_map(Run::manifest);
         manifests.any(|manifest| manifest.replay_of.is_some())
@@ -178,39 +145,15 @@ impl Alignment {
         })
     }
 
-    fn align_missing(
+    fn align_rank(
         &self,
-        ranks: &[u32],
-        cache: Option<&Cache>,
+        rank: u32,
+        ranks: &[Rank; 2],
         progress: &Progress,
-    ) -> Result<Vec<cache::Entry>, Cancelled> {
-        progress.begin("aligning", RANK_UNITS * ranks.len() as u64);
-        let mut cached = cache.map(Cache::load).unwrap_or_default();
-        let jobs: Vec<_> = ranks
-            .iter()
-            .map(|rank| (*rank, cached.remove(rank).unwrap_or_default()))
-            .collect();
-        let align = |(rank, cached): (u32, Vec<cache::Entry>)| {
-            let stamps = self.runs.each_ref().map(|run| run.stamp(rank));
-            let Some(entry) = cached.into_iter().find(|entry| entry.is_current(stamps)) else {
-                let alignment = self.align_rank(rank, progress)?;
-                return Ok(cache::Entry {
-                    rank,
-                    stamps,
-                    is_new: true,
-                    alignment,
-                });
-            };
-            progress.advance(RANK_UNITS).map(|()| entry)
-        };
-        jobs.into_par_iter().with_max_len(1).map(align).collect()
-    }
-
-    fn align_rank(&self, rank: u32, progress: &Progress) -> Result<RankAlignment, Cancelled> {
-        let ranks = self.runs.each_ref().map(|run| run.rank(rank));
-        let mut result = RankAlignment::uncompared(&ranks);
-        let logs = messages::logs(&ranks);
-        if let Some(walkers) = self.walkers(&ranks) {
+    ) -> Result<RankAlignment, Cancelled> {
+        let mut result = RankAlignment::uncompared(ranks);
+        let logs = messages::logs(ranks);
+        if let Some(walkers) = self.walkers(ranks) {
             blocks::align(walkers, logs, &mut result, progress)?;
         } else {
             if let Some(logs) = logs {
@@ -218,9 +161,9 @@ impl Alignment {
             }
             progress.advance(RANK_UNITS)?;
         }
-        messages::compare(&self.runs, &ranks, &mut result);
-        result.rescheduled = origins::first_rescheduled(&self.runs, &ranks, rank);
-        origins::locate_early(self, &ranks, &mut result);
+        messages::compare(&self.runs, ranks, &mut result);
+        result.rescheduled = origins::first_rescheduled(&self.runs, ranks, rank);
+        origins::locate_early(self, ranks, &mut result);
         Ok(result)
     }
 }

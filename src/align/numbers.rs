@@ -84,6 +84,10 @@ impl Numbers {
         }
     }
 
+    pub fn push_one(&mut self, number: u64) {
+        self.push(number..number + 1);
+    }
+
     /// The numbers below `limit` that are not in the set.
     pub fn complement(&self, limit: u64) -> Self {
         let (mut others, mut start) = (Self::default(), 0);
@@ -115,6 +119,10 @@ impl Numbers {
 
     pub fn contains(&self, number: u64) -> bool {
         self.count(&(number..number.saturating_add(1))) > 0
+    }
+
+    pub fn ranges(&self) -> impl Iterator<Item = Range<u64>> + '_ {
+        self.entries.iter().flat_map(Entry::ranges)
     }
 
     pub fn ranges_in(&self, within: Range<u64>) -> impl Iterator<Item = Range<u64>> + '_ {

@@ -1,8 +1,6 @@
 //! Divergences counted by site. A run can diverge in every iteration, so only each site's first
 //! is kept.
 
-use std::ops::Range;
-
 use provscope_trace::merge::{Divergence, Kind};
 use provscope_trace::position::{Level, Node};
 use provscope_trace::program::Program;
@@ -122,14 +120,6 @@ impl Counts {
             .collect();
         tallies.sort_by_key(|tally| tally.first.ordinal);
         tallies
-    }
-}
-
-/// Adds a number to rising ranges.
-pub(super) fn push_ordinal(ranges: &mut Vec<Range<u64>>, ordinal: u64) {
-    match ranges.last_mut() {
-        Some(last) if last.end == ordinal => last.end += 1,
-        _ => ranges.push(ordinal..ordinal + 1),
     }
 }
 

@@ -10,10 +10,10 @@ use anyhow::{Context, Result, bail, ensure};
 use provscope_trace::layout;
 use tempfile::TempDir;
 
+use crate::output::{DRAFT, is_draft};
+
 /// Lists the entries that an export wrote, so that the next one replaces just those.
 const INVENTORY: &str = ".provscope-export";
-/// Starts the name of a directory that is being filled. A killed export leaves one.
-const DRAFT: &str = ".provscope-";
 
 /// Lets `write` fill a new directory, whose entries then go to `path`. That may be missing, empty,
 /// or an earlier export. What others have added to an earlier export stays.
@@ -81,10 +81,9 @@ fn names_in(directory: &Path) -> std::io::Result<Vec<OsString>> {
 
 /// Parts a directory's entries into those of an earlier export and the others.
 fn split_off_ours(path: &Path, names: Vec<OsString>) -> Result<(Vec<OsString>, Vec<OsString>)> {
-    let is_draft = |name: &OsString| name.as_encoded_bytes().starts_with(DRAFT.as_bytes());
     let inventory = match layout::read(&path.join(INVENTORY)) {
         Ok(inventory) => inventory,
-        Err(_) if names.iter().all(is_draft) => Vec::new(),
+        Err(_) if names.iter().all(|name| is_draft(name)) => Vec::new(),
         Err(_) => bail!("it holds files, and is not an earlier export; name a new directory"),
     };
     let listed: rustc_hash::FxHashSet<_> = inventory.split(|&byte| byte == b'\n').collect();

@@ -13,7 +13,7 @@ use provscope_trace::calls::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::progress::Progress;
+use crate::progress::{Cancelled, Progress};
 
 /// In calls.
 const LOOK_AHEAD: u64 = 1024;
@@ -70,12 +70,12 @@ pub fn number(
         rank,
         ..Numbering::default()
     };
-    let scanned = log.scan(|entry| numbering.note_outcomes(entry, true));
+    let damage = numbering.note_late_outcomes(log, progress)?;
     let mut window = VecDeque::<Entry>::new();
     for entry in log.entries().flatten() {
         let is_settled = |old: &mut Entry| entry.indices().start - old.indices().start > LOOK_AHEAD;
         while let Some(old) = window.pop_front_if(is_settled) {
-            progress.advance(0)?;
+            progress.check()?;
             visit(&numbering.number(old))?;
         }
         numbering.note_outcomes(&entry, false);
@@ -84,7 +84,7 @@ pub fn number(
     window
         .into_iter()
         .try_for_each(|entry| visit(&numbering.number(entry)))?;
-    Ok(scanned.err())
+    Ok(damage)
 }
 
 #[derive(Default)]
@@ -97,6 +97,25 @@ struct Numbering {
 }
 
 impl Numbering {
+    /// Reads the whole log, and gives the damage that it met.
+    fn note_late_outcomes(
+        &mut self,
+        log: &CallLog,
+        progress: &Progress,
+    ) -> Result<Option<String>, Cancelled> {
+        let (mut cursor, mut next) = (log.cursor(), 0);
+        loop {
+            progress.check()?;
+            match cursor.entry(next) {
+                Ok(Some(entry)) => {
+                    next = entry.indices().end;
+                    self.note_outcomes(entry, true);
+                }
+                end => return Ok(end.err()),
+            }
+        }
+    }
+
     /// Notes the outcomes of the operations that began long before, or of the others.
     fn note_outcomes(&mut self, entry: &Entry, long_before: bool) {
         let Entry::Call(index, call) = entry else {
@@ -186,5 +205,24 @@ impl Numbering {
             is_sent,
             bytes,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use provscope_trace::calls::{CallWriter, Function};
+    use provscope_trace::stream::Ending;
+
+    use super::*;
+
+    #[test]
+    fn the_first_scan_heeds_a_cancellation() {
+        let mut log = CallWriter::in_memory();
+        log.push(&Call::new(Function::Init)).unwrap();
+        let log = log.into_log(String::new(), Ending::Closed).unwrap();
+        let progress = Progress::default();
+        progress.cancel();
+        let outcome = number(&log, 0, &progress, |_| Ok(()));
+        assert!(outcome.unwrap_err().is::<Cancelled>());
     }
 }

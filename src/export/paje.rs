@@ -84,7 +84,7 @@ pub fn write(
         })
     })?;
     lines.drain(|_, line| {
-        source.progress.advance(0)?;
+        source.progress.check()?;
         Ok(out.write_all(line)?)
     })?;
     let end = Time(source.census.duration());

@@ -2,45 +2,50 @@
 //! a rank's threads stitched into one.
 //!
 //! Each is kept under a stamp of the files that it was made from, taken before they were read.
+//! None is kept with damage, which may pass, as running out of file descriptors does.
 
+use std::io;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
-use std::{fs, io};
 
 use anyhow::Result;
 use provscope_trace::layout;
 use provscope_trace::program::LoadedModule;
 use provscope_trace::strands::{self, Stitched};
-use provscope_trace::stream::{Ending, Pieces};
+use provscope_trace::stream::Pieces;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Rank, Run, Store, native, text};
-use crate::cache::{Shelf, WORTH_KEEPING};
+use super::{Rank, Run, Store, stamp, text};
+use crate::cache::Shelf;
 use crate::progress::Progress;
 
 const KIND: &str = "streams";
 const TEXT_PAIR: &str = "pair";
 /// A rank is opened on a key, so less than usual is worth saving there.
 const WORTH_KEEPING_STITCHED: Duration = Duration::from_millis(4);
-/// One process adds at most this many bytes, since a home directory is often small.
-const MAX_BYTES: usize = 256 << 20;
-
-static BYTES_KEPT: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Serialize, Deserialize)]
 struct TextPair {
     /// Encoded. Both runs have this one.
     map: Vec<u8>,
     ranks: [Vec<Rank>; 2],
-    notes: [Vec<String>; 2],
+    notes: [Vec<Note>; 2],
+}
+
+/// Notes name a run as the user did, which may be otherwise the next time.
+#[derive(Serialize, Deserialize)]
+enum Note {
+    /// What follows the run's path.
+    OnFile(String),
+    Other(String),
 }
 
 /// See [`text::open`].
 pub(super) fn text_pair(
     paths: [&Path; 2],
     loops: Option<&Path>,
+    worth_keeping: Duration,
     progress: &Progress,
 ) -> Result<[Run; 2]> {
     let Some(subject) = text_files(paths, loops) else {
@@ -54,10 +59,10 @@ pub(super) fn text_pair(
         None => {
             let started = Instant::now();
             let runs = text::open(paths, loops, progress)?;
-            if let Some(shelf) = shelf.filter(|_| started.elapsed() > WORTH_KEEPING)
+            if let Some(shelf) = shelf.filter(|_| started.elapsed() >= worth_keeping)
                 && let Some(pair) = TextPair::of(&runs)
             {
-                keep(&shelf, TEXT_PAIR, &pair);
+                shelf.offer(TEXT_PAIR, &pair);
             }
             runs
         }
@@ -72,25 +77,41 @@ pub(super) fn text_pair(
 
 /// Changes whenever a file does that the pair is made from. `None` if that cannot be told.
 fn text_files(paths: [&Path; 2], loops: Option<&Path>) -> Option<String> {
-    // Messages name the runs as the user did.
-    let mut subject = format!("{paths:?} {loops:?}");
+    let mut subject = Vec::new();
     for path in paths {
-        let beside = fs::metadata(path.join("..").join(text::LOOPS)).ok();
-        let own = (
-            path.canonicalize().ok()?,
-            native::stamp(&path.join(".")).ok()?,
-        );
-        subject += &format!(" {own:?} {:?}", beside.as_ref().map(native::file_stamp));
+        let path = path.canonicalize().ok()?;
+        let own = stamp::of_directory(&path, text::is_read).ok()?;
+        let beside = stamp::of_file(&path.join("..").join(text::LOOPS));
+        subject.push((path, own, beside));
     }
-    if let Some(loops) = loops {
-        let file = fs::metadata(loops).ok().filter(fs::Metadata::is_file)?;
-        subject += &format!(
-            " {:?} {:?}",
-            loops.canonicalize().ok()?,
-            native::file_stamp(&file)
-        );
+    let named = match loops {
+        // A pipe may give anything.
+        Some(loops) => Some(stamp::of_file(loops).filter(|_| loops.is_file())?),
+        None => None,
+    };
+    Some(format!("{subject:?} {named:?}"))
+}
+
+impl Note {
+    fn all_of(run: &Run) -> Vec<Self> {
+        let prefix = Self::prefix(&run.path);
+        let note = |note: &String| match note.strip_prefix(&prefix) {
+            Some(rest) => Self::OnFile(rest.to_owned()),
+            None => Self::Other(note.clone()),
+        };
+        run.notes.iter().map(note).collect()
     }
-    Some(subject)
+
+    fn worded_for(&self, run: &Path) -> String {
+        match self {
+            Self::OnFile(rest) => Self::prefix(run) + rest,
+            Self::Other(note) => note.clone(),
+        }
+    }
+
+    fn prefix(run: &Path) -> String {
+        run.join("").display().to_string()
+    }
 }
 
 impl TextPair {
@@ -100,62 +121,52 @@ impl TextPair {
         let pair = Self {
             map: runs[0].modules.first()?.map.encode(),
             ranks: runs.each_ref().map(ranks),
-            notes: runs.each_ref().map(|run| run.notes.clone()),
+            notes: runs.each_ref().map(Note::all_of),
         };
-        let is_whole = pair
-            .ranks
-            .iter()
-            .flatten()
-            .all(|rank| is_lasting(&rank.ending()));
-        is_whole.then_some(pair)
+        let mut ranks = pair.ranks.iter().flatten();
+        (!ranks.any(|rank| rank.ending().is_broken())).then_some(pair)
     }
 
     fn into_runs(mut self, paths: [&Path; 2]) -> Option<[Run; 2]> {
         let module = LoadedModule::decode(&self.map).ok()?;
         Some([0, 1].map(|side| {
             let ranks = std::mem::take(&mut self.ranks[side]);
-            let notes = std::mem::take(&mut self.notes[side]);
-            Run::from_text(paths[side], vec![module.clone()], ranks, notes)
+            let notes = self.notes[side].iter().map(|it| it.worded_for(paths[side]));
+            Run::from_text(paths[side], vec![module.clone()], ranks, notes.collect())
         }))
     }
 }
 
-/// See [`strands::stitch`].
-pub(super) fn stitched(run: &Path, rank: u32) -> io::Result<Option<Stitched>> {
-    let directory = layout::rank(run, rank);
-    let find_shelf = || {
-        directory.join(layout::blocks(1)).exists().then_some(())?;
-        let shelf = Shelf::of(KIND, &format!("{run:?} {:?}", run.canonicalize().ok()?));
-        Some((shelf.ok()?, native::stamp(&directory).ok()?))
-    };
-    let Some((shelf, stamp)) = find_shelf() else {
-        return strands::stitch(&directory);
-    };
-    let name = format!("rank-{rank}");
-    let kept = shelf.read::<(u64, Stitched)>(&name);
-    if let Some((_, stitched)) = kept.filter(|(then, _)| *then == stamp) {
-        return Ok(Some(stitched));
-    }
-    let started = Instant::now();
-    let stitched = strands::stitch(&directory)?;
-    let is_whole = |it: &&Stitched| it.stream.ending().is_some_and(is_lasting);
-    if let Some(stitched) = stitched.as_ref().filter(is_whole)
-        && started.elapsed() > WORTH_KEEPING_STITCHED
-    {
-        keep(&shelf, &name, &(stamp, stitched));
-    }
-    Ok(stitched)
-}
+/// One run's ranks that have threads.
+pub(super) struct StitchedRanks(Option<Shelf>);
 
-/// What looked like damage may pass, as running out of file descriptors does.
-fn is_lasting(ending: &Ending) -> bool {
-    !matches!(ending, Ending::Broken(_))
-}
+impl StitchedRanks {
+    /// With `shared_stamp`, a run that is recorded again does not inherit a shelf that is full.
+    pub fn of(run: &Path, shared_stamp: u64) -> Self {
+        let shelf = |run| Shelf::of(KIND, &format!("{run:?} {shared_stamp}")).ok();
+        Self(run.canonicalize().ok().and_then(shelf))
+    }
 
-/// The cache only saves time, so a home that is full or read-only is no error.
-fn keep(shelf: &Shelf, name: &str, value: &impl Serialize) {
-    let size = postcard::serialize_with_flavor(value, postcard::ser_flavors::Size::default());
-    if size.is_ok_and(|size| BYTES_KEPT.fetch_add(size, Relaxed) + size <= MAX_BYTES) {
-        _ = shelf.write(name, value);
+    /// See [`strands::stitch`].
+    pub fn get(&self, directory: &Path, rank: u32) -> io::Result<Option<Stitched>> {
+        let shelf = (self.0.as_ref()).filter(|_| directory.join(layout::blocks(1)).exists());
+        let stamped = |shelf| Some((shelf, stamp::of_directory(directory, |_| true).ok()?));
+        let Some((shelf, stamp)) = shelf.and_then(stamped) else {
+            return strands::stitch(directory);
+        };
+        let name = format!("rank-{rank}");
+        let kept = shelf.read::<(u64, Stitched)>(&name);
+        if let Some((_, stitched)) = kept.filter(|(then, _)| *then == stamp) {
+            return Ok(Some(stitched));
+        }
+        let started = Instant::now();
+        let stitched = strands::stitch(directory)?;
+        let is_whole = |it: &&Stitched| it.stream.ending().is_some_and(|end| !end.is_broken());
+        if let Some(stitched) = stitched.as_ref().filter(is_whole)
+            && started.elapsed() > WORTH_KEEPING_STITCHED
+        {
+            shelf.offer(&name, &(stamp, stitched));
+        }
+        Ok(stitched)
     }
 }

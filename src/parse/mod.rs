@@ -1,11 +1,14 @@
 //! Run directories in, event streams out. Nothing past this module knows which format a run has.
 
+mod changes;
 mod kept;
 mod native;
+mod stamp;
 pub mod text;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use provscope_trace::calls::{CallLog, SiteId};
@@ -16,7 +19,10 @@ use provscope_trace::rank::RankInfo;
 use provscope_trace::stream::{Ending, Pieces, Stream};
 use serde::{Deserialize, Serialize};
 
+use crate::cache::WORTH_KEEPING;
 use crate::progress::Progress;
+
+pub use changes::Seen;
 
 /// A run whose ranks are opened one at a time, since there may be more of them than open files.
 pub struct Run {
@@ -30,10 +36,13 @@ pub struct Run {
     /// What the user should know about how the run was read. Nothing is missing because of it.
     pub notes: Vec<String>,
     store: Store,
+    /// By rank. Empty until the run has been compared.
+    seen: Vec<Seen>,
+    change: Mutex<Option<String>>,
 }
 
 enum Store {
-    Native(native::Directory),
+    Native(Box<native::Directory>),
     /// Converted into the native form, in memory.
     Text {
         ranks: Vec<Rank>,
@@ -53,6 +62,8 @@ pub struct Rank {
     pub info: Option<RankInfo>,
     /// Each file that should be there but is missing or damaged, and how.
     pub problems: Vec<String>,
+    /// Its files are not those that were compared, so it has only a problem that says so.
+    pub is_withheld: bool,
 }
 
 impl Rank {
@@ -106,9 +117,28 @@ impl Format {
 
 /// Opens two runs of one format. `loops` names the `loops.dot` of text runs.
 pub fn open_pair(paths: [&Path; 2], loops: Option<&Path>, progress: &Progress) -> Result<[Run; 2]> {
+    open_keeping(paths, loops, WORTH_KEEPING, progress)
+}
+
+/// The same, and a pair of text runs goes into the cache however quickly it was read.
+pub fn open_to_keep(paths: [&Path; 2], progress: &Progress) -> Result<[Run; 2]> {
+    open_keeping(paths, None, Duration::ZERO, progress)
+}
+
+/// Whether opening the run reads all of its ranks.
+pub fn is_read_whole(path: &Path) -> bool {
+    matches!(Format::of(path), Ok(Format::Text))
+}
+
+fn open_keeping(
+    paths: [&Path; 2],
+    loops: Option<&Path>,
+    worth_keeping: Duration,
+    progress: &Progress,
+) -> Result<[Run; 2]> {
     match [Format::of(paths[0])?, Format::of(paths[1])?] {
         [Format::Native, Format::Native] => Ok([native::open(paths[0])?, native::open(paths[1])?]),
-        [Format::Text, Format::Text] => kept::text_pair(paths, loops, progress),
+        [Format::Text, Format::Text] => kept::text_pair(paths, loops, worth_keeping, progress),
         [first, _] => {
             let ours = usize::from(matches!(first, Format::Text));
             bail!(
@@ -135,13 +165,27 @@ impl Run {
         ranks: Vec<Rank>,
         notes: Vec<String>,
     ) -> Self {
+        let rank_count = ranks.len() as u32;
+        let store = Store::Text { ranks, stamp: None };
+        Self::new(path, rank_count, modules, notes, store)
+    }
+
+    fn new(
+        path: &Path,
+        rank_count: u32,
+        modules: Vec<LoadedModule>,
+        notes: Vec<String>,
+        store: Store,
+    ) -> Self {
         Self {
             path: path.to_owned(),
-            rank_count: ranks.len() as u32,
+            rank_count,
             modules,
             traces_main: false,
             notes,
-            store: Store::Text { ranks, stamp: None },
+            store,
+            seen: Vec::new(),
+            change: Mutex::default(),
         }
     }
 
@@ -158,32 +202,37 @@ impl Run {
 
     /// Opens a rank. What is missing or damaged is in [`Rank::problems`].
     pub fn rank(&self, rank: u32) -> Rank {
-        match &self.store {
-            Store::Native(directory) => directory.rank(&self.path, rank, true),
-            Store::Text { ranks, .. } => ranks[rank as usize].clone(),
-        }
+        self.open_rank(rank, true)
     }
 
     /// Like [`Self::rank`], without the work of opening its block streams.
     pub fn rank_without_blocks(&self, rank: u32) -> Rank {
+        self.open_rank(rank, false)
+    }
+
+    fn open_rank(&self, rank: u32, with_blocks: bool) -> Rank {
         match &self.store {
-            Store::Native(directory) => directory.rank(&self.path, rank, false),
-            Store::Text { .. } => self.rank(rank),
+            Store::Native(directory) => {
+                self.as_seen(rank, directory.rank(&self.path, rank, with_blocks))
+            }
+            Store::Text { ranks, .. } => ranks[rank as usize].clone(),
         }
     }
 
     /// Changes whenever a file of the rank does. `None` if that cannot be told.
     pub fn stamp(&self, rank: u32) -> Option<u64> {
         match self.store {
-            Store::Native(_) => native::stamp(&layout::rank(&self.path, rank)).ok(),
+            Store::Native(_) => stamp::of_directory(&layout::rank(&self.path, rank), |_| true).ok(),
             Store::Text { stamp, .. } => stamp,
         }
     }
 
-    /// The same for the files that all ranks share.
-    pub fn shared_stamp(&self) -> [Option<u64>; 2] {
-        // The run itself may be named through a link.
-        [self.path.join("."), layout::sources(&self.path)].map(|it| native::stamp(&it).ok())
+    /// The same for the files that all ranks share, as they were when the run was opened.
+    pub fn shared_stamp(&self) -> Option<u64> {
+        match &self.store {
+            Store::Native(directory) => Some(directory.stamp),
+            Store::Text { stamp, .. } => *stamp,
+        }
     }
 
     /// What the debug information said about one of a log's call sites.
@@ -194,10 +243,15 @@ impl Run {
 
     /// The text of the source file at `path`, as it was when the run was recorded.
     pub fn source(&self, path: &str) -> Result<String> {
-        native::real_directory(&layout::sources(&self.path))
-            .and_then(|()| layout::read(&layout::source(&self.path, path)))
-            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-            .with_context(|| format!("{} has no copy of {path}", self.name()))
+        let copy = layout::source(&self.path, path);
+        let bytes = native::real_directory(&layout::sources(&self.path))
+            .and_then(|()| layout::read(&copy))
+            .with_context(|| format!("{} has no copy of {path}", self.name()))?;
+        let as_opened = self.directory().zip(stamp::of_file(&copy));
+        if !as_opened.is_some_and(|(directory, stamp)| directory.sources.contains(&stamp)) {
+            bail!(self.note_change("the source", "has changed"));
+        }
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     fn directory(&self) -> Option<&native::Directory> {

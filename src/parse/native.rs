@@ -1,6 +1,5 @@
 //! Runs that provscope recorded.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
@@ -15,19 +14,25 @@ use provscope_trace::strands::Stitched;
 use provscope_trace::stream::Stream;
 use provscope_trace::{schedule, token};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
-use xxhash_rust::xxh3::xxh3_64;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Rank, Run, Store, kept};
+use super::kept::StitchedRanks;
+use super::{Rank, Run, Store, stamp};
 
 pub(super) struct Directory {
     pub manifest: Manifest,
     pub symbols: Symbols,
     /// Each map that is there, with what is wrong with it.
     maps: FxHashMap<u64, Option<String>>,
+    /// Of the files that all ranks share, from before they were read.
+    pub stamp: u64,
+    /// The stamp of each copy of a source file.
+    pub sources: FxHashSet<u64>,
+    stitched: StitchedRanks,
 }
 
 pub(super) fn open(path: &Path) -> Result<Run> {
+    let (stamp, sources) = shared_stamps(path);
     let manifest = Manifest::read(path)?;
     let rank_count = count_ranks(path)?;
     let mut notes = Vec::new();
@@ -47,18 +52,35 @@ pub(super) fn open(path: &Path) -> Result<Run> {
     let maps = hashes.into_iter().zip(problems).collect();
     let modules: Vec<LoadedModule> = loaded.into_iter().flatten().collect();
     let mut functions = modules.iter().flat_map(|module| &module.map.functions);
+    let traces_main = functions.any(|function| function.name == "main");
+    let store = Store::Native(Box::new(Directory {
+        manifest,
+        symbols,
+        maps,
+        stamp,
+        sources,
+        stitched: StitchedRanks::of(path, stamp),
+    }));
     Ok(Run {
-        path: path.to_owned(),
-        rank_count,
-        traces_main: functions.any(|function| function.name == "main"),
-        modules,
-        notes,
-        store: Store::Native(Directory {
-            manifest,
-            symbols,
-            maps,
-        }),
+        traces_main,
+        ..Run::new(path, rank_count, modules, notes, store)
     })
+}
+
+/// Gives [`Directory::stamp`] and [`Directory::sources`]. Other files in the run, such as a report,
+/// do not count.
+fn shared_stamps(run: &Path) -> (u64, FxHashSet<u64>) {
+    let mut sources = FxHashSet::default();
+    // A run need not have sources.
+    _ = stamp::each(
+        &layout::sources(run),
+        |_| true,
+        |_, it| _ = sources.insert(it),
+    );
+    let files = [layout::manifest(run), Symbols::path(run)];
+    let files = files.iter().filter_map(|file| stamp::of_file(file));
+    let all = files.chain(sources.iter().copied());
+    (all.fold(0, u64::wrapping_add), sources)
 }
 
 fn load_map(run: &Path, hash: u64) -> Result<LoadedModule, String> {
@@ -126,31 +148,6 @@ pub(super) fn real_directory(path: &Path) -> io::Result<()> {
     }
 }
 
-/// A hash of the names, sizes and change times of a directory's files.
-pub(super) fn stamp(directory: &Path) -> io::Result<u64> {
-    real_directory(directory)?;
-    fs::read_dir(directory)?.try_fold(0u64, |sum, entry| {
-        let entry = entry?;
-        let file = entry.metadata()?;
-        if file.is_dir() {
-            return Ok(sum);
-        }
-        // A live rank writes its tails through a mapping, which changes neither size nor time.
-        let is_tail = entry.path().extension().is_some_and(|it| it == "tail");
-        let content = is_tail.then(|| layout::read(&entry.path())).transpose()?;
-        let facts = (
-            entry.file_name(),
-            file_stamp(&file),
-            content.map(|it| xxh3_64(&it)),
-        );
-        Ok(sum.wrapping_add(xxh3_64(format!("{facts:?}").as_bytes())))
-    })
-}
-
-pub(super) fn file_stamp(file: &fs::Metadata) -> (u64, i64, i64) {
-    (file.len(), file.ctime(), file.ctime_nsec())
-}
-
 impl Directory {
     pub fn rank(&self, run: &Path, number: u32, with_blocks: bool) -> Rank {
         let directory = layout::rank(run, number);
@@ -178,17 +175,15 @@ impl Directory {
         let modules = rank.info.as_ref().map_or(&[][..], |info| &info.modules);
         rank.problems
             .extend(modules.iter().find_map(|&hash| self.map_problem(run, hash)));
-        if with_blocks && let Err(cause) = schedule::read(&directory, |_| {}) {
+        if with_blocks
+            && rank.info.is_some()
+            && let Err(cause) = schedule::read(&directory, |_| {})
+        {
             rank.problems.push(cause.to_string());
-        }
-        let schedules = rank.info.as_ref().map_or(0, |info| info.schedules);
-        let mut logs = (0..schedules).map(|number| directory.join(schedule::log_name(number)));
-        if with_blocks && let Some(lost) = logs.find(|log| !log.exists()) {
-            rank.problems.push(format!("{} is missing", lost.display()));
         }
         let blocks = directory.join(layout::blocks(0));
         if with_blocks && (!modules.is_empty() || blocks.exists()) {
-            match kept::stitched(run, number) {
+            match self.stitched.get(&directory, number) {
                 Ok(Some(Stitched { stream, owners })) => {
                     (rank.blocks, rank.owners) = (Some(stream.into()), Some(owners.into()));
                 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 use super::{Format, info, words};
-use crate::align::{Alignment, Findings, Verdict};
+use crate::align::{Alignment, Findings, Indexed, Verdict};
 use crate::cli::TROUBLE;
 use crate::interrupt;
 use crate::output::{print_line, to_stdout};
@@ -105,7 +105,10 @@ impl Diff {
                  vouch for it; see the report's notes"
             );
         }
-        Ok(exit_status(findings.verdict, self.strict))
+        let status = exit_status(findings.verdict, self.strict);
+        // The process is about to end, which frees thousands of ranks far sooner.
+        std::mem::forget(findings);
+        Ok(status)
     }
 }
 
@@ -120,15 +123,28 @@ fn describe(path: &Path) -> Result<()> {
 
 fn index(paths: [&Path; 2]) -> Result<()> {
     let (share, shares) = provscope_trace::rank::from_launcher().unwrap_or((0, 1));
-    let ranks = with_bar(|progress| {
-        let runs = parse::open_pair(paths, None, progress)?;
-        Alignment::index(runs, share, shares, progress)
-    })?;
-    let ranks = words::counted(ranks as u64, "rank");
-    print_line(&format!(
-        "indexed {ranks} (share {} of {shares})",
-        share + 1
-    ))
+    // Reading text runs is nearly all of the work, and each process would have to do all of it.
+    let workers = match parse::is_read_whole(paths[0]) {
+        true => 1,
+        false => shares,
+    };
+    let index = |progress: &Progress| {
+        let runs = parse::open_to_keep(paths, progress)?;
+        Alignment::index(runs, share, workers, progress)
+    };
+    let indexed = match share < workers {
+        true => with_bar(index)?,
+        false => Indexed::default(),
+    };
+    let ranks = words::counted(indexed.ranks as u64, "rank");
+    let mut line = format!("indexed {ranks} (share {} of {shares})", share + 1);
+    if indexed.found > 0 {
+        line += &format!("; {} in the cache already", indexed.found);
+    }
+    if indexed.damaged > 0 {
+        line += &format!("; {} damaged, and not kept", indexed.damaged);
+    }
+    print_line(&line)
 }
 
 pub fn exit_status(verdict: Verdict, strict: bool) -> ExitCode {

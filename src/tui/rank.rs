@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use provscope_trace::position::LevelKind;
 
 use super::keys::Direction;
@@ -48,6 +48,9 @@ impl OpenRank {
             None => alignment.runs[side].rank_without_blocks(number),
         };
         let opened: [Rank; 2] = rayon::join(|| open(0), || open(1)).into();
+        if let Some(withheld) = opened.iter().find(|rank| rank.is_withheld) {
+            bail!(withheld.problems.concat());
+        }
         let mut outline = None;
         if let Some(mut navigator) = Navigator::of_opened(alignment, number, &opened) {
             let landmarks = Landmarks {
@@ -223,10 +226,10 @@ fn significant(
     progress: &Progress,
 ) -> Result<Numbers> {
     let aligned = &findings.alignment.ranks[rank as usize];
-    let mut dull = aligned.polls.clone();
+    let mut dull = Vec::from_iter(aligned.polls.ranges());
     for site in &aligned.sites {
         if site.kind != Kind::Poll && is_ignored(findings, &site.place) {
-            dull.extend(navigator.ordinals(site, progress)?);
+            dull.extend(navigator.ordinals(site, progress)?.ranges());
         }
     }
     Ok(Numbers::new(dull).complement(aligned.divergences))

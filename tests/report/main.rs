@@ -5,6 +5,7 @@ mod formats;
 #[path = "../harness/mod.rs"]
 mod harness;
 mod index;
+mod opened;
 mod output;
 mod script;
 #[allow(dead_code, reason = "each test binary uses its own part")]
@@ -14,7 +15,11 @@ mod synthetic;
 use harness::{Lab, Mpi};
 
 fn lab() -> Lab {
-    let lab = Lab::new(Mpi::OpenMpi);
+    lab_with(Mpi::OpenMpi)
+}
+
+fn lab_with(mpi: Mpi) -> Lab {
+    let lab = Lab::new(mpi);
     let cache = lab.path("cache");
     lab.env("XDG_CACHE_HOME", cache.to_str().unwrap())
 }

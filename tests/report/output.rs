@@ -63,9 +63,10 @@ fn a_closed_pipe_keeps_the_status_and_needs_no_words() {
 /// Starts a long export into `out/`, and returns when it has begun to write.
 fn exporting(lab: &Lab, prelude: &str, format: &str) -> Child {
     let script = format!("{prelude} exec \"$0\" export long --format {format} -o out/export");
-    let mut command = lab.command("sh");
+    // Tests that run in the background of a script inherit an ignored SIGINT.
+    let mut command = lab.command("env");
     command
-        .args(["-c", &script, PROVSCOPE])
+        .args(["--default-signal=INT", "sh", "-c", &script, PROVSCOPE])
         .stderr(Stdio::null());
     let mut export = command.spawn().unwrap();
     while entries(lab, "out") == 0 {
@@ -83,6 +84,8 @@ fn a_signal_ends_an_export_and_leaves_nothing() {
     for (prelude, format, signal, is_fatal) in [
         ("", "paje", libc::SIGTERM, true),
         ("", "ovni", libc::SIGTERM, true),
+        ("", "paje", libc::SIGINT, true),
+        ("", "ovni", libc::SIGINT, true),
         ("trap '' HUP;", "ovni", libc::SIGHUP, false),
     ] {
         let mut export = exporting(&lab, prelude, format);

@@ -1,6 +1,7 @@
 //! Writes runs without block traces, call by call.
 
 use std::fs;
+use std::path::Path;
 
 use provscope_trace::calls::{
     Call, CallWriter, Collective, CommId, Completion, Definition, Envelope, Function, Module, OpId,
@@ -27,18 +28,24 @@ pub fn write_run(lab: &Lab, name: &str, ranks: &[Vec<Call>]) {
             ..RankInfo::default()
         };
         info.write(&directory).unwrap();
-        let mut log = CallWriter::create(&directory).unwrap();
-        let module = Definition::Module(Module {
-            path: "app".into(),
-            build_id: vec![1],
-        });
-        let sites = (0..SITES).map(|offset| Definition::Site(Site { module: 0, offset }));
-        for definition in [module].into_iter().chain(sites) {
-            log.define(&definition).unwrap();
-        }
+        let mut log = begin_log(&directory);
         calls.iter().for_each(|call| _ = log.push(call).unwrap());
         log.close(&directory).unwrap();
     }
+}
+
+/// A log that has its call sites, and no call yet.
+pub fn begin_log(rank: &Path) -> CallWriter<fs::File> {
+    let mut log = CallWriter::create(rank).unwrap();
+    let module = Definition::Module(Module {
+        path: "app".into(),
+        build_id: vec![1],
+    });
+    let sites = (0..SITES).map(|offset| Definition::Site(Site { module: 0, offset }));
+    for definition in [module].into_iter().chain(sites) {
+        log.define(&definition).unwrap();
+    }
+    log
 }
 
 pub fn envelope(peer: u32, tag: u32) -> Envelope {

@@ -3,6 +3,7 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod changes;
 mod commands;
 mod large;
 mod manual;

@@ -18,6 +18,8 @@ pub const MANIFEST: &str = "manifest.json";
 pub const RANK_INFO: &str = "rank.json";
 /// In a rank's directory: [`crate::calls`].
 pub const CALLS: &str = "calls";
+/// Ends the name of a [`tail`].
+pub const TAIL: &str = ".tail";
 
 pub fn manifest(run: &Path) -> PathBuf {
     run.join(MANIFEST)
@@ -63,7 +65,7 @@ pub fn blocks(thread: u32) -> String {
 /// The live buffer of a stream, which outlasts a killed process.
 pub fn tail(stream: &Path) -> PathBuf {
     let mut name = stream.as_os_str().to_owned();
-    name.push(".tail");
+    name.push(TAIL);
     name.into()
 }
 

@@ -6,9 +6,8 @@ use rustc_hash::FxHashSet;
 
 use super::{Item, Keys};
 use crate::align::repeats::{Overlap, overlap};
-use crate::align::sites::push_ordinal;
 use crate::align::{
-    Groups, Kind, Occurrence, Pairing, Place, RankAlignment, SiteTally, Spread, Stretch,
+    Groups, Kind, Numbers, Occurrence, Pairing, Place, RankAlignment, SiteTally, Spread, Stretch,
 };
 use crate::parse::Run;
 
@@ -34,7 +33,7 @@ pub(super) struct Recorder<'a> {
     stretches: Vec<Stretch>,
     sites: Groups<(Kind, u64), SiteTally>,
     divergences: u64,
-    polls: Vec<std::ops::Range<u64>>,
+    polls: Numbers,
 }
 
 impl<'a> Recorder<'a> {
@@ -50,7 +49,7 @@ impl<'a> Recorder<'a> {
             stretches: Vec::new(),
             sites: Groups::default(),
             divergences: 0,
-            polls: Vec::new(),
+            polls: Numbers::default(),
         }
     }
 
@@ -81,7 +80,7 @@ impl<'a> Recorder<'a> {
         let lengths = self.cursors.each_ref().map(|cursor| cursor.log().len());
         let endings = result.endings.each_ref();
         // Where a record is lost, nothing is known about where its run went.
-        if !endings.iter().any(|end| matches!(end, Ending::Broken(_))) {
+        if !endings.iter().any(|end| end.is_broken()) {
             self.catch_up(lengths, endings.map(|end| *end == Ending::Killed));
         }
         (result.sites, result.polls) = (self.sites.into_values().collect(), self.polls);
@@ -203,7 +202,7 @@ impl<'a> Recorder<'a> {
         site.count += 1;
         site.spread.add(self.next[0] + self.next[1]);
         if kind == Kind::Poll {
-            push_ordinal(&mut self.polls, self.divergences);
+            self.polls.push_one(self.divergences);
         }
         self.divergences += 1;
     }

@@ -74,7 +74,7 @@ fn log_of(run: &Run, rank: u32) -> Option<CallLog> {
 /// Ends early at damage, or when cancelled.
 fn calls(log: &CallLog, from: u64, progress: &Progress) -> impl Iterator<Item = (u64, Call)> {
     let entries = log.entries_from(from).map_while(Result::ok);
-    (entries.take_while(|_| progress.advance(0).is_ok())).filter_map(|entry| match entry {
+    (entries.take_while(|_| progress.check().is_ok())).filter_map(|entry| match entry {
         Entry::Call(index, call) => Some((index, call)),
         Entry::Repeat(_) => None,
     })

@@ -57,7 +57,7 @@ pub(super) fn compare(runs: &[Run; 2], ranks: &[Rank; 2], result: &mut RankAlign
     let mut differing = Numbers::default();
     let damage = pairs::visit(logs, &result.pairing, |next, calls| {
         if comparison.visit(next, calls) && calls.iter().all(Option::is_some) {
-            differing.push(next[0]..next[0] + 1);
+            differing.push_one(next[0]);
         }
     });
     let halts = [0, 1].map(|side| {

@@ -66,7 +66,7 @@ impl Navigator {
             program,
             owners: [None, None],
             divergences: aligned.divergences,
-            polls: Numbers::new(aligned.polls.iter().cloned()),
+            polls: aligned.polls.clone(),
             start: merge.snapshot(),
             merge,
             checkpoints: aligned.checkpoints.clone(),

@@ -3,16 +3,13 @@
 //! A search needs no alignment, so each run is walked by itself, on a core of its own, from one
 //! checkpoint to the next.
 
-use std::ops::Range;
-
 use provscope_trace::calls::Function;
 use provscope_trace::merge::Snapshot;
 use provscope_trace::position::{Level, LevelKind, Position};
 use provscope_trace::walk::{self, Walker, Watch};
 
 use super::{Navigator, Step, Target};
-use crate::align::SiteTally;
-use crate::align::sites::push_ordinal;
+use crate::align::{Numbers, SiteTally};
 use crate::progress::{Cancelled, Progress};
 
 /// The events that a search stops at.
@@ -43,14 +40,14 @@ impl Sought {
 }
 
 impl Navigator {
-    /// The numbers of a site's divergences, rising.
+    /// The numbers of a site's divergences.
     pub fn ordinals(
         &mut self,
         site: &SiteTally,
         progress: &Progress,
-    ) -> Result<Vec<Range<u64>>, Cancelled> {
-        let (mut ordinals, mut missing) = (Vec::new(), site.count.saturating_sub(1));
-        push_ordinal(&mut ordinals, site.first.ordinal);
+    ) -> Result<Numbers, Cancelled> {
+        let (mut ordinals, mut missing) = (Numbers::default(), site.count.saturating_sub(1));
+        ordinals.push_one(site.first.ordinal);
         if missing > 0 {
             progress.begin("finding the site's divergences", missing);
             self.go_to_first(|at| at.divergences > site.first.ordinal);
@@ -62,7 +59,7 @@ impl Navigator {
                     && !self.polls.contains(ordinal)
             });
             if found {
-                push_ordinal(&mut ordinals, ordinal);
+                ordinals.push_one(ordinal);
                 missing -= 1;
             }
             progress.advance(found.into())?;

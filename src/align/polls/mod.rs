@@ -20,8 +20,8 @@ use provscope_trace::program::Program;
 use provscope_trace::stream::Ending;
 use rustc_hash::FxHashMap;
 
-use super::SiteTally;
-use super::sites::{Counts, push_ordinal};
+use super::sites::Counts;
+use super::{Numbers, SiteTally};
 use traffic::Traffic;
 
 /// One run of a loop in which a poll's outcome differed.
@@ -34,7 +34,7 @@ struct Suspect {
     paths: Vec<Vec<Level>>,
     inner_loops_that_poll: Vec<Node>,
     /// By the inner loop that they are in, if any.
-    held: FxHashMap<Option<Node>, (Counts, Vec<Range<u64>>)>,
+    held: FxHashMap<Option<Node>, (Counts, Numbers)>,
 }
 
 pub(super) struct Classifier {
@@ -44,6 +44,7 @@ pub(super) struct Classifier {
     /// Whether a loop does nothing but watch the clock through this call.
     spins: FxHashMap<(Node, Node), bool>,
     counts: Counts,
+    /// Not in order, since an inner loop is judged before the one around it.
     polls: Vec<Range<u64>>,
 }
 
@@ -81,9 +82,8 @@ impl Classifier {
         self.traffic.as_ref()?[side].damage().map(Ending::Broken)
     }
 
-    pub fn finish(mut self, program: &Program) -> (Vec<SiteTally>, Vec<Range<u64>>) {
-        self.polls.sort_by_key(|range| range.start);
-        (self.counts.into_tallies(program), self.polls)
+    pub fn finish(self, program: &Program) -> (Vec<SiteTally>, Numbers) {
+        (self.counts.into_tallies(program), Numbers::new(self.polls))
     }
 
     fn count(&mut self, divergence: &Divergence, ordinal: u64, position: &[Level]) {
@@ -97,7 +97,7 @@ impl Classifier {
             Some((inner_loop, suspect)) => {
                 let (counts, ordinals) = suspect.held.entry(inner_loop).or_default();
                 counts.add(divergence, ordinal, position);
-                push_ordinal(ordinals, ordinal);
+                ordinals.push_one(ordinal);
             }
             None => self.counts.add(divergence, ordinal, position),
         }
@@ -181,7 +181,7 @@ impl Classifier {
             let polls = |node| suspect.inner_loops_that_poll.contains(&node);
             let is_noise = is_noise && inner_loop.is_none_or(polls);
             self.counts.absorb(counts, is_noise.then_some(Kind::Poll));
-            self.polls.extend(ordinals.into_iter().filter(|_| is_noise));
+            self.polls.extend(ordinals.ranges().filter(|_| is_noise));
         }
     }
 }

@@ -90,8 +90,8 @@ fn of_rank(alignment: &Arc<Alignment>, number: u32) -> Vec<Mark> {
         );
         marks.insert(first.ordinal, mark);
     }
-    let ordinals = (0..rank.divergences).filter(|&ordinal| !rank.is_poll(ordinal));
-    let later: Vec<_> = ordinals
+    let ordinals = rank.polls.complement(rank.divergences);
+    let later: Vec<_> = (ordinals.ranges().flatten())
         .take(MAX_MARKS)
         .filter(|ordinal| !marks.contains_key(ordinal))
         .collect();

@@ -62,7 +62,7 @@ pub fn read(
             LevelKind::Spawn | LevelKind::Loop | LevelKind::Frame => {}
         }
         if walker.state().blocks().is_multiple_of(1 << 16) {
-            progress.advance(0)?;
+            progress.check()?;
         }
     }
     Ok(walker.state().ended().cloned().unwrap_or(Ending::Killed))

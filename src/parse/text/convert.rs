@@ -48,11 +48,9 @@ pub(super) fn convert(
             Some((trace, path)) => {
                 let log_len = rank.calls.as_ref().map_or(0, |log| log.len());
                 let calls = Calls::new(&agreements[number], files.placed(), log_len);
-                rank.blocks = Some(Arc::new(encoder.encode(
-                    path.display().to_string(),
-                    trace,
-                    calls,
-                )?));
+                // The stream is cached, and the run may be named otherwise the next time.
+                let name = path.file_name().unwrap_or_default().display().to_string();
+                rank.blocks = Some(Arc::new(encoder.encode(name, trace, calls)?));
             }
             None => rank
                 .problems

@@ -1,6 +1,7 @@
 //! Which files of a directory are a text run's. Anything else beside them is left alone.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -40,6 +41,11 @@ impl Part {
         };
         Some((rank, Self::ALL.into_iter().find(fits)?))
     }
+}
+
+/// Whether a file of this name in a run is part of it.
+pub(in crate::parse) fn is_read(name: &OsStr) -> bool {
+    name == LOOPS || name.to_str().and_then(Part::of).is_some()
 }
 
 pub(super) struct Folder {

@@ -42,6 +42,7 @@ use read::Files;
 use survey::Survey;
 use tokens::Encoder;
 
+pub(super) use files::is_read;
 pub use files::{LOOPS, Part};
 pub use names::{Kind, Name};
 

@@ -2,10 +2,11 @@
 
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use crossterm::event::{Event, KeyCode, MouseButton, MouseEvent, MouseEventKind};
 
 use super::{App, Effect, Prompt, Question};
+use crate::parse::Run;
 use crate::progress::Progress;
 use crate::tui::keys::{Action, Direction, Key};
 use crate::tui::view::Hit;
@@ -24,6 +25,11 @@ impl App {
             Event::Mouse(mouse) if self.prompt.is_none() => self.point(*mouse, progress),
             _ => Ok(None),
         };
+        let runs = self.findings.alignment.runs.each_ref();
+        if let [Some(change), _] | [_, Some(change)] = runs.map(Run::take_change) {
+            self.complain(&anyhow!(change));
+            return outcome.unwrap_or_default();
+        }
         outcome.unwrap_or_else(|error| {
             self.complain(&error);
             None

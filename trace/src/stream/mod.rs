@@ -29,6 +29,10 @@ pub enum Ending {
 }
 
 impl Ending {
+    pub fn is_broken(&self) -> bool {
+        matches!(self, Self::Broken(_))
+    }
+
     /// The ending of a record that has both parts.
     pub fn or_worse(self, other: Self) -> Self {
         match (&self, &other) {

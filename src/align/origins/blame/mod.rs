@@ -314,5 +314,5 @@ impl<'a> Growth<'a> {
 
 /// Whether no part of a rank's messages is lost.
 fn is_whole(aligned: &RankAlignment) -> bool {
-    aligned.calls.is_some() && !(aligned.endings.iter()).any(|end| matches!(end, Ending::Broken(_)))
+    aligned.calls.is_some() && !aligned.endings.iter().any(Ending::is_broken)
 }

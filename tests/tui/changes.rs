@@ -1,0 +1,65 @@
+//! Runs that change on disk while the viewer is open.
+
+use std::fs;
+
+use provscope::parse::Run;
+use provscope::progress::Progress;
+use provscope_trace::calls::{Call, CallWriter, Function};
+use provscope_trace::layout;
+
+use crate::harness::{Lab, Mpi};
+use crate::viewer::{Viewer, heat};
+
+fn copy(lab: &Lab, runs: [&str; 2]) {
+    for (run, name) in heat(runs[0], runs[1]).iter().zip(["a", "b"]) {
+        lab.run(&["cp", "-rT", run.to_str().unwrap(), name])
+            .succeeds();
+    }
+}
+
+fn view(lab: &Lab) -> Viewer {
+    Viewer::new([lab.path("a"), lab.path("b")])
+}
+
+#[test]
+fn a_rank_of_another_recording_is_not_shown() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    copy(&lab, ["warm", "hot"]);
+    let mut viewer = view(&lab);
+    copy(&lab, ["warm", "edited"]);
+    viewer.keys("2").shows("has changed since it was compared");
+    assert!(viewer.app.position().is_none());
+}
+
+#[test]
+fn a_source_of_another_recording_is_not_shown() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    copy(&lab, ["warm", "hot"]);
+    let run = Run::open(&lab.path("b"), &Progress::default()).unwrap();
+    let path = &run.modules[0].map.files[0].path;
+    assert!(run.source(path).unwrap().contains("MPI_Init"));
+    fs::write(layout::source(&run.path, path), "other").unwrap();
+    assert!(run.source(path).is_err());
+    assert!(run.take_change().unwrap().contains("the source of b"));
+}
+
+#[test]
+fn a_rank_that_runs_on_is_shown_with_a_warning_until_another_takes_its_place() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    copy(&lab, ["plain_warm", "plain_warm"]);
+    let rank = lab.path("b/ranks/1");
+    for name in ["calls", "calls.definitions"] {
+        fs::remove_file(rank.join(name)).unwrap();
+    }
+    let mut live = CallWriter::create(&rank).unwrap();
+    live.push(&Call::new(Function::Init)).unwrap();
+    let mut viewer = view(&lab);
+    live.push(&Call::new(Function::Finalize)).unwrap();
+    viewer.keys(":1\n").shows("rank 1 of b has run on");
+    viewer.keys(":0\n");
+
+    fs::remove_dir_all(lab.path("b")).unwrap();
+    let other = &heat("plain_hot", "")[0];
+    lab.run(&["cp", "-r", other.to_str().unwrap(), "b"]);
+    viewer.keys(":1\n").shows("rank 1 of b has changed");
+}
