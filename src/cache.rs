@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_64;
@@ -78,13 +78,21 @@ impl Shelf {
         self.files().filter_map(|path| read(&path))
     }
 
-    pub fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        let encoded = &postcard::to_stdvec(value)?;
+    /// Makes the directory, unless it is there.
+    pub fn make(&self) -> Result<()> {
         if !self.directory.is_dir() {
-            fs::create_dir_all(&self.directory)
-                .with_context(|| format!("cannot make {}", self.directory.display()))?;
+            fs::create_dir_all(&self.directory).map_err(|cause| {
+                let directory = self.directory.display();
+                anyhow!("cannot make {directory}: {cause}; set XDG_CACHE_HOME to another place")
+            })?;
             self.drop_old_shelves();
         }
+        Ok(())
+    }
+
+    pub fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        let encoded = &postcard::to_stdvec(value)?;
+        self.make()?;
         write_whole(&self.directory.join(name), |out| {
             out.write_all(&xxh3_64(encoded).to_le_bytes())?;
             Ok(out.write_all(encoded)?)

@@ -78,6 +78,8 @@ impl Alignment {
     pub fn index(runs: [Run; 2], share: u32, shares: u32, progress: &Progress) -> Result<Indexed> {
         let alignment = Self::prepare(runs)?;
         let shelf = shelf_of(&alignment.runs)?;
+        // A job's nodes often cannot write to the home directory. Say so before the long work.
+        shelf.make()?;
         let ranks = (share..alignment.runs[0].rank_count).step_by(shares as usize);
         let name = format!("share-{share}");
         // If each of many processes read all shares, the cost would grow as their square.

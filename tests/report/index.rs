@@ -112,6 +112,14 @@ fn only_a_share_that_is_missing_or_damaged_is_redone() {
 }
 
 #[test]
+fn a_cache_that_cannot_be_made_is_refused_before_any_rank_is_read() {
+    let lab = looping(lab());
+    lab.write("cache", "a file");
+    let index = || _ = lab.provscope(&["index", "a", "b"]).says("XDG_CACHE_HOME");
+    assert_eq!(ranks_read(&lab, index), NONE);
+}
+
+#[test]
 fn shares_of_messages_give_the_origin_that_one_process_does() {
     let lab = lab();
     script::write_run(&lab, "a", &script::chain(RANKS, [1, 2, 3]));
