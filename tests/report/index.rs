@@ -106,7 +106,8 @@ fn only_a_share_that_is_missing_or_damaged_is_redone() {
 
     fs::remove_file(share(&lab, 0)).unwrap();
     let mut bytes = fs::read(share(&lab, 2)).unwrap();
-    *bytes.last_mut().unwrap() ^= 1;
+    // It still decodes, so only its checksum can tell.
+    bytes[0] ^= 1;
     fs::write(share(&lab, 2), bytes).unwrap();
     assert_eq!(redone_by_diff(&lab), [0, 2, 3, 5, 6]);
 }
