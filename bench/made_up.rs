@@ -1,5 +1,8 @@
 //! Pairs of runs, `a` and `b`, that are too large or too odd to get from a real program here.
 
+#[path = "../tests/align/recursion.rs"]
+mod recursion;
+
 use provscope_trace::calls::{
     Call, CommId, Completion, Envelope, Function, OpId, Operation, Outcome, Payload, Peer, Tag,
 };
@@ -135,32 +138,10 @@ pub fn write_always_diverging(lab: &Lab, iterations: usize) {
 
 /// Dives `dives` times, and diverges at the bottom and in every frame on the way up.
 pub fn write_recursion(lab: &Lab, depth: usize, dives: usize) {
-    let main = vec![
-        block(1, &[], Exit::Jump(1)),
-        block(2, &[Callee::Known(1)], Exit::Decide(vec![1, 2])),
-        block(3, &[], Exit::Return),
-    ];
-    let descend = vec![
-        block(10, &[], Exit::Decide(vec![1, 3])),
-        block(11, &[Callee::Known(1)], Exit::Decide(vec![2, 3])),
-        block(12, &[], Exit::Jump(3)),
-        block(13, &[], Exit::Return),
-    ];
-    let module = module(vec![
-        function("main", main, &[(1, 2, false)]),
-        function("descend", descend, &[]),
-    ]);
+    let module = recursion::program();
     for (name, other_way) in SIDES {
-        let depth = depth + usize::from(other_way);
-        let dive = [
-            vec![YES; depth],
-            vec![NO],
-            vec![if other_way { NO } else { YES }; depth],
-            vec![YES],
-        ]
-        .concat();
-        let mut tokens = [entry(&module), dive.repeat(dives)].concat();
-        *tokens.last_mut().unwrap() = NO;
+        let (depth, mut tokens) = (depth + usize::from(other_way), entry(&module));
+        recursion::dive(&mut tokens, depth, dives, other_way);
         write_rank(&lab.path(name), &module, [0, 1], &tokens, CHUNK, []);
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use provscope_trace::calls::CallLog;
-use provscope_trace::merge::{Merge, Presence, Snapshot, Trail};
+use provscope_trace::merge::{Merge, Presence, Trail};
 use provscope_trace::position::LevelKind;
 use provscope_trace::stream::Stream;
 use provscope_trace::walk::{RootOrder, Walker};
@@ -73,15 +73,14 @@ pub(super) fn align(
     result.blocks = Some([0, 1].map(|side| merge.walker(side).state().blocks()));
     (result.aligned, result.divergences) = (merge.aligned(), merge.divergences());
     result.pairing = Pairing::new(stretches);
-    checkpoints.keep(merge.snapshot());
-    result.checkpoints = Arc::new(Trail(checkpoints.kept));
+    checkpoints.kept.extend_to(&mut merge);
+    result.checkpoints = Arc::new(checkpoints.kept);
     progress.advance(RANK_UNITS - reported)
 }
 
 #[derive(Default)]
 struct Checkpoints {
-    kept: Vec<Snapshot>,
-    bytes: usize,
+    kept: Trail,
     /// How often the distance between checkpoints has doubled.
     thinned: u32,
     moves: u64,
@@ -91,8 +90,9 @@ struct Checkpoints {
 
 impl Checkpoints {
     /// Keeps the merge's state if enough work lies behind the last one, and says whether it did.
+    #[inline]
     fn offer(&mut self, merge: &mut Merge) -> bool {
-        let states = [0, 1].map(|side| merge.walker(side).state());
+        let states = [merge.walker(0).state(), merge.walker(1).state()];
         let blocks = states[0].blocks().max(states[1].blocks());
         let depth = states[0].stack().len().max(states[1].stack().len());
         self.moves += 1;
@@ -103,17 +103,11 @@ impl Checkpoints {
             return false;
         }
         (self.moves, self.blocks_at_last, self.depth_at_last) = (0, blocks, depth);
-        self.keep(merge.snapshot());
-        if self.bytes > MAX_CHECKPOINT_BYTES {
-            (self.bytes, self.thinned) = (0, self.thinned + 1);
-            let all = std::mem::take(&mut self.kept).into_iter();
-            all.skip(1).step_by(2).for_each(|it| self.keep(it));
+        self.kept.extend_to(merge);
+        if self.kept.bytes() > MAX_CHECKPOINT_BYTES {
+            self.kept.thin();
+            self.thinned += 1;
         }
         true
-    }
-
-    fn keep(&mut self, snapshot: Snapshot) {
-        self.bytes += snapshot.bytes_after(self.kept.last());
-        self.kept.push(snapshot);
     }
 }

@@ -81,7 +81,7 @@ pub struct RankAlignment {
     pub pairing: Pairing,
     pub messages: messages::Differences,
     pub caveats: Vec<Caveat>,
-    checkpoints: Arc<merge::Trail>,
+    pub checkpoints: Arc<merge::Trail>,
     look_ups: origins::LookUps,
     /// See [`origins::first_rescheduled`].
     rescheduled: Option<u64>,

@@ -20,3 +20,46 @@ pub(super) fn overlap(entries: [&Entry; 2], next: [u64; 2], limit: u64) -> Optio
     let telling = len.min((first.cycle.len() + second.cycle.len()) as u64);
     Some(Overlap { len, telling })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use fastrand::Rng;
+    use provscope_trace::calls::{Call, Entry, Function, Repeat};
+
+    use super::{Overlap, overlap};
+
+    fn random_repeat(rng: &mut Rng) -> Entry {
+        let functions = [Function::Test, Function::Iprobe];
+        let cycle = (0..rng.usize(1..6)).map(|_| Arc::new(Call::new(functions[rng.usize(..2)])));
+        Entry::Repeat(Repeat {
+            cycle: cycle.collect(),
+            first: rng.u64(..9),
+            count: rng.u64(1..40),
+            time: None,
+        })
+    }
+
+    #[test]
+    fn the_telling_calls_hold_the_first_difference_of_all() {
+        let mut rng = Rng::with_seed(1);
+        for _ in 0..5000 {
+            let entries = [random_repeat(&mut rng), random_repeat(&mut rng)];
+            let next = entries.each_ref().map(|entry| rng.u64(entry.indices()));
+            let limit = rng.u64(1..40);
+            let rest = |side: usize| {
+                let entry = &entries[side];
+                (next[side]..entry.indices().end).map(move |index| entry.call(index))
+            };
+            let pairs = rest(0).zip(rest(1)).take(limit as usize);
+            let differ: Vec<_> = pairs.map(|(first, second)| first != second).collect();
+            let Overlap { len, telling } = overlap(entries.each_ref(), next, limit).unwrap();
+            assert_eq!(len, differ.len() as u64);
+            assert_eq!(
+                differ[..telling as usize].contains(&true),
+                differ.contains(&true)
+            );
+        }
+    }
+}

@@ -1,7 +1,7 @@
 //! Divergences counted by site. A run can diverge in every iteration, so only each site's first
 //! is kept.
 
-use provscope_trace::merge::{Divergence, Kind};
+use provscope_trace::merge::{Divergence, Kind, Repeats};
 use provscope_trace::position::{Level, Node};
 use provscope_trace::program::Program;
 use rustc_hash::FxHashMap;
@@ -41,6 +41,7 @@ pub struct Spread {
 
 impl Spread {
     /// `at` is in the units of [`super::RankAlignment::length`].
+    #[inline]
     pub fn add(&mut self, at: u64) {
         let scale = (u64::BITS - at.leading_zeros()).saturating_sub(u128::BITS.ilog2());
         if scale > self.scale {
@@ -89,6 +90,27 @@ impl Counts {
             });
         site.count += 1;
         site.spread.add(divergence.blocks[0] + divergence.blocks[1]);
+    }
+
+    /// Counts more divergences at sites that are known.
+    #[inline]
+    pub fn repeat(&mut self, repeats: &Repeats) {
+        let Repeats {
+            iterations, length, ..
+        } = *repeats;
+        for Divergence {
+            kind, site, blocks, ..
+        } in &repeats.divergences
+        {
+            if let Some(site) = self.0.get_mut(&(*kind, *site)) {
+                site.count += iterations;
+                // Often enough to mark every bin.
+                let some = (0..iterations).step_by((iterations / 256 + 1) as usize);
+                for nth in some.chain([iterations - 1]) {
+                    site.spread.add(blocks[0] + blocks[1] + nth * length);
+                }
+            }
+        }
     }
 
     /// Takes over another's divergences, as the kind `as_kind` if one is given.

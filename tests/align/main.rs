@@ -2,6 +2,8 @@
 
 mod builds;
 mod cache;
+mod cases;
+mod counted;
 mod damage;
 mod deep;
 #[path = "../harness/mod.rs"]
@@ -10,4 +12,6 @@ mod model;
 mod navigator;
 mod polls;
 mod properties;
+mod recursion;
+mod repeats;
 mod synthetic;

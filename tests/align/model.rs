@@ -49,6 +49,38 @@ pub fn random_module(rng: &mut Rng) -> Module {
     )
 }
 
+/// Changes what another build may, and no function's shape: a line, callees, what is counted.
+pub fn rebuild(module: &mut Module, rng: &mut Rng) {
+    module.functions[0].location.line += 1;
+    for function in &mut module.functions {
+        for site in function.blocks.iter_mut().flat_map(|it| &mut it.calls) {
+            if matches!(site.callee, Callee::Known(FIRST_LEAF..)) && rng.u8(..4) == 0 {
+                site.callee = random_leaf(rng);
+            }
+        }
+        (function.loops.iter_mut()).for_each(|found| found.counted &= rng.u8(..8) > 0);
+    }
+}
+
+/// Edits about half of the functions. Their counted loops stay so.
+pub fn add_calls(module: &mut Module, rng: &mut Rng) {
+    for (function, index) in module.functions.iter_mut().zip(0..FUNCTIONS - 1) {
+        let callee = match index {
+            FIRST_LEAF.. => Callee::Known(index + 1),
+            _ => random_leaf(rng),
+        };
+        let block = rng.usize(..function.blocks.len());
+        if rng.bool() {
+            let added = synthetic::block(99, &[callee], Exit::Return).calls;
+            function.blocks[block].calls.extend(added);
+        }
+    }
+}
+
+fn random_leaf(rng: &mut Rng) -> Callee {
+    Callee::Known(rng.u32(FIRST_LEAF..FUNCTIONS))
+}
+
 fn random_function(rng: &mut Rng, index: u32) -> Function {
     let is_leaf = index >= FIRST_LEAF;
     let count = if is_leaf {
@@ -92,7 +124,7 @@ fn random_function(rng: &mut Rng, index: u32) -> Function {
         };
         let callee = |_| match rng.u32(..4) {
             0 => Callee::Indirect,
-            1 => Callee::Known(rng.u32(FIRST_LEAF..FUNCTIONS)),
+            1 => random_leaf(rng),
             _ => Callee::Known(rng.u32(index + 1..FUNCTIONS)),
         };
         synthetic::block(
@@ -136,6 +168,8 @@ fn can_count(function: &Function, found: &Loop, all: &[Loop]) -> bool {
 
 /// One run. Decisions follow from the position, so two runs agree except where `variant` strikes.
 pub struct Execution<'a> {
+    pub modules: &'a [Module],
+    /// Of the innermost frame. Only a callback can be in another.
     module: &'a Module,
     variant: u64,
     /// One decision in this many depends on the variant.
@@ -146,9 +180,10 @@ pub struct Execution<'a> {
 }
 
 impl<'a> Execution<'a> {
-    pub fn of(module: &'a Module, variant: u64, rarity: u64) -> Self {
+    pub fn of(modules: &'a [Module], variant: u64, rarity: u64) -> Self {
         let mut run = Self {
-            module,
+            modules,
+            module: &modules[0],
             variant,
             rarity,
             chain: Vec::new(),
@@ -285,7 +320,12 @@ impl<'a> Execution<'a> {
         };
         for nth in 0..callbacks as u64 {
             match self.pick((block, call, nth), FUNCTIONS as usize + 3) as u32 {
-                callee @ 1..FUNCTIONS => self.call(block, call, nth, callee, true),
+                callee @ 1..FUNCTIONS => {
+                    let module = &self.modules[self.pick((block, nth), self.modules.len())];
+                    let own = std::mem::replace(&mut self.module, module);
+                    self.call(block, call, nth, callee, true);
+                    self.module = own;
+                }
                 _ => {
                     token::push(
                         &mut self.tokens,

@@ -8,14 +8,15 @@ use provscope::align::{Alignment, Navigator, Presence, Sought, Step, Target};
 use provscope::progress::Progress;
 use provscope_trace::calls::Function;
 use provscope_trace::map::{Callee, Exit};
-use provscope_trace::merge::Merge;
+use provscope_trace::merge::{Merge, Trail};
 use provscope_trace::position::{self, Level, LevelKind, Node, Position};
 use provscope_trace::token;
 use provscope_trace::walk::{Walker, Watch};
 use rustc_hash::FxHashSet;
 
+use crate::cases::{align, for_each_case, position_of, walkers};
 use crate::deep::write_pair;
-use crate::properties::{align, for_each_case, walkers};
+use crate::properties::check_moves;
 use crate::synthetic::{block, function, module};
 
 /// Enough to tell an event of the merge from all others.
@@ -62,7 +63,7 @@ impl<'a> Check<'a> {
         let (mut merge, _) = Merge::start(walkers(self.alignment));
         while let Some(leader) = merge.leader() {
             if rng.u64(..rarity) == 0 {
-                self.samples.push((self.events.len(), leader.position()));
+                self.samples.push((self.events.len(), position_of(leader)));
             }
             self.events.push(Event {
                 presence: merge.presence(),
@@ -168,6 +169,12 @@ impl<'a> Check<'a> {
     }
 }
 
+/// The instruction that a call or iteration is at, given the levels inside it.
+fn node_at(inner: &[Level], event: Level) -> Node {
+    let callee = inner.iter().find(|level| level.kind == LevelKind::Frame);
+    callee.unwrap_or(&event).node
+}
+
 fn executed_in(mut walker: Walker, levels: &[Level]) -> FxHashSet<Node> {
     let mut nodes = FxHashSet::default();
     while walker.step() {
@@ -175,10 +182,7 @@ fn executed_in(mut walker: Walker, levels: &[Level]) -> FxHashSet<Node> {
         // From the innermost, which nearly always differs.
         let is_same = |(own, other): (&Level, &Level)| own.key == other.key;
         match split.filter(|(around, _)| around.iter().zip(levels).rev().all(is_same)) {
-            Some((_, inner)) => {
-                let callee = inner.iter().find(|level| level.kind == LevelKind::Frame);
-                nodes.insert(callee.copied().unwrap_or(walker.event()).node);
-            }
+            Some((_, inner)) => _ = nodes.insert(node_at(inner, walker.event())),
             None if nodes.is_empty() => {}
             None => break,
         }
@@ -186,46 +190,98 @@ fn executed_in(mut walker: Walker, levels: &[Level]) -> FxHashSet<Node> {
     nodes
 }
 
-#[test]
-fn the_navigator_lands_where_stepping_does() {
-    for_each_case(40, |case| Check::all(&case.alignment, 20, case.seed));
+/// These runs are too short for checkpoints of their own. One move in `rarity` gets one, and some
+/// are thinned out again.
+fn dense_checkpoints(alignment: &Alignment, rarity: u32, rng: &mut Rng) -> Trail {
+    let (mut merge, mut trail) = (Merge::start(walkers(alignment)).0, Trail::default());
+    while merge.leader().is_some() {
+        if rng.u32(..rarity) == 0 {
+            trail.extend_to(&mut merge);
+        }
+        merge.advance(rng.u64(1..20));
+    }
+    trail.extend_to(&mut merge);
+    (0..rng.u8(..3)).for_each(|_| trail.thin());
+    trail
 }
 
-/// Long enough for checkpoints, and deep enough for them to share parts of their stacks.
 #[test]
-fn it_does_so_from_stored_checkpoints_in_a_deep_recursion() {
-    let main = vec![
-        block(1, &[], Exit::Jump(1)),
-        block(2, &[Callee::Known(1)], Exit::Decide(vec![1, 2])),
-        block(3, &[], Exit::Return),
-    ];
-    let descend = vec![
-        block(10, &[], Exit::Decide(vec![1, 2])),
-        block(11, &[Callee::Known(1)], Exit::Jump(2)),
-        block(12, &[], Exit::Decide(vec![3, 4])),
-        block(13, &[], Exit::Jump(4)),
-        block(14, &[], Exit::Decide(vec![2, 5])),
-        block(15, &[], Exit::Return),
-    ];
-    let module = module(vec![
-        function("main", main, &[(1, 2, false)]),
-        function("descend", descend, &[(2, 5, false)]),
-    ]);
-    let directory = write_pair(&module, |side, tokens| {
-        let mut rng = Rng::with_seed(side);
-        for is_last in [false, false, true] {
-            let depth = rng.usize(700..800);
-            (0..=depth).for_each(|level| token::push_decision(tokens, (level == depth).into()));
-            for iteration in 1..=6 * (depth + 1) {
-                token::push_decision(tokens, rng.u32(..2));
-                token::push_decision(tokens, (iteration % 6 == 0).into());
+fn the_navigator_lands_where_stepping_does() {
+    for_each_case(60, |mut case| {
+        if case.rng.u8(..4) > 0 {
+            let trail = dense_checkpoints(&case.alignment, 3, &mut case.rng);
+            Arc::get_mut(&mut case.alignment).unwrap().ranks[0].checkpoints = Arc::new(trail);
+        }
+        Check::all(&case.alignment, 15, case.seed);
+    });
+}
+
+#[test]
+fn a_passage_has_all_that_stepping_executes() {
+    for_each_case(100, |mut case| {
+        let trail = dense_checkpoints(&case.alignment, 3, &mut case.rng);
+        for (side, mut walker) in walkers(&case.alignment).into_iter().enumerate() {
+            walker.step();
+            for (checkpoint, passages) in trail.checkpoints().iter().zip(trail.passages()) {
+                let end = checkpoint.walkers[side].position(&case.alignment.program);
+                let start = walker.state().clone();
+                while end != Some(position_of(&walker)[..].into()) && walker.step() {
+                    for depth in 1..=start.depth() {
+                        let Some(nodes) = passages[side].executed_at(depth) else {
+                            break;
+                        };
+                        let [then, now] = [&start, walker.state()].map(|state| {
+                            node_at(&state.stack()[depth..], state.event(walker.program()))
+                        });
+                        assert!(now == then || nodes.contains(&now), "seed {}", case.seed);
+                    }
+                }
             }
-            token::push_decision(tokens, is_last.into());
         }
     });
+}
+
+/// Deep enough for checkpoints to share parts of their stacks, and for walkers to leave those packed.
+#[test]
+fn it_does_so_from_stored_checkpoints_in_a_deep_recursion() {
+    const CALL: u32 = 0;
+    const RETURN: u32 = 1;
+    // `void main() { while (...) main(); }`
+    let blocks = vec![
+        block(1, &[], Exit::Jump(1)),
+        block(2, &[], Exit::Decide(vec![2, 3])),
+        block(3, &[Callee::Known(0)], Exit::Jump(1)),
+        block(4, &[], Exit::Return),
+    ];
+    let module = module(vec![function("main", blocks, &[(1, 3, false)])]);
+    let directory = write_pair(&module, |side, tokens| {
+        let mut rng = Rng::with_seed(side);
+        let mut decisions = Vec::new();
+        for rarity in [2, 20, 1000, 1000] {
+            let depth = rng.usize(400..1200);
+            decisions.extend(vec![CALL; depth]);
+            for _ in 0..depth {
+                decisions.extend([CALL, RETURN].repeat((rng.u32(..rarity) == 0).into()));
+                decisions.push(RETURN);
+            }
+        }
+        (decisions.into_iter().chain([RETURN])).for_each(|it| token::push_decision(tokens, it));
+    });
     let mut alignment = Arc::into_inner(align(directory.path())).unwrap();
+    let trail = dense_checkpoints(&alignment, 100, &mut Rng::with_seed(0));
+    assert!(trail.checkpoints().len() > 4);
+    alignment.ranks[0].checkpoints = Arc::new(trail);
     alignment.ranks =
         postcard::from_bytes(&postcard::to_stdvec(&alignment.ranks).unwrap()).unwrap();
-    assert!(alignment.ranks[0].divergences > 5000);
     Check::all(&alignment, 12, 0);
+    for seed in 0..4 {
+        check_moves(walkers(&alignment), &mut Rng::with_seed(seed), seed);
+    }
+    let ([mut walker, _], rank) = (walkers(&alignment), &alignment.ranks[0]);
+    for checkpoint in rank.checkpoints.checkpoints() {
+        walker.restore(&checkpoint.walkers[0]);
+        while walker.run_on(u64::MAX) {}
+        assert_eq!(walker.state().ended(), Some(&rank.endings[0]));
+        assert_eq!(walker.state().blocks(), rank.blocks.unwrap()[0]);
+    }
 }

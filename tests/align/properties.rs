@@ -1,103 +1,67 @@
 //! Each fast path against the plain one, and the plain one against the definition.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use provscope::align::{Alignment, Presence};
-use provscope::parse;
+use provscope::align::{Alignment, Groups, Kind, Navigator};
 use provscope::progress::Progress;
-use provscope_trace::calls::{Call, Function};
 use provscope_trace::follow::Follower;
-use provscope_trace::map::Module;
-use provscope_trace::merge::Merge;
-use provscope_trace::position;
+use provscope_trace::merge::{Divergence, Merge};
+use provscope_trace::position::{self, Level};
+use provscope_trace::stream::{Ending, Piece, Pieces};
 use provscope_trace::token;
 use provscope_trace::walk::{RootOrder, Walker};
 use tempfile::TempDir;
 
+use crate::cases::{Case, align, for_each_case, position_of, walkers};
 use crate::model::{Execution, Link, random_module};
 use crate::synthetic::write_rank;
 
-pub fn align(directory: &Path) -> Arc<Alignment> {
-    let progress = Progress::default();
-    let runs = parse::open_pair(
-        [&directory.join("a"), &directory.join("b")],
-        None,
-        &progress,
-    );
-    Arc::new(Alignment::new(runs.unwrap(), &progress).unwrap())
-}
+/// The stream of a process that was killed.
+struct Killed(Piece);
 
-pub fn walkers(alignment: &Alignment) -> [Walker; 2] {
-    alignment.runs.each_ref().map(|run| {
-        let blocks = run.rank(0).blocks.unwrap();
-        Walker::new(alignment.program.clone(), blocks, RootOrder::ByName)
-    })
-}
-
-pub struct Case<'a> {
-    pub seed: u64,
-    rng: Rng,
-    module: &'a Module,
-    runs: [Execution<'a>; 2],
-    pub alignment: Arc<Alignment>,
-}
-
-pub fn for_each_case(seeds: u64, check: impl Fn(Case)) {
-    let mut divergences = 0;
-    for seed in 0..seeds {
-        let mut rng = Rng::with_seed(seed);
-        let module = &random_module(&mut rng);
-        let rarity = rng.u64(2..40);
-        // In every third case the second run is of another build, in which only a line has moved.
-        let mut rebuilt = module.clone();
-        rebuilt.functions[0].location.line += u32::from(seed % 3 == 2);
-        let builds = [module, &rebuilt];
-        let runs = [0, 1].map(|side| Execution::of(builds[side], side as u64 + 1, rarity));
-        let directory = TempDir::new().unwrap();
-        for ((name, run), module) in ["a", "b"].into_iter().zip(&runs).zip(builds) {
-            let calls = run.mpi_calls().map(|_| Call::new(Function::Barrier));
-            write_rank(
-                &directory.path().join(name),
-                module,
-                [0, 1],
-                &run.tokens,
-                rng.usize(..200),
-                calls,
-            );
-        }
-        let alignment = align(directory.path());
-        divergences += alignment.ranks[0].divergences;
-        check(Case {
-            seed,
-            rng,
-            module,
-            runs,
-            alignment,
-        });
+impl Pieces for Killed {
+    fn piece(&self, offset: u64) -> Result<Option<Piece>, String> {
+        Ok((offset < self.end()).then(|| self.0.clone()))
     }
-    assert!(divergences > seeds, "the cases hardly diverge");
+
+    fn end(&self) -> u64 {
+        self.0.bytes.len() as u64
+    }
+
+    fn ending(&self) -> Option<&Ending> {
+        Some(&Ending::Killed)
+    }
+
+    fn name(&self) -> &str {
+        "a killed run"
+    }
+}
+
+pub fn killed_walker(alignment: &Alignment, tokens: &[u8]) -> Walker {
+    let bytes = Arc::new(tokens.to_vec());
+    let stream = Arc::new(Killed(Piece { offset: 0, bytes }));
+    Walker::new(alignment.program.clone(), stream, RootOrder::ByName)
 }
 
 impl Case<'_> {
-    fn merge(&self) -> Merge {
-        Merge::start(walkers(&self.alignment)).0
-    }
-
-    /// Every event of the merge, by single steps.
-    fn stepped(&self) -> Vec<(Presence, Vec<position::Level>, bool)> {
-        let mut merge = self.merge();
-        let mut steps = Vec::new();
-        while let Some(leader) = merge.leader() {
-            steps.push((merge.presence(), leader.position(), merge.step().is_some()));
+    /// Every divergence with its position, and the aligned blocks, by single steps.
+    fn stepped(&self) -> (Vec<(Divergence, Vec<Level>)>, u64) {
+        let (mut merge, _) = Merge::start(walkers(&self.alignment));
+        let mut divergences = Vec::new();
+        while merge.leader().is_some() {
+            divergences.extend(merge.step().map(|it| (it, merge.parted_at().to_vec())));
         }
-        steps
+        (divergences, merge.aligned())
     }
 
     /// The index in the second run of each of the first run's MPI calls.
     fn partners(&self) -> Vec<Option<u64>> {
+        if self.is_edited {
+            let calls = 0..self.runs[0].mpi_calls().count() as u64;
+            return Vec::from_iter(calls.map(|it| self.alignment.ranks[0].pairing.partner(0, it)));
+        }
         let second: HashMap<_, _> = self.runs[1].mpi_calls().zip(0..).collect();
         self.runs[0]
             .mpi_calls()
@@ -118,91 +82,150 @@ fn iterations(event: &[Link]) -> Vec<u64> {
     event.iter().filter_map(iteration).collect()
 }
 
+/// How many of the calls and loops around an event are still open at the next.
+fn still_open(event: &[Link], next: &[Link]) -> usize {
+    let is_same = |pair: &(&Link, &Link)| match pair {
+        (Link::Loop { header: own, .. }, Link::Loop { header: other, .. }) => own == other,
+        (own, other) => own == other,
+    };
+    let around = &event[..event.len() - 1];
+    around.iter().zip(next).take_while(is_same).count()
+}
+
 #[test]
-fn the_merge_finds_what_the_definition_does() {
+fn single_steps_find_what_the_definition_does() {
     for_each_case(150, |case| {
         let [first, second] = case.runs.each_ref().map(|run| &run.events);
-        let next_in_second: HashMap<_, _> = second
-            .iter()
-            .zip(1..)
-            .map(|(event, next)| (event, second.get(next)))
-            .collect();
+        let blocks = [first, second].map(|events| events.iter().filter(is_block).count() as u64);
+        let stepped_blocks = walkers(&case.alignment).map(|mut walker| {
+            while walker.step() {}
+            walker.state().blocks()
+        });
+        assert_eq!(stepped_blocks, blocks, "seed {}", case.seed);
+        if case.is_edited {
+            return;
+        }
+        let next_in_second: HashMap<_, _> = second.iter().zip(&second[1..]).collect();
         assert_eq!(
-            next_in_second.len(),
+            next_in_second.len() + 1,
             second.len(),
             "a position occurs twice"
         );
-        let parts = |(event, next): &(&Vec<Link>, usize)| {
-            next_in_second
-                .get(event)
-                .is_some_and(|other| *other != first.get(*next))
-        };
-        let expected: Vec<_> = first
-            .iter()
-            .zip(1..)
-            .filter(parts)
-            .map(|(event, _)| iterations(event))
+        let steps = first.iter().zip(&first[1..]);
+        let expected: Vec<_> = steps
+            .filter_map(|(event, next)| Some((event, [next, *next_in_second.get(event)?])))
+            .filter(|(_, next)| next[0] != next[1])
             .collect();
+        let aligned = (first.iter().filter(is_block)).filter(|it| next_in_second.contains_key(it));
 
-        let stepped = case.stepped();
-        let partings = stepped.iter().filter(|(_, _, parts)| *parts);
-        let found: Vec<Vec<u64>> = partings
-            .map(|(_, at, _)| position::iterations(at).collect())
-            .collect();
-        assert_eq!(found, expected, "seed {}", case.seed);
-
-        let rank = &case.alignment.ranks[0];
-        let aligned = first
-            .iter()
-            .filter(is_block)
-            .filter(|event| next_in_second.contains_key(event));
-        let blocks = [first, second].map(|events| events.iter().filter(is_block).count() as u64);
-        let counted: u64 = rank.sites.iter().map(|site| site.count).sum();
+        let (found, found_aligned) = case.stepped();
         assert_eq!(
-            (rank.blocks, rank.aligned, rank.divergences, counted),
-            (
-                Some(blocks),
-                aligned.count() as u64,
-                expected.len() as u64,
-                expected.len() as u64
-            ),
+            (found.len(), found_aligned),
+            (expected.len(), aligned.count() as u64),
             "seed {}",
             case.seed
         );
-        for site in &rank.sites {
-            let at: Vec<_> = position::iterations(&site.first.position).collect();
-            assert_eq!(
-                at, expected[site.first.ordinal as usize],
+        for ((divergence, at), (event, next)) in found.iter().zip(expected) {
+            assert!(
+                position::iterations(at).eq(iterations(event)),
+                "seed {}",
+                case.seed
+            );
+            let one_leaves = still_open(event, next[0]) != still_open(event, next[1]);
+            let decision = if one_leaves { Kind::Loop } else { Kind::Branch };
+            assert!(
+                [Kind::Call, decision].contains(&divergence.kind),
                 "seed {}",
                 case.seed
             );
         }
         for (partner, call) in case.partners().into_iter().zip(0..) {
-            assert_eq!(rank.pairing.partner(0, call), partner, "seed {}", case.seed);
+            let pairing = &case.alignment.ranks[0].pairing;
+            assert_eq!(pairing.partner(0, call), partner, "seed {}", case.seed);
         }
     });
 }
 
 #[test]
+fn the_alignment_counts_what_single_steps_find() {
+    for_each_case(200, |case| {
+        let ((divergences, aligned), rank) = (case.stepped(), &case.alignment.ranks[0]);
+        assert_eq!(
+            (rank.aligned, rank.divergences),
+            (aligned, divergences.len() as u64),
+            "seed {}",
+            case.seed
+        );
+        let mut sites: Groups<_, Vec<u64>> = Groups::default();
+        for ((divergence, _), ordinal) in divergences.iter().zip(0..) {
+            sites
+                .entry((divergence.kind, Some(divergence.site)))
+                .or_default()
+                .push(ordinal);
+        }
+        assert_eq!(rank.sites.len(), sites.len(), "seed {}", case.seed);
+        let mut navigator = Navigator::new(&case.alignment, 0).unwrap();
+        for (site, (key, ordinals)) in rank.sites.iter().zip(sites) {
+            let (_, first) = &divergences[ordinals[0] as usize];
+            assert_eq!(
+                ((site.kind, site.nodes), site.count, &site.first.position),
+                (key, ordinals.len() as u64, first),
+                "seed {}",
+                case.seed
+            );
+            let found = navigator.ordinals(site, &Progress::default()).unwrap();
+            let found = (0..rank.divergences).filter(|it| found.contains(*it));
+            assert!(found.eq(ordinals), "seed {}", case.seed);
+        }
+    });
+}
+
+/// Moves through a whole merge, and now and then saves and restores it.
+pub fn check_moves(walkers: [Walker; 2], rng: &mut Rng, seed: u64) {
+    let program = walkers[0].program().clone();
+    let facts = |merge: &Merge| {
+        let blocks = [0, 1].map(|side| merge.walker(side).state().blocks());
+        (
+            merge.presence(),
+            blocks,
+            merge.aligned(),
+            merge.divergences(),
+        )
+    };
+    let position = |merge: &mut Merge| {
+        let leader = merge.presence().leader()?;
+        Some(
+            merge.snapshot().walkers[leader]
+                .position(&program)?
+                .to_vec(),
+        )
+    };
+    let [mut fast, mut plain] = [walkers.clone(), walkers].map(|it| Merge::start(it).0);
+    while fast.leader().is_some() {
+        if rng.u8(..64) == 0 {
+            let here = fast.snapshot();
+            fast.restore(&here);
+        }
+        fast.advance([rng.u64(1..30), u64::MAX][usize::from(rng.u8(..8) == 0)]);
+        let goal = position(&mut fast);
+        while (plain.leader())
+            .is_some_and(|it| plain.length() < fast.length() || Some(position_of(it)) != goal)
+        {
+            plain.step();
+        }
+        assert_eq!(facts(&fast), facts(&plain), "seed {seed}");
+    }
+}
+
+#[test]
 fn fast_moves_of_any_length_end_in_a_state_that_stepping_reaches() {
-    for_each_case(150, |mut case| {
-        let (mut fast, mut plain) = (case.merge(), case.merge());
-        let facts = |merge: &Merge| {
-            let blocks = [0, 1].map(|side| merge.walker(side).state().blocks());
-            (
-                merge.presence(),
-                blocks,
-                merge.aligned(),
-                merge.divergences(),
-            )
-        };
-        let position = |merge: &Merge| merge.leader().map(Walker::position);
-        while fast.leader().is_some() {
-            fast.advance([case.rng.u64(1..30), u64::MAX][usize::from(case.rng.u8(..8) == 0)]);
-            while plain.leader().is_some() && position(&plain) != position(&fast) {
-                plain.step();
-            }
-            assert_eq!(facts(&fast), facts(&plain), "seed {}", case.seed);
+    for_each_case(200, |mut case| {
+        let killed = case.runs.each_ref().map(|run| {
+            let reached = &run.tokens[..case.rng.usize(8..=run.tokens.len())];
+            killed_walker(&case.alignment, &reached[..token::whole_prefix(reached)])
+        });
+        for walkers in [walkers(&case.alignment), killed] {
+            check_moves(walkers, &mut case.rng, case.seed);
         }
     });
 }
@@ -213,7 +236,9 @@ fn a_live_run_finds_the_originals_call_at_its_position() {
         let original = &case.alignment.runs[1];
         let modules = original.modules.clone();
         let mut follower = Follower::new(original.rank(0).blocks.unwrap(), Box::new(|| modules));
-        follower.add_module(case.module.encode().leak());
+        for module in case.runs[0].modules {
+            follower.add_module(module.encode().leak());
+        }
         let tokens = &case.runs[0].tokens;
         let (mut fed, mut at, mut found) = (0, 0, Vec::new());
         while let Some(&tag) = tokens.get(at) {
@@ -235,7 +260,7 @@ fn random_tokens_end_in_damage_or_a_divergence_but_no_panic() {
     for seed in 0..200 {
         let mut rng = Rng::with_seed(seed);
         let module = random_module(&mut rng);
-        let mut tokens = Execution::of(&module, 0, 1).tokens;
+        let mut tokens = Execution::of(std::slice::from_ref(&module), 0, 1).tokens;
         let directory = TempDir::new().unwrap();
         write_rank(
             &directory.path().join("a"),
@@ -262,7 +287,7 @@ fn random_tokens_end_in_damage_or_a_divergence_but_no_panic() {
             [],
         );
         let rank = &align(directory.path()).ranks[0];
-        let damaged = matches!(rank.endings[1], provscope_trace::stream::Ending::Broken(_));
+        let damaged = matches!(rank.endings[1], Ending::Broken(_));
         assert!(
             damaged
                 || rank.divergences > 0

@@ -68,22 +68,38 @@ pub fn function_id(module: &Module, index: u32) -> u64 {
 pub fn write_rank(
     run: &Path,
     module: &Module,
+    rank_and_size: [u32; 2],
+    tokens: &[u8],
+    chunk_len: usize,
+    calls: impl IntoIterator<Item = Call>,
+) {
+    let modules = std::slice::from_ref(module);
+    write_linked_rank(run, modules, rank_and_size, tokens, chunk_len, calls);
+}
+
+/// The same, for a program of any number of modules.
+pub fn write_linked_rank(
+    run: &Path,
+    modules: &[Module],
     [rank, size]: [u32; 2],
     mut tokens: &[u8],
     chunk_len: usize,
     calls: impl IntoIterator<Item = Call>,
 ) {
-    let encoded = module.encode();
-    let hash = map::module_hash(&encoded);
     let directory = layout::rank(run, rank);
     Manifest::new(vec!["made-up".into()]).create(run).unwrap();
     fs::create_dir_all(&directory).unwrap();
     fs::create_dir_all(layout::maps(run)).unwrap();
-    fs::write(layout::map(run, hash), encoded).unwrap();
+    let write_map = |module: &Module| {
+        let encoded = module.encode();
+        let hash = map::module_hash(&encoded);
+        fs::write(layout::map(run, hash), encoded).unwrap();
+        hash
+    };
     let info = RankInfo {
         rank,
         size,
-        modules: vec![hash],
+        modules: modules.iter().map(write_map).collect(),
         end: End::Exited(0),
         ..RankInfo::default()
     };

@@ -171,7 +171,7 @@ impl Apart {
         while original.state().ended().is_none() {
             common = common.min(original.take_untouched());
             match merge::order(original, live, &mut common) {
-                Ordering::Less => merge::catch_up(original, live.level(common), common, u64::MAX),
+                Ordering::Less => merge::catch_up(original, live.key(common), common, u64::MAX),
                 Ordering::Equal => return Some(original),
                 Ordering::Greater => break,
             };

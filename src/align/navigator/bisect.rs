@@ -32,7 +32,7 @@ impl Navigator {
         if reached(&best) {
             return false;
         }
-        let (mut effort, mut overshot) = (1, false);
+        let (mut effort, mut too_far) = (1, u64::MAX);
         loop {
             spend(&mut self.merge, effort);
             let now = self.merge.snapshot();
@@ -41,25 +41,27 @@ impl Navigator {
                 if effort == 1 {
                     return true;
                 }
-                (effort, overshot) = (effort / 2, true);
+                (effort, too_far) = (effort / 2, too_far.min(now.length()));
                 continue;
             }
             if effort >= REMEMBERED_EFFORT {
                 self.remembered.truncate(MAX_REMEMBERED - 1);
                 self.remembered.push_front(now.clone());
             }
-            best = now;
-            effort = match overshot {
-                true => (effort / 2).max(1),
-                false => (effort * 2).min(most_effort),
+            // A large move may pass whole iterations where two of half its size only walk.
+            let (gained, left) = (now.length() - best.length(), too_far - now.length());
+            effort = match left / 4 > gained {
+                true => (effort * 2).min(most_effort),
+                false => (effort / 2).max(1),
             };
+            best = now;
         }
     }
 
     /// The latest snapshot that has not `reached`, or else the start; and the effort for the
     /// largest moves from there.
     fn nearest_before(&mut self, reached: impl Fn(&Snapshot) -> bool) -> (Snapshot, u64) {
-        let all = &self.checkpoints.0;
+        let all = self.checkpoints.checkpoints();
         let (before, after) = all.split_at(all.partition_point(|at| !reached(at)));
         let checkpoint = before.last().unwrap_or(&self.start);
         let limit = after.first().map_or(0, Snapshot::length);
@@ -73,20 +75,16 @@ impl Navigator {
     }
 }
 
-/// The blocks that the two runs together have executed.
-pub(super) fn length(merge: &Merge) -> u64 {
-    merge.walker(0).state().blocks() + merge.walker(1).state().blocks()
-}
-
 /// Moves on by about `effort` blocks' worth of work: at 1, by exactly one event.
 fn spend(merge: &mut Merge, effort: u64) {
     if effort < BLOCKS_PER_MOVE {
         return (0..effort).for_each(|_| _ = merge.step());
     }
-    let goal = length(merge) + effort;
+    let goal = merge.length() + effort;
     for _ in 0..effort / BLOCKS_PER_MOVE {
-        let left = goal.saturating_sub(length(merge));
-        if left == 0 || merge.leader().is_none() {
+        let left = goal.saturating_sub(merge.length());
+        // What is left after whole iterations may be small, and still long to walk.
+        if left <= effort / PARTS || merge.leader().is_none() {
             break;
         }
         merge.advance(left.div_ceil(2));

@@ -2,11 +2,12 @@
 //! callees not.
 //!
 //! That may take a long walk, so it is done a slice at a time. The walkers stop only for what they
-//! have not seen yet, and pass long calls by checkpoints.
+//! have not seen yet. They go from checkpoint to checkpoint through long calls, and wherever the
+//! first pass has noted that nothing new is executed.
 
 use std::time::Instant;
 
-use provscope_trace::merge::Snapshot;
+use provscope_trace::merge::{Passage, Snapshot, Trail};
 use provscope_trace::position::{Level, LevelKind, Node, Position};
 use provscope_trace::program::Program;
 use provscope_trace::walk::{self, Walker, Watch};
@@ -45,7 +46,7 @@ impl Navigator {
 
     /// Makes at least one move in each run, and more until the deadline.
     pub fn cover(&mut self, coverage: &mut Coverage, deadline: Instant) {
-        let checkpoints = &self.checkpoints.0;
+        let checkpoints = &*self.checkpoints;
         let go_on = |walk: &mut Option<Walk>, walker: &mut Walker, nodes: &mut FxHashSet<Node>| {
             walk.take_if(|walk| !walk.go_on(walker, checkpoints, nodes, deadline));
         };
@@ -75,8 +76,10 @@ impl Walk {
         let own = at.stack().prefix(levels.len());
         let loops = own.outwards().position(|it| it.kind == LevelKind::Frame)?;
         let mut signature: Vec<_> = own.outwards().take(loops + 2).collect();
-        let blocks = program.blocks(signature[loops].function);
-        let nodes = blocks.flat_map(|(start, block)| start.0..=start.0 + block.calls.len() as u32);
+        let function = signature[loops].function;
+        let hidden = u32::from(program.is_changed(function));
+        let nodes = (program.blocks(function))
+            .flat_map(|(start, block)| start.0 + hidden..=start.0 + block.calls.len() as u32);
         signature.reverse();
         Some(Self {
             side,
@@ -91,15 +94,15 @@ impl Walk {
     fn go_on(
         &mut self,
         walker: &mut Walker,
-        checkpoints: &[Snapshot],
+        checkpoints: &Trail,
         nodes: &mut FxHashSet<Node>,
         deadline: Instant,
     ) -> bool {
         walker.restore(&self.at);
         loop {
             nodes.insert(self.move_on(walker, checkpoints));
-            let around = walker.state().stack().get(..self.depth);
-            let is_inside = around.is_some_and(|it| it.ends_with(&self.signature));
+            let around = walker.stack_from(self.depth - self.signature.len());
+            let is_inside = around.starts_with(&self.signature);
             if !is_inside || walker.state().ended().is_some() {
                 return false;
             }
@@ -111,19 +114,38 @@ impl Walk {
     }
 
     /// Gives the instruction that the walker was at, or under.
-    fn move_on(&mut self, walker: &mut Walker, checkpoints: &[Snapshot]) -> Node {
-        let inner = &walker.state().stack()[self.depth..];
-        let Some(loops) = inner.iter().position(|it| it.kind == LevelKind::Frame) else {
-            let node = walker.event().node;
-            self.unseen.remove(node);
-            walker.run_to(&self.unseen, self.depth, u64::MAX);
-            return node;
-        };
-        let (node, callee) = (inner[loops].node, self.depth + loops);
+    fn move_on(&mut self, walker: &mut Walker, checkpoints: &Trail) -> Node {
+        let inner = walker.stack_from(self.depth);
+        let loops = inner.iter().position(|it| it.kind == LevelKind::Frame);
+        let callee = loops.map(|loops| inner[loops]);
+        let node = callee.unwrap_or(walker.event()).node;
         self.unseen.remove(node);
-        self.pass_checkpoints(walker, checkpoints, callee);
-        walker.leave(callee, false, u64::MAX);
+        if let Some(checkpoint) = self.last_with_nothing_new(walker, checkpoints) {
+            walker.restore(checkpoint);
+        } else if let Some(loops) = loops {
+            self.pass_checkpoints(walker, checkpoints.checkpoints(), self.depth + loops);
+            walker.leave(self.depth + loops, false, u64::MAX);
+        } else {
+            walker.run_to(&self.unseen, self.depth, u64::MAX);
+        }
         node
+    }
+
+    /// The last checkpoint ahead up to which the run stays inside and executes nothing unseen.
+    fn last_with_nothing_new<'a>(
+        &self,
+        walker: &Walker,
+        trail: &'a Trail,
+    ) -> Option<&'a walk::Snapshot> {
+        let (all, now) = (trail.checkpoints(), walker.state().blocks());
+        let behind = all.partition_point(|it| it.walkers[self.side].blocks() < now);
+        let is_dull = |passages: &[Passage; 2]| {
+            let nodes = passages[self.side].executed_at(self.depth);
+            nodes.is_some_and(|nodes| !nodes.iter().any(|node| self.unseen.contains(*node)))
+        };
+        let ahead = all[behind..].iter().zip(&trail.passages()[behind..]);
+        let (last, _) = ahead.take_while(|(_, passages)| is_dull(passages)).last()?;
+        Some(&last.walkers[self.side]).filter(|last| last.blocks() > now)
     }
 
     /// Goes to the last checkpoint that is still in the walker's frame at `depth`.

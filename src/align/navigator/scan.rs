@@ -3,8 +3,10 @@
 //! A search needs no alignment, so each run is walked by itself, on a core of its own, from one
 //! checkpoint to the next.
 
+use std::ops::Range;
+
 use provscope_trace::calls::Function;
-use provscope_trace::merge::Snapshot;
+use provscope_trace::merge::{Divergence, Snapshot};
 use provscope_trace::position::{Level, LevelKind, Position};
 use provscope_trace::walk::{self, Walker, Watch};
 
@@ -52,17 +54,29 @@ impl Navigator {
             progress.begin("finding the site's divergences", missing);
             self.go_to_first(|at| at.divergences > site.first.ordinal);
         }
+        let is_own = |it: &Divergence| (it.kind, Some(it.site)) == (site.kind, site.nodes);
         while missing > 0 && self.merge.leader().is_some() {
-            let ordinal = self.merge.divergences();
-            let found = self.merge.advance(u64::MAX).is_some_and(|divergence| {
-                (divergence.kind, Some(divergence.site)) == (site.kind, site.nodes)
-                    && !self.polls.contains(ordinal)
-            });
-            if found {
-                ordinals.push_one(ordinal);
-                missing -= 1;
+            let first = self.merge.divergences();
+            let divergence = self.merge.advance(u64::MAX);
+            let passed = first..self.merge.divergences();
+            let cycle = match &divergence {
+                Some(divergence) => std::slice::from_ref(divergence),
+                None => &self.merge.repeats().divergences,
+            };
+            let mut note = |found: Range<u64>| {
+                let count = found.end - found.start;
+                missing = missing.saturating_sub(count);
+                ordinals.push(found);
+                progress.advance(count)
+            };
+            if self.polls.contains(first) || !cycle.iter().any(is_own) {
+                progress.advance(0)?;
+            } else if cycle.iter().all(is_own) {
+                note(passed)?;
+            } else {
+                let mut own = passed.zip(cycle.iter().cycle()).filter(|it| is_own(it.1));
+                own.try_for_each(|(ordinal, _)| note(ordinal..ordinal + 1))?;
             }
-            progress.advance(found.into())?;
         }
         Ok(ordinals)
     }
@@ -76,7 +90,7 @@ impl Navigator {
     ) -> Result<Option<Step>, Cancelled> {
         let start = self.snapshot_at(target);
         let checkpoints = self.checkpoints.clone();
-        let later = &checkpoints.0[self.checkpoints_before(target)..];
+        let later = &checkpoints.checkpoints()[self.checkpoints_before(target)..];
         progress.begin(
             "searching",
             later.last().map_or(0, |end| end.length() - start.length()),
@@ -101,7 +115,7 @@ impl Navigator {
         let (start, end) = (self.start.clone(), self.snapshot_at(target));
         progress.begin("searching", end.length());
         let checkpoints = self.checkpoints.clone();
-        let earlier = &checkpoints.0[..self.checkpoints_before(target)];
+        let earlier = &checkpoints.checkpoints()[..self.checkpoints_before(target)];
         let mut to = &end;
         for from in earlier.iter().rev().chain([&start]) {
             if self.go_to_first_match(sought, [from, to]) {
@@ -132,7 +146,7 @@ impl Navigator {
         loop {
             let middle = found.length().midpoint(to.length());
             self.go_to_last_before(|at| at.length() >= middle);
-            let is_all_that_is_left = super::bisect::length(&self.merge) <= found.length();
+            let is_all_that_is_left = self.merge.length() <= found.length();
             if is_all_that_is_left {
                 self.merge.restore(&found);
                 self.merge.step();
@@ -154,6 +168,7 @@ impl Navigator {
     }
 
     fn checkpoints_before(&self, target: &Target) -> usize {
-        (self.checkpoints.0).partition_point(|at| !target.is_passed_by(at, &self.program))
+        (self.checkpoints.checkpoints())
+            .partition_point(|at| !target.is_passed_by(at, &self.program))
     }
 }

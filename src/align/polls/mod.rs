@@ -60,10 +60,13 @@ impl Classifier {
     }
 
     /// Takes the merge after each move, with the divergence that the move gave.
+    #[inline]
     pub fn observe(&mut self, merge: &Merge, divergence: Option<Divergence>) {
         if let Some(divergence) = divergence {
             self.count(&divergence, merge.divergences() - 1, merge.parted_at());
         }
+        // A counted loop holds no poll, so none of these is noise.
+        self.counts.repeat(merge.repeats());
         let stack = merge
             .leader()
             .map_or(&[][..], |leader| leader.state().stack());

@@ -6,10 +6,14 @@ use crate::program::{ROOT, Spot};
 
 impl Merge {
     /// The kind and site of the divergence that the step from `events` has just met, and the run
-    /// whose instruction that is.
-    pub(super) fn explain(&self, events: [Level; 2]) -> (Kind, [Node; 2], usize) {
+    /// whose instruction that is. `open` is how many levels each run has not left in that step.
+    pub(super) fn explain(
+        &self,
+        events: &[Level; 2],
+        open: [usize; 2],
+    ) -> (Kind, [Node; 2], usize) {
         let program = self.walkers[0].program();
-        let causes = [0, 1].map(|side| self.walkers[side].cause());
+        let causes = [self.walkers[0].cause(), self.walkers[1].cause()];
         let stopped =
             |side: usize| self.walkers[side].state().ended().is_some() || causes[side].cut;
         // A step stays within one block, so of two instructions the earlier is where they parted.
@@ -19,7 +23,10 @@ impl Merge {
             (_, true) => 1,
             _ => usize::from(point(1) < point(0)),
         };
-        let place = |side: usize| self.place(side, causes[side].node, events[side]);
+        let place = |side: usize| match causes[side].node {
+            ROOT => self.root_place(side, &events[side]),
+            node => node,
+        };
         let mut site = [place(0), place(1)];
         if site[0] != site[1]
             && let Some(other) = program.spot(site[1 - decider])
@@ -31,7 +38,7 @@ impl Merge {
             Kind::End
         } else if program.is_call(causes[decider].node) {
             Kind::Call
-        } else if self.loops_kept(0) != self.loops_kept(1) {
+        } else if open[0] != open[1] {
             Kind::Loop
         } else {
             Kind::Branch
@@ -42,7 +49,9 @@ impl Merge {
     /// In a changed function the last aligned event may be many iterations back, since blocks are
     /// no events there. The call that one run alone makes says better where they parted.
     pub(super) fn move_parting_to_call(&mut self, side: usize) {
-        let walker = &self.walkers[side];
+        let (walker, Some(parted)) = (&self.walkers[side], &mut self.parted) else {
+            return;
+        };
         let (program, call) = (walker.program(), walker.cause().node);
         let depth = walker
             .state()
@@ -51,36 +60,21 @@ impl Merge {
             .saturating_sub((walker.event().kind == LevelKind::Block).into());
         let in_changed = |spot: Spot| program.is_changed(spot.function_index);
         if walker.level(depth).node == call && program.spot(call).is_some_and(in_changed) {
-            self.still_current = self.still_current.min(self.common).min(depth);
-            self.parted_at.truncate(self.still_current);
-            self.parted_at
-                .extend((self.still_current..=depth).map(|depth| walker.level(depth)));
+            parted.still_current = parted.still_current.min(self.common).min(depth);
+            parted.at.truncate(parted.still_current);
+            (parted.at).extend((parted.still_current..=depth).map(|depth| walker.level(depth)));
             // The last level names the call, and is no frame around it.
-            self.parted_at[depth].kind = LevelKind::Foreign;
+            parted.at[depth].kind = LevelKind::Foreign;
         }
     }
 
-    /// `node`, or if that is the root, the function that has just ended or begun.
-    fn place(&self, side: usize, node: Node, event: Level) -> Node {
-        if node != ROOT {
-            return node;
-        }
+    /// The function that has just ended or begun, where no traced code called it.
+    fn root_place(&self, side: usize, event: &Level) -> Node {
         let roots = [side, 1 - side].map(|side| self.walkers[side].level(0));
         let is_frame = |level: &Level| matches!(level.kind, LevelKind::Frame | LevelKind::Return);
-        let frame = [event].into_iter().chain(roots).find(is_frame);
-        frame.map_or(node, |frame| {
+        let frame = [*event].into_iter().chain(roots).find(is_frame);
+        frame.map_or(ROOT, |frame| {
             self.walkers[side].program().entry(frame.function)
         })
-    }
-
-    /// How deep into the parting position a run still is, whatever the iterations.
-    fn loops_kept(&self, side: usize) -> usize {
-        let start = self.common.min(self.parted_at.len() - 1).saturating_sub(1);
-        let now = self.walkers[side].state().stack().iter().skip(start);
-        let same = now.zip(&self.parted_at[start..self.parted_at.len() - 1]);
-        start
-            + same
-                .take_while(|(now, then)| now.key.point == then.key.point)
-                .count()
     }
 }

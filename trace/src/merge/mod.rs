@@ -6,17 +6,21 @@
 //! slide a loop's iterations against each other to hide the very branch that is being looked for.
 
 mod explain;
+mod repeats;
 mod snapshot;
+mod trail;
 
 use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use crate::position::{Level, LevelKind, Node};
+use crate::position::{Key, Level, LevelKind, Node};
 use crate::stream::Ending;
-use crate::walk::{EqualBytes, Walker};
+use crate::walk::{Stride, Walker};
 
-pub use snapshot::{Snapshot, Trail};
+pub use repeats::Repeats;
+pub use snapshot::Snapshot;
+pub use trail::{Passage, Trail};
 
 /// Which runs have the current event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,6 +57,7 @@ pub struct Divergence {
 
 impl Presence {
     /// A run that has the event.
+    #[inline]
     pub fn leader(self) -> Option<usize> {
         match self {
             Self::Both => Some(0),
@@ -73,13 +78,27 @@ pub struct Merge {
     divergences: u64,
     /// How many outer levels the two positions share.
     common: usize,
-    /// The latest aligned position that was stepped from, and how much of it is still current.
-    parted_at: Vec<Level>,
+    parted: Option<Parted>,
+    stride: Stride,
+    repeats: Repeats,
+}
+
+/// The latest aligned position that was stepped from.
+#[derive(Default)]
+struct Parted {
+    at: Vec<Level>,
+    /// How many of its outer levels the first run is still in.
     still_current: usize,
-    equal: EqualBytes,
-    /// The unaligned blocks of each run and the divergences, and since how many aligned blocks
-    /// they are known to have been so.
-    steady: ([u64; 3], u64),
+}
+
+impl Parted {
+    #[inline]
+    fn follow(&mut self, stack: &[Level], event: Level) {
+        self.at.truncate(self.still_current);
+        self.at.extend_from_slice(&stack[self.at.len()..]);
+        self.at.push(event);
+        self.still_current = stack.len();
+    }
 }
 
 impl Merge {
@@ -91,24 +110,26 @@ impl Merge {
             aligned: 0,
             divergences: 0,
             common: 0,
-            parted_at: Vec::new(),
-            still_current: 0,
-            equal: EqualBytes::default(),
-            steady: Default::default(),
+            parted: Some(Parted::default()),
+            stride: Stride::default(),
+            repeats: Repeats::default(),
         };
-        let divergence = merge.step_both([Level::default(); 2]);
+        let divergence = merge.step_both(&[Level::default(); 2]);
         (merge, divergence)
     }
 
+    #[inline]
     pub fn walker(&self, side: usize) -> &Walker {
         &self.walkers[side]
     }
 
+    #[inline]
     pub fn presence(&self) -> Presence {
         self.presence
     }
 
     /// A walker that stands on the current event.
+    #[inline]
     pub fn leader(&self) -> Option<&Walker> {
         self.presence.leader().map(|side| &self.walkers[side])
     }
@@ -117,27 +138,32 @@ impl Merge {
         self.aligned
     }
 
+    /// The blocks that the two runs together have executed.
+    pub fn length(&self) -> u64 {
+        self.walkers.iter().map(|it| it.state().blocks()).sum()
+    }
+
+    #[inline]
     pub fn divergences(&self) -> u64 {
         self.divergences
     }
 
-    /// The position of the divergence that the last move gave.
+    /// The position of the divergence that the last move gave. Empty in a merge that was ever
+    /// restored, since it takes a copy of the whole stack.
+    #[inline]
     pub fn parted_at(&self) -> &[Level] {
-        &self.parted_at
+        self.parted.as_ref().map_or(&[], |parted| &parted.at)
     }
 
     /// Goes to the next event of either run.
     pub fn step(&mut self) -> Option<Divergence> {
         match self.presence {
             Presence::Both => {
-                let events = [0, 1].map(|side| self.walkers[side].event());
-                let stack = self.walkers[0].state().stack();
-                self.parted_at.truncate(self.still_current);
-                self.parted_at
-                    .extend_from_slice(&stack[self.parted_at.len()..]);
-                self.parted_at.push(events[0]);
-                self.still_current = stack.len();
-                return self.step_both(events);
+                let events = [self.walkers[0].event(), self.walkers[1].event()];
+                if let Some(parted) = &mut self.parted {
+                    parted.follow(self.walkers[0].state().stack(), events[0]);
+                }
+                return self.step_both(&events);
             }
             Presence::Only(side) => _ = self.walkers[side].step(),
             Presence::Neither => return None,
@@ -147,20 +173,15 @@ impl Merge {
     }
 
     /// Goes at least one event and at most about `budget` blocks on. It stops on every MPI call,
-    /// after every divergence and where the runs rejoin.
+    /// after every divergence and where the runs rejoin, but for [`Merge::repeats`].
     pub fn advance(&mut self, budget: u64) -> Option<Divergence> {
+        self.repeats.divergences.clear();
+        if (self.presence == Presence::Both && self.stride(budget)) || self.pass_iterations(budget)
+        {
+            return None;
+        }
         match self.presence {
-            Presence::Both => {
-                let [first, second] = &mut self.walkers;
-                let blocks = first.state().blocks();
-                let moved = first.stride(second, &mut self.equal, budget);
-                self.aligned += first.state().blocks() - blocks;
-                self.compare();
-                if moved || self.presence != Presence::Both || self.skip_in_two_builds(budget) {
-                    return None;
-                }
-                return self.step();
-            }
+            Presence::Both => return self.step(),
             Presence::Only(side) if self.walkers[1 - side].state().ended().is_some() => {
                 self.walkers[side].run_on(budget);
             }
@@ -171,7 +192,7 @@ impl Merge {
                 } else {
                     (second, first)
                 };
-                catch_up(behind, ahead.level(self.common), self.common, budget);
+                catch_up(behind, ahead.key(self.common), self.common, budget);
             }
             Presence::Neither => return None,
         }
@@ -179,36 +200,27 @@ impl Merge {
         None
     }
 
-    /// Two builds of a function share no instructions, so no stride is made in it. But all
-    /// iterations of a counted loop are alike: once a whole one was aligned, so are the rest.
-    fn skip_in_two_builds(&mut self, budget: u64) -> bool {
+    /// Says whether that came to another event.
+    #[inline]
+    fn stride(&mut self, budget: u64) -> bool {
         let [first, second] = &mut self.walkers;
-        let Some(weight) =
-            (first.repeated_blocks()).filter(|it| second.repeated_blocks() == Some(*it))
-        else {
-            return false;
-        };
-        let blocks = [first.state().blocks(), second.state().blocks()];
-        let misfits = [
-            blocks[0] - self.aligned,
-            blocks[1] - self.aligned,
-            self.divergences,
-        ];
-        if self.steady.0 != misfits || self.steady.1 > self.aligned {
-            self.steady = (misfits, self.aligned);
-        }
-        if self.aligned - self.steady.1 <= weight || !first.skip_with(second, budget) {
+        if !first.can_stride_with(second) {
             return false;
         }
-        self.aligned += first.state().blocks() - blocks[0];
+        let blocks = first.state().blocks();
+        let moved = first.stride(second, &mut self.stride, budget);
+        self.aligned += first.state().blocks() - blocks;
         self.compare();
-        true
+        moved || self.presence != Presence::Both
     }
 
-    fn step_both(&mut self, events: [Level; 2]) -> Option<Divergence> {
-        let calls = [0, 1].map(|side| self.walkers[side].state().calls());
-        let blocks = [0, 1].map(|side| self.walkers[side].state().blocks());
-        self.walkers.iter_mut().for_each(|walker| _ = walker.step());
+    fn step_both(&mut self, events: &[Level; 2]) -> Option<Divergence> {
+        let [first, second] = &mut self.walkers;
+        let calls = [first.state().calls(), second.state().calls()];
+        let blocks = [first.state().blocks(), second.state().blocks()];
+        first.step();
+        second.step();
+        let open = [first.still_open(), second.still_open()];
         self.arrive();
         // Where a record is lost, nothing is known about where its run went.
         let lost = |walker: &Walker| matches!(walker.state().ended(), Some(Ending::Broken(_)));
@@ -216,7 +228,7 @@ impl Merge {
             return None;
         }
         self.divergences += 1;
-        let (kind, site, decider) = self.explain(events);
+        let (kind, site, decider) = self.explain(events, open);
         if kind == Kind::Call {
             self.move_parting_to_call(decider);
         }
@@ -228,17 +240,23 @@ impl Merge {
         })
     }
 
+    #[inline]
     fn arrive(&mut self) {
         self.compare();
-        let block = self.walkers[0].event().kind == LevelKind::Block;
-        self.aligned += u64::from(block && self.presence == Presence::Both);
+        if self.presence == Presence::Both {
+            self.aligned += u64::from(self.walkers[0].event().kind == LevelKind::Block);
+        }
     }
 
     fn compare(&mut self) {
         let [first, second] = &mut self.walkers;
         let untouched = [first.take_untouched(), second.take_untouched()];
-        self.still_current = self.still_current.min(untouched[0]);
+        if let Some(parted) = &mut self.parted {
+            parted.still_current = parted.still_current.min(untouched[0]);
+        }
         self.common = self.common.min(untouched[0]).min(untouched[1]);
+        first.reach(self.common);
+        second.reach(self.common);
         self.presence = match (first.state().ended(), second.state().ended()) {
             (Some(_), Some(_)) => Presence::Neither,
             (None, Some(_)) => Presence::Only(0),
@@ -254,10 +272,11 @@ impl Merge {
 
 /// Orders two walkers' positions, given that they share `common` levels, and raises that to how
 /// many they do share.
+#[inline(always)]
 pub(crate) fn order(first: &Walker, second: &Walker, common: &mut usize) -> Ordering {
-    let depths = [first, second].map(|walker| walker.state().stack().len());
+    let depths = [first.state().depth(), second.state().depth()];
     loop {
-        let order = first.level(*common).key.cmp(&second.level(*common).key);
+        let order = first.key(*common).cmp(&second.key(*common));
         if order.is_ne() || *common >= depths[0].min(depths[1]) {
             return order.then(depths[0].cmp(&depths[1]));
         }
@@ -266,7 +285,8 @@ pub(crate) fn order(first: &Walker, second: &Walker, common: &mut usize) -> Orde
 }
 
 /// Moves `behind` towards a position that it first differs from in `goal`, at `depth`.
-pub(crate) fn catch_up(behind: &mut Walker, goal: Level, depth: usize, budget: u64) -> bool {
-    let whole_loop = behind.level(depth).key.point < goal.key.point;
+#[inline]
+pub(crate) fn catch_up(behind: &mut Walker, goal: Key, depth: usize, budget: u64) -> bool {
+    let whole_loop = behind.key(depth).point < goal.point;
     behind.leave(depth, whole_loop, budget)
 }

@@ -1,9 +1,8 @@
-//! A merge's saved states, singly and in the order of the run.
+//! A merge's saved state.
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::{Merge, Presence};
-use crate::position::{Growth, Position};
 use crate::walk::{self, Walker};
 
 /// A merge at one event.
@@ -17,30 +16,11 @@ pub struct Snapshot {
     pub divergences: u64,
 }
 
-/// Snapshots of one merge, in order. Their stacks are shared on disk as they are in memory.
-#[derive(Debug, Default)]
-pub struct Trail(pub Vec<Snapshot>);
-
 impl Snapshot {
-    /// The blocks that the two runs together have executed.
+    /// See [`Merge::length`].
     pub fn length(&self) -> u64 {
         self.walkers[0].blocks() + self.walkers[1].blocks()
     }
-
-    /// The memory that this takes beside the snapshot before it.
-    pub fn bytes_after(&self, previous: Option<&Self>) -> usize {
-        let stacks = stacks(previous);
-        let own = |side: usize| self.walkers[side].stack.bytes_beside(&stacks[side]);
-        size_of::<Self>() + own(0) + own(1)
-    }
-}
-
-fn stacks(snapshot: Option<&Snapshot>) -> [Position; 2] {
-    [0, 1].map(|side| {
-        snapshot
-            .map(|it| it.walkers[side].stack.clone())
-            .unwrap_or_default()
-    })
 }
 
 impl Merge {
@@ -58,6 +38,9 @@ impl Merge {
             walker.restore(own);
         }
         (self.aligned, self.divergences) = (snapshot.aligned, snapshot.divergences);
+        self.parted = None;
+        let [first, second] = &snapshot.walkers;
+        self.common = first.stack.shared(&second.stack);
         self.compare();
     }
 
@@ -67,30 +50,5 @@ impl Merge {
         let result = work(&mut self.walkers);
         self.restore(&here);
         result
-    }
-}
-
-impl Serialize for Trail {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.iter().enumerate().map(|(index, snapshot)| {
-            let before = stacks(self.0[..index].last());
-            let growth = [0, 1].map(|side| snapshot.walkers[side].stack.growth_from(&before[side]));
-            (snapshot, growth)
-        }))
-    }
-}
-
-impl<'de> Deserialize<'de> for Trail {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let written = Vec::<(Snapshot, [Growth; 2])>::deserialize(deserializer)?;
-        let mut before = stacks(None);
-        let rebuild = |(mut snapshot, growths): (Snapshot, [Growth; 2])| {
-            for (side, growth) in growths.into_iter().enumerate() {
-                before[side] = before[side].grown(growth);
-                snapshot.walkers[side].stack = before[side].clone();
-            }
-            snapshot
-        };
-        Ok(Self(written.into_iter().map(rebuild).collect()))
     }
 }

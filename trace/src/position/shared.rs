@@ -7,6 +7,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -61,8 +62,8 @@ impl Position {
     }
 
     pub fn to_vec(&self) -> Vec<Level> {
-        let mut levels = Vec::with_capacity(self.len());
-        self.complete(&mut levels);
+        let mut levels = Vec::new();
+        self.unpack(0..self.len(), &mut levels);
         levels
     }
 
@@ -107,14 +108,14 @@ impl Position {
         self.shared(prefix) == prefix.len()
     }
 
-    /// Appends the levels that `levels`, a prefix of this, lacks.
-    pub(crate) fn complete(&self, levels: &mut Vec<Level>) {
-        let known = levels.len();
-        let missing: Vec<_> = self.segments().take_while(|it| it.end() > known).collect();
-        levels.reserve(self.len() - known);
-        for segment in missing.into_iter().rev() {
-            levels.truncate(segment.start);
-            levels.extend(segment.levels());
+    /// Appends the levels at these depths.
+    pub(crate) fn unpack(&self, depths: Range<usize>, levels: &mut Vec<Level>) {
+        let inner = self.segments().take_while(|it| it.end() > depths.start);
+        let holding: Vec<_> = inner.filter(|it| it.start < depths.end).collect();
+        levels.reserve(depths.len());
+        for segment in holding.into_iter().rev() {
+            let wanted = segment.levels().take(depths.end - segment.start);
+            levels.extend(wanted.skip(depths.start.saturating_sub(segment.start)));
         }
     }
 
@@ -244,6 +245,9 @@ mod tests {
             assert!(new.outwards().eq(plain.iter().rev().copied()));
             let depth = rng.usize(..=plain.len());
             assert_eq!(new.get(depth), plain.get(depth).copied());
+            let (depths, mut part) = (rng.usize(..=depth)..depth, Vec::new());
+            new.unpack(depths.clone(), &mut part);
+            assert_eq!(part, plain[depths]);
             assert_eq!(new.last(), plain.last().copied());
 
             for (other, other_plain) in [&(old, old_plain), &all[rng.usize(..all.len())]] {

@@ -2,6 +2,7 @@
 //! each decision, however many blocks lie between.
 
 use super::{Op, Program};
+use crate::position::Node;
 use crate::token;
 
 /// Longer chains are rare, and following each to its end would take quadratic time.
@@ -11,6 +12,7 @@ const MAX_BLOCKS: u8 = 32;
 /// goes too far.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Leap {
+    pub first_block: u32,
     pub last_edge: u32,
     /// Where a decision follows at once, its first edge and how many one-byte choices it has.
     pub first_choice: u32,
@@ -29,8 +31,17 @@ impl Program {
             .collect();
     }
 
+    /// `node`, and if it starts a block that only jumps, the others that a leap to it comes to.
+    pub(crate) fn leapt_from(&self, node: Node) -> impl Iterator<Item = Node> + '_ {
+        let onward = |node: &Node| match self.ops[node.0 as usize..] {
+            [Op::Start { .. }, Op::Jump(edge), ..] => Some(Node(self.edges[edge as usize].to)),
+            _ => None,
+        };
+        std::iter::successors(Some(node), onward).take(usize::from(MAX_BLOCKS) + 1)
+    }
+
     fn leap(&self, mut last_edge: u32) -> Leap {
-        let mut passed = 0;
+        let (first_block, mut passed) = (self.edges[last_edge as usize].to, 0);
         loop {
             let edge = &self.edges[last_edge as usize];
             let stays = edge.leaves == 0 && edge.enters == 0 && !edge.hidden;
@@ -45,6 +56,7 @@ impl Program {
                 _ => (0, 0),
             };
             return Leap {
+                first_block,
                 last_edge,
                 first_choice,
                 choices,

@@ -8,10 +8,6 @@ use crate::position::FunctionIndex;
 
 /// What runs after these is a root, not a callback.
 const ENDS_THE_PROGRAM: [&str; 2] = ["exit", "quick_exit"];
-/// Calls nested deeper than this in a counted loop are walked, not multiplied.
-const MAX_WEIGHED_DEPTH: u32 = 64;
-/// So are iterations of more blocks than this, since the last one has to be walked in any case.
-const MAX_WEIGHT: u64 = 1 << 16;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Op {
@@ -61,6 +57,8 @@ pub(crate) struct LoopInfo {
     pub exits: Vec<(u32, u32)>,
     /// Of a counted loop: the blocks of one iteration, callees' included. 0 if unknown.
     pub weight: u64,
+    /// It has a weight, lies in a changed function and calls nothing.
+    pub is_eventless: bool,
 }
 
 pub(super) fn callee_key(identity: u64, shape: u64) -> u64 {
@@ -132,6 +130,7 @@ impl Program {
                     counted: found.counted,
                     exits: Vec::new(),
                     weight: 0,
+                    is_eventless: false,
                 });
                 open.push((self.loops.len() as u32 - 1, found.end));
             }
@@ -197,43 +196,6 @@ impl Program {
             enters,
             iterates: enters == 0 && headed.is_some(),
             hidden: false,
-        }
-    }
-
-    pub(super) fn weigh_counted_loops(&mut self) {
-        let mut weights = vec![None; self.functions.len()];
-        for index in 0..self.loops.len() {
-            if self.loops[index].counted {
-                let weight = self.weigh(self.loops[index].header, &mut weights, 0);
-                self.loops[index].weight = weight.filter(|it| *it <= MAX_WEIGHT).unwrap_or(0);
-            }
-        }
-    }
-
-    /// The blocks from the node `start` to a return, or (at depth 0) to the next iteration.
-    fn weigh(&self, start: u32, known: &mut [Option<Option<u64>>], depth: u32) -> Option<u64> {
-        let (mut node, mut blocks) = (start + 1, 1u64);
-        loop {
-            match self.ops[node as usize] {
-                Op::Known(callee) if depth < MAX_WEIGHED_DEPTH => {
-                    let index = callee.0 as usize;
-                    if known[index].is_none() {
-                        known[index] = Some(None);
-                        known[index] = Some(self.weigh(self.entry(callee).0, known, depth + 1));
-                    }
-                    blocks = blocks.checked_add(known[index].flatten()?)?;
-                    node += 1;
-                }
-                Op::Jump(edge) | Op::Stay(edge) => {
-                    let edge = &self.edges[edge as usize];
-                    if edge.iterates || edge.enters > 0 {
-                        return (edge.iterates && depth == 0).then_some(blocks);
-                    }
-                    (node, blocks) = (edge.to + 1, blocks.checked_add(1)?);
-                }
-                Op::Return { .. } => return Some(blocks),
-                _ => return None,
-            }
         }
     }
 }

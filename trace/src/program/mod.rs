@@ -8,6 +8,7 @@ mod leap;
 mod lower;
 mod namesakes;
 mod reconcile;
+mod weigh;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use crate::map::{self, Block, CallSite, Function, Location, Module, SourceFile};
 use crate::position::{FunctionIndex, Node};
 
 pub(crate) use lower::{Edge, LoopInfo, Op};
+pub(crate) use weigh::MAX_IDLE_BLOCKS;
 
 /// Stands for the caller of `main`, of constructors and of exit handlers.
 pub const ROOT: Node = Node(0);
@@ -154,11 +156,11 @@ impl Program {
             let module = program.modules[index].clone();
             program.lower_module(index as u32, &module, members[&module.hash]);
         }
-        program.weigh_counted_loops();
         program.tell_namesakes_apart();
         if !program.one_build {
             program.reconcile();
         }
+        program.weigh_counted_loops();
         program.fuse_edges();
         program
     }

@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Footprints, MAX_TOTAL};
 use crate::position::{FunctionIndex, Key, Level, LevelKind, Node};
 use crate::program::{Edge, Op, Program};
 use crate::token;
@@ -82,6 +83,7 @@ pub(super) struct Counted {
     pub depth: usize,
     pub last: u64,
     pub weight: u64,
+    pub is_eventless: bool,
     /// The deciding node and edge by which the last iteration leaves, once read.
     pub exit: Option<(u32, u32)>,
 }
@@ -103,6 +105,8 @@ pub(super) struct Cursor {
     /// The outermost change to the stack since it was last asked for: twice the level's index,
     /// plus one if only its iteration rose.
     pub touched: usize,
+    #[serde(skip)]
+    pub footprints: Footprints,
 }
 
 impl Cursor {
@@ -140,7 +144,7 @@ impl Cursor {
                         .get(depth)
                         .is_some_and(|level| level.key.count >= last) =>
                 {
-                    self.counted = None;
+                    (self.counted, self.idle_from) = (None, self.blocks);
                     exit
                 }
                 Some(_) => stay,
@@ -201,6 +205,7 @@ impl Cursor {
             _ => return Flow::Unusual,
         };
         input.at += token::len(tag);
+        self.footprints.leave_at(self.next);
         self.event = Level {
             key: Key {
                 callee: untraced_key(tag, value),
@@ -226,6 +231,7 @@ impl Cursor {
         input: &Input,
     ) -> u32 {
         let info = &program.functions[callee.0 as usize];
+        self.footprints.leave_at(self.next);
         self.stack.push(Level {
             key: Key {
                 callee: info.key,
@@ -282,10 +288,14 @@ impl Cursor {
             self.iterate(self.stack.len().saturating_sub(1), 1);
         }
         if edge.enters > 0 {
-            self.enter_loops(program, edge.innermost, edge.enters, edge.to);
+            if edge.enters > 1 {
+                self.enter_outer_loops(program, edge.innermost, edge.enters - 1, edge.to);
+            }
+            self.enter_loop(program, edge.innermost, edge.to);
         }
         self.next = edge.next;
         self.blocks += 1;
+        self.footprints.leave_at(edge.to);
         if edge.hidden {
             return Flow::Quiet;
         }
@@ -301,12 +311,21 @@ impl Cursor {
         self.touched = self.touched.min(2 * depth + 1);
     }
 
-    #[inline]
-    fn enter_loops(&mut self, program: &Program, innermost: u32, how_many: u8, at: u32) {
-        let info = &program.loops[innermost as usize];
-        if let Some(outer) = info.parent.filter(|_| how_many > 1) {
-            self.enter_loops(program, outer, how_many - 1, at);
+    /// The `how_many` loops around `inner`, outermost first.
+    #[cold]
+    fn enter_outer_loops(&mut self, program: &Program, inner: u32, how_many: u8, at: u32) {
+        if let Some(outer) = program.loops[inner as usize]
+            .parent
+            .filter(|_| how_many > 0)
+        {
+            self.enter_outer_loops(program, outer, how_many - 1, at);
+            self.enter_loop(program, outer, at);
         }
+    }
+
+    #[inline(always)]
+    fn enter_loop(&mut self, program: &Program, entered: u32, at: u32) {
+        let info = &program.loops[entered as usize];
         self.stack.push(Level {
             key: Key {
                 point: program.points[info.header as usize],
@@ -332,6 +351,7 @@ impl Cursor {
                     depth: self.stack.len() - 1,
                     last,
                     weight: info.weight,
+                    is_eventless: info.is_eventless,
                     exit: None,
                 }
             }
@@ -355,6 +375,7 @@ impl Cursor {
             last,
             weight: weight @ 1..,
             exit: Some((deciding, _)),
+            ..
         }) = self.counted
         else {
             return 0;
@@ -364,6 +385,7 @@ impl Cursor {
         let furthest = last - u64::from(!before_exit);
         let left =
             (self.stack.get(depth)).map_or(0, |level| furthest.saturating_sub(level.key.count));
+        let budget = budget.min(MAX_TOTAL.saturating_sub(self.blocks));
         match left.saturating_mul(weight) <= budget {
             true => left,
             false => budget / weight,
@@ -377,7 +399,19 @@ impl Cursor {
             self.iterate(counted.depth, iterations);
             self.blocks += iterations * counted.weight;
             self.idle_from = self.blocks;
+            if let Some((deciding, _)) = counted.exit {
+                self.footprints.leave_at(deciding);
+            }
         }
+    }
+
+    /// Whether a count says that the current iteration runs, and its weight that it ends.
+    #[inline(always)]
+    pub fn is_accounted_for(&self) -> bool {
+        self.counted.is_some_and(|counted| {
+            let level = self.stack.get(counted.depth);
+            counted.weight > 0 && level.is_some_and(|level| level.key.count <= counted.last)
+        })
     }
 }
 

@@ -1,24 +1,15 @@
 //! Moves that pass many events at once. None passes an MPI call.
 //!
 //! Each has a budget of blocks, and whatever that is, takes about a millisecond at most: only the
-//! iterations of counted loops, which cost nothing to pass, can take it further than that.
+//! iterations of counted loops, which cost nothing to pass, can take it further than that. To pass
+//! them, a search has to see one of them first, however long that is.
 
 use super::cursor::{Cursor, Flow, Input};
 use super::{MAX_TOTAL, Walker};
-use crate::position::{Level, LevelKind};
 use crate::program::Program;
 
-/// How many callers are checked to be of one build before a stride gives up on returning further.
-const CHECKED_CALLERS: usize = 32;
 /// How many blocks one move executes at most, skipped ones aside.
 const MAX_WALKED: u64 = 1 << 17;
-
-/// A stretch of two streams that was found equal, so that it is compared only once.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct EqualBytes {
-    starts: [u64; 2],
-    len: u64,
-}
 
 /// Where a burst of instructions stops.
 pub(super) struct Limits {
@@ -35,7 +26,8 @@ pub(super) struct Limits {
 }
 
 impl Limits {
-    fn new(cursor: &Cursor, offset: u64, budget: u64) -> Self {
+    #[inline]
+    pub fn new(cursor: &Cursor, offset: u64, budget: u64) -> Self {
         Self {
             offset,
             blocks: cursor.blocks + budget.min(MAX_WALKED),
@@ -54,6 +46,11 @@ impl Limits {
     #[inline(always)]
     pub fn are_reached(&self, cursor: &Cursor) -> bool {
         cursor.blocks >= self.blocks || cursor.touched < self.touched
+    }
+
+    /// Lets the burst walk to this block count, if the budget does.
+    pub fn allow(&mut self, blocks: u64) {
+        self.blocks = self.blocks.max(blocks.min(self.budget_end));
     }
 
     /// Passes as many iterations of a counted loop as it may, and says whether there were any.
@@ -112,6 +109,7 @@ pub(super) fn leap(
     let (mut at, mut blocks, mut iterations) = (input.at, cursor.blocks, 0);
     loop {
         blocks += u64::from(leap.passed);
+        cursor.footprints.leave_at(leap.first_block);
         let choice = input
             .bytes
             .get(at)
@@ -135,7 +133,7 @@ impl Walker {
     /// iterations). Stops earlier at an MPI call, or after about `budget` blocks. False where
     /// [`Walker::step`] is.
     pub fn leave(&mut self, depth: usize, whole_loop: bool, budget: u64) -> bool {
-        if depth >= self.state.cursor.stack.len() {
+        if depth >= self.state.depth() {
             return self.step();
         }
         let touched = 2 * depth + if whole_loop { 1 } else { 2 };
@@ -151,17 +149,23 @@ impl Walker {
     pub(super) fn run(
         &mut self,
         touched: usize,
-        budget: u64,
+        mut budget: u64,
         burst: impl FnOnce(&mut Self, Limits) -> Flow,
     ) -> bool {
         if self.state.ended.is_some() {
             return false;
         }
         if self.state.offset >= self.last_known {
-            return self.step();
+            // All that is known of a killed run from here is the rest of its counted loop.
+            let weight = self.counted_loop().map_or(0, |(_, weight)| weight);
+            budget = weight * self.skippable(budget);
+            if budget == 0 {
+                return self.step();
+            }
         }
         let limits = Limits {
-            touched,
+            touched: touched.saturating_sub(2 * self.state.packed),
+            floor: self.floor(),
             ..Limits::new(&self.state.cursor, self.last_known - 1, budget)
         };
         let touched_before = std::mem::replace(&mut self.state.cursor.touched, usize::MAX);
@@ -174,129 +178,24 @@ impl Walker {
     }
 
     #[inline(never)]
-    fn burst(&mut self, limits: Limits) -> (Flow, bool) {
+    pub(super) fn burst(&mut self, limits: Limits) -> (Flow, bool) {
         self.with_input(|cursor, program, input| burst(cursor, program, input, limits))
     }
 
-    /// Moves two walkers that stand at one position through the bytes that their streams have in
-    /// common, decoding them once. Says whether they now stand at a later event.
-    ///
-    /// Both must have had their changes taken since they last moved.
-    pub(crate) fn stride(
-        &mut self,
-        twin: &mut Walker,
-        equal: &mut EqualBytes,
-        budget: u64,
-    ) -> bool {
-        let (own, other) = (&self.state.cursor, &twin.state.cursor);
-        let dry = self.state.offset >= self.last_known || twin.state.offset >= twin.last_known;
-        if own.next != other.next || dry {
-            return false;
-        }
-        if own.counted != other.counted {
-            return self.skip_with(twin, budget);
-        }
-        let (offset, blocks, calls) = (self.state.offset, own.blocks, own.calls);
-        let equal_end = offset + self.equal_len(twin, equal);
-        let (_, moved) = self.burst(Limits {
-            floor: self.common_floor(twin),
-            ..Limits::new(&self.state.cursor, equal_end, budget)
-        });
-        let shift = twin.state.offset.wrapping_sub(offset);
-        let (own, other) = (&self.state.cursor, &mut twin.state.cursor);
-        other.copy_stack_changes(own, shift);
-        (other.next, other.callbacks, other.counted) = (own.next, own.callbacks, own.counted);
-        other.blocks += own.blocks - blocks;
-        other.calls += own.calls - calls;
-        if own.idle_from > blocks {
-            other.idle_from = other.blocks - (own.blocks - own.idle_from);
-        }
-        if moved {
-            other.event = own.event;
-            other.event.mark = other.calls.saturating_sub(1);
-        }
-        twin.state.offset = self.state.offset.wrapping_add(shift);
-        self.within_limits() & twin.within_limits() & moved
+    /// In a counted loop, the depth of its level and the blocks of one iteration.
+    #[inline]
+    pub(crate) fn counted_loop(&self) -> Option<(usize, u64)> {
+        let counted = (self.state.cursor.counted).filter(|_| self.state.ended.is_none())?;
+        Some((self.state.packed + counted.depth, counted.weight))
     }
 
-    /// Passes the iterations of a counted loop that both have left. Says whether there were any.
-    pub(crate) fn skip_with(&mut self, twin: &mut Walker, budget: u64) -> bool {
-        let (own, other) = (&mut self.state.cursor, &mut twin.state.cursor);
-        let budget = budget.min(MAX_TOTAL);
-        let iterations = own.skippable(budget).min(other.skippable(budget));
-        own.skip(iterations);
-        other.skip(iterations);
-        iterations > 0
+    /// See [`Cursor::skippable`].
+    pub(crate) fn skippable(&self, budget: u64) -> u64 {
+        self.state.cursor.skippable(budget)
     }
 
-    /// In a counted loop, from its third iteration on, the blocks of one iteration.
-    pub(crate) fn repeated_blocks(&self) -> Option<u64> {
-        let counted = self.state.cursor.counted?;
-        (self.state.stack().get(counted.depth)?.key.count > 2).then_some(counted.weight)
+    /// See [`Cursor::skip`].
+    pub(crate) fn skip(&mut self, iterations: u64) {
+        self.state.cursor.skip(iterations);
     }
-
-    /// How many unread bytes the two current pieces have in common, short of a killed run's last.
-    fn equal_len(&self, twin: &Walker, equal: &mut EqualBytes) -> u64 {
-        let walkers = [self, twin];
-        let [own, other] =
-            [0, 1].map(|side| walkers[side].state.offset.wrapping_sub(equal.starts[side]));
-        let len = if own == other && own < equal.len {
-            equal.len - own
-        } else {
-            *equal = EqualBytes {
-                starts: walkers.map(Walker::offset),
-                len: common_prefix(self.unread(), twin.unread()) as u64,
-            };
-            equal.len
-        };
-        let [own, other] = walkers.map(|walker| walker.last_known - 1 - walker.state.offset);
-        len.min(own).min(other)
-    }
-
-    /// The depth from which both stacks are in the same copy of the code. An inline function has
-    /// one in each module, and a rebuilt function one in each build.
-    fn common_floor(&self, twin: &Walker) -> usize {
-        let pairs = self.state.stack().iter().zip(twin.state.stack()).rev();
-        let same = pairs
-            .take(CHECKED_CALLERS)
-            .take_while(|(own, other)| own.node == other.node);
-        self.state.stack().len() - same.count()
-    }
-}
-
-impl Cursor {
-    /// Does to the stack what `twin`, whose offsets are lower by `shift`, has done to its own.
-    fn copy_stack_changes(&mut self, twin: &Cursor, shift: u64) {
-        let kept = twin.touched / 2;
-        let iterated_mark = (twin.touched % 2 == 1).then(|| self.stack[kept].mark);
-        self.stack.truncate(kept);
-        self.stack
-            .extend(twin.stack[kept..].iter().map(|level| Level {
-                mark: match level.kind {
-                    LevelKind::Frame => level.mark.wrapping_add(shift),
-                    _ => self.calls,
-                },
-                ..*level
-            }));
-        if let Some(mark) = iterated_mark {
-            self.stack[kept].mark = mark;
-        }
-        self.touched = twin.touched;
-    }
-}
-
-fn common_prefix(a: &[u8], b: &[u8]) -> usize {
-    let (a_words, b_words) = (a.as_chunks::<16>().0, b.as_chunks::<16>().0);
-    let whole = 16
-        * a_words
-            .iter()
-            .zip(b_words)
-            .take_while(|(a, b)| a == b)
-            .count();
-    whole
-        + a[whole..]
-            .iter()
-            .zip(&b[whole..])
-            .take_while(|(a, b)| a == b)
-            .count()
 }

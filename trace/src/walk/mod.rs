@@ -6,28 +6,30 @@
 
 mod cursor;
 mod fast;
+mod footprints;
 mod landing;
 mod roots;
 mod snapshot;
+mod stride;
 mod watch;
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::position::{Key, Level, LevelKind, MAX_DEPTH, Node};
-use crate::program::{Op, Program};
+use crate::program::{MAX_IDLE_BLOCKS, Op, Program};
 use crate::stream::{Ending, Piece, Pieces};
 use crate::token;
 use cursor::{Cursor, Flow, Input};
+use footprints::Footprints;
 
-pub(crate) use fast::EqualBytes;
 pub use roots::RootOrder;
 pub use snapshot::Snapshot;
+pub(crate) use stride::Stride;
 pub use watch::Watch;
 
-/// This many blocks with no token between them are an endless loop that decides nothing.
-const MAX_IDLE_BLOCKS: u64 = 1 << 26;
 /// No process lives to execute this many blocks or calls. Sums of such counts cannot overflow.
 const MAX_TOTAL: u64 = 1 << 52;
 
@@ -35,6 +37,8 @@ const MAX_TOTAL: u64 = 1 << 52;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct State {
     cursor: Cursor,
+    /// How many outer levels the cursor lacks since it was restored.
+    packed: usize,
     /// Of the next token.
     offset: u64,
     roots: roots::Roots,
@@ -66,11 +70,13 @@ pub struct Walker {
 
 impl State {
     /// Blocks executed so far, the current event included.
+    #[inline]
     pub fn blocks(&self) -> u64 {
         self.cursor.blocks
     }
 
     /// The index in the call log of the next MPI call after the current event.
+    #[inline]
     pub fn calls(&self) -> u64 {
         self.cursor.calls
     }
@@ -89,18 +95,29 @@ impl State {
             .saturating_sub(self.stands_on(LevelKind::Mpi).into())
     }
 
+    #[inline]
     fn stands_on(&self, kind: LevelKind) -> bool {
         self.ended.is_none() && self.cursor.event.kind == kind
     }
 
     /// Why there is no current event, once the walker is past the last.
+    #[inline]
     pub fn ended(&self) -> Option<&Ending> {
         self.ended.as_ref()
     }
 
-    /// The calls and loops around the current event.
+    /// The calls and loops around the current event. A walker that was restored has
+    /// [`Walker::stack_from`] instead.
+    #[inline]
     pub fn stack(&self) -> &[Level] {
+        debug_assert_eq!(self.packed, 0);
         &self.cursor.stack
+    }
+
+    /// How many of them there are.
+    #[inline]
+    pub fn depth(&self) -> usize {
+        self.packed + self.cursor.stack.len()
     }
 
     #[inline]
@@ -138,15 +155,18 @@ impl Walker {
         }
     }
 
+    #[inline]
     pub fn program(&self) -> &Arc<Program> {
         &self.program
     }
 
+    #[inline]
     pub fn state(&self) -> &State {
         &self.state
     }
 
     /// How far into the stream the walker is.
+    #[inline]
     pub fn offset(&self) -> u64 {
         self.state.offset
     }
@@ -161,15 +181,20 @@ impl Walker {
         self.state.event(&self.program)
     }
 
-    pub fn position(&self) -> Vec<Level> {
-        [self.state.stack(), &[self.event()]].concat()
-    }
-
     /// One level of the position; past the stack, the event.
     #[inline]
     pub fn level(&self, depth: usize) -> Level {
-        let around = self.state.stack().get(depth);
+        let around = self.state.cursor.stack.get(depth - self.state.packed);
         around.copied().unwrap_or_else(|| self.event())
+    }
+
+    /// The key of that level.
+    #[inline(always)]
+    pub(crate) fn key(&self, depth: usize) -> Key {
+        match self.state.cursor.stack.get(depth - self.state.packed) {
+            Some(level) => level.key,
+            None => self.event().key,
+        }
     }
 
     /// Goes to the next event. False at the end, and when a growing stream has no more for now.
@@ -178,9 +203,10 @@ impl Walker {
         while self.state.ended.is_none() {
             let dry = self.state.offset >= self.last_known && self.state.cursor.counted.is_none();
             self.cause.node = Node(self.state.cursor.next);
+            let floor = self.floor();
             let flow = match self.with_input(|cursor, program, input| match dry {
                 true => Flow::Hungry,
-                false => cursor.execute(program, input, 0),
+                false => cursor.execute(program, input, floor),
             }) {
                 Flow::Unusual => self.handle_unusual(),
                 Flow::Hungry if dry && self.at_root() => self.next_root(),
@@ -188,7 +214,10 @@ impl Walker {
             };
             match flow {
                 Flow::Event | Flow::MpiEvent => return self.within_limits(),
-                Flow::Quiet => _ = self.within_limits(),
+                Flow::Quiet => {
+                    self.skip_eventless_loop();
+                    self.within_limits();
+                }
                 Flow::Hungry if self.feed() => {}
                 Flow::Hungry if self.source.ending().is_none() => return false,
                 Flow::Hungry => self.run_out(),
@@ -203,10 +232,22 @@ impl Walker {
         self.program = program;
     }
 
+    #[inline]
     pub(crate) fn cause(&self) -> Cause {
         self.cause
     }
 
+    pub(crate) fn footprints(&mut self) -> &mut Footprints {
+        &mut self.state.cursor.footprints
+    }
+
+    fn skip_eventless_loop(&mut self) {
+        if (self.state.cursor.counted).is_some_and(|counted| counted.is_eventless) {
+            self.skip(self.skippable(u64::MAX));
+        }
+    }
+
+    #[inline]
     fn at_root(&self) -> bool {
         matches!(self.program.ops[self.state.cursor.next as usize], Op::Root)
     }
@@ -232,6 +273,7 @@ impl Walker {
     }
 
     /// The bytes of the current piece from the next token on.
+    #[inline]
     fn unread(&self) -> &[u8] {
         let at = self.state.offset.checked_sub(self.piece.offset);
         at.and_then(|at| self.piece.bytes.get(at as usize..))
@@ -269,6 +311,12 @@ impl Walker {
             return self.next_root();
         }
         let op = self.program.ops[self.state.cursor.next as usize];
+        if let Some(innermost_packed) = self.state.packed.checked_sub(1) {
+            // Anything but a return may close any number of frames.
+            let returns = matches!(op, Op::Return { .. });
+            self.reach(if returns { innermost_packed } else { 0 });
+            return Flow::Quiet;
+        }
         match (self.peek(), op) {
             (None, _) => Flow::Hungry,
             (Some((token::CALL_SHIFT | token::CALL_MOVED, shift)), _) => self.shift_calls(shift),
@@ -292,23 +340,31 @@ impl Walker {
         Flow::Quiet
     }
 
-    #[inline]
+    #[inline(always)]
     fn within_limits(&mut self) -> bool {
         let State {
             cursor,
             offset,
             checked_at,
             roots,
+            packed,
             ..
         } = &mut self.state;
         let has_read = std::mem::replace(checked_at, *offset) != *offset;
-        if has_read || cursor.counted.is_some_and(|counted| counted.weight > 0) {
+        if has_read || cursor.is_accounted_for() {
             cursor.idle_from = cursor.blocks;
         }
-        if cursor.stack.len() > MAX_DEPTH {
-            self.reject(&format!("nests deeper than the limit of {MAX_DEPTH}"));
-        } else if cursor.blocks - cursor.idle_from > MAX_IDLE_BLOCKS || cursor.blocks > MAX_TOTAL {
-            self.reject("follows an endless loop");
+        if *packed + cursor.stack.len() > MAX_DEPTH {
+            self.reject(format_args!("nests deeper than the limit of {MAX_DEPTH}"));
+        } else if cursor.blocks - cursor.idle_from > MAX_IDLE_BLOCKS {
+            self.reject(format_args!(
+                "follows an endless loop, or more blocks with no decision than the limit of \
+                 {MAX_IDLE_BLOCKS}"
+            ));
+        } else if cursor.blocks > MAX_TOTAL {
+            self.reject(format_args!(
+                "counts more blocks than the limit of {MAX_TOTAL}"
+            ));
         } else if cursor.event.kind == LevelKind::Spawn && !roots.is_followed() {
             self.reject("starts threads whose files are missing");
         }
@@ -316,7 +372,7 @@ impl Walker {
     }
 
     #[cold]
-    fn reject(&mut self, problem: &str) {
+    fn reject(&mut self, problem: impl Display) {
         // A kill can fall between the stores of one token.
         let torn = self.last_known.saturating_sub(self.state.offset) <= token::MAX_LEN as u64;
         let (name, offset) = (self.source.name(), self.state.offset);

@@ -146,6 +146,7 @@ impl Walker {
         let more = agenda.is_some_and(|agenda| agenda.visited < agenda.roots.len());
         let abandoned = more && !self.at_root();
         if abandoned {
+            self.reach(0);
             self.state.cursor.unwind(0);
             (self.state.cursor.next, self.state.cursor.counted) = (ROOT.0, None);
         }

@@ -77,16 +77,21 @@ fn burst(
             Flow::Quiet => true,
             Flow::MpiEvent | Flow::Hungry | Flow::Unusual => false,
         };
-        if !goes_on || limits.are_reached(cursor) {
+        if !goes_on {
             return flow;
         }
         // All iterations of a counted loop are alike, so once one has passed, the rest can.
-        let Some(counted) = cursor.counted else {
-            counted_since = None;
-            continue;
-        };
-        if cursor.blocks - *counted_since.get_or_insert(cursor.blocks) > counted.weight {
-            limits.skip(cursor);
+        counted_since = cursor.counted.map(|counted| {
+            let since = counted_since.unwrap_or(cursor.blocks);
+            if cursor.blocks - since > counted.weight {
+                limits.skip(cursor);
+            } else {
+                limits.allow(since + counted.weight + 1);
+            }
+            since
+        });
+        if limits.are_reached(cursor) {
+            return flow;
         }
     }
 }

@@ -1,0 +1,96 @@
+//! Pairs of runs of random programs: of one build, of two, and of an edit.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use fastrand::Rng;
+use provscope::align::Alignment;
+use provscope::parse;
+use provscope::progress::Progress;
+use provscope_trace::calls::{Call, Function};
+use provscope_trace::map::Module;
+use provscope_trace::position::Level;
+use provscope_trace::walk::{RootOrder, Walker};
+use tempfile::TempDir;
+
+use crate::model::{self, Execution};
+use crate::synthetic::write_linked_rank;
+
+pub fn align(directory: &Path) -> Arc<Alignment> {
+    let progress = Progress::default();
+    let runs = parse::open_pair(
+        [&directory.join("a"), &directory.join("b")],
+        None,
+        &progress,
+    );
+    Arc::new(Alignment::new(runs.unwrap(), &progress).unwrap())
+}
+
+pub fn walkers(alignment: &Alignment) -> [Walker; 2] {
+    alignment.runs.each_ref().map(|run| {
+        let blocks = run.rank(0).blocks.unwrap();
+        Walker::new(alignment.program.clone(), blocks, RootOrder::ByName)
+    })
+}
+
+pub fn position_of(walker: &Walker) -> Vec<Level> {
+    [walker.state().stack(), &[walker.event()]].concat()
+}
+
+pub struct Case<'a> {
+    pub seed: u64,
+    pub rng: Rng,
+    /// Functions have changed their shape, so the model's positions do not say what is aligned.
+    pub is_edited: bool,
+    pub runs: [Execution<'a>; 2],
+    pub alignment: Arc<Alignment>,
+}
+
+/// Each run has two modules. The second is a library that is never rebuilt, and that has its own
+/// copy of every function, as if they were inline.
+fn builds(rng: &mut Rng, is_rebuilt: bool, is_edited: bool) -> [[Module; 2]; 2] {
+    let first = model::random_module(rng);
+    let (mut second, mut library) = (first.clone(), first.clone());
+    library.functions[0].location.line += 100;
+    if is_rebuilt {
+        model::rebuild(&mut second, rng);
+    }
+    if is_edited {
+        model::add_calls(&mut second, rng);
+        // A function counts as changed only if no copy of the old one is left.
+        (library.functions.iter_mut()).for_each(|function| function.name.push('_'));
+    }
+    [[first, library.clone()], [second, library]]
+}
+
+pub fn for_each_case(seeds: u64, check: impl Fn(Case)) {
+    let mut divergences = 0;
+    for seed in 0..seeds {
+        let mut rng = Rng::with_seed(seed);
+        let is_edited = seed % 3 == 2;
+        let builds = builds(&mut rng, seed % 3 > 0, is_edited);
+        let rarity = rng.u64(2..40);
+        let runs = [0, 1].map(|side| Execution::of(&builds[side], side as u64 + 1, rarity));
+        let directory = TempDir::new().unwrap();
+        for (name, run) in ["a", "b"].into_iter().zip(&runs) {
+            write_linked_rank(
+                &directory.path().join(name),
+                run.modules,
+                [0, 1],
+                &run.tokens,
+                rng.usize(..200),
+                run.mpi_calls().map(|_| Call::new(Function::Barrier)),
+            );
+        }
+        let alignment = align(directory.path());
+        divergences += alignment.ranks[0].divergences;
+        check(Case {
+            seed,
+            rng,
+            is_edited,
+            runs,
+            alignment,
+        });
+    }
+    assert!(divergences > seeds, "the cases hardly diverge");
+}

@@ -1,0 +1,80 @@
+//! Counted loops in two builds, which share no instructions and so allow no stride.
+//!
+//! All iterations of a counted loop are alike in each run, so they are alike in the merge too,
+//! whatever was edited. One is stepped through, and what it came to is multiplied.
+
+use std::cmp::Reverse;
+
+use super::{Divergence, Merge};
+
+/// By this iteration each divergence of the loop has been given once, with its position.
+const FIRST_PASSED: u64 = 3;
+
+/// The divergences in iterations that a move has passed. Their sites have all been met before.
+#[derive(Debug, Default)]
+pub struct Repeats {
+    /// Those of the first of the iterations.
+    pub divergences: Vec<Divergence>,
+    pub iterations: u64,
+    /// The blocks of one iteration, in the two runs together.
+    pub length: u64,
+}
+
+impl Merge {
+    /// What the last [`Merge::advance`] passed, instead of stopping after each.
+    #[inline]
+    pub fn repeats(&self) -> &Repeats {
+        &self.repeats
+    }
+
+    /// Passes the iterations of a counted loop that both runs have left, if that saves any steps.
+    #[inline]
+    pub(super) fn pass_iterations(&mut self, budget: u64) -> bool {
+        let Some((weights, iterations)) = self.iterations_to_pass(budget) else {
+            return false;
+        };
+        let (aligned, divergences) = (self.aligned, self.step_through_iteration(weights));
+        for walker in &mut self.walkers {
+            walker.skip(iterations - 1);
+        }
+        self.aligned += (self.aligned - aligned) * (iterations - 1);
+        self.divergences += divergences.len() as u64 * (iterations - 1);
+        self.repeats = Repeats {
+            divergences,
+            iterations,
+            length: weights[0] + weights[1],
+        };
+        self.compare();
+        true
+    }
+
+    /// With the blocks of one of them in each run.
+    #[inline]
+    fn iterations_to_pass(&self, budget: u64) -> Option<([u64; 2], u64)> {
+        let [first, second] = &self.walkers;
+        let (depth, first_weight) = first.counted_loop()?;
+        let (second_depth, second_weight) = second.counted_loop()?;
+        if depth != second_depth || self.common < depth {
+            return None;
+        }
+        let keys = [first.key(depth), second.key(depth)];
+        let is_one_loop = keys[0].point == keys[1].point;
+        let iterations = first.skippable(budget).min(second.skippable(budget));
+        (is_one_loop && keys.iter().all(|key| key.count >= FIRST_PASSED) && iterations > 1)
+            .then_some(([first_weight, second_weight], iterations))
+    }
+
+    fn step_through_iteration(&mut self, weights: [u64; 2]) -> Vec<Divergence> {
+        // Between two blocks of such a loop there are only returns.
+        let place = |merge: &Self, side: usize, blocks_on: u64| {
+            let state = merge.walkers[side].state();
+            (state.blocks() + blocks_on, Reverse(state.depth()))
+        };
+        let goals = [0, 1].map(|side| place(self, side, weights[side]));
+        let mut divergences = Vec::new();
+        while self.leader().is_some() && (0..2).any(|side| place(self, side, 0) < goals[side]) {
+            divergences.extend(self.step());
+        }
+        divergences
+    }
+}
