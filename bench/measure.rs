@@ -40,15 +40,63 @@ pub fn median(values: impl Iterator<Item = f64>) -> f64 {
     values[values.len() / 2]
 }
 
+/// What a command cost in each round.
+pub struct Series(Vec<Cost>);
+
+impl Series {
+    pub fn median(&self) -> Cost {
+        Cost {
+            seconds: median(self.0.iter().map(|cost| cost.seconds)),
+            megabytes: median(self.0.iter().map(|cost| cost.megabytes)),
+        }
+    }
+
+    /// Compares round by round, since the machine's speed drifts.
+    pub fn over(&self, baseline: &Self) -> Ratio {
+        let pairs = self.0.iter().zip(&baseline.0);
+        let ratios = pairs.map(|(cost, baseline)| cost.over(*baseline));
+        Ratio {
+            median: median(ratios.clone()),
+            least: ratios.clone().fold(f64::MAX, f64::min),
+            most: ratios.fold(0.0, f64::max),
+        }
+    }
+}
+
+pub struct Ratio {
+    pub median: f64,
+    least: f64,
+    most: f64,
+}
+
+impl fmt::Display for Ratio {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            f,
+            "{:.2}x ({:.2} to {:.2})",
+            self.median, self.least, self.most
+        )
+    }
+}
+
+/// Runs the shell commands in turn, each round after `prepare`, which is not timed.
+pub fn in_rounds<const N: usize>(
+    lab: &Lab,
+    rounds: usize,
+    prepare: &str,
+    commands: [&str; N],
+) -> [Series; N] {
+    let round = |_| {
+        once(lab, prepare);
+        commands.map(|command| once(lab, command))
+    };
+    let rounds: Vec<_> = (0..rounds).map(round).collect();
+    std::array::from_fn(|index| Series(rounds.iter().map(|round| round[index]).collect()))
+}
+
 /// The median cost of each shell command.
 pub fn interleaved<const N: usize>(lab: &Lab, commands: [&str; N]) -> [Cost; N] {
-    let rounds: Vec<_> = (0..rounds())
-        .map(|_| commands.map(|command| once(lab, command)))
-        .collect();
-    std::array::from_fn(|index| Cost {
-        seconds: median(rounds.iter().map(|round| round[index].seconds)),
-        megabytes: median(rounds.iter().map(|round| round[index].megabytes)),
-    })
+    in_rounds(lab, rounds(), ":", commands).map(|series| series.median())
 }
 
 /// Runs a shell command, and leaves what it printed in the file `output`.

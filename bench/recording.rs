@@ -2,7 +2,7 @@
 //! output included.
 
 use crate::harness::{Lab, PROVSCOPE, repo};
-use crate::measure::{self, Cost, interleaved, once, row};
+use crate::measure::{self, Series, in_rounds, once, rounds, row};
 
 pub const MPIRUN: &str = "mpirun.openmpi -n 2";
 
@@ -16,12 +16,17 @@ pub fn record(run: &str, job: &str) -> String {
 }
 
 fn replay(original: &str, job: &str) -> String {
-    format!("'{PROVSCOPE}' replay {original} --force -o replayed -- {job}")
+    format!("'{PROVSCOPE}' replay {original} -o replayed -- {job}")
 }
 
-fn ratio(measured: Cost, baseline: Cost) -> String {
-    format!("{:.2}x", measured.over(baseline))
+/// Deleting the last round's output is no part of what is timed.
+fn afresh<const N: usize>(lab: &Lab, rounds: usize, commands: [&str; N]) -> [Series; N] {
+    let prepare = "rm -rf run replayed calls eztrace bare; mkdir eztrace bare";
+    in_rounds(lab, rounds, prepare, commands)
 }
+
+/// Short commands are run this many times as often.
+const IF_SHORT: usize = 3;
 
 /// Each takes 2 s or more without provscope.
 const SOLVES: [(&str, &str); 4] = [
@@ -47,13 +52,14 @@ pub fn hypre(lab: &Lab) {
 /// Gives the cost of recording.
 fn hypre_solve(lab: &Lab, name: &str, program: &str) -> f64 {
     let (plain, traced) = (hypre_job("plain", program), hypre_job("traced", program));
-    let [bare, recorded, replayed, calls, eztrace] = interleaved(
+    let [calls, bare, recorded, replayed, eztrace] = afresh(
         lab,
+        rounds(),
         [
+            &record("calls", &plain),
             &plain,
             &record("run", &traced),
             &replay("run", &traced),
-            &record("calls", &plain),
             &with_eztrace(&plain),
         ],
     );
@@ -61,37 +67,36 @@ fn hypre_solve(lab: &Lab, name: &str, program: &str) -> f64 {
     let bytes = measure::bytes_under(&lab.path("run/ranks"));
     let cost = format!(
         "{}, {:+.0} MB a rank; {:.4} byte a block ({:.1e} blocks)",
-        ratio(recorded, bare),
-        recorded.megabytes - bare.megabytes,
+        recorded.over(&bare),
+        recorded.median().megabytes - bare.median().megabytes,
         bytes as f64 / blocks as f64,
         blocks as f64,
     );
     row(
         format!("Record hypre {name}"),
-        format!("plain, {bare}"),
+        format!("plain, {}", bare.median()),
         cost,
     );
     row(
         format!("Replay hypre {name}"),
         "its record",
-        ratio(replayed, recorded),
+        replayed.over(&recorded),
     );
-    let baselines = format!("plain; EZTrace is {}", ratio(eztrace, bare));
+    let baselines = format!("plain; EZTrace is {}", eztrace.over(&bare));
     row(
         format!("Record hypre {name}, calls only"),
         baselines,
-        ratio(calls, bare),
+        calls.over(&bare),
     );
-    recorded.over(bare)
+    recorded.over(&bare).median
 }
 
 fn with_eztrace(job: &str) -> String {
-    let traced = job.replacen(
-        MPIRUN,
-        &format!("{MPIRUN} eztrace -t openmpi -o eztrace"),
-        1,
-    );
-    format!("rm -rf eztrace; mkdir eztrace; {traced}")
+    with_options(job, "eztrace -t openmpi -o eztrace")
+}
+
+fn with_options(job: &str, options: &str) -> String {
+    job.replacen(MPIRUN, &format!("{MPIRUN} {options}"), 1)
 }
 
 pub fn kernels(lab: &Lab) {
@@ -103,11 +108,11 @@ pub fn kernels(lab: &Lab) {
         );
         lab.compile(source, "traced", &["-O2", "-lm"]);
         let traced = record("run", "./traced");
-        let [bare, recorded] = interleaved(lab, ["./plain", &traced]);
+        let [bare, recorded] = afresh(lab, IF_SHORT * rounds(), ["./plain", &traced]);
         row(
             format!("Record the {name} kernel (synthetic)"),
-            format!("plain, {bare}"),
-            ratio(recorded, bare),
+            format!("plain, {}", bare.median()),
+            recorded.over(&bare),
         );
     }
 }
@@ -115,25 +120,35 @@ pub fn kernels(lab: &Lab) {
 pub fn ping_pong(lab: &Lab) {
     lab.compile_plain("bench/pingpong.c", "pingpong", &["-O2"]);
     let job = format!("{MPIRUN} ./pingpong 2000000");
-    let [bare, recorded, replayed, eztrace] = interleaved(
+    let source = repo("bench/bare_wrapper.c");
+    let flags = "-O2 -shared -fPIC -o wrapper.so";
+    once(lab, &format!("$PLAIN_CC '{}' {flags}", source.display()));
+    let [wrapped, bare, recorded, replayed, eztrace] = afresh(
         lab,
+        IF_SHORT * rounds(),
         [
+            &with_options(&job, "-x LD_PRELOAD=./wrapper.so"),
             &job,
             &record("run", &job),
             &replay("run", &job),
             &with_eztrace(&job),
         ],
     );
-    let baselines = format!("plain, {bare}; EZTrace is {}", ratio(eztrace, bare));
+    let baselines = format!(
+        "plain, {}; a bare wrapper is {}; EZTrace is {}",
+        bare.median(),
+        wrapped.over(&bare),
+        eztrace.over(&bare)
+    );
     row(
         "Record an 8-byte ping-pong, calls only (synthetic)",
         baselines,
-        ratio(recorded, bare),
+        recorded.over(&bare),
     );
     row(
         "Replay the ping-pong",
         "its record",
-        ratio(replayed, recorded),
+        replayed.over(&recorded),
     );
 }
 
@@ -147,8 +162,9 @@ pub fn compile_time(lab: &Lab) {
              done"
         )
     };
-    let [bare, traced] = interleaved(
+    let [bare, traced] = afresh(
         lab,
+        rounds(),
         [
             &compile("$PLAIN_CC"),
             &compile(&format!("'{PROVSCOPE}' cc")),
@@ -156,7 +172,7 @@ pub fn compile_time(lab: &Lab) {
     );
     row(
         "Compile every tenth file of hypre",
-        format!("plain, {bare}"),
-        ratio(traced, bare),
+        format!("plain, {}", bare.median()),
+        traced.over(&bare),
     );
 }
