@@ -59,3 +59,20 @@ fn it_does_so_on_mpich_with_block_traces() {
     lab.compile(program("habits.c"), "habits", &["-O0", "-DPHASE=60"]);
     check_against_full_path(&lab);
 }
+
+#[test]
+fn repeated_calls_take_it_and_those_of_a_derived_datatype_do_not() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    let shared = ["-shared", "-fPIC"];
+    lab.compile_plain(program("count_calls.c"), "libcount.so", &shared);
+    let linked = ["-Wl,--no-as-needed,-rpath,$ORIGIN", "-L.", "-lcount"];
+    lab.compile_plain(program("to_self.c"), "to_self", &linked);
+    // The first call becomes the model, and the second the habit.
+    for (kind, in_full) in [("dense", 2), ("derived", 1000)] {
+        let (job, again) = (["./to_self", kind], format!("{kind}-again"));
+        let recorded = lab.record(kind, 1, &job).succeeds();
+        recorded.says(&format!("calls: {in_full} 0\n"));
+        let replayed = lab.replay(kind, &again, 1, &job).succeeds();
+        replayed.says(&format!("calls: {in_full} {in_full}\n"));
+    }
+}

@@ -34,7 +34,7 @@ impl Locked {
         &mut self,
         function: Function,
         site: Option<SiteId>,
-        counters: &mut Vec<u64>,
+        counters: Option<&mut Vec<u64>>,
     ) -> Option<Arrival> {
         let (session, outermost) = (self.session, !self.is_nested());
         let threaded = if outermost {
@@ -55,7 +55,9 @@ impl Locked {
         }
         state.callers += 1;
         let thread = openmp::thread();
-        state.meter.enter(counters);
+        if let Some(counters) = counters {
+            state.meter.enter(counters);
+        }
         Some(Arrival {
             site,
             thread,

@@ -189,6 +189,7 @@ unsafe fn complete(
             }
             scope.state.unlocked(std::thread::yield_now);
         };
+        scope.call.completed.reserve(done.len());
         for Done(index, status, code) in done {
             let Some(key) = keys[index] else { continue };
             if scope.state.requests.get(key).is_none() {

@@ -44,9 +44,12 @@ pub fn withheld(comm: MPI_Comm, call: impl FnOnce() -> c_int) -> c_int {
 }
 
 /// Makes a call whose error goes to the handler of the live `comm`, and to no other.
-#[inline]
+#[inline(always)]
 pub fn reported_on(comm: MPI_Comm, call: impl FnOnce() -> c_int) -> c_int {
-    let code = withheld(world(), || withheld(comm, call));
+    let code = match all_fatal() {
+        true => call(),
+        false => withheld(world(), || withheld(comm, call)),
+    };
     if code != SUCCESS {
         // SAFETY: the communicator is live.
         unsafe { sys::PMPI_Comm_call_errhandler(comm, code) };

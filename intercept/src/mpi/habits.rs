@@ -85,7 +85,7 @@ impl Default for Habits {
 
 impl Habits {
     /// A freed communicator's handle may stand for another by now. A dense datatype is never freed.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, arguments: &Arguments) -> Option<Rc<Habit>> {
         let habit = self.0[arguments.slot()].as_ref()?;
         (habit.arguments == *arguments && !habit.transfer.comm.freed.get()).then(|| habit.clone())

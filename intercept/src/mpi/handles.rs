@@ -88,6 +88,14 @@ pub fn status_or(status: *mut MPI_Status, spare: &mut MPI_Status) -> *mut MPI_St
 #[inline(always)]
 pub fn bytes_in(status: &MPI_Status) -> u64 {
     // SAFETY: the status is one that MPI filled in.
+    unsafe { bytes_at(status) }
+}
+
+/// # Safety
+/// MPI has filled in `status`.
+#[inline(always)]
+pub unsafe fn bytes_at(status: *const MPI_Status) -> u64 {
+    // SAFETY: by the contract.
     unsafe {
         match output(|count| sys::PMPI_Get_count(status, byte(), count)) {
             UNDEFINED => output(|count| sys::PMPI_Get_elements_x(status, byte(), count)) as u64,

@@ -40,6 +40,7 @@ impl Meter {
         }
     }
 
+    #[inline(never)]
     fn take_gains(&mut self, counters: &mut Vec<u64>) {
         let totals = self.counters.read().unwrap_or_default();
         for ((gained, before), now) in self.gained.iter_mut().zip(&mut self.at_return).zip(totals) {

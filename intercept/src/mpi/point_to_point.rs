@@ -43,10 +43,8 @@ macro_rules! blocking {
             let (function, wide) = (Function::$function, count.wide());
             let arguments = Arguments { caller, function, count: wide, datatype, peer, tag, comm };
             let status = [$($status,)? std::ptr::null_mut()][0];
-            shortcut::transfer(&arguments, buffer, status, &|_own| {
-                $(let $status = _own;)?
-                next(buffer, count, datatype, peer, tag, comm $(, $status)?)
-            })
+            shortcut::transfer(arguments, buffer, status)
+                .unwrap_or_else(|| next(buffer, count, datatype, peer, tag, comm $(, $status)?))
         });
     )*};
 }

@@ -43,34 +43,56 @@ pub fn wtime() -> f64 {
     unsafe { next!("Wtime", () -> f64)() }
 }
 
-/// Posts the non-blocking form of a send of any mode, or else a receive.
-#[inline]
-pub unsafe fn post(
+/// Calls the function of this name, or its large-count form, which ends in the arguments `$last`.
+macro_rules! with_envelope {
+    ($name:literal, $data:ident, $envelope:ident $(, $last:ident: $type:ty)?) => {
+        match c_int::try_from($data.1) {
+            Ok(_) => with_envelope!(@as $name, c_int, $data, $envelope $(, $last: $type)?),
+            Err(_) => with_envelope!(@as concat!($name, "_c"), mpi_sys::MPI_Count, $data, $envelope $(, $last: $type)?),
+        }
+    };
+    (@as $name:expr, $count:ty, $data:ident, $envelope:ident $(, $last:ident: $type:ty)?) => {
+        next!($name, (Buffer, $count, MPI_Datatype, c_int, c_int, MPI_Comm $(, $type)?) -> c_int)
+            ($data.0, $data.1 as $count, $data.2, $envelope.0, $envelope.1, $envelope.2 $(, $last)?)
+    };
+}
+
+/// Makes a blocking send of any mode, or else a receive. `envelope` starts with the peer and tag.
+#[inline(always)]
+pub unsafe fn transfer(
     function: Function,
-    (buffer, count, datatype): (Buffer, i64, MPI_Datatype),
-    (peer, tag, comm): (c_int, c_int, MPI_Comm),
-    request: *mut MPI_Request,
+    data: (Buffer, i64, MPI_Datatype),
+    envelope: (c_int, c_int, MPI_Comm),
+    status: *mut MPI_Status,
 ) -> c_int {
-    macro_rules! call {
-        ($name:expr, $count:ty) => {
-            next!($name, (Buffer, $count, MPI_Datatype, c_int, c_int, MPI_Comm, *mut MPI_Request) -> c_int)
-                (buffer, count as $count, datatype, peer, tag, comm, request)
-        };
-        ($name:literal) => {
-            match c_int::try_from(count) {
-                Ok(_) => call!($name, c_int),
-                Err(_) => call!(concat!($name, "_c"), mpi_sys::MPI_Count),
-            }
-        };
-    }
     // SAFETY: the signatures are the standard's, and the caller answers for the arguments.
     unsafe {
         match function {
-            Function::Send => call!("Isend"),
-            Function::Bsend => call!("Ibsend"),
-            Function::Ssend => call!("Issend"),
-            Function::Rsend => call!("Irsend"),
-            _ => call!("Irecv"),
+            Function::Send => with_envelope!("Send", data, envelope),
+            Function::Bsend => with_envelope!("Bsend", data, envelope),
+            Function::Ssend => with_envelope!("Ssend", data, envelope),
+            Function::Rsend => with_envelope!("Rsend", data, envelope),
+            _ => with_envelope!("Recv", data, envelope, status: *mut MPI_Status),
+        }
+    }
+}
+
+/// Posts the non-blocking form of the same.
+#[inline(always)]
+pub unsafe fn post(
+    function: Function,
+    data: (Buffer, i64, MPI_Datatype),
+    envelope: (c_int, c_int, MPI_Comm),
+    request: *mut MPI_Request,
+) -> c_int {
+    // SAFETY: the signatures are the standard's, and the caller answers for the arguments.
+    unsafe {
+        match function {
+            Function::Send => with_envelope!("Isend", data, envelope, request: *mut MPI_Request),
+            Function::Bsend => with_envelope!("Ibsend", data, envelope, request: *mut MPI_Request),
+            Function::Ssend => with_envelope!("Issend", data, envelope, request: *mut MPI_Request),
+            Function::Rsend => with_envelope!("Irsend", data, envelope, request: *mut MPI_Request),
+            _ => with_envelope!("Irecv", data, envelope, request: *mut MPI_Request),
         }
     }
 }

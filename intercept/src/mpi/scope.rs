@@ -65,7 +65,7 @@ impl Scope {
     #[inline]
     fn enter_at(&mut self, site: Option<SiteId>) {
         let Self { state, call, .. } = self;
-        if let Some(arrival) = state.arrive(call.function, site, &mut call.counters) {
+        if let Some(arrival) = state.arrive(call.function, site, Some(&mut call.counters)) {
             let start = state.meter.clock.now();
             self.note_arrival(arrival, start);
         }
@@ -131,7 +131,9 @@ impl Scope {
     pub fn complete(&mut self, identity: Identity, outcome: Outcome) {
         if let Some(op) = identity.op {
             self.call.completed.push(Completion { op, outcome });
-            self.standing.completed.push(identity.origin);
+            if self.state.replayer.is_some() {
+                self.standing.completed.push(identity.origin);
+            }
         }
     }
 

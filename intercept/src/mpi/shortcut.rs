@@ -11,7 +11,7 @@
 use std::ffi::c_int;
 use std::rc::Rc;
 
-use provscope_trace::calls::{Function, Span};
+use provscope_trace::calls::{Function, Span, require};
 
 use super::arrival::Arrival;
 use super::exchange::Exchange;
@@ -24,9 +24,6 @@ use super::{errors, real};
 use crate::openmp;
 use crate::replay::QUICK_SPINS;
 
-/// Makes the user's call, with this status.
-type Real<'a> = &'a dyn Fn(*mut MPI_Status) -> c_int;
-
 /// How far the shortcut got.
 enum Reached {
     Start,
@@ -35,34 +32,34 @@ enum Reached {
     Returned(c_int),
 }
 
-struct Passage<'a> {
-    arguments: &'a Arguments,
+/// Passed by value, so that it stays in registers until a slow path needs it.
+#[derive(Clone, Copy)]
+struct Passage {
+    arguments: Arguments,
     buffer: Buffer,
     /// Never ignored.
     status: *mut MPI_Status,
-    real: Real<'a>,
 }
 
+/// `None` if the call is to go straight to MPI.
+#[inline(always)]
 pub unsafe fn transfer(
-    arguments: &Arguments,
+    arguments: Arguments,
     buffer: Buffer,
     status: *mut MPI_Status,
-    real: Real,
-) -> c_int {
-    let Some(mut state) = Locked::for_call(arguments.function, arguments.caller) else {
-        return real(status);
-    };
+) -> Option<c_int> {
+    let mut state = Locked::for_call(arguments.function, arguments.caller)?;
     let mut spare = blank();
-    let status = status_or(status, &mut spare);
     let passage = Passage {
         arguments,
         buffer,
-        status,
-        real,
+        status: status_or(status, &mut spare),
     };
     // SAFETY: the user's own arguments.
     unsafe {
-        let Some(habit) = (state.habits.find(arguments)).filter(|habit| habit.suits(buffer)) else {
+        let Some(habit) = (state.habits.find(&arguments)).filter(|habit| habit.suits(buffer))
+        else {
+            std::hint::cold_path();
             return passage.in_full(state);
         };
         let (mut posted_at, mut reached) = (None, Reached::Start);
@@ -71,16 +68,16 @@ pub unsafe fn transfer(
             reached = passage.post(arguments.peer);
         }
         // With counters, no call has a model.
-        let arrival = state.arrive(arguments.function, habit.site, &mut Vec::new());
+        let arrival = state.arrive(arguments.function, habit.site, None);
         let start = posted_at.unwrap_or_else(|| state.meter.clock.now());
         if let Some(arrival) = arrival
             && passage
                 .repeat(&mut state, &habit, (arrival, start), &mut reached)
                 .is_some()
         {
-            return SUCCESS;
+            return Some(SUCCESS);
         }
-        passage.take_over(state, habit, (arrival, start), reached)
+        Some(passage.take_over(state, habit, (arrival, start), reached))
     }
 }
 
@@ -93,7 +90,7 @@ fn may_post_first(function: Function) -> bool {
         && openmp::is_alone()
 }
 
-impl Passage<'_> {
+impl Passage {
     /// `None` if it stopped at `reached`.
     #[inline(always)]
     unsafe fn repeat(
@@ -105,26 +102,30 @@ impl Passage<'_> {
     ) -> Option<()> {
         let (session, thread) = (state.session, arrival.thread);
         let expected = state.foresee(habit, arrival.original)?;
+        let receipt = match self.receives() {
+            true => Some(habit.receipt.as_ref()?),
+            false => None,
+        };
         // SAFETY: the user's own arguments, and a source that they allow. The buffer is hashed
         // while it is being sent, or once the status says that it has the habit's bytes.
         unsafe {
-            let sent = match habit.receipt {
+            let sent = match receipt {
                 None => Some(expected.check(habit.hash(self.buffer))?),
                 Some(_) => None,
             };
             require(thread == habit.thread)?;
-            require(session.log(|log| Ok(log.announce_like(habit.model, start, sent)))?)?;
+            (session.log_in_place()?).announce_transfer(habit.model, start, sent)?;
             if let Reached::Start = reached {
                 *reached = match state.is_steered() {
-                    true => self.post(habit.receipt.map_or(self.arguments.peer, |it| it.source)),
-                    false => Reached::Returned(state.unlocked(|| (self.real)(self.status))),
+                    true => self.post(receipt.map_or(self.arguments.peer, |it| it.source)),
+                    false => Reached::Returned(state.unlocked(|| self.make(self.status))),
                 };
             }
             if let Reached::Posted(request) = *reached {
                 *reached = Reached::Returned(self.wait_briefly(request)?);
             }
             require(matches!(reached, Reached::Returned(SUCCESS)))?;
-            let received = match habit.receipt {
+            let received = match receipt {
                 None => None,
                 Some(receipt) => {
                     require(self.has_received(receipt, habit.bytes))?;
@@ -135,7 +136,7 @@ impl Passage<'_> {
                 start,
                 end: state.meter.clock.now(),
             };
-            require(session.log(|log| Ok(log.push_like(thread, time, received)))?)?;
+            (session.log_in_place()?).push_transfer(thread, time, received)?;
         }
         state.note_as_foreseen(habit);
         state.count_call();
@@ -143,30 +144,44 @@ impl Passage<'_> {
     }
 
     #[inline(always)]
+    fn receives(&self) -> bool {
+        self.arguments.function == Function::Recv
+    }
+
+    #[inline(always)]
+    fn data(&self) -> (Buffer, i64, MPI_Datatype) {
+        (self.buffer, self.arguments.count, self.arguments.datatype)
+    }
+
+    #[inline(always)]
+    fn envelope(&self, peer: c_int) -> (c_int, c_int, MPI_Comm) {
+        (peer, self.arguments.tag, self.arguments.comm)
+    }
+
+    #[inline(always)]
+    unsafe fn make(&self, status: *mut MPI_Status) -> c_int {
+        let Arguments { function, peer, .. } = self.arguments;
+        // SAFETY: the user's own arguments.
+        unsafe { real::transfer(function, self.data(), self.envelope(peer), status) }
+    }
+
+    #[inline(always)]
     unsafe fn post(&self, peer: c_int) -> Reached {
-        let Arguments {
-            function,
-            count,
-            datatype,
-            tag,
-            comm,
-            ..
-        } = *self.arguments;
-        let (data, mut request) = ((self.buffer, count, datatype), request_null());
+        let (function, mut request) = (self.arguments.function, request_null());
         // SAFETY: the user's own arguments, with a peer that they allow.
-        match unsafe { real::post(function, data, (peer, tag, comm), &mut request) } {
+        match unsafe { real::post(function, self.data(), self.envelope(peer), &mut request) } {
             SUCCESS => Reached::Posted(request),
             code => Reached::Returned(code),
         }
     }
 
     /// The error code of an active request, unless it is not over soon.
-    #[inline]
+    #[inline(always)]
     unsafe fn wait_briefly(&self, mut request: MPI_Request) -> Option<c_int> {
-        let mut over = 0;
+        let (mut over, status) = (0, self.status);
         let code = errors::reported_on(self.arguments.comm, || {
             // SAFETY: the request is active until a test says otherwise.
-            let test = |_| unsafe { (real::test(&mut request, &mut over, self.status), over) };
+            let test = |_| unsafe { (real::test(&mut request, &mut over, status), over) };
             let last = (0..QUICK_SPINS)
                 .map(test)
                 .find(|test| *test != (SUCCESS, 0));
@@ -176,39 +191,29 @@ impl Passage<'_> {
     }
 
     #[inline(always)]
-    unsafe fn has_received(&self, receipt: Receipt, bytes: u64) -> bool {
-        // SAFETY: MPI has just filled it in.
-        let status = unsafe { self.status.read_unaligned() };
-        (status.MPI_SOURCE, status.MPI_TAG, bytes_in(&status))
-            == (receipt.source, receipt.tag, bytes)
+    unsafe fn has_received(&self, receipt: &Receipt, bytes: u64) -> bool {
+        // SAFETY: MPI has just filled it in. A copy of the whole would wait for those stores.
+        unsafe {
+            (&raw const (*self.status).MPI_SOURCE).read_unaligned() == receipt.source
+                && (&raw const (*self.status).MPI_TAG).read_unaligned() == receipt.tag
+                && bytes_at(self.status) == bytes
+        }
     }
 
     #[inline(never)]
-    unsafe fn in_full(&self, state: Locked) -> c_int {
-        let Arguments {
-            caller,
-            function,
-            count,
-            datatype,
-            peer,
-            tag,
-            comm,
-        } = *self.arguments;
-        let mut scope = Scope::new(state, function);
-        if !scope.enter(caller) {
-            drop(scope);
-            return (self.real)(self.status);
-        }
+    unsafe fn in_full(self, state: Locked) -> Option<c_int> {
+        let mut scope = Scope::new(state, self.arguments.function);
         // SAFETY: the user's own arguments.
-        unsafe {
-            let transfer = scope.transfer((self.buffer, count, datatype), (peer, tag, comm));
+        scope.enter(self.arguments.caller).then(|| unsafe {
+            let transfer = scope.transfer(self.data(), self.envelope(self.arguments.peer));
             self.finish(&mut scope, transfer, Reached::Start)
-        }
+        })
     }
 
+    #[cold]
     #[inline(never)]
     unsafe fn take_over(
-        &self,
+        self,
         state: Locked,
         habit: Rc<Habit>,
         (arrival, start): (Option<Arrival>, u64),
@@ -227,7 +232,7 @@ impl Passage<'_> {
     }
 
     unsafe fn finish(&self, scope: &mut Scope, transfer: Transfer, reached: Reached) -> c_int {
-        let receives = self.arguments.function == Function::Recv;
+        let receives = self.receives();
         let exchange = Exchange {
             send: (!receives).then_some(&transfer),
             receive: receives.then_some(&transfer),
@@ -235,7 +240,7 @@ impl Passage<'_> {
         // SAFETY: the user's own arguments, and what MPI made of them.
         unsafe {
             let code = match reached {
-                Reached::Start => scope.exchange(exchange, self.status, self.real),
+                Reached::Start => scope.exchange(exchange, self.status, |status| self.make(status)),
                 Reached::Posted(request) => scope.adopt_exchange(exchange, request, self.status),
                 Reached::Returned(code) => {
                     match exchange.receive {
@@ -249,13 +254,8 @@ impl Passage<'_> {
                 }
             };
             scope.leave(code);
-            scope.learn(self.arguments, transfer, &self.status.read_unaligned());
+            scope.learn(&self.arguments, transfer, &self.status.read_unaligned());
             code
         }
     }
-}
-
-#[inline]
-fn require(holds: bool) -> Option<()> {
-    holds.then_some(())
 }

@@ -2,8 +2,10 @@
 //! never blocks.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, OnceLock};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::communicators::Communicators;
 use super::data::Datatypes;
@@ -139,14 +141,14 @@ fn lock_after_watcher(mutex: &Mutex<State>) -> MutexGuard<'_, State> {
     while WATCHER_WAITS.load(Relaxed) {
         std::thread::yield_now();
     }
-    session::lock(mutex)
+    mutex.lock()
 }
 
 /// For the watcher thread. `None` once MPI is over.
 pub fn lock_first() -> Option<MutexGuard<'static, State>> {
     let mutex = STATE.get().filter(|_| RUNNING.load(Relaxed))?;
     WATCHER_WAITS.store(true, Relaxed);
-    let guard = session::lock(mutex);
+    let guard = mutex.lock();
     WATCHER_WAITS.store(false, Relaxed);
     Some(guard)
 }

@@ -61,7 +61,7 @@ impl State {
     }
 
     /// Counts a call that has ended as the original's did.
-    #[inline]
+    #[inline(always)]
     pub fn note_as_foreseen(&mut self, habit: &Habit) {
         let Some(replayer) = &mut self.replayer else {
             return;

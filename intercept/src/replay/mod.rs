@@ -62,8 +62,8 @@ pub struct Replayer {
 pub struct Standing {
     /// The index of the original's call of the same function at the same position.
     pub original: Option<u64>,
-    /// For each of the call's completions, the original's operation.
-    pub completed: SmallVec<[Option<OpId>; 1]>,
+    /// In a replay: for each of the call's completions, the original's operation.
+    pub completed: SmallVec<[Option<OpId>; 2]>,
     forced: u64,
     start_checked: bool,
 }

@@ -143,11 +143,16 @@ impl Survey {
         let mut seen = FxHashSet::default();
         // The receives that have not completed, and whether each has left anything open.
         let mut pending = FxHashMap::default();
+        // What each site called last, which saves most lookups in `seen`.
+        let mut latest = vec![None; log.sites().len()];
         log.scan(|entry| {
             let Entry::Call(index, call) = entry else {
                 return;
             };
-            if seen.insert((call.site, call.function)) {
+            let latest = call.site.and_then(|site| latest.get_mut(site.0 as usize));
+            if latest.and_then(|latest| latest.replace(call.function)) != Some(call.function)
+                && seen.insert((call.site, call.function))
+            {
                 survey.places.push((call.site, call.function));
             }
             survey.first_clock = survey.first_clock.or(call.clock);
@@ -162,6 +167,7 @@ impl Survey {
         Ok(survey)
     }
 
+    #[inline]
     fn follow_receives(&mut self, index: u64, call: &Call, pending: &mut FxHashMap<OpId, bool>) {
         match call.function {
             Function::Cancel => call.given.iter().for_each(|op| {
@@ -175,6 +181,9 @@ impl Survey {
                 }
             }
             _ => {}
+        }
+        if pending.is_empty() {
+            return;
         }
         for done in &call.completed {
             if pending.remove(&done.op) == Some(true) {

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
+use parking_lot::MappedMutexGuard;
 use provscope_trace::calls::CallWriter;
 use provscope_trace::layout;
 use provscope_trace::manifest::Manifest;
@@ -47,7 +48,8 @@ pub struct Session {
     directory: Directory,
     rank: AtomicU32,
     info: Mutex<RankInfo>,
-    log: Mutex<Option<CallWriter<File>>>,
+    /// Of a kind that takes two instructions, as every message waits for it.
+    log: parking_lot::Mutex<Option<CallWriter<File>>>,
     stopped: AtomicBool,
 }
 
@@ -126,7 +128,7 @@ impl Session {
             directory,
             rank: rank.into(),
             info: Mutex::new(info),
-            log: Mutex::new(Some(log)),
+            log: Some(log).into(),
             stopped: false.into(),
         })
     }
@@ -209,7 +211,7 @@ impl Session {
     /// Writes to the call log, unless the recording has stopped.
     #[inline(always)]
     pub fn log<T>(&self, write: impl FnOnce(&mut CallWriter<File>) -> io::Result<T>) -> Option<T> {
-        let mut log = lock(&self.log);
+        let mut log = self.log.lock();
         if self.stopped() {
             self.disown(&mut log);
         }
@@ -220,13 +222,20 @@ impl Session {
         result
     }
 
+    /// The call log, for writing that cannot fail.
+    #[inline(always)]
+    pub fn log_in_place(&self) -> Option<MappedMutexGuard<'_, CallWriter<File>>> {
+        let log = parking_lot::MutexGuard::try_map(self.log.lock(), Option::as_mut);
+        log.ok().filter(|_| !self.stopped())
+    }
+
     pub fn calls_logged(&self) -> u64 {
         self.log(|log| Ok(log.next_index())).unwrap_or(0)
     }
 
     /// Closes the call log of a process that exits with this status.
     pub fn finish(&self, status: i32) {
-        let log = lock(&self.log).take();
+        let log = self.log.lock().take();
         match log {
             Some(log) if !self.stopped() => _ = self.check(log.close(self.directory.path())),
             mut log => self.disown(&mut log),
@@ -249,7 +258,7 @@ impl Session {
     }
 
     /// Stops the recording at an error.
-    #[inline]
+    #[inline(always)]
     pub fn check<T>(&self, result: io::Result<T>) -> Option<T> {
         result.map_err(|error| self.stop(&error)).ok()
     }

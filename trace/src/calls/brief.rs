@@ -5,7 +5,7 @@
 //! collective numbers. That is a third of the bytes, and neither side has to encode the rest.
 
 use super::record::{MAX_NUMBER, distance};
-use super::{Call, Collective, Envelope, OpId, Operation, Outcome, Payload, Tag};
+use super::{Call, Collective, Envelope, OpId, Operation, Outcome, Payload, Tag, require};
 
 pub(super) const SLOTS: usize = 256;
 
@@ -68,7 +68,10 @@ impl Models {
     }
 
     pub fn replace(&mut self, slot: u8, (call, index): Indexed) {
-        self.0[usize::from(slot)] = is_model(call).then(|| Box::new((call.clone(), index)));
+        match (&mut self.0[usize::from(slot)], is_model(call)) {
+            (Some(old), true) => **old = (call.clone(), index),
+            (place, is_model) => *place = is_model.then(|| Box::new((call.clone(), index))),
+        }
     }
 }
 
@@ -137,13 +140,6 @@ impl<'a> Words<'a> {
         short_time((call.time).map_or(0, |time| time.end.saturating_sub(time.start)))
     }
 
-    /// For a record that was compared by other means.
-    #[inline]
-    pub fn given(&mut self, time: u64, hash: Option<u64>) -> Option<u32> {
-        hash.map_or(Some(()), |hash| self.put(hash))?;
-        short_time(time)
-    }
-
     #[inline]
     fn payload(&mut self, new: &Payload, old: &Payload) -> Option<()> {
         require(new.bytes == old.bytes && new.hash.is_some() == old.hash.is_some())?;
@@ -159,17 +155,12 @@ impl<'a> Words<'a> {
 }
 
 #[inline]
-fn require(holds: bool) -> Option<()> {
-    holds.then_some(())
-}
-
-#[inline]
 fn pairs<'a, T>(new: &'a [T], old: &'a [T]) -> Option<impl Iterator<Item = (&'a T, &'a T)>> {
     (new.len() == old.len()).then(|| new.iter().zip(old))
 }
 
 #[inline]
-fn short_time(nanoseconds: u64) -> Option<u32> {
+pub(super) fn short_time(nanoseconds: u64) -> Option<u32> {
     (nanoseconds <= MAX_NUMBER).then_some(nanoseconds as u32)
 }
 

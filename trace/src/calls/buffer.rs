@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::brief::Words;
 use super::record::{self, BUFFER_LEN, HEADER_LEN};
+use super::{require, transfer};
 use crate::stream::Tail;
 
 pub(super) enum Buffer {
@@ -57,8 +58,28 @@ impl Buffer {
         })
     }
 
+    /// The same for a brief record whose only word, if any, is `hash`.
+    #[inline(always)]
+    pub fn put_transfer<const N: usize>(
+        &mut self,
+        at: usize,
+        (kind, time, prefix): (u8, u32, [u8; N]),
+        hash: Option<u64>,
+    ) -> Option<usize> {
+        // With room for the longest, one check does for all the stores.
+        require(at < BUFFER_LEN - transfer::LEN)?;
+        self.put_with(at, |room| {
+            let words = usize::from(hash.is_some());
+            room[..N].copy_from_slice(&prefix);
+            if let Some(hash) = hash {
+                room[N..N + 8].copy_from_slice(&hash.to_le_bytes());
+            }
+            Some((record::header(kind + words as u8, time), N + 8 * words))
+        })
+    }
+
     /// `body` gives the header, and how much it wrote.
-    #[inline]
+    #[inline(always)]
     fn put_with(
         &mut self,
         at: usize,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::folding::{self, RecentPolls};
 use super::record::{self, BEGIN, BRIEF_BEGIN, BRIEF_END, BUFFER_LEN, END, REPEAT, Record};
-use super::{Call, Entry, Repeat, Span, brief};
+use super::{Call, Entry, Repeat, Span, brief, require, transfer};
 
 /// Centuries of polling, yet few enough that sums of indices do not overflow.
 pub(super) const MAX_CALLS: u64 = 1 << 60;
@@ -34,6 +34,8 @@ struct State {
 struct Slot {
     entry: Entry,
     is_model: bool,
+    /// Whether it is also a [`transfer`].
+    is_transfer: bool,
 }
 
 impl Decoder {
@@ -63,8 +65,35 @@ impl Decoder {
     }
 
     /// Decodes the next entry. After `None`, which means damage, the decoder is of no more use.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self) -> Option<()> {
+        self.advance_by_transfer()
+            .or_else(|| self.advance_plainly())
+    }
+
+    /// Changes nothing unless the next entry is a sound, brief [`transfer`].
+    #[inline(always)]
+    pub fn advance_by_transfer(&mut self) -> Option<()> {
+        let brief = transfer::Brief::read(self.bytes.get(self.read..)?)?;
+        let (state, index) = (&mut self.state, self.indices.end);
+        let slot = state.slots.get_mut(brief.slot)?.as_mut()?;
+        let (true, Entry::Call(then, call)) = (slot.is_transfer, &mut slot.entry) else {
+            return None;
+        };
+        let start = state.previous_start.wrapping_add(brief.delay);
+        let end = start.checked_add(brief.duration)?;
+        require(index < MAX_CALLS && self.bytes.len() <= BUFFER_LEN)?;
+        brief.apply(call, index)?;
+        (call.time, *then) = (Some(Span { start, end }), index);
+        state.previous_start = start;
+        state.polls.clear();
+        (self.indices, self.latest) = (index..index + 1, brief.slot);
+        self.read += transfer::LEN;
+        Some(())
+    }
+
+    #[inline(never)]
+    pub fn advance_plainly(&mut self) -> Option<()> {
         let (record, mut rest) = record::split(&self.bytes[self.read..])?;
         let first = self.indices.end;
         let count = if record.kind == REPEAT {
@@ -92,7 +121,11 @@ impl State {
             let call = record::decode_begin(body, index, &mut self.previous_start)?;
             self.fill(at, Entry::Call(index, call));
         }
-        let Slot { entry, is_model } = &mut **self.slots[at].as_mut()?;
+        let Slot {
+            entry,
+            is_model,
+            is_transfer,
+        } = &mut **self.slots[at].as_mut()?;
         let Entry::Call(then, call) = entry else {
             return None;
         };
@@ -112,7 +145,10 @@ impl State {
                     time.end = time.start.checked_add(end.number.into())?;
                 }
             }
-            full => *is_model = end_in_full(call, full, index)?,
+            full => {
+                *is_model = end_in_full(call, full, index)?;
+                *is_transfer = *is_model && transfer::is_one(call, index);
+            }
         }
         if call.is_vain() {
             self.polls.push(Arc::new(folding::bare(call)));
@@ -137,10 +173,14 @@ impl State {
     }
 
     fn fill(&mut self, at: usize, entry: Entry) {
-        let is_model = false;
+        let slot = Slot {
+            entry,
+            is_model: false,
+            is_transfer: false,
+        };
         match &mut self.slots[at] {
-            Some(old) => **old = Slot { entry, is_model },
-            empty => *empty = Some(Box::new(Slot { entry, is_model })),
+            Some(old) => **old = slot,
+            empty => *empty = Some(Box::new(slot)),
         }
     }
 }

@@ -19,6 +19,7 @@ mod reader;
 mod record;
 #[cfg(test)]
 mod tests;
+mod transfer;
 mod writer;
 
 pub use brief::Model;
@@ -35,3 +36,12 @@ pub use writer::CallWriter;
 
 /// In a rank's directory, beside [`crate::layout::CALLS`]: what the log's ids stand for.
 pub const DEFINITIONS: &str = "calls.definitions";
+
+/// Leaves a fast path, with `?`, unless `holds`.
+#[inline(always)]
+pub fn require(holds: bool) -> Option<()> {
+    if !holds {
+        std::hint::cold_path();
+    }
+    holds.then_some(())
+}

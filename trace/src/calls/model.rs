@@ -18,7 +18,7 @@ pub struct Call {
     /// The active operations that a wait, test, cancel, free or `Mrecv` was given.
     pub given: SmallVec<[OpId; 2]>,
     /// In the order reported to the program.
-    pub completed: SmallVec<[Completion; 1]>,
+    pub completed: SmallVec<[Completion; 2]>,
     /// What `MPI_Wtime` returned.
     pub clock: Option<f64>,
     /// The MPI error class of a call that failed, else 0.

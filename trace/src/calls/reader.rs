@@ -190,7 +190,7 @@ fn read_chunk(stream: &Stream, index: u64, mut visit: impl FnMut(&Entry)) -> Res
     Ok(decoder.indices.end)
 }
 
-#[inline]
+#[inline(always)]
 fn advance(decoder: &mut Decoder, stream: &Stream) -> Result<(), String> {
     let next = decoder.indices.end;
     decoder.advance().ok_or_else(|| {
@@ -236,7 +236,7 @@ impl Cursor {
     }
 
     /// The entry that holds the call with this index.
-    #[inline]
+    #[inline(always)]
     pub fn entry(&mut self, index: u64) -> Result<Option<&Entry>, String> {
         if index >= self.log.len() {
             return Ok(None);
@@ -244,7 +244,10 @@ impl Cursor {
         if index < self.ahead.indices.start {
             return self.look_back(index).map(Some);
         }
-        if index >= self.ahead.indices.end {
+        let is_next = index == self.ahead.indices.end;
+        if index >= self.ahead.indices.end
+            && !(is_next && self.ahead.advance_by_transfer().is_some())
+        {
             self.go_on(index)?;
         }
         Ok(self.ahead.latest())

@@ -1,6 +1,7 @@
+use super::decoder::Decoder;
 use super::*;
 use crate::layout;
-use crate::stream::Ending;
+use crate::stream::{Ending, Pieces, Stream};
 
 fn poll(site: u32, thread: u32) -> Call {
     let mut call = Call::new(Function::Iprobe);
@@ -118,6 +119,38 @@ fn lookalike(index: u64, clock: &mut u64, random: &mut fastrand::Rng) -> Call {
     call
 }
 
+/// A lone send or receive, or now and then something that is nearly one.
+fn transfer(index: u64, clock: &mut u64, random: &mut fastrand::Rng) -> Call {
+    let (sends, hash) = (random.bool(), random.u64(..));
+    let [unhashed, untimed, given, clocked, earlier, failed] =
+        [(); _].map(|()| random.u32(..30) == 0);
+    let (from, bytes) = (envelope(Peer::Rank(1)), Some(8));
+    let hash = Some(hash).filter(|_| !unhashed);
+    let (function, started, outcome) = match (sends, Payload { bytes, hash }) {
+        (true, sent) => (Function::Send, Operation::Send(from, sent), Outcome::Done),
+        (false, got) => (
+            Function::Recv,
+            Operation::Receive(from),
+            Outcome::Received(from, got),
+        ),
+    };
+    let op = OpId {
+        call: index.saturating_sub(earlier.into()),
+        slot: 0,
+    };
+    let outcome = if failed { Outcome::Failed } else { outcome };
+    *clock += random.u64(..1000);
+    let (start, end) = (*clock, *clock + random.u64(..1000));
+    Call {
+        time: Some(Span { start, end }).filter(|_| !untimed),
+        started: [started].into(),
+        given: given.then_some(op).into_iter().collect(),
+        completed: [Completion { op, outcome }][..].into(),
+        clock: clocked.then_some(1.0),
+        ..Call::new(function)
+    }
+}
+
 fn mixture(seed: u64, len: usize) -> Vec<Call> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut calls = Vec::new();
@@ -126,6 +159,9 @@ fn mixture(seed: u64, len: usize) -> Vec<Call> {
         let mut clock = random.u64(..1 << 62);
         for _ in 0..random.u32(..40) {
             calls.push(lookalike(calls.len() as u64, &mut clock, &mut random));
+        }
+        for _ in 0..random.u32(..20) {
+            calls.push(transfer(calls.len() as u64, &mut clock, &mut random));
         }
         for _ in 0..random.u32(..3) {
             let cycle: Vec<_> = (0..random.u32(1..6))
@@ -173,6 +209,44 @@ fn every_call_reads_back_in_order_at_random_and_by_thread() {
         *made += 1;
     }
     assert_eq!(threads.index(0, made[0]), None);
+}
+
+#[test]
+fn transfers_are_decoded_as_the_plain_way_does_even_when_damaged() {
+    let (mut random, mut shortcuts) = (fastrand::Rng::with_seed(5), 0);
+    for _ in 0..400 {
+        let rank = tempfile::tempdir().unwrap();
+        let mut writer = CallWriter::create(rank.path()).unwrap();
+        let mut clock = random.choice([0, u64::MAX - (1 << 20)]).unwrap();
+        for index in 0..100 {
+            let call = transfer(index, &mut clock, &mut random);
+            writer.push(&call).unwrap();
+        }
+        let stream = Stream::open(&rank.path().join(layout::CALLS), record::whole_prefix);
+        let mut bytes = stream.unwrap().piece(0).unwrap().unwrap().bytes.to_vec();
+        for _ in 0..random.u32(..4) {
+            let at = random.usize(..bytes.len());
+            bytes[at] ^= 1 << random.u8(..8);
+        }
+        let mut plain = Decoder::new(bytes.into(), 0);
+        loop {
+            let mut fast = plain.clone();
+            let (taken, sound) = (fast.advance_by_transfer(), plain.advance_plainly());
+            if taken.is_some() {
+                shortcuts += 1;
+                assert_eq!(sound, Some(()));
+                assert_eq!(
+                    (fast.latest(), &fast.indices),
+                    (plain.latest(), &plain.indices)
+                );
+                plain = fast;
+            }
+            if sound.is_none() || plain.is_done() {
+                break;
+            }
+        }
+    }
+    assert!(shortcuts > 10_000, "{shortcuts}");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use super::brief::{self, Model, Models};
 use super::buffer::Buffer;
 use super::folding::RecentPolls;
 use super::record::{self, BEGIN, BRIEF_BEGIN, BRIEF_END, BUFFER_LEN, END, REPEAT};
-use super::{Call, CallLog, DEFINITIONS, Definition, Span};
+use super::{Call, CallLog, DEFINITIONS, Definition, Span, require};
 use crate::layout;
 use crate::stream::{ChunkWriter, Ending, MAX_CHUNK_LEN, Stream, Tail};
 
@@ -171,46 +171,36 @@ impl<W: Write> CallWriter<W> {
         (index != own).then_some(Model { slot, index })
     }
 
-    /// Announces a call that the caller knows to be like `model`, which starts with one hash or none.
-    /// False if it takes [`Self::announce`] after all.
-    #[inline]
-    pub fn announce_like(&mut self, model: Model, start: u64, hash: Option<u64>) -> bool {
+    /// Announces a lone send, with its hash, or receive that the caller knows to be like `model`.
+    /// `None` if it takes [`Self::announce`] after all.
+    #[inline(always)]
+    pub fn announce_transfer(&mut self, model: Model, start: u64, hash: Option<u64>) -> Option<()> {
         self.retract();
-        let slot = model.slot;
-        if let Some((like, index)) = self.models.get(slot)
-            && index == model.index
-            && let Some(end) = (self.buffer).put_brief(self.used, (BRIEF_BEGIN, &[slot]), |words| {
-                words.given(start.wrapping_sub(self.previous_start), hash)
-            })
-        {
-            let (thread, brief) = (like.thread, true);
-            self.open = Some(Begun {
-                thread,
-                end,
-                slot,
-                brief,
-            });
-        }
-        self.open.is_some()
+        let (like, index) = self.models.get(model.slot)?;
+        require(index == model.index)?;
+        let delay = brief::short_time(start.wrapping_sub(self.previous_start))?;
+        let begin = (BRIEF_BEGIN, delay, [model.slot]);
+        self.open = Some(Begun {
+            thread: like.thread,
+            end: self.buffer.put_transfer(self.used, begin, hash)?,
+            slot: model.slot,
+            brief: true,
+        });
+        Some(())
     }
 
-    /// Pushes that call, which also ended like its model. False if it takes [`Self::push`].
-    #[inline]
-    pub fn push_like(&mut self, thread: u32, time: Span, hash: Option<u64>) -> bool {
-        let end = self
-            .open
-            .filter(|begun| begun.thread == thread)
-            .and_then(|begun| {
-                (self.buffer).put_brief(begun.end, (BRIEF_END, &[]), |words| {
-                    words.given(time.end - time.start, hash)
-                })
-            });
-        let Some(end) = end else { return false };
-        (self.used, self.previous_start) = (end, time.start);
+    /// Pushes that call, which also ended like its model. `None` if it takes [`Self::push`].
+    #[inline(always)]
+    pub fn push_transfer(&mut self, thread: u32, time: Span, hash: Option<u64>) -> Option<()> {
+        let begun = self.open?;
+        require(begun.thread == thread)?;
+        let end = (BRIEF_END, brief::short_time(time.end - time.start)?, []);
+        self.used = self.buffer.put_transfer(begun.end, end, hash)?;
+        self.previous_start = time.start;
         (self.open, self.repeat) = (None, None);
         self.len += 1;
         self.polls.clear();
-        true
+        Some(())
     }
 
     fn note_thread(&mut self, thread: u32) -> io::Result<()> {
@@ -221,7 +211,7 @@ impl<W: Write> CallWriter<W> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn retract(&mut self) {
         self.open = None;
         self.buffer.truncate(self.used);

@@ -60,6 +60,7 @@ impl Tail {
     }
 
     /// The first byte of the buffer.
+    #[inline]
     pub fn buffer(&self) -> *mut u8 {
         self.buffer
     }
