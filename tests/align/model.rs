@@ -290,8 +290,10 @@ impl<'a> Execution<'a> {
         let Some(&Link::Loop { iteration, .. }) = self.chain.last() else {
             unreachable!()
         };
-        let tag = [token::COUNT, token::SHORT_COUNT][usize::from(iteration < 4)];
-        token::push(&mut self.tokens, tag, iteration);
+        match iteration {
+            ..4 => token::push_count(&mut self.tokens, iteration),
+            _ => token::push(&mut self.tokens, token::COUNT, iteration),
+        }
         let ways = (found.header..found.end).flat_map(|block| {
             let targets = function.blocks[block as usize]
                 .exit

@@ -5,7 +5,10 @@
 //! two chunks, and none depends on an address, a time or a flush point.
 
 /// A byte from 1 to this is a decision: the index of the successor taken, plus one.
-pub const MAX_DECISION: u8 = 0xDF;
+pub const MAX_DECISION: u8 = 0x5F;
+/// A byte that is above [`MAX_DECISION`] by at most this is a [`COUNT`] of that much.
+pub const MAX_SHORT_COUNT: u8 = 128;
+pub const LAST_SHORT_COUNT: u8 = MAX_DECISION + MAX_SHORT_COUNT;
 /// 4 bytes: a successor index too large for one byte.
 pub const WIDE_DECISION: u8 = 0xF0;
 /// 1 byte: an open or indirect call came back.
@@ -17,8 +20,6 @@ pub const MPI_CALL: u8 = 0xF3;
 /// 8 bytes: how often a counted loop's header ran. A decision follows if the loop has several
 /// exit edges, numbered in block order, then successor order.
 pub const COUNT: u8 = 0xF4;
-/// 2 bytes: a [`COUNT`] below 256.
-pub const SHORT_COUNT: u8 = 0xF5;
 /// 16 bytes: an exception or `longjmp` landed in a frame of the function with this id. The second
 /// word is `distance << RESUME_BLOCK_BITS | block`, where `distance` is how many bytes lie between
 /// that frame's start (after its [`ENTRY`], if any) and this token.
@@ -56,8 +57,8 @@ pub const MAX_LEN: usize = 16;
 #[inline]
 pub const fn len(tag: u8) -> usize {
     match tag {
-        1..=MAX_DECISION | RETURNED | SPAWN | END => 1,
-        SHORT_COUNT | SHARE => 2,
+        1..=LAST_SHORT_COUNT | RETURNED | SPAWN | END => 1,
+        SHARE => 2,
         WIDE_DECISION | MPI_CALL => 4,
         ENTRY | COUNT | FOREIGN | CALL_SHIFT | CUT | CALL_MOVED => 8,
         RESUME | JOIN | BEGIN | PIECE => 16,
@@ -99,5 +100,23 @@ pub fn push_decision(bytes: &mut Vec<u8>, successor: u32) {
         bytes.push(successor as u8 + 1);
     } else {
         push(bytes, WIDE_DECISION, successor.into());
+    }
+}
+
+/// Appends the count of a loop whose header ran this often.
+pub fn push_count(bytes: &mut Vec<u8>, count: u64) {
+    match u8::try_from(count) {
+        Ok(short @ 1..=MAX_SHORT_COUNT) => bytes.push(MAX_DECISION + short),
+        _ => push(bytes, COUNT, count),
+    }
+}
+
+/// The count in the token that `bytes` start with, if that is a whole count of either length.
+#[inline]
+pub fn count_at(bytes: &[u8]) -> Option<u64> {
+    match *bytes.first()? {
+        COUNT => Some(u64::from_le_bytes(*bytes.first_chunk()?) >> 8),
+        ..=MAX_DECISION => None,
+        tag => (tag <= LAST_SHORT_COUNT).then(|| (tag - MAX_DECISION).into()),
     }
 }

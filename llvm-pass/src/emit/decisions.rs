@@ -198,15 +198,16 @@ impl CountedLoop {
 /// A branch costs less than choosing the length without one, on which every later token would wait.
 fn write_count(pen: &Pen, count: Value, next: Instruction) {
     let (build, byte) = (&pen.build, pen.runtime.module.int(8));
-    let write = |tag: u8, count: Value| {
+    let write = |tag: Value, len: usize| pen.write(tag, pen.word.constant(len as u64));
+    let long = || {
         // Shifting the count into one word with its tag would cost the loop a second counter.
         pen.store_ahead(1, count);
-        pen.write(
-            byte.constant(tag.into()),
-            pen.word.constant(token::len(tag) as u64),
-        );
+        write(byte.constant(token::COUNT.into()), token::len(token::COUNT));
     };
-    let is_long = build.at_least(count, pen.word.constant(256));
-    let short = || write(token::SHORT_COUNT, build.truncate(count, byte));
-    build.rarely_or(is_long, next, || write(token::COUNT, count), short);
+    let short = || {
+        let tag = build.add(count, pen.word.constant(token::MAX_DECISION.into()));
+        write(build.truncate(tag, byte), 1);
+    };
+    let least_long = pen.word.constant(u64::from(token::MAX_SHORT_COUNT) + 1);
+    build.rarely_or(build.at_least(count, least_long), next, long, short);
 }

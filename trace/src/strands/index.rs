@@ -215,8 +215,8 @@ fn plain_prefix(bytes: &[u8]) -> usize {
     let mut end = 0;
     loop {
         let len = match bytes.get(end) {
-            Some(1..=token::MAX_DECISION | &token::RETURNED) => 1,
-            Some(&tag @ (token::ENTRY | token::COUNT | token::SHORT_COUNT)) => token::len(tag),
+            Some(1..=token::LAST_SHORT_COUNT | &token::RETURNED) => 1,
+            Some(&tag @ (token::ENTRY | token::COUNT)) => token::len(tag),
             _ => return end,
         };
         if end + len > bytes.len() {

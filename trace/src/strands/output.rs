@@ -62,11 +62,9 @@ impl Output {
     }
 
     pub fn write_count(&mut self, count: u64) {
-        let tag = match count {
-            ..256 => token::SHORT_COUNT,
-            _ => token::COUNT,
-        };
-        self.write(&token::word(tag, count).to_le_bytes()[..token::len(tag)]);
+        let mut token = Vec::new();
+        token::push_count(&mut token, count);
+        self.write(&token);
     }
 
     /// To be called before writing the MPI calls that have these indices in the log.

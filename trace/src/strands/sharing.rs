@@ -1,7 +1,7 @@
 //! Gathers what the members of a team did in one work-sharing construct.
 
 use super::index::What;
-use super::marker::{self, Share};
+use super::marker::Share;
 use super::source::{Place, Source};
 use crate::stream::Ending;
 use crate::token;
@@ -192,10 +192,8 @@ enum Exit {
 impl Exit {
     fn of(part: &Part, source: &mut Source) -> Result<Self, Ending> {
         let head = head(part, source)?;
-        if let Some(&tag @ (token::COUNT | token::SHORT_COUNT)) = head.first() {
-            return Ok(Self::Counted(
-                head.get(token::len(tag)..).unwrap_or_default().to_vec(),
-            ));
+        if token::count_at(&head).is_some() {
+            return Ok(Self::Counted(head[token::len(head[0])..].to_vec()));
         }
         let (from, to) = span(part, source);
         let mut decision = 0;
@@ -207,7 +205,12 @@ impl Exit {
     fn idle(&self) -> Vec<u8> {
         match self {
             Self::Decided(decision) => vec![*decision],
-            Self::Counted(after) => [&[token::SHORT_COUNT, 1], &after[..]].concat(),
+            Self::Counted(after) => {
+                let mut idle = Vec::new();
+                token::push_count(&mut idle, 1);
+                idle.extend(after);
+                idle
+            }
         }
     }
 
@@ -252,12 +255,5 @@ fn head(part: &Part, source: &mut Source) -> Result<Vec<u8>, Ending> {
 }
 
 fn headers_of(part: &Part, source: &mut Source) -> Result<u64, Ending> {
-    match head(part, source)?.as_slice() {
-        count @ [tag @ (token::COUNT | token::SHORT_COUNT), ..]
-            if count.len() >= token::len(*tag) =>
-        {
-            Ok(marker::words(count).0)
-        }
-        _ => Err(source.problem(UNLIKE)),
-    }
+    token::count_at(&head(part, source)?).ok_or_else(|| source.problem(UNLIKE))
 }

@@ -4,11 +4,13 @@ use super::marker::{Begin, Role, Share, Spawn, call_shift, piece};
 use super::*;
 use crate::layout;
 use crate::stream::{ChunkWriter, Ending, Pieces};
-use crate::token::{CUT, END, MPI_CALL, SHORT_COUNT, SPAWN};
+use crate::token::{CUT, END, MAX_DECISION, MPI_CALL, SPAWN};
 
 /// A loop header's decisions.
 const AGAIN: u8 = 1;
 const LEAVE: u8 = 2;
+/// Added to a short count.
+const TIMES: u8 = MAX_DECISION;
 const CALL: [u8; 4] = [MPI_CALL, 7, 0, 0];
 const MAIN: [u8; 3] = [10, SPAWN, 11];
 
@@ -94,11 +96,11 @@ fn chunks_become_one_loop_in_the_first_member() {
 #[test]
 fn counts_are_added_and_each_iteration_keeps_its_thread() {
     let share = Share::Loop.encode();
-    let first = member(0, &[&share, &piece(5, 7), &[SHORT_COUNT, 4, END, END]]);
-    let second = member(1, &[&share, &piece(0, 4), &[SHORT_COUNT, 6, END, END]]);
+    let first = member(0, &[&share, &piece(5, 7), &[TIMES + 4, END, END]]);
+    let second = member(1, &[&share, &piece(0, 4), &[TIMES + 6, END, END]]);
     let (bytes, _, owners) = stitched(&[&MAIN, &first, &second]);
-    assert_eq!(bytes, [10, SHORT_COUNT, 9, SHORT_COUNT, 1, 11]);
-    let threads = [1, 5, 6, 8].map(|iteration| owners.thread_at(3, iteration));
+    assert_eq!(bytes, [10, TIMES + 9, TIMES + 1, 11]);
+    let threads = [1, 5, 6, 8].map(|iteration| owners.thread_at(2, iteration));
     assert_eq!(threads, [Some(1), Some(1), Some(0), Some(0)]);
 }
 
@@ -191,7 +193,8 @@ fn no_bytes_make_stitching_panic_or_go_on_for_ever() {
         marker::two_words(crate::token::RESUME, 1, 5 << 20).to_vec(),
         CALL.to_vec(),
         marker::call_moved(3).to_vec(),
-        vec![SHORT_COUNT, 0],
+        vec![TIMES + 1],
+        vec![crate::token::COUNT, 0, 0, 0, 0, 0, 0, 0],
         vec![SPAWN],
         vec![END],
     ];

@@ -60,6 +60,16 @@ impl Input<'_> {
     }
 
     #[inline(always)]
+    fn count(&mut self) -> Result<u64, Flow> {
+        let rest = self.bytes.get(self.at..).unwrap_or_default();
+        let Some(count @ 1..MAX_COUNT) = token::count_at(rest) else {
+            return Err(self.peek().map_or(Flow::Hungry, |_| Flow::Unusual));
+        };
+        self.at += token::len(rest[0]);
+        Ok(count)
+    }
+
+    #[inline(always)]
     fn decision(&mut self, choices: u32) -> Result<u32, Flow> {
         let tag = *self.bytes.get(self.at).ok_or(Flow::Hungry)?;
         let narrow = u32::from(tag).wrapping_sub(1);
@@ -342,20 +352,19 @@ impl Cursor {
     #[inline(always)]
     fn read_count(&mut self, program: &Program, counted_loop: u32, input: &mut Input) -> Flow {
         let info = &program.loops[counted_loop as usize];
-        let counted = match (self.counted, input.peek()) {
-            (Some(counted), _) if counted.exit.is_none() => counted,
-            (_, None) => return Flow::Hungry,
-            (None, Some((tag @ (token::COUNT | token::SHORT_COUNT), last @ 1..MAX_COUNT))) => {
-                input.at += token::len(tag);
-                Counted {
+        let counted = match self.counted {
+            Some(counted) if counted.exit.is_none() => counted,
+            Some(_) => return input.peek().map_or(Flow::Hungry, |_| Flow::Unusual),
+            None => match input.count() {
+                Ok(last) => Counted {
                     depth: self.stack.len() - 1,
                     last,
                     weight: info.weight,
                     is_eventless: info.is_eventless,
                     exit: None,
-                }
-            }
-            _ => return Flow::Unusual,
+                },
+                Err(flow) => return flow,
+            },
         };
         let choice = match info.exits.len() {
             1 => Ok(0),
