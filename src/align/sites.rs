@@ -98,16 +98,14 @@ impl Counts {
         let Repeats {
             iterations, length, ..
         } = *repeats;
-        for Divergence {
-            kind, site, blocks, ..
-        } in &repeats.divergences
-        {
-            if let Some(site) = self.0.get_mut(&(*kind, *site)) {
-                site.count += iterations;
+        for (first, count) in &repeats.divergences {
+            if let Some(site) = self.0.get_mut(&(first.kind, first.site)) {
+                site.count += count * iterations;
                 // Often enough to mark every bin.
                 let some = (0..iterations).step_by((iterations / 256 + 1) as usize);
                 for nth in some.chain([iterations - 1]) {
-                    site.spread.add(blocks[0] + blocks[1] + nth * length);
+                    site.spread
+                        .add(first.blocks[0] + first.blocks[1] + nth * length);
                 }
             }
         }

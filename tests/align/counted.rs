@@ -153,6 +153,20 @@ fn two_builds_pass_a_loop_whatever_was_edited() {
 }
 
 #[test]
+fn a_site_has_its_own_of_the_divergences_that_repeat() {
+    let numbers = |old: &[u32], new: &[u32], count: u64| {
+        let builds = [old, new].map(|calls| looping(1, calls, tree(2, 0)));
+        let (_runs, alignment) = compare(builds.each_ref(), [count + 1; 2]);
+        let mut navigator = Navigator::new(&alignment, 0).unwrap();
+        let last_site = alignment.ranks[0].sites.last().unwrap();
+        navigator.ordinals(last_site, &Progress::default()).unwrap()
+    };
+    assert_eq!(numbers(&[1], &[2], COUNT).count_all(), COUNT);
+    let second_of_two = numbers(&[1, 1], &[2, 2], 50);
+    assert!((0..100).all(|it| second_of_two.contains(it) == (it % 2 == 1)));
+}
+
+#[test]
 fn a_run_that_was_killed_after_a_loop_passes_it_too() {
     let module = looping(1, &[], Vec::new());
     let (_runs, alignment) = compare([&module; 2], [1; 2]);

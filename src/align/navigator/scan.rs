@@ -3,8 +3,6 @@
 //! A search needs no alignment, so each run is walked by itself, on a core of its own, from one
 //! checkpoint to the next.
 
-use std::ops::Range;
-
 use provscope_trace::calls::Function;
 use provscope_trace::merge::{Divergence, Snapshot};
 use provscope_trace::position::{Level, LevelKind, Position};
@@ -55,28 +53,29 @@ impl Navigator {
             self.go_to_first(|at| at.divergences > site.first.ordinal);
         }
         let is_own = |it: &Divergence| (it.kind, Some(it.site)) == (site.kind, site.nodes);
+        // Up to here, the site's divergences lie among those of others in a counted loop.
+        let mut mixed_until = 0;
         while missing > 0 && self.merge.leader().is_some() {
             let first = self.merge.divergences();
-            let divergence = self.merge.advance(u64::MAX);
-            let passed = first..self.merge.divergences();
-            let cycle = match &divergence {
-                Some(divergence) => std::slice::from_ref(divergence),
-                None => &self.merge.repeats().divergences,
+            let mut is_found = match first < mixed_until {
+                true => self.merge.step().is_some_and(|it| is_own(&it)),
+                false => self.merge.advance(u64::MAX).is_some_and(|it| is_own(&it)),
             };
-            let mut note = |found: Range<u64>| {
-                let count = found.end - found.start;
-                missing = missing.saturating_sub(count);
-                ordinals.push(found);
-                progress.advance(count)
-            };
-            if self.polls.contains(first) || !cycle.iter().any(is_own) {
-                progress.advance(0)?;
-            } else if cycle.iter().all(is_own) {
-                note(passed)?;
-            } else {
-                let mut own = passed.zip(cycle.iter().cycle()).filter(|it| is_own(it.1));
-                own.try_for_each(|(ordinal, _)| note(ordinal..ordinal + 1))?;
+            let (passed, repeats) = (first..self.merge.divergences(), self.merge.repeats());
+            if repeats.divergences.iter().any(|(it, _)| is_own(it)) {
+                is_found = repeats.divergences.len() == 1;
+                if !is_found {
+                    mixed_until = passed.end;
+                    self.go_to_last_before(|at| at.divergences > first);
+                }
             }
+            let mut count = 0;
+            if is_found && !self.polls.contains(first) {
+                count = passed.end - first;
+                ordinals.push(passed);
+            }
+            missing = missing.saturating_sub(count);
+            progress.advance(count)?;
         }
         Ok(ordinals)
     }

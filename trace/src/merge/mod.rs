@@ -157,6 +157,7 @@ impl Merge {
 
     /// Goes to the next event of either run.
     pub fn step(&mut self) -> Option<Divergence> {
+        self.repeats.divergences.clear();
         match self.presence {
             Presence::Both => {
                 let events = [self.walkers[0].event(), self.walkers[1].event()];

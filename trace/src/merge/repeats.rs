@@ -5,6 +5,8 @@
 
 use std::cmp::Reverse;
 
+use rustc_hash::FxHashMap;
+
 use super::{Divergence, Merge};
 
 /// By this iteration each divergence of the loop has been given once, with its position.
@@ -13,15 +15,15 @@ const FIRST_PASSED: u64 = 3;
 /// The divergences in iterations that a move has passed. Their sites have all been met before.
 #[derive(Debug, Default)]
 pub struct Repeats {
-    /// Those of the first of the iterations.
-    pub divergences: Vec<Divergence>,
+    /// Of each kind and site the first, and how many one iteration has.
+    pub divergences: Vec<(Divergence, u64)>,
     pub iterations: u64,
     /// The blocks of one iteration, in the two runs together.
     pub length: u64,
 }
 
 impl Merge {
-    /// What the last [`Merge::advance`] passed, instead of stopping after each.
+    /// What the last move passed, instead of stopping after each.
     #[inline]
     pub fn repeats(&self) -> &Repeats {
         &self.repeats
@@ -33,12 +35,13 @@ impl Merge {
         let Some((weights, iterations)) = self.iterations_to_pass(budget) else {
             return false;
         };
-        let (aligned, divergences) = (self.aligned, self.step_through_iteration(weights));
+        let (aligned, earlier) = (self.aligned, self.divergences);
+        let divergences = self.step_through_iteration(weights);
         for walker in &mut self.walkers {
             walker.skip(iterations - 1);
         }
         self.aligned += (self.aligned - aligned) * (iterations - 1);
-        self.divergences += divergences.len() as u64 * (iterations - 1);
+        self.divergences += (self.divergences - earlier) * (iterations - 1);
         self.repeats = Repeats {
             divergences,
             iterations,
@@ -64,17 +67,20 @@ impl Merge {
             .then_some(([first_weight, second_weight], iterations))
     }
 
-    fn step_through_iteration(&mut self, weights: [u64; 2]) -> Vec<Divergence> {
+    fn step_through_iteration(&mut self, weights: [u64; 2]) -> Vec<(Divergence, u64)> {
         // Between two blocks of such a loop there are only returns.
         let place = |merge: &Self, side: usize, blocks_on: u64| {
             let state = merge.walkers[side].state();
             (state.blocks() + blocks_on, Reverse(state.depth()))
         };
         let goals = [0, 1].map(|side| place(self, side, weights[side]));
-        let mut divergences = Vec::new();
+        let mut sites = FxHashMap::default();
         while self.leader().is_some() && (0..2).any(|side| place(self, side, 0) < goals[side]) {
-            divergences.extend(self.step());
+            if let Some(found) = self.step() {
+                let (_, count) = sites.entry((found.kind, found.site)).or_insert((found, 0));
+                *count += 1;
+            }
         }
-        divergences
+        sites.into_values().collect()
     }
 }
