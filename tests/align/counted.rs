@@ -7,7 +7,7 @@ use provscope::align::{Alignment, Kind, Navigator, Sought, Target};
 use provscope::progress::Progress;
 use provscope_trace::map::{Callee, Exit, Function, Module};
 use provscope_trace::merge::Merge;
-use provscope_trace::position::{self, Key, Node};
+use provscope_trace::position::{self, Key, MAX_DEPTH, Node};
 use provscope_trace::stream::Ending;
 use provscope_trace::token;
 use provscope_trace::walk::Watch;
@@ -203,4 +203,31 @@ fn a_loop_that_never_comes_to_its_exit_is_refused() {
         token::push(bytes, token::COUNT, COUNT)
     });
     assert_refused(&align(directory.path()), "follows an endless loop");
+}
+
+#[test]
+fn an_iteration_that_nests_too_deep_is_not_multiplied() {
+    // `main` recurses, and then calls a short chain in one build and a long one in the other.
+    let builds = [3, 1].map(|callee| {
+        let blocks = vec![
+            block(1, &[], Exit::Decide(vec![1, 2])),
+            block(2, &[Callee::Known(0)], Exit::Jump(4)),
+            block(3, &[], Exit::Decide(vec![3, 4])),
+            block(4, &[Callee::Known(callee)], Exit::Jump(2)),
+            block(5, &[], Exit::Return),
+        ];
+        let main = function("main", blocks, &[(2, 4, true)]);
+        module([vec![main], tree(3, 1)].concat())
+    });
+    let frames = MAX_DEPTH as u64 - 2;
+    let directory = write_builds(builds.each_ref(), |_, bytes| {
+        (1..=frames).for_each(|frame| token::push_decision(bytes, (frame == frames).into()));
+        token::push(bytes, token::COUNT, 1000);
+    });
+    let rank = &align(directory.path()).ranks[0];
+    let is_too_deep = matches!(&rank.endings[1], Ending::Broken(it) if it.contains("nests deeper"));
+    assert!(rank.endings[0] == Ending::Closed && is_too_deep);
+    assert_eq!(rank.blocks.unwrap()[0], 3 * (frames - 1) + 3 * 1000);
+    assert_eq!((rank.divergences, rank.sites[0].count), (3, 3));
+    assert_eq!(rank.aligned, 2 * frames + 5);
 }

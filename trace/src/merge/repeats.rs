@@ -37,6 +37,8 @@ impl Merge {
         };
         let (aligned, earlier) = (self.aligned, self.divergences);
         let divergences = self.step_through_iteration(weights);
+        // The moves before may have leapt over a call that nests too deep for single steps.
+        let iterations = if self.has_both_runs() { iterations } else { 1 };
         for walker in &mut self.walkers {
             walker.skip(iterations - 1);
         }
@@ -49,6 +51,10 @@ impl Merge {
         };
         self.compare();
         true
+    }
+
+    fn has_both_runs(&self) -> bool {
+        self.walkers.iter().all(|it| it.state().ended().is_none())
     }
 
     /// With the blocks of one of them in each run.
@@ -75,7 +81,7 @@ impl Merge {
         };
         let goals = [0, 1].map(|side| place(self, side, weights[side]));
         let mut sites = FxHashMap::default();
-        while self.leader().is_some() && (0..2).any(|side| place(self, side, 0) < goals[side]) {
+        while self.has_both_runs() && (0..2).any(|side| place(self, side, 0) < goals[side]) {
             if let Some(found) = self.step() {
                 let (_, count) = sites.entry((found.kind, found.site)).or_insert((found, 0));
                 *count += 1;
