@@ -231,3 +231,31 @@ fn an_iteration_that_nests_too_deep_is_not_multiplied() {
     assert_eq!((rank.divergences, rank.sites[0].count), (3, 3));
     assert_eq!(rank.aligned, 2 * frames + 5);
 }
+
+#[test]
+fn a_count_does_not_outlive_its_loop() {
+    let main = vec![
+        block(1, &[], Exit::Jump(1)),
+        block(2, &[], Exit::Decide(vec![1, 2, 2])),
+        block(3, &[], Exit::Return),
+    ];
+    let main = function("main", main, &[(1, 2, true)]);
+    let counting = looping(1, &[], Vec::new()).functions.remove(0);
+    let module = module(vec![
+        main,
+        Function {
+            name: "f".into(),
+            ..counting
+        },
+    ]);
+    // The trace goes on elsewhere before it has said which way the first loop was left.
+    let directory = write_pair(&module, |_, bytes| {
+        token::push(bytes, token::COUNT, COUNT);
+        token::push(bytes, token::JOIN, function_id(&module, 1));
+        bytes.extend(0u64.to_le_bytes());
+        token::push_count(bytes, 5);
+    });
+    let rank = &align(directory.path()).ranks[0];
+    assert_eq!(rank.endings, [Ending::Closed, Ending::Closed]);
+    assert_eq!(rank.blocks, Some([2 + 11; 2]));
+}

@@ -289,6 +289,12 @@ impl Cursor {
         self.touched = self.touched.min(2 * depth);
     }
 
+    /// Leaves the levels from `depth` on by no edge, and with them any counted loop.
+    pub fn escape(&mut self, depth: usize) {
+        self.unwind(depth);
+        self.counted = None;
+    }
+
     #[inline(always)]
     pub fn take(&mut self, program: &Program, edge: &Edge) -> Flow {
         if edge.leaves > 0 {

@@ -37,8 +37,8 @@ impl Walker {
             }
             edge.hidden = program.is_changed(function);
             input.at += token::len(token::RESUME);
-            cursor.unwind(frame + 1 + loops);
-            (cursor.counted, cursor.callbacks) = (None, 0);
+            cursor.escape(frame + 1 + loops);
+            cursor.callbacks = 0;
             Some(cursor.take(program, &edge))
         })
         .unwrap_or(Flow::Unusual)
@@ -56,8 +56,8 @@ impl Walker {
             return Flow::Unusual;
         };
         let frame = cursor.stack[depth];
-        cursor.unwind(depth);
-        (cursor.next, cursor.callbacks, cursor.counted) = (frame.node.0, frame.key.count + 1, None);
+        cursor.escape(depth);
+        (cursor.next, cursor.callbacks) = (frame.node.0, frame.key.count + 1);
         Flow::Quiet
     }
 
@@ -69,9 +69,8 @@ impl Walker {
         let frames = cursor.stack.iter().enumerate().rev();
         let frames = frames.filter(|(_, level)| level.kind == LevelKind::Frame);
         if let Some((depth, &frame)) = frames.take_while(|(_, frame)| frame.mark > start).last() {
-            cursor.unwind(depth);
+            cursor.escape(depth);
             (cursor.next, cursor.callbacks) = (frame.node.0, frame.key.count + 1);
-            cursor.counted = None;
         }
         Flow::Quiet
     }

@@ -132,7 +132,7 @@ impl Walker {
     /// For a call of `exit`, after which come exit handlers, and for a jump out of all that a text
     /// trace has opened.
     pub(super) fn close_all_frames(&mut self) -> Flow {
-        self.state.cursor.unwind(0);
+        self.state.cursor.escape(0);
         self.state.cursor.next = ROOT.0;
         if self.state.roots.order != RootOrder::AsRun {
             self.state.roots.enter_phase(AFTER_MAIN);
@@ -147,8 +147,8 @@ impl Walker {
         let abandoned = more && !self.at_root();
         if abandoned {
             self.reach(0);
-            self.state.cursor.unwind(0);
-            (self.state.cursor.next, self.state.cursor.counted) = (ROOT.0, None);
+            self.state.cursor.escape(0);
+            self.state.cursor.next = ROOT.0;
         }
         abandoned
     }
