@@ -285,3 +285,32 @@ fn it_does_so_from_stored_checkpoints_in_a_deep_recursion() {
         assert_eq!(walker.state().blocks(), rank.blocks.unwrap()[0]);
     }
 }
+
+#[test]
+fn it_finds_calls_that_threads_logged_in_any_order() {
+    const CALLS: u64 = 200;
+    let blocks = vec![
+        block(1, &[], Exit::Jump(1)),
+        block(2, &[Callee::Indirect], Exit::Decide(vec![1, 2])),
+        block(3, &[], Exit::Return),
+    ];
+    let module = module(vec![function("main", blocks, &[(1, 2, false)])]);
+    let mut indices = Vec::from_iter(0..CALLS);
+    Rng::with_seed(0).shuffle(&mut indices);
+    let directory = write_pair(&module, |_, tokens| {
+        let mut next = 0;
+        for (&index, iteration) in indices.iter().zip(1..) {
+            token::push(tokens, token::CALL_SHIFT, index.wrapping_sub(next));
+            token::push(tokens, token::MPI_CALL, Function::Barrier.code().into());
+            tokens.push(token::RETURNED);
+            token::push_decision(tokens, (iteration == CALLS).into());
+            next = index + 1;
+        }
+    });
+    let mut navigator = Navigator::new(&align(directory.path()), 0).unwrap();
+    for (&index, iteration) in indices.iter().zip(1..) {
+        navigator.seek(&Target::default());
+        let step = navigator.call(0, index).unwrap();
+        assert!(position::iterations(&step.position().to_vec()).eq([iteration]));
+    }
+}

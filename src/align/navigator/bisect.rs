@@ -48,6 +48,10 @@ impl Navigator {
                 self.remembered.truncate(MAX_REMEMBERED - 1);
                 self.remembered.push_front(now.clone());
             }
+            // The index of an MPI call falls again where threads made calls.
+            if now.length() > too_far {
+                too_far = u64::MAX;
+            }
             // A large move may pass whole iterations where two of half its size only walk.
             let (gained, left) = (now.length() - best.length(), too_far - now.length());
             effort = match left / 4 > gained {
