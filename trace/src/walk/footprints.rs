@@ -31,12 +31,16 @@ impl Footprints {
 
     /// At least the block starts and calls that a function has executed since it was last wiped.
     pub fn in_function(&self, program: &Program, function: FunctionIndex) -> Vec<Node> {
-        let mut nodes = Vec::new();
+        let (mut nodes, mut expanded) = (Vec::new(), None);
         for node in program.extent(function).0.filter(|&node| self.0[node]) {
             match program.ops[node] {
                 Op::Stay(edge) => {
-                    let skipped = &program.loops[program.edges[edge as usize].innermost as usize];
-                    nodes.extend(program.iteration(Node(skipped.header)));
+                    let skipped = program.edges[edge as usize].innermost;
+                    // A loop's exits come in a row, and each would give all of it again.
+                    if expanded.replace(skipped) != Some(skipped) {
+                        let header = program.loops[skipped as usize].header;
+                        nodes.extend(program.iteration(Node(header)));
+                    }
                 }
                 _ => nodes.extend(program.leapt_from(Node(node as u32))),
             }
@@ -46,5 +50,46 @@ impl Footprints {
 
     pub fn wipe(&mut self, program: &Program, function: FunctionIndex) {
         self.0[program.extent(function).0].fill(false);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::map::{Block, Exit, Function, Loop, Module};
+    use crate::program::LoadedModule;
+
+    #[test]
+    fn a_loop_is_listed_once_however_many_ways_it_was_left() {
+        let loops = [0, 10].map(|header| Loop {
+            header,
+            end: header + 10,
+            counted: true,
+        });
+        let exits = loops
+            .iter()
+            .flat_map(|it| (1..=10).map(|next| Exit::Decide(vec![it.header + next % 10, it.end])));
+        let blocks = exits.chain([Exit::Return]).map(|exit| Block {
+            exit,
+            ..Block::default()
+        });
+        let function = Function {
+            blocks: blocks.collect(),
+            loops: loops.into(),
+            ..Function::default()
+        };
+        let module = Module {
+            functions: vec![function],
+            ..Module::default()
+        };
+        let modules = [LoadedModule::decode(&module.encode()).unwrap()];
+        let program = Program::link([&modules; 2]);
+        let mut footprints = Footprints::default();
+        footprints.start(&program);
+        for (deciding, _) in program.loops.iter().flat_map(|it| &it.exits) {
+            footprints.leave_at(*deciding);
+        }
+        let nodes = footprints.in_function(&program, FunctionIndex(0));
+        assert_eq!(nodes, Vec::from_iter((1..=40).map(Node)));
     }
 }
