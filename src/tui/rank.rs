@@ -10,9 +10,7 @@ use super::ledger::Ledger;
 use super::outline::{Landmarks, Outline, Shape};
 use crate::align::findings::{Site, ignore};
 use crate::align::origins::Anchor;
-use crate::align::{
-    Alignment, Findings, Kind, Navigator, Numbers, Place, Presence, SiteTally, Step, Target,
-};
+use crate::align::{Alignment, Findings, Navigator, Place, Presence, SiteTally, Step, Target};
 use crate::parse::Rank;
 use crate::progress::Progress;
 
@@ -53,8 +51,9 @@ impl OpenRank {
         }
         let mut outline = None;
         if let Some(mut navigator) = Navigator::of_opened(alignment, number, &opened) {
+            let ignored = (aligned.sites.iter()).filter(|site| is_ignored(findings, &site.place));
             let landmarks = Landmarks {
-                significant: significant(findings, number, &mut navigator, progress)?,
+                significant: navigator.significant(&Vec::from_iter(ignored), progress)?,
                 differing: differing.clone(),
             };
             let start = navigator.seek(&Target::default());
@@ -217,20 +216,4 @@ pub fn is_tally_of(site: &Site, tally: &SiteTally) -> bool {
 pub fn is_ignored(findings: &Findings, places: &[Place; 2]) -> bool {
     let names = |pattern: &String| places.iter().any(|place| ignore::names(pattern, place));
     findings.ignore.iter().any(names)
-}
-
-fn significant(
-    findings: &Findings,
-    rank: u32,
-    navigator: &mut Navigator,
-    progress: &Progress,
-) -> Result<Numbers> {
-    let aligned = &findings.alignment.ranks[rank as usize];
-    let mut dull = Vec::from_iter(aligned.polls.ranges());
-    for site in &aligned.sites {
-        if site.kind != Kind::Poll && is_ignored(findings, &site.place) {
-            dull.extend(navigator.ordinals(site, progress)?.ranges());
-        }
-    }
-    Ok(Numbers::new(dull).complement(aligned.divergences))
 }

@@ -153,17 +153,27 @@ fn two_builds_pass_a_loop_whatever_was_edited() {
 }
 
 #[test]
-fn a_site_has_its_own_of_the_divergences_that_repeat() {
-    let numbers = |old: &[u32], new: &[u32], count: u64| {
+fn a_site_is_ignored_among_the_divergences_that_repeat() {
+    let without_last_site = |old: &[u32], new: &[u32]| {
         let builds = [old, new].map(|calls| looping(1, calls, tree(2, 0)));
-        let (_runs, alignment) = compare(builds.each_ref(), [count + 1; 2]);
+        let (_runs, alignment) = compare(builds.each_ref(), [COUNT + 1; 2]);
         let mut navigator = Navigator::new(&alignment, 0).unwrap();
         let last_site = alignment.ranks[0].sites.last().unwrap();
-        navigator.ordinals(last_site, &Progress::default()).unwrap()
+        navigator
+            .significant(&[last_site], &Progress::default())
+            .unwrap()
     };
-    assert_eq!(numbers(&[1], &[2], COUNT).count_all(), COUNT);
-    let second_of_two = numbers(&[1, 1], &[2, 2], 50);
-    assert!((0..100).all(|it| second_of_two.contains(it) == (it % 2 == 1)));
+    assert_eq!(without_last_site(&[1], &[2]).count_all(), 0);
+    let first_of_two = without_last_site(&[1, 1], &[2, 2]);
+    assert_eq!(first_of_two.count_all(), COUNT);
+    for start in [0, COUNT, 2 * COUNT - 100] {
+        assert!((start..start + 100).all(|it| first_of_two.contains(it) == (it % 2 == 0)));
+    }
+    assert_eq!(
+        first_of_two.first_in(&(COUNT + 1..u64::MAX)),
+        Some(COUNT + 2)
+    );
+    assert_eq!(first_of_two.last_in(&(0..COUNT)), Some(COUNT - 2));
 }
 
 #[test]

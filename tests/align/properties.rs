@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use fastrand::Rng;
-use provscope::align::{Alignment, Groups, Kind, Navigator};
+use provscope::align::{Alignment, Groups, Kind, Navigator, SiteTally};
 use provscope::progress::Progress;
 use provscope_trace::follow::Follower;
 use provscope_trace::merge::{Divergence, Merge};
@@ -148,7 +148,7 @@ fn single_steps_find_what_the_definition_does() {
 
 #[test]
 fn the_alignment_counts_what_single_steps_find() {
-    for_each_case(200, |case| {
+    for_each_case(200, |mut case| {
         let ((divergences, aligned), rank) = (case.stepped(), &case.alignment.ranks[0]);
         assert_eq!(
             (rank.aligned, rank.divergences),
@@ -164,7 +164,6 @@ fn the_alignment_counts_what_single_steps_find() {
                 .push(ordinal);
         }
         assert_eq!(rank.sites.len(), sites.len(), "seed {}", case.seed);
-        let mut navigator = Navigator::new(&case.alignment, 0).unwrap();
         for (site, (key, ordinals)) in rank.sites.iter().zip(sites) {
             let (_, first) = &divergences[ordinals[0] as usize];
             assert_eq!(
@@ -173,9 +172,19 @@ fn the_alignment_counts_what_single_steps_find() {
                 "seed {}",
                 case.seed
             );
-            let found = navigator.ordinals(site, &Progress::default()).unwrap();
-            let found = (0..rank.divergences).filter(|it| found.contains(*it));
-            assert!(found.eq(ordinals), "seed {}", case.seed);
+        }
+        let mut navigator = Navigator::new(&case.alignment, 0).unwrap();
+        for rarity in [1, 2, 2, 8] {
+            let ignored = Vec::from_iter(rank.sites.iter().filter(|_| case.rng.u8(..rarity) == 0));
+            let expected = (0..).zip(&divergences).filter_map(|(ordinal, (it, _))| {
+                let is_own =
+                    |site: &&SiteTally| (site.kind, site.nodes) == (it.kind, Some(it.site));
+                (!ignored.iter().any(is_own)).then_some(ordinal)
+            });
+            let found = navigator
+                .significant(&ignored, &Progress::default())
+                .unwrap();
+            assert!(found.ranges().flatten().eq(expected), "seed {}", case.seed);
         }
     });
 }

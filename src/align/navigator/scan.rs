@@ -4,9 +4,10 @@
 //! checkpoint to the next.
 
 use provscope_trace::calls::Function;
-use provscope_trace::merge::{Divergence, Snapshot};
+use provscope_trace::merge::{Divergence, Kind, Snapshot};
 use provscope_trace::position::{Level, LevelKind, Position};
 use provscope_trace::walk::{self, Walker, Watch};
+use rustc_hash::FxHashSet;
 
 use super::{Navigator, Step, Target};
 use crate::align::{Numbers, SiteTally};
@@ -40,44 +41,53 @@ impl Sought {
 }
 
 impl Navigator {
-    /// The numbers of a site's divergences.
-    pub fn ordinals(
+    /// The numbers of the divergences that are neither polling noise nor of the `ignored` sites,
+    /// which come in the order of their first divergences.
+    pub fn significant(
         &mut self,
-        site: &SiteTally,
+        ignored: &[&SiteTally],
         progress: &Progress,
     ) -> Result<Numbers, Cancelled> {
-        let (mut ordinals, mut missing) = (Numbers::default(), site.count.saturating_sub(1));
-        ordinals.push_one(site.first.ordinal);
-        if missing > 0 {
-            progress.begin("finding the site's divergences", missing);
-            self.go_to_first(|at| at.divergences > site.first.ordinal);
+        let ignored = Vec::from_iter(ignored.iter().filter(|site| site.kind != Kind::Poll));
+        let sites = FxHashSet::from_iter(ignored.iter().map(|site| (site.kind, site.nodes)));
+        let is_ignored = |it: &Divergence| sites.contains(&(it.kind, Some(it.site)));
+        if ignored.iter().any(|site| site.count > 1) {
+            let all = ignored.iter().map(|site| site.count).sum();
+            progress.begin("finding the ignored divergences", all);
         }
-        let is_own = |it: &Divergence| (it.kind, Some(it.site)) == (site.kind, site.nodes);
-        // Up to here, the site's divergences lie among those of others in a counted loop.
-        let mut mixed_until = 0;
-        while missing > 0 && self.merge.leader().is_some() {
-            let first = self.merge.divergences();
-            let mut is_found = match first < mixed_until {
-                true => self.merge.step().is_some_and(|it| is_own(&it)),
-                false => self.merge.advance(u64::MAX).is_some_and(|it| is_own(&it)),
-            };
-            let (passed, repeats) = (first..self.merge.divergences(), self.merge.repeats());
-            if repeats.divergences.iter().any(|(it, _)| is_own(it)) {
-                is_found = repeats.divergences.len() == 1;
-                if !is_found {
-                    mixed_until = passed.end;
-                    self.go_to_last_before(|at| at.divergences > first);
+        let (no_polls, mut kept) = (self.polls.complement(self.divergences), Numbers::default());
+        let keep =
+            |kept: &mut Numbers, range| no_polls.ranges_in(range).for_each(|it| kept.push(it));
+        let (mut next, mut found, mut expected) = (0, 0, 0);
+        for site in ignored {
+            expected += site.count;
+            // The sites before have no more divergences, so nothing need be walked up to this one.
+            if site.first.ordinal >= next {
+                keep(&mut kept, next..site.first.ordinal);
+                (next, found) = (site.first.ordinal + 1, found + 1);
+                if found < expected {
+                    self.go_to_first(|at| at.divergences >= next);
                 }
             }
-            let mut count = 0;
-            if is_found && !self.polls.contains(first) {
-                count = passed.end - first;
-                ordinals.push(passed);
+            while found < expected && self.merge.leader().is_some() {
+                let (mut turn, mut period) = (Numbers::default(), 0);
+                let single = self.merge.advance_with(u64::MAX, &mut |it| {
+                    turn.push(period..period + u64::from(!is_ignored(it)));
+                    period += 1;
+                });
+                let (passed, kept_before) = (next..self.merge.divergences(), kept.count_all());
+                match single {
+                    Some(it) if is_ignored(&it) => {}
+                    Some(_) => keep(&mut kept, passed.clone()),
+                    None => kept.push_turns(passed.clone(), period, turn),
+                }
+                let dropped = no_polls.count(&passed) - (kept.count_all() - kept_before);
+                (next, found) = (passed.end, found + dropped);
+                progress.advance(dropped)?;
             }
-            missing = missing.saturating_sub(count);
-            progress.advance(count)?;
         }
-        Ok(ordinals)
+        keep(&mut kept, next..self.divergences);
+        Ok(kept)
     }
 
     /// The first event after `target` that is sought in a run that has it.

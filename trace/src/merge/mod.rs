@@ -176,8 +176,19 @@ impl Merge {
     /// Goes at least one event and at most about `budget` blocks on. It stops on every MPI call,
     /// after every divergence and where the runs rejoin, but for [`Merge::repeats`].
     pub fn advance(&mut self, budget: u64) -> Option<Divergence> {
+        self.advance_with(budget, &mut |_| {})
+    }
+
+    /// The same. Where it passes iterations, `repeated` gets the first one's divergences in order.
+    #[inline(always)]
+    pub fn advance_with(
+        &mut self,
+        budget: u64,
+        repeated: &mut dyn FnMut(&Divergence),
+    ) -> Option<Divergence> {
         self.repeats.divergences.clear();
-        if (self.presence == Presence::Both && self.stride(budget)) || self.pass_iterations(budget)
+        if (self.presence == Presence::Both && self.stride(budget))
+            || self.pass_iterations(budget, repeated)
         {
             return None;
         }

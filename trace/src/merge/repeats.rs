@@ -31,12 +31,16 @@ impl Merge {
 
     /// Passes the iterations of a counted loop that both runs have left, if that saves any steps.
     #[inline]
-    pub(super) fn pass_iterations(&mut self, budget: u64) -> bool {
+    pub(super) fn pass_iterations(
+        &mut self,
+        budget: u64,
+        repeated: &mut dyn FnMut(&Divergence),
+    ) -> bool {
         let Some((weights, iterations)) = self.iterations_to_pass(budget) else {
             return false;
         };
         let (aligned, earlier) = (self.aligned, self.divergences);
-        let divergences = self.step_through_iteration(weights);
+        let divergences = self.step_through_iteration(weights, repeated);
         // The moves before may have leapt over a call that nests too deep for single steps.
         let iterations = if self.has_both_runs() { iterations } else { 1 };
         for walker in &mut self.walkers {
@@ -73,7 +77,11 @@ impl Merge {
             .then_some(([first_weight, second_weight], iterations))
     }
 
-    fn step_through_iteration(&mut self, weights: [u64; 2]) -> Vec<(Divergence, u64)> {
+    fn step_through_iteration(
+        &mut self,
+        weights: [u64; 2],
+        repeated: &mut dyn FnMut(&Divergence),
+    ) -> Vec<(Divergence, u64)> {
         // Between two blocks of such a loop there are only returns.
         let place = |merge: &Self, side: usize, blocks_on: u64| {
             let state = merge.walkers[side].state();
@@ -83,6 +91,7 @@ impl Merge {
         let mut sites = FxHashMap::default();
         while self.has_both_runs() && (0..2).any(|side| place(self, side, 0) < goals[side]) {
             if let Some(found) = self.step() {
+                repeated(&found);
                 let (_, count) = sites.entry((found.kind, found.site)).or_insert((found, 0));
                 *count += 1;
             }
