@@ -1,7 +1,7 @@
 //! Divergences counted by site. A run can diverge in every iteration, so only each site's first
 //! is kept.
 
-use provscope_trace::merge::{Divergence, Kind, Repeats};
+use provscope_trace::merge::{Divergence, Kind, RESOLUTION, Repeats};
 use provscope_trace::position::{Level, Node};
 use provscope_trace::program::Program;
 use rustc_hash::FxHashMap;
@@ -38,6 +38,9 @@ pub struct Spread {
     /// Each bin is two to this power wide.
     scale: u32,
 }
+
+// No bin lies between two places that a repeated site takes to be close.
+const _: () = assert!(RESOLUTION >= u128::BITS as u64);
 
 impl Spread {
     /// `at` is in the units of [`super::RankAlignment::length`].
@@ -98,14 +101,13 @@ impl Counts {
         let Repeats {
             iterations, length, ..
         } = *repeats;
-        for (first, count) in &repeats.divergences {
-            if let Some(site) = self.0.get_mut(&(first.kind, first.site)) {
-                site.count += count * iterations;
-                // Often enough to mark every bin.
-                let some = (0..iterations).step_by((iterations / 256 + 1) as usize);
+        for repeated in &repeats.divergences {
+            if let Some(site) = self.0.get_mut(&(repeated.kind, repeated.site)) {
+                site.count += repeated.count * iterations;
+                // So many iterations are no wider than a bin.
+                let some = (0..iterations).step_by((iterations / RESOLUTION).max(1) as usize);
                 for nth in some.chain([iterations - 1]) {
-                    site.spread
-                        .add(first.blocks[0] + first.blocks[1] + nth * length);
+                    (repeated.places.iter()).for_each(|at| site.spread.add(at + nth * length));
                 }
             }
         }

@@ -13,9 +13,9 @@ use provscope_trace::token;
 use provscope_trace::walk::Watch;
 use tempfile::TempDir;
 
-use crate::cases::align;
+use crate::cases::{align, walkers};
 use crate::deep::{write_builds, write_pair};
-use crate::properties::killed_walker;
+use crate::properties::{killed_walker, spread_of};
 use crate::synthetic::{block, function, function_id, module};
 
 const COUNT: u64 = 1 << 40;
@@ -174,6 +174,32 @@ fn a_site_is_ignored_among_the_divergences_that_repeat() {
         Some(COUNT + 2)
     );
     assert_eq!(first_of_two.last_in(&(0..COUNT)), Some(COUNT - 2));
+}
+
+#[test]
+fn a_site_is_marked_all_over_the_iterations_that_are_passed() {
+    // Each iteration has 256 divergences of one site, and then about as long a stretch with none.
+    let builds = [10, 11].map(|leaf| {
+        let mut callees = tree(11, 2);
+        callees[8].blocks[0] = block(10, &[Callee::Known(leaf)], Exit::Return);
+        callees[9].blocks[0].calls.clear();
+        callees.push(function(
+            "calm",
+            vec![block(20, &vec![Callee::Known(11); 700], Exit::Return)],
+            &[],
+        ));
+        looping(1, &[1, 12], callees)
+    });
+    let (_runs, alignment) = compare(builds.each_ref(), [9; 2]);
+    let (mut merge, mut stepped) = (Merge::start(walkers(&alignment)).0, Vec::new());
+    while merge.leader().is_some() {
+        stepped.extend(merge.step());
+    }
+    assert_eq!(stepped.len(), 8 * 256);
+    assert_eq!(
+        alignment.ranks[0].sites[0].spread,
+        spread_of(stepped.iter())
+    );
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use fastrand::Rng;
-use provscope::align::{Alignment, Groups, Kind, Navigator, SiteTally};
+use provscope::align::{Alignment, Groups, Kind, Navigator, SiteTally, Spread};
 use provscope::progress::Progress;
 use provscope_trace::follow::Follower;
 use provscope_trace::merge::{Divergence, Merge};
@@ -68,6 +68,12 @@ impl Case<'_> {
             .map(|call| second.get(call).copied())
             .collect()
     }
+}
+
+pub fn spread_of<'a>(divergences: impl Iterator<Item = &'a Divergence>) -> Spread {
+    let mut spread = Spread::default();
+    divergences.for_each(|it| spread.add(it.blocks[0] + it.blocks[1]));
+    spread
 }
 
 fn is_block(event: &&Vec<Link>) -> bool {
@@ -172,6 +178,8 @@ fn the_alignment_counts_what_single_steps_find() {
                 "seed {}",
                 case.seed
             );
+            let own = ordinals.iter().map(|&it| &divergences[it as usize].0);
+            assert_eq!(site.spread, spread_of(own), "seed {}", case.seed);
         }
         let mut navigator = Navigator::new(&case.alignment, 0).unwrap();
         for rarity in [1, 2, 2, 8] {

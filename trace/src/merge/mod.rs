@@ -18,7 +18,7 @@ use crate::position::{Key, Level, LevelKind, Node};
 use crate::stream::Ending;
 use crate::walk::{Stride, Walker};
 
-pub use repeats::Repeats;
+pub use repeats::{RESOLUTION, Repeated, Repeats};
 pub use snapshot::Snapshot;
 pub use trail::{Passage, Trail};
 

@@ -7,19 +7,41 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use super::{Divergence, Merge};
+use super::{Divergence, Kind, Merge};
+use crate::position::Node;
 
 /// By this iteration each divergence of the loop has been given once, with its position.
 const FIRST_PASSED: u64 = 3;
+/// Into how many parts [`Repeated::places`] resolves the run so far.
+pub const RESOLUTION: u64 = 128;
 
 /// The divergences in iterations that a move has passed. Their sites have all been met before.
 #[derive(Debug, Default)]
 pub struct Repeats {
-    /// Of each kind and site the first, and how many one iteration has.
-    pub divergences: Vec<(Divergence, u64)>,
+    pub divergences: Vec<Repeated>,
     pub iterations: u64,
     /// The blocks of one iteration, in the two runs together.
     pub length: u64,
+}
+
+/// One site's divergences in the first of those iterations.
+#[derive(Debug)]
+pub struct Repeated {
+    pub kind: Kind,
+    pub site: [Node; 2],
+    pub count: u64,
+    /// As [`Merge::length`]s. There may be millions, so those between two that are close are left out.
+    pub places: Vec<u64>,
+}
+
+impl Repeated {
+    fn add(&mut self, place: u64, close: u64) {
+        self.count += 1;
+        match &mut self.places[..] {
+            [.., before, last] if place - *before <= close => *last = place,
+            _ => self.places.push(place),
+        }
+    }
 }
 
 impl Merge {
@@ -81,19 +103,28 @@ impl Merge {
         &mut self,
         weights: [u64; 2],
         repeated: &mut dyn FnMut(&Divergence),
-    ) -> Vec<(Divergence, u64)> {
+    ) -> Vec<Repeated> {
         // Between two blocks of such a loop there are only returns.
         let place = |merge: &Self, side: usize, blocks_on: u64| {
             let state = merge.walkers[side].state();
             (state.blocks() + blocks_on, Reverse(state.depth()))
         };
         let goals = [0, 1].map(|side| place(self, side, weights[side]));
-        let mut sites = FxHashMap::default();
+        let (mut sites, close) = (FxHashMap::default(), self.length() / RESOLUTION);
         while self.has_both_runs() && (0..2).any(|side| place(self, side, 0) < goals[side]) {
             if let Some(found) = self.step() {
                 repeated(&found);
-                let (_, count) = sites.entry((found.kind, found.site)).or_insert((found, 0));
-                *count += 1;
+                let Divergence {
+                    kind, site, blocks, ..
+                } = found;
+                let none = || Repeated {
+                    kind,
+                    site,
+                    count: 0,
+                    places: Vec::new(),
+                };
+                let own = sites.entry((kind, site)).or_insert_with(none);
+                own.add(blocks[0] + blocks[1], close);
             }
         }
         sites.into_values().collect()
