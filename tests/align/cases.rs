@@ -63,7 +63,7 @@ fn builds(rng: &mut Rng, is_rebuilt: bool, is_edited: bool) -> [[Module; 2]; 2] 
     [[first, library.clone()], [second, library]]
 }
 
-pub fn for_each_case(seeds: u64, check: impl Fn(Case)) {
+pub fn for_each_case(seeds: u64, mut check: impl FnMut(Case)) {
     let mut divergences = 0;
     for seed in 0..seeds {
         let mut rng = Rng::with_seed(seed);

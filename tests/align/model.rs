@@ -15,6 +15,7 @@ use crate::synthetic;
 const FIRST_LEAF: u32 = 5;
 const FUNCTIONS: u32 = 7;
 const MAX_CALL_DEPTH: usize = 5;
+pub const LONGEST_SHORT: u64 = token::MAX_SHORT_COUNT as u64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Link {
@@ -54,7 +55,7 @@ pub fn rebuild(module: &mut Module, rng: &mut Rng) {
     module.functions[0].location.line += 1;
     for function in &mut module.functions {
         for site in function.blocks.iter_mut().flat_map(|it| &mut it.calls) {
-            if matches!(site.callee, Callee::Known(FIRST_LEAF..)) && rng.u8(..4) == 0 {
+            if matches!(site.callee, Callee::Known(FIRST_LEAF..)) && rng.bool() {
                 site.callee = random_leaf(rng);
             }
         }
@@ -144,6 +145,12 @@ fn random_function(rng: &mut Rng, index: u32) -> Function {
         ..*found
     };
     function.loops = arranged.loops.iter().map(counted).collect();
+    // By chance alone, hardly any would have two calls for another build to change.
+    for found in function.loops.iter().filter(|found| found.counted) {
+        let callees = Vec::from_iter((0..rng.u8(..4)).map(|_| random_leaf(rng)));
+        let added = synthetic::block(98, &callees, Exit::Return).calls;
+        function.blocks[found.header as usize].calls.extend(added);
+    }
     function
 }
 
@@ -177,6 +184,8 @@ pub struct Execution<'a> {
     chain: Vec<Link>,
     pub tokens: Vec<u8>,
     pub events: Vec<Vec<Link>>,
+    /// Of the counted loops.
+    pub counts: Vec<u64>,
 }
 
 impl<'a> Execution<'a> {
@@ -189,6 +198,7 @@ impl<'a> Execution<'a> {
             chain: Vec::new(),
             tokens: Vec::new(),
             events: Vec::new(),
+            counts: Vec::new(),
         };
         run.call(0, 0, 0, 0, true);
         run
@@ -276,7 +286,11 @@ impl<'a> Execution<'a> {
             .iter()
             .find(|found| found.counted && found.contains(index));
         let stay = counted.and_then(|found| choices.iter().position(|&to| found.contains(to)));
-        let stay = stay.filter(|_| self.pick((index, "stay"), 8) > 0);
+        let stay = stay.filter(|_| match self.iteration() {
+            ..32 => self.pick((index, "stay"), 8) > 0,
+            // The few loops that come so far end about where a count outgrows its byte.
+            iteration => iteration < LONGEST_SHORT,
+        });
         let choice = stay.unwrap_or_else(|| self.pick(index, choices.len()));
         match counted {
             None => token::push_decision(&mut self.tokens, choice as u32),
@@ -286,13 +300,20 @@ impl<'a> Execution<'a> {
         Some(choices[choice])
     }
 
-    fn leave_counted(&mut self, function: &Function, found: &Loop, way_out: (u32, usize)) {
+    fn iteration(&self) -> u64 {
         let Some(&Link::Loop { iteration, .. }) = self.chain.last() else {
             unreachable!()
         };
-        match iteration {
-            ..4 => token::push_count(&mut self.tokens, iteration),
-            _ => token::push(&mut self.tokens, token::COUNT, iteration),
+        iteration
+    }
+
+    fn leave_counted(&mut self, function: &Function, found: &Loop, way_out: (u32, usize)) {
+        let count = self.iteration();
+        self.counts.push(count);
+        // A small count may come in the long form too.
+        match count % 4 {
+            2 => token::push(&mut self.tokens, token::COUNT, count),
+            _ => token::push_count(&mut self.tokens, count),
         }
         let ways = (found.header..found.end).flat_map(|block| {
             let targets = function.blocks[block as usize]

@@ -15,7 +15,7 @@ use provscope_trace::walk::{RootOrder, Walker};
 use tempfile::TempDir;
 
 use crate::cases::{Case, align, for_each_case, position_of, walkers};
-use crate::model::{Execution, Link, random_module};
+use crate::model::{Execution, LONGEST_SHORT, Link, random_module};
 use crate::synthetic::write_rank;
 
 /// The stream of a process that was killed.
@@ -54,6 +54,16 @@ impl Case<'_> {
             divergences.extend(merge.step().map(|it| (it, merge.parted_at().to_vec())));
         }
         (divergences, merge.aligned())
+    }
+
+    /// The most sites whose divergences one move multiplies.
+    fn sites_multiplied(&self) -> usize {
+        let (mut merge, mut most) = (Merge::start(walkers(&self.alignment)).0, 0);
+        while merge.leader().is_some() {
+            merge.advance(u64::MAX);
+            most = most.max(merge.repeats().divergences.len());
+        }
+        most
     }
 
     /// The index in the second run of each of the first run's MPI calls.
@@ -100,7 +110,9 @@ fn still_open(event: &[Link], next: &[Link]) -> usize {
 
 #[test]
 fn single_steps_find_what_the_definition_does() {
+    let mut counts = HashSet::<u64>::new();
     for_each_case(150, |case| {
+        counts.extend(case.runs.iter().flat_map(|run| &run.counts));
         let [first, second] = case.runs.each_ref().map(|run| &run.events);
         let blocks = [first, second].map(|events| events.iter().filter(is_block).count() as u64);
         let stepped_blocks = walkers(&case.alignment).map(|mut walker| {
@@ -150,11 +162,14 @@ fn single_steps_find_what_the_definition_does() {
             assert_eq!(pairing.partner(0, call), partner, "seed {}", case.seed);
         }
     });
+    assert!(counts.contains(&LONGEST_SHORT) && counts.contains(&(LONGEST_SHORT + 1)));
 }
 
 #[test]
 fn the_alignment_counts_what_single_steps_find() {
+    let mut multiplied = HashSet::new();
     for_each_case(200, |mut case| {
+        multiplied.insert(case.sites_multiplied());
         let ((divergences, aligned), rank) = (case.stepped(), &case.alignment.ranks[0]);
         assert_eq!(
             (rank.aligned, rank.divergences),
@@ -195,16 +210,20 @@ fn the_alignment_counts_what_single_steps_find() {
             assert!(found.ranges().flatten().eq(expected), "seed {}", case.seed);
         }
     });
+    assert!(
+        multiplied.contains(&1) && multiplied.contains(&2),
+        "{multiplied:?}"
+    );
 }
 
 /// Moves through a whole merge, and now and then saves and restores it.
 pub fn check_moves(walkers: [Walker; 2], rng: &mut Rng, seed: u64) {
     let program = walkers[0].program().clone();
     let facts = |merge: &Merge| {
-        let blocks = [0, 1].map(|side| merge.walker(side).state().blocks());
+        let states = [0, 1].map(|side| merge.walker(side).state());
         (
             merge.presence(),
-            blocks,
+            states.map(|it| (it.blocks(), it.calls(), it.ended().cloned())),
             merge.aligned(),
             merge.divergences(),
         )
