@@ -10,6 +10,7 @@ mod deep;
 mod harness;
 mod model;
 mod navigator;
+mod packed;
 mod polls;
 mod properties;
 mod recursion;
