@@ -66,16 +66,16 @@ impl Case<'_> {
         most
     }
 
-    /// The index in the second run of each of the first run's MPI calls.
+    /// The index in the first run of each of the second run's MPI calls.
     fn partners(&self) -> Vec<Option<u64>> {
         if self.is_edited {
-            let calls = 0..self.runs[0].mpi_calls().count() as u64;
-            return Vec::from_iter(calls.map(|it| self.alignment.ranks[0].pairing.partner(0, it)));
+            let calls = 0..self.runs[1].mpi_calls().count() as u64;
+            return Vec::from_iter(calls.map(|it| self.alignment.ranks[0].pairing.partner(1, it)));
         }
-        let second: HashMap<_, _> = self.runs[1].mpi_calls().zip(0..).collect();
-        self.runs[0]
+        let first: HashMap<_, _> = self.runs[0].mpi_calls().zip(0..).collect();
+        self.runs[1]
             .mpi_calls()
-            .map(|call| second.get(call).copied())
+            .map(|call| first.get(call).copied())
             .collect()
     }
 }
@@ -159,7 +159,7 @@ fn single_steps_find_what_the_definition_does() {
         }
         for (partner, call) in case.partners().into_iter().zip(0..) {
             let pairing = &case.alignment.ranks[0].pairing;
-            assert_eq!(pairing.partner(0, call), partner, "seed {}", case.seed);
+            assert_eq!(pairing.partner(1, call), partner, "seed {}", case.seed);
         }
     });
     assert!(counts.contains(&LONGEST_SHORT) && counts.contains(&(LONGEST_SHORT + 1)));
@@ -269,13 +269,14 @@ fn fast_moves_of_any_length_end_in_a_state_that_stepping_reaches() {
 #[test]
 fn a_live_run_finds_the_originals_call_at_its_position() {
     for_each_case(100, |mut case| {
-        let original = &case.alignment.runs[1];
+        // Ties between the calls of an edited function go by which run is first.
+        let original = &case.alignment.runs[0];
         let modules = original.modules.clone();
         let mut follower = Follower::new(original.rank(0).blocks.unwrap(), Box::new(|| modules));
-        for module in case.runs[0].modules {
+        for module in case.runs[1].modules {
             follower.add_module(module.encode().leak());
         }
-        let tokens = &case.runs[0].tokens;
+        let tokens = &case.runs[1].tokens;
         let (mut fed, mut at, mut found) = (0, 0, Vec::new());
         while let Some(&tag) = tokens.get(at) {
             at += token::len(tag);
