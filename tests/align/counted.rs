@@ -258,12 +258,12 @@ fn an_iteration_that_nests_too_deep_is_not_multiplied() {
     let frames = MAX_DEPTH as u64 - 2;
     let directory = write_builds(builds.each_ref(), |_, bytes| {
         (1..=frames).for_each(|frame| token::push_decision(bytes, (frame == frames).into()));
-        token::push(bytes, token::COUNT, 1000);
+        token::push(bytes, token::COUNT, COUNT);
     });
     let rank = &align(directory.path()).ranks[0];
     let is_too_deep = matches!(&rank.endings[1], Ending::Broken(it) if it.contains("nests deeper"));
     assert!(rank.endings[0] == Ending::Closed && is_too_deep);
-    assert_eq!(rank.blocks.unwrap()[0], 3 * (frames - 1) + 3 * 1000);
+    assert_eq!(rank.blocks.unwrap()[0], 3 * (frames - 1) + 3 * COUNT);
     assert_eq!((rank.divergences, rank.sites[0].count), (3, 3));
     assert_eq!(rank.aligned, 2 * frames + 5);
 }
