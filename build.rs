@@ -1,4 +1,5 @@
-//! Embeds the sources of the two libraries, which must be compiled for the user's MPI and LLVM.
+//! Embeds the sources of the two libraries, which must be compiled for the user's MPI and LLVM,
+//! and hashes all sources, so that one build never trusts what another has cached.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -13,7 +14,7 @@ type Files = BTreeMap<PathBuf, PathBuf>;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for watched in CRATES.iter().chain(&["Cargo.toml", "Cargo.lock"]) {
+    for watched in CRATES.iter().chain(&["src", "Cargo.toml", "Cargo.lock"]) {
         println!("cargo:rerun-if-changed={watched}");
     }
 
@@ -36,7 +37,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let hash = hash_without(&files, other)?;
         writeln!(code, "const {constant}_HASH: &str = \"{hash:016x}\";")?;
     }
-    Ok(fs::write(out.join("sources.rs"), code)?)
+    fs::write(out.join("sources.rs"), code)?;
+
+    add_tree(Path::new("src"), &mut files)?;
+    let hash = hash_without(&files, "intercept")?;
+    println!("cargo:rustc-env=SOURCE_HASH={hash:016x}");
+    Ok(())
 }
 
 /// Our own manifest, less the root package.

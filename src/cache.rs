@@ -1,6 +1,6 @@
 //! What took long to work out, kept in the user's cache directory.
 //!
-//! A shelf is a directory named by all that its contents depend on, this very executable included.
+//! A shelf is a directory named by all that its contents depend on, our own sources included.
 //! Each file on it is checksummed. One that is damaged or missing reads as nothing, and whoever
 //! asked works it out again.
 //!
@@ -10,7 +10,7 @@
 use std::cmp::Reverse;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow};
@@ -32,13 +32,6 @@ const MAX_SHELF_BYTES: u64 = MAX_KIND_BYTES / SHELVES_SPARED as u64;
 /// A process offers this much before it looks again at what others have added.
 const BYTES_PER_LOOK: u64 = 4 << 20;
 
-/// Read once, since an open viewer may outlive a reinstallation. It shares the cache of the command
-/// beside it.
-static BUILT: LazyLock<Option<SystemTime>> = LazyLock::new(|| {
-    let own = std::env::current_exe().ok()?;
-    modified(&own.with_file_name("provscope")).or_else(|| modified(&own))
-});
-
 pub struct Shelf {
     directory: PathBuf,
     room: Mutex<Room>,
@@ -54,10 +47,10 @@ struct Room {
 impl Shelf {
     /// `subject` must change whenever what is kept of it would.
     pub fn of(kind: &str, subject: &str) -> Result<Self> {
-        let name = format!("{} {:?} {subject}", env!("CARGO_PKG_VERSION"), *BUILT);
+        let name = format!("{} {subject}", env!("SOURCE_HASH"));
         let home = dirs::cache_dir().context("there is no cache directory; set XDG_CACHE_HOME")?;
-        let directory = format!("provscope/{kind}/{:016x}", xxh3_64(name.as_bytes()));
-        Ok(Self::at(home.join(directory)))
+        let name = name_of(xxh3_64(name.as_bytes()));
+        Ok(Self::at(home.join("provscope").join(kind).join(name)))
     }
 
     fn at(directory: PathBuf) -> Self {
@@ -101,6 +94,8 @@ impl Shelf {
 
     /// Writes if there is room. The cache only saves time, so a full or read-only home is no error.
     pub fn offer(&self, name: &str, value: &impl Serialize) {
+        // What it replaces must not take its room.
+        _ = fs::remove_file(self.directory.join(name));
         let size = postcard::serialize_with_flavor(value, postcard::ser_flavors::Size::default());
         if size.is_ok_and(|size| self.take_room(size as u64)) {
             _ = self.write(name, value);
@@ -138,7 +133,8 @@ impl Shelf {
     }
 
     fn drop_old_shelves(&self) {
-        let mut shelves: Vec<_> = self.directory.parent().into_iter().flat_map(list).collect();
+        let beside = self.directory.parent().into_iter().flat_map(list);
+        let mut shelves: Vec<_> = beside.filter(|path| is_shelf(path)).collect();
         shelves.sort_by_cached_key(|shelf| Reverse((*shelf == self.directory, modified(shelf))));
         let mut bytes = 0;
         for (newer, shelf) in shelves.iter().enumerate() {
@@ -149,6 +145,16 @@ impl Shelf {
             }
         }
     }
+}
+
+fn name_of(hash: u64) -> String {
+    format!("{hash:016x}")
+}
+
+/// A user may have linked the cache to a place that holds other things too.
+fn is_shelf(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    u64::from_str_radix(&name, 16).is_ok_and(|hash| name_of(hash) == name)
 }
 
 fn bytes_on(shelf: &Path) -> u64 {
@@ -196,6 +202,9 @@ mod tests {
         assert!(!takes(&shelf, "large", 2000));
         assert!(takes(&shelf, "small", 600));
         assert!(!takes(&shelf, "another", 600));
+        let reopened = Shelf::at(shelf.directory);
+        reopened.offer("small", &"y".repeat(600));
+        assert_eq!(reopened.read("small"), Some("y".repeat(600)));
 
         let shelf = Shelf::at(kind.path().join("filled meanwhile"));
         assert!(takes(&shelf, "first", 1));
@@ -206,14 +215,19 @@ mod tests {
     /// Makes old shelves, the first the newest, uses the last, and adds one. Gives those that stay.
     fn survivors(count: usize, bytes: u64) -> Vec<usize> {
         let kind = tempfile::tempdir().unwrap();
-        let path = |number: usize| kind.path().join(number.to_string());
-        for number in 0..count {
-            fill(&path(number), bytes);
-            let then = SystemTime::UNIX_EPOCH + Duration::from_secs((count - number) as u64);
-            (fs::File::open(path(number)).unwrap().set_modified(then)).unwrap();
+        let path = |number: usize| kind.path().join(name_of(number as u64));
+        let foreign = kind.path().join("2026");
+        let oldest_first = [foreign.clone()]
+            .into_iter()
+            .chain((0..count).rev().map(path));
+        for (seconds, shelf) in (0..).zip(oldest_first) {
+            fill(&shelf, bytes);
+            let then = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
+            (fs::File::open(shelf).unwrap().set_modified(then)).unwrap();
         }
         Shelf::at(path(count - 1));
         Shelf::at(path(count)).write("new", &()).unwrap();
+        assert!(foreign.exists());
         (0..count).filter(|number| path(*number).exists()).collect()
     }
 

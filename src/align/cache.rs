@@ -24,12 +24,16 @@ struct Entry {
     rank: u32,
     seen: [Seen; 2],
     alignment: RankAlignment,
+    /// See [`Run::failed_a_read`].
+    #[serde(skip)]
+    lacked_a_file: bool,
 }
 
 impl Entry {
     /// What looked like damage may pass, as running out of file descriptors does.
     fn is_lasting(&self) -> bool {
         self.seen.iter().all(|seen| seen.stamp.is_some())
+            && !self.lacked_a_file
             && !self.alignment.endings.iter().any(Ending::is_broken)
     }
 }
@@ -85,7 +89,11 @@ impl Alignment {
         // If each of many processes read all shares, the cost would grow as their square.
         let load = || match shares {
             1 => load_all(&shelf),
-            _ => shelf.read(&name).unwrap_or_default(),
+            _ => shelf.read(&name).unwrap_or_else(|| {
+                let mut all: Vec<Entry> = shelf.read(ALL_RANKS).unwrap_or_default();
+                all.retain(|entry| entry.rank % shares == share);
+                all
+            }),
         };
         let gathered = alignment.gather(&Vec::from_iter(ranks), load, progress)?;
         match shares {
@@ -122,6 +130,7 @@ impl Alignment {
                 rank,
                 seen: [0, 1].map(|side| Seen::new(stamps[side], &opened[side])),
                 alignment: self.align_rank(rank, &opened, progress)?,
+                lacked_a_file: self.runs.iter().any(Run::failed_a_read),
             })
         };
         let aligned = missing.into_par_iter().with_max_len(1).map(align);

@@ -2,7 +2,8 @@
 //!
 //! Ranks and sources are opened on demand, perhaps hours later. Checkpoints and line numbers mean
 //! nothing in the files of another recording, so those are withheld. A rank that was still running
-//! has only grown, and since a hung job is worth looking into, it opens with a warning.
+//! has only grown, and since a hung job is worth looking into, it opens with a warning. Not so
+//! one with threads, whose stitched stream may have grown in the middle.
 
 use std::sync::PoisonError;
 
@@ -49,7 +50,10 @@ impl Run {
             return rank;
         };
         let what = format!("rank {number}");
-        if seen.writer.is_some() && seen.writer == process_of(&rank) {
+        // In a container, the next job's process may well have the same id.
+        let is_same_job = || (self.directory()).is_some_and(|it| it.is_as_opened(&self.path));
+        let is_same_process = seen.writer.is_some() && seen.writer == process_of(&rank);
+        if is_same_process && rank.owners.is_none() && is_same_job() {
             self.note_change(&what, "has run on");
             return rank;
         }

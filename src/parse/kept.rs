@@ -17,13 +17,21 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Rank, Run, Store, stamp, text};
-use crate::cache::Shelf;
+use crate::cache::{Shelf, WORTH_KEEPING};
 use crate::progress::Progress;
 
 const KIND: &str = "streams";
 const TEXT_PAIR: &str = "pair";
 /// A rank is opened on a key, so less than usual is worth saving there.
 const WORTH_KEEPING_STITCHED: Duration = Duration::from_millis(4);
+
+#[derive(Clone, Copy)]
+pub(super) enum Keep {
+    /// If it took long to make, and there is room.
+    IfWorthwhile,
+    /// The user asked for it, so a failure is an error.
+    Always,
+}
 
 #[derive(Serialize, Deserialize)]
 struct TextPair {
@@ -45,7 +53,7 @@ enum Note {
 pub(super) fn text_pair(
     paths: [&Path; 2],
     loops: Option<&Path>,
-    worth_keeping: Duration,
+    keep: Keep,
     progress: &Progress,
 ) -> Result<[Run; 2]> {
     let Some(subject) = text_files(paths, loops) else {
@@ -59,10 +67,12 @@ pub(super) fn text_pair(
         None => {
             let started = Instant::now();
             let runs = text::open(paths, loops, progress)?;
-            if let Some(shelf) = shelf.filter(|_| started.elapsed() >= worth_keeping)
-                && let Some(pair) = TextPair::of(&runs)
-            {
-                shelf.offer(TEXT_PAIR, &pair);
+            if let Some((shelf, pair)) = shelf.zip(TextPair::of(&runs)) {
+                match keep {
+                    Keep::Always => shelf.write(TEXT_PAIR, &pair)?,
+                    Keep::IfWorthwhile if started.elapsed() < WORTH_KEEPING => {}
+                    Keep::IfWorthwhile => shelf.offer(TEXT_PAIR, &pair),
+                }
             }
             runs
         }

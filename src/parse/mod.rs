@@ -7,8 +7,8 @@ mod stamp;
 pub mod text;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use provscope_trace::calls::{CallLog, SiteId};
@@ -19,10 +19,10 @@ use provscope_trace::rank::RankInfo;
 use provscope_trace::stream::{Ending, Pieces, Stream};
 use serde::{Deserialize, Serialize};
 
-use crate::cache::WORTH_KEEPING;
 use crate::progress::Progress;
 
 pub use changes::Seen;
+use kept::Keep;
 
 /// A run whose ranks are opened one at a time, since there may be more of them than open files.
 pub struct Run {
@@ -39,6 +39,7 @@ pub struct Run {
     /// By rank. Empty until the run has been compared.
     seen: Vec<Seen>,
     change: Mutex<Option<String>>,
+    failed_a_read: AtomicBool,
 }
 
 enum Store {
@@ -117,12 +118,13 @@ impl Format {
 
 /// Opens two runs of one format. `loops` names the `loops.dot` of text runs.
 pub fn open_pair(paths: [&Path; 2], loops: Option<&Path>, progress: &Progress) -> Result<[Run; 2]> {
-    open_keeping(paths, loops, WORTH_KEEPING, progress)
+    open_keeping(paths, loops, Keep::IfWorthwhile, progress)
 }
 
-/// The same, and a pair of text runs goes into the cache however quickly it was read.
+/// The same, and a pair of text runs goes into the cache however quickly it was read, and however
+/// large it is.
 pub fn open_to_keep(paths: [&Path; 2], progress: &Progress) -> Result<[Run; 2]> {
-    open_keeping(paths, None, Duration::ZERO, progress)
+    open_keeping(paths, None, Keep::Always, progress)
 }
 
 /// Whether opening the run reads all of its ranks.
@@ -133,12 +135,12 @@ pub fn is_read_whole(path: &Path) -> bool {
 fn open_keeping(
     paths: [&Path; 2],
     loops: Option<&Path>,
-    worth_keeping: Duration,
+    keep: Keep,
     progress: &Progress,
 ) -> Result<[Run; 2]> {
     match [Format::of(paths[0])?, Format::of(paths[1])?] {
         [Format::Native, Format::Native] => Ok([native::open(paths[0])?, native::open(paths[1])?]),
-        [Format::Text, Format::Text] => kept::text_pair(paths, loops, worth_keeping, progress),
+        [Format::Text, Format::Text] => kept::text_pair(paths, loops, keep, progress),
         [first, _] => {
             let ours = usize::from(matches!(first, Format::Text));
             bail!(
@@ -186,6 +188,7 @@ impl Run {
             store,
             seen: Vec::new(),
             change: Mutex::default(),
+            failed_a_read: false.into(),
         }
     }
 
@@ -246,12 +249,22 @@ impl Run {
         let copy = layout::source(&self.path, path);
         let bytes = native::real_directory(&layout::sources(&self.path))
             .and_then(|()| layout::read(&copy))
+            .inspect_err(|cause| {
+                let is_there = cause.kind() != std::io::ErrorKind::NotFound;
+                self.failed_a_read.fetch_or(is_there, Relaxed);
+            })
             .with_context(|| format!("{} has no copy of {path}", self.name()))?;
         let as_opened = self.directory().zip(stamp::of_file(&copy));
         if !as_opened.is_some_and(|(directory, stamp)| directory.sources.contains(&stamp)) {
             bail!(self.note_change("the source", "has changed"));
         }
         Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// Whether its symbols or a source were there but could not be read. The comparison is coarser
+    /// without them, and the cause may pass.
+    pub fn failed_a_read(&self) -> bool {
+        self.failed_a_read.load(Relaxed)
     }
 
     fn directory(&self) -> Option<&native::Directory> {

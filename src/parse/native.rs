@@ -7,7 +7,7 @@ use std::{fs, io};
 use anyhow::{Context, Result, ensure};
 use provscope_trace::calls::CallLog;
 use provscope_trace::layout::{self, MAX_RANKS};
-use provscope_trace::manifest::{Manifest, Symbols};
+use provscope_trace::manifest::{self, Manifest, Symbols};
 use provscope_trace::program::LoadedModule;
 use provscope_trace::rank::RankInfo;
 use provscope_trace::strands::Stitched;
@@ -36,7 +36,9 @@ pub(super) fn open(path: &Path) -> Result<Run> {
     let manifest = Manifest::read(path)?;
     let rank_count = count_ranks(path)?;
     let mut notes = Vec::new();
-    let symbols = Symbols::read(path).unwrap_or_else(|problem| {
+    let symbols = Symbols::read(path);
+    let failed_a_read = matches!(symbols, Err(manifest::Error::Unreadable { .. }));
+    let symbols = symbols.unwrap_or_else(|problem| {
         notes.push(format!("call sites have no names: {problem}"));
         Symbols::default()
     });
@@ -63,6 +65,7 @@ pub(super) fn open(path: &Path) -> Result<Run> {
     }));
     Ok(Run {
         traces_main,
+        failed_a_read: failed_a_read.into(),
         ..Run::new(path, rank_count, modules, notes, store)
     })
 }
@@ -149,6 +152,11 @@ pub(super) fn real_directory(path: &Path) -> io::Result<()> {
 }
 
 impl Directory {
+    /// False once the job has ended, or another has been recorded in its place.
+    pub fn is_as_opened(&self, run: &Path) -> bool {
+        shared_stamps(run).0 == self.stamp
+    }
+
     pub fn rank(&self, run: &Path, number: u32, with_blocks: bool) -> Rank {
         let directory = layout::rank(run, number);
         let located = |path: &Path, cause| layout::named(path, cause).to_string();

@@ -113,10 +113,30 @@ fn only_a_share_that_is_missing_or_damaged_is_redone() {
 }
 
 #[test]
+fn a_share_is_found_in_what_one_process_has_kept() {
+    let lab = looping(lab());
+    index(&lab);
+    write_rank(&lab, "b", 4, 15);
+    assert_eq!(ranks_read(&lab, || _ = index_in_three(&lab)), [4]);
+    assert_eq!(redone_by_diff(&lab), NONE);
+}
+
+#[test]
+fn nothing_is_kept_that_was_compared_while_the_symbols_could_not_be_read() {
+    let lab = looping(lab());
+    fs::create_dir(Symbols::path(&lab.path("b"))).unwrap();
+    assert!(index(&lab).ends_with("; 7 damaged, and not kept\n"));
+    assert_eq!(redone_by_diff(&lab).len(), RANKS as usize);
+}
+
+#[test]
 fn a_cache_that_cannot_be_made_is_refused_before_any_rank_is_read() {
     let lab = looping(lab());
     lab.write("cache", "a file");
-    let index = || _ = lab.provscope(&["index", "a", "b"]).says("XDG_CACHE_HOME");
+    let index = || {
+        let ran = lab.provscope(&["index", "a", "b"]);
+        ran.exits(2).says("XDG_CACHE_HOME");
+    };
     assert_eq!(ranks_read(&lab, index), NONE);
 }
 
@@ -126,6 +146,7 @@ fn shares_of_messages_give_the_origin_that_one_process_does() {
     script::write_run(&lab, "a", &script::chain(RANKS, [1, 2, 3]));
     script::write_run(&lab, "b", &script::chain(RANKS, [1, 9, 3]));
     index_in_three(&lab);
+    assert!(index(&lab).ends_with("; 7 in the cache already\n"));
     let report = lab.diff("a", "b");
     assert_eq!(report["origins"][0]["rank"], 6);
     assert_eq!(report, uncached(&lab, ["a", "b"]));
@@ -196,6 +217,11 @@ fn a_text_pair_is_indexed_once_and_found_however_it_is_named() {
     }
     fs::remove_file(lab.path("b/.record1.txt")).unwrap();
     let traces = [lab.path("a/.record0.tr")];
+    fs::create_dir_all(lab.path("cache/provscope")).unwrap();
+    let obstacle = lab.write("cache/provscope/streams", "a file");
+    let refused = lab.provscope(&["index", "a", "b"]);
+    refused.exits(2).says("XDG_CACHE_HOME");
+    fs::remove_file(obstacle).unwrap();
     let said = index_in_three(&lab);
     assert_eq!(said[1], "indexed 0 ranks (share 2 of 3)");
     lab.write("b/report.txt", "no part of the run");

@@ -44,6 +44,18 @@ fn a_source_of_another_recording_is_not_shown() {
 }
 
 #[test]
+fn a_source_that_cannot_be_read_is_told_from_one_that_is_missing() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    copy(&lab, ["warm", "hot"]);
+    fs::create_dir(layout::source(&lab.path("b"), "unreadable.c")).unwrap();
+    let run = Run::open(&lab.path("b"), &Progress::default()).unwrap();
+    for (path, failed) in [("missing.c", false), ("unreadable.c", true)] {
+        assert!(run.source(path).is_err());
+        assert_eq!(run.failed_a_read(), failed);
+    }
+}
+
+#[test]
 fn a_rank_that_runs_on_is_shown_with_a_warning_until_another_takes_its_place() {
     let lab = Lab::new(Mpi::OpenMpi);
     copy(&lab, ["plain_warm", "plain_warm"]);
@@ -58,8 +70,9 @@ fn a_rank_that_runs_on_is_shown_with_a_warning_until_another_takes_its_place() {
     viewer.keys(":1\n").shows("rank 1 of b has run on");
     viewer.keys(":0\n");
 
+    // The same process id, as in a container.
     fs::remove_dir_all(lab.path("b")).unwrap();
-    let other = &heat("plain_hot", "")[0];
+    let other = &heat("plain_warm", "")[0];
     lab.run(&["cp", "-r", other.to_str().unwrap(), "b"]);
     viewer.keys(":1\n").shows("rank 1 of b has changed");
 }
