@@ -2,7 +2,7 @@
 
 use provscope::align::Kind::{self, Branch, Call, Loop};
 
-use crate::support::{Divergence, at, check_sample, lab, record};
+use crate::support::{Divergence, at, check_sample, divergences, lab, record};
 
 /// An input, and the one divergence that it causes.
 type Case<'a> = (u32, &'a str, Kind, &'a [u64]);
@@ -29,6 +29,25 @@ fn jumps_of_c() {
     ];
     let levels = ["-O0", "-O1", "-O2", "-O3"];
     check("tests/pass/samples/jumps.c", &levels, &cases);
+}
+
+/// A count over 128 and a successor past the 95th take a longer token.
+#[test]
+fn neighbours_differ_where_tokens_change_length() {
+    let (lab, source) = (lab(), "tests/pass/samples/edges.c");
+    lab.compile(source, "app", &["-O2"]);
+    let counts = (126..130).map(|n| (n, 1, at(source, "the loop", Loop, &[u64::from(n) + 1])));
+    let cases = (91..97).map(|n| (1000 * n, 1000, at(source, "the switch", Branch, &[])));
+    for (input, step, expected) in counts.chain(cases) {
+        let runs = [input, input + step].map(|input| {
+            let run = format!("app.{input}");
+            if !lab.path(&run).exists() {
+                record(&lab, "app", input).succeeds();
+            }
+            run
+        });
+        assert_eq!(divergences(&lab, [&runs[0], &runs[1]]), [expected]);
+    }
 }
 
 #[test]

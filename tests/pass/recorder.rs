@@ -78,3 +78,14 @@ fn a_full_disk_stops_the_recording_and_not_the_program() {
     let stream = stream(&lab, "run", 0);
     assert!(matches!(stream.ending(), Some(Ending::Broken(_))));
 }
+
+#[test]
+fn a_stray_write_into_the_buffer_is_damage_and_no_early_end() {
+    let lab = lab();
+    let flags = ["-O2", "--exclude-function=scribble"];
+    lab.compile("tests/pass/samples/stray.c", "app", &flags);
+    for input in [0, 1] {
+        record(&lab, "app", input).succeeds();
+    }
+    assert_eq!(lab.diff("app.0", "app.1")["verdict"], "incomplete");
+}

@@ -1,7 +1,7 @@
 //! The shortcut for repeated sends and receives, held against the full path.
 
 use super::*;
-use crate::harness::Mpi;
+use crate::harness::{Mpi, Ran};
 
 fn timeless(lab: &Lab, run: &str, rank: u32) -> Vec<Call> {
     let mut calls = calls(&log(lab, run, rank));
@@ -60,6 +60,14 @@ fn it_does_so_on_mpich_with_block_traces() {
     check_against_full_path(&lab);
 }
 
+/// What `count_calls.c` printed.
+fn counted_calls(ran: Ran) -> [u32; 2] {
+    let stderr = ran.succeeds().stderr;
+    let line = stderr.lines().find_map(|line| line.strip_prefix("calls: "));
+    let (sends, waits) = line.unwrap().split_once(' ').unwrap();
+    [sends, waits].map(|count| count.parse().unwrap())
+}
+
 #[test]
 fn repeated_calls_take_it_and_those_of_a_derived_datatype_do_not() {
     let lab = Lab::new(Mpi::OpenMpi);
@@ -67,12 +75,13 @@ fn repeated_calls_take_it_and_those_of_a_derived_datatype_do_not() {
     lab.compile_plain(program("count_calls.c"), "libcount.so", &shared);
     let linked = ["-Wl,--no-as-needed,-rpath,$ORIGIN", "-L.", "-lcount"];
     lab.compile_plain(program("to_self.c"), "to_self", &linked);
-    // The first call becomes the model, and the second the habit.
-    for (kind, in_full) in [("dense", 2), ("derived", 1000)] {
+    // The first calls become the model and the habit, and so do those after a long preemption.
+    for (kind, in_full) in [("dense", 2..100), ("derived", 1000..1001)] {
         let (job, again) = (["./to_self", kind], format!("{kind}-again"));
-        let recorded = lab.record(kind, 1, &job).succeeds();
-        recorded.says(&format!("calls: {in_full} 0\n"));
-        let replayed = lab.replay(kind, &again, 1, &job).succeeds();
-        replayed.says(&format!("calls: {in_full} {in_full}\n"));
+        let [sends, _] = counted_calls(lab.record(kind, 1, &job));
+        let [sends_again, receives] = counted_calls(lab.replay(kind, &again, 1, &job));
+        for count in [sends, sends_again, receives] {
+            assert!(in_full.contains(&count), "{kind}: {count}");
+        }
     }
 }

@@ -111,7 +111,10 @@ impl Stream {
     pub fn close(&self) {
         let mut out = lock(&self.out);
         let buffer = self.bytes(CAPACITY);
-        self.append(&mut out, &buffer[..token::whole_prefix(buffer)]);
+        let whole = token::whole_prefix(buffer);
+        // After a stray write, a reader must find damage, and not a run that ended there.
+        let stray = (buffer.get(whole)).is_some_and(|&tag| tag != 0 && token::len(tag) == 0);
+        self.append(&mut out, &buffer[..whole + usize::from(stray)]);
         if let Some(out) = out.take() {
             self.session.check(out.close());
             remove_tail(self.session, self.number);

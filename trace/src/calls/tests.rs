@@ -219,7 +219,10 @@ fn transfers_are_decoded_as_the_plain_way_does_even_when_damaged() {
         let mut writer = CallWriter::create(rank.path()).unwrap();
         let mut clock = random.choice([0, u64::MAX - (1 << 20)]).unwrap();
         for index in 0..100 {
-            let call = transfer(index, &mut clock, &mut random);
+            let call = match random.u32(..8) {
+                0 => poll(0, 0),
+                _ => transfer(index, &mut clock, &mut random),
+            };
             writer.push(&call).unwrap();
         }
         let stream = Stream::open(&rank.path().join(layout::CALLS), record::whole_prefix);
@@ -229,21 +232,18 @@ fn transfers_are_decoded_as_the_plain_way_does_even_when_damaged() {
             bytes[at] ^= 1 << random.u8(..8);
         }
         let mut plain = Decoder::new(bytes.into(), 0);
-        loop {
-            let mut fast = plain.clone();
-            let (taken, sound) = (fast.advance_by_transfer(), plain.advance_plainly());
-            if taken.is_some() {
-                shortcuts += 1;
-                assert_eq!(sound, Some(()));
-                assert_eq!(
-                    (fast.latest(), &fast.indices),
-                    (plain.latest(), &plain.indices)
-                );
-                plain = fast;
-            }
-            if sound.is_none() || plain.is_done() {
+        let mut fast = plain.clone();
+        while !plain.is_done() {
+            let taken = fast.advance_by_transfer().inspect(|()| shortcuts += 1);
+            let sound = plain.advance_plainly();
+            assert_eq!(taken.or_else(|| fast.advance_plainly()), sound);
+            if sound.is_none() {
                 break;
             }
+            assert_eq!(
+                (fast.latest(), &fast.indices),
+                (plain.latest(), &plain.indices)
+            );
         }
     }
     assert!(shortcuts > 10_000, "{shortcuts}");
