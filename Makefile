@@ -4,7 +4,7 @@
 
 RELEASE = $(CURDIR)/target/release
 PROVSCOPE = $(RELEASE)/provscope
-# Where `make real` builds hypre. Remove it to build again.
+# Where `make real` and `make bench` build hypre.
 REAL = $(CURDIR)/build/real
 
 # A newer clang may be installed too, but without the OpenMP runtime that the tests need.

@@ -1,6 +1,6 @@
-/* The least that any recorder of the ping-pong's calls must do, to be preloaded as a baseline: two
- * clock readings and a hash a call, written out as 17 bytes. It takes no lock, names no call site,
- * checks nothing, and would lose its buffer in a crash. */
+/* A baseline for the ping-pong, to be preloaded: it only reads the clock twice and hashes once a
+ * call, and writes that out as 17 bytes. It takes no lock, names no call site or sender, checks
+ * nothing, and would lose its buffer in a crash. */
 #include <fcntl.h>
 #include <mpi.h>
 #include <stdint.h>
@@ -52,20 +52,16 @@ static void begin(char function) {
 
 int MPI_Send(const void *ball, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm) {
   begin('s');
-  put_hash(ball);
   int code = PMPI_Send(ball, count, type, to, tag, comm);
+  put_hash(ball);
   put_time();
   return code;
 }
 
 int MPI_Recv(void *ball, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm,
              MPI_Status *status) {
-  MPI_Status own;
-  if (status == MPI_STATUS_IGNORE)
-    status = &own;
   begin('r');
   int code = PMPI_Recv(ball, count, type, from, tag, comm, status);
-  PMPI_Get_count(status, MPI_BYTE, &count);
   put_time();
   put_hash(ball);
   return code;

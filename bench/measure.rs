@@ -79,19 +79,24 @@ impl fmt::Display for Ratio {
     }
 }
 
-/// Runs the shell commands in turn, each round after `prepare`, which is not timed.
+/// Runs the shell commands in turn, each after `prepare`, which is not timed. They must not depend
+/// on one another, since every second round goes backwards: no command always follows the same one.
 pub fn in_rounds<const N: usize>(
     lab: &Lab,
     rounds: usize,
     prepare: &str,
     commands: [&str; N],
 ) -> [Series; N] {
-    let round = |_| {
-        once(lab, prepare);
-        commands.map(|command| once(lab, command))
-    };
-    let rounds: Vec<_> = (0..rounds).map(round).collect();
-    std::array::from_fn(|index| Series(rounds.iter().map(|round| round[index]).collect()))
+    let mut series = commands.map(|_| Series(Vec::new()));
+    let mut order = Vec::from_iter(0..N);
+    for _ in 0..rounds {
+        for &index in &order {
+            once(lab, prepare);
+            series[index].0.push(once(lab, commands[index]));
+        }
+        order.reverse();
+    }
+    series
 }
 
 /// The median cost of each shell command.

@@ -15,13 +15,15 @@ pub fn record(run: &str, job: &str) -> String {
     format!("'{PROVSCOPE}' record --force -o {run} -- {job}")
 }
 
-fn replay(original: &str, job: &str) -> String {
-    format!("'{PROVSCOPE}' replay {original} -o replayed -- {job}")
+/// Records the job as `original`, and gives the command that replays that.
+fn replay(lab: &Lab, job: &str) -> String {
+    once(lab, &record("original", job));
+    format!("'{PROVSCOPE}' replay original -o run -- {job}")
 }
 
-/// Deleting the last round's output is no part of what is timed.
+/// Deleting the last command's output is no part of what is timed.
 fn afresh<const N: usize>(lab: &Lab, rounds: usize, commands: [&str; N]) -> [Series; N] {
-    let prepare = "rm -rf run replayed calls eztrace bare; mkdir eztrace bare";
+    let prepare = "rm -rf run eztrace bare; mkdir eztrace bare; sync -f .";
     in_rounds(lab, rounds, prepare, commands)
 }
 
@@ -30,7 +32,7 @@ const IF_SHORT: usize = 3;
 
 /// Each takes 2 s or more without provscope.
 const SOLVES: [(&str, &str); 4] = [
-    ("PCG", "struct -n 100 100 100 -P 2 1 1 -solver 18"),
+    ("PCG", "struct -n 120 120 120 -P 2 1 1 -solver 18"),
     ("PFMG", "struct -n 160 160 160 -P 2 1 1 -solver 1"),
     ("SMG", "struct -n 80 80 80 -P 2 1 1 -solver 0"),
     ("BoomerAMG", "ij -n 100 100 100 -P 2 1 1 -solver 0"),
@@ -52,19 +54,19 @@ pub fn hypre(lab: &Lab) {
 /// Gives the cost of recording.
 fn hypre_solve(lab: &Lab, name: &str, program: &str) -> f64 {
     let (plain, traced) = (hypre_job("plain", program), hypre_job("traced", program));
-    let [calls, bare, recorded, replayed, eztrace] = afresh(
+    let [eztrace, calls, bare, recorded, replayed] = afresh(
         lab,
         rounds(),
         [
-            &record("calls", &plain),
+            &with_eztrace(&plain),
+            &record("run", &plain),
             &plain,
             &record("run", &traced),
-            &replay("run", &traced),
-            &with_eztrace(&plain),
+            &replay(lab, &traced),
         ],
     );
-    let [blocks, _] = measure::blocks(&lab.diff("run", "run"));
-    let bytes = measure::bytes_under(&lab.path("run/ranks"));
+    let [blocks, _] = measure::blocks(&lab.diff("original", "original"));
+    let bytes = measure::bytes_under(&lab.path("original/ranks"));
     let cost = format!(
         "{}, {:+.0} MB a rank; {:.4} byte a block ({:.1e} blocks)",
         recorded.over(&bare),
@@ -119,7 +121,7 @@ pub fn kernels(lab: &Lab) {
 
 pub fn ping_pong(lab: &Lab) {
     lab.compile_plain("bench/pingpong.c", "pingpong", &["-O2"]);
-    let job = format!("{MPIRUN} ./pingpong 2000000");
+    let job = format!("{MPIRUN} ./pingpong 4000000");
     let source = repo("bench/bare_wrapper.c");
     let flags = "-O2 -shared -fPIC -o wrapper.so";
     once(lab, &format!("$PLAIN_CC '{}' {flags}", source.display()));
@@ -130,7 +132,7 @@ pub fn ping_pong(lab: &Lab) {
             &with_options(&job, "-x LD_PRELOAD=./wrapper.so"),
             &job,
             &record("run", &job),
-            &replay("run", &job),
+            &replay(lab, &job),
             &with_eztrace(&job),
         ],
     );
