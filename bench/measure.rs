@@ -59,7 +59,13 @@ impl Series {
             median: median(ratios.clone()),
             least: ratios.clone().fold(f64::MAX, f64::min),
             most: ratios.fold(0.0, f64::max),
+            of_fastest: self.fastest() / baseline.fastest(),
         }
+    }
+
+    fn fastest(&self) -> f64 {
+        let seconds = self.0.iter().map(|cost| cost.seconds);
+        seconds.fold(f64::MAX, f64::min)
     }
 }
 
@@ -67,14 +73,16 @@ pub struct Ratio {
     pub median: f64,
     least: f64,
     most: f64,
+    /// Of each command's fastest round, which the machine disturbed least.
+    of_fastest: f64,
 }
 
 impl fmt::Display for Ratio {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(
             f,
-            "{:.2}x ({:.2} to {:.2})",
-            self.median, self.least, self.most
+            "{:.2}x ({:.2} to {:.2}; fastest {:.2})",
+            self.median, self.least, self.most, self.of_fastest
         )
     }
 }

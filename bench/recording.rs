@@ -54,11 +54,12 @@ pub fn hypre(lab: &Lab) {
 /// Gives the cost of recording.
 fn hypre_solve(lab: &Lab, name: &str, program: &str) -> f64 {
     let (plain, traced) = (hypre_job("plain", program), hypre_job("traced", program));
-    let [eztrace, calls, bare, recorded, replayed] = afresh(
+    let [eztrace, control, calls, bare, recorded, replayed] = afresh(
         lab,
         rounds(),
         [
             &with_eztrace(&plain),
+            &plain,
             &record("run", &plain),
             &plain,
             &record("run", &traced),
@@ -84,7 +85,11 @@ fn hypre_solve(lab: &Lab, name: &str, program: &str) -> f64 {
         "its record",
         replayed.over(&recorded),
     );
-    let baselines = format!("plain; EZTrace is {}", eztrace.over(&bare));
+    let baselines = format!(
+        "plain; plain again is {}; EZTrace is {}",
+        control.over(&bare),
+        eztrace.over(&bare)
+    );
     row(
         format!("Record hypre {name}, calls only"),
         baselines,
