@@ -81,11 +81,18 @@ fn a_full_disk_stops_the_recording_and_not_the_program() {
 
 #[test]
 fn a_stray_write_into_the_buffer_is_damage_and_no_early_end() {
-    let lab = lab();
-    let flags = ["-O2", "--exclude-function=scribble"];
-    lab.compile("tests/pass/samples/stray.c", "app", &flags);
-    for input in [0, 1] {
-        record(&lab, "app", input).succeeds();
+    for (byte, verdict) in [
+        ("-USTRAY", "diverged"),
+        ("-DSTRAY=0xFF", "incomplete"),
+        ("-DSTRAY=0", "incomplete"),
+    ] {
+        let lab = lab();
+        let flags = ["-O2", "--exclude-function=scribble", byte];
+        lab.compile("tests/pass/samples/stray.c", "app", &flags);
+        for input in [0, 1] {
+            record(&lab, "app", input).succeeds();
+        }
+        let report = lab.diff("app.0", "app.1");
+        assert_eq!(report["verdict"], verdict, "{byte}");
     }
-    assert_eq!(lab.diff("app.0", "app.1")["verdict"], "incomplete");
 }

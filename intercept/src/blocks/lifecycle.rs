@@ -65,7 +65,7 @@ extern "C" fn at_thread_end(round: *mut c_void) {
     thread::with(|thread| {
         if let Some(stream) = thread.detach() {
             thread.undisturbed(|| {
-                stream.close();
+                stream.close(true);
                 lock(&OPEN).retain(|other| !Arc::ptr_eq(other, &stream));
             });
         }
@@ -76,7 +76,12 @@ extern "C" fn at_thread_end(round: *mut c_void) {
 pub fn close_streams() {
     thread::with(|thread| {
         if !thread.is_muted() {
-            thread.undisturbed(|| lock(&OPEN).iter().for_each(|stream| stream.close()));
+            let own = thread.recording().map(|stream| stream.number);
+            thread.undisturbed(|| {
+                for stream in lock(&OPEN).iter() {
+                    stream.close(own == Some(stream.number));
+                }
+            });
         }
     });
 }

@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, fence};
 
 use provscope_trace::stream::{ChunkWriter, Tail};
 use provscope_trace::{hooks, layout, token};
@@ -108,12 +109,20 @@ impl Stream {
         self.cell_at_start()
     }
 
-    pub fn close(&self) {
+    /// `is_own` says that the caller is the stream's thread, so that no token is half written.
+    pub fn close(&self, is_own: bool) {
         let mut out = lock(&self.out);
         let buffer = self.bytes(CAPACITY);
+        // Found first, so that all before it is written, but for stores that the compiler swapped.
+        let last_written = buffer.iter().rposition(|&byte| byte != 0);
+        let unsettled = if is_own { 0 } else { hooks::MAX_OVERRUN };
+        fence(Acquire);
         let whole = token::whole_prefix(buffer);
         // After a stray write, a reader must find damage, and not a run that ended there.
-        let stray = (buffer.get(whole)).is_some_and(|&tag| tag != 0 && token::len(tag) == 0);
+        let stray = buffer.get(whole).is_some_and(|&tag| match tag {
+            0 => last_written.is_some_and(|last| last > whole + unsettled),
+            _ => token::len(tag) == 0,
+        });
         self.append(&mut out, &buffer[..whole + usize::from(stray)]);
         if let Some(out) = out.take() {
             self.session.check(out.close());

@@ -1,11 +1,16 @@
-/* Writes what is no token into its own stream, as a wild pointer might, and then decides by its input. */
+/* Writes STRAY into its own stream, as a wild pointer might, and then decides by its input. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* The recorder's hook, which starts the buffer afresh and gives the place of its cursor. */
-__attribute__((weak)) unsigned char **provscope_refill_1(void);
-
-__attribute__((noinline)) void scribble(void) { *(*provscope_refill_1())++ = 0xFF; }
+__attribute__((noinline)) void scribble(void) {
+#ifdef STRAY
+    /* This hook gives the place of the cursor. Declaring it would take its name from the pass. */
+    unsigned char **(*refill)(void) = dlsym(RTLD_DEFAULT, "provscope_refill_1");
+    *(*refill())++ = STRAY;
+#endif
+}
 
 int main(int argc, char **argv) {
     scribble();
