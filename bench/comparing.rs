@@ -130,5 +130,12 @@ pub fn many_ranks(lab: &Lab) {
         format!("reading the files, {read}"),
         format!("{cold}; again {:.2} s", cached.seconds),
     );
+    let on_one_core = format!("taskset -pc 0 $$; {FORGET} {}", diff());
+    let [one, all] = interleaved(lab, [&on_one_core, &format!("{FORGET} {}", diff())]);
+    row(
+        "The same on all cores",
+        format!("one core, {one}"),
+        format!("{all}: {:.1}x as fast", one.over(all)),
+    );
     viewing::keys(lab, "on that pair");
 }

@@ -3,6 +3,7 @@
 mod comparing;
 #[path = "../tests/harness/mod.rs"]
 mod harness;
+mod lengths;
 mod made_up;
 mod measure;
 mod recording;
@@ -14,10 +15,11 @@ use harness::{Lab, Mpi};
 
 type Section = (&'static str, fn(&Lab));
 
-const SECTIONS: [Section; 8] = [
+const SECTIONS: [Section; 9] = [
     ("hypre", recording::hypre),
     ("kernels", recording::kernels),
     ("ping-pong", recording::ping_pong),
+    ("lengths", lengths::lengths),
     ("compile", recording::compile_time),
     ("diff", comparing::real_pair),
     ("text", comparing::text_runs),

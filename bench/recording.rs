@@ -16,7 +16,7 @@ pub fn record(run: &str, job: &str) -> String {
 }
 
 /// Records the job as `original`, and gives the command that replays that.
-fn replay(lab: &Lab, job: &str) -> String {
+pub fn replay(lab: &Lab, job: &str) -> String {
     once(lab, &record("original", job));
     format!("'{PROVSCOPE}' replay original -o run -- {job}")
 }
