@@ -7,10 +7,10 @@ use crate::recording::{MPIRUN, record, replay};
 pub fn lengths(lab: &Lab) {
     lab.compile_plain("bench/long_run.c", "plain", &["-O2"]);
     lab.compile("bench/long_run.c", "traced", &["-O2"]);
-    for steps in [50_000, 500_000, 5_000_000] {
+    for steps in [2_000, 20_000, 200_000] {
         memory(lab, steps);
     }
-    for polls in [100_000, 1_000_000, 10_000_000] {
+    for polls in [10_000, 100_000, 1_000_000] {
         vain_polls(lab, polls);
     }
 }
