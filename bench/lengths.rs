@@ -11,7 +11,7 @@ pub fn lengths(lab: &Lab) {
         memory(lab, steps);
     }
     for polls in [10_000, 100_000, 1_000_000] {
-        vain_polls(lab, polls);
+        empty_polls(lab, polls);
     }
 }
 
@@ -29,13 +29,13 @@ fn memory(lab: &Lab, steps: u32) {
     );
 }
 
-fn vain_polls(lab: &Lab, polls: u32) {
+fn empty_polls(lab: &Lab, polls: u32) {
     let [calls_only, with_blocks] = jobs("poll", polls).map(|job| {
         once(lab, &record("run", &job));
         bytes_under(&lab.path("run/ranks/0"))
     });
     row(
-        format!("A rank on disk after {polls} vain polls (synthetic)"),
+        format!("A rank on disk after {polls} empty polls (synthetic)"),
         "",
         format!("calls only, {calls_only} bytes; with blocks, {with_blocks} bytes"),
     );

@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use crossterm::event::{Event, KeyCode};
-use provscope::progress::Progress;
-use provscope::report::Pair;
+use provscope::commands::diff::Pair;
+use provscope::os::progress::Progress;
 use provscope::tui::{App, Theme};
 use ratatui::layout::Rect;
 

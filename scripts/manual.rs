@@ -11,8 +11,8 @@ fn main() -> Result<()> {
     let share = PathBuf::from(std::env::args_os().nth(1).context("usage: manual SHARE")?);
     let directory = |name| fs::create_dir_all(share.join(name)).map(|()| share.join(name));
     for mut command in [
-        provscope::cli::Cli::command(),
-        provscope::tui::Args::command(),
+        provscope::commands::Cli::command(),
+        provscope::commands::view::Args::command(),
     ] {
         let name = command.get_name().to_owned();
         clap_mangen::generate_to(command.clone(), directory("man/man1")?)?;

@@ -8,15 +8,11 @@
 #![doc(hidden)]
 
 pub mod align;
-mod cache;
-pub mod cli;
+pub mod commands;
 pub mod export;
-mod interrupt;
+pub mod findings;
 mod launch;
-mod output;
+pub mod os;
 pub mod parse;
-mod printable;
-pub mod progress;
 pub mod report;
-pub mod resources;
 pub mod tui;

@@ -10,8 +10,8 @@ use provscope_trace::walk::{RootOrder, Walker};
 
 use super::polls::Classifier;
 use super::{Alignment, Compared, Pairing, RANK_UNITS, RankAlignment};
+use crate::os::progress::{Cancelled, Progress};
 use crate::parse::Rank;
-use crate::progress::{Cancelled, Progress};
 
 /// Walking this many blocks, or making this many moves, takes a millisecond or two.
 const CHECKPOINT_BLOCKS: u64 = 1 << 19;

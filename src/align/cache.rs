@@ -13,9 +13,9 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Alignment, RANK_UNITS, RankAlignment};
-use crate::cache::{Shelf, WORTH_KEEPING};
+use crate::os::cache::{Shelf, WORTH_KEEPING};
+use crate::os::progress::{Cancelled, Progress};
 use crate::parse::{Run, Seen};
-use crate::progress::{Cancelled, Progress};
 
 const ALL_RANKS: &str = "all";
 

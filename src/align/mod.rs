@@ -27,8 +27,8 @@ use provscope_trace::program::Program;
 use provscope_trace::stream::Ending;
 use serde::{Deserialize, Serialize};
 
+use crate::os::progress::{Cancelled, Progress};
 use crate::parse::{Rank, Run};
-use crate::progress::{Cancelled, Progress};
 
 pub use cache::Indexed;
 pub use caveats::Caveat;

@@ -1,4 +1,4 @@
-//! Rows of vain polls, which are compared without a step for each of them.
+//! Rows of empty polls, which are compared without a step for each of them.
 
 use provscope_trace::calls::Entry;
 

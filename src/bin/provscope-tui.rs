@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    provscope::cli::exit_status(provscope::tui::main())
+    provscope::commands::exit_status(provscope::commands::view::main())
 }

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    provscope::cli::main()
+    provscope::commands::main()
 }

@@ -10,9 +10,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::messages::{self, Channel, Message, Numbered};
 use super::summary::Summary;
-use crate::align::findings::RankSet;
+use crate::findings::RankSet;
+use crate::os::progress::Progress;
 use crate::parse::{Rank, Run};
-use crate::progress::Progress;
 
 /// A run with its census.
 pub struct Source<'a> {

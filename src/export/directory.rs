@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use provscope_trace::layout;
 use tempfile::TempDir;
 
-use crate::output::{DRAFT, is_draft};
+use crate::os::output::{DRAFT, is_draft};
 
 /// Lists the entries that an export wrote, so that the next one replaces just those.
 const INVENTORY: &str = ".provscope-export";

@@ -13,7 +13,7 @@ use provscope_trace::calls::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::progress::{Cancelled, Progress};
+use crate::os::progress::{Cancelled, Progress};
 
 /// In calls.
 const LOOK_AHEAD: u64 = 1024;

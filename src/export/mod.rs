@@ -24,10 +24,10 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use crate::align::Alignment;
-use crate::interrupt;
-use crate::output::{say, write_whole};
+use crate::os::interrupt;
+use crate::os::output::{say, write_whole};
+use crate::os::progress::{Progress, with_bar};
 use crate::parse::{self, Run};
-use crate::progress::{Progress, with_bar};
 use census::Source;
 use directory::write_directory;
 use summary::Summary;

@@ -14,7 +14,7 @@ use super::sites::Sites;
 use super::sorter::Sorter;
 use super::summary::Summary;
 use super::timeline::{self, MAX_UNFOLDED, Slice, Timeline};
-use crate::printable::printable;
+use crate::os::printable::printable;
 
 /// Each kind of line with its fields, under the number that SimGrid gives it.
 #[rustfmt::skip]

@@ -10,14 +10,14 @@ use super::messages::{Message, Numbered};
 use super::summary::Summary;
 use crate::parse::Rank;
 
-/// A longer row of vain polls stays folded in any format. A hang can make billions.
+/// A longer row of empty polls stays folded in any format. A hang can make billions.
 pub const MAX_UNFOLDED: u64 = 1_000_000;
 
 /// Times are nanoseconds since the run began. The slices of a thread never overlap.
 pub struct Slice<'a> {
     pub call: &'a Call,
     pub index: u64,
-    /// More than one for a folded row of vain polls.
+    /// More than one for a folded row of empty polls.
     pub calls: u64,
     pub start: u64,
     pub end: u64,
@@ -30,7 +30,7 @@ pub struct Slice<'a> {
 
 pub struct Timeline<'a> {
     source: &'a Source<'a>,
-    /// The longest row of vain polls that is written call by call.
+    /// The longest row of empty polls that is written call by call.
     max_unfolded: u64,
     thread_ends: FxHashMap<u32, u64>,
     counted_since: Option<u64>,
@@ -113,11 +113,11 @@ impl<'a> Timeline<'a> {
         let (slices, what) = match repeat.count <= self.max_unfolded {
             true => (
                 repeat.count,
-                "repeated vain polls, spread evenly since they have no times",
+                "repeated empty polls, spread evenly since they have no times",
             ),
             false => (
                 repeat.count.min(period),
-                "repeated vain polls, folded into one call a row",
+                "repeated empty polls, folded into one call a row",
             ),
         };
         let length = u128::from(time.end.saturating_sub(time.start));

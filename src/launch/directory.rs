@@ -15,7 +15,7 @@ use provscope_trace::layout;
 use provscope_trace::manifest::{self, Manifest, Symbols};
 
 use super::launcher::Seat;
-use crate::output::write_bytes;
+use crate::os::output::write_bytes;
 
 const LEDGER: &str = "launching";
 const FREE: u8 = b'.';

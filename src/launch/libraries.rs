@@ -19,7 +19,7 @@ use anyhow::{Context, Result};
 use super::clang::Clang;
 use super::mpi::Mpi;
 use super::tool;
-use crate::output::{say, write_bytes};
+use crate::os::output::{say, write_bytes};
 
 include!(concat!(env!("OUT_DIR"), "/sources.rs"));
 

@@ -13,7 +13,7 @@ use provscope_trace::{layout, map, schedule};
 
 use super::directory;
 use super::launcher::Seat;
-use crate::progress::with_bar;
+use crate::os::progress::with_bar;
 
 /// `ranks` is the size of the coming job, where that is known. Inside a launcher, each process
 /// checks its own rank's files.

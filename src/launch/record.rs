@@ -13,7 +13,7 @@ use super::directory::{self, Directory};
 use super::launcher::{self, Seat};
 use super::preload::{self, Setting};
 use super::{job, original, sources, summary, symbolise};
-use crate::output::{say, write_bytes};
+use crate::os::output::{say, write_bytes};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::clang::Clang;
 use super::libraries;
 use super::mpi::Mpi;
-use crate::cli::TROUBLE;
-use crate::output::{complain, print_line, say};
+use crate::os::TROUBLE;
+use crate::os::output::{complain, print_line, say};
 
 /// Tries both halves, so that one run names all that is missing.
 pub fn run() -> Result<ExitCode> {

@@ -10,7 +10,7 @@ use provscope_trace::layout;
 use provscope_trace::manifest::Symbols;
 use provscope_trace::map::Module;
 
-use crate::output::{say, write_bytes};
+use crate::os::output::{say, write_bytes};
 
 pub fn copy(run: &Path, symbols: &Symbols) -> Result<()> {
     let mut digests: BTreeMap<_, _> = symbols

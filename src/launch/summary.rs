@@ -8,7 +8,7 @@ use provscope_trace::manifest::Symbols;
 use provscope_trace::rank::{Departure, End, RankInfo, ReplayTally};
 
 use super::tool;
-use crate::align::findings::RankSet;
+use crate::findings::RankSet;
 
 pub fn of_replay(run: &Path) -> Vec<String> {
     let present = super::directory::ranks(run).into_iter();

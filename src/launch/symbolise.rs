@@ -11,7 +11,7 @@ use provscope_trace::calls::{CallLog, Module};
 use provscope_trace::layout;
 use provscope_trace::manifest::{Symbol, Symbols};
 
-use crate::output::{say, write_bytes};
+use crate::os::output::{say, write_bytes};
 
 /// Adds the sites of these ranks to the run's symbols, and returns them all.
 pub fn add(run: &Path, ranks: &[u32]) -> Result<Symbols> {

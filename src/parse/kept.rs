@@ -17,8 +17,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Rank, Run, Store, stamp, text};
-use crate::cache::{Shelf, WORTH_KEEPING};
-use crate::progress::Progress;
+use crate::os::cache::{Shelf, WORTH_KEEPING};
+use crate::os::progress::Progress;
 
 const KIND: &str = "streams";
 const TEXT_PAIR: &str = "pair";

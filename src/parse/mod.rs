@@ -19,7 +19,7 @@ use provscope_trace::rank::RankInfo;
 use provscope_trace::stream::{Ending, Pieces, Stream};
 use serde::{Deserialize, Serialize};
 
-use crate::progress::Progress;
+use crate::os::progress::Progress;
 
 pub use changes::Seen;
 use kept::Keep;

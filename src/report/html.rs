@@ -6,7 +6,7 @@ use super::outline::{Outline, Part};
 use super::{excerpt, picture, words};
 use crate::align::origins::Link;
 use crate::align::{Alignment, Findings, Verdict};
-use crate::printable::printable;
+use crate::os::printable::printable;
 
 const STYLE: &str = include_str!("report.css");
 

@@ -12,12 +12,13 @@ use rayon::prelude::*;
 
 use super::{text, words};
 use crate::align::Place;
-use crate::align::findings::{RankSet, notes};
+use crate::align::findings::notes;
+use crate::findings::RankSet;
+use crate::os::printable::printable;
+use crate::os::progress::{Cancelled, Progress};
 use crate::parse::{Rank, Run};
-use crate::printable::printable;
-use crate::progress::{Cancelled, Progress};
 
-pub(super) struct Summary {
+pub struct Summary {
     calls: u64,
     bytes: u64,
     has_blocks: bool,
@@ -28,7 +29,7 @@ pub(super) struct Summary {
 }
 
 /// Reads every chunk, so that damage anywhere shows.
-pub(super) fn survey(run: &Run, progress: &Progress) -> Result<Vec<Summary>, Cancelled> {
+pub fn survey(run: &Run, progress: &Progress) -> Result<Vec<Summary>, Cancelled> {
     progress.begin("checking", run.rank_count.into());
     let survey = |number| progress.advance(1).map(|()| summarise(run, number));
     (0..run.rank_count).into_par_iter().map(survey).collect()
@@ -104,7 +105,7 @@ fn end(run: &Run, rank: &Rank) -> String {
     format!("{}{}", info.end, detail.unwrap_or_default())
 }
 
-pub(super) fn write(run: &Run, ranks: &[Summary], out: &mut dyn Write) -> io::Result<()> {
+pub fn write(run: &Run, ranks: &[Summary], out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{}", printable(&run.path.to_string_lossy()))?;
     let facts = facts(run, ranks).into_iter();
     let facts = facts.filter_map(|(name, value)| Some(vec![format!("{name}:"), value?]));

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::excerpt;
 use super::outline::{Outline, Part};
 use crate::align::Findings;
-use crate::printable::printable;
+use crate::os::printable::printable;
 
 pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> {
     let outline = Outline::of(findings);

@@ -1,9 +1,8 @@
-//! Reports of [`Findings`], and the commands that print them.
+//! Reports of [`Findings`].
 
-mod command;
 mod excerpt;
 mod html;
-mod info;
+pub mod info;
 mod json;
 mod markdown;
 mod outline;
@@ -17,9 +16,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::align::Findings;
-use crate::output::{to_stdout, write_whole};
-
-pub use command::{Command, Pair, exit_status};
+use crate::os::output::{to_stdout, write_whole};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

@@ -1,9 +1,10 @@
 //! What a report for people says, in order. Text, Markdown and HTML only set it.
 
 use super::words;
-use crate::align::findings::{Ignored, RankSet};
+use crate::align::findings::Ignored;
 use crate::align::origins::{Link, Origin};
 use crate::align::{Findings, Groups, Verdict, describe};
+use crate::findings::RankSet;
 
 /// Longer lists are cut, and say so. The JSON report has everything.
 const ROWS: usize = 30;

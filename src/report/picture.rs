@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::words;
-use crate::align::findings::RankSet;
 use crate::align::{Findings, Kind, Place};
+use crate::findings::RankSet;
 
 /// With more ranks, neighbours share a row.
 const MAX_ROWS: usize = 64;

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::ledger::Ledger;
 use crate::align::origins::Anchor;
 use crate::align::{Alignment, messages};
-use crate::progress::{Cancelled, Progress};
+use crate::os::progress::{Cancelled, Progress};
 
 /// The sender of the last differing message among the first run's `calls` so far.
 pub fn sender(

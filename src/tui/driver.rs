@@ -15,7 +15,7 @@ use super::keys::{Action, Key};
 use super::terminal::Terminal;
 use super::theme::Theme;
 use super::view;
-use crate::progress::{Cancelled, Progress};
+use crate::os::progress::{Cancelled, Progress};
 
 /// Work that reports its progress shows it after this long.
 const FIRST_REPORT: Duration = Duration::from_millis(10);

@@ -1,7 +1,7 @@
 //! The two call logs of one rank as one list, paired calls side by side. No terminal code.
 //!
 //! The list has a *slot* for every pair and every call that one run alone made. A row is one slot,
-//! or many: repeated vain polls, and when folding, pairs in which nothing differs.
+//! or many: repeated empty polls, and when folding, pairs in which nothing differs.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use provscope_trace::calls::{Call, CallLog, Cursor};
 
 use super::keys::Direction;
 use crate::align::{Numbers, Pairing};
-use crate::progress::{Cancelled, Progress};
+use crate::os::progress::{Cancelled, Progress};
 
 /// Identical pairs that stay in sight on either side of a fold.
 const CONTEXT: u64 = 1;
@@ -217,7 +217,7 @@ impl Ledger {
         fold.contains(&slot).then_some(fold)
     }
 
-    /// The slots around one in which each run repeats the same vain polls.
+    /// The slots around one in which each run repeats the same empty polls.
     fn repeats_around(&mut self, slot: u64, segment: &Segment) -> Range<u64> {
         let mut slots = segment.slots.clone();
         for (call, log) in self.calls_at(slot).into_iter().zip(&mut self.logs) {

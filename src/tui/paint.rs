@@ -8,7 +8,7 @@ use ratatui::style::Style;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::theme;
-use crate::printable::printable;
+use crate::os::printable::printable;
 
 /// One line of styled pieces.
 #[derive(Clone, Debug, Default)]

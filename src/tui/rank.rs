@@ -11,8 +11,8 @@ use super::outline::{Landmarks, Outline, Shape};
 use crate::align::findings::{Site, ignore};
 use crate::align::origins::Anchor;
 use crate::align::{Alignment, Findings, Navigator, Place, Presence, SiteTally, Step, Target};
+use crate::os::progress::Progress;
 use crate::parse::Rank;
-use crate::progress::Progress;
 
 pub struct OpenRank {
     pub number: u32,

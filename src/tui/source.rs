@@ -9,8 +9,8 @@ use synoptic::{Highlighter, TokOpt};
 use super::paint::Text;
 use super::theme;
 use crate::align::Place;
+use crate::os::printable::printable;
 use crate::parse::Run;
-use crate::printable::printable;
 
 const TAB_WIDTH: usize = 4;
 /// No pane is this wide, and generated code can have lines of megabytes.

@@ -32,7 +32,7 @@ impl Terminal {
             give_back();
             report_panic(panic);
         }));
-        crate::resources::before_giving_up(give_back);
+        crate::os::limits::before_giving_up(give_back);
         let signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
         std::thread::spawn(|| die_on(signals));
         let mut terminal = Self {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use provscope::align::Alignment;
+use provscope::os::progress::Progress;
 use provscope::parse;
-use provscope::progress::Progress;
 use provscope_trace::calls::{Call, Function};
 use provscope_trace::map::Module;
 use provscope_trace::position::Level;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use provscope::align::{Alignment, Kind, Navigator, Sought, Target};
-use provscope::progress::Progress;
+use provscope::os::progress::Progress;
 use provscope_trace::map::{Callee, Exit, Function, Module};
 use provscope_trace::merge::Merge;
 use provscope_trace::position::{self, Key, MAX_DEPTH, Node};

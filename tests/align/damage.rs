@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use provscope::align::Alignment;
+use provscope::os::progress::Progress;
 use provscope::parse;
-use provscope::progress::Progress;
 use provscope_trace::stream::Ending;
 
 use crate::harness::{Lab, Mpi};

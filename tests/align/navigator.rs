@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use fastrand::Rng;
 use provscope::align::{Alignment, Navigator, Presence, Sought, Step, Target};
-use provscope::progress::Progress;
+use provscope::os::progress::Progress;
 use provscope_trace::calls::Function;
 use provscope_trace::map::{Callee, Exit};
 use provscope_trace::merge::{Merge, Trail};

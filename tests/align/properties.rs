@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use provscope::align::{Alignment, Groups, Kind, Navigator, SiteTally, Spread};
-use provscope::progress::Progress;
+use provscope::os::progress::Progress;
 use provscope_trace::follow::Follower;
 use provscope_trace::merge::{Divergence, Merge};
 use provscope_trace::position::{self, Level};

@@ -1,4 +1,4 @@
-//! Rows of vain polls that the log has folded, against the same calls written one by one.
+//! Rows of empty polls that the log has folded, against the same calls written one by one.
 
 use fastrand::Rng;
 use provscope::align::RankAlignment;

@@ -119,8 +119,8 @@ fn leads_somewhere(page: &Path, link: &str) -> bool {
 /// Both ways, so that no flag is added unseen, and none that was promised goes.
 #[test]
 fn the_table_of_flags_is_what_the_commands_take() {
-    let provscope = provscope::cli::Cli::command();
-    let viewer = provscope::tui::Args::command();
+    let provscope = provscope::commands::Cli::command();
+    let viewer = provscope::commands::view::Args::command();
     let page = fs::read_to_string(repo("docs/commands.md")).unwrap();
     let mut taken = BTreeSet::new();
     for command in provscope.get_subcommands().chain([&viewer]) {

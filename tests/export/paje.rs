@@ -33,7 +33,7 @@ fn states_and_links_are_the_runs_calls_and_messages() {
     let lab = crate::counted("task-clock");
     export(&lab, "run", "paje", "run.paje")
         .succeeds()
-        .says("repeated vain polls");
+        .says("repeated empty polls");
     let dump = Dump::of(&lab);
     let states = dump.rows("State");
 

@@ -64,7 +64,7 @@ fn receives_are_as_matched_and_a_factor_of_two_halves_its_region() {
     let lab = recorded("overtake.c", 2);
     export(&lab, "run", "simgrid", "out")
         .succeeds()
-        .says("vain polls left out");
+        .says("empty polls left out");
     // The second communicator's tag 7 is the first tag that nothing else has.
     #[rustfmt::skip]
     assert_eq!(actions(&lab, 1), [

@@ -11,7 +11,7 @@ fn plain(name: &str, ranks: u32) -> Sample {
 }
 
 #[test]
-fn the_origin_has_its_line_and_vain_polls_are_noise() {
+fn the_origin_has_its_line_and_empty_polls_are_noise() {
     let relay = plain("relay", 6);
     let report = relay.compare("0 0 never", "7 0 never");
     assert_eq!(report["compared"], "calls");

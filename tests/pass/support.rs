@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use provscope::align::{Alignment, Kind, Navigator, Place};
+use provscope::os::progress::Progress;
 use provscope::parse::open_pair;
-use provscope::progress::Progress;
 use provscope_trace::position;
 use provscope_trace::stream::Ending;
 

@@ -35,7 +35,7 @@ fn log(lab: &Lab, run: &str, rank: u32) -> CallLog {
     CallLog::open(&layout::rank(&lab.path(run), rank)).unwrap()
 }
 
-/// All but the repeats of vain polls.
+/// All but the repeats of empty polls.
 fn calls(log: &CallLog) -> Vec<Call> {
     let single = |entry| match entry {
         Entry::Call(_, call) => Some(call),

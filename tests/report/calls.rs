@@ -4,7 +4,7 @@ use std::path::Path;
 
 use provscope::align::Alignment;
 use provscope::align::messages::other_end;
-use provscope::progress::Progress;
+use provscope::os::progress::Progress;
 use provscope_trace::calls::{Call, Envelope, Function, OpId, Operation, Operator, Outcome, Peer};
 use provscope_trace::layout;
 use provscope_trace::rank::{End, NESTED_CALLS, RankInfo};
@@ -53,10 +53,10 @@ fn a_difference_longer_than_the_window_rejoins_and_says_that_it_was_bounded() {
     assert!(report["notes"].to_string().contains("a window at a time"));
 }
 
-fn polling(vain: usize, value: u64) -> Vec<Call> {
+fn polling(empty: usize, value: u64) -> Vec<Call> {
     let (from, op) = (envelope(0, 0), OpId { call: 0, slot: 0 });
     let mut calls = vec![starting(call(Function::Irecv, 0), Operation::Receive(from))];
-    calls.extend(vec![call(Function::Test, 1); vain]);
+    calls.extend(vec![call(Function::Test, 1); empty]);
     let found = Outcome::Received(from, payload(value));
     calls.extend([
         completing(call(Function::Test, 1), op, found),
@@ -66,7 +66,7 @@ fn polling(vain: usize, value: u64) -> Vec<Call> {
 }
 
 #[test]
-fn vain_polls_are_noise_but_what_they_wait_for_is_compared() {
+fn empty_polls_are_noise_but_what_they_wait_for_is_compared() {
     assert_eq!(
         compare(polling(900, 1), polling(900, 1))["verdict"],
         "identical"

@@ -14,8 +14,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use provscope::align::{Alignment, Kind};
+use provscope::os::progress::Progress;
 use provscope::parse;
-use provscope::progress::Progress;
 
 use harness::{Lab, Mpi, Ran};
 

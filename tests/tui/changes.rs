@@ -2,8 +2,8 @@
 
 use std::fs;
 
+use provscope::os::progress::Progress;
 use provscope::parse::Run;
-use provscope::progress::Progress;
 use provscope_trace::calls::{Call, CallWriter, Function};
 use provscope_trace::layout;
 

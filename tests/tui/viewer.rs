@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use provscope::align::Step;
-use provscope::progress::Progress;
-use provscope::report::Pair;
+use provscope::commands::diff::Pair;
+use provscope::os::progress::Progress;
 use provscope::tui::{App, Effect, Theme};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;

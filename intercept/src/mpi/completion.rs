@@ -94,7 +94,7 @@ impl Form {
     }
 
     /// Writes the answer of a poll that found nothing.
-    unsafe fn answer_vain(self, flag: Option<Flag>) {
+    unsafe fn answer_empty(self, flag: Option<Flag>) {
         // SAFETY: by the contract.
         unsafe {
             flag.inspect(|flag| flag.write(0));
@@ -161,10 +161,10 @@ unsafe fn complete(
         if blocks {
             scope.announce();
         }
-        form.answer_vain(flag);
+        form.answer_empty(flag);
         let picks = matches!(form, Form::Any { .. } | Form::Some { .. });
         let choice = (scope.state.is_steered()).then(|| scope.steer_completion(&mut keys, picks));
-        if choice == Some(Choice::Vain) {
+        if choice == Some(Choice::Empty) {
             return SUCCESS;
         }
         let behind =

@@ -91,7 +91,7 @@ impl Scope {
             .fetch_add(unforced, Relaxed);
         }
         match standing.forced > 0 || as_recorded {
-            false if call.is_vain() => state.control.spins += 1,
+            false if call.is_empty_poll() => state.control.spins += 1,
             false if call.function.is_clock() => {}
             _ => state.note_activity(),
         }

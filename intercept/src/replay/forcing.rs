@@ -12,13 +12,13 @@ use crate::mpi::real;
 use crate::mpi::requests::Key;
 use crate::mpi::scope::Scope;
 
-/// One forced vain poll in this many lets MPI make progress, as the real one would have.
+/// One forced empty poll in this many lets MPI make progress, as the real one would have.
 const PROGRESS_EVERY: u64 = 16;
 
 #[derive(PartialEq)]
 pub enum Choice {
     /// Answer that nothing has completed.
-    Vain,
+    Empty,
     /// Make the real call.
     Proceed,
     /// Repeat the real poll until it completes something.
@@ -34,9 +34,9 @@ impl Scope {
         if active.is_empty() {
             return Choice::Proceed;
         }
-        if is_poll && self.was_vain(&active) {
-            self.force_vain();
-            return Choice::Vain;
+        if is_poll && self.was_empty(&active) {
+            self.force_empty();
+            return Choice::Empty;
         }
         if (picks || is_poll)
             && let Some((chosen, others)) = self.recorded_choice(&active, picks)
@@ -67,17 +67,17 @@ impl Scope {
     }
 
     /// Whether the original polled any of these in vain here.
-    fn was_vain(&mut self, active: &[Key]) -> bool {
+    fn was_empty(&mut self, active: &[Key]) -> bool {
         active.iter().any(|key| {
             let origin = self.origin(*key);
-            let original = self.original().filter(|call| call.is_vain());
+            let original = self.original().filter(|call| call.is_empty_poll());
             origin
                 .zip(original)
                 .is_some_and(|(op, call)| call.given.contains(&op))
         })
     }
 
-    fn force_vain(&mut self) {
+    fn force_empty(&mut self) {
         self.count_forced();
         if self.state.calls.is_multiple_of(PROGRESS_EVERY) {
             let private = self.state.control.private;
@@ -144,8 +144,8 @@ impl Scope {
     /// The probe's arguments are what the standard demands, and `status` is not ignored.
     pub unsafe fn steer_probe(&mut self, probe: &Probe, status: *mut MPI_Status) -> Option<c_int> {
         let is_poll = probe.flag.is_some();
-        if is_poll && self.original().is_some_and(|call| call.is_vain()) {
-            self.force_vain();
+        if is_poll && self.original().is_some_and(|call| call.is_empty_poll()) {
+            self.force_empty();
             return None;
         }
         self.announce();

@@ -113,7 +113,7 @@ pub enum Gain {
     Message(Envelope),
     /// A request that is or can be completed.
     Request,
-    /// The program goes on with a vain poll.
+    /// The program goes on with an empty poll.
     Control,
     /// The chance that the collective does not need the missing members.
     Entry,

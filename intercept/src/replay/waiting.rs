@@ -60,7 +60,7 @@ pub struct Control {
     pub(super) polled: Vec<Envelope>,
     /// Rises whenever the rank does anything but wait.
     pub(super) epoch: u64,
-    /// Rises with each vain attempt.
+    /// Rises with each empty attempt.
     pub(super) spins: u64,
     /// From the watcher: look at all requests.
     pub(super) settle_all: bool,

@@ -98,18 +98,18 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Accounts for the vain polls and skipped calls before `ends`, where the runs meet again.
+    /// Accounts for the empty polls and skipped calls before `ends`, where the runs meet again.
     fn catch_up(&mut self, ends: [u64; 2], killed: [bool; 2]) {
         let gaps = std::mem::take(&mut self.gaps);
-        let vain =
+        let empty =
             |side: usize| gaps[side].map_or(ends[side], |gap| gap.first.index) - self.next[side];
-        let vain = [vain(0), vain(1)];
-        let same_polls = self.pair_polls(vain[0].min(vain[1]));
+        let empty = [empty(0), empty(1)];
+        let same_polls = self.pair_polls(empty[0].min(empty[1]));
         // The same poll may have found something in one run only.
         if same_polls
-            && vain[0] != vain[1]
-            && let Some(gap) = gaps[usize::from(vain[1] < vain[0])]
-            && self.key_of_next(usize::from(vain[0] < vain[1])) == Some(gap.first.key)
+            && empty[0] != empty[1]
+            && let Some(gap) = gaps[usize::from(empty[1] < empty[0])]
+            && self.key_of_next(usize::from(empty[0] < empty[1])) == Some(gap.first.key)
         {
             self.shared_polls.insert(gap.first.key);
             self.pair_next(1);
@@ -134,7 +134,8 @@ impl<'a> Recorder<'a> {
                 .all(|key| self.shared_polls.contains(key));
         let is_repeat = |gap: &Gap| Some(gap.last.key) == self.last_key;
         let is_noise = |gap: &Gap| {
-            gap.only_polls || (gap.only_polls_and_clocks && (is_repeat(gap) || vain[0] != vain[1]))
+            gap.only_polls
+                || (gap.only_polls_and_clocks && (is_repeat(gap) || empty[0] != empty[1]))
         };
         let kind = match gaps {
             _ if polls_on && gaps.iter().flatten().all(is_noise) => Kind::Poll,
@@ -147,7 +148,7 @@ impl<'a> Recorder<'a> {
         self.count(kind, side, index);
     }
 
-    /// Pairs this many vain polls, and says whether they were all the same calls.
+    /// Pairs this many empty polls, and says whether they were all the same calls.
     fn pair_polls(&mut self, count: u64) -> bool {
         let end = self.next[0] + count;
         while self.next[0] < end {

@@ -1,6 +1,6 @@
 //! Aligns a rank by its MPI calls alone.
 //!
-//! Without blocks there are no positions, so this is a sequence diff. Vain polls are folded into
+//! Without blocks there are no positions, so this is a sequence diff. Empty polls are folded into
 //! the call after them. Equal calls pair off as they stream by; at a mismatch, a window of each log
 //! goes to Myers' algorithm, which bounds both time and memory.
 
@@ -24,7 +24,7 @@ pub(super) use related::check_programs;
 /// How many calls of each run the diff sees at once.
 const WINDOW: usize = 1 << 14;
 
-/// A call that is not a vain poll.
+/// A call that is not an empty poll.
 #[derive(Clone, Copy)]
 struct Item {
     key: u64,
@@ -49,7 +49,7 @@ impl Reader<'_> {
             match self.cursor.entry(self.next) {
                 Ok(Some(entry)) => {
                     let call = entry.call(self.next);
-                    self.window.extend((!call.is_vain()).then(|| Item {
+                    self.window.extend((!call.is_empty_poll()).then(|| Item {
                         key: self.keys.of(self.side, call),
                         index: self.next,
                         function: call.function,

@@ -1,8 +1,9 @@
 //! Ranks that behave alike.
 
-use super::{RankFinding, RankSet, Verdict};
+use super::{RankFinding, Verdict};
 use crate::align::origins::{Origin, Role};
 use crate::align::{Alignment, RankAlignment};
+use crate::findings::RankSet;
 
 /// Ranks with one verdict, one site of first divergence and one cause. Any of them stands for all.
 #[derive(Clone, Debug)]

@@ -6,7 +6,6 @@
 mod classes;
 pub mod ignore;
 pub mod notes;
-mod rank_set;
 
 use std::sync::Arc;
 
@@ -15,10 +14,10 @@ use serde::Serialize;
 
 use super::origins::{self, Origin, Role, Stop};
 use super::{Alignment, Caveat, Groups, Kind, Place, RankAlignment, SiteTally};
+use crate::findings::RankSet;
 use ignore::Filter;
 
 pub use classes::Class;
-pub use rank_set::RankSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -4,8 +4,8 @@ use provscope_trace::layout;
 use provscope_trace::stream::Ending;
 use rustc_hash::FxHashSet;
 
-use super::RankSet;
 use crate::align::{Alignment, Compared, RankAlignment};
+use crate::findings::RankSet;
 use crate::parse::Run;
 
 /// Short names that tell the two runs apart.

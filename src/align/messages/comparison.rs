@@ -103,8 +103,8 @@ impl<'a> Comparison<'a> {
     }
 
     fn start(&mut self, indices: [u64; 2], calls: [Option<&Call>; 2]) {
-        // A vain probe starts nothing that could be completed.
-        let calls = calls.map(|call| call.filter(|call| !call.is_vain()));
+        // An empty probe starts nothing that could be completed.
+        let calls = calls.map(|call| call.filter(|call| !call.is_empty_poll()));
         let counts = calls.map(|call| call.map_or(0, |call| call.started.len() as u32));
         for slot in 0..counts[0].max(counts[1]) {
             let mut id = self.operations.new_pair();
@@ -259,7 +259,7 @@ impl<'a> Comparison<'a> {
         let how = match picked.iter().flatten().count() {
             _ if !calls[0].finished || !calls[1].finished => return,
             _ if calls[0].error != calls[1].error => How::Asked,
-            0 if calls[0].is_vain() && calls[0].started != calls[1].started => How::Asked,
+            0 if calls[0].is_empty_poll() && calls[0].started != calls[1].started => How::Asked,
             1 if is_choice || function.is_poll() => How::Polled,
             2 if is_in_both && is_choice => How::Matched,
             2 if is_in_both => How::Asked,

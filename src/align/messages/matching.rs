@@ -11,8 +11,8 @@ use provscope_trace::calls::{
 };
 
 use crate::align::Alignment;
+use crate::os::progress::Progress;
 use crate::parse::Run;
-use crate::progress::Progress;
 
 /// The rank and call at the other end of the first message that a call starts or completes. For a
 /// collective it is the root, or else the next member.

@@ -9,7 +9,7 @@ use crate::align::repeats::{Overlap, overlap};
 pub(super) type Damage = (usize, String);
 
 /// Gives `see` each pair of calls and each call without a partner, in the first run's order, with
-/// the index that each log has got to. Repeated vain polls that ask the same are passed over.
+/// the index that each log has got to. Repeated empty polls that ask the same are passed over.
 pub(super) fn visit(
     logs: [&CallLog; 2],
     pairing: &Pairing,

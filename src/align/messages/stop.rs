@@ -57,7 +57,7 @@ impl Halt {
         {
             let place = Place::of_call(run, log, &call);
             halt.last_call = Some((Message::of_call(index, call.function), place));
-            halt.in_call = !call.finished || (call.is_vain() && !halt.gave_up);
+            halt.in_call = !call.finished || (call.is_empty_poll() && !halt.gave_up);
             if halt.in_call {
                 halt.waits = waits(log, &call, operations, side);
             }

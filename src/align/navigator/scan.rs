@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Navigator, Step, Target};
 use crate::align::{Numbers, SiteTally};
-use crate::progress::{Cancelled, Progress};
+use crate::os::progress::{Cancelled, Progress};
 
 /// The events that a search stops at.
 pub struct Sought {

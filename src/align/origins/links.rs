@@ -15,8 +15,8 @@ use super::ranking::{Ranking, Tree};
 use super::{Anchor, Cause, Event, Link, Origin};
 use crate::align::messages::{self, Direction, How, Streak};
 use crate::align::{Alignment, Navigator, Place, RankAlignment};
+use crate::os::progress::Progress;
 use crate::parse::Rank;
-use crate::progress::Progress;
 
 /// Only so many origins get a chain, and a longer chain loses its middle.
 const MAX_CHAINS: usize = 16;

@@ -4,9 +4,9 @@ use provscope_trace::calls::Function;
 use provscope_trace::position::Level;
 use serde::{Deserialize, Serialize};
 
-use crate::align::findings::RankSet;
 use crate::align::messages::Difference;
 use crate::align::{Kind, Place};
+use crate::findings::RankSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::blame::{Blame, Forest, Timing};
 use super::points::{Id, Point, Points, What};
 use super::{Cause, Role, threads};
-use crate::align::findings::RankSet;
 use crate::align::messages::How;
+use crate::findings::RankSet;
 
 /// An origin and all that follows from it.
 pub(super) struct Tree {

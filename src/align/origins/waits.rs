@@ -11,9 +11,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::blame::Blame;
 use super::points::{Id, Points};
 use super::{Cause, Stop};
-use crate::align::findings::RankSet;
 use crate::align::messages::{Halt, Wait};
 use crate::align::{Groups, Kind};
+use crate::findings::RankSet;
 
 struct Halted<'a> {
     id: Id,

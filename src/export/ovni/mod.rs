@@ -15,8 +15,8 @@ use super::census::Source;
 use super::sites::{Site, Sites};
 use super::summary::Summary;
 use super::timeline::{self, MAX_UNFOLDED, Slice, Timeline};
+use crate::os::printable::printable;
 use crate::parse::Rank;
-use crate::printable::printable;
 
 const STREAM_VERSION: u32 = 1;
 /// Any number of threads may share it.

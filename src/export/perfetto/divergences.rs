@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::align::describe::readable;
 use crate::align::{Alignment, Kind, Navigator, Place};
 use crate::export::summary::Summary;
-use crate::progress::Progress;
+use crate::os::progress::Progress;
 use crate::report::words;
 
 /// Of a rank. Past them, and among polling noise, only the first of each site is marked.

@@ -17,8 +17,8 @@ use super::summary::Summary;
 use super::timeline::{self, Slice, Timeline};
 use crate::align::Alignment;
 use crate::align::describe::readable;
+use crate::os::progress::Progress;
 use crate::parse::Rank;
-use crate::progress::Progress;
 use crate::report::words;
 
 /// Slices by the million would only slow the viewer down, and a folded one says its count.

@@ -177,7 +177,7 @@ impl<'a> Communication<'a> {
 fn count_approximations(call: &Call, summary: &mut Summary) {
     use Function::*;
     let what = match call.function {
-        _ if call.is_vain() => VAIN_POLLS,
+        _ if call.is_empty_poll() => EMPTY_POLLS,
         Ssend | Issend | Rsend | Irsend | Bsend | Ibsend => "sends whose mode is lost",
         Probe | Iprobe | Cancel => "calls left out, which have no action",
         function if function.is_collective() && call.started.is_empty() => {
@@ -191,4 +191,5 @@ fn count_approximations(call: &Call, summary: &mut Summary) {
     summary.count(what, call.function, 1);
 }
 
-pub const VAIN_POLLS: &str = "vain polls left out, with the time between them kept as computation";
+pub const EMPTY_POLLS: &str =
+    "empty polls left out, with the time between them kept as computation";

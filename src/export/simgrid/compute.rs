@@ -16,7 +16,7 @@ pub struct Compute<'a> {
     previous: Option<&'a Site>,
     /// When the latest call ended.
     clock: Option<u64>,
-    /// The shortest time that a vain poll has taken.
+    /// The shortest time that an empty poll has taken.
     poll_time: u64,
     regions: FxHashSet<[(&'a str, u32); 2]>,
 }
@@ -39,14 +39,14 @@ impl<'a> Compute<'a> {
 
     pub fn lead_up_to(&mut self, call: &Call, actions: &mut Actions) -> io::Result<()> {
         let time = call.time.unwrap_or_default();
-        if call.is_vain() {
+        if call.is_empty_poll() {
             self.poll_time = self.poll_time.min(time.end.saturating_sub(time.start));
         }
         let gap = self.pass(time);
         self.write(call, gap, actions)
     }
 
-    /// A program may do all its work between vain polls, so what the polls cannot have taken of
+    /// A program may do all its work between empty polls, so what the polls cannot have taken of
     /// the row's time is computation.
     pub fn spread_over(&mut self, repeat: &Repeat, actions: &mut Actions) -> io::Result<()> {
         let time = repeat.time.unwrap_or_default();

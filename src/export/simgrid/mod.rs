@@ -74,7 +74,7 @@ fn write_rank(
         }
         Entry::Repeat(repeat) => {
             summary.count(
-                communication::VAIN_POLLS,
+                communication::EMPTY_POLLS,
                 repeat.cycle[0].function,
                 repeat.count,
             );

@@ -8,7 +8,7 @@ use provscope_trace::stream::Ending;
 use provscope_trace::walk::Walker;
 
 use super::names::{Names, Piece};
-use crate::progress::Progress;
+use crate::os::progress::Progress;
 
 /// What is done with a trace.
 pub trait Reader {

@@ -9,8 +9,8 @@ use super::agreement::Agreement;
 use super::files::{Folder, Part};
 use super::read::Files;
 use super::tokens::{Calls, Encoder};
+use crate::os::progress::Progress;
 use crate::parse::Rank;
-use crate::progress::Progress;
 
 /// Gives each run's ranks.
 pub(super) fn convert(

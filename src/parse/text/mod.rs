@@ -33,7 +33,7 @@ use provscope_trace::program::LoadedModule;
 use rayon::prelude::*;
 
 use super::Run;
-use crate::progress::Progress;
+use crate::os::progress::Progress;
 use files::Folder;
 use graph::Graph;
 use loops::Loops;

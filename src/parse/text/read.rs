@@ -11,7 +11,7 @@ use super::files::{Folder, Part};
 use super::log::{Log, Placed};
 use super::names::Names;
 use super::trace::Trace;
-use crate::progress::Progress;
+use crate::os::progress::Progress;
 
 /// One rank of one run, as read.
 pub(super) struct Files {

@@ -18,7 +18,7 @@ use smallvec::SmallVec;
 
 use super::lines::Lines;
 use super::names::{self, BlockId, Names};
-use crate::progress::{Cancelled, Progress};
+use crate::os::progress::{Cancelled, Progress};
 
 const CHUNK_BYTES: usize = 256 << 10;
 const MAX_GUESSES: usize = 4;

@@ -88,7 +88,7 @@ pub fn call(call: &Call) -> String {
     let ending = match call.clock {
         _ if !call.finished => Some("never returned".to_owned()),
         _ if call.error != 0 => Some(format!("error {}", call.error)),
-        _ if call.is_vain() => Some("nothing".to_owned()),
+        _ if call.is_empty_poll() => Some("nothing".to_owned()),
         clock => clock.map(|time| format!("{time:.6}")),
     };
     let mut outcomes: Vec<_> = outcomes.collect();

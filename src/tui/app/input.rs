@@ -6,8 +6,8 @@ use anyhow::{Result, anyhow};
 use crossterm::event::{Event, KeyCode, MouseButton, MouseEvent, MouseEventKind};
 
 use super::{App, Effect, Prompt, Question};
+use crate::os::progress::Progress;
 use crate::parse::Run;
-use crate::progress::Progress;
 use crate::tui::keys::{Action, Direction, Key};
 use crate::tui::view::Hit;
 

@@ -18,7 +18,7 @@ use super::theme::Theme;
 use super::view::{self, Display};
 use crate::align::origins::{Link, Role};
 use crate::align::{Findings, Place, Step};
-use crate::progress::Progress;
+use crate::os::progress::Progress;
 
 /// What a key asks of the terminal.
 #[derive(Debug)]

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::{App, Entry};
 use crate::align::Target;
-use crate::progress::Progress;
+use crate::os::progress::Progress;
 use crate::tui::keys::{Direction, View};
 use crate::tui::ledger::Ledger;
 use crate::tui::outline::Outline;

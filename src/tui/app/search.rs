@@ -11,7 +11,7 @@ use provscope_trace::walk::Watch;
 use super::App;
 use crate::align::describe::readable;
 use crate::align::{Place, Sought, Target};
-use crate::progress::Progress;
+use crate::os::progress::Progress;
 use crate::report::words;
 use crate::tui::keys::{Direction, View};
 use crate::tui::outline::Shape;

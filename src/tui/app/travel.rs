@@ -6,7 +6,7 @@ use super::{App, Bookmark, Entry};
 use crate::align::messages;
 use crate::align::origins::{Anchor, Link, Role};
 use crate::align::{Findings, Step};
-use crate::progress::Progress;
+use crate::os::progress::Progress;
 use crate::tui::cause;
 use crate::tui::keys::{Direction, View};
 use crate::tui::rank::{OpenRank, example_of, is_tally_of, leading};

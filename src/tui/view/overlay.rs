@@ -3,7 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use crate::progress::Progress;
+use crate::os::progress::Progress;
 use crate::tui::keys::BINDINGS;
 use crate::tui::paint::{self, Text};
 use crate::tui::theme;

@@ -13,8 +13,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use provscope::align::{Alignment, Findings, Verdict};
+use provscope::os::progress::Progress;
 use provscope::parse::{self, Run};
-use provscope::progress::Progress;
 use provscope_trace::calls::CallLog;
 use provscope_trace::program::Program;
 use provscope_trace::stream::Ending;

@@ -6,7 +6,7 @@ use clap::{Parser, ValueEnum};
 use crossterm::event::{Event, KeyCode};
 use provscope::align::{Alignment, Findings};
 use provscope::export;
-use provscope::progress::Progress;
+use provscope::os::progress::Progress;
 use provscope::report::{self, Format};
 use provscope::tui::{App, Theme};
 use ratatui::layout::Rect;

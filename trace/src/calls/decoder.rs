@@ -150,7 +150,7 @@ impl State {
                 *is_transfer = *is_model && transfer::is_one(call, index);
             }
         }
-        if call.is_vain() {
+        if call.is_empty_poll() {
             self.polls.push(Arc::new(folding::bare(call)));
         } else {
             self.polls.clear();

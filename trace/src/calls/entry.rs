@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Call, Span};
 
-/// One call, or a row of vain polls.
+/// One call, or a row of empty polls.
 #[derive(Clone, Debug, PartialEq)]
 #[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
 pub enum Entry {
@@ -13,7 +13,7 @@ pub enum Entry {
     Repeat(Repeat),
 }
 
-/// Vain polls that repeat those before them. They have no times or counters of their own.
+/// Empty polls that repeat those before them. They have no times or counters of their own.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Repeat {
     pub first: u64,

@@ -1,4 +1,4 @@
-//! Finds the cycle in a row of vain polls.
+//! Finds the cycle in a row of empty polls.
 //!
 //! A repeat says "the next n calls equal the calls `period` before them", as LZ77 does. When one
 //! breaks, the period that explains the longest stretch of the recent past is tried next, so a
@@ -12,7 +12,7 @@ use super::Call;
 /// The longest cycle that folds.
 pub(super) const MAX_PERIOD: usize = 256;
 
-/// The latest calls, newest first, back to the last one that was not a vain poll. Equal polls
+/// The latest calls, newest first, back to the last one that was not an empty poll. Equal polls
 /// share one allocation.
 #[derive(Clone, Default)]
 pub(super) struct RecentPolls(VecDeque<Arc<Call>>);

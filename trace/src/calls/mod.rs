@@ -1,6 +1,6 @@
 //! A rank's MPI calls, in the order in which they returned. `docs/call-log.md` has the bytes.
 //!
-//! Every call has an index, vain polls included. A call *starts* operations (a send, a receive,
+//! Every call has an index, empty polls included. A call *starts* operations (a send, a receive,
 //! a share in a collective) and *completes* operations, its own if it blocks and earlier ones if
 //! it is a wait or a test. So `MPI_Recv`, and `MPI_Irecv` with `MPI_Wait`, read alike.
 //!

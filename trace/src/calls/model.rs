@@ -53,7 +53,7 @@ impl Call {
 
     /// A poll that found nothing, or had only null requests.
     #[inline]
-    pub fn is_vain(&self) -> bool {
+    pub fn is_empty_poll(&self) -> bool {
         self.function.is_poll() && self.completed.is_empty() && self.finished && self.error == 0
     }
 

@@ -250,7 +250,7 @@ fn transfers_are_decoded_as_the_plain_way_does_even_when_damaged() {
 }
 
 #[test]
-fn a_cycle_of_vain_polls_costs_nothing_more() {
+fn a_cycle_of_empty_polls_costs_nothing_more() {
     let entries = |rounds| {
         let mut writer = CallWriter::in_memory();
         for site in [0, 0, 1, 0, 2].repeat(rounds) {

@@ -137,8 +137,8 @@ impl<W: Write> CallWriter<W> {
     /// Appends a call, and says whether its times and counters were kept: a repeat has none.
     #[inline]
     pub fn push(&mut self, call: &Call) -> io::Result<bool> {
-        let vain = call.is_vain();
-        if vain && self.fold(call) {
+        let empty = call.is_empty_poll();
+        if empty && self.fold(call) {
             self.len += 1;
             return Ok(false);
         }
@@ -157,7 +157,7 @@ impl<W: Write> CallWriter<W> {
         } else {
             self.append_alone(call)?;
         }
-        if !vain {
+        if !empty {
             self.polls.clear();
         }
         Ok(true)
@@ -300,7 +300,7 @@ impl<W: Write> CallWriter<W> {
         Ok(())
     }
 
-    /// Counts a vain poll into a repeat, if it is part of one.
+    /// Counts an empty poll into a repeat, if it is part of one.
     fn fold(&mut self, poll: &Call) -> bool {
         if let Some(repeat) = &mut self.repeat
             && self.polls.continues(poll, repeat.period)

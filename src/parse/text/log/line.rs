@@ -31,11 +31,11 @@ pub enum Action<'a> {
         request: &'a str,
     },
     Start(Vec<&'a str>),
-    /// Nothing, for a vain poll.
+    /// Nothing, for an empty poll.
     Complete(Vec<Finished<'a>>),
     /// A line of its own for a request of the same call that an earlier probe served.
     Served(Finished<'a>),
-    /// A vain `MPI_Test`, a cancel or a free.
+    /// An empty `MPI_Test`, a cancel or a free.
     Touch(&'a str),
     Probe {
         posted: i32,

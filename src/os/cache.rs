@@ -18,7 +18,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::output::{is_draft, write_whole};
+use crate::os::output::{is_draft, write_whole};
 
 /// Work that is quicker than this is done afresh each time.
 pub const WORTH_KEEPING: Duration = Duration::from_millis(50);

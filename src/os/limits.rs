@@ -9,7 +9,7 @@ use std::sync::{Once, OnceLock};
 use anyhow::{Context, Result};
 use provscope_trace::strands::OPEN_STREAMS;
 
-use crate::cli::TROUBLE;
+use crate::os::TROUBLE;
 
 /// What a thread may need for one rank of each run.
 const BYTES_PER_THREAD: u64 = 256 << 20;

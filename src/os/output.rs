@@ -9,7 +9,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::printable::printable;
+use crate::os::printable::printable;
 
 /// Starts the name of a file or directory that is being filled. A killed command leaves one.
 pub const DRAFT: &str = ".provscope-";

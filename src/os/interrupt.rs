@@ -7,7 +7,7 @@ use libc::{SIGHUP, SIGINT, SIGTERM, c_int};
 use signal_hook::iterator::{Handle, Signals};
 use signal_hook::low_level::emulate_default_handler;
 
-use crate::progress::Progress;
+use crate::os::progress::Progress;
 
 /// For a command's last work. A signal cancels `progress`, and ends the process once `work` has
 /// returned. A second one ends it at once, since the work may be blocked on a pipe.

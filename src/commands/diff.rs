@@ -1,0 +1,85 @@
+//! `provscope diff`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use crate::align::{Alignment, Findings, Verdict};
+use crate::os::TROUBLE;
+use crate::os::interrupt;
+use crate::os::progress::{Progress, with_bar};
+use crate::parse;
+use crate::report::{self, Format};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    pair: Pair,
+    /// The form of the report [default: by the ending of FILE, or else text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Write the report here, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Exit 1 also if only messages differ, and 2 if some were not recorded
+    #[arg(long)]
+    strict: bool,
+}
+
+/// The arguments that say what to compare.
+#[derive(Clone, clap::Args)]
+pub struct Pair {
+    /// A run directory
+    #[arg(value_name = "RUN_A")]
+    pub first: PathBuf,
+    /// The run to compare it with
+    #[arg(value_name = "RUN_B")]
+    pub second: PathBuf,
+    /// Pass over a branch or MPI call: FILE:LINE, a function or a block
+    #[arg(long, value_name = "SITE")]
+    pub ignore: Vec<String>,
+    /// The loops.dot of ProvScopeMPI's text runs, if it is not beside them
+    #[arg(long, value_name = "FILE")]
+    pub loops: Option<PathBuf>,
+}
+
+impl Pair {
+    pub fn compare(&self, progress: &Progress) -> Result<Findings> {
+        let runs = parse::open_pair([&self.first, &self.second], self.loops.as_deref(), progress)?;
+        let alignment = Arc::new(Alignment::new(runs, progress)?);
+        Ok(Findings::new(&alignment, &self.ignore))
+    }
+}
+
+impl Args {
+    pub fn run(&self) -> Result<ExitCode> {
+        let findings = with_bar(|progress| self.pair.compare(progress))?;
+        match &self.output {
+            Some(path) => interrupt::tidily(&Progress::default(), || {
+                report::save(&findings, self.format.unwrap_or(Format::of(path)), path)
+            })?,
+            None => report::print(&findings, self.format.unwrap_or(Format::Text))?,
+        }
+        if self.strict && findings.verdict == Verdict::Identical && findings.has_unseen_data() {
+            bail!(
+                "no difference was found, but some data was not recorded, so --strict cannot \
+                 vouch for it; see the report's notes"
+            );
+        }
+        let status = exit_status(findings.verdict, self.strict);
+        // The process is about to end, which frees thousands of ranks far sooner.
+        std::mem::forget(findings);
+        Ok(status)
+    }
+}
+
+pub fn exit_status(verdict: Verdict, strict: bool) -> ExitCode {
+    ExitCode::from(match verdict {
+        Verdict::Identical => 0,
+        Verdict::MessagesDiffer => u8::from(strict),
+        Verdict::Diverged => 1,
+        Verdict::Incomplete => TROUBLE,
+    })
+}
