@@ -3,7 +3,7 @@
 //! Data flows one way: `parse` reads runs, `align` compares them, and `tui` and `report` show the
 //! result. `launch` makes runs, and `export` converts them.
 //!
-//! The stable interface is the two commands, as `docs/commands.md` has them. This library exists so
+//! The stable interface is the two commands, as `docs/reference/commands.md` has them. This library exists so
 //! that they and the tests share code, and none of its items is promised to stay.
 #![doc(hidden)]
 

@@ -1,5 +1,5 @@
 /* Each worker has some records to write to a shared file. Rank 0 works out where each one's end.
- * It has a bug, which docs/tutorial.md hunts. SLOW=N holds rank N up, as a busy node would. */
+ * It has a bug, which docs/guide/tutorial.md hunts. SLOW=N holds rank N up, as a busy node would. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -68,23 +68,20 @@ fn the_readme_works_as_shown() {
 
 #[test]
 fn the_tutorial_works_as_shown() {
-    follow("docs/tutorial.md");
+    follow("docs/guide/tutorial.md");
 }
 
 #[test]
 fn every_link_leads_to_a_file_or_heading_and_the_readme_lists_every_page() {
-    let docs = fs::read_dir(repo("docs"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    let docs: Vec<PathBuf> = docs
-        .filter(|path| path.extension().is_some_and(|ending| ending == "md"))
+    let docs: Vec<PathBuf> = ["guide", "reference", "internals"]
+        .iter()
+        .flat_map(|part| fs::read_dir(repo("docs").join(part)).unwrap())
+        .map(|entry| entry.unwrap().path())
         .collect();
     let readme = fs::read_to_string(repo("README.md")).unwrap();
     for page in &docs {
-        assert!(
-            readme.contains(&format!("(docs/{})", page.file_name().unwrap().display())),
-            "{page:?}"
-        );
+        let link = page.strip_prefix(repo("")).unwrap().display();
+        assert!(readme.contains(&format!("({link})")), "{page:?}");
     }
     for page in docs
         .into_iter()
@@ -121,7 +118,7 @@ fn leads_somewhere(page: &Path, link: &str) -> bool {
 fn the_table_of_flags_is_what_the_commands_take() {
     let provscope = provscope::commands::Cli::command();
     let viewer = provscope::commands::view::Args::command();
-    let page = fs::read_to_string(repo("docs/commands.md")).unwrap();
+    let page = fs::read_to_string(repo("docs/reference/commands.md")).unwrap();
     let mut taken = BTreeSet::new();
     for command in provscope.get_subcommands().chain([&viewer]) {
         let name = command.get_name();

@@ -1,4 +1,4 @@
-//! Each limit of `docs/limits.md`, with every command that reads runs, on a node with 128 cores that
+//! Each limit of `docs/reference/limits.md`, with every command that reads runs, on a node with 128 cores that
 //! allows a process a gigabyte of address space.
 
 use std::fs::File;

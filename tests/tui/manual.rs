@@ -11,8 +11,11 @@ fn the_manual_has_the_key_table() {
         "| Keys | Action |\n|---|---|\n{}\n",
         rows.collect::<String>()
     );
-    let manual = std::fs::read_to_string(repo("docs/viewer.md")).unwrap();
-    assert!(manual.contains(&table), "docs/viewer.md needs\n{table}");
+    let manual = std::fs::read_to_string(repo("docs/reference/viewer.md")).unwrap();
+    assert!(
+        manual.contains(&table),
+        "docs/reference/viewer.md needs\n{table}"
+    );
 }
 
 #[test]

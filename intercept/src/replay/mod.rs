@@ -1,4 +1,4 @@
-//! Forces the outcomes that the original run had. `docs/replay.md` gives the rules.
+//! Forces the outcomes that the original run had. `docs/reference/replay.md` gives the rules.
 //!
 //! ```text
 //! original   finds the original's call at this call's position, and what became of its receives

@@ -114,7 +114,7 @@ fn pack(mut content: &[u8]) -> Result<Vec<u8>> {
     Ok(chunks.close()?)
 }
 
-/// Makes both checksums of each chunk right, by the layout in `docs/run-format.md`.
+/// Makes both checksums of each chunk right, by the layout in `docs/internals/run-format.md`.
 fn forge_headers(mut bytes: &mut [u8]) {
     while let Some((header, rest)) = bytes.split_first_chunk_mut::<CHUNK_HEADER_LEN>() {
         let stored_len = u32::from_le_bytes([header[8], header[9], header[10], header[11]]);

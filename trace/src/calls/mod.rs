@@ -1,4 +1,4 @@
-//! A rank's MPI calls, in the order in which they returned. `docs/call-log.md` has the bytes.
+//! A rank's MPI calls, in the order in which they returned. `docs/internals/call-log.md` has the bytes.
 //!
 //! Every call has an index, empty polls included. A call *starts* operations (a send, a receive,
 //! a share in a collective) and *completes* operations, its own if it blocks and earlier ones if
