@@ -15,4 +15,5 @@ mod launch;
 pub mod os;
 pub mod parse;
 pub mod report;
+mod toolchain;
 pub mod tui;

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Alignment, RANK_UNITS, RankAlignment};
-use crate::os::cache::{Shelf, WORTH_KEEPING};
+use crate::os::cache::{CacheDir, WORTH_CACHING};
 use crate::os::progress::{Cancelled, Progress};
 use crate::parse::{Run, Seen};
 
@@ -66,7 +66,7 @@ impl Alignment {
         let ranks: Vec<u32> = (0..alignment.runs[0].rank_count).collect();
         let load = || shelf.as_ref().map(load_all).unwrap_or_default();
         let gathered = alignment.gather(&ranks, load, progress)?;
-        if let Some(shelf) = shelf.filter(|_| started.elapsed() > WORTH_KEEPING) {
+        if let Some(shelf) = shelf.filter(|_| started.elapsed() > WORTH_CACHING) {
             // The cache only saves time, so a home that is full or read-only is no error.
             _ = gathered.store_as_all(&shelf);
         }
@@ -83,7 +83,7 @@ impl Alignment {
         let alignment = Self::prepare(runs)?;
         let shelf = shelf_of(&alignment.runs)?;
         // A job's nodes often cannot write to the home directory. Say so before the long work.
-        shelf.make()?;
+        shelf.create()?;
         let ranks = (share..alignment.runs[0].rank_count).step_by(shares as usize);
         let name = format!("share-{share}");
         // If each of many processes read all shares, the cost would grow as their square.
@@ -164,7 +164,7 @@ impl Gathered {
         self.entries.iter().filter(|entry| entry.is_lasting())
     }
 
-    fn store(&self, shelf: &Shelf, name: &str) -> Result<()> {
+    fn store(&self, shelf: &CacheDir, name: &str) -> Result<()> {
         match self.is_news {
             true => shelf.write(name, &Vec::from_iter(self.lasting())),
             false => Ok(()),
@@ -172,7 +172,7 @@ impl Gathered {
     }
 
     /// Replaces all shares by one, unless they are just right.
-    fn store_as_all(&self, shelf: &Shelf) -> Result<()> {
+    fn store_as_all(&self, shelf: &CacheDir) -> Result<()> {
         self.store(shelf, ALL_RANKS)?;
         if self.is_news {
             shelf.remove_all_but(ALL_RANKS);
@@ -181,16 +181,16 @@ impl Gathered {
     }
 }
 
-fn shelf_of(runs: &[Run; 2]) -> Result<Shelf> {
+fn shelf_of(runs: &[Run; 2]) -> Result<CacheDir> {
     let mut subject = Vec::new();
     for run in runs {
         let maps: Vec<_> = run.modules.iter().map(|module| module.hash).collect();
         subject.push((run.path.canonicalize()?, maps, run.shared_stamp()));
     }
-    Shelf::of("index", &format!("{subject:?}"))
+    CacheDir::new("index", &format!("{subject:?}"))
 }
 
-fn load_all(shelf: &Shelf) -> Vec<Entry> {
+fn load_all(shelf: &CacheDir) -> Vec<Entry> {
     let shares = shelf.read_all::<Vec<Entry>>();
     let join = |mut all: Vec<Entry>, share| {
         all.extend(share);

@@ -57,7 +57,7 @@ impl Args {
     pub fn run(&self) -> Result<ExitCode> {
         let findings = with_bar(|progress| self.pair.compare(progress))?;
         match &self.output {
-            Some(path) => interrupt::tidily(&Progress::default(), || {
+            Some(path) => interrupt::cancel_on_signal(&Progress::default(), || {
                 report::save(&findings, self.format.unwrap_or(Format::of(path)), path)
             })?,
             None => report::print(&findings, self.format.unwrap_or(Format::Text))?,

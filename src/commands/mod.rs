@@ -1,17 +1,22 @@
 //! The `provscope` command line, and the one place where an error becomes an exit status.
 
+mod cc;
 pub mod diff;
 mod index;
 mod info;
+mod record;
+mod replay;
+mod setup;
 pub mod view;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::export;
 use crate::os::limits::fit_to_limits;
 use crate::os::{TROUBLE, output};
-use crate::{export, launch};
+use crate::toolchain::Language;
 
 /// Find where two runs of an MPI program part, and why
 #[derive(Parser)]
@@ -23,8 +28,18 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    #[command(flatten)]
-    Launch(launch::Command),
+    /// Compile and link C like mpicc, with block tracing
+    #[command(disable_help_flag = true)]
+    Cc(cc::Args),
+    /// Compile and link C++ like mpicxx, with block tracing
+    #[command(name = "c++", disable_help_flag = true)]
+    Cxx(cc::Args),
+    /// Run an MPI program and record it
+    Record(record::Args),
+    /// Run an MPI program with the message order of an earlier run, and record it
+    Replay(replay::Args),
+    /// Build the libraries for this machine's MPI and clang, and say what was found
+    Setup,
     /// Report where two runs part, and why
     ///
     /// Exits 0 if control flow agrees, 1 if it diverges, and 2 on trouble or if a run is
@@ -43,7 +58,11 @@ enum Command {
 
 pub fn main() -> ExitCode {
     exit_status(match Cli::parse().command {
-        Command::Launch(command) => command.run(),
+        Command::Cc(args) => args.run(Language::C),
+        Command::Cxx(args) => args.run(Language::Cxx),
+        Command::Record(args) => args.run(None),
+        Command::Replay(args) => args.run(),
+        Command::Setup => setup::run(),
         Command::Diff(args) => fit_to_limits().and_then(|()| args.run()),
         Command::Info(args) => fit_to_limits().and_then(|()| args.run()),
         Command::Index(args) => fit_to_limits().and_then(|()| args.run()),

@@ -64,7 +64,9 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let mut summary = Summary::default();
-        with_bar(|progress| interrupt::tidily(progress, || self.export(progress, &mut summary)))?;
+        with_bar(|progress| {
+            interrupt::cancel_on_signal(progress, || self.export(progress, &mut summary))
+        })?;
         summary.lines().for_each(|line| say(&line));
         Ok(ExitCode::SUCCESS)
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::tool;
+use crate::toolchain::tool;
 
 /// This process's place in the job, when a launcher started one `provscope` for each rank.
 #[derive(Clone)]
@@ -49,9 +49,10 @@ fn program(word: &OsStr) -> Option<PathBuf> {
 }
 
 /// The compiler wrappers that are installed with the launchers among `programs`.
-pub fn wrappers(programs: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+pub fn wrappers(programs: &[PathBuf]) -> Vec<PathBuf> {
     let launchers = programs.iter().filter(|program| is_launcher(program));
-    (launchers.map(|launcher| tool::sibling(launcher, "mpicc"))).filter(|wrapper| wrapper.exists())
+    let wrappers = launchers.map(|launcher| tool::sibling(launcher, "mpicc"));
+    wrappers.filter(|wrapper| wrapper.exists()).collect()
 }
 
 /// The number of ranks, if the command spells it out.
@@ -70,7 +71,7 @@ pub fn ranks(command: &[OsString]) -> Option<u32> {
 }
 
 /// Under the other MPI's launcher every process believes that it is rank 0 of 1.
-pub fn check_fits(programs: &[PathBuf], soname: &str) -> Result<()> {
+pub fn check_same_mpi(programs: &[PathBuf], soname: &str) -> Result<()> {
     for launcher in programs.iter().filter(|program| is_launcher(program)) {
         let (foreign, remedy) = match tool::file_name(&launcher.canonicalize()?).as_str() {
             "orterun" => (soname.starts_with("libmpich."), "mpirun.mpich"),

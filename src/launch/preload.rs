@@ -6,8 +6,8 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use super::mpi::{self, Mpi};
-use super::{launcher, libraries};
+use super::launcher;
+use crate::toolchain::{Mpi, mpi};
 
 /// Open MPI passes only listed variables to other hosts. Its documented list cannot be combined
 /// with the user's `-x`; this one, which `--tune` files fill, can.
@@ -16,15 +16,17 @@ const OPEN_MPI_FORWARDS: &str = "OMPI_MCA_mca_base_env_list_internal";
 /// A variable, and its value unless it is to be unset.
 pub type Setting = (&'static str, Option<OsString>);
 
-/// The library for the MPI that this command will use.
+/// The recorder for the MPI that the command's program is linked with. A script or an interpreter
+/// gets the MPI that the user names, or else the launcher's, or else the default.
 pub fn library_for(command: &[OsString]) -> Result<PathBuf> {
     let programs = launcher::programs(command);
-    let soname = mpi::soname_for(&programs)?;
-    launcher::check_fits(&programs, &soname)?;
-    let library = match libraries::shipped_intercept(&soname) {
-        Some(library) => library,
-        None => libraries::intercept(&Mpi::providing(&soname, &programs)?)?,
+    let hints = launcher::wrappers(&programs);
+    let soname = match programs.iter().find_map(|path| mpi::linked_with(path)) {
+        Some(soname) => soname,
+        None => Mpi::find(&hints)?.soname()?,
     };
+    launcher::check_same_mpi(&programs, &soname)?;
+    let library = mpi::recorder_for(&soname, &hints)?;
     ensure!(
         !library.to_string_lossy().contains([':', ';']),
         "{} cannot be preloaded, because its path has a colon or semicolon; move it",

@@ -7,8 +7,8 @@ use provscope_trace::layout;
 use provscope_trace::manifest::Symbols;
 use provscope_trace::rank::{Departure, End, RankInfo, ReplayTally};
 
-use super::tool;
 use crate::findings::RankSet;
+use crate::toolchain::tool;
 
 pub fn of_replay(run: &Path) -> Vec<String> {
     let present = super::directory::ranks(run).into_iter();

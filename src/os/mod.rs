@@ -6,6 +6,7 @@ pub mod limits;
 pub mod output;
 pub mod printable;
 pub mod progress;
+pub mod signals;
 
 /// The exit status for trouble of our own.
 pub const TROUBLE: u8 = 2;

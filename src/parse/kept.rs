@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Rank, Run, Store, stamp, text};
-use crate::os::cache::{Shelf, WORTH_KEEPING};
+use crate::os::cache::{CacheDir, WORTH_CACHING};
 use crate::os::progress::Progress;
 
 const KIND: &str = "streams";
@@ -59,7 +59,7 @@ pub(super) fn text_pair(
     let Some(subject) = text_files(paths, loops) else {
         return text::open(paths, loops, progress);
     };
-    let shelf = Shelf::of(KIND, &subject).ok();
+    let shelf = CacheDir::new(KIND, &subject).ok();
     let kept =
         (shelf.as_ref()).and_then(|shelf| shelf.read::<TextPair>(TEXT_PAIR)?.into_runs(paths));
     let mut runs = match kept {
@@ -70,8 +70,8 @@ pub(super) fn text_pair(
             if let Some((shelf, pair)) = shelf.zip(TextPair::of(&runs)) {
                 match keep {
                     Keep::Always => shelf.write(TEXT_PAIR, &pair)?,
-                    Keep::IfWorthwhile if started.elapsed() < WORTH_KEEPING => {}
-                    Keep::IfWorthwhile => shelf.offer(TEXT_PAIR, &pair),
+                    Keep::IfWorthwhile if started.elapsed() < WORTH_CACHING => {}
+                    Keep::IfWorthwhile => shelf.write_if_room(TEXT_PAIR, &pair),
                 }
             }
             runs
@@ -148,12 +148,12 @@ impl TextPair {
 }
 
 /// One run's ranks that have threads.
-pub(super) struct StitchedRanks(Option<Shelf>);
+pub(super) struct StitchedRanks(Option<CacheDir>);
 
 impl StitchedRanks {
     /// With `shared_stamp`, a run that is recorded again does not inherit a shelf that is full.
     pub fn of(run: &Path, shared_stamp: u64) -> Self {
-        let shelf = |run| Shelf::of(KIND, &format!("{run:?} {shared_stamp}")).ok();
+        let shelf = |run| CacheDir::new(KIND, &format!("{run:?} {shared_stamp}")).ok();
         Self(run.canonicalize().ok().and_then(shelf))
     }
 
@@ -175,7 +175,7 @@ impl StitchedRanks {
         if let Some(stitched) = stitched.as_ref().filter(is_whole)
             && started.elapsed() > WORTH_KEEPING_STITCHED
         {
-            shelf.offer(&name, &(stamp, stitched));
+            shelf.write_if_room(&name, &(stamp, stitched));
         }
         Ok(stitched)
     }

@@ -10,6 +10,7 @@ use crossterm::{clipboard::CopyToClipboard, cursor, execute};
 use ratatui::backend::CrosstermBackend;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use rustix::process::{Signal, kill_current_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
@@ -32,7 +33,6 @@ impl Terminal {
             give_back();
             report_panic(panic);
         }));
-        crate::os::limits::before_giving_up(give_back);
         let signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
         std::thread::spawn(|| die_on(signals));
         let mut terminal = Self {
@@ -97,8 +97,7 @@ impl Terminal {
 
     /// Stops the whole job, since a shell waits for all of it, until the shell continues it.
     pub fn suspend(&mut self) -> io::Result<()> {
-        // SAFETY: `kill` takes no pointer.
-        self.lend(|| _ = unsafe { libc::kill(0, SIGTSTP) })
+        self.lend(|| _ = kill_current_process_group(Signal::TSTP))
     }
 
     pub fn is_asked_to_stop(&self) -> bool {

@@ -6,7 +6,7 @@ use std::fs::File;
 use provscope_trace::map::{Callee, Exit, MAX_LOOP_DEPTH, Module};
 use provscope_trace::position::MAX_DEPTH;
 use provscope_trace::stream::{ChunkWriter, MAX_CHUNK_LEN};
-use provscope_trace::{layout, token};
+use provscope_trace::token;
 
 use crate::harness::{Lab, Mpi, PROVSCOPE, PROVSCOPE_TUI, Ran, repo};
 use crate::synthetic::{block, function, function_id, module, write_rank};
@@ -106,13 +106,6 @@ fn many_ranks_are_read_within_the_limits_on_memory_and_open_files() {
     for limit in [GIGABYTE, "-n 32"] {
         node.run(limit, DIFF).succeeds();
     }
-}
-
-#[test]
-fn running_out_of_memory_is_explained() {
-    let node = Node::native();
-    node.grow("b/manifest.json", layout::MAX_FILE_LEN);
-    (node.run("-v 200000", DIFF).exits(2)).says("out of memory; raise `ulimit -v`");
 }
 
 #[test]

@@ -10,8 +10,10 @@
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
@@ -56,6 +58,24 @@ impl Mpi {
 /// A path in the repository.
 pub fn repo(path: impl AsRef<Path>) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Says that the calling test cannot check what it is for on this machine. Call it, then return.
+pub fn skipped(reason: &str) {
+    let thread = std::thread::current();
+    let line = format!("\nSKIPPED {}: {reason}\n", thread.name().unwrap_or("test"));
+    // libtest hides what `eprintln!` prints in a test that passes, but not a direct write.
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
+}
+
+/// Returns once `event` has happened. A hang fails the test.
+#[track_caller]
+pub fn wait_until(event: &str, mut has_happened: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(RUN_SECONDS.into());
+    while !has_happened() {
+        assert!(Instant::now() < deadline, "gave up waiting until {event}");
+        std::thread::sleep(Duration::from_millis(1));
+    }
 }
 
 /// The user's choice, or the version that `make test` installs OpenMP for, or else the default.

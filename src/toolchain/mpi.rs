@@ -1,4 +1,4 @@
-//! Finding an MPI installation, and the one that a command will use.
+//! Finds an MPI installation, and tells which one a program uses.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -6,7 +6,8 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 use object::read::elf::{Dyn, ElfFile64};
 
-use super::{Language, launcher, tool};
+use super::libraries::RECORDER;
+use super::{Language, tool};
 
 const VARIABLE: &str = "PROVSCOPE_MPICC";
 /// The default, and the names under which Debian installs both MPIs at once.
@@ -18,9 +19,10 @@ pub struct Mpi {
 }
 
 impl Mpi {
-    /// The one to compile with.
-    pub fn find() -> Result<Self> {
-        let wrapper = tool::named_by(VARIABLE)?.or_else(|| which::which("mpicc").ok());
+    /// The one that the user names, or else the first of `hints`, or else the default.
+    pub fn find(hints: &[PathBuf]) -> Result<Self> {
+        let wrapper = (tool::named_by(VARIABLE)?.or_else(|| hints.first().cloned()))
+            .or_else(|| which::which("mpicc").ok());
         let wrapper = wrapper.with_context(|| {
             format!(
                 "no mpicc is on PATH; install an MPI (Debian, Ubuntu: libopenmpi-dev and \
@@ -30,11 +32,11 @@ impl Mpi {
         Ok(Self { wrapper })
     }
 
-    /// The installation whose library has this soname. A launcher among `programs` hints at it.
-    pub fn providing(soname: &str, programs: &[PathBuf]) -> Result<Self> {
+    /// The installation whose library has this soname. The wrappers in `hints` are tried first.
+    fn providing(soname: &str, hints: &[PathBuf]) -> Result<Self> {
         let wrappers: Vec<_> = match tool::named_by(VARIABLE)? {
             Some(wrapper) => vec![wrapper],
-            None => launcher::wrappers(programs)
+            None => (hints.iter().cloned())
                 .chain(WRAPPERS.into_iter().flat_map(which::which))
                 .collect(),
         };
@@ -49,20 +51,29 @@ impl Mpi {
             })
     }
 
+    /// The recorder for this MPI, which is built on first use.
+    pub fn recorder(&self) -> Result<PathBuf> {
+        if let Some(path) = RECORDER.shipped(&self.soname()?) {
+            return Ok(path);
+        }
+        let version = tool::file_name(&self.library()?);
+        RECORDER.cached_or_built(&version, || Ok(self.wrapper.clone()))
+    }
+
     /// The flags that the wrapper adds to a compiler's.
-    pub fn show(&self, language: Language) -> Result<Vec<String>> {
+    pub fn flags(&self, language: Language) -> Result<Vec<String>> {
         let wrapper = match language {
             Language::C => self.wrapper.clone(),
             Language::Cxx => tool::sibling(&self.wrapper, "mpicxx"),
         };
-        let words = shell_words::split(&tool::answer(Command::new(wrapper).arg("-show"))?)?;
+        let words = shell_words::split(&tool::output_of(Command::new(wrapper).arg("-show"))?)?;
         let flags = words.into_iter().skip_while(|word| !word.starts_with('-'));
         Ok(flags.collect())
     }
 
     /// The shared library that the wrapper links, with links resolved.
-    pub fn library(&self) -> Result<PathBuf> {
-        let flags = self.show(Language::C)?;
+    fn library(&self) -> Result<PathBuf> {
+        let flags = self.flags(Language::C)?;
         let values = |prefix| {
             flags
                 .iter()
@@ -76,9 +87,9 @@ impl Mpi {
             {
                 Some(directory) => directory.join(file),
                 None => {
-                    let question = format!("-print-file-name={file}");
-                    let answer = tool::answer(Command::new(&self.wrapper).arg(question))?;
-                    answer.trim_end().into()
+                    let flag = format!("-print-file-name={file}");
+                    let path = tool::output_of(Command::new(&self.wrapper).arg(flag))?;
+                    path.trim_end().into()
                 }
             };
             if let Ok(library) = found.canonicalize() {
@@ -92,7 +103,7 @@ impl Mpi {
         )
     }
 
-    /// The name by which programs ask for the library, which stands for its ABI.
+    /// The name by which programs ask for the library. It identifies the ABI.
     pub fn soname(&self) -> Result<String> {
         let library = self.library()?;
         let bytes = object::ReadCache::new(std::fs::File::open(&library)?);
@@ -110,22 +121,16 @@ impl Mpi {
     }
 }
 
-/// The soname of the MPI that a command will use: the one that its program is linked with, or,
-/// for a script or an interpreter, the one that the user names, the launcher's or the default.
-pub fn soname_for(programs: &[PathBuf]) -> Result<String> {
-    if let Some(soname) = programs.iter().find_map(|program| linked_mpi(program)) {
-        return Ok(soname);
-    }
-    let launchers = || launcher::wrappers(programs).next();
-    match tool::named_by(VARIABLE)?.or_else(launchers) {
-        Some(wrapper) => Mpi { wrapper }.soname(),
-        None => Mpi::find()?.soname(),
-    }
+/// The recorder for the MPI with this soname. A shipped one needs no compiler wrapper, which
+/// compute nodes may lack.
+pub fn recorder_for(soname: &str, hints: &[PathBuf]) -> Result<PathBuf> {
+    let built = || Mpi::providing(soname, hints)?.recorder();
+    RECORDER.shipped(soname).map_or_else(built, Ok)
 }
 
-/// `ldd` also sees an MPI that only one of the program's libraries asks for.
-fn linked_mpi(program: &Path) -> Option<String> {
-    let listing = tool::answer(Command::new("ldd").arg(program)).ok()?;
+/// The soname of a program's MPI. `ldd` also finds one that only a library of the program needs.
+pub fn linked_with(program: &Path) -> Option<String> {
+    let listing = tool::output_of(Command::new("ldd").arg(program)).ok()?;
     let mut names = listing
         .lines()
         .filter_map(|line| line.split_whitespace().next());

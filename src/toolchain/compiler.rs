@@ -1,15 +1,12 @@
-//! `provscope cc` and `provscope c++`: clang with the pass, and the MPI wrapper's flags.
+//! The command line behind `provscope cc`: clang, the pass, and the MPI wrapper's flags.
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode};
+use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use provscope_trace::hooks::FILTERS;
 
-use super::clang::Clang;
-use super::mpi::Mpi;
-use super::{Language, libraries};
+use super::{Clang, Language, Mpi};
 
 const FILTER_FLAGS: [&str; 4] = [
     "--include-function",
@@ -20,7 +17,7 @@ const FILTER_FLAGS: [&str; 4] = [
 
 /// These give the pass the same branches and calls at every level of optimisation.
 const SAME_AT_EVERY_LEVEL: [&str; 7] = [
-    // Clang's clean-up switches are known by the name of their variable.
+    // The pass recognises clang's clean-up switches by the name of their variable.
     "-fno-discard-value-names",
     // Lifetime markers would add a clean-up to every scope.
     "-Xclang",
@@ -37,7 +34,7 @@ const SAME_AT_EVERY_LEVEL: [&str; 7] = [
 /// functions if the optimiser left any, so they would be traced at some levels only.
 const NEVER_TRACED: &str = "--exclude-file=ompi/mpi/cxx/*\n--exclude-file=mpicxx.h\n";
 
-pub fn run(language: Language, arguments: Vec<OsString>) -> Result<ExitCode> {
+pub fn command(language: Language, arguments: Vec<OsString>) -> Result<Command> {
     let (filters, arguments): (Vec<_>, Vec<_>) = arguments.into_iter().partition(is_filter);
     let clang = Clang::find()?;
     let mut command = Command::new(&clang.path);
@@ -46,23 +43,25 @@ pub fn run(language: Language, arguments: Vec<OsString>) -> Result<ExitCode> {
         command.arg("--driver-mode=g++");
     }
     let mut plugin = OsString::from("-fpass-plugin=");
-    plugin.push(libraries::pass(&clang)?);
+    plugin.push(clang.pass()?);
     // The user's own -g comes later, and wins.
     let ours = [plugin, "-gline-tables-only".into()].into_iter();
-    command.args(quietly(ours.chain(SAME_AT_EVERY_LEVEL.map(Into::into))));
+    command.args(without_warnings(
+        ours.chain(SAME_AT_EVERY_LEVEL.map(Into::into)),
+    ));
     command.args(&arguments);
-    // With nothing to work on, as for `-v`, a library would make clang try to link.
+    // Without an input file, as for `-v`, a library would make clang try to link.
     if arguments.iter().any(is_operand) {
-        let mut flags = Mpi::find()?.show(language)?;
+        let mut flags = Mpi::find(&[])?.flags(language)?;
         // Some wrappers pass on the link-time optimisation that gcc built their MPI with.
         flags.retain(|flag| !flag.starts_with("-flto") && flag != "-ffat-lto-objects");
-        command.args(quietly(flags.into_iter().map(Into::into)));
+        command.args(without_warnings(flags.into_iter().map(Into::into)));
     }
-    Err(command.exec()).with_context(|| format!("cannot run {}", clang.path.display()))
+    Ok(command)
 }
 
-/// Flags that a mere compilation or link does not need, and must not warn of.
-fn quietly(flags: impl Iterator<Item = OsString>) -> impl Iterator<Item = OsString> {
+/// Stops clang from warning that a step which only compiles, or only links, ignores these flags.
+fn without_warnings(flags: impl Iterator<Item = OsString>) -> impl Iterator<Item = OsString> {
     let [start, end] = ["--start-no-unused-arguments", "--end-no-unused-arguments"];
     [start.into()].into_iter().chain(flags).chain([end.into()])
 }

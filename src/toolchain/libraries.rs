@@ -16,9 +16,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::clang::Clang;
-use super::mpi::Mpi;
 use super::tool;
+use crate::os::cache;
 use crate::os::output::{say, write_bytes};
 
 include!(concat!(env!("OUT_DIR"), "/sources.rs"));
@@ -39,71 +38,31 @@ const FOREIGN_SETTINGS: [&str; 12] = [
     "CRAY_MPICH_DIR",
 ];
 
-struct Library {
+pub struct Library {
     package: &'static str,
     file: &'static str,
     source_hash: &'static str,
+    /// The variable that points the build to the tool of one LLVM or MPI.
+    tool_variable: &'static str,
     /// What the build needs that we cannot check beforehand.
     needs: &'static str,
 }
 
-const PASS: Library = Library {
+pub const PASS: Library = Library {
     package: "provscope-pass",
     file: "libprovscope_pass.so",
     source_hash: PASS_HASH,
+    tool_variable: "LLVM_CONFIG",
     needs: "the C++ library's headers (Debian, Ubuntu: build-essential)",
 };
 
-const INTERCEPT: Library = Library {
+pub const RECORDER: Library = Library {
     package: "provscope-intercept",
     file: "libprovscope.so",
     source_hash: INTERCEPT_HASH,
+    tool_variable: "MPICC",
     needs: "a C compiler and libclang (Debian, Ubuntu: build-essential and clang)",
 };
-
-pub fn pass(clang: &Clang) -> Result<PathBuf> {
-    let key = pass_key(clang);
-    match PASS.shipped(&key) {
-        Some(path) => Ok(path),
-        None => PASS.cached_or_built(&key, |cargo| {
-            cargo.env("LLVM_CONFIG", clang.llvm_config()?);
-            Ok(())
-        }),
-    }
-}
-
-/// Whether the pass is there without building it.
-pub fn has_pass(clang: &Clang) -> bool {
-    let key = pass_key(clang);
-    PASS.shipped(&key).is_some() || PASS.cached(&key).is_ok_and(|path| path.exists())
-}
-
-fn pass_key(clang: &Clang) -> String {
-    format!("llvm-{}", clang.major)
-}
-
-pub fn intercept(mpi: &Mpi) -> Result<PathBuf> {
-    if let Some(path) = shipped_intercept(&mpi.soname()?) {
-        return Ok(path);
-    }
-    let version = tool::file_name(&mpi.library()?);
-    INTERCEPT.cached_or_built(&version, |cargo| {
-        // mpi-sys does not rebuild when MPICC changes. Cargo keeps builds with different settings
-        // apart, so a harmless one per MPI does what a target directory per MPI would, without
-        // compiling every other crate again.
-        let units = (xxhash_rust::xxh3::xxh3_64(version.as_bytes()) >> 40) + 1;
-        let setting = format!("profile.{PROFILE}.package.mpi-sys.codegen-units={units}");
-        cargo
-            .env("MPICC", &mpi.wrapper)
-            .args(["--config", &setting]);
-        Ok(())
-    })
-}
-
-/// Needs no compiler wrapper, which compute nodes may lack.
-pub fn shipped_intercept(soname: &str) -> Option<PathBuf> {
-    INTERCEPT.shipped(soname)
-}
 
 /// The libraries are optimised if this binary is.
 const PROFILE: &str = if cfg!(debug_assertions) {
@@ -123,28 +82,38 @@ impl Library {
         directory.join(name).join(self.file)
     }
 
-    fn shipped(&self, key: &str) -> Option<PathBuf> {
+    pub fn shipped(&self, key: &str) -> Option<PathBuf> {
         let binary = std::env::current_exe().ok()?;
         let path = self.under(&binary.ancestors().nth(2)?.join("lib/provscope"), key);
         path.exists().then_some(path)
     }
 
     fn cached(&self, key: &str) -> Result<PathBuf> {
-        Ok(self.under(&cache()?.join("lib"), key))
+        Ok(self.under(&cache::root()?.join("lib"), key))
     }
 
-    fn cached_or_built(
+    pub fn is_built(&self, key: &str) -> bool {
+        self.shipped(key).is_some() || self.cached(key).is_ok_and(|path| path.exists())
+    }
+
+    pub fn cached_or_built(
         &self,
         key: &str,
-        configure: impl FnOnce(&mut Command) -> Result<()>,
+        tool: impl FnOnce() -> Result<PathBuf>,
     ) -> Result<PathBuf> {
         let path = self.cached(key)?;
         if path.exists() {
             return Ok(path);
         }
-        let workshop = cache()?.join("build");
+        let workshop = cache::root()?.join("build");
         let mut cargo = self.cargo(&workshop);
-        configure(&mut cargo)?;
+        cargo.env(self.tool_variable, tool()?);
+        if self.package == RECORDER.package {
+            // mpi-sys does not rebuild when MPICC changes, but it does when a setting differs.
+            let units = (xxhash_rust::xxh3::xxh3_64(key.as_bytes()) >> 40) + 1;
+            let setting = format!("profile.{PROFILE}.package.mpi-sys.codegen-units={units}");
+            cargo.args(["--config", &setting]);
+        }
         which::which("cargo").with_context(|| {
             let file = self.file;
             format!("{file} must be built, and cargo is not on PATH; install Rust (rustup.rs)")
@@ -181,17 +150,12 @@ impl Library {
         let outputs = workshop.join("target").join(PROFILE_DIRECTORY);
         // Builds for every MPI write this one file, and cargo would take another's for fresh.
         let _ = fs::remove_file(outputs.join("deps").join(&name));
-        tool::answer(&mut cargo).with_context(|| {
+        tool::output_of(&mut cargo).with_context(|| {
             let Self { file, needs, .. } = self;
             format!("cannot build {file}, which needs crates from the network once, and {needs}")
         })?;
         Ok(fs::read(outputs.join(name))?)
     }
-}
-
-fn cache() -> Result<PathBuf> {
-    let user = dirs::cache_dir().context("there is no cache directory; set XDG_CACHE_HOME")?;
-    Ok(user.join("provscope"))
 }
 
 fn lock(workshop: &Path) -> std::io::Result<File> {

@@ -1,4 +1,4 @@
-//! Finding a clang that the pass can be built for.
+//! Finds a clang that the pass can be built for.
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
@@ -7,6 +7,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
+use super::libraries::PASS;
 use super::tool;
 
 const VARIABLE: &str = "PROVSCOPE_CLANG";
@@ -25,9 +26,8 @@ impl Clang {
         }
         let mut found: Vec<_> = on_path().filter_map(|path| Self::at(path).ok()).collect();
         found.sort_by_key(|clang| Reverse(clang.major));
-        // With none usable, the newest is the one to say what is missing for.
-        let usable =
-            |clang: &Self| super::libraries::has_pass(clang) || clang.llvm_config().is_ok();
+        // If none is usable, take the newest, so that the error names what that one lacks.
+        let usable = |clang: &Self| PASS.is_built(&clang.key()) || clang.llvm_config().is_ok();
         let best = found.iter().position(usable).unwrap_or(0);
         found.into_iter().nth(best).with_context(|| {
             format!(
@@ -51,13 +51,23 @@ impl Clang {
         Ok(Self { path, major })
     }
 
+    /// The pass for this clang, which is built on first use.
+    pub fn pass(&self) -> Result<PathBuf> {
+        let built = || PASS.cached_or_built(&self.key(), || self.llvm_config());
+        PASS.shipped(&self.key()).map_or_else(built, Ok)
+    }
+
+    fn key(&self) -> String {
+        format!("llvm-{}", self.major)
+    }
+
     pub fn has_openmp(&self) -> bool {
-        let question = ["-fopenmp", "-include", "omp.h", "-E", "-x", "c", "-"];
-        tool::answer(Command::new(&self.path).args(question)).is_ok()
+        let arguments = ["-fopenmp", "-include", "omp.h", "-E", "-x", "c", "-"];
+        tool::output_of(Command::new(&self.path).args(arguments)).is_ok()
     }
 
     /// The `llvm-config` of this clang's LLVM, provided that its headers are installed.
-    pub fn llvm_config(&self) -> Result<PathBuf> {
+    fn llvm_config(&self) -> Result<PathBuf> {
         let major = self.major;
         let beside = self.path.canonicalize()?.with_file_name("llvm-config");
         let versioned = which::which(format!("llvm-config-{major}"));
@@ -83,7 +93,7 @@ fn on_path() -> impl Iterator<Item = PathBuf> {
     paths.filter(|path| path.ends_with("clang") || major_in_name(path).is_some())
 }
 
-/// From `clang-19`, or from Debian's `llvm-19/bin/clang`.
+/// Reads the version from `clang-19`, or from Debian's `llvm-19/bin/clang`.
 fn major_in_name(path: &Path) -> Option<u32> {
     let number = |path: &Path, prefix| {
         path.file_name()?
@@ -99,7 +109,7 @@ fn major_in_name(path: &Path) -> Option<u32> {
 }
 
 fn ask_major(path: &Path) -> Result<u32> {
-    let macros = tool::answer(Command::new(path).args(["-dM", "-E", "-x", "c", "-"]))?;
+    let macros = tool::output_of(Command::new(path).args(["-dM", "-E", "-x", "c", "-"]))?;
     let value = |line: &str| line.strip_prefix("#define __clang_major__ ")?.parse().ok();
     (macros.lines().find_map(value))
         .with_context(|| format!("{} is not clang; correct {VARIABLE}", path.display()))

@@ -4,17 +4,15 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::clang::Clang;
-use super::libraries;
-use super::mpi::Mpi;
 use crate::os::TROUBLE;
 use crate::os::output::{complain, print_line, say};
+use crate::toolchain::{Clang, Mpi};
 
-/// Tries both halves, so that one run names all that is missing.
+/// Goes on after a failure, so that one run names all that is missing.
 pub fn run() -> Result<ExitCode> {
     let mut status = ExitCode::SUCCESS;
-    for half in [for_mpi, for_clang] {
-        if let Err(problem) = half() {
+    for step in [for_mpi, for_clang] {
+        if let Err(problem) = step() {
             complain(&problem);
             status = ExitCode::from(TROUBLE);
         }
@@ -23,11 +21,10 @@ pub fn run() -> Result<ExitCode> {
 }
 
 fn for_mpi() -> Result<()> {
-    let mpi = Mpi::find()?;
+    let mpi = Mpi::find(&[])?;
     let (wrapper, soname) = (mpi.wrapper.display(), mpi.soname()?);
     print_line(&format!("mpi      {wrapper} ({soname})"))?;
-    let library = libraries::intercept(&mpi)?;
-    print_line(&format!("library  {}", library.display()))
+    print_line(&format!("library  {}", mpi.recorder()?.display()))
 }
 
 fn for_clang() -> Result<()> {
@@ -40,6 +37,5 @@ fn for_clang() -> Result<()> {
              (Debian, Ubuntu: libomp-{major}-dev)"
         ));
     }
-    let pass = libraries::pass(&clang)?;
-    print_line(&format!("pass     {}", pass.display()))
+    print_line(&format!("pass     {}", clang.pass()?.display()))
 }

@@ -1,0 +1,49 @@
+//! `provscope record`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use provscope_trace::manifest::Outcome;
+
+use crate::launch::{Recording, Replay};
+use crate::os::signals;
+
+#[derive(clap::Args)]
+#[group(id = "recording")]
+pub struct Args {
+    /// The run directory to write
+    #[arg(short, long, value_name = "RUN")]
+    output: PathBuf,
+    /// Replace the run that is in that directory
+    #[arg(long)]
+    force: bool,
+    /// Leave the program's source files out of the run
+    #[arg(long)]
+    no_sources: bool,
+    /// Counters to read at each MPI call, by perf's names or PAPI's presets
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    counters: Vec<String>,
+    /// The command to run, such as: mpirun -n 4 ./app
+    #[arg(last = true, required = true)]
+    command: Vec<OsString>,
+}
+
+impl Args {
+    /// Ends as the job did, because shells and launchers tell a fatal signal from an exit.
+    pub fn run(self, replay: Option<Replay>) -> Result<ExitCode> {
+        let recording = Recording {
+            command: self.command,
+            output: self.output,
+            force: self.force,
+            copy_sources: !self.no_sources,
+            counters: self.counters,
+            replay,
+        };
+        Ok(match recording.run()? {
+            Outcome::Exit(code) => ExitCode::from(code as u8),
+            Outcome::Signal(signal) => signals::die_of(signal),
+        })
+    }
+}

@@ -1,0 +1,27 @@
+//! `provscope replay`, which takes the flags of `record` too.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::record;
+use crate::launch::Replay;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The run whose message order to force
+    original: PathBuf,
+    /// Let MPI_Wtime give the real time, not the recorded one
+    #[arg(long)]
+    live_clock: bool,
+    #[command(flatten)]
+    recording: record::Args,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        self.recording.run(Some(Replay {
+            original: self.original,
+            live_clock: self.live_clock,
+        }))
+    }
+}
