@@ -1,8 +1,11 @@
 //! The library inside the user's process.
 
+#[macro_use]
+mod wrappers;
+
 mod blocks;
-mod mpi;
-mod openmp;
-mod process;
-mod replay;
+mod policy;
+mod record;
 mod session;
+mod steer;
+mod sys;

@@ -8,8 +8,8 @@ use provscope_trace::strands::marker::MAX_STREAMS;
 
 use super::stream::Stream;
 use super::thread;
-use crate::process::on_main_thread;
 use crate::session::{self, lock};
+use crate::wrappers::process::on_main_thread;
 
 /// POSIX runs the destructors of thread-specific data for at least this many rounds.
 const DESTRUCTOR_ROUNDS: usize = 4;

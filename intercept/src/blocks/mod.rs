@@ -6,11 +6,10 @@
 mod follow;
 mod foreign;
 mod lifecycle;
-mod modules;
-mod signals;
+pub mod modules;
 pub mod strands;
-mod stream;
-mod thread;
+pub mod stream;
+pub mod thread;
 
 use std::ffi::c_void;
 

@@ -1,0 +1,4 @@
+//! Carries out the policy's answers.
+
+pub mod mpi;
+pub mod threads;

@@ -1,0 +1,184 @@
+//! What a rank keeps between calls, under one lock. A call may poll while it holds the lock, but
+//! never blocks.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::replay::{Control, Replayer};
+use crate::record::communicators::Communicators;
+use crate::record::data::Datatypes;
+use crate::record::meter::Meter;
+use crate::record::requests::Requests;
+use crate::record::sites::Sites;
+use crate::record::transfer_cache::Habits;
+use crate::session::{self, DEPTH, Depth, KeptErrno, Session};
+use crate::sys::real::Detached;
+
+static STATE: OnceLock<Mutex<State>> = OnceLock::new();
+/// From `MPI_Init` to `MPI_Finalize`.
+static RUNNING: AtomicBool = AtomicBool::new(false);
+/// A thread that polls would otherwise starve the watcher of the lock.
+static WATCHER_WAITS: AtomicBool = AtomicBool::new(false);
+
+pub struct State {
+    pub session: &'static Session,
+    pub sites: Sites,
+    pub communicators: Communicators,
+    pub datatypes: Datatypes,
+    pub requests: Requests,
+    pub habits: Habits,
+    /// Sends from copies of the user's data.
+    pub copies: Detached<Vec<u8>>,
+    pub meter: Meter,
+    /// The calls that have returned, and so the index of the next.
+    pub calls: u64,
+    /// The threads that are in a call.
+    pub callers: u32,
+    pub replayer: Option<Replayer>,
+    pub control: Control,
+}
+
+// SAFETY: the handles in it belong to no thread, and its `Rc`s are used only under the lock.
+unsafe impl Send for State {}
+
+impl State {
+    /// False if MPI was started before.
+    pub fn start(session: &'static Session) -> bool {
+        let state = Mutex::new(Self {
+            session,
+            sites: Sites::default(),
+            communicators: Communicators::default(),
+            datatypes: Datatypes::default(),
+            requests: Requests::default(),
+            habits: Habits::default(),
+            copies: Detached::default(),
+            meter: Meter::start(session),
+            calls: 0,
+            callers: 0,
+            replayer: None,
+            control: Control::default(),
+        });
+        STATE
+            .set(state)
+            .inspect(|()| RUNNING.store(true, Relaxed))
+            .is_ok()
+    }
+
+    /// Later calls go straight to MPI.
+    pub fn stop() {
+        RUNNING.store(false, Relaxed);
+    }
+}
+
+/// The state, held by a thread that is in MPI.
+pub struct Locked {
+    mutex: &'static Mutex<State>,
+    guard: Option<MutexGuard<'static, State>>,
+    outer: Depth,
+    /// Whether the thread is in a call that the log will have. One from a callback or a signal
+    /// handler is not, though its requests are looked after.
+    pub recorded: bool,
+    _errno: KeptErrno,
+}
+
+impl Locked {
+    /// `None` also if this thread holds the lock, as when MPI calls itself.
+    #[inline(always)]
+    pub fn if_running() -> Option<Self> {
+        if !RUNNING.load(Relaxed) || DEPTH.get() == Depth::Locked {
+            return None;
+        }
+        let mutex = session::get().and(STATE.get())?;
+        let _errno = KeptErrno::now();
+        let outer = DEPTH.replace(Depth::Locked);
+        let guard = Some(lock_after_watcher(mutex));
+        Some(Self {
+            mutex,
+            guard,
+            outer,
+            recorded: false,
+            _errno,
+        })
+    }
+
+    /// Whether MPI called back into the program, which made this call.
+    #[inline]
+    pub fn is_nested(&self) -> bool {
+        self.outer != Depth::Outside
+    }
+
+    /// Runs something that may block.
+    #[inline(always)]
+    pub fn unlocked<T>(&mut self, block: impl FnOnce() -> T) -> T {
+        /// For an error handler that throws.
+        struct Relock<'a>(&'a mut Locked);
+        impl Drop for Relock<'_> {
+            fn drop(&mut self) {
+                self.0.relock();
+            }
+        }
+        self.guard = None;
+        DEPTH.replace(Depth::Inside);
+        let unwinding = Relock(self);
+        let result = block();
+        std::mem::forget(unwinding);
+        self.relock();
+        result
+    }
+
+    #[inline(always)]
+    fn relock(&mut self) {
+        DEPTH.replace(Depth::Locked);
+        self.guard = Some(lock_after_watcher(self.mutex));
+    }
+}
+
+#[inline(always)]
+fn lock_after_watcher(mutex: &Mutex<State>) -> MutexGuard<'_, State> {
+    while WATCHER_WAITS.load(Relaxed) {
+        std::thread::yield_now();
+    }
+    mutex.lock()
+}
+
+/// For the watcher thread. `None` once MPI is over.
+pub fn lock_first() -> Option<MutexGuard<'static, State>> {
+    let mutex = STATE.get().filter(|_| RUNNING.load(Relaxed))?;
+    WATCHER_WAITS.store(true, Relaxed);
+    let guard = mutex.lock();
+    WATCHER_WAITS.store(false, Relaxed);
+    Some(guard)
+}
+
+impl Drop for Locked {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(mut state) = self.guard.take() {
+            state.callers -= u32::from(self.recorded);
+        }
+        DEPTH.replace(self.outer);
+    }
+}
+
+impl Deref for Locked {
+    type Target = State;
+
+    #[inline]
+    fn deref(&self) -> &State {
+        self.guard
+            .as_ref()
+            .expect("it is unlocked only while borrowed")
+    }
+}
+
+impl DerefMut for Locked {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut State {
+        self.guard
+            .as_mut()
+            .expect("it is unlocked only while borrowed")
+    }
+}

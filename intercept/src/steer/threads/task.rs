@@ -1,0 +1,326 @@
+//! One task, from its allocation to its end.
+//!
+//! The program's task gets [`run`] as its routine, and our part hangs just before its shared
+//! variables. libomp is told that it is tied and has no destructors: we run all its parts in a
+//! row, and then those, so that everything that it does lies in one strand.
+
+use std::alloc::{self, Layout};
+use std::cell::{Cell, RefCell};
+use std::ffi::c_int;
+use std::ptr;
+use std::sync::Arc;
+
+use provscope_trace::schedule::Event;
+use provscope_trace::strands::marker::Role;
+
+use super::family::Family;
+use super::region::join_point;
+use super::strand::{self, Parentage, Strand, Team};
+use crate::record::name::Kind;
+use crate::sys::libomp::{Loc, real};
+
+const TIED: c_int = 0x01;
+const FINAL: c_int = 0x02;
+const HAS_DESTRUCTORS: c_int = 0x08;
+/// Proxy, detachable, and for a hidden helper thread: libomp decides when these are done.
+const COMPLETED_BY_LIBOMP: c_int = 0x10 | 0x40 | 0x80;
+
+/// A cache line or more, like libomp's own tasks.
+const ALIGNMENT: usize = 128;
+const LINK_LEN: usize = size_of::<*const Task>();
+
+pub type Routine = unsafe extern "C" fn(c_int, *mut RawTask) -> c_int;
+
+/// The start of libomp's `kmp_task_t`. The program's private variables follow.
+#[repr(C)]
+pub struct RawTask {
+    pub shared: *mut u8,
+    routine: Routine,
+    part: c_int,
+    destructors: Option<Routine>,
+    priority: usize,
+}
+
+/// It is freed when it has run, so a reference is good until then.
+pub struct Task {
+    pub raw: *mut RawTask,
+    location: Loc,
+    routine: Routine,
+    flags: c_int,
+    /// Of the task, and of its shared variables.
+    lens: (usize, usize),
+    /// `Some` if libomp knows nothing of it.
+    own_memory: Option<Layout>,
+    birth: RefCell<Option<(Parentage, Arc<Team>)>>,
+    is_running: Cell<bool>,
+    has_more_parts: Cell<bool>,
+    undeferred: RefCell<Option<Undeferred>>,
+}
+
+/// A task whose routine the program calls itself.
+struct Undeferred {
+    _strand: Box<Strand>,
+    parent: *const Strand,
+    known_to_libomp: *mut RawTask,
+}
+
+impl Task {
+    /// # Safety
+    /// The arguments are those of `__kmpc_omp_task_alloc`.
+    pub unsafe fn allocate(
+        parent: &Strand,
+        location: Loc,
+        thread: c_int,
+        flags: c_int,
+        lens: (usize, usize),
+        routine: Routine,
+    ) -> *mut RawTask {
+        let held = parent.family.borrow().is_some() && flags & COMPLETED_BY_LIBOMP == 0;
+        let (len, shared_len) = (lens.0.next_multiple_of(LINK_LEN), LINK_LEN + lens.1);
+        let own_memory = Layout::from_size_align(len + shared_len, ALIGNMENT)
+            .ok()
+            .filter(|_| held);
+        // SAFETY: either way there is room for the task, the link and the shared variables.
+        unsafe {
+            let raw = match own_memory {
+                Some(layout) => allocate_own(layout, len),
+                None => allocate_in_libomp(
+                    location,
+                    thread,
+                    flags & !HAS_DESTRUCTORS,
+                    (len, shared_len),
+                ),
+            };
+            let task = Box::new(Self {
+                raw,
+                location,
+                routine,
+                flags,
+                lens,
+                own_memory,
+                birth: None.into(),
+                is_running: false.into(),
+                has_more_parts: false.into(),
+                undeferred: None.into(),
+            });
+            (*raw).shared.cast::<*mut Self>().write(Box::into_raw(task));
+            (*raw).shared = (*raw).shared.add(LINK_LEN);
+            raw
+        }
+    }
+
+    /// `None` if it was not allocated here.
+    ///
+    /// # Safety
+    /// `raw` is a task that has not ended.
+    pub unsafe fn of(raw: *mut RawTask) -> Option<&'static Self> {
+        // SAFETY: only `allocate` gives the program a task with this routine, and leaves the link.
+        unsafe {
+            let is_ours = ptr::fn_addr_eq((*raw).routine, run as Routine);
+            is_ours.then(|| &**(*raw).shared.sub(LINK_LEN).cast::<*const Self>())
+        }
+    }
+
+    /// A new task with the same routine and bytes.
+    pub fn duplicate(&self, parent: &Strand, thread: c_int) -> *mut RawTask {
+        // SAFETY: both tasks have the same sizes.
+        unsafe {
+            let copy = Self::allocate(
+                parent,
+                self.location,
+                thread,
+                self.flags,
+                self.lens,
+                self.routine,
+            );
+            let shared = (*copy).shared;
+            copy.cast::<u8>()
+                .copy_from_nonoverlapping(self.raw.cast(), self.lens.0);
+            shared.copy_from_nonoverlapping((*self.raw).shared, self.lens.1);
+            (*copy).shared = shared;
+            copy
+        }
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.own_memory.is_some()
+    }
+
+    pub fn is_steerable(&self) -> bool {
+        self.flags & COMPLETED_BY_LIBOMP == 0
+    }
+
+    /// An untied task submits itself at the end of each part but the last.
+    pub fn continue_if_running(&self) -> bool {
+        self.has_more_parts.set(self.is_running.get());
+        self.is_running.get()
+    }
+
+    pub fn set_parentage(&self, parent: &Strand, team: &Arc<Team>) -> Parentage {
+        let parentage = parent.spawn(Kind::Task);
+        self.birth.replace(Some((parentage, team.clone())));
+        parentage
+    }
+
+    pub fn run_held(&'static self, thread: c_int, family: Family) {
+        let (location, stand_in) = (self.location, self.begin_in_libomp(thread));
+        self.run_as_strand(thread, Some(family));
+        complete_in_libomp(location, thread, stand_in);
+    }
+
+    pub fn begin_undeferred(&self, parent: &Strand, thread: c_int) {
+        let family = parent.family.borrow().as_ref().map(Family::for_child);
+        let name = parent.next(Kind::Task);
+        let strand = Box::new(Strand::new(parent.root, parent.team.clone(), name, family));
+        self.is_running.set(true);
+        self.undeferred.replace(Some(Undeferred {
+            known_to_libomp: self.begin_in_libomp(thread),
+            // SAFETY: the strand is kept here until its parent is current again.
+            parent: unsafe { strand::make_current(&*strand) },
+            _strand: strand,
+        }));
+    }
+
+    pub fn complete_undeferred(&'static self, thread: c_int) {
+        self.finish_parts(thread);
+        if let Some(undeferred) = self.undeferred.take() {
+            // SAFETY: the parent has been waiting for this task.
+            unsafe { strand::make_current(undeferred.parent) };
+            let location = self.location;
+            self.free();
+            complete_in_libomp(location, thread, undeferred.known_to_libomp);
+        }
+    }
+
+    /// Runs the program's routine once.
+    pub fn run_part(&self, thread: c_int) {
+        // SAFETY: this is the routine that the task was made for.
+        unsafe { (self.routine)(thread, self.raw) };
+    }
+
+    fn finish_parts(&self, thread: c_int) {
+        while self.has_more_parts.take() {
+            self.run_part(thread);
+        }
+        // SAFETY: with this flag, the program has filled in the destructors.
+        unsafe {
+            if self.flags & HAS_DESTRUCTORS != 0
+                && let Some(destructors) = (*self.raw).destructors
+            {
+                destructors(thread, self.raw);
+            }
+        }
+    }
+
+    fn run_as_strand(&'static self, thread: c_int, family: Option<Family>) {
+        let work = || {
+            self.is_running.set(true);
+            self.run_part(thread);
+            self.finish_parts(thread);
+        };
+        let Some((parentage, team)) = self.birth.take() else {
+            work();
+            return self.free();
+        };
+        let is_teammate = |host: &&Strand| {
+            host.team
+                .as_ref()
+                .is_some_and(|own| Arc::ptr_eq(own, &team))
+        };
+        let host = strand::current().filter(is_teammate);
+        let point = host.map_or_else(|| join_point(&team), |host| host.point.get());
+        let strand = Strand::new(parentage.root, Some(team), parentage.name, family);
+        strand.log(Event::Ran {
+            task: parentage.name.own,
+            point: point.own,
+        });
+        strand.run(parentage.spawn, Role::Task, work);
+        self.free();
+    }
+
+    /// Tells libomp that a task begins here: this one, or an empty one in its place.
+    fn begin_in_libomp(&self, thread: c_int) -> *mut RawTask {
+        // SAFETY: the task is libomp's, and has not begun.
+        unsafe {
+            let raw = match self.own_memory {
+                Some(_) => allocate_in_libomp(
+                    self.location,
+                    thread,
+                    self.flags & FINAL,
+                    (size_of::<RawTask>(), 0),
+                ),
+                None => self.raw,
+            };
+            real!(__kmpc_omp_task_begin_if0: fn(Loc, c_int, *mut RawTask))(
+                self.location,
+                thread,
+                raw,
+            );
+            raw
+        }
+    }
+
+    fn free(&'static self) {
+        // SAFETY: both came from `allocate`, and the task is over.
+        unsafe {
+            let task = (*self.raw).shared.sub(LINK_LEN).cast::<*mut Self>().read();
+            let task = Box::from_raw(task);
+            if let Some(layout) = task.own_memory {
+                alloc::dealloc(task.raw.cast(), layout);
+            }
+        }
+    }
+}
+
+/// # Safety
+/// `raw` is a task that libomp is starting.
+unsafe extern "C" fn run(thread: c_int, raw: *mut RawTask) -> c_int {
+    // SAFETY: by the contract.
+    if let Some(task) = unsafe { Task::of(raw) } {
+        task.run_as_strand(thread, None);
+    }
+    0
+}
+
+/// # Safety
+/// `layout` holds a task, and more from `shared_at` on.
+unsafe fn allocate_own(layout: Layout, shared_at: usize) -> *mut RawTask {
+    // SAFETY: by the contract.
+    unsafe {
+        let raw = alloc::alloc_zeroed(layout).cast::<RawTask>();
+        if raw.is_null() {
+            alloc::handle_alloc_error(layout);
+        }
+        (&raw mut (*raw).shared).write(raw.cast::<u8>().add(shared_at));
+        (&raw mut (*raw).routine).write(run);
+        raw
+    }
+}
+
+/// # Safety
+/// `location` and `thread` are those of a call to libomp on this thread.
+unsafe fn allocate_in_libomp(
+    location: Loc,
+    thread: c_int,
+    flags: c_int,
+    lens: (usize, usize),
+) -> *mut RawTask {
+    // SAFETY: by the contract.
+    unsafe {
+        real!(__kmpc_omp_task_alloc: fn(Loc, c_int, c_int, usize, usize, Routine) -> *mut RawTask)(
+            location,
+            thread,
+            flags | TIED,
+            lens.0,
+            lens.1,
+            run,
+        )
+    }
+}
+
+fn complete_in_libomp(location: Loc, thread: c_int, raw: *mut RawTask) {
+    // SAFETY: the task was begun on this thread by `begin_in_libomp`.
+    unsafe {
+        real!(__kmpc_omp_task_complete_if0: fn(Loc, c_int, *mut RawTask))(location, thread, raw)
+    };
+}

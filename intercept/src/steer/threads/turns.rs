@@ -1,0 +1,227 @@
+//! The order in which threads enter critical sections, locks and reductions.
+//!
+//! Each entry is a *turn*, logged with the name of the turn before it at the same lock. So a lock
+//! needs no name of its own, which its address could not give it.
+
+use std::ffi::c_int;
+
+use provscope_trace::schedule::Event;
+
+use super::monitor::{Monitor, State};
+use super::original::{self, Decision, Turn};
+use super::region::{__kmpc_barrier, before_barrier};
+use super::strand::{self, Strand, Team};
+use crate::blocks::strands;
+use crate::record::name::{Kind, Name};
+use crate::session::{KeptErrno, lock};
+use crate::sys::libomp::{self, Loc, Pointer, interpose};
+
+/// In a location's flags: the compiler has code that reduces with atomics.
+const CAN_REDUCE_ATOMICALLY: i32 = 0x10;
+/// libomp reduces in a tree for larger teams, which is a barrier and has one order.
+const LARGEST_TEAM_WITHOUT_TREE: u32 = 4;
+
+struct Entry<'a> {
+    strand: &'a Strand,
+    team: &'a Team,
+    address: usize,
+    name: Name,
+    recorded: Option<Turn>,
+}
+
+impl Entry<'_> {
+    /// `None` outside parallel regions.
+    fn at(lock: Pointer) -> Option<Self> {
+        let strand = strand::current()?;
+        let name = strand.next(Kind::Turn);
+        Some(Self {
+            strand,
+            team: strand.team.as_ref()?,
+            address: lock as usize,
+            name,
+            recorded: original::turn(name),
+        })
+    }
+
+    /// Takes the lock in the monitor's books, so that the real one will not block.
+    fn claim(&self, state: &mut State) -> Option<()> {
+        // To libomp, a nested lock belongs to a thread and not to a task.
+        // SAFETY: the call cannot fail.
+        let own = unsafe { libc::pthread_self() } as usize;
+        let (holder, depth) = state.locks.entry(self.address).or_insert((own, 0));
+        (*holder == own).then(|| *depth += 1)
+    }
+
+    /// Claims the lock at the recorded turn. False if there is none, or it was given up.
+    fn claim_in_turn(&self, monitor: &Monitor) -> bool {
+        let Some(Turn::After(previous)) = self.recorded else {
+            Decision::Free.count();
+            return false;
+        };
+        let is_due = |state: &State| previous.is_none_or(|turn| state.entered.contains(&turn));
+        let claimed = monitor.force(|state| is_due(state).then(|| self.claim(state))?);
+        claimed.is_some()
+    }
+
+    /// To be called with the real lock held.
+    fn note_entered(&self) {
+        let _errno = KeptErrno::now();
+        let name = self.name.own;
+        let after = lock(&self.team.region.latest_turns).insert(self.address, name);
+        self.strand.log(Event::Turn { name, after });
+        match self.team.watcher() {
+            Some(monitor) => monitor.change(|state| state.entered.extend(self.name.original)),
+            None => Decision::forced_if(self.recorded.is_some()).count(),
+        }
+    }
+}
+
+fn take_turn<T>(lock: Pointer, acquire: impl FnOnce() -> T) -> T {
+    let Some(entry) = Entry::at(lock) else {
+        return acquire();
+    };
+    if let Some(monitor) = entry.team.watcher()
+        && !entry.claim_in_turn(monitor)
+    {
+        monitor.wait(|state| entry.claim(state));
+    }
+    let result = acquire();
+    entry.note_entered();
+    result
+}
+
+/// `attempt` gives 0 if the lock is taken.
+fn try_turn(lock: Pointer, attempt: impl FnOnce() -> c_int) -> c_int {
+    let Some(entry) = Entry::at(lock) else {
+        return attempt();
+    };
+    let may_try = match (entry.recorded, entry.team.watcher()) {
+        (Some(Turn::Missed), _) => {
+            Decision::Forced.count();
+            false
+        }
+        (_, Some(monitor)) => {
+            entry.claim_in_turn(monitor) || monitor.change(|state| entry.claim(state)).is_some()
+        }
+        (_, None) => true,
+    };
+    let result = if may_try { attempt() } else { 0 };
+    if result != 0 {
+        entry.note_entered();
+        return result;
+    }
+    if may_try {
+        end_turn(lock);
+    }
+    let name = entry.name.own;
+    entry.strand.log(Event::Missed { name });
+    0
+}
+
+/// To be called once the real lock is free.
+fn end_turn(lock: Pointer) {
+    let team = strand::current().and_then(|strand| strand.team.as_ref());
+    if let Some(monitor) = team.and_then(|team| team.watcher()) {
+        monitor.change(|state| match state.locks.get_mut(&(lock as usize)) {
+            Some((_, depth @ 2..)) => *depth -= 1,
+            _ => _ = state.locks.remove(&(lock as usize)),
+        });
+    }
+}
+
+fn reduces_in_turns() -> bool {
+    strand::in_team().is_some() && libomp::team_size() <= LARGEST_TEAM_WITHOUT_TREE
+}
+
+/// Which thread calls the program's combiner, and how often, is libomp's business.
+fn in_tree(thread: c_int, reduce: impl FnOnce() -> c_int) -> c_int {
+    before_barrier(thread);
+    strands::hushed(reduce)
+}
+
+interpose! {
+    fn __kmpc_critical(location: Loc, thread: c_int, name: Pointer), with real {
+        take_turn(name, || real(location, thread, name))
+    }
+
+    fn __kmpc_critical_with_hint(location: Loc, thread: c_int, name: Pointer, hint: u32), with real {
+        take_turn(name, || real(location, thread, name, hint))
+    }
+
+    fn __kmpc_end_critical(location: Loc, thread: c_int, name: Pointer), with real {
+        real(location, thread, name);
+        end_turn(name)
+    }
+
+    fn omp_set_lock(lock: Pointer), with real {
+        take_turn(lock, || real(lock))
+    }
+
+    fn omp_set_nest_lock(lock: Pointer), with real {
+        take_turn(lock, || real(lock))
+    }
+
+    fn omp_test_lock(lock: Pointer) -> c_int, with real {
+        try_turn(lock, || real(lock))
+    }
+
+    fn omp_test_nest_lock(lock: Pointer) -> c_int, with real {
+        try_turn(lock, || real(lock))
+    }
+
+    fn omp_unset_lock(lock: Pointer), with real {
+        real(lock);
+        end_turn(lock)
+    }
+
+    fn omp_unset_nest_lock(lock: Pointer), with real {
+        real(lock);
+        end_turn(lock)
+    }
+
+    // Atomics would add in an order that nobody sees, so libomp is left with its other way for
+    // small teams, a critical section.
+    fn __kmpc_reduce_nowait(
+        location: Loc, thread: c_int, count: c_int, size: usize,
+        data: Pointer, combine: Pointer, name: Pointer,
+    ) -> c_int, with real {
+        if !reduces_in_turns() {
+            return in_tree(thread, || real(location, thread, count, size, data, combine, name));
+        }
+        let mut plain = *location;
+        plain.flags &= !CAN_REDUCE_ATOMICALLY;
+        let result = take_turn(name, || real(&plain, thread, count, size, data, combine, name));
+        if result != 1 {
+            end_turn(name);
+        }
+        result
+    }
+
+    fn __kmpc_end_reduce_nowait(location: Loc, thread: c_int, name: Pointer), with real {
+        real(location, thread, name);
+        end_turn(name)
+    }
+
+    // libomp's own barrier at the end would begin with the lock still held.
+    fn __kmpc_reduce(
+        location: Loc, thread: c_int, count: c_int, size: usize,
+        data: Pointer, combine: Pointer, name: Pointer,
+    ) -> c_int, with real {
+        if !reduces_in_turns() {
+            return in_tree(thread, || real(location, thread, count, size, data, combine, name));
+        }
+        let result = __kmpc_reduce_nowait(location, thread, count, size, data, combine, name);
+        if result == 0 {
+            __kmpc_barrier(location, thread);
+        }
+        result
+    }
+
+    fn __kmpc_end_reduce(location: Loc, thread: c_int, name: Pointer), with real {
+        if !reduces_in_turns() {
+            return real(location, thread, name);
+        }
+        __kmpc_end_reduce_nowait(location, thread, name);
+        __kmpc_barrier(location, thread)
+    }
+}
