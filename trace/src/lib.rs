@@ -10,11 +10,14 @@
 
 pub mod calls;
 pub mod counters;
+pub mod equality;
 pub mod follow;
 pub mod hooks;
+pub mod identity;
 pub mod layout;
 pub mod manifest;
 pub mod map;
+pub mod matching;
 pub mod merge;
 pub mod position;
 pub mod program;
@@ -22,5 +25,7 @@ pub mod rank;
 pub mod schedule;
 pub mod strands;
 pub mod stream;
+#[cfg(test)]
+mod tests;
 pub mod token;
 pub mod walk;
