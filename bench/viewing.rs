@@ -5,7 +5,7 @@ use std::time::Instant;
 use crossterm::event::{Event, KeyCode};
 use provscope::commands::diff::Pair;
 use provscope::os::progress::Progress;
-use provscope::tui::{App, Theme};
+use provscope::tui::{App, Theme, draw};
 use ratatui::layout::Rect;
 
 use crate::harness::Lab;
@@ -70,8 +70,8 @@ fn open(lab: &Lab) -> (App, f64) {
         loops: None,
     };
     let started = Instant::now();
-    let mut app = App::new(pair.compare(&Progress::default()).unwrap(), THEME);
-    app.draw(SCREEN);
+    let mut app = App::new(pair.align(&Progress::default()).unwrap(), &[], THEME);
+    draw(&mut app, SCREEN);
     (app, milliseconds_since(started))
 }
 
@@ -79,10 +79,10 @@ fn open(lab: &Lab) -> (App, f64) {
 fn press(app: &mut App, key: KeyCode) -> [f64; 2] {
     let started = Instant::now();
     app.handle(&Event::Key(key.into()), &Progress::default());
-    app.draw(SCREEN);
+    draw(app, SCREEN);
     let first_frame = milliseconds_since(started);
     while !app.is_settled() {
-        app.draw(SCREEN);
+        draw(app, SCREEN);
     }
     [first_frame, milliseconds_since(started)]
 }

@@ -1,17 +1,20 @@
 //! provscope, a divergence debugger for MPI programs.
 //!
-//! Data flows one way: `parse` reads runs, `align` compares them, and `tui` and `report` show the
-//! result. `launch` makes runs, and `export` converts them.
+//! Data flows one way: `parse` reads runs, `align` finds their differences, `explain` turns those
+//! into `findings`, and `tui` and `report` show the findings. `launch` makes runs, and `export`
+//! converts them.
 //!
-//! The stable interface is the two commands, as `docs/reference/commands.md` has them. This library exists so
+//! The stable interface is the commands in `docs/reference/commands.md`. This library exists so
 //! that they and the tests share code, and none of its items is promised to stay.
 #![doc(hidden)]
 
 pub mod align;
 pub mod commands;
+pub mod explain;
 pub mod export;
 pub mod findings;
 mod launch;
+pub mod navigate;
 pub mod os;
 pub mod parse;
 pub mod report;

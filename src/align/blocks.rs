@@ -5,35 +5,19 @@ use std::sync::Arc;
 use provscope_trace::calls::CallLog;
 use provscope_trace::merge::{Merge, Presence, Trail};
 use provscope_trace::position::LevelKind;
-use provscope_trace::stream::Stream;
-use provscope_trace::walk::{RootOrder, Walker};
+use provscope_trace::walk::Walker;
 
 use super::polls::Classifier;
-use super::{Alignment, Compared, Pairing, RANK_UNITS, RankAlignment};
+use super::{Pairing, RANK_UNITS, RankAlignment};
 use crate::os::progress::{Cancelled, Progress};
-use crate::parse::Rank;
 
 /// Walking this many blocks, or making this many moves, takes a millisecond or two.
 const CHECKPOINT_BLOCKS: u64 = 1 << 19;
 const CHECKPOINT_MOVES: u64 = 1 << 13;
-/// So does packing this many new levels of a stack.
+/// Packing this many new levels of a stack takes as long.
 const CHECKPOINT_LEVELS: usize = 1 << 14;
-/// When a rank's checkpoints take more memory than this, every second one goes.
+/// When a rank's checkpoints take more memory than this, every second one is dropped.
 const MAX_CHECKPOINT_BYTES: usize = 48 << 20;
-
-impl Alignment {
-    /// `None` unless both ranks have blocks to compare.
-    pub(super) fn walkers(&self, ranks: &[Rank; 2]) -> Option<[Walker; 2]> {
-        let streams = [ranks[0].blocks.clone()?, ranks[1].blocks.clone()?];
-        let order = match self.runs.iter().all(|run| run.traces_main) {
-            true => RootOrder::ByName,
-            false => RootOrder::AsRun,
-        };
-        let walker = |stream| Walker::new(self.program.clone(), stream as _, order);
-        (self.compared == Compared::Blocks)
-            .then(|| streams.map(|stream: Arc<Stream>| walker(stream)))
-    }
-}
 
 pub(super) fn align(
     walkers: [Walker; 2],
@@ -67,20 +51,20 @@ pub(super) fn align(
         endings
             .into_iter()
             .chain(classifier.damage(side))
-            .for_each(|ending| result.met(side, ending));
+            .for_each(|ending| result.note_ending(side, ending));
     }
     (result.sites, result.polls) = classifier.finish(merge.walker(0).program());
     result.blocks = Some([0, 1].map(|side| merge.walker(side).state().blocks()));
     (result.aligned, result.divergences) = (merge.aligned(), merge.divergences());
     result.pairing = Pairing::new(stretches);
-    checkpoints.kept.extend_to(&mut merge);
-    result.checkpoints = Arc::new(checkpoints.kept);
+    checkpoints.trail.extend_to(&mut merge);
+    result.checkpoints = Arc::new(checkpoints.trail);
     progress.advance(RANK_UNITS - reported)
 }
 
 #[derive(Default)]
 struct Checkpoints {
-    kept: Trail,
+    trail: Trail,
     /// How often the distance between checkpoints has doubled.
     thinned: u32,
     moves: u64,
@@ -103,9 +87,9 @@ impl Checkpoints {
             return false;
         }
         (self.moves, self.blocks_at_last, self.depth_at_last) = (0, blocks, depth);
-        self.kept.extend_to(merge);
-        if self.kept.bytes() > MAX_CHECKPOINT_BYTES {
-            self.kept.thin();
+        self.trail.extend_to(merge);
+        if self.trail.bytes() > MAX_CHECKPOINT_BYTES {
+            self.trail.thin();
             self.thinned += 1;
         }
         true

@@ -1,8 +1,6 @@
 //! What limits the comparison of a rank, or differs without being a branch or a message.
 
-use std::fmt;
-
-use provscope_trace::rank::{End, NESTED_CALLS};
+use provscope_trace::rank::End;
 use serde::{Deserialize, Serialize};
 
 use crate::parse::Rank;
@@ -18,12 +16,22 @@ pub enum Caveat {
     ExitStatuses([i32; 2]),
 }
 
-/// Those that the ranks say about themselves.
+/// What a rank may list as beyond a replay's control although it hides nothing from a comparison,
+/// or is found in the log itself. Anything else that it lists counts as unrecorded.
+const ONLY_LIMITS_REPLAY: [&str; 6] = [
+    "MPI_Request_free of a wildcard receive",
+    "MPI from several threads at once",
+    "OpenMP cancellation",
+    "OpenMP on a thread with no pedigree",
+    "OpenMP task placement",
+    "data that could not be hashed",
+];
+
+/// The caveats that the ranks recorded about themselves.
 pub(super) fn stated(ranks: &[Rank; 2]) -> Vec<Caveat> {
     let infos = ranks.iter().flat_map(|rank| &rank.info);
     let names = infos.flat_map(|info| info.uncontrolled.keys().cloned());
-    // The other phrases are about orders that a replay cannot force.
-    let unrecorded = names.filter(|name| !name.contains(' ') || name == NESTED_CALLS);
+    let unrecorded = names.filter(|name| !ONLY_LIMITS_REPLAY.contains(&name.as_str()));
     let mut caveats: Vec<_> = unrecorded.map(Caveat::Unrecorded).collect();
     let ends = (ranks.each_ref()).map(|rank| rank.info.as_ref().map(|info| info.end));
     if let [Some(End::Exited(first)), Some(End::Exited(second))] = ends
@@ -32,26 +40,4 @@ pub(super) fn stated(ranks: &[Rank; 2]) -> Vec<Caveat> {
         caveats.push(Caveat::ExitStatuses([first, second]));
     }
     caveats
-}
-
-impl fmt::Display for Caveat {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Bounded => f.write_str(
-                "the calls were aligned a window at a time, so a long difference may look longer \
-                 than it is",
-            ),
-            Self::VagueSites => f.write_str(
-                "the builds differ and their lines cannot be matched, so some call sites are not \
-                 told apart",
-            ),
-            Self::Unrecorded(what) => write!(f, "not recorded, so not compared: {what}"),
-            Self::ExitStatuses([first, second]) => {
-                write!(
-                    f,
-                    "the exit status is {first} in one run and {second} in the other"
-                )
-            }
-        }
-    }
 }

@@ -1,58 +1,49 @@
-//! Compares two runs: where each rank diverges, which calls correspond, and why.
+//! Compares two runs: where each rank diverges, which calls correspond, and which messages differ.
 //!
 //! [`Alignment`] holds all that is costly and does not depend on what the user ignores. It keeps
-//! counts and checkpoints, never the events, which a [`Navigator`] walks to on demand.
+//! counts and checkpoints, never the events, which a [`Seeker`] walks to on demand.
 
 mod blocks;
 mod cache;
 mod calls_only;
 mod caveats;
-pub mod describe;
-pub mod findings;
+mod locate;
 pub mod messages;
-mod navigator;
 mod numbers;
-pub mod origins;
 mod pairing;
 mod polls;
 mod related;
 mod repeats;
+mod schedule;
+mod seek;
 mod sites;
+mod target;
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use provscope_trace::merge;
 use provscope_trace::program::Program;
-use provscope_trace::stream::Ending;
+use provscope_trace::stream::{Ending, Stream};
+use provscope_trace::walk::{RootOrder, Walker};
 use serde::{Deserialize, Serialize};
 
+use crate::findings::{Compared, Event};
 use crate::os::progress::{Cancelled, Progress};
 use crate::parse::{Rank, Run};
 
 pub use cache::Indexed;
 pub use caveats::Caveat;
-pub use describe::Place;
-pub use findings::{Findings, Verdict};
-pub use navigator::{Coverage, Navigator, Parting, Sought, Step, Target};
+pub use locate::{Located, start_of};
 pub use numbers::Numbers;
 pub use pairing::{Pairing, Stretch};
 pub use provscope_trace::merge::{Kind, Presence};
-pub use sites::{Occurrence, SiteTally, Spread};
-
-/// A map that keeps its keys in the order in which they first came.
-pub type Groups<K, V> = indexmap::IndexMap<K, V, rustc_hash::FxBuildHasher>;
+pub use seek::Seeker;
+pub use sites::{Occurrence, SiteTally};
+pub use target::Target;
 
 /// A rank's share of the progress bar.
 const RANK_UNITS: u64 = 1000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Compared {
-    Blocks,
-    /// A run has no block traces, so only MPI calls are compared.
-    Calls,
-}
 
 pub struct Alignment {
     pub runs: [Run; 2],
@@ -82,9 +73,10 @@ pub struct RankAlignment {
     pub messages: messages::Differences,
     pub caveats: Vec<Caveat>,
     pub checkpoints: Arc<merge::Trail>,
-    look_ups: origins::LookUps,
-    /// See [`origins::first_rescheduled`].
-    rescheduled: Option<u64>,
+    /// The positions of a few events, by run.
+    pub located: Vec<((usize, Event), Located)>,
+    /// How many MPI calls the first run had made when the OpenMP schedules first differed.
+    pub rescheduled: Option<u64>,
 }
 
 impl RankAlignment {
@@ -102,17 +94,17 @@ impl RankAlignment {
             messages: messages::Differences::default(),
             caveats: caveats::stated(ranks),
             checkpoints: Arc::default(),
-            look_ups: origins::LookUps::default(),
+            located: Vec::new(),
             rescheduled: None,
         }
     }
 
-    /// Notes that a run's record turned out to end so.
-    fn met(&mut self, side: usize, ending: Ending) {
+    /// Notes how a run's record ends, unless something worse is known.
+    fn note_ending(&mut self, side: usize, ending: Ending) {
         self.endings[side] = self.endings[side].clone().or_worse(ending);
     }
 
-    /// How long the two runs are together, in the units of [`Spread`]: blocks, or else calls.
+    /// How long the two runs are together, in blocks or else calls.
     pub fn length(&self) -> u64 {
         self.blocks
             .or(self.calls)
@@ -121,7 +113,36 @@ impl RankAlignment {
 }
 
 impl Alignment {
-    fn has_replay(&self) -> bool {
+    /// `None` unless the blocks of these opened ranks were compared.
+    pub fn seeker(&self, aligned: &RankAlignment, ranks: &[Rank; 2]) -> Option<Seeker> {
+        aligned.blocks?;
+        Some(Seeker::new(
+            self.walkers(ranks)?,
+            aligned.checkpoints.clone(),
+        ))
+    }
+
+    /// `None` unless both ranks have blocks to compare.
+    fn walkers(&self, ranks: &[Rank; 2]) -> Option<[Walker; 2]> {
+        let streams = [ranks[0].blocks.clone()?, ranks[1].blocks.clone()?];
+        let order = match self.runs.iter().all(|run| run.traces_main) {
+            true => RootOrder::ByName,
+            false => RootOrder::AsRun,
+        };
+        let walker = |stream: Arc<Stream>| Walker::new(self.program.clone(), stream as _, order);
+        (self.compared == Compared::Blocks).then(|| streams.map(walker))
+    }
+
+    /// Short names that tell the two runs apart.
+    pub fn run_names(&self) -> [String; 2] {
+        let runs = self.runs.each_ref();
+        match runs[0].name() == runs[1].name() {
+            true => runs.map(|run| run.path.display().to_string()),
+            false => runs.map(Run::name),
+        }
+    }
+
+    pub fn has_replay(&self) -> bool {
         let mut manifests = self.runs.iter().filter_map(Run::manifest);
         manifests.any(|manifest| manifest.replay_of.is_some())
     }
@@ -162,8 +183,8 @@ impl Alignment {
             progress.advance(RANK_UNITS)?;
         }
         messages::compare(&self.runs, ranks, &mut result);
-        result.rescheduled = origins::first_rescheduled(&self.runs, ranks, rank);
-        origins::locate_early(self, ranks, &mut result);
+        result.rescheduled = schedule::first_rescheduled(&self.runs, ranks, rank);
+        locate::first_differences(self, ranks, &mut result);
         Ok(result)
     }
 }

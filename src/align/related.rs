@@ -1,13 +1,13 @@
-//! Refuses two runs that cannot be meant for each other.
+//! Refuses to compare runs of unrelated programs, or with different numbers of ranks.
 
 use anyhow::{Result, ensure};
 use provscope_trace::position::FunctionIndex;
 use provscope_trace::program::Program;
 use rustc_hash::FxHashSet;
 
-use super::Place;
-use super::describe::base_name;
+use crate::findings::Place;
 use crate::parse::Run;
+use provscope_trace::identity::base_name;
 
 /// Any two C++ programs share these.
 const LIBRARY_PREFIXES: [&str; 6] = ["_ZSt", "_ZNS", "_ZNKS", "_ZN9__gnu", "_ZNK9__gnu", "__cxx_"];

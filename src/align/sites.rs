@@ -7,7 +7,7 @@ use provscope_trace::program::Program;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::Place;
+use crate::findings::{Place, Spread};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SiteTally {
@@ -29,42 +29,6 @@ pub struct Occurrence {
     pub calls: [u64; 2],
     /// Of the last aligned event, in the first run. Empty where only calls were compared.
     pub position: Vec<Level>,
-}
-
-/// Roughly where along a run something happened: 128 bins, which widen as the run goes on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Spread {
-    bins: u128,
-    /// Each bin is two to this power wide.
-    scale: u32,
-}
-
-// No bin lies between two places that a repeated site takes to be close.
-const _: () = assert!(RESOLUTION >= u128::BITS as u64);
-
-impl Spread {
-    /// `at` is in the units of [`super::RankAlignment::length`].
-    #[inline]
-    pub fn add(&mut self, at: u64) {
-        let scale = (u64::BITS - at.leading_zeros()).saturating_sub(u128::BITS.ilog2());
-        if scale > self.scale {
-            let bins = self
-                .marks()
-                .fold(0, |bins, mark| bins | 1 << (mark >> scale));
-            *self = Self { bins, scale };
-        }
-        self.bins |= 1 << (at >> self.scale);
-    }
-
-    /// The start of each bin that is not empty.
-    pub fn marks(self) -> impl Iterator<Item = u64> {
-        let mut left = self.bins;
-        std::iter::from_fn(move || {
-            let bin = (left != 0).then(|| left.trailing_zeros())?;
-            left &= left - 1;
-            Some(u64::from(bin) << self.scale)
-        })
-    }
 }
 
 /// One site's divergences, before it is known whether they are polling noise.
@@ -104,7 +68,7 @@ impl Counts {
         for repeated in &repeats.divergences {
             if let Some(site) = self.0.get_mut(&(repeated.kind, repeated.site)) {
                 site.count += repeated.count * iterations;
-                // So many iterations are no wider than a bin.
+                // A step of this many iterations is no wider than a bin, so it misses none.
                 let some = (0..iterations).step_by((iterations / RESOLUTION).max(1) as usize);
                 for nth in some.chain([iterations - 1]) {
                     (repeated.places.iter()).for_each(|at| site.spread.add(at + nth * length));
@@ -142,17 +106,5 @@ impl Counts {
             .collect();
         tallies.sort_by_key(|tally| tally.first.ordinal);
         tallies
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Spread;
-
-    #[test]
-    fn a_spread_keeps_early_marks_when_it_widens() {
-        let mut spread = Spread::default();
-        [3, 500, 1023].into_iter().for_each(|at| spread.add(at));
-        assert_eq!(spread.marks().collect::<Vec<_>>(), [0, 496, 1016]);
     }
 }

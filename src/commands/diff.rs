@@ -1,12 +1,15 @@
 //! `provscope diff`.
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use crate::align::{Alignment, Findings, Verdict};
+use crate::align::Alignment;
+use crate::explain::Explainer;
+use crate::findings::{Findings, Verdict};
 use crate::os::TROUBLE;
 use crate::os::interrupt;
 use crate::os::progress::{Progress, with_bar};
@@ -46,32 +49,36 @@ pub struct Pair {
 }
 
 impl Pair {
-    pub fn compare(&self, progress: &Progress) -> Result<Findings> {
+    pub fn align(&self, progress: &Progress) -> Result<Arc<Alignment>> {
         let runs = parse::open_pair([&self.first, &self.second], self.loops.as_deref(), progress)?;
-        let alignment = Arc::new(Alignment::new(runs, progress)?);
-        Ok(Findings::new(&alignment, &self.ignore))
+        Ok(Arc::new(Alignment::new(runs, progress)?))
+    }
+
+    /// For a process that is about to end: the alignment is never freed, since with thousands of
+    /// ranks that takes far longer than exiting.
+    pub(super) fn findings(&self, progress: &Progress) -> Result<Findings> {
+        let alignment = ManuallyDrop::new(self.align(progress)?);
+        Ok(Explainer::new(&alignment).findings(&self.ignore))
     }
 }
 
 impl Args {
     pub fn run(&self) -> Result<ExitCode> {
-        let findings = with_bar(|progress| self.pair.compare(progress))?;
+        let findings = with_bar(|progress| self.pair.findings(progress))?;
         match &self.output {
             Some(path) => interrupt::cancel_on_signal(&Progress::default(), || {
                 report::save(&findings, self.format.unwrap_or(Format::of(path)), path)
             })?,
             None => report::print(&findings, self.format.unwrap_or(Format::Text))?,
         }
-        if self.strict && findings.verdict == Verdict::Identical && findings.has_unseen_data() {
+        let hides_data = findings.gaps.iter().any(|gap| gap.kind.hides_data());
+        if self.strict && findings.verdict == Verdict::Identical && hides_data {
             bail!(
                 "no difference was found, but some data was not recorded, so --strict cannot \
                  vouch for it; see the report's notes"
             );
         }
-        let status = exit_status(findings.verdict, self.strict);
-        // The process is about to end, which frees thousands of ranks far sooner.
-        std::mem::forget(findings);
-        Ok(status)
+        Ok(exit_status(findings.verdict, self.strict))
     }
 }
 

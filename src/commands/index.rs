@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::align::{Alignment, Indexed};
+use crate::findings::words;
 use crate::os::output::print_line;
 use crate::os::progress::{Progress, with_bar};
 use crate::parse;
-use crate::report::words;
 
 #[derive(clap::Args)]
 pub struct Args {

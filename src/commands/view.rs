@@ -25,13 +25,13 @@ pub fn main() -> anyhow::Result<ExitCode> {
     let Args { pair } = Args::parse();
     crate::os::limits::fit_to_limits()?;
     if !std::io::stdout().is_terminal() {
-        let findings = with_bar(|progress| pair.compare(progress))?;
+        let findings = with_bar(|progress| pair.findings(progress))?;
         report::print(&findings, Format::Text)?;
         return Ok(exit_status(findings.verdict, false));
     }
     let theme = Theme::from_environment();
     run(theme, |progress| {
-        Ok(App::new(pair.compare(progress)?, theme))
+        Ok(App::new(pair.align(progress)?, &pair.ignore, theme))
     })?;
     Ok(ExitCode::SUCCESS)
 }

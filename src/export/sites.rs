@@ -2,9 +2,9 @@
 
 use provscope_trace::calls::{Call, SiteId};
 
-use crate::align::Place;
-use crate::align::describe::base_name;
+use crate::findings::Place;
 use crate::parse::{Rank, Run};
+use provscope_trace::identity::base_name;
 
 /// A call site as formats with a file and a line want it.
 pub struct Site {

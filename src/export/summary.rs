@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use provscope_trace::calls::Function;
 
-use crate::report::words::number;
+use crate::findings::words::number;
 
 #[derive(Default)]
 pub struct Summary {

@@ -1,5 +1,127 @@
-//! The story of a comparison as plain data.
+//! The story of one or more runs as plain data, which every front end renders and none reworks.
+//!
+//! It holds no open run, so it can be stored and read back. Whatever differs from run to run is in
+//! a list that is indexed like [`Findings::runs`], and each run has its own number of ranks.
 
+mod gaps;
+mod origin;
+pub mod place;
 mod rank_set;
+mod ranks;
+pub mod words;
 
+use provscope_trace::stream::Ending;
+use serde::{Deserialize, Serialize};
+
+pub use gaps::{Count, Gap, GapKind, Noise, Reason};
+pub use origin::{Anchor, Cause, Event, Excerpt, Link, Origin, OriginGroup, Side, Stop};
+pub use place::Place;
 pub use rank_set::RankSet;
+pub use ranks::{FirstDivergence, RankFinding, RankSite, Role, Site, Spread};
+
+/// A map that keeps its keys in the order of insertion.
+pub type Groups<K, V> = indexmap::IndexMap<K, V, rustc_hash::FxBuildHasher>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Findings {
+    pub runs: Vec<RunSummary>,
+    pub compared: Compared,
+    pub verdict: Verdict,
+    /// The likeliest first.
+    pub origins: Vec<Origin>,
+    /// The origins as people read them, in the same order.
+    pub origin_groups: Vec<OriginGroup>,
+    /// Where the ranks of a run that ended badly were.
+    pub stops: Vec<Stop>,
+    /// By rank, up to the last that any run has.
+    pub ranks: Vec<RankFinding>,
+    /// Ranks with one verdict, first divergence and cause, so that any of them stands for all.
+    /// Those with an origin come first, and identical ones last.
+    pub classes: Vec<RankSet>,
+    /// Roughly in the order of the run, with polls last.
+    pub sites: Vec<Site>,
+    /// Each run's version of the functions whose control flow was edited.
+    pub changed: Vec<Vec<Place>>,
+    /// The patterns that the user asked to ignore, and those of them that matched nothing.
+    pub ignore: Vec<String>,
+    pub unused_patterns: Vec<String>,
+    pub noise: Vec<Noise>,
+    pub gaps: Vec<Gap>,
+    /// Sentences about the runs that are neither gaps nor noise.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunSummary {
+    /// A short name that no other of the runs has.
+    pub name: String,
+    pub path: String,
+    /// One for each rank of this run.
+    pub ranks: Vec<RankRecord>,
+}
+
+/// How much one rank of one run recorded. A count is `None` if those events were not compared.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RankRecord {
+    pub blocks: Option<u64>,
+    pub calls: Option<u64>,
+    pub ending: Ending,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Compared {
+    Blocks,
+    /// A run has no block traces, so only MPI calls are compared.
+    Calls,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// Nothing differs but what is ignored.
+    Identical,
+    /// The same control flow, but another order or content of messages.
+    MessagesDiffer,
+    /// No divergence was found, but part of a run is missing or damaged.
+    Incomplete,
+    Diverged,
+}
+
+impl Findings {
+    /// How many ranks have this verdict.
+    pub fn count(&self, verdict: Verdict) -> u64 {
+        let ranks = self.ranks.iter();
+        ranks.filter(|rank| rank.verdict == verdict).count() as u64
+    }
+
+    /// How much the user's patterns set aside.
+    pub fn ignored(&self) -> Count {
+        let ignored = || self.noise.iter().filter(|it| it.reason == Reason::Ignored);
+        Count {
+            divergences: ignored().map(|it| it.count.divergences).sum(),
+            messages: ignored().map(|it| it.count.messages).sum(),
+        }
+    }
+
+    /// Where each changed function is in the last run, whose source the user most likely has.
+    pub fn changed_places(&self) -> impl ExactSizeIterator<Item = &Place> {
+        (self.changed.iter()).map(|versions| &versions[versions.len() - 1])
+    }
+
+    /// The origin that lies on this rank, if there is one.
+    pub fn origin_on(&self, rank: u32) -> Option<&Origin> {
+        match self.ranks.get(rank as usize)?.role {
+            Role::Origin(index) => Some(&self.origins[index]),
+            Role::Follows(_) | Role::None => None,
+        }
+    }
+
+    /// Where a rank diverges, with its run cut into this many columns.
+    pub fn marks(&self, rank: u32, columns: u64) -> impl Iterator<Item = (&Site, u64)> {
+        let rank = &self.ranks[rank as usize];
+        rank.sites.iter().flat_map(move |own| {
+            (own.spread.marks()).map(move |at| (&self.sites[own.site], rank.column(at, columns)))
+        })
+    }
+}

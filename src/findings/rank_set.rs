@@ -3,31 +3,32 @@
 use std::fmt;
 use std::hash::Hash;
 
-use crate::align::Groups;
+use rangemap::RangeInclusiveSet;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct RankSet(Vec<(u32, u32)>);
+use super::Groups;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RankSet(RangeInclusiveSet<u32>);
 
 impl RankSet {
-    /// Each thing that is said of rising ranks, with the ranks that it is said of.
-    pub fn by_remark<T: Hash + Eq>(remarks: impl IntoIterator<Item = (u32, T)>) -> Groups<T, Self> {
-        let mut groups = Groups::<T, Self>::default();
-        for (rank, remark) in remarks {
-            groups.entry(remark).or_default().push(rank);
+    /// Groups ranks by a key, in the order in which the keys first come.
+    pub fn group<K: Hash + Eq>(ranks: impl IntoIterator<Item = (u32, K)>) -> Groups<K, Self> {
+        let mut groups = Groups::<K, Self>::default();
+        for (rank, key) in ranks {
+            groups.entry(key).or_default().insert(rank);
         }
         groups
     }
 
-    /// Adds a rank that is no lower than any so far.
-    pub fn push(&mut self, rank: u32) {
-        match self.0.last_mut() {
-            Some((_, last)) if rank <= *last + 1 => *last = rank,
-            _ => self.0.push((rank, rank)),
+    pub fn insert(&mut self, rank: u32) {
+        if !self.contains(rank) {
+            self.0.insert(rank..=rank);
         }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = u32> + '_ {
-        self.0.iter().flat_map(|&(first, last)| first..=last)
+        self.0.iter().cloned().flatten()
     }
 
     pub fn first(&self) -> Option<u32> {
@@ -35,8 +36,7 @@ impl RankSet {
     }
 
     pub fn len(&self) -> usize {
-        let lengths = self.0.iter().map(|(first, last)| last - first + 1);
-        lengths.sum::<u32>() as usize
+        self.0.iter().map(|range| range.clone().count()).sum()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -44,19 +44,16 @@ impl RankSet {
     }
 
     pub fn contains(&self, rank: u32) -> bool {
-        let after = self.0.partition_point(|(_, last)| *last < rank);
-        self.0.get(after).is_some_and(|(first, _)| *first <= rank)
+        self.0.contains(&rank)
     }
 
     /// The first few ranges, and how many ranks that leaves out.
     pub fn brief(&self) -> String {
         const RANGES: usize = 6;
-        match self.0.split_at_checked(RANGES) {
-            Some((shown, rest)) if !rest.is_empty() => {
-                let more = Self(rest.to_vec()).len();
-                format!("{} and {more} more", Self(shown.to_vec()))
-            }
-            _ => self.to_string(),
+        let shown = Self(self.0.iter().take(RANGES).cloned().collect());
+        match self.len() - shown.len() {
+            0 => shown.to_string(),
+            more => format!("{shown} and {more} more"),
         }
     }
 
@@ -69,20 +66,16 @@ impl RankSet {
 
 impl FromIterator<u32> for RankSet {
     fn from_iter<I: IntoIterator<Item = u32>>(ranks: I) -> Self {
-        let mut ranks: Vec<u32> = ranks.into_iter().collect();
-        ranks.sort_unstable();
-        let mut set = Self::default();
-        ranks.into_iter().for_each(|rank| set.push(rank));
-        set
+        Self(ranks.into_iter().map(|rank| rank..=rank).collect())
     }
 }
 
 /// `0-16,18-512`.
 impl fmt::Display for RankSet {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let ranges = self.0.iter().map(|(first, last)| match first == last {
-            true => first.to_string(),
-            false => format!("{first}-{last}"),
+        let ranges = self.0.iter().map(|range| match range.clone().into_inner() {
+            (first, last) if first == last => first.to_string(),
+            (first, last) => format!("{first}-{last}"),
         });
         f.pad(&ranges.collect::<Vec<_>>().join(","))
     }

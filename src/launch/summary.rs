@@ -30,7 +30,7 @@ pub fn of_replay(run: &Path) -> Vec<String> {
     let said = infos
         .iter()
         .flat_map(|info| std::iter::repeat(info.rank).zip(remarks(run, &symbols, info)));
-    let groups = RankSet::by_remark(said).into_iter();
+    let groups = RankSet::group(said).into_iter();
     lines.extend(groups.map(|(remark, ranks)| format!("{}: {remark}", ranks.named())));
     let size = infos.iter().map(|info| info.size).max().unwrap_or_default();
     let exact = infos.iter().filter(|info| info.replayed_exactly()).count();

@@ -3,9 +3,8 @@
 use std::io::{self, Write};
 
 use super::outline::{Outline, Part};
-use super::{excerpt, picture, words};
-use crate::align::origins::Link;
-use crate::align::{Alignment, Findings, Verdict};
+use super::picture;
+use crate::findings::{Excerpt, Findings, Link, Verdict};
 use crate::os::printable::printable;
 
 const STYLE: &str = include_str!("report.css");
@@ -29,7 +28,7 @@ pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> 
         outline.verdict
     )?;
     for part in outline.parts {
-        writeln!(out, "{}", set(findings, part))?;
+        writeln!(out, "{}", format(findings, part))?;
     }
     writeln!(out, "</body>\n</html>")
 }
@@ -43,7 +42,7 @@ fn each(tag: &str, texts: &[String]) -> String {
     texts.iter().map(element).collect()
 }
 
-fn set(findings: &Findings, part: Part) -> String {
+fn format(findings: &Findings, part: Part) -> String {
     match part {
         Part::Heading(heading) => each("h2", &[heading]),
         Part::Lines(lines) => each("p", &lines),
@@ -62,27 +61,29 @@ fn set(findings: &Findings, part: Part) -> String {
             let rows: String = rows.iter().enumerate().map(row).collect();
             format!("<table>{rows}</table>")
         }
-        Part::Source(link) => sources(&findings.alignment, link),
+        Part::Source(link) => sources(findings, link),
         Part::Picture => picture::figure(findings),
     }
 }
 
 /// Each run's own source, side by side.
-fn sources(alignment: &Alignment, link: &Link) -> String {
-    let names = words::run_names(alignment);
-    let line = |line: &excerpt::Line| {
-        let tag = if line.is_site { "mark" } else { "span" };
-        let (number, text) = (line.number, escape(&line.text));
-        format!("<{tag}><i>{number}</i>{text}</{tag}>")
-    };
-    let pane = |side: usize| {
-        let lines = excerpt::around(alignment, link, side, 4)?;
-        Some(format!(
+fn sources(findings: &Findings, link: &Link) -> String {
+    let pane = |excerpt: &Excerpt| {
+        let (run, place) = (&findings.runs[excerpt.run].name, &link.places[excerpt.run]);
+        let line = |(number, text): &(u32, String)| {
+            let tag = if place.line == Some(*number) {
+                "mark"
+            } else {
+                "span"
+            };
+            format!("<{tag}><i>{number}</i>{}</{tag}>", escape(text))
+        };
+        format!(
             "<figure><figcaption>{}</figcaption><pre>{}</pre></figure>",
-            escape(&format!("{}: {}", names[side], link.place[side])),
-            lines.iter().map(line).collect::<String>()
-        ))
+            escape(&format!("{run}: {place}")),
+            excerpt.lines.iter().map(line).collect::<String>()
+        )
     };
-    let panes: String = (0..2).filter_map(pane).collect();
+    let panes: String = link.excerpts.iter().map(pane).collect();
     format!("<div class=\"sources\">{panes}</div>")
 }

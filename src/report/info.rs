@@ -10,10 +10,9 @@ use provscope_trace::rank::End;
 use provscope_trace::stream::{Ending, Pieces};
 use rayon::prelude::*;
 
-use super::{text, words};
-use crate::align::Place;
-use crate::align::findings::notes;
-use crate::findings::RankSet;
+use super::text;
+use crate::explain::gaps;
+use crate::findings::{Place, RankSet, words};
 use crate::os::printable::printable;
 use crate::os::progress::{Cancelled, Progress};
 use crate::parse::{Rank, Run};
@@ -112,7 +111,8 @@ pub fn write(run: &Run, ranks: &[Summary], out: &mut dyn Write) -> io::Result<()
     text::table(&facts.collect::<Vec<_>>(), out)?;
     let ends = grouped(ranks, |rank| std::slice::from_ref(&rank.end));
     let lacks = grouped(ranks, |rank| &rank.lacks);
-    let notes = notes::of_run(run).map(|note| vec![note]).collect();
+    let notes = (run.notes.iter().cloned()).chain(gaps::of_run(run).map(|gap| gap.what));
+    let notes = notes.map(|note| vec![note]).collect();
     for (heading, rows) in [("Endings", ends), ("Not captured", lacks), ("Notes", notes)] {
         if !rows.is_empty() {
             writeln!(out, "\n{heading}")?;
@@ -176,5 +176,5 @@ fn grouped(ranks: &[Summary], said: fn(&Summary) -> &[String]) -> Vec<Vec<String
     let remarks = (0..).zip(ranks);
     let remarks = remarks.flat_map(|(number, rank)| std::iter::repeat(number).zip(said(rank)));
     let row = |(words, ranks): (&String, RankSet)| vec![ranks.named(), words.clone()];
-    RankSet::by_remark(remarks).into_iter().map(row).collect()
+    RankSet::group(remarks).into_iter().map(row).collect()
 }

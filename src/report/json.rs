@@ -3,15 +3,14 @@
 use std::io::Write;
 
 use anyhow::Result;
-use provscope_trace::position::{self, Level};
+use provscope_trace::merge::Kind;
 use provscope_trace::stream::Ending;
 use serde::Serialize;
 
-use super::words;
-use crate::align::describe::readable;
-use crate::align::findings::Ignored;
-use crate::align::origins::{Cause, Link, Origin, Stop};
-use crate::align::{Compared, Findings, Kind, Place, RankAlignment, Verdict};
+use crate::findings::place::readable;
+use crate::findings::{
+    Cause, Compared, Count, Findings, Link, Origin, Place, RankFinding, Stop, Verdict, words,
+};
 
 const SCHEMA: u32 = 1;
 
@@ -20,17 +19,17 @@ struct Report<'a> {
     schema: u32,
     verdict: Verdict,
     compared: Compared,
-    runs: [String; 2],
+    runs: Vec<&'a str>,
     origins: Vec<OriginEntry<'a>>,
     stopped: Vec<StopEntry<'a>>,
-    ignored: Ignored,
+    ignored: Count,
     changed: Vec<Where<'a>>,
-    damage: &'a [String],
-    notes: &'a [String],
+    damage: Vec<String>,
+    notes: Vec<String>,
     ranks: Vec<RankEntry<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Where<'a> {
     function: Option<String>,
     block: Option<&'a str>,
@@ -52,15 +51,15 @@ struct LinkEntry<'a> {
     rank: u32,
     #[serde(flatten)]
     place: Where<'a>,
-    iterations: Vec<u64>,
-    what: String,
+    iterations: &'a [u64],
+    what: &'a str,
 }
 
 #[derive(Serialize)]
 struct StopEntry<'a> {
     run: usize,
     ranks: String,
-    call: Option<&'static str>,
+    call: Option<&'a str>,
     #[serde(flatten)]
     place: Where<'a>,
     waits_for: String,
@@ -69,9 +68,9 @@ struct StopEntry<'a> {
 #[derive(Serialize)]
 struct RankEntry<'a> {
     rank: u32,
-    blocks: Option<[u64; 2]>,
-    calls: Option<[u64; 2]>,
-    complete: [bool; 2],
+    blocks: Option<Vec<u64>>,
+    calls: Option<Vec<u64>>,
+    complete: Vec<bool>,
     divergences: u64,
     differing_messages: u64,
     first: Option<First<'a>>,
@@ -83,7 +82,7 @@ struct First<'a> {
     kind: Kind,
     #[serde(flatten)]
     place: Where<'a>,
-    iterations: Vec<u64>,
+    iterations: &'a [u64],
 }
 
 #[derive(Serialize)]
@@ -95,21 +94,19 @@ struct SiteEntry<'a> {
 }
 
 pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> Result<()> {
-    let alignment = &findings.alignment;
-    let origin = |origin| origin_entry(findings, origin);
-    let rank = |(rank, aligned)| rank_entry(findings, rank, aligned);
+    let rank = |(rank, finding)| rank_entry(findings, rank, finding);
     let report = Report {
         schema: SCHEMA,
         verdict: findings.verdict,
-        compared: alignment.compared,
-        runs: (alignment.runs.each_ref()).map(|run| run.path.display().to_string()),
-        origins: findings.origins.iter().map(origin).collect(),
+        compared: findings.compared,
+        runs: findings.runs.iter().map(|run| run.path.as_str()).collect(),
+        origins: findings.origins.iter().map(origin_entry).collect(),
         stopped: findings.stops.iter().map(stop_entry).collect(),
-        ignored: findings.ignored,
+        ignored: findings.ignored(),
         changed: findings.changed.iter().map(|at| place(&at[0])).collect(),
-        damage: &findings.damage,
-        notes: &findings.notes,
-        ranks: (0..).zip(&alignment.ranks).map(rank).collect(),
+        damage: words::damage(findings),
+        notes: words::notes(findings),
+        ranks: (0..).zip(&findings.ranks).map(rank).collect(),
     };
     serde_json::to_writer_pretty(&mut *out, &report).map_err(std::io::Error::from)?;
     Ok(writeln!(out)?)
@@ -124,53 +121,50 @@ fn place(place: &Place) -> Where<'_> {
     }
 }
 
-fn iterations(levels: &[Level]) -> Vec<u64> {
-    position::iterations(levels).collect()
-}
-
-fn origin_entry<'a>(findings: &Findings, origin: &'a Origin) -> OriginEntry<'a> {
+fn origin_entry<'a>(origin: &'a Origin) -> OriginEntry<'a> {
     let link = |link: &'a Link| LinkEntry {
-        rank: link.rank,
-        place: place(link.shown_place()),
-        iterations: iterations(&link.position),
-        what: words::event(&findings.alignment, link),
+        rank: link.rank(),
+        place: place(link.place()),
+        iterations: &link.iterations,
+        what: &link.what,
     };
     OriginEntry {
         cause: origin.cause,
         at: link(&origin.at),
         chain: origin.chain.iter().map(link).collect(),
-        competing: origin.rivals.iter().map(link).collect(),
+        competing: origin.competing.iter().map(link).collect(),
     }
 }
 
 fn stop_entry(stop: &Stop) -> StopEntry<'_> {
-    static NOWHERE: std::sync::LazyLock<Place> = std::sync::LazyLock::new(Place::default);
+    let last_call = stop.last_call.as_ref();
     StopEntry {
-        run: stop.side,
+        run: stop.run,
         ranks: stop.ranks.to_string(),
-        call: (stop.last_call.as_ref()).map(|(function, _)| function.name()),
-        place: place(stop.last_call.as_ref().map_or(&NOWHERE, |(_, at)| at)),
+        call: last_call.map(|(function, _)| function.as_str()),
+        place: last_call.map(|(_, at)| place(at)).unwrap_or_default(),
         waits_for: stop.waits_for.to_string(),
     }
 }
 
-fn rank_entry<'a>(findings: &'a Findings, rank: u32, aligned: &'a RankAlignment) -> RankEntry<'a> {
-    let sites = aligned.sites.iter().map(|site| SiteEntry {
-        kind: site.kind,
-        place: place(&site.place[0]),
-        count: site.count,
+fn rank_entry<'a>(findings: &'a Findings, rank: u32, finding: &'a RankFinding) -> RankEntry<'a> {
+    let records = || (findings.runs.iter()).filter_map(|run| run.ranks.get(rank as usize));
+    let sites = finding.sites.iter().map(|own| SiteEntry {
+        kind: findings.sites[own.site].kind,
+        place: place(&findings.sites[own.site].places[0]),
+        count: own.count,
     });
     RankEntry {
         rank,
-        blocks: aligned.blocks,
-        calls: aligned.calls,
-        complete: (aligned.endings.each_ref()).map(|ending| *ending == Ending::Closed),
-        divergences: aligned.divergences,
-        differing_messages: aligned.messages.count,
-        first: findings.first(rank).map(|site| First {
-            kind: site.kind,
-            place: place(&site.place[0]),
-            iterations: iterations(&site.first.position),
+        blocks: records().map(|record| record.blocks).collect(),
+        calls: records().map(|record| record.calls).collect(),
+        complete: records().map(|it| it.ending == Ending::Closed).collect(),
+        divergences: finding.count.divergences,
+        differing_messages: finding.count.messages,
+        first: finding.first.as_ref().map(|first| First {
+            kind: findings.sites[first.site].kind,
+            place: place(&findings.sites[first.site].places[0]),
+            iterations: &first.iterations,
         }),
         sites: sites.collect(),
     }

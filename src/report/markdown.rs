@@ -2,9 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::excerpt;
-use super::outline::{Outline, Part};
-use crate::align::Findings;
+use super::outline::{Outline, Part, plain_source};
+use crate::findings::Findings;
 use crate::os::printable::printable;
 
 pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> {
@@ -12,7 +11,7 @@ pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> 
     writeln!(out, "# {}\n", escape(&outline.title))?;
     writeln!(out, "**Verdict: {}**", outline.verdict)?;
     for part in outline.parts {
-        let lines = set(findings, part);
+        let lines = format(part);
         if !lines.is_empty() {
             writeln!(out, "\n{}", lines.join("\n"))?;
         }
@@ -20,7 +19,7 @@ pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> 
     Ok(())
 }
 
-fn set(findings: &Findings, part: Part) -> Vec<String> {
+fn format(part: Part) -> Vec<String> {
     match part {
         Part::Heading(heading) => vec![format!("## {}", escape(&heading))],
         Part::Lines(lines) => {
@@ -41,7 +40,7 @@ fn set(findings: &Findings, part: Part) -> Vec<String> {
             lines
         }
         Part::Source(link) => {
-            let lines = excerpt::plain(&findings.alignment, link, 3);
+            let lines = plain_source(link, 3);
             if lines.is_empty() {
                 return lines;
             }
@@ -58,7 +57,7 @@ fn set(findings: &Findings, part: Part) -> Vec<String> {
     }
 }
 
-/// Takes the meaning from whatever could begin markup, a link, a mention or a formula.
+/// Escapes whatever could begin markup, a link, a mention or a formula.
 fn escape(text: &str) -> String {
     let text = printable(text);
     let indent = text.len() - text.trim_start().len();

@@ -1,6 +1,5 @@
 //! Reports of [`Findings`].
 
-mod excerpt;
 mod html;
 pub mod info;
 mod json;
@@ -8,14 +7,13 @@ mod markdown;
 mod outline;
 mod picture;
 mod text;
-pub mod words;
 
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
 
-use crate::align::Findings;
+use crate::findings::Findings;
 use crate::os::output::{to_stdout, write_whole};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -39,7 +37,7 @@ impl Format {
     }
 }
 
-fn write(findings: &Findings, format: Format, out: &mut dyn Write) -> Result<()> {
+pub fn write(findings: &Findings, format: Format, out: &mut dyn Write) -> Result<()> {
     match format {
         Format::Text => Ok(text::write(findings, out)?),
         Format::Json => json::write(findings, out),

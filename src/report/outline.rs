@@ -1,14 +1,9 @@
-//! What a report for people says, in order. Text, Markdown and HTML only set it.
+//! What a report for people says, in order. Text, Markdown and HTML only format it.
 
-use super::words;
-use crate::align::findings::Ignored;
-use crate::align::origins::{Link, Origin};
-use crate::align::{Findings, Groups, Verdict, describe};
-use crate::findings::RankSet;
+use crate::findings::{Findings, Link, Origin, OriginGroup, Reason, Verdict, words};
 
 /// Longer lists are cut, and say so. The JSON report has everything.
 const ROWS: usize = 30;
-const ORIGINS_IN_FULL: usize = 3;
 
 pub(super) enum Part<'a> {
     Heading(String),
@@ -31,62 +26,61 @@ pub(super) struct Outline<'a> {
 
 impl<'a> Outline<'a> {
     pub fn of(findings: &'a Findings) -> Self {
-        let [first, second] = words::run_names(&findings.alignment);
+        let names = Vec::from_iter(findings.runs.iter().map(|run| run.name.as_str()));
         let mut outline = Self {
-            title: format!("{first} against {second}"),
+            title: names.join(" against "),
             verdict: words::verdict(findings),
             parts: Vec::new(),
         };
         outline.origins(findings);
         outline.stops(findings);
-        outline.list("Missing or damaged", findings.damage.iter().cloned());
+        outline.list("Missing or damaged", words::damage(findings).into_iter());
         outline.ranks(findings);
         outline.sites(findings);
-        let changed = findings.changed.iter().map(|at| words::place(&at[1]));
+        let changed = findings.changed_places().map(words::place);
         outline.list("Changed functions, compared by their calls alone", changed);
-        outline.list("Ignored", ignored(findings).into_iter());
-        outline.list("Notes", findings.notes.iter().cloned());
+        outline.list("Ignored", words::ignored(findings).into_iter());
+        outline.list("Notes", words::notes(findings).into_iter());
         outline
     }
 
     fn origins(&mut self, findings: &'a Findings) {
-        let groups = alike(&findings.origins);
-        let (in_full, rest) = groups.split_at(groups.len().min(ORIGINS_IN_FULL));
-        for (index, (origin, ranks)) in in_full.iter().enumerate() {
-            let lead = if index == 0 { "Likely" } else { "Another" };
-            self.origin(findings, lead, origin, ranks);
+        let groups = &findings.origin_groups;
+        let (in_full, rest) = groups.split_at(groups.len().min(OriginGroup::IN_FULL));
+        for (index, group) in in_full.iter().enumerate() {
+            self.origin(
+                findings,
+                if index == 0 { "Likely" } else { "Another" },
+                group,
+            );
         }
-        let rows = rest.iter().map(|(origin, ranks)| {
-            let (at, cause) = (&origin.at, words::cause(origin.cause).to_owned());
-            let what = words::event(&findings.alignment, at);
-            vec![ranks.brief(), words::place(at.shown_place()), cause, what]
+        let rows = rest.iter().map(|group| {
+            let Origin { at, cause, .. } = &findings.origins[group.origin];
+            let cause = words::cause(*cause).to_owned();
+            vec![
+                group.ranks.brief(),
+                words::place(at.place()),
+                cause,
+                at.what.clone(),
+            ]
         });
         self.table("More origins", &["Ranks", "Site", "Cause", "What"], rows);
     }
 
-    fn origin(&mut self, findings: &Findings, lead: &str, origin: &'a Origin, ranks: &RankSet) {
-        let alignment = &findings.alignment;
-        let [location, what] = words::origin(alignment, origin);
-        let mut lines = vec![format!("{}: {what}", words::cause(origin.cause))];
-        if let Some((_, links)) = origin.at.position.split_last() {
-            lines.push(format!("in {}", describe::chain(&alignment.program, links)));
-        }
-        let rival = |link| {
-            format!(
-                "{}: {}",
-                words::event(alignment, link),
-                words::location(link)
-            )
-        };
-        lines.extend(origin.rivals.iter().map(rival));
-        if ranks.len() > 1 {
-            lines.push(format!("The same happens on {}.", ranks.named()));
-        }
-        lines.push(words::advice(origin).to_owned());
-        if let Some(earlier) = origin.after.map(|at| &findings.origins[at]) {
-            let (cause, place) = (words::cause(earlier.cause), words::location(&earlier.at));
-            lines.push(format!("Earlier difference ({cause}): {place}"));
-        }
+    fn origin(&mut self, findings: &'a Findings, lead: &str, group: &OriginGroup) {
+        let origin = &findings.origins[group.origin];
+        let location = words::location(&origin.at);
+        let mut lines = vec![format!(
+            "{}: {}",
+            words::cause(origin.cause),
+            origin.at.what
+        )];
+        lines.extend(group.context.iter().map(|context| format!("in {context}")));
+        let send = |link: &Link| format!("{}: {}", link.what, words::location(link));
+        lines.extend(origin.competing.iter().map(send));
+        lines.extend(words::alike(group));
+        lines.push(group.advice.clone());
+        lines.extend(words::earlier(findings, group));
         self.parts.extend([
             Part::Heading(format!("{lead} origin: {location}")),
             Part::Lines(lines),
@@ -95,24 +89,21 @@ impl<'a> Outline<'a> {
         let Some(symptom) = origin.chain.last() else {
             return;
         };
-        let step = |link| [words::location(link), words::event(alignment, link)];
-        let mut steps: Vec<_> = origin.chain.iter().map(step).collect();
-        if origin.skipped > 0 {
-            let gap = words::counted(origin.skipped as u64, "more step");
-            steps.insert(steps.len() / 2, ["...".to_owned(), gap]);
-        }
+        let steps = origin.steps().map(|step| match step {
+            Some(link) => [words::location(link), link.what.clone()],
+            None => ["...".into(), words::skipped(origin)],
+        });
         self.parts.extend([
             Part::Lines(vec![format!("It reaches {}:", origin.reaches.named())]),
-            Part::Steps(steps),
+            Part::Steps(steps.collect()),
             Part::Source(symptom),
         ]);
     }
 
     fn stops(&mut self, findings: &Findings) {
-        let names = words::run_names(&findings.alignment);
         let rows = (findings.stops.iter()).map(|stop| {
             vec![
-                names[stop.side].clone(),
+                findings.runs[stop.run].name.clone(),
                 stop.ranks.brief(),
                 words::stop(stop),
             ]
@@ -125,11 +116,12 @@ impl<'a> Outline<'a> {
             return;
         }
         let rows = findings.classes.iter().map(|class| {
+            let example = class.first().unwrap_or(0);
             vec![
-                class.ranks.brief(),
-                words::number(class.ranks.len() as u64),
-                words::first_divergence(findings, class.example),
-                words::role(findings, class.example),
+                class.brief(),
+                words::number(class.len() as u64),
+                words::first_divergence(findings, example),
+                words::role(findings, example),
             ]
         });
         self.table(
@@ -144,9 +136,13 @@ impl<'a> Outline<'a> {
 
     fn sites(&mut self, findings: &Findings) {
         let rows = findings.sites.iter().map(|site| {
-            let mark = if site.ignored { " (ignored)" } else { "" };
+            let mark = if site.noise == Some(Reason::Ignored) {
+                " (ignored)"
+            } else {
+                ""
+            };
             vec![
-                words::place(&site.place[0]),
+                words::place(&site.places[0]),
                 format!("{}{mark}", words::kind(site.kind)),
                 words::number(site.count),
                 site.ranks.brief(),
@@ -182,24 +178,17 @@ impl<'a> Outline<'a> {
     }
 }
 
-/// The first origin of each site and cause, with all the ranks that have one there.
-fn alike(origins: &[Origin]) -> Vec<(&Origin, RankSet)> {
-    let mut groups = Groups::default();
-    for origin in origins {
-        let group = groups.entry((origin.cause, &origin.at.place));
-        group.or_insert((origin, Vec::new())).1.push(origin.at.rank);
-    }
-    let group = |(origin, ranks): (_, Vec<u32>)| (origin, ranks.into_iter().collect());
-    groups.into_values().map(group).collect()
-}
-
-fn ignored(findings: &Findings) -> Option<String> {
-    (findings.ignored != Ignored::default()).then(|| {
-        format!(
-            "{} and {} at {}",
-            words::counted(findings.ignored.divergences, "divergence"),
-            words::counted(findings.ignored.messages, "differing message"),
-            findings.ignore.join(", ")
-        )
-    })
+/// A link's line and `context` lines to either side as plain text, from its own run if possible.
+pub(super) fn plain_source(link: &Link, context: u32) -> Vec<String> {
+    let excerpts = link.excerpts.iter();
+    let Some(excerpt) = excerpts.min_by_key(|it| it.run != link.anchor.side.run) else {
+        return Vec::new();
+    };
+    let site = link.places[excerpt.run].line.unwrap_or(0);
+    let near = (excerpt.lines.iter()).filter(|(number, _)| number.abs_diff(site) <= context);
+    let line = |(number, text): &(u32, String)| {
+        let mark = if *number == site { '>' } else { ' ' };
+        format!("{mark}{number:>5} | {text}")
+    };
+    near.map(line).collect()
 }

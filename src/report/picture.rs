@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::words;
-use crate::align::{Findings, Kind, Place};
-use crate::findings::RankSet;
+use crate::findings::{Findings, RankSet, words};
 
 /// With more ranks, neighbours share a row.
 const MAX_ROWS: usize = 64;
@@ -15,19 +13,10 @@ const LABEL_WIDTH: u64 = 90;
 const MAX_ROW_HEIGHT: usize = 20;
 const MAX_HEIGHT: usize = 384;
 
-/// Later ones are drawn over earlier ones.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Mark {
-    Noise,
-    Divergence,
-}
-
 pub(super) fn figure(findings: &Findings) -> String {
     let ranks: Vec<u32> = (0..findings.ranks.len() as u32).collect();
     let rows: Vec<_> = ranks.chunks(ranks.len().div_ceil(MAX_ROWS)).collect();
     let height = (MAX_HEIGHT / rows.len()).min(MAX_ROW_HEIGHT);
-    let ignored = findings.sites.iter().filter(|site| site.ignored);
-    let ignored: BTreeSet<_> = ignored.map(|site| &site.place).collect();
     let mut drawing = String::new();
     for (index, ranks) in rows.iter().enumerate() {
         let top = index * height;
@@ -37,8 +26,12 @@ pub(super) fn figure(findings: &Findings) -> String {
             format!("<rect class=\"{class}\" x=\"{x}\" y=\"{top}\" {size}/>")
         };
         drawing += &cell("run", 0, COLUMNS);
-        for (mark, column) in marks(findings, ranks, &ignored) {
-            let class = if mark == Mark::Noise { "noise" } else { "part" };
+        let marks = ranks.iter().flat_map(|rank| findings.marks(*rank, COLUMNS));
+        // Noise sorts first, so that divergences are drawn over it.
+        for (counts, column) in
+            BTreeSet::from_iter(marks.map(|(site, at)| (site.noise.is_none(), at)))
+        {
+            let class = if counts { "part" } else { "noise" };
             drawing += &cell(class, column, 1);
         }
         if index % rows.len().div_ceil(MAX_LABELS) == 0 {
@@ -56,25 +49,4 @@ pub(super) fn figure(findings: &Findings) -> String {
         rows.len() * height,
         words::counted(ranks.len() as u64, "rank")
     )
-}
-
-fn marks(
-    findings: &Findings,
-    ranks: &[u32],
-    ignored: &BTreeSet<&[Place; 2]>,
-) -> BTreeSet<(Mark, u64)> {
-    let mut marks = BTreeSet::new();
-    for &rank in ranks {
-        let aligned = &findings.alignment.ranks[rank as usize];
-        let per_column = aligned.length().max(1) as f64 / COLUMNS as f64;
-        let column = |at: u64| ((at as f64 / per_column) as u64).min(COLUMNS - 1);
-        for site in &aligned.sites {
-            let mark = match site.kind == Kind::Poll || ignored.contains(&site.place) {
-                true => Mark::Noise,
-                false => Mark::Divergence,
-            };
-            marks.extend(site.spread.marks().map(|at| (mark, column(at))));
-        }
-    }
-    marks
 }

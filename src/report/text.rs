@@ -4,9 +4,8 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::excerpt;
-use super::outline::{Outline, Part};
-use crate::align::Findings;
+use super::outline::{Outline, Part, plain_source};
+use crate::findings::Findings;
 use crate::os::printable::printable;
 
 pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> {
@@ -25,7 +24,7 @@ pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> 
                 (rows[0].iter_mut()).for_each(|name| name.make_ascii_uppercase());
                 table(&rows, out)?;
             }
-            Part::Source(link) => indented(&excerpt::plain(&findings.alignment, link, 1), out)?,
+            Part::Source(link) => indented(&plain_source(link, 1), out)?,
             Part::Picture => {}
         }
     }

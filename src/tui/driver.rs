@@ -19,8 +19,8 @@ use crate::os::progress::{Cancelled, Progress};
 
 /// Work that reports its progress shows it after this long.
 const FIRST_REPORT: Duration = Duration::from_millis(10);
-/// Any work does after this long, and only then is Esc taken to be meant for it.
-const PATIENCE: Duration = Duration::from_millis(150);
+/// After this long any work shows its progress, and Esc cancels it.
+const LONG_WORK: Duration = Duration::from_millis(150);
 const REFRESH: Duration = Duration::from_millis(50);
 /// How often an idle viewer looks for a signal to stop.
 const IDLE: Duration = Duration::from_millis(200);
@@ -54,7 +54,7 @@ impl Driver {
             let area = self.terminal.area()?;
             let (effect, screen) = self.off_thread(|progress| {
                 let effect = event.and_then(|event| app.handle(&event, progress));
-                (effect, app.draw(area))
+                (effect, view::draw(&mut app, area))
             })?;
             self.screen = screen;
             self.terminal.show(&self.screen)?;
@@ -74,7 +74,7 @@ impl Driver {
         }
     }
 
-    /// Waits for one only if the screen has nothing more to fill in.
+    /// Waits for an event only if the screen is complete.
     fn next_event(&mut self, is_settled: bool) -> Result<Option<Event>> {
         if let Some(event) = self.waiting.pop_front() {
             return Ok(Some(event));
@@ -100,7 +100,7 @@ impl Driver {
             });
             let (started, mut wait) = (Instant::now(), FIRST_REPORT);
             while finished.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
-                self.attend(progress, started.elapsed() > PATIENCE)
+                self.show_progress(progress, started.elapsed() > LONG_WORK)
                     .inspect_err(|_| progress.cancel())?;
                 wait = REFRESH;
             }
@@ -108,7 +108,7 @@ impl Driver {
         })
     }
 
-    fn attend(&mut self, progress: &Progress, is_late: bool) -> Result<()> {
+    fn show_progress(&mut self, progress: &Progress, is_late: bool) -> Result<()> {
         if !is_late && progress.stage().is_empty() {
             return Ok(());
         }

@@ -1,17 +1,19 @@
 //! The viewer.
 //!
-//! [`App`] takes events and draws screens, and knows no terminal; `driver` and `terminal` connect
-//! it to one. `app` holds the state and what each key does, `view` draws it, and `outline` and
-//! `ledger` turn a rank's events and MPI calls into rows.
+//! [`App`] holds the state and takes events, and [`draw`] makes a screen of it. Neither knows a
+//! terminal: `driver` and `terminal` connect them to one. `rows` turns the findings into rows, and
+//! `outline` and `call_list` do that for a rank's events and MPI calls.
 
 mod app;
-mod cause;
+mod call_list;
+mod display;
 mod driver;
+mod frame;
 pub mod keys;
-mod ledger;
 mod outline;
 mod paint;
 mod rank;
+mod rows;
 mod source;
 mod terminal;
 mod theme;
@@ -20,3 +22,4 @@ mod view;
 pub use app::{App, Effect};
 pub use driver::run;
 pub use theme::Theme;
+pub use view::draw;

@@ -1,16 +1,16 @@
-//! The rank that is open: its outline and its ledger, and how a cursor passes between the two.
+//! The rank that is open: its outline and its call list, and how a cursor passes between the two.
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use provscope_trace::position::LevelKind;
 
+use super::call_list::CallList;
 use super::keys::Direction;
-use super::ledger::Ledger;
 use super::outline::{Landmarks, Outline, Shape};
-use crate::align::findings::{Site, ignore};
-use crate::align::origins::Anchor;
-use crate::align::{Alignment, Findings, Navigator, Place, Presence, SiteTally, Step, Target};
+use crate::align::{Alignment, Presence};
+use crate::findings::{Anchor, Event, Findings, Place, Reason};
+use crate::navigate::{Navigator, Step, Target};
 use crate::os::progress::Progress;
 use crate::parse::Rank;
 
@@ -20,15 +20,15 @@ pub struct OpenRank {
     /// `None` unless blocks were compared.
     pub outline: Option<Outline>,
     /// `None` unless both runs have a call log.
-    pub ledger: Option<Ledger>,
+    pub call_list: Option<CallList>,
     /// The names of each run's counters.
     pub counters: [Vec<String>; 2],
-    /// The ledger's cursor when it last agreed with the outline's.
+    /// The call list's cursor when it last agreed with the outline's.
     agreed: Option<u64>,
 }
 
 /// Where both cursors are.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Cursors {
     event: Option<Target>,
     slot: u64,
@@ -37,8 +37,12 @@ pub struct Cursors {
 
 impl OpenRank {
     /// Opens it at its first event.
-    pub fn new(findings: &Findings, number: u32, progress: &Progress) -> Result<Self> {
-        let alignment = &findings.alignment;
+    pub fn new(
+        alignment: &Arc<Alignment>,
+        findings: &Findings,
+        number: u32,
+        progress: &Progress,
+    ) -> Result<Self> {
         let aligned = &alignment.ranks[number as usize];
         let differing = aligned.messages.differing.clone();
         let open = |side: usize| match aligned.blocks {
@@ -51,9 +55,12 @@ impl OpenRank {
         }
         let mut outline = None;
         if let Some(mut navigator) = Navigator::of_opened(alignment, number, &opened) {
-            let ignored = (aligned.sites.iter()).filter(|site| is_ignored(findings, &site.place));
+            let sites = (aligned.sites.iter()).zip(&findings.ranks[number as usize].sites);
+            let ignored =
+                sites.filter(|(_, own)| findings.sites[own.site].noise == Some(Reason::Ignored));
+            let ignored = Vec::from_iter(ignored.map(|(tally, _)| tally));
             let landmarks = Landmarks {
-                significant: navigator.significant(&Vec::from_iter(ignored), progress)?,
+                significant: navigator.significant(&ignored, progress)?,
                 differing: differing.clone(),
             };
             let start = navigator.seek(&Target::default());
@@ -65,7 +72,7 @@ impl OpenRank {
             number,
             alignment: alignment.clone(),
             outline,
-            ledger: logs.map(|logs| Ledger::new(logs.into(), &aligned.pairing, differing)),
+            call_list: logs.map(|logs| CallList::new(logs.into(), &aligned.pairing, differing)),
             counters: [first.info, second.info].map(|it| it.map_or(Vec::new(), |it| it.counters)),
             agreed: Some(0),
         })
@@ -74,7 +81,10 @@ impl OpenRank {
     pub fn cursors(&self) -> Cursors {
         Cursors {
             event: (self.outline.as_ref()).map(|outline| Target::at(outline.here().position())),
-            slot: self.ledger.as_ref().map_or(0, |ledger| ledger.cursor),
+            slot: self
+                .call_list
+                .as_ref()
+                .map_or(0, |call_list| call_list.cursor),
             agreed: self.agreed,
         }
     }
@@ -84,70 +94,62 @@ impl OpenRank {
             let step = outline.navigator().seek(event);
             outline.jump(step);
         }
-        if let Some(ledger) = &mut self.ledger {
-            ledger.cursor = cursors.slot;
+        if let Some(call_list) = &mut self.call_list {
+            call_list.cursor = cursors.slot;
         }
         self.agreed = cursors.agreed;
     }
 
-    pub fn go_to(&mut self, anchor: Anchor) {
-        let aligned = &self.alignment.ranks[self.number as usize];
-        let call = match (anchor, &mut self.outline) {
-            (Anchor::Call { side, index }, _) => Some((side, index)),
-            (Anchor::Divergence(ordinal), Some(outline)) => {
-                let step = outline.navigator().divergence(ordinal);
-                return step.into_iter().for_each(|step| self.jump(step));
-            }
-            (Anchor::End { side }, Some(outline)) => {
-                let step = outline.navigator().last(side);
-                return step.into_iter().for_each(|step| self.jump(step));
-            }
-            (Anchor::Divergence(ordinal), None) => {
-                let site = (aligned.sites.iter()).find(|site| site.first.ordinal == ordinal);
-                if let Some((site, ledger)) = site.zip(self.ledger.as_mut()) {
-                    ledger.go_near(site.first.calls);
-                }
-                None
-            }
-            (Anchor::End { side }, None) => {
-                (aligned.calls).map(|calls| (side, calls[side].saturating_sub(1)))
+    pub fn go_to(&mut self, Anchor { side, event }: Anchor) {
+        if let (Event::Divergence(_) | Event::End, Some(outline)) = (event, &mut self.outline) {
+            let step = outline.navigator().event(side.run, event);
+            return step.into_iter().for_each(|step| self.jump(step));
+        }
+        let Some(list) = &mut self.call_list else {
+            return;
+        };
+        let call = match event {
+            Event::Call(index) => index,
+            Event::End => list.log(side.run).len().saturating_sub(1),
+            Event::Divergence(ordinal) => {
+                let sites = self.alignment.ranks[self.number as usize].sites.iter();
+                let sites = sites.filter(|site| site.first.ordinal == ordinal);
+                return sites.for_each(|site| list.go_near(site.first.calls));
             }
         };
-        if let Some(((side, index), ledger)) = call.zip(self.ledger.as_mut()) {
-            ledger.cursor = ledger.slot_of(side, index).unwrap_or(ledger.cursor);
-            self.agreed = None;
-        }
+        list.cursor = list.slot_of(side.run, call).unwrap_or(list.cursor);
+        self.agreed = None;
     }
 
     pub fn jump(&mut self, step: Step) {
         if let Some(outline) = &mut self.outline {
             outline.jump(step);
         }
-        self.agreed = self.ledger.as_ref().map(|ledger| ledger.cursor);
+        self.agreed = self.call_list.as_ref().map(|call_list| call_list.cursor);
     }
 
     /// Brings the cursor that is about to be shown to the one that moved last.
     pub fn reconcile(&mut self, for_outline: bool) {
-        let (Some(outline), Some(ledger)) = (&mut self.outline, &mut self.ledger) else {
+        let (Some(outline), Some(call_list)) = (&mut self.outline, &mut self.call_list) else {
             return;
         };
-        match (self.agreed == Some(ledger.cursor), for_outline) {
+        match (self.agreed == Some(call_list.cursor), for_outline) {
             (true, true) | (false, false) => return,
             (true, false) => {
                 // On a call that one run makes alone, the other run's next call may come earlier.
                 let calls = outline.here().calls;
                 let only = (0..2).find(|side| outline.here().presence == Presence::Only(*side));
-                ledger.go_near(calls);
-                let own = only.and_then(|side| ledger.slot_of(side, calls[side]));
-                ledger.cursor = own.unwrap_or(ledger.cursor);
+                call_list.go_near(calls);
+                let own = only.and_then(|side| call_list.slot_of(side, calls[side]));
+                call_list.cursor = own.unwrap_or(call_list.cursor);
             }
             (false, true) => {
-                let call = leading(ledger.calls_at(ledger.cursor));
+                let call = leading(call_list.calls_at(call_list.cursor));
                 let step = call.and_then(|(side, index)| outline.navigator().call(side, index));
                 step.into_iter().for_each(|step| outline.jump(step));
             }
         }
-        self.agreed = Some(ledger.cursor);
+        self.agreed = Some(call_list.cursor);
     }
 
     pub fn blocks(&mut self) -> Result<&mut Outline> {
@@ -184,12 +186,12 @@ impl OpenRank {
 
     /// Where each run made its call. A run that has none gets the other's place.
     pub fn places_of(&mut self, calls: [Option<u64>; 2]) -> Option<[Place; 2]> {
-        let ledger = self.ledger.as_mut()?;
+        let call_list = self.call_list.as_mut()?;
         let [first, second] = [0, 1].map(|side| {
-            let call = ledger.call(side, calls[side]?).ok()?;
+            let call = call_list.call(side, calls[side]?).ok()?;
             Some(Place::of_call(
                 &self.alignment.runs[side],
-                ledger.log(side),
+                call_list.log(side),
                 &call,
             ))
         });
@@ -201,19 +203,4 @@ impl OpenRank {
 /// The first run that has a call, and its index there.
 pub fn leading(calls: [Option<u64>; 2]) -> Option<(usize, u64)> {
     (0..2).find_map(|side| Some((side, calls[side]?)))
-}
-
-/// The rank on which to show a site: the `current` one if it diverges there.
-pub fn example_of(site: &Site, current: u32) -> u32 {
-    let first = site.ranks.first().filter(|_| !site.ranks.contains(current));
-    first.unwrap_or(current)
-}
-
-pub fn is_tally_of(site: &Site, tally: &SiteTally) -> bool {
-    tally.kind == site.kind && tally.place == site.place
-}
-
-pub fn is_ignored(findings: &Findings, places: &[Place; 2]) -> bool {
-    let names = |pattern: &String| places.iter().any(|place| ignore::names(pattern, place));
-    findings.ignore.iter().any(names)
 }

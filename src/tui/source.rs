@@ -8,7 +8,7 @@ use synoptic::{Highlighter, TokOpt};
 
 use super::paint::Text;
 use super::theme;
-use crate::align::Place;
+use crate::findings::Place;
 use crate::os::printable::printable;
 use crate::parse::Run;
 
@@ -25,7 +25,7 @@ const FORTRAN_KEYWORDS: &str = "allocate|call|case|character|contains|cycle|do|e
     enddo|endif|exit|function|if|implicit|integer|logical|module|print|program|real|return|select|\
     stop|subroutine|then|type|use|while|write";
 
-/// The crate's own rules for C take a hundred patterns a line, and it has none for Fortran.
+/// The highlighter's own rules for C try a hundred patterns on each line, and it has no Fortran.
 static C: LazyLock<Highlighter> = LazyLock::new(|| {
     let mut rules = Highlighter::new(TAB_WIDTH);
     rules.bounded("comment", r"/\*", r"\*/", false);

@@ -6,7 +6,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::style::{Color, Modifier, Style};
 
-use crate::align::Verdict;
+use crate::findings::Verdict;
 
 pub const PLAIN: Style = Style::new();
 pub const STRONG: Style = Style::new().add_modifier(Modifier::BOLD);
@@ -17,14 +17,15 @@ pub const CURRENT_TAB: Style = STRONG.fg(Color::Blue).add_modifier(Modifier::REV
 pub const SAME: Style = Style::new().fg(Color::Green);
 pub const DIFFERS: Style = Style::new().fg(Color::Yellow);
 pub const DIVERGES: Style = STRONG.fg(Color::Red);
-/// What only the first run did, and only the second.
+/// The letter and the colour of each run.
+pub const LETTERS: [&str; 2] = ["A", "B"];
 pub const SIDES: [Style; 2] = [
     Style::new().fg(Color::Cyan),
     Style::new().fg(Color::Magenta),
 ];
 
 const SELECTED: Color = Color::Indexed(238);
-/// The selection of the pane that does not have the keys.
+/// The selection of the pane that does not have the focus.
 const MARKED: Color = Color::Indexed(235);
 
 pub fn selection(focused: bool) -> Style {

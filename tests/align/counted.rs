@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use provscope::align::{Alignment, Kind, Navigator, Sought, Target};
+use provscope::align::{Alignment, Kind, Target};
+use provscope::navigate::{Navigator, Query};
 use provscope::os::progress::Progress;
 use provscope_trace::map::{Callee, Exit, Function, Module};
 use provscope_trace::merge::Merge;
@@ -82,7 +83,7 @@ fn a_loop_of_a_trillion_iterations_diverges_in_its_last() {
     let step = navigator.seek(&target);
     assert_eq!(step.blocks, [2 * 1_234_567_890 - 1; 2]);
 
-    let header = Sought {
+    let header = Query {
         blocks: Watch::new(&alignment.program, [parted_at[1].node]),
         calls: Vec::new(),
     };
@@ -110,7 +111,7 @@ fn an_iteration_may_be_long_or_deep() {
             navigator.cover(&mut coverage, Instant::now());
         }
         assert_eq!(coverage.nodes.map(|nodes| nodes.len()), [5; 2]);
-        let nothing = Sought {
+        let nothing = Query {
             blocks: Watch::new(&alignment.program, Vec::<Node>::new()),
             calls: Vec::new(),
         };

@@ -1,6 +1,7 @@
 //! Runs far deeper than a thread's stack: nothing may recurse on the trace.
 
-use provscope::align::{Kind, Navigator};
+use provscope::align::Kind;
+use provscope::navigate::Navigator;
 use provscope_trace::map::{Exit, Module};
 use provscope_trace::stream::Ending;
 use provscope_trace::token;

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use fastrand::Rng;
-use provscope::align::{Alignment, Navigator, Presence, Sought, Step, Target};
+use provscope::align::{Alignment, Presence, Target};
+use provscope::navigate::{Navigator, Query, Step};
 use provscope::os::progress::Progress;
 use provscope_trace::calls::Function;
 use provscope_trace::map::{Callee, Exit};
@@ -120,7 +121,7 @@ impl<'a> Check<'a> {
 
     fn searches(&mut self, index: usize, position: &[Level], rng: &mut Rng) {
         let node = self.events[rng.usize(..self.events.len())].last.node;
-        let sought = Sought {
+        let sought = Query {
             blocks: Watch::new(&self.alignment.program, [node]),
             calls: Vec::from_iter(rng.bool().then_some(Function::Barrier)),
         };

@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use fastrand::Rng;
-use provscope::align::{Alignment, Groups, Kind, Navigator, SiteTally, Spread};
+use provscope::align::{Alignment, Kind, SiteTally};
+use provscope::findings::{Groups, Spread};
+use provscope::navigate::Navigator;
 use provscope::os::progress::Progress;
 use provscope_trace::follow::Follower;
 use provscope_trace::merge::{Divergence, Merge};

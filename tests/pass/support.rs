@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use provscope::align::{Alignment, Kind, Navigator, Place};
+use provscope::align::{Alignment, Kind};
+use provscope::findings::Place;
+use provscope::navigate::Navigator;
 use provscope::os::progress::Progress;
 use provscope::parse::open_pair;
 use provscope_trace::position;
@@ -61,7 +63,7 @@ pub fn divergences(lab: &Lab, runs: [&str; 2]) -> Vec<Divergence> {
     assert_eq!(alignment.program.changed().len(), 0, "{runs:?}");
     let mut navigator = Navigator::new(&alignment, 0).expect("blocks are compared");
     let steps = (0..).map_while(|ordinal| navigator.divergence(ordinal));
-    let describe = |step: provscope::align::Step| {
+    let describe = |step: provscope::navigate::Step| {
         let parting = step.parting.as_ref().expect("the runs start alike");
         let place = Place::of_node(&alignment.program, parting.site[0]);
         Divergence {

@@ -4,7 +4,8 @@ use std::fs;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use provscope::align::{Findings, RankAlignment};
+use provscope::align::RankAlignment;
+use provscope::explain::Explainer;
 use provscope_trace::stream::Ending;
 
 use crate::samples::SAMPLES;
@@ -91,7 +92,10 @@ fn damage_is_never_a_panic_and_a_damaged_trace_is_never_clean() {
         let Ok(damaged) = align(&pair.0.path("")).map(Arc::new) else {
             continue;
         };
-        assert_eq!(Findings::new(&damaged, &[]).ranks.len(), clean.ranks.len());
+        assert_eq!(
+            Explainer::new(&damaged).findings(&[]).ranks.len(),
+            clean.ranks.len()
+        );
         if is_garbled && file.extension().unwrap() == "tr" {
             let mut endings = damaged.ranks.iter().flat_map(|rank| &rank.endings);
             assert!(

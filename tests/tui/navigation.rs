@@ -1,4 +1,5 @@
-use provscope::align::{Presence, Step};
+use provscope::align::Presence;
+use provscope::navigate::Step;
 use provscope_trace::position::LevelKind;
 
 use crate::viewer::{COLOUR, Viewer, all_pairs, heat, text_pair};

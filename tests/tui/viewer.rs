@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
-use provscope::align::Step;
 use provscope::commands::diff::Pair;
+use provscope::navigate::Step;
 use provscope::os::progress::Progress;
-use provscope::tui::{App, Effect, Theme};
+use provscope::tui::{App, Effect, Theme, draw};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Modifier};
@@ -65,7 +65,7 @@ impl Viewer {
             loops: None,
         };
         let mut viewer = Self {
-            app: App::new(pair.compare(&Progress::default()).unwrap(), theme),
+            app: App::new(pair.align(&Progress::default()).unwrap(), &[], theme),
             area: Rect::new(0, 0, width, height),
             screen: Buffer::default(),
             effect: None,
@@ -107,9 +107,9 @@ impl Viewer {
     }
 
     fn settle(&mut self) {
-        self.screen = self.app.draw(self.area);
+        self.screen = draw(&mut self.app, self.area);
         while !self.app.is_settled() {
-            self.screen = self.app.draw(self.area);
+            self.screen = draw(&mut self.app, self.area);
         }
     }
 

@@ -6,9 +6,8 @@ use rustc_hash::FxHashSet;
 
 use super::{Item, Keys};
 use crate::align::repeats::{Overlap, overlap};
-use crate::align::{
-    Groups, Kind, Numbers, Occurrence, Pairing, Place, RankAlignment, SiteTally, Spread, Stretch,
-};
+use crate::align::{Kind, Numbers, Occurrence, Pairing, RankAlignment, SiteTally, Stretch};
+use crate::findings::{Groups, Place, Spread};
 use crate::parse::Run;
 
 /// The calls that one run has made alone since the last pair.

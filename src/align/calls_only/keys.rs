@@ -6,8 +6,8 @@ use provscope_trace::calls::{Call, CallLog, Module, SiteId};
 use provscope_trace::manifest::Symbol;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::align::describe::base_name;
 use crate::parse::Run;
+use provscope_trace::identity::base_name;
 
 /// How call sites are told apart in a module that was rebuilt between the runs.
 #[derive(Clone, Copy, PartialEq)]

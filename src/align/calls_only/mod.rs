@@ -88,7 +88,7 @@ pub(super) fn align(runs: &[Run; 2], logs: [&CallLog; 2], result: &mut RankAlign
             skip(reader, 1, &mut recorder);
         }
         if let Some(problem) = reader.damage.take() {
-            result.met(reader.side, Ending::Broken(problem));
+            result.note_ending(reader.side, Ending::Broken(problem));
         }
     }
     recorder.finish(result);

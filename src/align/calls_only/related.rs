@@ -5,9 +5,9 @@ use provscope_trace::calls::{CallLog, Class, Function};
 use rustc_hash::FxHashSet;
 
 use super::keys::{file_name, identity, site_ids};
-use crate::align::describe::base_name;
 use crate::align::messages::logs;
 use crate::parse::Run;
+use provscope_trace::identity::base_name;
 
 /// The start of a log shows well enough which MPI functions a program uses.
 const ENTRIES_READ: usize = 4096;

@@ -18,7 +18,8 @@ use provscope_trace::calls::CallLog;
 use provscope_trace::stream::Ending;
 use serde::{Deserialize, Serialize};
 
-use super::{Numbers, Place, RankAlignment};
+use super::{Numbers, RankAlignment};
+use crate::findings::Place;
 use crate::parse::{Rank, Run};
 use comparison::Comparison;
 
@@ -70,7 +71,7 @@ pub(super) fn compare(runs: &[Run; 2], ranks: &[Rank; 2], result: &mut RankAlign
         ..comparison.finish(runs)
     };
     if let Err((side, problem)) = damage {
-        result.met(side, Ending::Broken(problem));
+        result.note_ending(side, Ending::Broken(problem));
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Message;
 use super::operations::Operations;
-use crate::align::Place;
+use crate::findings::Place;
 use crate::parse::{Rank, Run};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::streaks::Progression;
 use super::{Difference, Differences, Direction, How, Message, Moment, Recent, Streak};
-use crate::align::Place;
+use crate::findings::Place;
 use crate::parse::Run;
 
 /// Past these numbers, a difference joins the latest streak of its channel or call site.

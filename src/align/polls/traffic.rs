@@ -3,14 +3,15 @@
 //! This reads a log only around its polls. The comparison of messages cannot share the pass, since
 //! it needs to know which divergences are noise, and that is known only once their loop has ended.
 
-use std::hash::{Hash, Hasher};
+use std::hash::Hasher;
 use std::ops::Range;
 
 use provscope_trace::calls::{Call, CallLog, Completion, Cursor, Entry, Outcome};
+use provscope_trace::equality::hash_completion;
 use xxhash_rust::xxh3::Xxh3Default;
 
 pub(super) struct Traffic {
-    /// Three, since each moves through the log at its own pace.
+    /// Each of the three cursors moves through the log at its own pace.
     current: Cursor,
     scanning: Cursor,
     posted: Cursor,
@@ -58,7 +59,7 @@ impl Traffic {
             let call = Some(entry.call(calls.start)).filter(|call| allowed(call))?;
             if let Entry::Call(..) = entry {
                 for completion in &call.completed {
-                    // Probing the same message once more is no news.
+                    // Probing the same message once more changes nothing.
                     let found = matches!(completion.outcome, Outcome::Found(..));
                     if previous.replace(completion.outcome) != Some(completion.outcome) || !found {
                         identify(completion, &mut self.posted, &mut hasher);
@@ -72,12 +73,9 @@ impl Traffic {
 }
 
 fn identify(completion: &Completion, posted: &mut Cursor, hasher: &mut Xxh3Default) {
-    completion.outcome.hash(hasher);
-    if completion.outcome == Outcome::Done {
-        let call = posted.get(completion.op.call).ok().flatten();
-        call.and_then(|call| call.started.get(completion.op.slot as usize))
-            .hash(hasher);
-    }
+    let op = completion.op;
+    let started = move || { posted }.get(op.call).ok()??.started.get(op.slot as usize);
+    hash_completion(&completion.outcome, started, hasher);
 }
 
 fn note_damage<T>(read: Result<Option<T>, String>, damage: &mut Option<String>) -> Option<T> {

@@ -9,11 +9,13 @@ use provscope_trace::calls::{Cursor, Entry};
 use provscope_trace::position::{self, Level, LevelKind};
 use serde_json::{Value, json};
 
-use crate::align::describe::readable;
-use crate::align::{Alignment, Kind, Navigator, Place};
+use crate::align::{Alignment, Kind};
 use crate::export::summary::Summary;
+use crate::findings::Place;
+use crate::findings::place::readable;
+use crate::findings::words;
+use crate::navigate::Navigator;
 use crate::os::progress::Progress;
-use crate::report::words;
 
 /// Of a rank. Past them, and among polling noise, only the first of each site is marked.
 const MAX_MARKS: usize = 1000;

@@ -16,10 +16,10 @@ use super::sites::Sites;
 use super::summary::Summary;
 use super::timeline::{self, Slice, Timeline};
 use crate::align::Alignment;
-use crate::align::describe::readable;
+use crate::findings::place::readable;
+use crate::findings::words;
 use crate::os::progress::Progress;
 use crate::parse::Rank;
-use crate::report::words;
 
 /// Slices by the million would only slow the viewer down, and a folded one says its count.
 const MAX_UNFOLDED: u64 = 0;
@@ -42,7 +42,7 @@ pub fn write_pair(
 ) -> Result<()> {
     let mut trace = Trace::begin(out, summary)?;
     let marks = divergences::find(alignment, progress, summary)?;
-    for (side, name) in words::run_names(alignment).into_iter().enumerate() {
+    for (side, name) in alignment.run_names().into_iter().enumerate() {
         let source = Source::new(&alignment.runs[side], progress, summary)?;
         source.each_rank(|number, rank| {
             let pid = 2 * number + side as u32 + 1;

@@ -6,13 +6,14 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::{App, Effect, Question};
-use crate::align::findings::ignore;
-use crate::align::{Findings, Place};
+use crate::explain::ignore;
+use crate::findings::{Findings, Place};
 use crate::os::printable::printable;
 use crate::os::progress::Progress;
 use crate::report::{self, Format};
 use crate::tui::keys::View;
-use crate::tui::rank::{self, OpenRank};
+use crate::tui::rank::OpenRank;
+use crate::tui::rows;
 
 impl App {
     pub(super) fn toggle_ignored(&mut self, progress: &Progress) -> Result<()> {
@@ -22,14 +23,14 @@ impl App {
         let places = self.selected_places().filter(|_| is_site);
         let places = places.context("select a divergence or an MPI call to ignore")?;
         let mut patterns = self.findings.ignore.clone();
-        let done = if rank::is_ignored(&self.findings, &places) {
-            patterns.retain(|pattern| !places.iter().any(|place| ignore::names(pattern, place)));
+        patterns.retain(|pattern| !places.iter().any(|place| ignore::names(pattern, place)));
+        let done = if patterns != self.findings.ignore {
             format!("no longer ignoring {}", places[0])
         } else {
             patterns.push(ignore::pattern_for(&places[0]).context("this place has no name")?);
             format!("ignoring {}", places[0])
         };
-        self.adopt(Findings::new(&self.findings.alignment, &patterns), progress)?;
+        self.adopt(self.explainer.findings(&patterns), progress)?;
         self.tell(done);
         Ok(())
     }
@@ -38,13 +39,13 @@ impl App {
     fn adopt(&mut self, findings: Findings, progress: &Progress) -> Result<()> {
         self.open = match (self.view, &self.open) {
             (View::Trace | View::Messages, Some(old)) => {
-                let mut open = OpenRank::new(&findings, old.number, progress)?;
+                let mut open = OpenRank::new(&self.alignment, &findings, old.number, progress)?;
                 open.restore(&old.cursors());
                 Some(open)
             }
             _ => None,
         };
-        self.entries = super::entries(&findings);
+        self.entries = rows::entries(&findings);
         self.findings = findings;
         if self.open.is_some() {
             self.selected_entry = self.class_of_rank();

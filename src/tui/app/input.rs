@@ -8,8 +8,8 @@ use crossterm::event::{Event, KeyCode, MouseButton, MouseEvent, MouseEventKind};
 use super::{App, Effect, Prompt, Question};
 use crate::os::progress::Progress;
 use crate::parse::Run;
+use crate::tui::display::Hit;
 use crate::tui::keys::{Action, Direction, Key};
-use crate::tui::view::Hit;
 
 const WHEEL_ROWS: usize = 3;
 
@@ -22,10 +22,10 @@ impl App {
                 self.notice = None;
                 self.press(Key::of(*key), progress)
             }
-            Event::Mouse(mouse) if self.prompt.is_none() => self.point(*mouse, progress),
+            Event::Mouse(mouse) if self.prompt.is_none() => self.use_mouse(*mouse, progress),
             _ => Ok(None),
         };
-        let runs = self.findings.alignment.runs.each_ref();
+        let runs = self.alignment.runs.each_ref();
         if let [Some(change), _] | [_, Some(change)] = runs.map(Run::take_change) {
             self.complain(&anyhow!(change));
             return outcome.unwrap_or_default();
@@ -76,8 +76,8 @@ impl App {
     fn answer(&mut self, Prompt { question, answer }: Prompt, progress: &Progress) -> Result<()> {
         match (question, answer.trim()) {
             (_, "") => Ok(()),
-            (Question::Search, sought) => {
-                self.sought = sought.to_lowercase();
+            (Question::Search, query) => {
+                self.query = query.to_lowercase();
                 self.search(Direction::Forward, progress)
             }
             (Question::GoTo, goal) => self.go_to_named(goal, progress),
@@ -85,7 +85,7 @@ impl App {
         }
     }
 
-    fn point(&mut self, mouse: MouseEvent, progress: &Progress) -> Result<Option<Effect>> {
+    fn use_mouse(&mut self, mouse: MouseEvent, progress: &Progress) -> Result<Option<Effect>> {
         let hit = self.display.hit(mouse.column, mouse.row);
         let direction = match mouse.kind {
             MouseEventKind::ScrollDown => Some(Direction::Forward),

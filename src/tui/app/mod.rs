@@ -2,22 +2,24 @@
 
 mod commands;
 mod input;
+mod jumps;
 mod motion;
 mod search;
-mod travel;
 
 use std::process::Command;
+use std::sync::Arc;
 
 use anyhow::Result;
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
 
+use super::display::Display;
 use super::keys::{Action, View};
 use super::rank::{Cursors, OpenRank};
+use super::rows::{self, Entry};
 use super::theme::Theme;
-use super::view::{self, Display};
-use crate::align::origins::{Link, Role};
-use crate::align::{Findings, Place, Step};
+use crate::align::Alignment;
+use crate::explain::Explainer;
+use crate::findings::{Findings, Place, Role};
+use crate::navigate::Step;
 use crate::os::progress::Progress;
 
 /// What a key asks of the terminal.
@@ -28,19 +30,6 @@ pub enum Effect {
     Mouse(bool),
     Copy(String),
     Edit(Command),
-}
-
-/// A row of the Overview, by its indices into the [`Findings`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Entry {
-    Class(usize),
-    Origin(usize),
-    Rival(usize, usize),
-    Consequence(usize, usize),
-    Stop(usize),
-    Damage(usize),
-    Changed(usize),
-    Note(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +59,8 @@ struct Bookmark {
 }
 
 pub struct App {
+    pub(super) alignment: Arc<Alignment>,
+    explainer: Explainer,
     pub(super) findings: Findings,
     pub(super) view: View,
     pub(super) entries: Vec<Entry>,
@@ -82,18 +73,23 @@ pub struct App {
     pub(super) prompt: Option<Prompt>,
     pub(super) notice: Option<Notice>,
     pub(super) display: Display,
-    theme: Theme,
+    pub(super) theme: Theme,
     history: Vec<Bookmark>,
-    sought: String,
+    /// The id of the link that the last jump went to, and where that left the cursors. One call
+    /// can be two links, so the cursors alone would not tell which.
+    link: Option<(usize, u32, Cursors)>,
+    query: String,
     mouse: bool,
 }
 
 impl App {
-    pub fn new(findings: Findings, theme: Theme) -> Self {
-        let recorded = (findings.alignment.runs.iter()).any(|run| run.manifest().is_some());
+    pub fn new(alignment: Arc<Alignment>, ignore: &[String], theme: Theme) -> Self {
+        let explainer = Explainer::new(&alignment);
+        let findings = explainer.findings(ignore);
+        let recorded = (alignment.runs.iter()).any(|run| run.manifest().is_some());
         let mut app = Self {
             view: View::Overview,
-            entries: entries(&findings),
+            entries: rows::entries(&findings),
             selected_entry: 0,
             selected_site: 0,
             rank: 0,
@@ -101,10 +97,13 @@ impl App {
             prompt: None,
             notice: None,
             display: Display::new(recorded),
+            alignment,
+            explainer,
             findings,
             theme,
             history: Vec::new(),
-            sought: String::new(),
+            link: None,
+            query: String::new(),
             mouse: false,
         };
         app.select_answer();
@@ -114,24 +113,12 @@ impl App {
     /// Selects the likeliest origin: by its class of ranks, if that is what the class opens at.
     fn select_answer(&mut self) {
         self.select_entry(0);
-        let role = self
-            .findings
-            .ranks
-            .get(self.rank as usize)
-            .map(|it| it.role);
-        let origin = self.entries.iter().position(|it| *it == Entry::Origin(0));
+        let role = (self.findings.ranks.get(self.rank as usize)).map(|it| it.role);
+        let origin = self.entries.iter().position(|it| it.link.is_some());
         if let Some(origin) = origin.filter(|_| role != Some(Role::Origin(0))) {
             self.select_entry(origin);
         }
         self.display.cursor_moved(View::Overview, isize::MAX);
-    }
-
-    /// Draws what is known within a few milliseconds. Until [`Self::is_settled`], draw again.
-    pub fn draw(&mut self, area: Rect) -> Buffer {
-        let mut screen = Buffer::empty(area);
-        view::draw(self, &mut screen);
-        self.theme.adapt(&mut screen);
-        screen
     }
 
     pub fn is_settled(&self) -> bool {
@@ -202,19 +189,9 @@ impl App {
         Effect::Mouse(self.mouse)
     }
 
-    /// Whether the rows in sight are the outline's, and not the ledger's or the findings'.
+    /// Whether the rows in sight are the outline's, and not the call list's or the findings'.
     pub(super) fn shows_outline(&self) -> bool {
         self.view == View::Trace && self.position().is_some()
-    }
-
-    pub(super) fn link(&self, entry: Entry) -> Option<&Link> {
-        let origins = &self.findings.origins;
-        match entry {
-            Entry::Origin(origin) => Some(&origins[origin].at),
-            Entry::Rival(origin, rival) => Some(&origins[origin].rivals[rival]),
-            Entry::Consequence(origin, link) => Some(&origins[origin].chain[link]),
-            _ => None,
-        }
     }
 
     /// The MPI call of each run on the selected row.
@@ -223,7 +200,10 @@ impl App {
         match (self.view, &mut self.open) {
             (View::Trace, Some(open)) if in_outline => open.calls_in_outline(),
             (View::Trace | View::Messages, Some(open)) => {
-                let row = open.ledger.as_mut().and_then(|ledger| ledger.current());
+                let row = open
+                    .call_list
+                    .as_mut()
+                    .and_then(|call_list| call_list.current());
                 row.map_or([None; 2], |row| row.calls)
             }
             _ => [None; 2],
@@ -232,12 +212,13 @@ impl App {
 
     /// Where the selected row is, in each run's source.
     pub(super) fn selected_places(&mut self) -> Option<[Place; 2]> {
+        let pair = |places: &[Place]| Some([places.first()?.clone(), places.last()?.clone()]);
         match self.view {
-            View::Overview => self.places_of(*self.entries.get(self.selected_entry)?),
-            View::Sites => Some(self.findings.sites.get(self.selected_site)?.place.clone()),
+            View::Overview => pair(&self.entries.get(self.selected_entry)?.places),
+            View::Sites => pair(&self.findings.sites.get(self.selected_site)?.places),
             View::Trace if self.shows_outline() => {
                 let row = self.open.as_ref()?.outline.as_ref()?.current();
-                Some(row.summary.places(&self.findings.alignment.program))
+                Some(row.summary.places(&self.alignment.program))
             }
             View::Trace | View::Messages => {
                 let calls = self.selected_calls();
@@ -245,35 +226,4 @@ impl App {
             }
         }
     }
-
-    fn places_of(&self, entry: Entry) -> Option<[Place; 2]> {
-        let findings = &self.findings;
-        match entry {
-            Entry::Class(class) => {
-                let rank = findings.classes[class].example;
-                let origin = self.origin_on(rank).map(|link| &link.place);
-                (origin.or_else(|| Some(&findings.first(rank)?.place))).cloned()
-            }
-            Entry::Stop(stop) => {
-                let (_, place) = findings.stops[stop].last_call.as_ref()?;
-                Some([place.clone(), place.clone()])
-            }
-            Entry::Changed(function) => Some(findings.changed[function].clone()),
-            _ => Some(self.link(entry)?.place.clone()),
-        }
-    }
-}
-
-fn entries(findings: &Findings) -> Vec<Entry> {
-    let mut entries: Vec<_> = (0..findings.classes.len()).map(Entry::Class).collect();
-    entries.extend((0..findings.damage.len()).map(Entry::Damage));
-    for (index, origin) in findings.origins.iter().enumerate() {
-        entries.push(Entry::Origin(index));
-        entries.extend((0..origin.rivals.len()).map(|rival| Entry::Rival(index, rival)));
-        entries.extend((0..origin.chain.len()).map(|link| Entry::Consequence(index, link)));
-    }
-    entries.extend((0..findings.stops.len()).map(Entry::Stop));
-    entries.extend((0..findings.changed.len()).map(Entry::Changed));
-    entries.extend((0..findings.notes.len()).map(Entry::Note));
-    entries
 }

@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result};
 
-use super::{App, Entry};
-use crate::align::Target;
+use super::App;
+use crate::navigate::Target;
 use crate::os::progress::Progress;
+use crate::tui::call_list::CallList;
 use crate::tui::keys::{Direction, View};
-use crate::tui::ledger::Ledger;
 use crate::tui::outline::Outline;
 
 /// Further than any list or file is long, and safe to add to.
@@ -19,10 +19,10 @@ impl App {
         open?.outline.as_mut()
     }
 
-    /// The ledger, if it is in sight.
-    pub(super) fn ledger(&mut self) -> Option<&mut Ledger> {
+    /// The call list, if it is in sight.
+    pub(super) fn call_list(&mut self) -> Option<&mut CallList> {
         let shown = matches!(self.view, View::Trace | View::Messages) && !self.shows_outline();
-        self.open.as_mut().filter(|_| shown)?.ledger.as_mut()
+        self.open.as_mut().filter(|_| shown)?.call_list.as_mut()
     }
 
     pub(super) fn move_by(&mut self, direction: Direction, rows: usize) {
@@ -49,8 +49,8 @@ impl App {
             View::Trace | View::Messages => {
                 if let Some(outline) = self.outline() {
                     outline.move_by(signed);
-                } else if let Some(ledger) = self.ledger() {
-                    ledger.move_by(direction, rows);
+                } else if let Some(call_list) = self.call_list() {
+                    call_list.move_by(direction, rows);
                 }
             }
         }
@@ -64,9 +64,9 @@ impl App {
         self.display.cursor_moved(self.view, FAR as isize);
         if let Some(outline) = self.outline() {
             outline.move_to_end(direction);
-        } else if let Some(ledger) = self.ledger() {
-            ledger.cursor = match direction {
-                Direction::Forward => ledger.len().saturating_sub(1),
+        } else if let Some(call_list) = self.call_list() {
+            call_list.cursor = match direction {
+                Direction::Forward => call_list.len().saturating_sub(1),
                 Direction::Back => 0,
             };
         }
@@ -74,13 +74,11 @@ impl App {
 
     pub(super) fn select_entry(&mut self, index: usize) {
         self.selected_entry = index;
-        self.rank = match self.entries.get(index) {
-            Some(Entry::Class(class)) => match &self.findings.classes[*class] {
-                class if class.ranks.contains(self.rank) => self.rank,
-                class => class.example,
-            },
-            entry => (entry.and_then(|it| self.link(*it))).map_or(self.rank, |link| link.rank),
+        let rank = match self.findings.classes.get(index) {
+            Some(class) => class.first().filter(|_| !class.contains(self.rank)),
+            None => (self.entries.get(index)).and_then(|it| Some(it.anchor?.side.rank)),
         };
+        self.rank = rank.unwrap_or(self.rank);
     }
 
     pub(super) fn unfold(&mut self, progress: &Progress) -> Result<()> {
@@ -88,8 +86,8 @@ impl App {
             if outline.current().is_open || outline.unfold() {
                 self.move_by(Direction::Forward, 1);
             }
-        } else if let Some(ledger) = self.ledger() {
-            ledger.unfold();
+        } else if let Some(call_list) = self.call_list() {
+            call_list.unfold();
         } else {
             self.open_row(progress)?;
         }
@@ -100,18 +98,18 @@ impl App {
         if let Some(outline) = self.outline() {
             let moved = outline.fold();
             self.display.cursor_moved(self.view, moved);
-        } else if let Some(ledger) = self.ledger() {
-            ledger.fold();
+        } else if let Some(call_list) = self.call_list() {
+            call_list.fold();
         }
     }
 
     pub(super) fn open_row(&mut self, progress: &Progress) -> Result<()> {
-        let is_fold = |ledger: &mut Ledger| ledger.current().is_some_and(|row| row.is_fold);
+        let is_fold = |call_list: &mut CallList| call_list.current().is_some_and(|row| row.is_fold);
         let view = self.view;
         match view {
             View::Overview => return self.open_entry(progress),
             View::Sites => return self.open_site(progress),
-            _ if self.ledger().is_some_and(is_fold) => return self.unfold(progress),
+            _ if self.call_list().is_some_and(is_fold) => return self.unfold(progress),
             _ if self.selected_calls() != [None; 2] => return self.go_to_other_end(progress),
             _ => {}
         }

@@ -9,24 +9,24 @@ use provscope_trace::program::Program;
 use provscope_trace::walk::Watch;
 
 use super::App;
-use crate::align::describe::readable;
-use crate::align::{Place, Sought, Target};
+use crate::findings::place::readable;
+use crate::findings::{Place, words};
+use crate::navigate::{Query, Target};
 use crate::os::progress::Progress;
-use crate::report::words;
 use crate::tui::keys::{Direction, View};
 use crate::tui::outline::Shape;
-use crate::tui::view;
+use crate::tui::rows::site_cells;
 
 impl App {
     pub(super) fn search(&mut self, direction: Direction, progress: &Progress) -> Result<()> {
-        let sought = self.sought.clone();
-        ensure!(!sought.is_empty(), "press / to say what to search for");
+        let query = self.query.clone();
+        ensure!(!query.is_empty(), "press / to say what to search for");
         let found = match self.view {
-            View::Overview | View::Sites => self.search_rows(&sought, direction),
-            _ if self.shows_outline() => self.search_events(&sought, direction, progress)?,
-            _ => self.search_calls(&sought, direction, progress)?,
+            View::Overview | View::Sites => self.search_rows(&query, direction),
+            _ if self.shows_outline() => self.search_events(&query, direction, progress)?,
+            _ => self.search_calls(&query, direction, progress)?,
         };
-        ensure!(found, "no further match for {sought}");
+        ensure!(found, "no further match for {query}");
         Ok(())
     }
 
@@ -38,7 +38,7 @@ impl App {
             ("i" | "iteration", Ok(iteration)) => self.go_to_iteration(iteration, progress),
             (file, Ok(_)) if file.ends_with(':') => {
                 self.show(View::Trace, progress)?;
-                self.sought = goal.to_lowercase();
+                self.query = goal.to_lowercase();
                 let mut found = self.search(Direction::Forward, progress);
                 if found.is_err() && progress.advance(0).is_ok() {
                     found = self.search(Direction::Back, progress);
@@ -75,8 +75,8 @@ impl App {
         Ok(())
     }
 
-    /// These lists are short, so the search goes round.
-    fn search_rows(&mut self, sought: &str, direction: Direction) -> bool {
+    /// These lists are short, so the search wraps around.
+    fn search_rows(&mut self, query: &str, direction: Direction) -> bool {
         let (from, len) = match self.view {
             View::Sites => (self.selected_site, self.findings.sites.len()),
             _ => (self.selected_entry, self.entries.len()),
@@ -85,7 +85,11 @@ impl App {
             Direction::Forward => (from + distance) % len,
             Direction::Back => (from + len - distance) % len,
         });
-        let found = rows.find(|row| view::row_text(self, *row).to_lowercase().contains(sought));
+        let text = |row: usize| match self.view {
+            View::Sites => (site_cells(&self.findings.sites[row]).map(|it| it.plain())).join(" "),
+            _ => self.entries[row].text.plain(),
+        };
+        let found = rows.find(|row| text(*row).to_lowercase().contains(query));
         self.display.source.is_focused = false;
         match found {
             Some(row) if row < from => self.move_by(Direction::Back, from - row),
@@ -97,21 +101,21 @@ impl App {
 
     fn search_events(
         &mut self,
-        sought: &str,
+        query: &str,
         direction: Direction,
         progress: &Progress,
     ) -> Result<bool> {
-        let program = &self.findings.alignment.program;
-        let blocks = blocks_named(program, sought);
+        let program = &self.alignment.program;
+        let blocks = blocks_named(program, query);
         let calls: Vec<_> = (calls::Function::ALL.iter().copied())
-            .filter(|function| function.name().to_lowercase().contains(sought))
+            .filter(|function| function.name().to_lowercase().contains(query))
             .collect();
         ensure!(
             !blocks.is_empty() || !calls.is_empty(),
-            "the program has no function, MPI call or line of code named {sought}"
+            "the program has no function, MPI call or line of code named {query}"
         );
         let blocks = Watch::new(program, blocks);
-        let wanted = &Sought { blocks, calls };
+        let wanted = &Query { blocks, calls };
         let outline = self.open_rank(self.rank, progress)?.blocks()?;
         let position = outline.here().position().clone();
         let navigator = outline.navigator();
@@ -124,31 +128,31 @@ impl App {
 
     fn search_calls(
         &mut self,
-        sought: &str,
+        query: &str,
         direction: Direction,
         progress: &Progress,
     ) -> Result<bool> {
-        let alignment = self.findings.alignment.clone();
-        let Some(ledger) = self.ledger() else {
+        let alignment = self.alignment.clone();
+        let Some(call_list) = self.call_list() else {
             return Ok(false);
         };
-        progress.begin("searching", ledger.len());
-        let slot = ledger.find(direction, progress, |side, log, call| {
+        progress.begin("searching", call_list.len());
+        let slot = call_list.find(direction, progress, |side, log, call| {
             let place = Place::of_call(&alignment.runs[side], log, call);
             let text = format!("{} {}", words::call(call), words::place(&place));
-            text.to_lowercase().contains(sought)
+            text.to_lowercase().contains(query)
         });
         Ok(slot?.map(|slot| self.go_to_slot(slot)).is_some())
     }
 }
 
-/// The starts of the functions whose names hold `sought`, and of the blocks on that `file:line`.
-fn blocks_named(program: &Program, sought: &str) -> Vec<Node> {
-    let line = (sought.rsplit_once(':')).and_then(|(file, line)| Some((file, line.parse().ok()?)));
+/// The starts of the functions whose names hold `query`, and of the blocks on that `file:line`.
+fn blocks_named(program: &Program, query: &str) -> Vec<Node> {
+    let line = (query.rsplit_once(':')).and_then(|(file, line)| Some((file, line.parse().ok()?)));
     let mut starts = Vec::new();
     for function in program.functions() {
         let name = readable(&program.function(function).name);
-        starts.extend((name.to_lowercase().contains(sought)).then(|| program.entry(function)));
+        starts.extend((name.to_lowercase().contains(query)).then(|| program.entry(function)));
         let files = &program.module_of(function).files;
         for (start, block) in program.blocks(function) {
             let is_on = |(name, line): (&str, u32)| {
@@ -156,7 +160,7 @@ fn blocks_named(program: &Program, sought: &str) -> Vec<Node> {
                 let mut files = here.filter_map(|at| files.get(at.file as usize));
                 files.any(|file| Path::new(&file.path.to_lowercase()).ends_with(name))
             };
-            let has_name = (block.name.as_ref()).is_some_and(|it| it.eq_ignore_ascii_case(sought));
+            let has_name = (block.name.as_ref()).is_some_and(|it| it.eq_ignore_ascii_case(query));
             starts.extend((has_name || line.is_some_and(is_on)).then_some(start));
         }
     }

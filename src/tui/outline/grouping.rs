@@ -1,9 +1,9 @@
-//! Which children share a row. What is dull folds together, and what is not gets its own.
+//! Which children share a row. Equal stretches fold into one, and each difference gets its own.
 
 use provscope_trace::position::{Key, Level, LevelKind};
 
 use super::span::{self, Span};
-use super::survey::{Shape, Summary, Survey};
+use super::summary::{Shape, Summariser, Summary};
 use crate::align::Presence;
 use crate::tui::keys::Direction;
 
@@ -17,7 +17,7 @@ const ROWS_APART: u8 = 4;
 
 /// How finely a span is to be shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Grain {
+pub enum Detail {
     /// All between two things of interest is one row, but for this many rows of context at the end.
     Stretches(u8),
     /// The same, but for this many rows at the start if one run is alone there.
@@ -28,17 +28,17 @@ pub enum Grain {
     Each,
 }
 
-pub const COARSE: Grain = Grain::Stretches(0);
+pub const COARSE: Detail = Detail::Stretches(0);
 
 /// The parts into which a span falls, or `None` if it is one row. Only the part at the end that is
 /// approached in `direction` need be final; the others are split again if they come into sight.
 pub fn split(
-    survey: &mut Survey,
+    summariser: &mut Summariser,
     span: &Span,
     summary: &Summary,
-    grain: Grain,
+    detail: Detail,
     direction: Direction,
-) -> Option<Vec<(Span, Grain)>> {
+) -> Option<Vec<(Span, Detail)>> {
     let (first, last) = (summary.first.key(), summary.last.key());
     let near = match direction {
         Direction::Forward => &summary.first,
@@ -48,74 +48,77 @@ pub fn split(
     let cuts = match summary.shape() {
         Shape::Call if summary.last.parting.is_some() => vec![last],
         Shape::Event | Shape::Call | Shape::Iteration => return None,
-        _ if grain == Grain::Each => child_bounds(survey, span, near.level()),
-        Shape::Iterations | Shape::Callbacks => within_point(survey, span, summary)?,
+        _ if detail == Detail::Each => child_bounds(summariser, span, near.level()),
+        Shape::Iterations | Shape::Callbacks => within_point(summariser, span, summary)?,
         Shape::Stretch if first.point == last.point => vec![last],
-        Shape::Stretch => match grain {
-            Grain::Stretches(context @ 1..) => {
+        Shape::Stretch => match detail {
+            Detail::Stretches(context @ 1..) => {
                 let [cut, _] = span::point_bounds(last);
-                let before = (span.part(span.from, cut)?, Grain::Stretches(context - 1));
+                let before = (span.part(span.from, cut)?, Detail::Stretches(context - 1));
                 return Some(vec![before, (span.part(cut, span.to)?, COARSE)]);
             }
-            Grain::Points => span::point_bounds(near.key()).into(),
-            _ if starts_apart => return split_apart(survey, span, summary, grain),
+            Detail::Points => span::point_bounds(near.key()).into(),
+            _ if starts_apart => return split_apart(summariser, span, summary, detail),
             _ => {
-                let child = (survey.diverging_child(span, summary, direction))
-                    .or_else(|| survey.differing_child(span, summary, direction))?;
+                let child = (summariser.diverging_child(span, summary, direction))
+                    .or_else(|| summariser.differing_child(span, summary, direction))?;
                 span::point_bounds(child.key).into()
             }
         },
     };
-    let grain = match grain {
-        Grain::Stretches(_) | Grain::Apart(_) => COARSE,
+    let detail = match detail {
+        Detail::Stretches(_) | Detail::Apart(_) => COARSE,
         finer => finer,
     };
     let cuts: Vec<_> = (cuts.into_iter())
         .filter(|cut| first < *cut && *cut <= last)
         .collect();
-    (!cuts.is_empty()).then(|| cut(span, &cuts).map(|part| (part, grain)).collect())
+    (!cuts.is_empty()).then(|| cut(span, &cuts).map(|part| (part, detail)).collect())
 }
 
 /// Splits a stretch that begins with what one run does alone.
 fn split_apart(
-    survey: &mut Survey,
+    summariser: &mut Summariser,
     span: &Span,
     summary: &Summary,
-    grain: Grain,
-) -> Option<Vec<(Span, Grain)>> {
+    detail: Detail,
+) -> Option<Vec<(Span, Detail)>> {
     let [_, second] = span::point_bounds(summary.first.key());
-    let (cut, grains) = match grain {
-        Grain::Apart(0) if summary.only().is_some() => return None,
-        Grain::Apart(0) => {
-            let other = survey.next_child_of(1 - summary.first.presence.leader()?, span)?;
+    let (cut, details) = match detail {
+        Detail::Apart(0) if summary.only().is_some() => return None,
+        Detail::Apart(0) => {
+            let other = summariser.next_child_of(1 - summary.first.presence.leader()?, span)?;
             (
                 span::point_bounds(other.key)[0].max(second),
-                [grain, COARSE],
+                [detail, COARSE],
             )
         }
-        Grain::Apart(rows) => (second, [COARSE, Grain::Apart(rows - 1)]),
-        _ => (second, [COARSE, Grain::Apart(ROWS_APART - 1)]),
+        Detail::Apart(rows) => (second, [COARSE, Detail::Apart(rows - 1)]),
+        _ => (second, [COARSE, Detail::Apart(ROWS_APART - 1)]),
     };
     let parts = [span.part(span.from, cut)?, span.part(cut, span.to)?];
-    Some(parts.into_iter().zip(grains).collect())
+    Some(parts.into_iter().zip(details).collect())
 }
 
 /// Where to cut the iterations of one loop, or the calls under one instruction.
-fn within_point(survey: &mut Survey, span: &Span, summary: &Summary) -> Option<Vec<Key>> {
+fn within_point(summariser: &mut Summariser, span: &Span, summary: &Summary) -> Option<Vec<Key>> {
     let is_few = summary.shape() == Shape::Callbacks
         && summary.last.key().count - summary.first.key().count < FEW_CALLBACKS;
     if is_few || (summary.first.presence != Presence::Both && summary.only().is_none()) {
-        return Some(child_bounds(survey, span, summary.first.level()));
+        return Some(child_bounds(summariser, span, summary.first.level()));
     }
     match summary.significant {
-        // Once data differs it usually stays so, and only the start of that is news.
-        0 => (survey.differing_child(span, summary, Direction::Forward)).map(|it| vec![it.key]),
+        // Once data differs it usually stays so, so only the first difference gets a cut.
+        0 => (summariser.differing_child(span, summary, Direction::Forward)).map(|it| vec![it.key]),
         count => {
-            let first = survey.diverging_child(span, summary, Direction::Forward)?;
+            let first = summariser.diverging_child(span, summary, Direction::Forward)?;
             let stands_alone = count <= FEW_DIVERGENCES
-                || survey.diverging_child(span, summary, Direction::Back)?.key == first.key;
+                || summariser
+                    .diverging_child(span, summary, Direction::Back)?
+                    .key
+                    == first.key;
             Some(match stands_alone {
-                true => child_bounds(survey, span, first),
+                true => child_bounds(summariser, span, first),
                 false => vec![first.key],
             })
         }
@@ -123,11 +126,11 @@ fn within_point(survey: &mut Survey, span: &Span, summary: &Summary) -> Option<V
 }
 
 /// The bounds of one child. A call and its return go together, unless the runs meet or part there.
-fn child_bounds(survey: &mut Survey, span: &Span, child: Level) -> Vec<Key> {
+fn child_bounds(summariser: &mut Summariser, span: &Span, child: Level) -> Vec<Key> {
     let mut bounds = vec![child.key, span::after(child.key)];
     let edge = match child.kind {
-        LevelKind::Frame => survey.edge(&span.scope, bounds[1]),
-        LevelKind::Return => survey.edge(&span.scope, bounds[0]),
+        LevelKind::Frame => summariser.edge(&span.scope, bounds[1]),
+        LevelKind::Return => summariser.edge(&span.scope, bounds[0]),
         _ => return bounds,
     };
     if let (Some(call), Some(back)) = (edge.previous, edge.next)

@@ -13,17 +13,17 @@
 
 mod grouping;
 mod span;
-mod survey;
+mod summary;
 
 use provscope_trace::position::Level;
 
 use super::keys::Direction;
-use crate::align::{Navigator, Step, Target};
-use grouping::{COARSE, Grain};
+use crate::navigate::{Navigator, Step, Target};
+use grouping::{COARSE, Detail};
 use span::{Scope, Span};
-use survey::Survey;
+use summary::Summariser;
 
-pub use survey::{Child, Landmarks, Shape, Summary};
+pub use summary::{Child, Landmarks, Shape, Summary};
 
 /// Rows before a jump's target that are shown one by one.
 const CONTEXT: u8 = 2;
@@ -45,7 +45,7 @@ impl Row {
 }
 
 enum Item {
-    Gap(Span, usize, Grain),
+    Gap(Span, usize, Detail),
     /// The heading of an open call or iteration, which has not been looked at yet.
     Heading(Span, usize),
     Row(Box<Row>),
@@ -65,11 +65,11 @@ impl Item {
 }
 
 pub struct Outline {
-    survey: Survey,
+    summariser: Summariser,
     items: Vec<Item>,
     /// Always a row.
     cursor: usize,
-    /// How many of the spine's levels are beyond `items`. They are added as they come into sight.
+    /// How many of the base's levels are beyond `items`. They are added as they come into sight.
     outer: usize,
     /// The first event of the cursor's row.
     here: Step,
@@ -80,7 +80,7 @@ impl Outline {
     pub fn new(navigator: Navigator, landmarks: Landmarks, here: Step) -> Option<Self> {
         here.position().last()?;
         let mut outline = Self {
-            survey: Survey::new(navigator, landmarks),
+            summariser: Summariser::new(navigator, landmarks),
             items: Vec::new(),
             cursor: 0,
             outer: 0,
@@ -99,11 +99,11 @@ impl Outline {
     }
 
     pub fn navigator(&mut self) -> &mut Navigator {
-        &mut self.survey.navigator
+        &mut self.summariser.navigator
     }
 
     pub fn landmarks(&self) -> &Landmarks {
-        &self.survey.landmarks
+        &self.summariser.landmarks
     }
 
     /// The row this far from the cursor, once [`Self::build`] has made it.
@@ -164,18 +164,18 @@ impl Outline {
         let Some(depth) = step.position().len().checked_sub(1) else {
             return;
         };
-        self.survey.set_spine(step.position());
+        self.summariser.set_base(step.position());
         self.outer = depth;
-        let whole = Span::whole(Scope::on_spine(depth));
+        let whole = Span::whole(Scope::on_base(depth));
         self.items = vec![Item::Gap(whole, depth, COARSE)];
         self.cursor = 0;
-        self.reveal(step, [Grain::Stretches(CONTEXT), COARSE]);
+        self.reveal(step, [Detail::Stretches(CONTEXT), COARSE]);
     }
 
     /// Goes to an event near the cursor, and leaves the rows around as they are.
     pub fn step_to(&mut self, step: Step) {
         if !step.position().is_empty() {
-            self.reveal(step, [Grain::Points; 2]);
+            self.reveal(step, [Detail::Points; 2]);
         }
     }
 
@@ -188,18 +188,22 @@ impl Outline {
         let inner = match row.summary.shape() {
             _ if row.is_open => return false,
             Shape::Event => return false,
-            Shape::Stretch => vec![(span, Grain::Points)],
-            Shape::Iterations | Shape::Callbacks => vec![(span, Grain::Each)],
+            Shape::Stretch => vec![(span, Detail::Points)],
+            Shape::Iterations | Shape::Callbacks => vec![(span, Detail::Each)],
             Shape::Call | Shape::Iteration => {
-                let is_dull = row.summary.significant == 0;
-                let grain = if is_dull { Grain::Points } else { COARSE };
+                let is_uneventful = row.summary.significant == 0;
+                let detail = if is_uneventful {
+                    Detail::Points
+                } else {
+                    COARSE
+                };
                 let back = span.part(span::after(child), span.to);
                 let parts = [Span::whole(span.scope.child(child))].into_iter();
-                parts.chain(back).map(|part| (part, grain)).collect()
+                parts.chain(back).map(|part| (part, detail)).collect()
             }
         };
         row.is_open = true;
-        let gaps = (inner.into_iter()).map(|(span, grain)| Item::Gap(span, indent, grain));
+        let gaps = (inner.into_iter()).map(|(span, detail)| Item::Gap(span, indent, detail));
         self.replace(self.cursor + 1..self.cursor + 1, gaps.collect());
         true
     }
@@ -230,21 +234,21 @@ impl Outline {
         self.cursor = index;
         self.build(0);
         let span = self.current().span.clone();
-        self.here = self.survey.first_step(&span);
+        self.here = self.summariser.first_step(&span);
     }
 
-    /// Splits and opens what holds an event until it has a row. `grains` are for its neighbours.
-    fn reveal(&mut self, step: Step, grains: [Grain; 2]) {
+    /// Splits and opens what holds an event until it has a row. `details` are for its neighbours.
+    fn reveal(&mut self, step: Step, details: [Detail; 2]) {
         let position = step.position();
-        let on_spine = self.survey.spine().shared(position);
+        let on_base = self.summariser.base().shared(position);
         let holds = |item: &Item| {
             let (span, _) = item.place();
-            let child = span.scope.child_holding(position, on_spine);
+            let child = span.scope.child_holding(position, on_base);
             !item.is_open() && child.is_some_and(|child| span.contains(child))
         };
         loop {
             let Some(index) = self.items.iter().position(holds) else {
-                match self.outer.saturating_sub(on_spine) {
+                match self.outer.saturating_sub(on_base) {
                     0..=MAX_WIDENING if self.widen().is_some() => continue,
                     _ => return self.jump(step),
                 }
@@ -255,8 +259,8 @@ impl Outline {
                 return self.jump(step);
             };
             let is_event = depth + 1 == position.len();
-            let grains = if is_event { grains } else { [COARSE; 2] };
-            self.cursor = self.set_apart(index, child, is_event, grains);
+            let details = if is_event { details } else { [COARSE; 2] };
+            self.cursor = self.set_apart(index, child, is_event, details);
             if is_event {
                 self.build(0);
                 self.here = step;
@@ -271,18 +275,18 @@ impl Outline {
         index: usize,
         child: Level,
         is_event: bool,
-        grains: [Grain; 2],
+        details: [Detail; 2],
     ) -> usize {
         let (span, indent) = self.items[index].place();
-        let grains = match self.items[index] {
-            Item::Gap(.., Grain::Each) => [Grain::Each; 2],
-            _ => grains,
+        let details = match self.items[index] {
+            Item::Gap(.., Detail::Each) => [Detail::Each; 2],
+            _ => details,
         };
         let (mut items, mut own) = (Vec::new(), 0);
         for part in grouping::cut(span, &grouping::cuts_around(child)) {
             if !part.contains(child.key) {
-                let grain = grains[usize::from(part.from > child.key)];
-                items.push(Item::Gap(part, indent, grain));
+                let detail = details[usize::from(part.from > child.key)];
+                items.push(Item::Gap(part, indent, detail));
                 continue;
             }
             own = items.len();
@@ -302,9 +306,9 @@ impl Outline {
     /// Adds the next caller or loop around all items.
     fn widen(&mut self) -> Option<()> {
         let indent = self.outer.checked_sub(1)?;
-        let child = self.survey.spine().get(indent)?;
+        let child = self.summariser.base().get(indent)?;
         self.outer = indent;
-        let whole = Span::whole(Scope::on_spine(indent));
+        let whole = Span::whole(Scope::on_base(indent));
         let (mut above, mut below) = (Vec::new(), Vec::new());
         for part in grouping::cut(&whole, &grouping::cuts_around(child)) {
             match part.from.cmp(&child.key) {
@@ -322,16 +326,16 @@ impl Outline {
     fn refine(&mut self, index: usize, direction: Direction) {
         let item = &self.items[index];
         let ((span, indent), is_open) = (item.place(), item.is_open());
-        let summary = self.survey.summarise(span);
+        let summary = self.summariser.summarise(span);
         let parts = match (item, &summary) {
-            (Item::Gap(.., grain), Some(summary)) => {
-                grouping::split(&mut self.survey, span, summary, *grain, direction)
+            (Item::Gap(.., detail), Some(summary)) => {
+                grouping::split(&mut self.summariser, span, summary, *detail, direction)
             }
             _ => None,
         };
         let items = match parts {
             Some(parts) => (parts.into_iter())
-                .map(|(part, grain)| Item::Gap(part, indent, grain))
+                .map(|(part, detail)| Item::Gap(part, indent, detail))
                 .collect(),
             None => Vec::from_iter(summary.map(|summary| {
                 Item::Row(Box::new(Row {

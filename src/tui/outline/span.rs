@@ -1,7 +1,7 @@
 //! Ranges of the children of one call or iteration.
 //!
 //! A position can be 100,000 levels deep, so a range does not hold its own: it names a prefix of
-//! the outline's *spine*, the position that the outline was opened at, and the few keys beyond it.
+//! the outline's *base*, the position that the outline was opened at, and the few keys beyond it.
 
 use provscope_trace::position::{Key, Level, Position};
 
@@ -13,7 +13,7 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub fn on_spine(depth: usize) -> Self {
+    pub fn on_base(depth: usize) -> Self {
         Self {
             shared: depth,
             own: Vec::new(),
@@ -30,18 +30,18 @@ impl Scope {
         child
     }
 
-    pub fn position(&self, spine: &Position) -> Position {
-        spine.with(
+    pub fn position(&self, base: &Position) -> Position {
+        base.with(
             self.shared,
             &Vec::from_iter(self.own.iter().copied().map(Level::named)),
         )
     }
 
-    /// The child that holds a position, of which `on_spine` keys are known to be the spine's.
-    pub fn child_holding(&self, position: &Position, on_spine: usize) -> Option<Key> {
+    /// The child that holds a position, of which `on_base` keys are known to be the base's.
+    pub fn child_holding(&self, position: &Position, on_base: usize) -> Option<Key> {
         let mut own = self.own.iter().zip(self.shared..);
         let inside =
-            self.shared <= on_spine && own.all(|(key, depth)| position.key(depth) == Some(*key));
+            self.shared <= on_base && own.all(|(key, depth)| position.key(depth) == Some(*key));
         inside.then(|| position.key(self.depth()))?
     }
 }

@@ -8,11 +8,11 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::list::{Content, Line, Window};
-use crate::align::{Alignment, Place};
-use crate::report::words;
+use crate::align::Alignment;
+use crate::findings::{Place, words};
 use crate::tui::app::App;
+use crate::tui::call_list::{CallList, Row};
 use crate::tui::keys::{Direction, View};
-use crate::tui::ledger::{Ledger, Row};
 use crate::tui::paint::{self, Text};
 use crate::tui::rank::leading;
 use crate::tui::theme;
@@ -21,24 +21,24 @@ pub const COARSER: &str = "MPI calls only: coarser than a build with `provscope 
 /// A title and all that is usually known of a call.
 pub const DETAIL_LINES: u16 = 6;
 
-pub fn title(view: View, ledger: &Ledger) -> Text {
-    let counts = [0, 1].map(|side| words::number(ledger.log(side).len()));
+pub fn title(view: View, call_list: &CallList) -> Text {
+    let counts = [0, 1].map(|side| words::number(call_list.log(side).len()));
     match (view, counts) {
         (View::Trace, _) => Text::new(COARSER, theme::DIFFERS),
         (_, [first, second]) if first == second => Text::new(
-            words::counted(ledger.log(0).len(), "MPI call"),
+            words::counted(call_list.log(0).len(), "MPI call"),
             theme::PLAIN,
         ),
         (_, [first, second]) => Text::new(format!("{first} | {second} MPI calls"), theme::PLAIN),
     }
 }
 
-pub fn tally(ledger: &Ledger) -> Text {
-    let all = ledger.differences.count_all();
-    match ledger.differences.contains(ledger.cursor) {
-        _ if ledger.folds => Text::default(),
+pub fn tally(call_list: &CallList) -> Text {
+    let all = call_list.differences.count_all();
+    match call_list.differences.contains(call_list.cursor) {
+        _ if call_list.folds => Text::default(),
         true => {
-            let own = words::number(ledger.differences.below(ledger.cursor) + 1);
+            let own = words::number(call_list.differences.below(call_list.cursor) + 1);
             Text::new(
                 format!("difference {own}/{} ", words::number(all)),
                 theme::DIFFERS,
@@ -50,25 +50,25 @@ pub fn tally(ledger: &Ledger) -> Text {
 
 pub fn draw(app: &mut App, screen: &mut Buffer, mut area: Rect) {
     super::trace::column_titles(&app.findings, screen, &mut area);
-    let (alignment, view) = (&app.findings.alignment, app.view);
+    let (alignment, view) = (&app.alignment, app.view);
     let cursor_line = app.display.cursor_lines[view as usize];
-    let ledger = app.open.as_mut().and_then(|open| open.ledger.as_mut());
-    let window = ledger.and_then(|ledger| {
-        let current = ledger.current()?;
+    let call_list = app.open.as_mut().and_then(|open| open.call_list.as_mut());
+    let window = call_list.and_then(|call_list| {
+        let current = call_list.current()?;
         let (mut highest, mut lowest) = (current.clone(), current);
         Window::fill(cursor_line, area.height, |offset| {
             let row = match offset {
                 0 => &highest,
                 ..0 => {
-                    highest = ledger.neighbour(&highest, Direction::Back)?;
+                    highest = call_list.neighbour(&highest, Direction::Back)?;
                     &highest
                 }
                 _ => {
-                    lowest = ledger.neighbour(&lowest, Direction::Forward)?;
+                    lowest = call_list.neighbour(&lowest, Direction::Forward)?;
                     &lowest
                 }
             };
-            Some(vec![row_line(alignment, ledger, row)].into())
+            Some(vec![row_line(alignment, call_list, row)].into())
         })
     });
     match window {
@@ -79,14 +79,14 @@ pub fn draw(app: &mut App, screen: &mut Buffer, mut area: Rect) {
     }
 }
 
-fn row_line(alignment: &Alignment, ledger: &mut Ledger, row: &Row) -> Line {
+fn row_line(alignment: &Alignment, call_list: &mut CallList, row: &Row) -> Line {
     let count = row.slots.end - row.slots.start;
     if row.is_fold {
         let text = Text::new("▸ ", theme::FAINT).and(words::counted(count, "call"), theme::STRONG);
         let text = Content::Wide(text.and("  identical", theme::SAME));
         return Line::new(Text::new("=", theme::SAME), text);
     }
-    let calls = [0, 1].map(|side| Some(ledger.call(side, row.calls[side]?)));
+    let calls = [0, 1].map(|side| Some(call_list.call(side, row.calls[side]?)));
     let descriptions = calls.each_ref().map(|call| match call.as_ref()? {
         Ok(call) if count == 1 => Some(words::call(call)),
         Ok(call) => Some(format!(
@@ -100,7 +100,7 @@ fn row_line(alignment: &Alignment, ledger: &mut Ledger, row: &Row) -> Line {
         let call = calls[side].as_ref()?.as_ref().ok()?;
         Some(Place::of_call(
             &alignment.runs[side],
-            ledger.log(side),
+            call_list.log(side),
             call,
         ))
     });
@@ -109,7 +109,7 @@ fn row_line(alignment: &Alignment, ledger: &mut Ledger, row: &Row) -> Line {
     line(
         "",
         descriptions,
-        ledger.differs(row),
+        call_list.differs(row),
         Text::new(place, theme::FAINT),
     )
 }
@@ -157,13 +157,13 @@ pub fn details(app: &mut App, screen: &mut Buffer, area: &mut Rect) {
     let Some(open) = app.open.as_mut().filter(|_| indices != [None; 2]) else {
         return;
     };
-    let Some(ledger) = &mut open.ledger else {
+    let Some(call_list) = &mut open.call_list else {
         return;
     };
     let facts = [0, 1].map(|side| {
-        let call = indices[side].and_then(|index| ledger.call(side, index).ok());
+        let call = indices[side].and_then(|index| call_list.call(side, index).ok());
         call.map_or(Vec::new(), |call| {
-            facts(&call, ledger.log(side), &open.counters[side])
+            facts(&call, call_list.log(side), &open.counters[side])
         })
     });
     let numbers = indices.map(|index| index.map_or("none".to_owned(), words::number));

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::{Display, Hit};
+use crate::tui::display::{Display, Hit};
 use crate::tui::keys::View;
 use crate::tui::paint::{self, Text};
 use crate::tui::theme;
@@ -166,7 +166,7 @@ impl Window {
         }
     }
 
-    /// However deep the rows are, they start near the left, and those near the cursor are in step.
+    /// Indents rows from a base near the cursor's depth, so that deep ones still fit the screen.
     fn indentation(&self, width: u16) -> impl Fn(&Row) -> u16 {
         let step = if width >= 100 { 2 } else { 1 };
         let levels = usize::from(width / 6 / step);

@@ -1,30 +1,26 @@
-//! Draws the state. This file has the frame around the four views, and what is kept between frames.
+//! Draws the state. This file has the frame around the four views.
 
 mod calls;
-mod frame;
+mod labels;
 mod list;
 mod overlay;
 mod overview;
-mod rows;
 mod sites;
 mod source;
 mod strip;
 mod table;
 mod trace;
 
-use std::time::Instant;
-
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::Rect;
 
 use super::app::{App, Question};
+use super::display::Hit;
+use super::frame::Frame;
 use super::keys::{self, View};
 use super::paint::{self, Text};
-use super::source::Sources;
 use super::theme;
-use crate::align::{Findings, Verdict};
-use crate::report::words;
-use frame::Frame;
+use crate::findings::{Findings, Verdict, words};
 
 pub use overlay::progress;
 
@@ -33,72 +29,15 @@ const WIDE: u16 = 140;
 /// With fewer lines than this for both, the list gets them all.
 const TALL_ENOUGH: u16 = 12;
 
-/// What the mouse is on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Hit {
-    Tab(View),
-    /// This far from the selected row.
-    Row(isize),
-    /// Where the runs together have come this far.
-    Strip(u64),
-    Source,
+/// Draws what is known within a few milliseconds. Until [`App::is_settled`], draw again.
+pub fn draw(app: &mut App, area: Rect) -> Buffer {
+    let mut screen = Buffer::empty(area);
+    compose(app, &mut screen);
+    app.theme.adapt(&mut screen);
+    screen
 }
 
-pub struct Display {
-    pub source: source::Pane,
-    /// The first line shown of the help, if that is open.
-    pub help: Option<usize>,
-    pub frame: Frame,
-    /// When the event came that the next frame answers.
-    pub key_pressed: Option<Instant>,
-    sources: Sources,
-    /// For each view, the line of its list that the cursor is on. `None` after a jump.
-    cursor_lines: [Option<isize>; 4],
-    /// The line of each row in sight, by its view and its offset from the selected one.
-    row_lines: Vec<((View, isize), isize)>,
-    list_height: u16,
-    hits: Vec<(Rect, Hit)>,
-}
-
-impl Display {
-    pub fn new(with_source: bool) -> Self {
-        Self {
-            source: source::Pane::new(with_source),
-            help: None,
-            frame: Frame::new(None),
-            key_pressed: None,
-            sources: Sources::default(),
-            cursor_lines: [Some(isize::MAX), None, Some(0), None],
-            row_lines: Vec::new(),
-            list_height: 0,
-            hits: Vec::new(),
-        }
-    }
-
-    /// How many rows make a page.
-    pub fn page(&self) -> usize {
-        self.list_height.saturating_sub(2).max(1).into()
-    }
-
-    pub fn hit(&self, x: u16, y: u16) -> Option<Hit> {
-        let mut hits = self.hits.iter();
-        hits.find_map(|(area, hit)| area.contains(Position { x, y }).then_some(*hit))
-    }
-
-    pub fn cursor_moved(&mut self, view: View, rows: isize) {
-        let mut in_sight = self.row_lines.drain(..);
-        let line = in_sight.find_map(|(row, line)| (row == (view, rows)).then_some(line));
-        let edge = if rows < 0 { 0 } else { isize::MAX };
-        self.cursor_lines[view as usize] = line.or(Some(edge));
-    }
-
-    pub fn cursor_jumped(&mut self) {
-        self.cursor_lines[View::Trace as usize] = None;
-        self.cursor_lines[View::Messages as usize] = None;
-    }
-}
-
-pub fn draw(app: &mut App, screen: &mut Buffer) {
+fn compose(app: &mut App, screen: &mut Buffer) {
     app.display.hits.clear();
     app.display.row_lines.clear();
     app.display.frame = Frame::new(app.display.key_pressed.take());
@@ -124,14 +63,6 @@ pub fn draw(app: &mut App, screen: &mut Buffer) {
         calls::details(app, screen, &mut side);
     }
     source::draw(app, screen, side);
-}
-
-/// The words on a row of the Overview or of Sites, for searching.
-pub fn row_text(app: &App, row: usize) -> String {
-    match app.view {
-        View::Sites => sites::text(&app.findings, row),
-        _ => overview::text(app, row),
-    }
 }
 
 /// The areas of the list and of the panes that explain its selected row.
@@ -168,11 +99,14 @@ fn tabs(app: &mut App, screen: &mut Buffer, mut area: Rect) {
         tab.draw(screen, own);
         app.display.hits.push((own, Hit::Tab(view)));
     }
-    let ignored = app.findings.ignored.divergences + app.findings.ignored.messages;
+    let ignored = app.findings.ignored();
     let ignored = match app.findings.ignore.is_empty() {
         true => Text::default(),
         false => Text::new(
-            format!("{} ignored ", words::number(ignored)),
+            format!(
+                "{} ignored ",
+                words::number(ignored.divergences + ignored.messages)
+            ),
             theme::DIFFERS,
         ),
     };
@@ -184,7 +118,7 @@ fn tabs(app: &mut App, screen: &mut Buffer, mut area: Rect) {
 }
 
 fn tally(findings: &Findings) -> Text {
-    let count = findings.count(findings.verdict) as u64;
+    let count = findings.count(findings.verdict);
     let outcome = match (findings.verdict, words::number(count)) {
         (Verdict::Identical, _) => "identical".to_owned(),
         (Verdict::MessagesDiffer, _) => "messages differ".to_owned(),

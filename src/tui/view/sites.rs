@@ -4,16 +4,14 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::list::{self, GUTTER, Line};
-use super::strip::Strip;
+use super::strip::strip;
 use super::table::Table;
-use crate::align::describe::readable;
-use crate::align::findings::Site;
-use crate::align::{Findings, Kind};
-use crate::report::words;
+use crate::findings::words;
 use crate::tui::app::App;
 use crate::tui::keys::View;
 use crate::tui::paint::{self, Text};
-use crate::tui::{rank, theme};
+use crate::tui::rows::{example_of, site_cells};
+use crate::tui::theme;
 
 const TITLES: [&str; 5] = ["SITE", "FUNCTION", "KIND", "  COUNT", "RANKS"];
 
@@ -42,49 +40,25 @@ pub fn draw(app: &mut App, screen: &mut Buffer, mut area: Rect) {
         return Line::wide(verdict).draw(0, screen, paint::take_lines(&mut area, 1));
     }
     let room = area.width.saturating_sub(GUTTER);
-    let table = Table::new(TITLES, findings.sites.iter().map(cells), room);
+    let table = Table::new(TITLES, findings.sites.iter().map(site_cells), room);
     Line::wide(table.titles()).draw(0, screen, paint::take_lines(&mut area, 1));
     let selection = (app.selected_site, findings.sites.len());
+    let row = |row: usize| {
+        let site = &findings.sites[row];
+        let strip = strip(
+            findings,
+            example_of(site, current),
+            table.strip,
+            Some(site),
+            None,
+        );
+        vec![Line::wide(table.row(site_cells(site)).join(strip))]
+    };
     list::draw_indexed(
         &mut app.display,
         View::Sites,
         selection,
         (screen, area),
-        |row| {
-            let site = &findings.sites[row];
-            let rank = rank::example_of(site, current);
-            let strip = Strip::new(findings, rank, table.strip, |tally| {
-                rank::is_tally_of(site, tally)
-            });
-            vec![Line::wide(table.row(cells(site)).join(strip.text()))]
-        },
+        row,
     );
-}
-
-pub fn text(findings: &Findings, row: usize) -> String {
-    cells(&findings.sites[row])
-        .map(|cell| cell.plain())
-        .join(" ")
-}
-
-fn cells(site: &Site) -> [Text; 5] {
-    let is_noise = site.ignored || site.kind == Kind::Poll;
-    let cell = |text: &str, style| Text::new(text, if is_noise { theme::FAINT } else { style });
-    let function = site.place[0].function.as_deref().map(readable);
-    let kind = if site.ignored {
-        "ignored"
-    } else {
-        words::kind(site.kind)
-    };
-    let count = match site.count {
-        ..1_000_000 => words::number(site.count),
-        _ => super::rows::brief(site.count),
-    };
-    [
-        cell(&super::rows::short_name(&site.place[0]), theme::STRONG),
-        cell(&function.unwrap_or_default(), theme::PLAIN),
-        cell(kind, theme::DIFFERS),
-        cell(&format!("{count:>7}"), theme::PLAIN),
-        cell(&site.ranks.brief(), theme::PLAIN),
-    ]
 }

@@ -1,50 +1,19 @@
 //! The source pane: the recorded text around the selected row, and who ran which line.
 
-use provscope_trace::position::{LevelKind, Node, Position};
+use provscope_trace::position::{LevelKind, Node};
 use provscope_trace::program::{Part, Program};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use rustc_hash::FxHashSet;
 
-use super::Hit;
-use crate::align::describe::readable;
-use crate::align::{Coverage, Kind, Place};
+use crate::align::Kind;
+use crate::findings::Place;
+use crate::findings::place::readable;
 use crate::tui::app::App;
+use crate::tui::display::{Hit, Pane};
 use crate::tui::paint::{self, Text};
 use crate::tui::source::SourceFile;
-use crate::tui::theme;
-
-pub const LETTERS: [&str; 2] = ["A", "B"];
-
-pub struct Pane {
-    pub is_shown: bool,
-    pub is_focused: bool,
-    /// Lines from where the selected row puts it.
-    pub scroll: isize,
-    scrolled_at: Option<[Place; 2]>,
-    /// With the rank, and the call or iteration, that it is of.
-    coverage: Option<((u32, Position), Coverage)>,
-}
-
-impl Pane {
-    pub fn new(is_shown: bool) -> Self {
-        Self {
-            is_shown,
-            is_focused: false,
-            scroll: 0,
-            scrolled_at: None,
-            coverage: None,
-        }
-    }
-
-    pub fn toggle(&mut self) {
-        (self.is_shown, self.is_focused) = (!self.is_shown, false);
-    }
-
-    pub fn toggle_focus(&mut self) {
-        (self.is_shown, self.is_focused) = (true, !self.is_focused);
-    }
-}
+use crate::tui::theme::{self, LETTERS};
 
 pub fn draw(app: &mut App, screen: &mut Buffer, area: Rect) {
     if !app.display.source.is_shown || area.height < 2 {
@@ -60,7 +29,7 @@ pub fn draw(app: &mut App, screen: &mut Buffer, area: Rect) {
     let Some(places) = places else {
         return paint::fill(screen, Rect { height: 1, ..area }, "─", theme::RULE);
     };
-    let agree = (app.display.sources).agree(&app.findings.alignment.runs, &places);
+    let agree = (app.display.sources).agree(&app.alignment.runs, &places);
     // Colours come before marks, which may take seconds.
     for (side, place) in places.iter().enumerate().take(if agree { 1 } else { 2 }) {
         highlight(app, side, place, area.height);
@@ -83,7 +52,7 @@ fn highlight(app: &mut App, side: usize, place: &Place, height: u16) {
     let display = &mut app.display;
     let top = (place.line.unwrap_or(0) as usize).saturating_add_signed(display.source.scroll);
     let end = top + usize::from(height);
-    let file = (display.sources).file(&app.findings.alignment.runs, side, place);
+    let file = (display.sources).file(&app.alignment.runs, side, place);
     if let Some(file) = file.filter(|file| !file.is_highlighted_to(end)) {
         display.frame.work(|| {
             file.highlight_a_slice();
@@ -103,19 +72,19 @@ fn cover(app: &mut App) {
         return;
     };
     let levels = outline.here().position().prefix(outline.current().depth());
-    let (subject, kept) = ((app.rank, levels), &mut display.source.coverage);
-    kept.take_if(|(old, _)| *old != subject);
+    let (subject, known) = ((app.rank, levels), &mut display.source.coverage);
+    known.take_if(|(old, _)| *old != subject);
     let (deadline, navigator) = (display.frame.deadline, outline.navigator());
-    if !kept.as_ref().is_some_and(|(_, it)| it.is_complete()) {
+    if !known.as_ref().is_some_and(|(_, it)| it.is_complete()) {
         display.frame.work(|| {
-            match kept {
+            match known {
                 Some((_, coverage)) => navigator.cover(coverage, deadline),
-                None => *kept = Some((subject.clone(), navigator.coverage(&subject.1))),
+                None => *known = Some((subject.clone(), navigator.coverage(&subject.1))),
             }
-            kept.as_ref().is_some_and(|(_, it)| it.is_complete())
+            known.as_ref().is_some_and(|(_, it)| it.is_complete())
         });
     }
-    let Some((_, coverage)) = kept else { return };
+    let Some((_, coverage)) = known else { return };
     // The block with a `break` lies outside its loop, but belongs to the iteration that it ends.
     let parting = outline.current().summary.first.parting.as_ref();
     if let Some(parting) = parting.filter(|parting| parting.kind == Kind::Loop) {
@@ -137,7 +106,7 @@ fn column(
     places: &[Place; 2],
     sides: &[usize],
 ) -> isize {
-    let (alignment, display) = (&app.findings.alignment, &mut app.display);
+    let (alignment, display) = (&app.alignment, &mut app.display);
     let (pane, place) = (&display.source, &places[sides[0]]);
     title(pane, place, sides, screen, paint::take_lines(&mut area, 1));
     let file = display.sources.file(&alignment.runs, sides[0], place);

@@ -6,36 +6,30 @@ use provscope_trace::stream::Ending;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::Hit;
+use super::labels::Labeller;
 use super::list::{self, Content, Line, Window};
-use super::rows::Labeller;
-use super::strip::Strip;
-use crate::align::{Findings, describe};
-use crate::report::words;
+use super::strip::strip;
+use crate::findings::{Findings, words};
+use crate::navigate::describe;
 use crate::tui::app::App;
+use crate::tui::display::Hit;
 use crate::tui::keys::View;
 use crate::tui::outline::{Outline, Shape};
 use crate::tui::paint::{self, Text};
 use crate::tui::rank::OpenRank;
-use crate::tui::theme;
+use crate::tui::theme::{self, LETTERS};
 
 pub fn run_names(findings: &Findings) -> [Text; 2] {
-    let names = words::run_names(&findings.alignment);
     [0, 1].map(|side| {
-        Text::new(
-            super::source::LETTERS[side],
-            theme::SIDES[side].patch(theme::STRONG),
-        )
-        .and(format!(" {}", names[side]), theme::SIDES[side])
+        Text::new(LETTERS[side], theme::SIDES[side].patch(theme::STRONG))
+            .and(format!(" {}", findings.runs[side].name), theme::SIDES[side])
     })
 }
 
 pub fn heading(app: &mut App, screen: &mut Buffer, area: &mut Rect) {
     let in_outline = app.shows_outline();
     let Some(open) = &app.open else { return };
-    let has_blocks = app.findings.alignment.ranks[app.rank as usize]
-        .blocks
-        .is_some();
+    let has_blocks = app.alignment.ranks[app.rank as usize].blocks.is_some();
     let rank = Text::new(format!(" rank {}  ", app.rank), theme::STRONG)
         .join(damage(&app.findings, app.rank));
     let line = paint::take_lines(area, 1);
@@ -43,17 +37,17 @@ pub fn heading(app: &mut App, screen: &mut Buffer, area: &mut Rect) {
     if let Some(outline) = open.outline.as_ref().filter(|_| in_outline) {
         let line = tally(open, outline).draw_right(screen, line);
         let room = usize::from(line.width).saturating_sub(rank.width());
-        let chain = chain(&app.findings.alignment.program, outline, room);
+        let chain = chain(&app.alignment.program, outline, room);
         rank.join(chain).draw(screen, line);
         let here = outline.here();
         let own = (here.positions.iter().filter_map(Position::last))
             .filter(|it| it.kind == LevelKind::Block);
         cursor = Some(here.blocks.iter().sum::<u64>() + own.count() as u64);
-    } else if let Some(ledger) = &open.ledger {
-        let line = super::calls::tally(ledger).draw_right(screen, line);
-        rank.join(super::calls::title(app.view, ledger))
+    } else if let Some(call_list) = &open.call_list {
+        let line = super::calls::tally(call_list).draw_right(screen, line);
+        rank.join(super::calls::title(app.view, call_list))
             .draw(screen, line);
-        cursor = (!has_blocks).then(|| ledger.calls_before().iter().sum());
+        cursor = (!has_blocks).then(|| call_list.calls_before().iter().sum());
     } else {
         rank.draw(screen, line);
     }
@@ -61,16 +55,16 @@ pub fn heading(app: &mut App, screen: &mut Buffer, area: &mut Rect) {
     let Some(cursor) = cursor else {
         return paint::fill(screen, line, "─", theme::RULE);
     };
-    let strip = Strip::new(&app.findings, app.rank, line.width, |_| true);
-    let columns = line.columns().zip(0..);
-    (app.display.hits).extend(columns.map(|(cell, x)| (cell, Hit::Strip(strip.length_at(x)))));
-    strip.with_cursor(cursor).text().draw(screen, line);
+    let length = u128::from(app.findings.ranks[app.rank as usize].length);
+    let start_of = |column: u128| Hit::Strip((column * length / u128::from(line.width)) as u64);
+    (app.display.hits).extend(line.columns().zip((0..).map(start_of)));
+    strip(&app.findings, app.rank, line.width, None, Some(cursor)).draw(screen, line);
 }
 
-/// Without this, what a run's record has lost would look like something that it did not do.
+/// Names the damaged runs. Otherwise their lost events would look like a divergence.
 fn damage(findings: &Findings, rank: u32) -> Text {
-    let endings = findings.alignment.ranks[rank as usize].endings.iter();
-    (endings.zip(super::source::LETTERS))
+    let endings = (findings.runs.iter()).map(|run| &run.ranks[rank as usize].ending);
+    (endings.zip(LETTERS))
         .filter(|(ending, _)| matches!(ending, Ending::Broken(_)))
         .fold(Text::default(), |text, (_, run)| {
             text.and(format!("{run} is damaged  "), theme::DIFFERS)
@@ -122,7 +116,7 @@ pub fn draw(app: &mut App, screen: &mut Buffer, mut area: Rect) {
     column_titles(&app.findings, screen, &mut area);
     let Some(OpenRank {
         outline: Some(outline),
-        ledger,
+        call_list,
         ..
     }) = &mut app.open
     else {
@@ -130,9 +124,9 @@ pub fn draw(app: &mut App, screen: &mut Buffer, mut area: Rect) {
     };
     let display = &mut app.display;
     let mut labeller = Labeller {
-        alignment: &app.findings.alignment,
+        alignment: &app.alignment,
         sources: &mut display.sources,
-        ledger: ledger.as_mut(),
+        call_list: call_list.as_mut(),
     };
     let indent = outline.current().indent;
     let cursor_line = display.cursor_lines[View::Trace as usize];

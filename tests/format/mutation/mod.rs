@@ -12,7 +12,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use provscope::align::{Alignment, Findings, Verdict};
+use provscope::align::Alignment;
+use provscope::explain::Explainer;
+use provscope::findings::Verdict;
 use provscope::os::progress::Progress;
 use provscope::parse::{self, Run};
 use provscope_trace::calls::CallLog;
@@ -200,7 +202,7 @@ impl Specimens {
         if self.parser == Parser::Cache && choices.forged {
             return true;
         }
-        let findings = Findings::new(&alignment, &[]);
+        let findings = Explainer::new(&alignment).findings(&[]);
         match self.parser {
             Parser::Cache => assert_alike(&alignment, &align([original, other]).unwrap()),
             _ if is_damaged => assert_ne!(findings.verdict, Verdict::Identical),

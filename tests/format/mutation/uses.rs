@@ -1,14 +1,16 @@
 //! What a user may do with a pair that was read: a report, the viewer or an export.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use clap::{Parser, ValueEnum};
 use crossterm::event::{Event, KeyCode};
-use provscope::align::{Alignment, Findings};
+use provscope::align::Alignment;
 use provscope::export;
+use provscope::findings::Findings;
 use provscope::os::progress::Progress;
 use provscope::report::{self, Format};
-use provscope::tui::{App, Theme};
+use provscope::tui::{App, Theme, draw};
 use ratatui::layout::Rect;
 
 const TOURS: [&str; 3] = ["\ndsSl", "2G]kh", "3\n4dc"];
@@ -23,7 +25,7 @@ struct Export {
 }
 
 /// Does the thing with this number. The higher numbers do nothing, which keeps most inputs quick.
-pub fn apply(usage: u8, findings: Findings, alignment: &Alignment, scratch: &Path) {
+pub fn apply(usage: u8, findings: Findings, alignment: &Arc<Alignment>, scratch: &Path) {
     let output = tempfile::tempdir_in(scratch).unwrap();
     let path = output.path().join("output");
     let nth = |first: usize| usize::from(usage).wrapping_sub(first);
@@ -31,25 +33,25 @@ pub fn apply(usage: u8, findings: Findings, alignment: &Alignment, scratch: &Pat
     if let Some(format) = formats.get(nth(0)) {
         report::save(&findings, *format, &path).unwrap();
     } else if let Some(keys) = TOURS.get(nth(formats.len())) {
-        tour(findings, keys);
+        tour(alignment, keys);
     } else if let Some(format) = EXPORTS.get(nth(formats.len() + TOURS.len())) {
         export(alignment, format, &path);
     }
 }
 
-fn tour(findings: Findings, keys: &str) {
+fn tour(alignment: &Arc<Alignment>, keys: &str) {
     let theme = Theme {
         colour: true,
         unicode: true,
     };
-    let mut app = App::new(findings, theme);
+    let mut app = App::new(alignment.clone(), &[], theme);
     for key in keys.chars() {
         let code = match key {
             '\n' => KeyCode::Enter,
             letter => KeyCode::Char(letter),
         };
         app.handle(&Event::Key(code.into()), &Progress::default());
-        app.draw(Rect::new(0, 0, 80, 24));
+        draw(&mut app, Rect::new(0, 0, 80, 24));
     }
 }
 

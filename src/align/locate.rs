@@ -1,0 +1,74 @@
+//! Finds the positions of a rank's first differing message and of its bad ends.
+//!
+//! That takes a walk through the blocks. It is done while the rank is open anyway, so that the
+//! answers are cached with it.
+
+use provscope_trace::position::Level;
+use provscope_trace::program::Program;
+use serde::{Deserialize, Serialize};
+
+use super::messages::{How, Streak};
+use super::{Alignment, RankAlignment, Seeker};
+use crate::findings::{Event, Place};
+use crate::parse::Rank;
+
+/// An event's position in each run. It is empty in a run that lacks the event.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Located(pub [Vec<Level>; 2]);
+
+impl Located {
+    pub fn find(seeker: &mut Seeker, side: usize, event: Event) -> Self {
+        match seeker.go_to_event(side, event) {
+            true => Self(seeker.positions().map(|position| position.to_vec())),
+            false => Self::default(),
+        }
+    }
+
+    /// A run that lacks the event gets the other's place.
+    pub fn places(&self, program: &Program) -> Option<[Place; 2]> {
+        let event = |side: usize| self.0[side].last().or(self.0[1 - side].last());
+        Some([event(0)?, event(1)?].map(|event| Place::of_node(program, event.node)))
+    }
+}
+
+/// The first run that has a streak's first message, and its call there.
+pub fn start_of(streak: &Streak) -> (usize, Event) {
+    let (side, message) = streak.first.leader();
+    (side, Event::Call(message.call))
+}
+
+pub(super) fn first_differences(
+    alignment: &Alignment,
+    ranks: &[Rank; 2],
+    aligned: &mut RankAlignment,
+) {
+    // A text run has no call sites, so each of its streaks needs a position to get a place.
+    let is_text = alignment.runs[0].manifest().is_none();
+    let streaks = match aligned.messages.streaks.first().map(|it| it.first.how) {
+        _ if is_text => aligned.messages.streaks.len(),
+        Some(How::Sent | How::Contributed | How::Matched) => 1,
+        _ => 0,
+    };
+    let ends = Vec::from_iter((0..2).filter(|side| aligned.messages.halts[*side].is_some()));
+    let is_needed = streaks > 0 || !ends.is_empty();
+    let Some(mut seeker) = is_needed
+        .then(|| alignment.seeker(aligned, ranks))
+        .flatten()
+    else {
+        return;
+    };
+    let messages = &mut aligned.messages;
+    for streak in &mut messages.streaks[..streaks] {
+        let (side, event) = start_of(streak);
+        let located = Located::find(&mut seeker, side, event);
+        if let Some(places) = located.places(&alignment.program).filter(|_| is_text) {
+            streak.place = messages.places.len();
+            messages.places.push(places);
+        }
+        aligned.located.push(((side, event), located));
+    }
+    for side in ends {
+        let located = Located::find(&mut seeker, side, Event::End);
+        aligned.located.push(((side, Event::End), located));
+    }
+}

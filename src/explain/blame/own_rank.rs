@@ -1,0 +1,73 @@
+//! Whether an earlier difference on a rank still explains a later one.
+//!
+//! It is *stale* once the rank has shown that it sends equal payloads all the same, and the later
+//! point is then an origin of its own. One equal send is not enough while the difference keeps
+//! coming: a stencil that gets a wrong halo from the left sends a good one right for a long time.
+
+use super::{Blame, Builder, Cause, Id, Judged, Timing};
+use crate::align::messages::{How, Recent, Streak};
+
+impl Builder<'_> {
+    /// Blames what a rank did on what it got or did before. Timings come last.
+    pub(super) fn on_own_rank(&self, id: Id) -> Judged {
+        let point = &self.points[id];
+        let mut candidates = Vec::new();
+        for recent in &point.moment.recent {
+            let earlier = self.points.streak(point.rank, recent.streak);
+            if let Some(node) = self.carries_blame(earlier)?
+                && let Some(streak) = self.points[earlier].streak()
+            {
+                let is_stale = self.is_stale(id, recent, streak, node.timing);
+                let standing = (
+                    !is_stale,
+                    node.timing == Timing::No,
+                    streak.first.how.is_incoming(),
+                );
+                candidates.push((standing, recent.tick, earlier));
+            }
+        }
+        for earlier in self.points.divergences_before(id) {
+            if self.carries_blame(earlier)?.is_some() {
+                let tick = self.points[earlier].moment.tick;
+                let equal_since = self
+                    .own_channel_agreed(id)
+                    .unwrap_or(point.moment.last_round);
+                candidates.push(((equal_since <= tick, true, true), tick, earlier));
+                break;
+            }
+        }
+        Ok(match candidates.into_iter().max() {
+            Some(((true, ..), _, earlier)) => (Blame::Follows(earlier), None),
+            stale => (
+                Blame::Origin(Cause::Input),
+                stale.map(|(.., earlier)| earlier),
+            ),
+        })
+    }
+
+    /// When the channel of a differing send last agreed. That says more than other channels can.
+    fn own_channel_agreed(&self, id: Id) -> Option<u64> {
+        let streak = self.points[id].streak()?;
+        streak
+            .previous
+            .filter(|_| matches!(streak.first.how, How::Sent | How::Contributed))
+    }
+
+    fn is_stale(&self, id: Id, recent: &Recent, earlier: &Streak, timing: Timing) -> bool {
+        let (moment, own) = (self.points[id].moment, self.own_channel_agreed(id));
+        // A timing may be taken in every iteration, so every equal send since its first counts.
+        let is_timing = timing == Timing::AfterClock || (timing != Timing::No && own.is_some());
+        let keeps_coming = !is_timing && !recent.is_over && earlier.previous.is_some();
+        let equal = if keeps_coming {
+            moment.last_round
+        } else {
+            moment.last_equal
+        };
+        own.unwrap_or(equal)
+            > if is_timing {
+                earlier.moment.tick
+            } else {
+                recent.tick
+            }
+    }
+}

@@ -1,0 +1,27 @@
+//! A few lines of source around a link, as each run recorded them.
+
+use crate::findings::{Excerpt, Place};
+use crate::parse::Run;
+
+const CONTEXT: u32 = 4;
+/// Longer lines are cut, since generated code can have megabytes in one.
+const MAX_LINE_CHARS: usize = 200;
+
+/// From each run that has a copy of the file.
+pub(super) fn around(runs: &[Run], places: &[Place]) -> Vec<Excerpt> {
+    let excerpt = |(run, place): (usize, &Place)| {
+        let site = place.line?;
+        let source = runs[run].source(place.path.as_ref()?).ok()?;
+        let near = |(number, _): &(u32, &str)| number.abs_diff(site) <= CONTEXT;
+        let lines = (1..)
+            .zip(source.lines())
+            .filter(near)
+            .map(|(number, text)| {
+                let text: String = text.chars().take(MAX_LINE_CHARS).collect();
+                (number, text.replace('\t', "    "))
+            });
+        let lines = Vec::from_iter(lines);
+        (!lines.is_empty()).then_some(Excerpt { run, lines })
+    };
+    places.iter().enumerate().filter_map(excerpt).collect()
+}

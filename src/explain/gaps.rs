@@ -1,0 +1,106 @@
+//! What was not compared.
+
+use provscope_trace::layout;
+use provscope_trace::stream::Ending;
+
+use crate::align::{Alignment, Caveat, RankAlignment};
+use crate::findings::{Compared, Gap, GapKind, RankSet, RunSummary};
+use crate::parse::Run;
+
+/// Whether a process went on unrecorded. If it was of a second MPI job, no rank shows that.
+fn has_stopped(run: &Run) -> bool {
+    layout::stopped(&run.path).symlink_metadata().is_ok()
+}
+
+/// What limits one run as a whole.
+pub fn of_run(run: &Run) -> Option<Gap> {
+    has_stopped(run).then(|| Gap {
+        kind: GapKind::UnrecordedProcess,
+        what: format!(
+            "{} lacks part of its job: a write failed, or a second MPI job was started",
+            run.path.display()
+        ),
+    })
+}
+
+/// The gaps, and the notes that are no gaps.
+pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec<String>) {
+    let ranks = || (0..).zip(&alignment.ranks);
+    let ranks_where = |holds: &dyn Fn(&RankAlignment) -> bool| {
+        let found = RankSet::from_iter(ranks().filter(|(_, it)| holds(it)).map(|(rank, _)| rank));
+        (!found.is_empty()).then(|| found.named())
+    };
+    let mut gaps = Vec::from_iter(alignment.runs.iter().filter_map(of_run));
+    gaps.dedup();
+    let mut add = |kind, what| gaps.push(Gap { kind, what });
+    for (side, run) in runs.iter().map(|run| &run.name).enumerate() {
+        if let Some(ranks) = ranks_where(&|rank| rank.endings[side] == Ending::Killed) {
+            let what =
+                format!("{ranks} of {run} did not finish: compared as far as the record goes");
+            add(GapKind::Unfinished, what);
+        }
+        for (rank, aligned) in ranks() {
+            if let Ending::Broken(problem) = &aligned.endings[side] {
+                let what = format!("rank {rank} of {run} was not compared in full: {problem}");
+                add(GapKind::Damaged, what);
+            }
+        }
+    }
+    let is_traced = alignment.compared == Compared::Blocks;
+    if let Some(ranks) = ranks_where(&|rank| rank.blocks.is_some() && rank.calls.is_none()) {
+        let what = format!("{ranks}: a run has no call log, so messages were not compared");
+        add(GapKind::NoCallLog, what);
+    }
+    if let Some(ranks) = ranks_where(&|rank| rank.messages.unhashed) {
+        let kind =
+            (alignment.runs[0].manifest()).map_or(GapKind::NoHashes, |_| GapKind::UnhashedData);
+        let what = "the content of some messages was not recorded, so it was not compared";
+        add(kind, format!("{ranks}: {what}"));
+    }
+    if let Some(ranks) = ranks_where(&|it| is_traced && it.blocks.is_none() && it.calls.is_some()) {
+        let what = format!("{ranks}: a run has no block trace, so only MPI calls were compared");
+        add(GapKind::NoBlockTrace, what);
+    }
+    let notes = alignment.runs.iter().flat_map(|run| &run.notes);
+    let mut notes = Vec::from_iter(indexmap::IndexSet::<_>::from_iter(notes.cloned()));
+    let caveats = ranks().flat_map(|(rank, aligned)| std::iter::repeat(rank).zip(&aligned.caveats));
+    for (caveat, ranks) in RankSet::group(caveats) {
+        let (kind, what) = describe(caveat);
+        let what = format!("{}: {what}", ranks.named());
+        match kind {
+            Some(kind) => add(kind, what),
+            None => notes.push(what),
+        }
+    }
+    if !is_traced {
+        let what = "only MPI calls were compared, which is coarser: build with `provscope cc` to \
+                    see branches";
+        add(GapKind::NoBlockTrace, what.into());
+    }
+    (gaps, notes)
+}
+
+fn describe(caveat: &Caveat) -> (Option<GapKind>, String) {
+    match caveat {
+        Caveat::Bounded => (
+            Some(GapKind::WindowedCalls),
+            "the calls were aligned a window at a time, so a long difference may look longer than \
+             it is"
+                .into(),
+        ),
+        Caveat::VagueSites => (
+            Some(GapKind::AmbiguousSites),
+            "the builds differ and their lines cannot be matched, so some call sites are not told \
+             apart"
+                .into(),
+        ),
+        Caveat::Unrecorded(what) => (
+            Some(GapKind::UnrecordedCalls),
+            format!("not recorded, so not compared: {what}"),
+        ),
+        Caveat::ExitStatuses([first, second]) => (
+            None,
+            format!("the exit status is {first} in one run and {second} in the other"),
+        ),
+    }
+}

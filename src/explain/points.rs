@@ -1,0 +1,163 @@
+//! The *points* of the runs, numbered over all ranks: everything that differs and so can be blamed.
+//!
+//! These are the first divergence at each site, the first message of each streak of differing ones,
+//! and the end of a rank that stopped.
+
+use std::ops::{Index, Range};
+
+use super::ignore::Filter;
+use crate::align::messages::{Halt, Moment, Streak};
+use crate::align::{Alignment, Kind, SiteTally, start_of};
+use crate::findings::{Anchor, Event, Place};
+
+pub(super) type Id = usize;
+
+#[derive(Clone, Copy)]
+pub(super) struct Point<'a> {
+    pub rank: u32,
+    pub what: What<'a>,
+    /// `None` for a stop.
+    pub place: Option<&'a [Place; 2]>,
+    pub moment: &'a Moment,
+    pub is_ignored: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum What<'a> {
+    Divergence(&'a SiteTally),
+    Streak(&'a Streak),
+    Stop(usize, &'a Halt),
+}
+
+/// For a rank whose messages are not known.
+static NOTHING_BEFORE: Moment = Moment {
+    tick: 0,
+    recent: Vec::new(),
+    last_equal: 0,
+    last_round: 0,
+};
+
+impl<'a> Point<'a> {
+    pub fn streak(&self) -> Option<&'a Streak> {
+        match self.what {
+            What::Streak(streak) => Some(streak),
+            _ => None,
+        }
+    }
+
+    pub fn kind(&self) -> Option<Kind> {
+        match self.what {
+            What::Divergence(site) => Some(site.kind),
+            _ => None,
+        }
+    }
+
+    pub fn anchor(&self) -> Anchor {
+        let (run, event) = match self.what {
+            What::Divergence(site) => (0, Event::Divergence(site.first.ordinal)),
+            What::Streak(streak) => start_of(streak),
+            What::Stop(run, _) => (run, Event::End),
+        };
+        event.on(run, self.rank)
+    }
+}
+
+/// A rank's points are its divergences, then its streaks, then its stops, each in order.
+pub(super) struct Points<'a> {
+    pub alignment: &'a Alignment,
+    points: Vec<Point<'a>>,
+    starts: Vec<Id>,
+}
+
+impl<'a> Points<'a> {
+    pub fn new(alignment: &'a Alignment, filter: &Filter<'a>) -> Self {
+        let (mut points, mut starts) = (Vec::new(), vec![0]);
+        for (rank, aligned) in (0..).zip(&alignment.ranks) {
+            let messages = &aligned.messages;
+            let mut add = |what, place: Option<&'a [Place; 2]>, moment: Option<&'a Moment>| {
+                points.push(Point {
+                    rank,
+                    what,
+                    place,
+                    moment: moment.unwrap_or(&NOTHING_BEFORE),
+                    is_ignored: place.is_some_and(|place| filter.hides(place)),
+                });
+            };
+            for (index, site) in aligned.sites.iter().enumerate() {
+                let moment = messages.divergences.get(index);
+                add(What::Divergence(site), Some(&site.place), moment);
+            }
+            for streak in &messages.streaks {
+                let place = &messages.places[streak.place];
+                add(What::Streak(streak), Some(place), Some(&streak.moment));
+            }
+            for (side, halt) in messages.halts.iter().enumerate() {
+                (halt.iter()).for_each(|halt| add(What::Stop(side, halt), None, None));
+            }
+            starts.push(points.len());
+        }
+        Self {
+            alignment,
+            points,
+            starts,
+        }
+    }
+
+    pub fn ids(&self) -> Range<Id> {
+        0..self.points.len()
+    }
+
+    /// Empty for a rank that the runs do not have.
+    pub fn of_rank(&self, rank: u32) -> Range<Id> {
+        match self.starts.get(rank as usize..rank as usize + 2) {
+            Some(&[start, end]) => start..end,
+            _ => 0..0,
+        }
+    }
+
+    pub fn divergences(&self, rank: u32) -> Range<Id> {
+        let start = self.starts[rank as usize];
+        start..start + self.alignment.ranks[rank as usize].sites.len()
+    }
+
+    /// How many operations only one run has after a divergence.
+    pub fn weight(&self, id: Id) -> u64 {
+        let rank = self[id].rank as usize;
+        let counts = &self.alignment.ranks[rank].messages.lone_after;
+        counts.get(id - self.starts[rank]).copied().unwrap_or(0)
+    }
+
+    /// The point of a rank's streak with this index.
+    pub fn streak(&self, rank: u32, index: usize) -> Id {
+        self.divergences(rank).end + index
+    }
+
+    pub fn streaks(&self, rank: u32) -> impl DoubleEndedIterator<Item = (Id, &'a Streak)> {
+        (self.of_rank(rank)).filter_map(|id| Some((id, self[id].streak()?)))
+    }
+
+    pub fn stop(&self, rank: u32, side: usize) -> Option<(Id, &'a Halt)> {
+        let mut last = self.of_rank(rank).rev().take(2);
+        last.find_map(|id| match self[id].what {
+            What::Stop(its_side, halt) if its_side == side => Some((id, halt)),
+            _ => None,
+        })
+    }
+
+    /// The divergences of a point's rank that come before it, the latest first.
+    pub fn divergences_before(&self, id: Id) -> impl Iterator<Item = Id> {
+        let point = &self[id];
+        let all = self.divergences(point.rank);
+        let is_earlier = |other: &Point| other.moment.tick <= point.moment.tick;
+        let count = self.points[all.clone()].partition_point(is_earlier);
+        (all.start..id.min(all.start + count)).rev()
+    }
+}
+
+impl<'a> Index<Id> for Points<'a> {
+    type Output = Point<'a>;
+
+    fn index(&self, id: Id) -> &Point<'a> {
+        &self.points[id]
+    }
+}

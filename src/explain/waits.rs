@@ -1,0 +1,186 @@
+//! Who waits for whom in a run that ended badly.
+//!
+//! When one rank dies the launcher kills the rest, mostly while they wait for it. So each rank is
+//! blamed on one that it waits for, and the origins are ranks that wait for none, or close a cycle.
+
+use std::rc::Rc;
+
+use provscope_trace::calls::Function;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::blame::Blame;
+use super::points::{Id, Points};
+use crate::align::Kind;
+use crate::align::messages::{Halt, Wait};
+use crate::findings::{Cause, Groups, RankSet, Stop};
+
+struct Stopped<'a> {
+    id: Id,
+    rank: u32,
+    halt: &'a Halt,
+    /// This includes the rank itself if it waits for anyone in its own group.
+    awaited: Rc<Awaited>,
+}
+
+struct Awaited {
+    ranks: RankSet,
+    /// Two of them that stopped too, the likelier first.
+    suspects: Vec<u32>,
+}
+
+pub(super) fn explain(points: &Points) -> (Vec<Stop>, FxHashMap<Id, Blame>) {
+    let (mut stops, mut blames) = (Vec::new(), FxHashMap::default());
+    for side in 0..2 {
+        let stopped = stopped(points, side);
+        stops.extend(group(side, &stopped));
+        blames.extend(blame(points, &stopped));
+        for one in &stopped {
+            let ends = points.divergences(one.rank);
+            let ends =
+                ends.filter(|id| points[*id].kind() == Some(Kind::End) && !points[*id].is_ignored);
+            blames.extend(ends.map(|id| (id, Blame::Follows(one.id))));
+        }
+    }
+    (stops, blames)
+}
+
+fn stopped<'a>(points: &Points<'a>, side: usize) -> Vec<Stopped<'a>> {
+    let mut known = FxHashMap::<&[Wait], Rc<Awaited>>::default();
+    let ranks = 0..points.alignment.ranks.len() as u32;
+    let one = |rank| {
+        let (id, halt) = points.stop(rank, side)?;
+        let awaited = known.entry(&halt.waits);
+        let awaited = awaited.or_insert_with(|| awaited_by(points, side, &halt.waits).into());
+        Some(Stopped {
+            id,
+            rank,
+            halt,
+            awaited: awaited.clone(),
+        })
+    };
+    ranks.filter_map(one).collect()
+}
+
+fn is_finalizing(halt: &Halt) -> bool {
+    (halt.last_call.as_ref()).is_some_and(|(call, _)| call.function() == Function::Finalize)
+}
+
+fn awaited_by(points: &Points, side: usize, waits: &[Wait]) -> Awaited {
+    let halt = |rank: u32| points.stop(rank, side).map(|(_, halt)| halt);
+    let is_busy = |rank: &u32| halt(*rank).is_some_and(|halt| !is_finalizing(halt));
+    let world = 0..points.alignment.ranks.len() as u32;
+    let mut ranks = Vec::new();
+    for wait in waits {
+        match wait {
+            Wait::Rank(rank) => ranks.push(*rank),
+            Wait::AnyOf(group) => ranks.extend(group.iter()),
+            Wait::Finalize => ranks.extend(world.clone().filter(is_busy)),
+            Wait::Collective(comm, sequence, group) => {
+                let has_entered = |halt: &Halt| {
+                    (halt.collectives.iter())
+                        .any(|(other, count)| other == comm && count > sequence)
+                };
+                let is_missing = |rank: &u32| halt(*rank).is_some_and(|halt| !has_entered(halt));
+                ranks.extend(group.iter().filter(is_missing));
+            }
+        }
+    }
+    let ranks: RankSet = ranks
+        .into_iter()
+        .filter(|rank| world.contains(rank))
+        .collect();
+    let mut suspects: Vec<_> = ranks.iter().filter(is_busy).collect();
+    suspects.sort_by_key(|rank| halt(*rank).map(|halt| (!halt.gave_up, halt.in_call)));
+    suspects.truncate(2);
+    Awaited { ranks, suspects }
+}
+
+fn group(side: usize, stopped: &[Stopped]) -> Vec<Stop> {
+    let mut stops = Groups::default();
+    for one in stopped {
+        let last_call = one.halt.last_call.as_ref();
+        let last_call = last_call.map(|(call, place)| (call.function().to_string(), place.clone()));
+        let key = (last_call.clone(), one.halt.in_call, &one.halt.waits);
+        let stop = stops.entry(key).or_insert_with(|| Stop {
+            run: side,
+            ranks: RankSet::default(),
+            last_call,
+            waiting: one.halt.in_call,
+            waits_for: one.awaited.ranks.clone(),
+        });
+        stop.ranks.insert(one.rank);
+    }
+    let mut stops: Vec<_> = stops.into_values().collect();
+    for stop in stops.iter_mut().filter(|stop| stop.ranks.len() == 1) {
+        let others = stop
+            .waits_for
+            .iter()
+            .filter(|rank| !stop.ranks.contains(*rank));
+        stop.waits_for = others.collect();
+    }
+    stops.sort_by_key(|stop| !stop.waits_for.is_empty());
+    stops
+}
+
+fn blame(points: &Points, stopped: &[Stopped]) -> Vec<(Id, Blame)> {
+    let next = |one: &Stopped| {
+        let rank = one
+            .awaited
+            .suspects
+            .iter()
+            .find(|rank| **rank != one.rank)?;
+        stopped.binary_search_by_key(rank, |other| other.rank).ok()
+    };
+    let mut next: Vec<_> = stopped.iter().map(next).collect();
+    let awaited: FxHashSet<usize> = next.iter().flatten().copied().collect();
+    let suspicion = |at: &usize| {
+        let Stopped { rank, halt, .. } = stopped[*at];
+        let mut kinds = points.divergences(rank).filter_map(|id| points[id].kind());
+        let has_diverged = kinds.any(|kind| !matches!(kind, Kind::End | Kind::Poll));
+        let is_with_others = |wait: &Wait| matches!(wait, Wait::Collective(..) | Wait::Finalize);
+        let is_alone = !halt.waits.iter().any(is_with_others);
+        (
+            halt.gave_up,
+            !halt.in_call,
+            has_diverged,
+            is_alone,
+            awaited.contains(at),
+        )
+    };
+    for cycle in cycles(&next) {
+        if let Some(at) = cycle.into_iter().rev().max_by_key(suspicion) {
+            next[at] = None;
+        }
+    }
+    // The launcher also kills ranks that wait for nobody.
+    let roots = (0..stopped.len()).filter(|at| next[*at].is_none());
+    let Some(worst) = roots.rev().max_by_key(suspicion) else {
+        return Vec::new();
+    };
+    let worst_suspicion = suspicion(&worst);
+    let blame = |at: usize| match next[at] {
+        None if suspicion(&at) == worst_suspicion => Blame::Origin(Cause::Stopped),
+        next => Blame::Follows(stopped[next.unwrap_or(worst)].id),
+    };
+    (0..stopped.len())
+        .map(|at| (stopped[at].id, blame(at)))
+        .collect()
+}
+
+/// The cycles of a graph in which each node has at most one successor.
+fn cycles(next: &[Option<usize>]) -> Vec<Vec<usize>> {
+    let mut seen = vec![false; next.len()];
+    let mut cycles = Vec::new();
+    for start in 0..next.len() {
+        let (mut path, mut here) = (Vec::new(), Some(start));
+        while let Some(node) = here.filter(|node| !seen[*node]) {
+            seen[node] = true;
+            path.push(node);
+            here = next[node];
+        }
+        if let Some(again) = path.iter().position(|node| Some(*node) == here) {
+            cycles.push(path.split_off(again));
+        }
+    }
+    cycles
+}

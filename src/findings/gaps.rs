@@ -1,0 +1,72 @@
+//! What was not compared, and what was compared but set aside.
+
+use serde::{Deserialize, Serialize};
+
+use super::Place;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gap {
+    pub kind: GapKind,
+    /// A sentence that names the runs and ranks.
+    pub what: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum GapKind {
+    /// A rank was killed, or is still running.
+    Unfinished,
+    Damaged,
+    /// A process of the job went on without being recorded.
+    UnrecordedProcess,
+    /// The program made calls whose effects are not recorded, such as `MPI_Put`.
+    UnrecordedCalls,
+    /// The recorder could not hash some messages.
+    UnhashedData,
+    /// The runs are in a format that has no hashes of messages.
+    NoHashes,
+    NoCallLog,
+    NoBlockTrace,
+    /// The calls were aligned a window at a time.
+    WindowedCalls,
+    /// Some call sites of two builds could not be told apart.
+    AmbiguousSites,
+}
+
+impl GapKind {
+    /// Whether part of a rank's record is lost.
+    pub fn is_damage(self) -> bool {
+        matches!(self, Self::Unfinished | Self::Damaged)
+    }
+
+    /// Whether data travelled that the recorder did not see.
+    pub fn hides_data(self) -> bool {
+        use GapKind::*;
+        matches!(self, UnrecordedProcess | UnrecordedCalls | UnhashedData)
+    }
+}
+
+/// Differences at one place that carry no blame.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Noise {
+    pub reason: Reason,
+    pub place: Place,
+    pub count: Count,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    /// The runs polled for different times, and got the same messages.
+    Poll,
+    /// The user ignores this place, or the place that the differences come from.
+    Ignored,
+    /// This MPI function seems to pass on a measured time, and nothing follows from it.
+    Timing(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Count {
+    pub divergences: u64,
+    pub messages: u64,
+}

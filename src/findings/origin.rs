@@ -1,0 +1,144 @@
+//! Where the runs began to differ, and what followed from that.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Place, RankSet};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    /// A rank branches or sends differently although all that it received was the same.
+    Input,
+    /// A wildcard or completion call picked differently.
+    MessageOrder,
+    /// A collective got the same contributions and gave another result.
+    ReductionOrder,
+    /// OpenMP work was ordered differently.
+    ThreadSchedule,
+    /// The rank crashed, was killed or hung.
+    Stopped,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub cause: Cause,
+    pub at: Link,
+    /// The steps after `at` that lead to its most important symptom. Of many origins, only the
+    /// first at each site has a chain and competing sends.
+    pub chain: Vec<Link>,
+    /// How many steps are left out of the middle of a long chain.
+    pub skipped: usize,
+    /// Of a race: the send that won in each run.
+    pub competing: Vec<Link>,
+    /// Its own rank, and those on which something follows from it.
+    pub reaches: RankSet,
+}
+
+impl Origin {
+    /// The chain, with `None` in place of the skipped steps.
+    pub fn steps(&self) -> impl Iterator<Item = Option<&Link>> {
+        let (first, last) = self.chain.split_at(self.chain.len() / 2);
+        let skipped = (self.skipped > 0).then_some(None);
+        (first.iter().map(Some).chain(skipped)).chain(last.iter().map(Some))
+    }
+}
+
+/// The origins with one site and cause. The likeliest of them stands for all.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OriginGroup {
+    /// That one's index in [`super::Findings::origins`].
+    pub origin: usize,
+    pub ranks: RankSet,
+    /// The calls and loops around it, such as `main > solve > loop[4812]`.
+    pub context: Option<String>,
+    /// What the cause means, and what to do about it.
+    pub advice: String,
+    /// Another origin that had reached the rank before, after which it sent equal data.
+    pub earlier: Option<usize>,
+}
+
+impl OriginGroup {
+    /// So many groups are told in full, with their source lines.
+    pub const IN_FULL: usize = 3;
+}
+
+/// Something that differs on one rank.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Link {
+    pub anchor: Anchor,
+    /// Its number among all that differs, by which the viewer asks for its cause. A competing
+    /// send has none.
+    pub id: Option<usize>,
+    /// Such as `MPI_Recv matched rank 3 in a, rank 9 in b`.
+    pub what: String,
+    /// In each run's own source.
+    pub places: Vec<Place>,
+    /// If the place is in a mere wrapper of an MPI function: where that was called.
+    pub caller: Option<Place>,
+    /// Of the loops around it, outermost first.
+    pub iterations: Vec<u64>,
+    /// From each run that has the source. Only the two ends of a chain that is told in full have any.
+    pub excerpts: Vec<Excerpt>,
+}
+
+impl Link {
+    pub fn rank(&self) -> u32 {
+        self.anchor.side.rank
+    }
+
+    /// In the run that the link is about.
+    pub fn place(&self) -> &Place {
+        &self.places[self.anchor.side.run]
+    }
+}
+
+/// One rank of one run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Side {
+    /// An index into [`super::Findings::runs`].
+    pub run: usize,
+    pub rank: u32,
+}
+
+/// Where to find an event in the runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Anchor {
+    pub side: Side,
+    pub event: Event,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Event {
+    /// The rank's divergence with this number.
+    Divergence(u64),
+    /// The MPI call with this index in the log.
+    Call(u64),
+    /// The last that was recorded.
+    End,
+}
+
+impl Event {
+    pub fn on(self, run: usize, rank: u32) -> Anchor {
+        let side = Side { run, rank };
+        Anchor { side, event: self }
+    }
+}
+
+/// Numbered lines of one run's source.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Excerpt {
+    pub run: usize,
+    pub lines: Vec<(u32, String)>,
+}
+
+/// Ranks of one run that ended badly in the same way.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stop {
+    pub run: usize,
+    pub ranks: RankSet,
+    /// The MPI function's name, and where it was called.
+    pub last_call: Option<(String, Place)>,
+    /// Whether they were still in that call, or polling with it.
+    pub waiting: bool,
+    pub waits_for: RankSet,
+}
