@@ -2,6 +2,7 @@
 
 mod cc;
 pub mod diff;
+pub mod export;
 mod index;
 mod info;
 mod record;
@@ -13,7 +14,6 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::export;
 use crate::os::limits::fit_to_limits;
 use crate::os::{TROUBLE, output};
 use crate::toolchain::Language;

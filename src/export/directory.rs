@@ -79,7 +79,7 @@ fn names_in(directory: &Path) -> std::io::Result<Vec<OsString>> {
     Ok(names)
 }
 
-/// Parts a directory's entries into those of an earlier export and the others.
+/// Splits a directory's entries into those of an earlier export and the others.
 fn split_off_ours(path: &Path, names: Vec<OsString>) -> Result<(Vec<OsString>, Vec<OsString>)> {
     let inventory = match layout::read(&path.join(INVENTORY)) {
         Ok(inventory) => inventory,

@@ -8,12 +8,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::census::Source;
 use super::directory::beside;
 use super::sites::Sites;
 use super::sorter::Sorter;
-use super::summary::Summary;
-use super::timeline::{self, MAX_UNFOLDED, Slice, Timeline};
+use super::source::Source;
+use super::timeline::{self, MAX_UNFOLDED, Slice};
 use crate::os::printable::printable;
 
 /// Each kind of line with its fields, under the number that SimGrid gives it.
@@ -37,33 +36,26 @@ struct Time(u64);
 
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "{}.{:09}",
-            self.0 / 1_000_000_000,
-            self.0 % 1_000_000_000
-        )
+        let (seconds, rest) = (self.0 / 1_000_000_000, self.0 % 1_000_000_000);
+        write!(f, "{seconds}.{rest:09}")
     }
 }
 
-pub fn write(
-    source: &Source,
-    path: &Path,
-    out: &mut dyn Write,
-    summary: &mut Summary,
-) -> Result<()> {
-    summary.say(
+pub fn write(source: &Source, path: &Path, out: &mut dyn Write) -> Result<()> {
+    source.summary.say(
         "Paje has no place for blocks, tags, communicators, operators or the sizes of collectives",
     );
     write_definitions(out)?;
-    // Beside the output there is room for as much again, unless it is a pipe such as /dev/stdout.
-    let mut lines = match path.metadata() {
-        Ok(output) if !output.is_file() || path.is_symlink() => Sorter::new(&std::env::temp_dir())?,
-        _ => Sorter::new(beside(path))?,
+    // The output's file system is likely to have room, unless the output is a pipe or a link.
+    let scratch = match path.metadata() {
+        Ok(output) if !output.is_file() || path.is_symlink() => &std::env::temp_dir(),
+        _ => beside(path),
     };
+    let mut lines = Sorter::new(scratch)?;
     let (mut counters, mut containers) = (Vec::new(), Vec::new());
-    source.each_rank(|number, rank| {
-        for thread in timeline::threads(rank) {
+    source.each_rank(|rank| {
+        let number = rank.number;
+        for thread in rank.threads() {
             let alias = format!("r{number}t{thread}");
             match thread {
                 0 => writeln!(out, "6 0 {alias} P 0 rank-{number}")?,
@@ -71,23 +63,20 @@ pub fn write(
             }
             containers.push(alias);
         }
-        let names = timeline::counter_names(rank).iter();
+        let names = rank.counter_names().iter();
         let variables = names.map(|name| variable(name, &mut counters, out));
         let track = Track {
             rank: number,
-            sites: Sites::new(source.run, rank, quotable),
+            sites: Sites::new(rank, quotable),
             variables: variables.collect::<Result<_>>()?,
         };
-        let timeline = Timeline::new(source, MAX_UNFOLDED);
-        timeline.each_slice((number, rank), summary, |slice, _| {
-            track.push(slice, &mut lines)
-        })
+        timeline::each_slice(rank, MAX_UNFOLDED, |slice| track.push(slice, &mut lines))
     })?;
     lines.drain(|_, line| {
         source.progress.check()?;
         Ok(out.write_all(line)?)
     })?;
-    let end = Time(source.census.duration());
+    let end = Time(source.totals.duration());
     Ok((containers.iter()).try_for_each(|alias| writeln!(out, "7 {end} P {alias}"))?)
 }
 
@@ -113,7 +102,7 @@ fn variable(name: &str, defined: &mut Vec<String>, out: &mut dyn Write) -> Resul
     Ok(defined.len() - 1)
 }
 
-/// A string has no escapes, and must not be empty.
+/// Paje's strings have no escapes, and must not be empty.
 fn quotable(text: &str) -> String {
     printable(if text.is_empty() { "?" } else { text }).replace('"', "'")
 }
@@ -126,41 +115,24 @@ struct Track {
 
 impl Track {
     fn push(&self, slice: &Slice, lines: &mut Sorter) -> Result<()> {
-        let Slice {
-            call,
-            start,
-            end,
-            counted_since,
-            ..
-        } = *slice;
+        let (call, start, end) = (slice.call, slice.start, slice.end);
         let (rank, thread, site) = (self.rank, call.thread, self.sites.of(call));
+        let container = format_args!("r{rank}t{thread}");
         let mut line = |kind: u8, time: u64, rest: fmt::Arguments| {
             lines.push(time, format_args!("{kind} {} {rest}\n", Time(time)))
         };
         for (variable, gained) in self.variables.iter().zip(&call.counters) {
-            line(
-                8,
-                counted_since,
-                format_args!("V{variable} r{rank}t0 {gained}"),
-            )?;
+            let value = format_args!("V{variable} r{rank}t0 {gained}");
+            line(8, slice.counted_since, value)?;
         }
-        let (function, file) = (call.function, &site.file);
-        line(
-            12,
-            start,
-            format_args!("S r{rank}t{thread} {function} \"{file}\" {}", site.line),
-        )?;
-        for (id, message) in &slice.sent {
-            let bytes = message.bytes.unwrap_or(0);
-            line(
-                15,
-                start,
-                format_args!("L 0 PTP r{rank}t{thread} m{id} {bytes}"),
-            )?;
+        let state = format_args!("{} \"{}\" {}", call.function, site.file, site.line);
+        line(12, start, format_args!("S {container} {state}"))?;
+        for (id, bytes) in &slice.sent {
+            line(15, start, format_args!("L 0 PTP {container} m{id} {bytes}"))?;
         }
         for (id, _) in &slice.arrived {
-            line(16, end, format_args!("L 0 PTP r{rank}t{thread} m{id}"))?;
+            line(16, end, format_args!("L 0 PTP {container} m{id}"))?;
         }
-        Ok(line(13, end, format_args!("S r{rank}t{thread}"))?)
+        Ok(line(13, end, format_args!("S {container}"))?)
     }
 }

@@ -1,10 +1,10 @@
 //! Where a rank's calls were made, looked up once for each site.
 
 use provscope_trace::calls::{Call, SiteId};
-
-use crate::findings::Place;
-use crate::parse::{Rank, Run};
 use provscope_trace::identity::base_name;
+
+use super::source::SourceRank;
+use crate::findings::Place;
 
 /// A call site as formats with a file and a line want it.
 pub struct Site {
@@ -22,7 +22,7 @@ pub struct Sites {
 
 impl Sites {
     /// `clean` makes a file's name safe for the format.
-    pub fn new(run: &Run, rank: &Rank, clean: fn(&str) -> String) -> Self {
+    pub fn new(rank: &SourceRank, clean: fn(&str) -> String) -> Self {
         let site = |place: Place| {
             let source = place.file.as_deref().map(base_name).zip(place.line);
             let named = source.or(place.block.as_deref().map(|block| (block, 0)));
@@ -35,7 +35,8 @@ impl Sites {
                 place,
             }
         };
-        let places = rank.calls.iter().flat_map(|log| {
+        let run = rank.source.run;
+        let places = rank.record.calls.iter().flat_map(|log| {
             (0..log.sites().len() as u32).map(move |id| Place::of_site(run, log, Some(SiteId(id))))
         });
         Self {

@@ -1,6 +1,7 @@
 //! Sorts more text than fits in memory, through one temporary file.
 //!
-//! Merging the ranks' logs directly would need a file and a decoded chunk for each of them.
+//! Merging the ranks' logs directly would need a file and a decoded chunk for each of them. The
+//! `grenad` library took three times as long over six million lines, and needs a file for each batch.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

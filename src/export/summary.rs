@@ -1,37 +1,45 @@
 //! What an export left out or changed, to be said when it is done.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use provscope_trace::calls::Function;
 
 use crate::findings::words::number;
 
+/// Every part of an export adds to it, so it is shared and not passed along.
 #[derive(Default)]
 pub struct Summary {
-    remarks: Vec<String>,
+    remarks: RefCell<Vec<String>>,
     /// By what happened to them: how many calls, and to which functions.
-    counts: BTreeMap<&'static str, (u64, BTreeSet<Function>)>,
+    counts: RefCell<BTreeMap<&'static str, (u64, BTreeSet<Function>)>>,
 }
 
 impl Summary {
-    pub fn say(&mut self, remark: impl Into<String>) {
-        let remark = remark.into();
-        if !self.remarks.contains(&remark) {
-            self.remarks.push(remark);
+    pub fn say(&self, remark: impl Into<String>) {
+        let (remark, mut remarks) = (remark.into(), self.remarks.borrow_mut());
+        if !remarks.contains(&remark) {
+            remarks.push(remark);
         }
     }
 
-    pub fn count(&mut self, what: &'static str, function: Function, times: u64) {
-        let (count, functions) = self.counts.entry(what).or_default();
+    pub fn count(&self, what: &'static str, function: Function) {
+        self.count_many(what, function, 1);
+    }
+
+    pub fn count_many(&self, what: &'static str, function: Function, times: u64) {
+        let mut counts = self.counts.borrow_mut();
+        let (count, functions) = counts.entry(what).or_default();
         *count = count.saturating_add(times);
         functions.insert(function);
     }
 
     pub fn lines(self) -> impl Iterator<Item = String> {
-        let counts = self.counts.into_iter().map(|(what, (count, functions))| {
+        let counts = self.counts.into_inner().into_iter();
+        let counts = counts.map(|(what, (count, functions))| {
             let names: Vec<_> = functions.into_iter().map(Function::name).collect();
             format!("{what}: {} ({})", number(count), names.join(", "))
         });
-        self.remarks.into_iter().chain(counts)
+        self.remarks.into_inner().into_iter().chain(counts)
     }
 }

@@ -2,16 +2,19 @@
 
 use anyhow::Result;
 use provscope_trace::calls::{Call, Entry, Repeat, Span};
+use provscope_trace::matching::{Matched, Message};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::census::Source;
-use super::messages::{Message, Numbered};
-use super::summary::Summary;
-use crate::parse::Rank;
+use super::source::{Source, SourceRank};
 
 /// A longer row of empty polls stays folded in any format. A hang can make billions.
 pub const MAX_UNFOLDED: u64 = 1_000_000;
+
+const UNFINISHED: &str = "calls that never returned last until the run ends";
+const UNMATCHED: &str = "messages whose other end is not in the run";
+const SPREAD: &str = "repeated empty polls, spread evenly since they have no times";
+const FOLDED: &str = "repeated empty polls, folded into one call a row";
 
 /// Times are nanoseconds since the run began. The slices of a thread never overlap.
 pub struct Slice<'a> {
@@ -21,84 +24,58 @@ pub struct Slice<'a> {
     pub calls: u64,
     pub start: u64,
     pub end: u64,
-    /// When the stretch began in which the call's counters were counted.
+    /// The start of the interval that the call's counters cover.
     pub counted_since: u64,
-    /// Only messages that have both ends, each with its id.
-    pub sent: SmallVec<[(u64, Message); 1]>,
-    pub arrived: SmallVec<[(u64, Message); 1]>,
+    /// The id and size of each message that has both ends.
+    pub sent: SmallVec<[(u64, u64); 1]>,
+    pub arrived: SmallVec<[(u64, u64); 1]>,
 }
 
-pub struct Timeline<'a> {
-    source: &'a Source<'a>,
-    /// The longest row of empty polls that is written call by call.
+/// A row of at most `max_unfolded` empty polls gets a slice for each call.
+pub fn each_slice(
+    rank: &SourceRank,
     max_unfolded: u64,
+    mut visit: impl FnMut(&Slice) -> Result<()>,
+) -> Result<()> {
+    let mut timeline = Timeline {
+        source: rank.source,
+        thread_ends: FxHashMap::default(),
+        counted_since: None,
+    };
+    rank.each_entry(|matched| match matched.entry {
+        Entry::Call(index, call) => visit(&timeline.of_call(*index, call, matched)),
+        Entry::Repeat(repeat) => timeline.unfold(repeat, max_unfolded, &mut visit),
+    })
+}
+
+struct Timeline<'a> {
+    source: &'a Source<'a>,
     thread_ends: FxHashMap<u32, u64>,
     counted_since: Option<u64>,
 }
 
-impl<'a> Timeline<'a> {
-    pub fn new(source: &'a Source, max_unfolded: u64) -> Self {
-        Self {
-            source,
-            max_unfolded,
-            thread_ends: FxHashMap::default(),
-            counted_since: None,
-        }
-    }
-
-    pub fn each_slice(
-        mut self,
-        (number, rank): (u32, &Rank),
-        summary: &mut Summary,
-        mut visit: impl FnMut(&Slice, &mut Summary) -> Result<()>,
-    ) -> Result<()> {
-        self.source
-            .each_entry(number, rank, |numbered| match &numbered.entry {
-                Entry::Call(index, call) => {
-                    visit(&self.of_call(*index, call, numbered, summary), summary)
-                }
-                Entry::Repeat(repeat) => self.unfold(repeat, summary, &mut visit),
-            })
-    }
-
-    fn of_call<'c>(
-        &mut self,
-        index: u64,
-        call: &'c Call,
-        numbered: &Numbered,
-        summary: &mut Summary,
-    ) -> Slice<'c> {
-        let census = &self.source.census;
-        let mut time = self.relative(call.time);
+impl Timeline<'_> {
+    fn of_call<'c>(&mut self, index: u64, call: &'c Call, matched: &Matched) -> Slice<'c> {
+        let (totals, summary) = (&self.source.totals, self.source.summary);
+        let (start, mut end) = self.relative(call.time);
         if !call.finished {
-            time.end = census.duration();
-            summary.count(
-                "calls that never returned last until the run ends",
-                call.function,
-                1,
-            );
+            end = totals.duration();
+            summary.count(UNFINISHED, call.function);
         }
-        let mut slice = self.slice(call, index, time);
+        let mut slice = self.slice(call, index, start, end);
         if !call.counters.is_empty() {
             slice.counted_since = self.counted_since.replace(slice.end).unwrap_or(slice.start);
         }
-        let mut whole = |message: &Message| {
-            let id = census.id(message);
+        let whole = |message: &Message| {
+            let id = totals.id(message);
             if id.is_none() {
-                summary.count(
-                    "messages whose other end is not in the run",
-                    call.function,
-                    1,
-                );
+                summary.count(UNMATCHED, call.function);
             }
-            Some((id?, *message))
+            id.zip(message.bytes)
         };
-        slice.sent = numbered.sent().filter_map(&mut whole).collect();
-        slice.arrived = numbered
-            .arrived
-            .iter()
-            .filter_map(|(_, end)| whole(end))
-            .collect();
+        let arrived = matched.arrived.iter().map(|(_, message)| message);
+        slice.sent = matched.sent().filter_map(whole).collect();
+        slice.arrived = arrived.filter_map(whole).collect();
         slice
     }
 
@@ -106,50 +83,34 @@ impl<'a> Timeline<'a> {
     fn unfold(
         &mut self,
         repeat: &Repeat,
-        summary: &mut Summary,
-        visit: &mut impl FnMut(&Slice, &mut Summary) -> Result<()>,
+        max_unfolded: u64,
+        visit: &mut impl FnMut(&Slice) -> Result<()>,
     ) -> Result<()> {
-        let (time, period) = (self.relative(repeat.time), repeat.cycle.len() as u64);
-        let (slices, what) = match repeat.count <= self.max_unfolded {
-            true => (
-                repeat.count,
-                "repeated empty polls, spread evenly since they have no times",
-            ),
-            false => (
-                repeat.count.min(period),
-                "repeated empty polls, folded into one call a row",
-            ),
+        let (start, end) = self.relative(repeat.time);
+        let (slices, what) = match repeat.count <= max_unfolded {
+            true => (repeat.count, SPREAD),
+            false => (repeat.count.min(repeat.cycle.len() as u64), FOLDED),
         };
-        let length = u128::from(time.end.saturating_sub(time.start));
-        let at = |nth: u64| time.start + (length * u128::from(nth) / u128::from(slices)) as u64;
+        let length = u128::from(end.saturating_sub(start));
+        let at = |nth: u64| start + (length * u128::from(nth) / u128::from(slices)) as u64;
         for (nth, call) in (0..slices).zip(repeat.cycle.iter().cycle()) {
-            let mut slice = self.slice(
-                call,
-                repeat.first + nth,
-                Span {
-                    start: at(nth),
-                    end: at(nth + 1),
-                },
-            );
+            let mut slice = self.slice(call, repeat.first + nth, at(nth), at(nth + 1));
             slice.calls = (repeat.count - nth).div_ceil(slices);
-            summary.count(what, call.function, slice.calls);
-            visit(&slice, summary)?;
+            (self.source.summary).count_many(what, call.function, slice.calls);
+            visit(&slice)?;
         }
         Ok(())
     }
 
-    fn relative(&self, time: Option<Span>) -> Span {
-        let (census, time) = (&self.source.census, time.unwrap_or_default());
-        Span {
-            start: census.since_start(time.start),
-            end: census.since_start(time.end),
-        }
+    fn relative(&self, time: Option<Span>) -> (u64, u64) {
+        let (totals, time) = (&self.source.totals, time.unwrap_or_default());
+        (totals.since_start(time.start), totals.since_start(time.end))
     }
 
-    fn slice<'c>(&mut self, call: &'c Call, index: u64, time: Span) -> Slice<'c> {
+    fn slice<'c>(&mut self, call: &'c Call, index: u64, start: u64, end: u64) -> Slice<'c> {
         let thread_end = self.thread_ends.entry(call.thread).or_default();
-        let start = time.start.max(*thread_end);
-        *thread_end = time.end.max(start);
+        let start = start.max(*thread_end);
+        *thread_end = end.max(start);
         Slice {
             call,
             index,
@@ -161,18 +122,4 @@ impl<'a> Timeline<'a> {
             arrived: SmallVec::new(),
         }
     }
-}
-
-/// The threads that made calls, in order, and always the main one.
-pub fn threads(rank: &Rank) -> Vec<u32> {
-    let calling = rank
-        .calls
-        .iter()
-        .flat_map(|log| log.threads().iter().copied());
-    let threads: std::collections::BTreeSet<_> = calling.chain([0]).collect();
-    threads.into_iter().collect()
-}
-
-pub fn counter_names(rank: &Rank) -> &[String] {
-    rank.info.as_ref().map_or(&[], |info| &info.counters)
 }

@@ -11,12 +11,11 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
-use super::census::Source;
 use super::sites::{Site, Sites};
+use super::source::{Source, SourceRank};
 use super::summary::Summary;
-use super::timeline::{self, MAX_UNFOLDED, Slice, Timeline};
+use super::timeline::{self, MAX_UNFOLDED, Slice};
 use crate::os::printable::printable;
-use crate::parse::Rank;
 
 const STREAM_VERSION: u32 = 1;
 /// Any number of threads may share it.
@@ -32,21 +31,21 @@ enum Mark {
     Function = 2,
 }
 
-pub fn write(source: &Source, into: &Path, summary: &mut Summary) -> Result<()> {
+pub fn write(source: &Source, into: &Path) -> Result<()> {
+    let summary = source.summary;
     summary.say("ovni has no place for blocks, peers, tags, sizes, operators or counters");
     // The emulator merges the labels of all streams, so a value must mean one thing.
     let mut site_values = FxHashMap::default();
-    source.each_rank(|number, rank| {
-        let process = Process::new(number, rank);
+    source.each_rank(|rank| {
+        let process = Process::new(rank);
         let open = |thread| Ok((thread, Thread::create(into, &process, thread)?));
-        let threads = timeline::threads(rank).into_iter().map(open);
+        let threads = rank.threads().into_iter().map(open);
         let mut threads: BTreeMap<_, _> = threads.collect::<io::Result<_>>()?;
-        let sites = Sites::new(source.run, rank, |file| {
+        let sites = Sites::new(rank, |file| {
             printable(file).chars().take(MAX_NAME_CHARS).collect()
         });
         let mut values = FxHashMap::default();
-        let timeline = Timeline::new(source, MAX_UNFOLDED);
-        timeline.each_slice((number, rank), summary, |slice, summary| {
+        timeline::each_slice(rank, MAX_UNFOLDED, |slice| {
             let Some(thread) = threads.get_mut(&slice.call.thread) else {
                 return Ok(());
             };
@@ -75,23 +74,17 @@ fn label(site: &Site) -> String {
 
 struct Process {
     rank: u32,
-    /// Its own set of CPUs. What comes before the dot is taken for the host.
+    /// A loom is ovni's set of CPUs. The emulator reads the part before the dot as the host.
     loom: String,
     pid: u32,
 }
 
 impl Process {
-    fn new(number: u32, rank: &Rank) -> Self {
-        let (host, pid) = rank
-            .info
-            .as_ref()
-            .map_or(("", 0), |info| (&info.host, info.pid));
+    fn new(rank: &SourceRank) -> Self {
+        let (number, info) = (rank.number, rank.record.info.as_ref());
+        let (host, pid) = info.map_or(("", 0), |info| (&info.host, info.pid));
         let plain = |c: &char| c.is_ascii_alphanumeric() || *c == '-';
-        let host: String = host
-            .chars()
-            .take_while(plain)
-            .take(MAX_NAME_CHARS)
-            .collect();
+        let host = String::from_iter(host.chars().take_while(plain).take(MAX_NAME_CHARS));
         let host = if host.is_empty() { "host" } else { &host };
         Self {
             rank: number,
@@ -137,7 +130,7 @@ impl Thread {
         Ok(thread)
     }
 
-    fn call(&mut self, slice: &Slice, site: i64, summary: &mut Summary) -> io::Result<()> {
+    fn call(&mut self, slice: &Slice, site: i64, summary: &Summary) -> io::Result<()> {
         let function = slice.call.function;
         self.clock = slice.start;
         self.mark(*b"OM[", Mark::Site, site)?;
@@ -146,11 +139,8 @@ impl Thread {
             self.clock = slice.end;
             self.event(leave, &[])?;
         } else {
-            summary.count(
-                "calls that ovni has no code for, written as marks",
-                function,
-                slice.calls,
-            );
+            let what = "calls that ovni has no code for, written as marks";
+            summary.count_many(what, function, slice.calls);
             let value = function.code().into();
             self.function_labels.insert(value, function.name());
             self.mark(*b"OM[", Mark::Function, value)?;

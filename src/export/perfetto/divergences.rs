@@ -60,7 +60,7 @@ impl Mark {
 pub fn find(
     alignment: &Arc<Alignment>,
     progress: &Progress,
-    summary: &mut Summary,
+    summary: &Summary,
 ) -> Result<Vec<Vec<Mark>>> {
     progress.begin("finding divergences", alignment.ranks.len() as u64);
     let of_rank = |rank| progress.advance(1).map(|()| of_rank(alignment, rank));

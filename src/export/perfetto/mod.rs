@@ -11,24 +11,23 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::census::Source;
 use super::sites::Sites;
+use super::source::{Source, SourceRank};
 use super::summary::Summary;
-use super::timeline::{self, Slice, Timeline};
+use super::timeline::{self, Slice};
 use crate::align::Alignment;
 use crate::findings::place::readable;
 use crate::findings::words;
 use crate::os::progress::Progress;
-use crate::parse::Rank;
 
 /// Slices by the million would only slow the viewer down, and a folded one says its count.
 const MAX_UNFOLDED: u64 = 0;
 
-pub fn write(source: &Source, out: &mut dyn Write, summary: &mut Summary) -> Result<()> {
-    let mut trace = Trace::begin(out, summary)?;
-    source.each_rank(|number, rank| {
-        let track = trace.add_track(number + 1, format!("rank {number}"), rank)?;
-        trace.add_calls(source, (number, rank), &track, summary)
+pub fn write(source: &Source, out: &mut dyn Write) -> Result<()> {
+    let mut trace = Trace::begin(out, source.summary)?;
+    source.each_rank(|rank| {
+        let name = format!("rank {}", rank.number);
+        trace.add_rank(rank.number + 1, name, rank).map(drop)
     })?;
     trace.end()
 }
@@ -38,38 +37,33 @@ pub fn write_pair(
     alignment: &Arc<Alignment>,
     progress: &Progress,
     out: &mut dyn Write,
-    summary: &mut Summary,
+    summary: &Summary,
 ) -> Result<()> {
     let mut trace = Trace::begin(out, summary)?;
     let marks = divergences::find(alignment, progress, summary)?;
     for (side, name) in alignment.run_names().into_iter().enumerate() {
         let source = Source::new(&alignment.runs[side], progress, summary)?;
-        source.each_rank(|number, rank| {
-            let pid = 2 * number + side as u32 + 1;
-            let track = trace.add_track(pid, format!("rank {number} of {name}"), rank)?;
-            trace.add_calls(&source, (number, rank), &track, summary)?;
-            let mut calls = rank.calls.as_ref().map(|log| log.cursor());
-            marks[number as usize].iter().try_for_each(|mark| {
+        source.each_rank(|rank| {
+            let pid = 2 * rank.number + side as u32 + 1;
+            let track = trace.add_rank(pid, format!("rank {} of {name}", rank.number), rank)?;
+            let mut calls = rank.record.calls.as_ref().map(|log| log.cursor());
+            marks[rank.number as usize].iter().try_for_each(|mark| {
                 let time = calls.as_mut().and_then(|calls| mark.time(side, calls));
-                let mut event = track.event(
-                    "i",
-                    &mark.name,
-                    0,
-                    source.census.since_start(time.unwrap_or(0)),
-                );
-                (event.cat, event.s) = ("divergence", Some("p"));
+                let time = source.totals.since_start(time.unwrap_or(0));
                 trace.add(Event {
+                    cat: "divergence",
+                    s: Some("p"),
                     args: Some(mark.details.clone()),
-                    ..event
+                    ..track.event("i", &mark.name, 0, time)
                 })
             })
         })?;
-        trace.first_flow += source.census.id_limit;
+        trace.first_flow += source.totals.id_limit;
     }
     trace.end()
 }
 
-/// The names are the format's.
+/// The fields are named as the format names them.
 #[derive(Default, Serialize)]
 struct Event<'a> {
     ph: &'static str,
@@ -125,7 +119,7 @@ struct Trace<'a> {
 }
 
 impl<'a> Trace<'a> {
-    fn begin(out: &'a mut dyn Write, summary: &mut Summary) -> Result<Self> {
+    fn begin(out: &'a mut dyn Write, summary: &Summary) -> Result<Self> {
         summary.say("blocks have no times, so the timeline holds only MPI calls");
         write!(out, r#"{{"displayTimeUnit":"ns","traceEvents":["#)?;
         let last_tid = 2 * u64::from(provscope_trace::layout::MAX_RANKS);
@@ -147,9 +141,9 @@ impl<'a> Trace<'a> {
         Ok(self.out.write_all(&serde_json::to_vec(&event)?)?)
     }
 
-    fn add_track(&mut self, pid: u32, name: String, rank: &Rank) -> Result<Track> {
-        let threads = timeline::threads(rank);
-        let others = threads[1..].iter().copied().zip(self.last_tid + 1..);
+    fn add_rank(&mut self, pid: u32, name: String, rank: &SourceRank) -> Result<Track> {
+        let threads = rank.threads();
+        let others = threads.iter().copied().skip(1).zip(self.last_tid + 1..);
         let track = Track {
             pid,
             tids: others.collect(),
@@ -164,28 +158,17 @@ impl<'a> Trace<'a> {
         describe("process_name", 0, json!({ "name": name }))?;
         describe("process_sort_index", 0, json!({ "sort_index": pid }))?;
         for thread in threads {
-            describe(
-                "thread_name",
-                thread,
-                json!({ "name": format!("thread {thread}") }),
-            )?;
+            let name = format!("thread {thread}");
+            describe("thread_name", thread, json!({ "name": name }))?;
         }
+        self.add_calls(rank, &track)?;
         Ok(track)
     }
 
-    fn add_calls(
-        &mut self,
-        source: &Source,
-        (number, rank): (u32, &Rank),
-        track: &Track,
-        summary: &mut Summary,
-    ) -> Result<()> {
-        let sites = Sites::new(source.run, rank, str::to_owned);
-        let counters = timeline::counter_names(rank);
-        Timeline::new(source, MAX_UNFOLDED).each_slice((number, rank), summary, |slice, _| {
-            let Slice {
-                call, start, end, ..
-            } = *slice;
+    fn add_calls(&mut self, rank: &SourceRank, track: &Track) -> Result<()> {
+        let (sites, counters) = (Sites::new(rank, str::to_owned), rank.counter_names());
+        timeline::each_slice(rank, MAX_UNFOLDED, |slice| {
+            let (call, start, end) = (slice.call, slice.start, slice.end);
             for (name, gained) in counters.iter().zip(&call.counters) {
                 let args = Some(json!({ "gained": gained }));
                 self.add(Event {
@@ -203,16 +186,10 @@ impl<'a> Trace<'a> {
     }
 
     fn add_flows(&mut self, slice: &Slice, track: &Track) -> Result<()> {
-        // A slice does not hold its own end.
-        let last = slice.end.saturating_sub(1).max(slice.start);
-        let starts = slice
-            .sent
-            .iter()
-            .map(|(id, _)| ("s", slice.start, None, id));
-        let ends = slice
-            .arrived
-            .iter()
-            .map(|(id, _)| ("f", last, Some("e"), id));
+        // A slice excludes its end time, so the arrow must land just before it.
+        let (first, last) = (slice.start, slice.end.saturating_sub(1).max(slice.start));
+        let starts = slice.sent.iter().map(|(id, _)| ("s", first, None, id));
+        let ends = (slice.arrived.iter()).map(|(id, _)| ("f", last, Some("e"), id));
         starts.chain(ends).try_for_each(|(ph, time, bp, id)| {
             let id = Some(self.first_flow + id);
             self.add(Event {

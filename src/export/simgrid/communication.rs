@@ -1,21 +1,29 @@
 //! Turns the communication of one rank's calls into actions.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Write};
 
 use provscope_trace::calls::{
     Call, CallLog, Class, Collective, Function, Group, OpId, Operation, Outcome,
 };
+use provscope_trace::matching::{End, Message, Started};
 
 use super::actions::{Actions, MAX_COUNT, Transfer};
 use super::collectives::Share;
-use super::{Tags, lowering};
-use crate::export::census::Source;
-use crate::export::messages::{Fate, Message};
-use crate::export::summary::Summary;
+use super::lowering;
+use super::tags::Tags;
+use crate::export::source::{Source, SourceRank};
 
 /// From this size on, the replayer's sends wait for their receives.
 const EAGER_LIMIT: u64 = 65536;
+
+pub const EMPTY_POLLS: &str =
+    "empty polls left out, with the time between them kept as computation";
+const UNMATCHED: &str = "sends and receives left out, whose other end is not in the run";
+const TO_ITSELF: &str = "sends and receives left out, of a rank to itself";
+const UNFINISHED: &str = "collective calls left out, which not every member completed";
+const CUT: &str = "collective calls whose blocks may be cut to 2 GiB";
+const NO_ACTION: &str = "calls left out, which have no action";
 
 pub struct Communication<'a> {
     source: &'a Source<'a>,
@@ -29,12 +37,9 @@ pub struct Communication<'a> {
 }
 
 impl<'a> Communication<'a> {
-    pub fn begin(
-        source: &'a Source,
-        log: Option<&'a CallLog>,
-        tags: &'a Tags,
-        mut actions: Actions<'a>,
-    ) -> io::Result<Self> {
+    pub fn begin(rank: &'a SourceRank, tags: &'a Tags, out: &'a mut dyn Write) -> io::Result<Self> {
+        let (source, log, rank) = (rank.source, rank.record.calls.as_ref(), rank.number);
+        let mut actions = Actions { rank, out };
         actions.line("init")?;
         Ok(Self {
             source,
@@ -47,22 +52,17 @@ impl<'a> Communication<'a> {
         })
     }
 
-    pub fn add(
-        &mut self,
-        index: u64,
-        call: &Call,
-        fates: &[Fate],
-        summary: &mut Summary,
-    ) -> io::Result<()> {
-        count_approximations(call, summary);
+    pub fn add(&mut self, index: u64, call: &Call, started: &[Started]) -> io::Result<()> {
+        if let Some(what) = approximation(call) {
+            self.source.summary.count(what, call.function);
+        }
         let mut blocking = Vec::new();
-        for ((op, operation), fate) in call.operations(index).zip(fates) {
+        for ((op, operation), started) in call.operations(index).zip(started) {
             if let Operation::Collective(collective) = operation {
-                self.collective(op, call.function, collective, fate, summary)?;
+                self.collective(op, call.function, collective, started.outcome)?;
             }
-            let transfer = fate
-                .message
-                .and_then(|message| self.transfer(&message, call.function, summary));
+            let message = started.message.filter(|message| message.end != End::Probe);
+            let transfer = message.and_then(|message| self.transfer(&message, call.function));
             let Some(transfer) = transfer else { continue };
             match call.function {
                 Function::Bsend | Function::Ibsend if transfer.bytes >= EAGER_LIMIT => {
@@ -74,13 +74,10 @@ impl<'a> Communication<'a> {
             }
         }
         self.actions.exchange(&blocking)?;
-        let over = call
-            .completed
-            .iter()
-            .filter(|done| !matches!(done.outcome, Outcome::Found(..)));
-        let mut transfers = over
-            .filter_map(|done| self.pending.remove(&done.op))
-            .flatten();
+        let completed = call.completed.iter();
+        let over = completed.filter(|done| !matches!(done.outcome, Outcome::Found(..)));
+        let pending = over.filter_map(|done| self.pending.remove(&done.op));
+        let mut transfers = pending.flatten();
         transfers.try_for_each(|transfer| self.actions.wait(&transfer))
     }
 
@@ -99,31 +96,22 @@ impl<'a> Communication<'a> {
         Ok(())
     }
 
-    fn transfer(
-        &self,
-        message: &Message,
-        function: Function,
-        summary: &mut Summary,
-    ) -> Option<Transfer> {
-        let Message {
-            channel, is_sent, ..
-        } = *message;
-        let why_not = match self.source.census.id(message) {
-            None => "sends and receives left out, whose other end is not in the run",
+    fn transfer(&self, message: &Message, function: Function) -> Option<Transfer> {
+        let (channel, is_send) = (message.channel, message.end == End::Send);
+        let why_not = match self.source.totals.id(message) {
+            None => UNMATCHED,
             // A `wait` could not tell the send from the receive.
-            Some(_) if channel.from == channel.to => {
-                "sends and receives left out, of a rank to itself"
-            }
+            Some(_) if channel.from == channel.to => TO_ITSELF,
             Some(_) => {
                 return Some(Transfer {
-                    is_send: is_sent,
-                    peer: if is_sent { channel.to } else { channel.from },
+                    is_send,
+                    peer: if is_send { channel.to } else { channel.from },
                     tag: self.tags.of(channel.comm, Some(channel.tag)),
                     bytes: message.bytes?,
                 });
             }
         };
-        summary.count(why_not, function, 1);
+        self.source.summary.count(why_not, function);
         None
     }
 
@@ -132,17 +120,13 @@ impl<'a> Communication<'a> {
         op: OpId,
         function: Function,
         collective: &Collective,
-        fate: &Fate,
-        summary: &mut Summary,
+        outcome: Option<Outcome>,
     ) -> io::Result<()> {
+        let (totals, summary) = (&self.source.totals, self.source.summary);
         let comm = self.log.and_then(|log| log.communicator(collective.comm));
-        let comm = comm.filter(|comm| self.source.census.all_completed(comm, collective.sequence));
-        let (Some(comm), Some(Outcome::Result(result))) = (comm, fate.outcome) else {
-            summary.count(
-                "collective calls left out, which not every member completed",
-                function,
-                1,
-            );
+        let comm = comm.filter(|comm| totals.all_completed(comm, collective.sequence));
+        let (Some(comm), Some(Outcome::Result(result))) = (comm, outcome) else {
+            summary.count(UNFINISHED, function);
             return Ok(());
         };
         let share = Share {
@@ -155,16 +139,12 @@ impl<'a> Communication<'a> {
             return Ok(());
         }
         if share.contribution().max(share.result) > MAX_COUNT {
-            summary.count(
-                "collective calls whose blocks may be cut to 2 GiB",
-                function,
-                1,
-            );
+            summary.count(CUT, function);
         }
         if let Some(action) = share.action(&self.world) {
             return self.actions.line(action);
         }
-        summary.count("collective calls written as messages", function, 1);
+        summary.count("collective calls written as messages", function);
         let mut rounds =
             lowering::rounds(&share, self.actions.rank, self.tags.of(comm.id, None)).into_iter();
         rounds.try_for_each(|round| match function.class() {
@@ -174,22 +154,17 @@ impl<'a> Communication<'a> {
     }
 }
 
-fn count_approximations(call: &Call, summary: &mut Summary) {
+/// What the replay will get wrong about a call.
+fn approximation(call: &Call) -> Option<&'static str> {
     use Function::*;
-    let what = match call.function {
+    Some(match call.function {
         _ if call.is_empty_poll() => EMPTY_POLLS,
         Ssend | Issend | Rsend | Irsend | Bsend | Ibsend => "sends whose mode is lost",
-        Probe | Iprobe | Cancel => "calls left out, which have no action",
-        function if function.is_collective() && call.started.is_empty() => {
-            "calls left out, which have no action"
-        }
+        Probe | Iprobe | Cancel => NO_ACTION,
+        function if function.is_collective() && call.started.is_empty() => NO_ACTION,
         _ if call.started.contains(&Operation::Foreign) => {
             "waits left out, for I/O or one-sided calls"
         }
-        _ => return,
-    };
-    summary.count(what, call.function, 1);
+        _ => return None,
+    })
 }
-
-pub const EMPTY_POLLS: &str =
-    "empty polls left out, with the time between them kept as computation";

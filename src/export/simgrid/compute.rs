@@ -53,7 +53,7 @@ impl<'a> Compute<'a> {
         let polling = self.poll_time.saturating_mul(repeat.count);
         let between = time.end.saturating_sub(time.start).saturating_sub(polling);
         let total = self.pass(time).saturating_add(between);
-        // As many as end on the row's last site, after at least one whole cycle if it has one.
+        // One whole cycle and the remainder name every region, and end at the row's last site.
         let period = repeat.cycle.len() as u64;
         let written = repeat.count.min(period + repeat.count % period);
         let mut polls = repeat.cycle.iter().cycle().take(written as usize);

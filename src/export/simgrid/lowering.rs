@@ -43,7 +43,7 @@ struct Member<'a> {
 }
 
 impl Member<'_> {
-    /// With the member at this distance, and all of the data.
+    /// A transfer of all the data with the member at this distance.
     fn with(&self, distance: usize, is_send: bool) -> Transfer {
         let index = (self.index + distance) % self.size;
         Transfer {

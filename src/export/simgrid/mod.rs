@@ -9,6 +9,7 @@ mod collectives;
 mod communication;
 mod compute;
 mod lowering;
+mod tags;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -16,34 +17,28 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
-use provscope_trace::calls::{CommId, Entry};
-use rustc_hash::FxHashMap;
+use provscope_trace::calls::Entry;
 
-use super::census::{Census, Source};
 use super::directory::write_file;
 use super::sites::Sites;
-use super::summary::Summary;
-use crate::parse::Rank;
-use actions::Actions;
-use communication::Communication;
+use super::source::{Source, SourceRank};
+use communication::{Communication, EMPTY_POLLS};
 use compute::Compute;
+use tags::Tags;
 
-pub fn write(source: &Source, into: &Path, summary: &mut Summary) -> Result<()> {
+pub fn write(source: &Source, into: &Path) -> Result<()> {
+    let summary = source.summary;
     summary.say("SimGrid has no place for blocks, operators or counters; a nanosecond outside MPI is a flop");
-    let tags = Tags::new(&source.census);
+    let tags = Tags::new(&source.totals);
     let (mut list, mut regions) = (String::new(), BTreeSet::new());
-    source.each_rank(|number, rank| {
-        let name = format!("rank-{number}.txt");
+    source.each_rank(|rank| {
+        let name = format!("rank-{}.txt", rank.number);
         list += &format!("{name}\n");
-        if rank
-            .calls
-            .as_ref()
-            .is_some_and(|log| log.threads().len() > 1)
-        {
+        if (rank.record.calls.iter()).any(|log| log.threads().len() > 1) {
             summary.say("the calls of a rank's threads are replayed one after another");
         }
         write_file(&into.join(name), |out| {
-            regions.extend(write_rank(source, (number, rank), &tags, out, summary)?);
+            regions.extend(write_rank(rank, &tags, out)?);
             Ok(())
         })
     })?;
@@ -56,28 +51,17 @@ pub fn write(source: &Source, into: &Path, summary: &mut Summary) -> Result<()> 
 }
 
 /// Gives the keys of the rank's regions.
-fn write_rank(
-    source: &Source,
-    (number, rank): (u32, &Rank),
-    tags: &Tags,
-    out: &mut dyn Write,
-    summary: &mut Summary,
-) -> Result<Vec<String>> {
-    let sites = Sites::new(source.run, rank, compute::plain_name);
+fn write_rank(rank: &SourceRank, tags: &Tags, out: &mut dyn Write) -> Result<Vec<String>> {
+    let (sites, summary) = (Sites::new(rank, compute::plain_name), rank.source.summary);
     let mut compute = Compute::new(&sites);
-    let actions = Actions { rank: number, out };
-    let mut trace = Communication::begin(source, rank.calls.as_ref(), tags, actions)?;
-    source.each_entry(number, rank, |numbered| match &numbered.entry {
+    let mut trace = Communication::begin(rank, tags, out)?;
+    rank.each_entry(|matched| match matched.entry {
         Entry::Call(index, call) => {
             compute.lead_up_to(call, &mut trace.actions)?;
-            Ok(trace.add(*index, call, &numbered.fates, summary)?)
+            Ok(trace.add(*index, call, &matched.started)?)
         }
         Entry::Repeat(repeat) => {
-            summary.count(
-                communication::EMPTY_POLLS,
-                repeat.cycle[0].function,
-                repeat.count,
-            );
+            summary.count_many(EMPTY_POLLS, repeat.cycle[0].function, repeat.count);
             Ok(compute.spread_over(repeat, &mut trace.actions)?)
         }
     })?;
@@ -96,28 +80,4 @@ fn platform(rank_count: u32) -> String {
 </platform>
 "#
     )
-}
-
-/// A tag in the world for each tag of each communicator, and (`None`) for its collectives.
-struct Tags(FxHashMap<(CommId, Option<u32>), u32>);
-
-impl Tags {
-    /// The world's own tags stay as they are.
-    fn new(census: &Census) -> Self {
-        let of_messages = census
-            .channels()
-            .map(|channel| (channel.comm, Some(channel.tag)));
-        let of_collectives = census.communicators().map(|comm| (comm, None));
-        let keys: BTreeSet<_> = of_messages.chain(of_collectives).collect();
-        let mut free = (0..).filter(|&tag| !keys.contains(&(CommId::WORLD, Some(tag))));
-        let assign = |&key: &(CommId, Option<u32>)| match key {
-            (CommId::WORLD, Some(tag)) => Some((key, tag)),
-            _ => Some((key, free.next()?)),
-        };
-        Self(keys.iter().filter_map(assign).collect())
-    }
-
-    fn of(&self, comm: CommId, tag: Option<u32>) -> u32 {
-        self.0.get(&(comm, tag)).copied().unwrap_or(0)
-    }
 }

@@ -23,7 +23,7 @@ pub struct RankFiles<'a, W> {
     pub calls: Option<Cursor>,
     pub senders: &'a Senders,
     pub receives: FxHashMap<OpId, u64>,
-    pub summary: &'a mut Summary,
+    pub summary: &'a Summary,
 }
 
 impl<W: Write> trace::Reader for RankFiles<'_, W> {
@@ -51,10 +51,10 @@ impl<W: Write> trace::Reader for RankFiles<'_, W> {
         .lines()?;
         if lines.is_empty() {
             self.summary
-                .count("calls that the log has no line for", call.function, 1);
+                .count("calls that the log has no line for", call.function);
         } else if lines[0].function != call.function {
             self.summary
-                .count("calls logged as a similar function", call.function, 1);
+                .count("calls logged as a similar function", call.function);
         }
         for line in lines {
             writeln!(self.log, "{}|{}|{}", line.function, self.rank, line.fields)?;

@@ -1,11 +1,11 @@
-//! The lines of a `.txt` file. A call that has no form of its own takes that of its nearest kin.
+//! The lines of a `.txt` file. A call that the format lacks is written as the most similar one.
 
 use anyhow::Result;
 use provscope_trace::calls::{
     Call, Class, Completion, Envelope, Function, OpId, Operation, Outcome, Peer, Tag,
 };
 
-/// As Open MPI has them.
+/// Open MPI's values of `MPI_ANY_SOURCE` and `MPI_PROC_NULL`.
 const ANY: i64 = -1;
 const NO_SOURCE: i64 = -2;
 

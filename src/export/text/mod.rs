@@ -9,29 +9,24 @@ mod trace;
 
 use std::io::Write;
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use provscope_trace::program::Program;
 use provscope_trace::stream::Ending;
-use provscope_trace::walk::{RootOrder, Walker};
 
-use super::census::Source;
 use super::directory::write_file;
 use super::sorter::Sorter;
-use super::summary::Summary;
+use super::source::{Source, SourceRank};
 use crate::findings::words::counted;
-use crate::parse::Rank;
 use crate::parse::text::{LOOPS, Part};
 use files::RankFiles;
-use names::Names;
 use senders::Senders;
+use trace::Tracer;
 
 /// A last line that does not parse is how the format shows that a trace is incomplete.
 const CUT_LINE: &str = "killed:";
 
-pub fn write(source: &Source, into: &Path, summary: &mut Summary) -> Result<()> {
-    let run = source.run;
+pub fn write(source: &Source, into: &Path) -> Result<()> {
+    let (run, summary) = (source.run, source.summary);
     if run.modules.is_empty()
         && let Some(problem) = run.rank_without_blocks(0).problems.first()
     {
@@ -43,37 +38,27 @@ pub fn write(source: &Source, into: &Path, summary: &mut Summary) -> Result<()> 
          `provscope cc`, and record it again",
         run.path.display()
     );
-    let program = Arc::new(Program::link([&run.modules, &run.modules]));
-    let walks = Walks {
-        source,
-        names: Names::new(&program),
-        program,
-    };
+    let tracer = Tracer::new(source);
     match run.manifest() {
         Some(_) => summary.say("text runs have no place for source lines, threads, times, tags, communicators, payloads or counters"),
         None => summary.say("senders' positions, and calls that have no place in the trace, are left out"),
     }
-    if walks.names.split > 0 {
-        let blocks = counted(walks.names.split, "block");
+    if tracer.names.split > 0 {
+        let blocks = counted(tracer.names.split, "block");
         summary.say(format!(
             "{blocks} split in pieces, after calls that may call back"
         ));
     }
     write_file(&into.join(LOOPS), |out| {
-        Ok(dot::write(&walks.program, &walks.names, out)?)
+        Ok(dot::write(&tracer.program, &tracer.names, out)?)
     })?;
-    let senders = Senders::collect(source, &walks, into)?;
-    source.each_rank(|number, _| write_rank(&walks, &senders, number, into, summary))
+    let senders = Senders::collect(source, &tracer, into)?;
+    source.each_rank(|rank| write_rank(rank, &tracer, &senders, into))
 }
 
-fn write_rank(
-    walks: &Walks,
-    senders: &Senders,
-    number: u32,
-    into: &Path,
-    summary: &mut Summary,
-) -> Result<()> {
-    let rank = walks.source.run.rank(number);
+fn write_rank(rank: &SourceRank, tracer: &Tracer, senders: &Senders, into: &Path) -> Result<()> {
+    let (source, number) = (rank.source, rank.number);
+    let (record, summary) = (source.run.rank(number), source.summary);
     let path = |part: Part| into.join(part.file_name(number));
     let mut locations = Sorter::new(into)?;
     write_file(&path(Part::Trace), |trace| {
@@ -84,18 +69,18 @@ fn write_rank(
                 log,
                 locations: &mut locations,
                 located: Default::default(),
-                calls: rank.calls.as_ref().map(|log| log.cursor()),
+                calls: record.calls.as_ref().map(|log| log.cursor()),
                 senders,
-                receives: Senders::receives(walks.source, number, &rank)?,
+                receives: Senders::receives(rank)?,
                 summary,
             };
-            let ending = walks.read(&rank, &mut files)?;
+            let ending = tracer.read(&record, &mut files)?;
             if let Ending::Broken(problem) = &ending {
                 summary.say(format!(
                     "a trace stops at damage, and reads as killed: {problem}"
                 ));
             }
-            if ending.or_worse(rank.ending()) != Ending::Closed {
+            if ending.or_worse(record.ending()) != Ending::Closed {
                 write!(trace, "{CUT_LINE}")?;
             }
             Ok(())
@@ -104,26 +89,4 @@ fn write_rank(
     write_file(&path(Part::Locations), |out| {
         files::write_locations(locations, out)
     })
-}
-
-/// What it takes to read a run's ranks as text.
-struct Walks<'a> {
-    source: &'a Source<'a>,
-    program: Arc<Program>,
-    names: Names,
-}
-
-impl Walks<'_> {
-    fn read(&self, rank: &Rank, reader: &mut impl trace::Reader) -> Result<Ending> {
-        let Some(blocks) = rank.blocks.clone() else {
-            return Ok(Ending::Closed);
-        };
-        let order = if self.source.run.traces_main {
-            RootOrder::ByName
-        } else {
-            RootOrder::AsRun
-        };
-        let walker = Walker::new(self.program.clone(), blocks, order);
-        trace::read(walker, &self.names, self.source.progress, reader)
-    }
 }

@@ -29,7 +29,7 @@ pub struct FunctionNames {
     pub exit: Option<String>,
 }
 
-/// Where an instruction is.
+/// The block that an instruction is in, and which piece of it.
 #[derive(Clone, Copy, Default)]
 pub struct Piece {
     pub block: u32,
@@ -145,15 +145,15 @@ fn unique_names(functions: &[&Function]) -> Vec<String> {
         }
     };
     let key = |function: &Function| (function.identity() ^ function.shape()) as u32;
-    let mut namesakes = FxHashMap::<_, FxHashSet<_>>::default();
+    let mut versions = FxHashMap::<_, FxHashSet<_>>::default();
     for function in functions {
-        namesakes
+        versions
             .entry(plain(function))
             .or_default()
             .insert(key(function));
     }
     let unique = |function: &&Function| match plain(function) {
-        name if namesakes[&name].len() > 1 => format!("{name}.{}", key(function)),
+        name if versions[&name].len() > 1 => format!("{name}.{}", key(function)),
         name => name,
     };
     functions.iter().map(unique).collect()

@@ -11,9 +11,8 @@ use provscope_trace::calls::OpId;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Walks, trace};
-use crate::export::census::Source;
-use crate::parse::Rank;
+use super::trace::{self, Tracer};
+use crate::export::source::{Source, SourceRank};
 
 /// Positions are long, so they wait in a temporary file.
 pub struct Senders {
@@ -23,34 +22,26 @@ pub struct Senders {
 }
 
 impl Senders {
-    pub fn collect(source: &Source, walks: &Walks, scratch: &Path) -> Result<Self> {
+    pub fn collect(source: &Source, tracer: &Tracer, scratch: &Path) -> Result<Self> {
         let mut collector = Collector {
             out: BufWriter::new(tempfile::tempfile_in(scratch)?),
             len: 0,
-            places: vec![0..0; source.census.id_limit as usize],
+            places: vec![0..0; source.totals.id_limit as usize],
             sent: FxHashMap::default(),
         };
-        source.each_rank(|number, rank| {
+        source.each_rank(|rank| {
             collector.sent.clear();
-            source.each_entry(number, rank, |numbered| {
-                for id in numbered
-                    .sent()
-                    .filter_map(|message| source.census.id(message))
-                {
-                    collector
-                        .sent
-                        .entry(numbered.entry.indices().start)
-                        .or_default()
-                        .push(id);
+            rank.each_entry(|matched| {
+                let call = matched.entry.indices().start;
+                for id in matched.sent().filter_map(|sent| source.totals.id(sent)) {
+                    collector.sent.entry(call).or_default().push(id);
                 }
                 Ok(())
             })?;
-            match collector.sent.is_empty() {
-                true => Ok(()),
-                false => walks
-                    .read(&source.run.rank(number), &mut collector)
-                    .map(drop),
+            if !collector.sent.is_empty() {
+                tracer.read(&source.run.rank(rank.number), &mut collector)?;
             }
+            Ok(())
         })?;
         Ok(Self {
             file: collector.out.into_inner()?,
@@ -59,11 +50,11 @@ impl Senders {
     }
 
     /// The id of the message that each of a rank's receives took.
-    pub fn receives(source: &Source, number: u32, rank: &Rank) -> Result<FxHashMap<OpId, u64>> {
-        let mut ids = FxHashMap::default();
-        source.each_entry(number, rank, |numbered| {
-            let arrived = numbered.arrived.iter();
-            ids.extend(arrived.filter_map(|(op, message)| Some((*op, source.census.id(message)?))));
+    pub fn receives(rank: &SourceRank) -> Result<FxHashMap<OpId, u64>> {
+        let (totals, mut ids) = (&rank.source.totals, FxHashMap::default());
+        rank.each_entry(|matched| {
+            let arrived = matched.arrived.iter();
+            ids.extend(arrived.filter_map(|(op, message)| Some((*op, totals.id(message)?))));
             Ok(())
         })?;
         Ok(ids)

@@ -1,16 +1,19 @@
 //! Turns a walker's events into the lines of a `.tr` file.
 
-use std::fmt::Write as _;
+use std::fmt::{Display, Write as _};
+use std::sync::Arc;
 
 use anyhow::Result;
 use provscope_trace::position::{FunctionIndex, Level, LevelKind, Node};
+use provscope_trace::program::Program;
 use provscope_trace::stream::Ending;
-use provscope_trace::walk::Walker;
+use provscope_trace::walk::{RootOrder, Walker};
 
 use super::names::{Names, Piece};
-use crate::os::progress::Progress;
+use crate::export::source::Source;
+use crate::parse::Rank;
 
-/// What is done with a trace.
+/// Takes the lines and MPI calls of a trace.
 pub trait Reader {
     fn line(&mut self, block: &str, count: u64) -> Result<()>;
 
@@ -21,7 +24,7 @@ pub trait Reader {
 #[derive(Clone, Copy)]
 struct Frame {
     function: FunctionIndex,
-    /// Of its level in the walker's stack.
+    /// The index of its level in the walker's stack.
     depth: usize,
     /// Which of its caller's calls from one piece this is.
     ordinal: u64,
@@ -38,50 +41,65 @@ struct Lines<'a, R> {
     count: u64,
 }
 
-/// Gives how the trace ends.
-pub fn read(
-    mut walker: Walker,
-    names: &Names,
-    progress: &Progress,
-    reader: &mut impl Reader,
-) -> Result<Ending> {
-    let mut lines = Lines {
-        names,
-        reader,
-        frames: Vec::new(),
-        just_closed: None,
-        count: 0,
-    };
-    while walker.step() {
-        let (stack, event) = (walker.state().stack(), walker.event());
-        match event.kind {
-            LevelKind::Block => lines.block(&walker, event.node)?,
-            LevelKind::Return => lines.leave(stack.len())?,
-            LevelKind::Mpi => lines.mpi_call(stack, &event)?,
-            LevelKind::Foreign => lines.untraced_call(stack, &event)?,
-            LevelKind::Spawn | LevelKind::Loop | LevelKind::Frame => {}
-        }
-        if walker.state().blocks().is_multiple_of(1 << 16) {
-            progress.check()?;
+/// Reads the ranks of a run as text traces.
+pub struct Tracer<'a> {
+    source: &'a Source<'a>,
+    pub program: Arc<Program>,
+    pub names: Names,
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(source: &'a Source) -> Self {
+        let program = Arc::new(Program::link([&source.run.modules[..]; 2]));
+        Self {
+            source,
+            names: Names::new(&program),
+            program,
         }
     }
-    Ok(walker.state().ended().cloned().unwrap_or(Ending::Killed))
+
+    /// Gives how the trace ends.
+    pub fn read(&self, rank: &Rank, reader: &mut impl Reader) -> Result<Ending> {
+        let Some(blocks) = rank.blocks.clone() else {
+            return Ok(Ending::Closed);
+        };
+        let order = match self.source.run.traces_main {
+            true => RootOrder::ByName,
+            false => RootOrder::AsRun,
+        };
+        let mut walker = Walker::new(self.program.clone(), blocks, order);
+        let mut lines = Lines {
+            names: &self.names,
+            reader,
+            frames: Vec::new(),
+            just_closed: None,
+            count: 0,
+        };
+        while walker.step() {
+            let (stack, event) = (walker.state().stack(), walker.event());
+            match event.kind {
+                LevelKind::Block => lines.block(&walker, event.node)?,
+                LevelKind::Return => lines.leave(stack.len())?,
+                LevelKind::Mpi => lines.mpi_call(stack, &event)?,
+                LevelKind::Foreign => lines.untraced_call(stack, &event)?,
+                LevelKind::Spawn | LevelKind::Loop | LevelKind::Frame => {}
+            }
+            if walker.state().blocks().is_multiple_of(1 << 16) {
+                self.source.progress.check()?;
+            }
+        }
+        Ok(walker.state().ended().cloned().unwrap_or(Ending::Killed))
+    }
 }
 
 impl<R: Reader> Lines<'_, R> {
     fn block(&mut self, walker: &Walker, node: Node) -> Result<()> {
         let (stack, at) = (walker.state().stack(), self.names.piece(node));
-        let Some(depth) = stack
-            .iter()
-            .rposition(|level| level.kind == LevelKind::Frame)
-        else {
+        let is_frame = |level: &Level| level.kind == LevelKind::Frame;
+        let Some(depth) = stack.iter().rposition(is_frame) else {
             return Ok(());
         };
-        let Level {
-            function,
-            node: call,
-            ..
-        } = stack[depth];
+        let (function, call) = (stack[depth].function, stack[depth].node);
         let own = self.frames.iter().rposition(|frame| frame.depth <= depth);
         let own = own.filter(|&own| {
             at.block > 0 && self.frames[own].depth == depth && self.frames[own].function == function
@@ -146,11 +164,11 @@ impl<R: Reader> Lines<'_, R> {
     fn unwind_to(&mut self, catcher: usize) -> Result<()> {
         let (function, inner) = (self.frames[catcher].function, &self.frames[catcher + 1..]);
         let name = |function| &self.names.of(function).name;
-        if let Some(namesake) = inner
+        if let Some(same_name) = inner
             .iter()
             .find(|frame| name(frame.function) == name(function))
         {
-            self.close_from(namesake.depth)?;
+            self.close_from(same_name.depth)?;
         }
         self.frames.truncate(catcher + 1);
         Ok(())
@@ -195,7 +213,7 @@ fn piece_name(names: &Names, function: FunctionIndex, at: Piece) -> &str {
     &names.of(function).blocks[at.block as usize][at.piece as usize]
 }
 
-/// Of the latest line: `/0:main:neither:1/0:solve:neither:1:loop:2/0:solve:neither:2`.
+/// The position of the latest line: `/0:main:neither:1/0:solve:neither:1:loop:2/0:solve:neither:2`.
 fn position(
     names: &Names,
     stack: &[Level],
@@ -203,41 +221,24 @@ fn position(
     just_closed: Option<Frame>,
 ) -> String {
     let mut position = String::new();
+    let mut add = |ordinal: u64, name: &dyn Display| _ = write!(position, "/{ordinal}:{name}");
     for frame in frames {
         let mut ordinal = frame.ordinal;
         let inside = stack[frame.depth + 1..].iter();
         for level in inside.take_while(|level| level.kind == LevelKind::Loop) {
             let header = piece_name(names, frame.function, names.piece(level.node));
-            _ = write!(
-                position,
-                "/{}:{header}:loop:{}",
-                std::mem::take(&mut ordinal),
-                level.key.count
-            );
+            add(ordinal, &format_args!("{header}:loop:{}", level.key.count));
+            ordinal = 0;
         }
-        _ = write!(
-            position,
-            "/{ordinal}:{}",
-            piece_name(names, frame.function, frame.at)
-        );
+        add(ordinal, &piece_name(names, frame.function, frame.at));
     }
-    if let Some(Frame {
-        function,
-        ordinal,
-        at,
-        ..
-    }) = just_closed
-    {
-        let exit = names.of(function).exit.as_deref();
-        _ = write!(
-            position,
-            "/{ordinal}:{}",
-            exit.unwrap_or(piece_name(names, function, at))
-        );
+    if let Some(frame) = just_closed {
+        let last = piece_name(names, frame.function, frame.at);
+        let exit = names.of(frame.function).exit.as_deref();
+        add(frame.ordinal, &exit.unwrap_or(last));
     }
     if position.is_empty() {
-        "/".to_owned()
-    } else {
-        position
+        position.push('/');
     }
+    position
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clap::{Parser, ValueEnum};
 use crossterm::event::{Event, KeyCode};
 use provscope::align::Alignment;
-use provscope::export;
+use provscope::commands::export;
 use provscope::findings::Findings;
 use provscope::os::progress::Progress;
 use provscope::report::{self, Format};
