@@ -1,6 +1,7 @@
 //! Reports and commands, on made-up runs that need no MPI library.
 
 mod calls;
+mod findings;
 mod formats;
 #[path = "../harness/mod.rs"]
 mod harness;

@@ -3,6 +3,7 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod causes;
 mod changes;
 mod commands;
 mod large;
@@ -10,5 +11,8 @@ mod manual;
 mod navigation;
 mod random;
 mod screens;
+#[allow(dead_code, reason = "each test binary uses its own part")]
+#[path = "../report/script.rs"]
+mod script;
 mod terminal;
 mod viewer;

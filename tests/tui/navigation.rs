@@ -117,6 +117,7 @@ fn the_cause_leads_to_the_sender_and_backspace_returns() {
         .keys(":i 4\n/MPI_Allreduce\n")
         .selects("different data");
     viewer.keys("c").shows(" rank 1 ").selects("MPI_Allreduce");
+    viewer.keys("c").selects("branch at heat.c:45");
     viewer
         .keys("c")
         .shows("no message that this rank has received so far explains this");
@@ -124,7 +125,7 @@ fn the_cause_leads_to_the_sender_and_backspace_returns() {
     viewer
         .shows("rank 1  main › solve › loop[4] › exchange")
         .selects("MPI_Isend to rank 2");
-    viewer.keys(&"\x08".repeat(7));
+    viewer.keys(&"\x08".repeat(8));
     assert_eq!(viewer.position(), symptom);
 }
 
