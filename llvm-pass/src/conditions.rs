@@ -1,18 +1,18 @@
 //! Makes `while (a && b)` branch as `if (a && b)` does.
 //!
 //! Clang computes a loop's condition as a value: a false `a` goes to a block that merges it with
-//! `b`, and only that block leaves the loop. One decision of the user's would be two, the first
-//! of them inside the loop. So an edge that carries a constant is led straight to its outcome.
+//! `b`, and only that block leaves the loop. One decision in the source would be recorded as two,
+//! so we redirect an edge that carries a constant to the block that the constant selects.
 
 use crate::ir::{Block, Function, Instruction, Value};
 
-pub fn shorten(function: Function) {
+pub fn thread_jumps(function: Function) {
     for merge in function.blocks() {
         let Some(phi) = sole_phi(merge) else { continue };
         for (value, from) in phi.incoming() {
             let exit = from.terminator();
             let outcome = value.constant().and_then(|it| outcome(merge, it != 0));
-            // The merge must stay reachable, and a branch keep two different successors.
+            // The merge must stay reachable, and a branch must keep two different successors.
             if let Some(outcome) = outcome.filter(|to| !exit.successors().contains(to))
                 && exit.is_branch()
                 && phi.incoming().len() > 1
@@ -30,7 +30,7 @@ fn sole_phi(block: Block) -> Option<Instruction> {
     (only_branches && phi.value().users().count() == 1).then_some(phi)
 }
 
-/// Where control goes from `merge` when its value `holds`.
+/// Where control goes from `merge` when its phi has the value `holds`.
 fn outcome(merge: Block, holds: bool) -> Option<Block> {
     let merged: Value = sole_phi(merge)?.value();
     let exit = merge.terminator();

@@ -112,6 +112,6 @@ impl Describer<'_> {
 }
 
 fn places(block: Block) -> impl Iterator<Item = Place> {
-    let code = block.instructions().filter(|it| !it.is_debug_note());
+    let code = block.instructions().filter(|it| !it.is_debug_intrinsic());
     code.filter_map(|instruction| instruction.place())
 }

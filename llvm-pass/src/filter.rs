@@ -37,7 +37,7 @@ impl Filter {
     }
 
     /// `path` is where the function is defined.
-    pub fn admits(&self, function: Function, path: &str) -> bool {
+    pub fn allows(&self, function: Function, path: &str) -> bool {
         let included = self.include.is_empty() || self.include.matches(function, path);
         included && !self.exclude.matches(function, path)
     }
@@ -49,20 +49,20 @@ impl Patterns {
     }
 
     fn matches(&self, function: Function, path: &str) -> bool {
-        self.holds_file(path) || self.names(function)
+        self.matches_file(path) || self.matches_name(function)
     }
 
     /// Clang reaches system headers through links and `..`, so the real path counts too.
-    fn holds_file(&self, path: &str) -> bool {
-        let holds = |path: &str| {
+    fn matches_file(&self, path: &str) -> bool {
+        let matches = |path: &str| {
             let fits = |pattern| glob(pattern, path) || glob(&format!("*/{pattern}"), path);
             self.files.iter().map(String::as_str).any(fits)
         };
-        let real = || std::fs::canonicalize(path).is_ok_and(|it| holds(&it.to_string_lossy()));
-        !self.files.is_empty() && (holds(path) || real())
+        let real = || std::fs::canonicalize(path).is_ok_and(|it| matches(&it.to_string_lossy()));
+        !self.files.is_empty() && (matches(path) || real())
     }
 
-    fn names(&self, function: Function) -> bool {
+    fn matches_name(&self, function: Function) -> bool {
         if self.functions.is_empty() {
             return false;
         }

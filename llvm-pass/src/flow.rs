@@ -2,26 +2,27 @@
 //!
 //! Clang runs a scope's destructors in one place for all the ways out of it: each `break`,
 //! `return` or fall-through stores a number in `cleanup.dest.slot`, and a switch after the
-//! destructors goes on by that number. That switch decides nothing, and it would pull the code
+//! destructors branches on that number. That switch decides nothing, and it would pull the code
 //! before a `break` into the loop. So a node of this graph is a block together with the number
 //! that is pending there, and the switch is a plain jump from each such node.
 
 use provscope_trace::map::{Loop, arrange};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::graph::{distinct, reachable};
 use crate::ir::{Block, Function, Instruction, Value};
 use crate::openmp::Jumps;
 use crate::select::{CallKind, Selection};
 
 pub struct Node {
     pub block: Block,
-    /// Distinct. If there are several, they are the [`choices`] of the block's terminator.
+    /// No two are equal. If there are several, they are the [`choices`] of the block's terminator.
     pub successors: Vec<u32>,
     /// Where an exception from the terminator lands, then where a `longjmp` may.
     pub landings: Vec<u32>,
 }
 
-/// In the order and numbering of the map.
+/// The nodes and loops have the order and the numbers that they have in the map.
 pub struct Flow {
     pub nodes: Vec<Node>,
     pub loops: Vec<Loop>,
@@ -69,15 +70,13 @@ impl Node {
     }
 }
 
-/// The distinct places that a terminator can go to.
+/// The distinct blocks that a terminator can go to.
 pub fn choices(terminator: Instruction) -> Vec<Block> {
     let mut successors = terminator.successors();
     if let Some(holds) = terminator.condition().and_then(Value::constant) {
         successors = vec![successors[usize::from(holds == 0)]];
     }
-    let mut seen = FxHashSet::default();
-    let places = successors.into_iter().map(past_empty_case);
-    places.filter(|&place| seen.insert(place)).collect()
+    distinct(successors.into_iter().map(past_empty_case)).collect()
 }
 
 /// Clang gives `case 1: break;` a block only when it does not optimise.
@@ -102,7 +101,7 @@ struct Cleanups {
 }
 
 impl Cleanups {
-    /// The slot is known by name: its shape alone could be a variable of the user's.
+    /// Finds the slot by its name, because a variable of the user's could be used in the same way.
     fn of(function: Function) -> Option<Self> {
         let mut locals = function.entry().instructions().filter(|it| it.is_alloca());
         let slot = locals.find(|local| local.value().name() == "cleanup.dest.slot")?;
@@ -155,7 +154,7 @@ fn explore(
         };
         let pending = cleanups.last_store(block).map_or(pending, Value::constant);
         let exit = block.terminator();
-        let places = match cleanups.switches(block) {
+        let targets = match cleanups.switches(block) {
             true => vec![exit.case(pending?)],
             false => jumps
                 .get(&block)
@@ -163,14 +162,14 @@ fn explore(
         };
         nodes.push(Node {
             block,
-            successors: places.iter().map(|&to| node_of(to, pending)).collect(),
+            successors: targets.iter().map(|&to| node_of(to, pending)).collect(),
             landings: Vec::from_iter(exit.landing().map(|pad| node_of(pad, None))),
         });
     }
     Some(nodes)
 }
 
-/// Gives the blocks that begin where a `setjmp` returns.
+/// Returns the blocks that begin where a `setjmp` returns.
 fn split_after_setjmps(function: Function, selection: &Selection) -> Vec<Block> {
     let is_setjmp = |call: &_| selection.kind(*call) == CallKind::SetJump;
     let calls: Vec<_> = function.calls().filter(is_setjmp).collect();
@@ -183,24 +182,19 @@ fn split_after_setjmps(function: Function, selection: &Selection) -> Vec<Block> 
 
 /// Any call that follows a `setjmp` may come back to it, which makes it a loop's header.
 fn add_longjmp_landings(nodes: &mut [Node], headers: &[Block], selection: &Selection) {
+    let may_jump = |call| {
+        use CallKind::{Indirect, Known, Open};
+        matches!(selection.kind(call), Known(_) | Open | Indirect)
+    };
     let mut landings = Vec::new();
     let numbered = (0..).zip(nodes.iter());
     for (header, _) in numbered.filter(|(_, node)| headers.contains(&node.block)) {
-        let mut seen = FxHashSet::from_iter([header]);
-        let mut work = vec![header];
-        while let Some(index) = work.pop() {
-            let node = &nodes[index as usize];
-            work.extend(node.edges().filter(|&next| seen.insert(next)));
-            let may_jump = |call| {
-                use CallKind::{Indirect, Known, Open};
-                matches!(selection.kind(call), Known(_) | Open | Indirect)
-            };
-            if node.block.calls().any(may_jump) {
-                landings.push((index, header));
-            }
-        }
+        let later = reachable([header], |index| nodes[index as usize].edges());
+        landings.extend(later.into_iter().map(|index| (index as usize, header)));
     }
     for (index, header) in landings {
-        nodes[index as usize].landings.push(header);
+        if nodes[index].block.calls().any(may_jump) {
+            nodes[index].landings.push(header);
+        }
     }
 }

@@ -4,21 +4,22 @@
 //!
 //! ```text
 //! select   which functions are traced, and which calls reach them directly
-//! openmp   which branches are only clang's way to share out work
-//! flow     each one's graph of blocks and loops, in the user's terms
+//! openmp   which branches clang added only to share work among threads
+//! flow     each function's graph of blocks and loops, in the user's terms
 //! plan     which loops are counted, and where the buffer's bound is checked
-//! describe the map
+//! describe the map that the module carries
 //! emit     the code that writes tokens, on top of `runtime`
 //! ```
 //!
-//! Without optimisation there are no counted loops and no private copies. That plain encoding is
-//! what the tests hold the fast one against.
+//! Without optimisation there are no counted loops and no private copies. The tests compare
+//! the fast encoding with that plain one.
 
 mod conditions;
 mod describe;
 mod emit;
 mod filter;
 mod flow;
+mod graph;
 mod ir;
 mod library;
 mod openmp;
@@ -64,8 +65,8 @@ extern "C" fn provscope_run_pass(module: ir::Module, optimising: bool) {
 }
 
 fn instrument(module: ir::Module, optimising: bool) -> Result<(), String> {
-    module.functions().for_each(conditions::shorten);
-    let selection = Selection::make(module, &Filter::from_environment(), optimising);
+    module.functions().for_each(conditions::thread_jumps);
+    let selection = Selection::new(module, &Filter::from_environment(), optimising);
     if selection.bodies.is_empty() {
         return Ok(());
     }

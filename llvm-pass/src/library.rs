@@ -1,4 +1,4 @@
-//! Library functions that never call back, and so are no calls to the map.
+//! Library functions that never call back into the program, so that the map can leave them out.
 //!
 //! The lists go by name, not by attributes, which change with the compiler and its options.
 
@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 pub enum Reach {
     /// It only computes. The recorder need not know, and a counted loop may hold it.
     Pure,
-    /// It may block or allocate. A program can still slip its own code under it, such as a
-    /// `malloc`, so recording is muted meanwhile.
+    /// It may block or allocate. A program can still replace what it calls, such as
+    /// `malloc`, so recording is muted during the call.
     Muted,
     /// It may run traced code or MPI.
     Open,

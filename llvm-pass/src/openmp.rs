@@ -6,8 +6,8 @@
 //! ```
 //!
 //! The map gets the inner loop alone, as if one thread ran all of it, and hooks mark the chunks so
-//! that they can be joined to fit. Code that only some thread runs, such as the merging of a
-//! reduction, is hushed. Clang's blocks are known by name, like its clean-ups.
+//! that a reader can join them in that order. Code that only one thread runs, such as the merging
+//! of a reduction, is marked to be left out. We recognise clang's blocks by their names.
 
 use provscope_trace::strands::hook;
 use rustc_hash::FxHashMap;
@@ -17,7 +17,7 @@ use crate::ir::{Block, Builder, Call, Function, Instruction, Module, Type, Value
 use crate::runtime::add_forwarder;
 use crate::untraced::direct_calls;
 
-/// Stands for the hook until the module's own functions have been sorted out.
+/// Stands in for the hook's stub, which can be added only after the module has been analysed.
 const PLACEHOLDER: &str = "provscope.share";
 /// Schedules of `distribute`, which shares among teams and not threads.
 const DISTRIBUTE: [u64; 2] = [91, 92];
@@ -30,7 +30,7 @@ const LAST_ONLY: [&str; 5] = [
     "lp_cond_then",
 ];
 
-/// The replay of MPI calls under a mutex needs to hear of these.
+/// The replay of MPI calls under a mutex must be told of these calls.
 const MUTEX_CALLS: [(&str, u64); 6] = [
     ("pthread_mutex_lock", hook::LOCK),
     ("pthread_mutex_unlock", hook::UNLOCK),
@@ -51,7 +51,7 @@ pub fn is_hidden_call(name: &str) -> bool {
     name == PLACEHOLDER || name.starts_with("__kmpc_dispatch_next_")
 }
 
-/// Adds the hooks, and gives the jumps of the traced functions.
+/// Adds the hooks, and returns the jumps of the traced functions.
 pub fn prepare(module: Module, traced: &[Function]) -> Jumps {
     let blocks = || traced.iter().flat_map(|function| function.blocks());
     let mut jumps: Jumps = blocks().filter_map(atomic_retry).collect();
@@ -73,7 +73,7 @@ pub fn prepare(module: Module, traced: &[Function]) -> Jumps {
     blocks()
         .filter(|_| uses_libomp)
         .for_each(|block| marker.mark(block));
-    // In any function: `std::mutex` locks in one that is not traced.
+    // Untraced functions are marked too, because `std::mutex` locks in one.
     for (callee, event) in mutex_calls.into_iter().flatten() {
         direct_calls(callee).for_each(|call| marker.call(call.instruction(), event, 0));
     }
@@ -96,12 +96,13 @@ fn atomic_retry(block: Block) -> Option<(Block, Block)> {
     let [done, again] = block.terminator().successors()[..] else {
         return None;
     };
-    let is_retry = again == block && (is(block, "atomic_cont") || is(block, "atomic_op"));
+    let is_retry =
+        again == block && (is_named(block, "atomic_cont") || is_named(block, "atomic_op"));
     let is_intrinsic = |call| callee_name(call).starts_with("llvm.");
     (is_retry && block.calls().all(is_intrinsic)).then_some((block, done))
 }
 
-fn is(block: Block, name: &str) -> bool {
+fn is_named(block: Block, name: &str) -> bool {
     let digits = |c: char| c.is_ascii_digit();
     block.value().name().trim_end_matches(digits) == name
 }
@@ -112,7 +113,7 @@ fn callee_name(call: Call) -> String {
 
 /// A work-sharing loop's blocks.
 struct SharedLoop {
-    /// The last before the inner loop, and the first after all chunks.
+    /// The last block before the inner loop, and the first one after all chunks.
     before: Block,
     after: Block,
     jumps: Vec<(Block, Block)>,
@@ -134,20 +135,20 @@ impl SharedLoop {
             }
             let next = match block.terminator().successors()[..] {
                 [next] => next,
-                [body, end] if is(body, "omp.dispatch.body") => {
+                [body, end] if is_named(body, "omp.dispatch.body") => {
                     let latch = outer.and_then(latch_of)?;
                     jumps.extend([(block, body), (latch, end)]);
                     after = Some(end);
                     body
                 }
                 // The clamp of a chunk's upper bound.
-                [clamped, kept] if is(clamped, "cond.true") => {
-                    jumps.push((block, kept));
-                    kept
+                [clamped, unclamped] if is_named(clamped, "cond.true") => {
+                    jumps.push((block, unclamped));
+                    unclamped
                 }
                 _ => return None,
             };
-            if is(next, "omp.inner.for.cond") {
+            if is_named(next, "omp.inner.for.cond") {
                 let left = next.terminator().successors().get(1).copied();
                 return Some(Self {
                     before: block,
@@ -156,7 +157,7 @@ impl SharedLoop {
                     bounds,
                 });
             }
-            if is(next, "omp.dispatch.cond") && outer.replace(next).is_some() {
+            if is_named(next, "omp.dispatch.cond") && outer.replace(next).is_some() {
                 return None;
             }
             block = next;
@@ -165,7 +166,7 @@ impl SharedLoop {
 }
 
 fn latch_of(header: Block) -> Option<Block> {
-    (header.predecessors()).find(|&block| is(block, "omp.dispatch.inc"))
+    (header.predecessors()).find(|&block| is_named(block, "omp.dispatch.inc"))
 }
 
 struct Marker<'a> {
@@ -193,9 +194,11 @@ impl Marker<'_> {
                 self.call(exit, hook::SINGLE, 0);
                 self.call(end.start(), hook::END, 0);
             }
-            [last, end] if LAST_ONLY.iter().any(|name| is(last, name)) => self.hush(exit, end),
-            [end, ..] if exit.is_switch() && is(end, ".omp.reduction.default") => {
-                self.hush(exit, end)
+            [last, end] if LAST_ONLY.iter().any(|name| is_named(last, name)) => {
+                self.leave_out(exit, end)
+            }
+            [end, ..] if exit.is_switch() && is_named(end, ".omp.reduction.default") => {
+                self.leave_out(exit, end)
             }
             _ => {}
         }
@@ -218,7 +221,7 @@ impl Marker<'_> {
         self.jumps.extend(found.jumps);
     }
 
-    fn hush(&self, branch: Instruction, end: Block) {
+    fn leave_out(&self, branch: Instruction, end: Block) {
         if let Some(choice) = choices(branch).iter().position(|&to| to == end) {
             self.call(branch, hook::HUSH, 0);
             self.call(end.start(), hook::UNHUSH, choice as u64);

@@ -1,6 +1,6 @@
-//! What each function will write, and where it must make sure of room.
+//! What each function will write, and where it must check that the buffer has room.
 //!
-//! Tokens are stored without a look at the buffer's end, which has slack behind it. The plan
+//! Tokens are stored with no bounds check, because the buffer has slack past its limit. The plan
 //! tracks the most bytes that can have been written since the last check, and adds checks at a
 //! function's start, at back edges, before a return that would pass on too many, and wherever the
 //! slack would run out. A small private function checks nothing: its callers allow for it.
@@ -10,9 +10,10 @@ use petgraph::graph::DiGraph;
 use provscope_trace::hooks::MAX_OVERRUN;
 use provscope_trace::map::Loop;
 use provscope_trace::token::{self, MAX_DECISION};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::flow::{Flow, Node};
+use crate::graph::{distinct, reachable};
 use crate::ir::{Block, Call, Instruction};
 use crate::select::{Body, CallKind, Selection};
 
@@ -33,7 +34,7 @@ pub enum Cost {
 pub struct Plan {
     pub flow: Flow,
     pub cost: Cost,
-    /// The nodes that can run: no landing pad of calls that never throw.
+    /// The nodes that can run. This leaves out the landing pads of calls that never throw.
     pub live: Vec<u32>,
     /// The calls in those nodes that need code around them.
     pub calls: Vec<(Call, CallKind)>,
@@ -70,19 +71,20 @@ pub fn plan_all(selection: &Selection, optimising: bool) -> Vec<Plan> {
 struct Planner<'a> {
     selection: &'a Selection,
     optimising: bool,
-    /// Of each body. One that is not planned yet is part of a recursion.
+    /// The cost of each body. A callee that is not planned yet is part of a recursion.
     costs: Vec<Cost>,
 }
 
 /// The state of the walk that places checks.
-struct Room {
+struct Budget {
     checks: Vec<Instruction>,
+    /// The bytes written since the last check, and the most that this has been.
     unchecked: usize,
     most: usize,
     bounded: bool,
 }
 
-impl Room {
+impl Budget {
     fn check_before(&mut self, instruction: Instruction) {
         self.checks.push(instruction);
         (self.unchecked, self.bounded) = (0, false);
@@ -102,27 +104,24 @@ impl Planner<'_> {
         let mut flow = Flow::of(body.function, self.selection);
         self.mark_counted_loops(&mut flow);
         let live = self.live_nodes(&flow);
-        let mut seen = FxHashSet::default();
         let blocks = live.iter().map(|&index| flow.nodes[index as usize].block);
-        let calls = (blocks.filter(|&block| seen.insert(block))).flat_map(Block::calls);
+        let calls = distinct(blocks).flat_map(Block::calls);
         let calls: Vec<_> = (calls.filter(|&call| !self.is_silent(call)))
             .map(|call| (call, self.selection.kind(call)))
             .collect();
-        let mut room = self.place_checks(&flow, &live, body);
-        let cost = match room.most {
-            _ if !room.bounded => Cost::Unbounded,
+        let budget = self.place_checks(&flow, &live, body);
+        let cost = match budget.most {
+            _ if !budget.bounded => Cost::Unbounded,
             0 if calls.is_empty() => Cost::Nothing,
             most @ ..=MAX_AT_RETURN => Cost::AtMost(most),
             _ => Cost::Unbounded,
         };
-        let mut placed = FxHashSet::default();
-        room.checks.retain(|&check| placed.insert(check));
         Plan {
             flow,
             cost,
             live,
             calls,
-            checks: room.checks,
+            checks: distinct(budget.checks).collect(),
         }
     }
 
@@ -135,18 +134,14 @@ impl Planner<'_> {
     }
 
     fn live_nodes(&self, flow: &Flow) -> Vec<u32> {
-        let mut live = vec![false; flow.nodes.len()];
-        let mut work = vec![0];
-        while let Some(index) = work.pop() {
-            if !std::mem::replace(&mut live[index as usize], true) {
-                let node = &flow.nodes[index as usize];
-                let last_call = node.block.terminator().as_call();
-                let throws = last_call.is_some_and(|call| !self.is_silent(call));
-                work.extend(&node.successors);
-                work.extend(node.landings.first().filter(|_| throws));
-            }
-        }
-        (0..).zip(live).filter(|it| it.1).map(|it| it.0).collect()
+        let live = reachable([0], |index| {
+            let node = &flow.nodes[index as usize];
+            let last_call = node.block.terminator().as_call();
+            let throws = last_call.is_some_and(|call| !self.is_silent(call));
+            let landing = node.landings.first().filter(|_| throws);
+            node.successors.iter().chain(landing).copied()
+        });
+        Vec::from_iter((0..flow.nodes.len() as u32).filter(|index| live.contains(index)))
     }
 
     fn mark_counted_loops(&self, flow: &mut Flow) {
@@ -160,9 +155,10 @@ impl Planner<'_> {
             let this = flow.loops[at];
             let innermost = (flow.loops.get(at + 1)).is_none_or(|next| next.header >= this.end);
             let mut entries = (this.header + 1..this.end).flat_map(|to| &sources[to as usize]);
-            let plain = |node: &Node| copies[&node.block] == 1 && self.only_stays(node, &this);
+            let plain =
+                |node: &Node| copies[&node.block] == 1 && self.decides_only_to_leave(node, &this);
             let mut targets = flow.members(&this).iter().flat_map(|node| &node.successors);
-            // One without a way out writes no count, which tells a reader that it never ends.
+            // A loop with no exit writes no count, which tells a reader that it never ends.
             flow.loops[at].counted = innermost
                 && (self.optimising || targets.all(|&to| this.contains(to)))
                 && entries.all(|&from| this.contains(from))
@@ -170,8 +166,7 @@ impl Planner<'_> {
         }
     }
 
-    /// Whether all that `node` decides is whether to leave the loop.
-    fn only_stays(&self, node: &Node, within: &Loop) -> bool {
+    fn decides_only_to_leave(&self, node: &Node, within: &Loop) -> bool {
         let exit = node.block.terminator();
         let inside = node.successors.iter().filter(|&&to| within.contains(to));
         inside.count() == 1
@@ -180,8 +175,8 @@ impl Planner<'_> {
             && node.block.calls().all(|call| self.is_silent(call))
     }
 
-    fn place_checks(&self, flow: &Flow, live: &[u32], body: &Body) -> Room {
-        let mut room = Room {
+    fn place_checks(&self, flow: &Flow, live: &[u32], body: &Body) -> Budget {
+        let mut budget = Budget {
             checks: Vec::new(),
             unchecked: 0,
             most: 0,
@@ -193,27 +188,29 @@ impl Planner<'_> {
         let mut counted: Option<&Loop> = None;
         for &index in live {
             let node = &flow.nodes[index as usize];
-            room.unchecked = on_arrival[index as usize];
+            budget.unchecked = on_arrival[index as usize];
             while let Some(next) = loops.next_if(|next| next.header <= index) {
                 counted = Some(next).filter(|next| next.counted);
                 // The back edges check, then write their own decision.
-                room.unchecked = room.unchecked.max(MAX_AT_EXIT * usize::from(!next.counted));
+                budget.unchecked = budget
+                    .unchecked
+                    .max(MAX_AT_EXIT * usize::from(!next.counted));
             }
-            room.write(0, node.block.start());
+            budget.write(0, node.block.start());
             for call in node.block.calls() {
-                self.allow_for(call, &mut room);
+                self.allow_for(call, &mut budget);
             }
             let within = counted.filter(|counted| counted.contains(index));
-            check_exit(flow, index, within, &mut room);
+            check_exit(flow, index, within, &mut budget);
             for &to in node.successors.iter().filter(|&&to| to > index) {
-                let unchecked = room.unchecked + bytes_on_edge(node, to, within);
+                let unchecked = budget.unchecked + bytes_on_edge(node, to, within);
                 on_arrival[to as usize] = on_arrival[to as usize].max(unchecked);
             }
         }
-        room
+        budget
     }
 
-    fn allow_for(&self, call: Call, room: &mut Room) {
+    fn allow_for(&self, call: Call, budget: &mut Budget) {
         let at = call.instruction();
         let cost = match self.selection.kind(call) {
             CallKind::Pure => Cost::Nothing,
@@ -221,36 +218,38 @@ impl Planner<'_> {
             CallKind::Known(callee) => self.costs[callee],
             CallKind::Open | CallKind::Indirect => {
                 // Untraced code checks nothing.
-                room.unchecked = room.unchecked.max(MAX_AT_RETURN);
-                room.bounded = false;
-                return room.write(token::len(token::RETURNED), at);
+                budget.unchecked = budget.unchecked.max(MAX_AT_RETURN);
+                budget.bounded = false;
+                return budget.write(token::len(token::RETURNED), at);
             }
             CallKind::SetJump | CallKind::Vfork | CallKind::Hidden => Cost::Unbounded,
         };
         match cost {
             Cost::Nothing => {}
-            Cost::AtMost(bytes) => room.write(bytes, at),
-            Cost::Unbounded => (room.unchecked, room.bounded) = (MAX_AT_RETURN, false),
+            Cost::AtMost(bytes) => budget.write(bytes, at),
+            Cost::Unbounded => (budget.unchecked, budget.bounded) = (MAX_AT_RETURN, false),
         }
     }
 }
 
 /// Checks the bound on the way back to the header of a loop that is not counted, or out.
-fn check_exit(flow: &Flow, index: u32, counted: Option<&Loop>, room: &mut Room) {
+fn check_exit(flow: &Flow, index: u32, counted: Option<&Loop>, budget: &mut Budget) {
     let node = &flow.nodes[index as usize];
     let exit = node.block.terminator();
     let repeats = |&&to: &&u32| to <= index && counted.is_none_or(|it| it.header != to);
     for &header in node.successors.iter().filter(repeats) {
         // Before the branch is best: a header that only tests lets LLVM rotate the loop.
         if exit.is_invoke() || counted.is_some() {
-            room.checks.push(flow.nodes[header as usize].block.start());
-            room.bounded = false;
+            budget
+                .checks
+                .push(flow.nodes[header as usize].block.start());
+            budget.bounded = false;
         } else {
-            room.check_before(exit);
+            budget.check_before(exit);
         }
     }
-    if exit.is_return() && room.unchecked > MAX_AT_RETURN {
-        room.check_before(exit);
+    if exit.is_return() && budget.unchecked > MAX_AT_RETURN {
+        budget.check_before(exit);
     }
 }
 

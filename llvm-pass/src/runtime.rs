@@ -52,7 +52,7 @@ impl Runtime {
         build.at_end(module.add_constructor(REGISTRATION).add_block());
         let len = word.constant(map.len() as u64);
         build.call(register, &[content.cast(pointer), len]);
-        build.finish();
+        build.return_void();
         Self {
             module,
             pointer,
@@ -65,9 +65,9 @@ impl Runtime {
     }
 }
 
-/// Starts a stub that calls `hook` if the recorder is there, and goes to `alone` otherwise.
-/// Leaves the builder after the call, whose result it gives.
-fn start_stub(build: &Builder, stub: Function, hook: Function, alone: impl FnOnce()) -> Value {
+/// Starts a stub that calls `hook` if the recorder is loaded, and else runs what `fallback` builds.
+/// Returns the result of the call, and leaves the builder after it.
+fn start_stub(build: &Builder, stub: Function, hook: Function, fallback: impl FnOnce()) -> Value {
     for attribute in ["noinline", "cold", "willreturn"] {
         stub.add_attribute(attribute);
     }
@@ -76,8 +76,8 @@ fn start_stub(build: &Builder, stub: Function, hook: Function, alone: impl FnOnc
     let found = build.unequal(hook.value(), hook.value().ty().zero());
     build.branch(found, present, absent);
     build.at_end(absent);
-    alone();
-    build.finish();
+    fallback();
+    build.return_void();
     build.at_end(present);
     build.call(hook, &stub.parameters()).value()
 }
@@ -89,7 +89,7 @@ pub fn add_forwarder(module: Module, name: &str, parameters: &[Type]) -> Functio
     let hook = module.add_weak_declaration(name, signature);
     let build = Builder::new(module);
     start_stub(&build, stub, hook, || {});
-    build.finish();
+    build.return_void();
     stub
 }
 
@@ -109,7 +109,7 @@ fn add_refill(module: Module, slot: Value) -> Function {
         build.store(at(0), slot);
     });
     build.store(cell, slot);
-    build.finish();
+    build.return_void();
     stub
 }
 
@@ -125,7 +125,7 @@ impl Tags {
         let tag = |ty| module.metadata_node(&[ty, ty, zero]);
         let root = accesses().find_map(Instruction::alias_root);
         let root = root.unwrap_or_else(|| {
-            // With -fno-strict-aliasing nothing is tagged. One type for all says the same.
+            // With -fno-strict-aliasing nothing is tagged. One type for all data means the same.
             let root = module.metadata_node(&[module.metadata_text("provscope root")]);
             let data = tag(child("program data", root));
             accesses().for_each(|access| access.set_metadata("tbaa", data));

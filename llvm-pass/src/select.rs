@@ -1,8 +1,8 @@
-//! Which bodies get instrumented, and what each call in them is to the map.
+//! Which bodies get instrumented, and how the map treats each call in them.
 //!
 //! A function that unknown code may call must announce itself, and its caller must mark the
-//! return: nine bytes, and no loop around the call can be counted. So small ones get a private
-//! copy for the module's own direct calls, which the map predicts.
+//! return. That costs nine bytes, and no loop around the call can be counted. So small functions
+//! get a private copy for the module's own direct calls, which the map predicts.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -12,7 +12,7 @@ use crate::library::{self, Reach};
 use crate::openmp::{self, Jumps};
 use crate::untraced::{Untraced, direct_calls, is_only_called, traced_functions};
 
-/// In unoptimised instructions. Beside a larger function's work, announcing it costs little.
+/// In unoptimised instructions. A larger function does so much that its entry token costs little.
 const MAX_COPIED_SIZE: usize = 400;
 
 /// Attributes that would let the optimiser drop, merge or move a call that records.
@@ -30,7 +30,7 @@ const EFFECT_ATTRIBUTES: [&str; 9] = [
 
 pub struct Body {
     pub function: Function,
-    /// In the map. A private copy shares its original's.
+    /// Its number in the map. A private copy has the number of its original.
     pub index: u32,
     /// Only this module's traced code calls it, and by name.
     pub private: bool,
@@ -48,7 +48,7 @@ pub enum CallKind {
     Muted,
     /// It may write tokens of its own, but is no part of the map.
     Hidden,
-    /// To the body at this place in [`Selection::bodies`].
+    /// A call to the body at this index of [`Selection::bodies`].
     Known(usize),
     Open,
     Indirect,
@@ -66,7 +66,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn make(module: Module, filter: &Filter, optimising: bool) -> Self {
+    pub fn new(module: Module, filter: &Filter, optimising: bool) -> Self {
         let originals = traced_functions(module, filter);
         let identities = originals.iter().map(|&f| identity(f)).collect();
         let traced = originals.iter().copied().collect();
@@ -138,7 +138,8 @@ fn bodies(originals: &[Function], mut traced: FxHashSet<Function>, optimising: b
     for (index, &function) in (0..).zip(originals) {
         let only_called = is_only_called(function, |caller| traced.contains(&caller));
         let copyable = optimising && is_worth_copying(function);
-        if only_called && (function.is_borrowed() || (copyable && function.is_inline())) {
+        if only_called && (function.is_available_externally() || (copyable && function.is_inline()))
+        {
             function.make_static();
         }
         let private = only_called && function.is_static();
@@ -166,7 +167,7 @@ fn bodies(originals: &[Function], mut traced: FxHashSet<Function>, optimising: b
 }
 
 fn calls_from(callers: &FxHashSet<Function>, callee: Function) -> impl Iterator<Item = Call> {
-    direct_calls(callee).filter(|call| callers.contains(&call.instruction().block().function()))
+    direct_calls(callee).filter(|call| callers.contains(&call.caller()))
 }
 
 /// A copy is allowed wherever inlining is.

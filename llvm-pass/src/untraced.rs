@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::filter::Filter;
+use crate::graph::reachable;
 use crate::ir::{Call, Function, Module};
 use crate::library::{self, Reach};
 
@@ -10,26 +11,28 @@ use crate::library::{self, Reach};
 pub fn traced_functions(module: Module, filter: &Filter) -> Vec<Function> {
     let definitions = module.definitions();
     let has_lines = definitions.iter().any(|f| f.place().is_some());
-    let too_deep = reachable(beneath_the_recorder(module));
+    let untraceable = reachable(untraceable_roots(module), |it| {
+        it.calls().filter_map(Call::callee)
+    });
     let source = module.source_name();
     let is_traced = |&function: &Function| {
         let place = function.place();
         let path = place.map_or(source.clone(), |at| at.file.path().display().to_string());
         let made_by_compiler = has_lines && place.is_none();
         let from_system = !has_lines || is_system_header(&path);
-        // C headers hold such bodies only when optimising, or under other names.
+        // The C library's headers define their inline functions only at some optimisation levels.
         let system_c = has_lines && from_system && is_c_name(&function.name());
-        let left_to_system = system_c || (from_system && function.is_borrowed());
-        !(made_by_compiler || left_to_system || too_deep.contains(&function))
+        let left_to_system = system_c || (from_system && function.is_available_externally());
+        !(made_by_compiler || left_to_system || untraceable.contains(&function))
             && can_be_instrumented(function)
-            && filter.admits(function, &path)
+            && filter.allows(function, &path)
     };
     definitions.iter().copied().filter(is_traced).collect()
 }
 
 fn is_system_header(path: &str) -> bool {
-    let homes = ["/usr/include/", "/include/c++/", "/lib/clang/"];
-    homes.iter().any(|home| path.contains(home))
+    let directories = ["/usr/include/", "/include/c++/", "/lib/clang/"];
+    directories.iter().any(|it| path.contains(it))
 }
 
 /// In C++, a static function is mangled even inside `extern "C"`.
@@ -39,44 +42,33 @@ fn is_c_name(name: &str) -> bool {
 
 fn can_be_instrumented(function: Function) -> bool {
     let is_coroutine = |call: Call| call.callee().is_some_and(|f| f.name() == "llvm.coro.begin");
-    let leaves_oddly = |call: Call| call.is_must_tail() || is_coroutine(call);
+    let has_no_normal_return = |call: Call| call.is_must_tail() || is_coroutine(call);
     // Other objects call a pure library function without handing over the cursor.
     let replaces_pure = !function.is_static() && library::reach(&function.name()) == Reach::Pure;
-    !(function.has_attribute("naked") || replaces_pure || function.calls().any(leaves_oddly))
+    !(function.has_attribute("naked")
+        || replaces_pure
+        || function.calls().any(has_no_normal_return))
 }
 
 /// Resolvers run before there is thread-local storage, and the recorder uses the allocator.
-fn beneath_the_recorder(module: Module) -> Vec<Function> {
+fn untraceable_roots(module: Module) -> impl Iterator<Item = Function> {
     let allocator = library::ALLOCATOR.map(|name| module.function(name));
-    (module
-        .ifunc_resolvers()
-        .chain(allocator.into_iter().flatten()))
-    .collect()
-}
-
-fn reachable(mut work: Vec<Function>) -> FxHashSet<Function> {
-    let mut seen = FxHashSet::default();
-    while let Some(function) = work.pop() {
-        if seen.insert(function) {
-            work.extend(function.calls().filter_map(Call::callee));
-        }
-    }
-    seen
+    (module.ifunc_resolvers()).chain(allocator.into_iter().flatten())
 }
 
 pub struct Untraced {
-    /// Of the functions that the module defines. Others go by their names.
+    /// For the functions that the module defines. Others are looked up by name.
     reaches: FxHashMap<Function, Reach>,
 }
 
 impl Untraced {
     pub fn analyse(module: Module, traced: &FxHashSet<Function>, optimising: bool) -> Self {
-        drop_borrowed_bodies_that_record(module, traced);
+        drop_external_bodies_that_record(module, traced);
         let mut untraced = Self {
             reaches: traced.iter().map(|&f| (f, Reach::Open)).collect(),
         };
         let mut work = module.definitions();
-        work.retain(|function| !traced.contains(function) && !function.is_borrowed());
+        work.retain(|function| !traced.contains(function) && !function.is_available_externally());
         for &function in &work {
             if optimising && function.is_inline() && is_only_called(function, |_| true) {
                 function.make_static();
@@ -86,16 +78,14 @@ impl Untraced {
         while let Some(function) = work.pop() {
             let reach = function.calls().map(|call| untraced.reach(call)).max();
             if reach > untraced.reaches.get(&function).copied() {
-                untraced
-                    .reaches
-                    .extend(reach.map(|reach| (function, reach)));
-                work.extend(callers(function).filter(|caller| !caller.is_borrowed()));
+                (untraced.reaches).extend(reach.map(|reach| (function, reach)));
+                work.extend(callers(function).filter(|caller| !caller.is_available_externally()));
             }
         }
         untraced
     }
 
-    pub fn reach(&self, call: Call) -> Reach {
+    fn reach(&self, call: Call) -> Reach {
         match call.callee() {
             _ if call.is_assembly() => Reach::Pure,
             Some(callee) => self.reach_of(callee),
@@ -119,14 +109,11 @@ fn least_reach(function: Function) -> Reach {
 }
 
 /// Inlined, such a body would reach traced templates that the library's own copy does not.
-fn drop_borrowed_bodies_that_record(module: Module, traced: &FxHashSet<Function>) {
-    let mut work: Vec<_> = traced.iter().copied().collect();
-    let mut leads_to_traced = traced.clone();
-    while let Some(function) = work.pop() {
-        work.extend(callers(function).filter(|&caller| leads_to_traced.insert(caller)));
-    }
+fn drop_external_bodies_that_record(module: Module, traced: &FxHashSet<Function>) {
+    let leads_to_traced = reachable(traced.iter().copied(), callers);
     for function in module.definitions() {
-        let droppable = function.is_borrowed() && !function.has_attribute("alwaysinline");
+        let droppable =
+            function.is_available_externally() && !function.has_attribute("alwaysinline");
         if droppable && leads_to_traced.contains(&function) && !traced.contains(&function) {
             function.delete_body();
         }
@@ -141,17 +128,17 @@ pub fn direct_calls(function: Function) -> impl Iterator<Item = Call> {
 }
 
 fn callers(function: Function) -> impl Iterator<Item = Function> {
-    direct_calls(function).map(|call| call.instruction().block().function())
+    direct_calls(function).map(Call::caller)
 }
 
-/// Whether every use of `function` is a call from a function that `accept`s.
+/// Whether every use of `function` is a call from a function for which `accept` holds.
 pub fn is_only_called(function: Function, accept: impl Fn(Function) -> bool) -> bool {
     function.value().users().all(|user| {
         let call = user.as_instruction().and_then(|user| user.as_call());
         call.is_some_and(|call| {
             call.target() == function.value()
                 && call.arguments().all(|value| value != function.value())
-                && accept(call.instruction().block().function())
+                && accept(call.caller())
         })
     })
 }

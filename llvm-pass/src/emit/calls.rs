@@ -3,7 +3,7 @@
 use provscope_trace::token;
 use rustc_hash::FxHashMap;
 
-use super::pen::Pen;
+use super::emitter::Emitter;
 use crate::ir::{Block, Call, Instruction, Value};
 use crate::plan::Plan;
 use crate::select::CallKind;
@@ -11,13 +11,13 @@ use crate::select::CallKind;
 pub struct Calls<'a> {
     calls: &'a [(Call, CallKind)],
     function_id: u64,
-    /// Each with its number in the map.
+    /// The landing pads, each with its number in the map.
     pads: Vec<(Block, u32)>,
     /// The number of the block that follows each `setjmp`.
     headers: FxHashMap<Call, u32>,
 }
 
-/// How the function began, which tells the recorder the frame that a jump landed in.
+/// The stream's state at the function's entry. It tells the recorder which frame a jump landed in.
 #[derive(Clone, Copy)]
 pub struct Frame {
     limit: Value,
@@ -47,116 +47,116 @@ impl<'a> Calls<'a> {
         }
     }
 
-    pub fn note_frame(&self, pen: &Pen) -> Option<Frame> {
+    pub fn save_frame(&self, code: &Emitter) -> Option<Frame> {
         let lands = !self.pads.is_empty() || !self.headers.is_empty();
         lands.then(|| Frame {
-            limit: pen.limit(),
-            start: pen.stream_offset(),
+            limit: code.limit(),
+            start: code.stream_offset(),
         })
     }
 
-    pub fn emit(&self, pen: &Pen, frame: Option<Frame>) {
+    pub fn emit(&self, code: &Emitter, frame: Option<Frame>) {
         let resume = |block: u32| {
-            let frame = frame.expect("a function where jumps land notes its frame");
+            let frame = frame.expect("a function where jumps land saves its frame");
             let [function, block] =
-                [self.function_id, block.into()].map(|it| pen.word.constant(it));
+                [self.function_id, block.into()].map(|it| code.word.constant(it));
             let arguments = [frame.limit, frame.start, function, block];
-            pen.call_recorder(pen.runtime.resume, &arguments);
+            code.call_recorder(code.runtime.resume, &arguments);
         };
         for &(pad, index) in &self.pads {
             let start = pad.start();
-            pen.build.before(start);
+            code.build.before(start);
             resume(index);
-            pen.check_before(start);
+            code.check_before(start);
         }
-        // Last first, since splitting a block costs as much as there is left of it.
+        // Go backwards, because splitting a block takes time for each instruction after the split.
         for &(call, kind) in self.calls.iter().rev() {
-            let next = place_after(call);
-            pen.build.before(call.instruction());
+            let next = instruction_after(call);
+            code.build.before(call.instruction());
             match kind {
                 CallKind::Pure => {}
-                CallKind::Known(_) => known(pen, next),
-                CallKind::Open => open(pen, call, next),
-                CallKind::Indirect => indirect(pen, call, next),
-                CallKind::Muted => muted(pen, next),
-                CallKind::Hidden => hidden(pen, next),
-                CallKind::SetJump => setjmp(pen, call, next, || resume(self.headers[&call])),
-                CallKind::Vfork => vfork(pen, call, next),
+                CallKind::Known(_) => known(code, next),
+                CallKind::Open => open(code, call, next),
+                CallKind::Indirect => indirect(code, call, next),
+                CallKind::Muted => muted(code, next),
+                CallKind::Hidden => hidden(code, next),
+                CallKind::SetJump => setjmp(code, call, next, || resume(self.headers[&call])),
+                CallKind::Vfork => vfork(code, call, next),
             }
         }
     }
 }
 
-fn place_after(call: Call) -> Instruction {
+fn instruction_after(call: Call) -> Instruction {
     let call = call.instruction();
     (call.next()).unwrap_or_else(|| call.split_edge(call.successors()[0]).terminator())
 }
 
-fn known(pen: &Pen, next: Instruction) {
-    pen.hand_over();
-    pen.build.before(next);
-    pen.take_cursor();
+fn known(code: &Emitter, next: Instruction) {
+    code.save_cursor();
+    code.build.before(next);
+    code.reload_cursor();
 }
 
-/// It may be on a back edge that the map lacks, so it checks the bound.
-fn hidden(pen: &Pen, next: Instruction) {
-    known(pen, next);
-    pen.check_before(next);
+/// A hidden call may be on a back edge that the map lacks, so check the bound after it.
+fn hidden(code: &Emitter, next: Instruction) {
+    known(code, next);
+    code.check_before(next);
 }
 
-fn open(pen: &Pen, call: Call, next: Instruction) {
-    let store = pen.hand_over();
-    pen.build.before(next);
-    let load = pen.take_cursor();
-    // LLVM believes that it knows `operator new` and the like, but a program may replace them.
+fn open(code: &Emitter, call: Call, next: Instruction) {
+    let store = code.save_cursor();
+    code.build.before(next);
+    let load = code.reload_cursor();
+    // LLVM assumes what `operator new` and the like touch, but a program may replace them.
     if call.callee().is_none_or(|callee| !callee.has_body()) {
         store.make_volatile();
         load.make_volatile();
     }
-    pen.write_token(token::RETURNED.into());
+    code.write_token(token::RETURNED.into());
 }
 
-fn indirect(pen: &Pen, call: Call, next: Instruction) {
-    let before = pen.stream_offset();
-    known(pen, next);
-    let untraced = pen.build.equal(before, pen.stream_offset());
-    pen.build.rarely(untraced, next, || {
-        let target = pen.build.cast(call.target(), pen.runtime.pointer);
-        pen.call_recorder(pen.runtime.foreign, &[target]);
+fn indirect(code: &Emitter, call: Call, next: Instruction) {
+    let before = code.stream_offset();
+    known(code, next);
+    let untraced = code.build.equal(before, code.stream_offset());
+    code.build.if_unlikely(untraced, next, || {
+        let target = code.build.cast(call.target(), code.runtime.pointer);
+        code.call_recorder(code.runtime.foreign, &[target]);
     });
-    pen.write_token(token::RETURNED.into());
+    code.write_token(token::RETURNED.into());
 }
 
-fn mute(pen: &Pen) -> Value {
-    let limit = pen.limit();
-    pen.hand_over().make_volatile();
-    pen.set_limit(pen.runtime.pointer.zero()).make_volatile();
+fn mute(code: &Emitter) -> Value {
+    let limit = code.limit();
+    code.save_cursor().make_volatile();
+    code.set_limit(code.runtime.pointer.zero()).make_volatile();
     limit
 }
 
-fn muted(pen: &Pen, next: Instruction) {
-    let limit = mute(pen);
-    pen.build.before(next);
-    pen.hand_over().make_volatile();
-    pen.set_limit(limit).make_volatile();
+fn muted(code: &Emitter, next: Instruction) {
+    let limit = mute(code);
+    code.build.before(next);
+    code.save_cursor().make_volatile();
+    code.set_limit(limit).make_volatile();
 }
 
-fn setjmp(pen: &Pen, call: Call, next: Instruction, resume: impl FnOnce()) {
-    known(pen, next);
+fn setjmp(code: &Emitter, call: Call, next: Instruction, resume: impl FnOnce()) {
+    known(code, next);
     let result = call.instruction().value();
-    let jumped = pen.build.unequal(result, result.ty().zero());
-    pen.build.rarely(jumped, next, resume);
-    pen.check_before(next);
+    let jumped = code.build.unequal(result, result.ty().zero());
+    code.build.if_unlikely(jumped, next, resume);
+    code.check_before(next);
 }
 
 /// The child stays muted. It shares the parent's memory, so the parent then undoes what it did.
-fn vfork(pen: &Pen, call: Call, next: Instruction) {
-    let cursor = pen.cursor();
-    let limit = mute(pen);
-    pen.build.before(next);
+fn vfork(code: &Emitter, call: Call, next: Instruction) {
+    let cursor = code.cursor();
+    let limit = mute(code);
+    code.build.before(next);
     let result = call.instruction().value();
-    let is_child = pen.build.equal(result, result.ty().zero());
-    pen.set_cursor(cursor);
-    pen.set_limit(pen.build.select(is_child, limit.ty().zero(), limit));
-    pen.check_before(next);
+    let is_child = code.build.equal(result, result.ty().zero());
+    code.set_cursor(cursor);
+    code.set_limit(code.build.select(is_child, limit.ty().zero(), limit));
+    code.check_before(next);
 }

@@ -1,11 +1,12 @@
-//! Tokens for branches and counted loops, and the handing over of the cursor at a return.
+//! Emits the tokens of branches and counted loops, and saves the cursor at each return.
 
 use provscope_trace::map::Loop;
 use provscope_trace::token;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::pen::Pen;
+use super::emitter::Emitter;
 use crate::flow::{Flow, Node, choices, past_empty_case};
+use crate::graph::distinct;
 use crate::ir::{Block, Builder, Instruction, Value};
 use crate::plan::Plan;
 use crate::runtime::Runtime;
@@ -25,9 +26,9 @@ struct CountedLoop {
 #[derive(Default)]
 pub struct Decisions {
     returns: Vec<Instruction>,
-    /// With their conditions. A token ahead of the branch leaves LLVM free to remove the branch.
+    /// Branches, with their conditions, that write their token first. LLVM may then remove them.
     branches: Vec<(Instruction, Value)>,
-    /// Of all other decisions. On its edge, a token is a constant.
+    /// The edges of all other decisions. A token that is written on an edge is a constant.
     edges: Vec<Edge>,
     loops: Vec<CountedLoop>,
 }
@@ -48,7 +49,7 @@ impl Decisions {
             match exit.condition() {
                 _ if exit.is_return() => decisions.returns.push(exit),
                 _ if node.successors.len() < 2 => {}
-                Some(condition) if may_become_a_move(flow, node) => {
+                Some(condition) if may_become_select(flow, node) => {
                     decisions.branches.push((exit, condition));
                 }
                 _ => decisions.edges.extend(edges(exit)),
@@ -67,27 +68,27 @@ impl Decisions {
         Some(counter)
     }
 
-    pub fn emit(&self, pen: &Pen, counter: Option<Value>) {
+    pub fn emit(&self, code: &Emitter, counter: Option<Value>) {
         for &exit in &self.returns {
-            pen.build.before(exit);
-            pen.hand_over();
+            code.build.before(exit);
+            code.save_cursor();
         }
-        let byte = pen.runtime.module.int(8);
+        let byte = code.runtime.module.int(8);
         for &(exit, condition) in &self.branches {
-            pen.build.before(exit);
+            code.build.before(exit);
             let [yes, no] = [0, 1].map(|choice| byte.constant(decision(choice)));
-            pen.write(pen.build.select(condition, yes, no), pen.word.constant(1));
+            code.write(code.build.select(condition, yes, no), code.word.constant(1));
         }
         for edge in &self.edges {
             if edge.exit.is_switch() || edge.exit.is_branch() {
-                edge.enter(pen);
-                pen.write_token(decision(edge.choice));
+                edge.enter(code);
+                code.write_token(decision(edge.choice));
             } else {
-                edge.write_on_arrival(pen);
+                edge.write_on_arrival(code);
             }
         }
         if let Some(counter) = counter {
-            (self.loops.iter()).for_each(|counted| counted.emit(pen, counter));
+            (self.loops.iter()).for_each(|counted| counted.emit(code, counter));
         }
     }
 }
@@ -101,7 +102,7 @@ fn decision(choice: u32) -> u64 {
 
 /// Whether the two ways meet again after a block each at most, which only computes,
 /// as in `x > 0 ? x : 0`.
-fn may_become_a_move(flow: &Flow, node: &Node) -> bool {
+fn may_become_select(flow: &Flow, node: &Node) -> bool {
     let onward = |index: u32| {
         let arm = &flow.nodes[index as usize];
         match arm.successors[..] {
@@ -120,8 +121,6 @@ fn stores_through_pointer(instruction: Instruction) -> bool {
 
 fn edges(exit: Instruction) -> Vec<Edge> {
     let numbers: FxHashMap<_, _> = choices(exit).into_iter().zip(0..).collect();
-    let mut seen = FxHashSet::default();
-    let targets = (exit.successors().into_iter()).filter(|&target| seen.insert(target));
     let edge = |target| {
         let choice = *numbers.get(&past_empty_case(target))?;
         Some(Edge {
@@ -130,7 +129,7 @@ fn edges(exit: Instruction) -> Vec<Edge> {
             choice,
         })
     };
-    targets.filter_map(edge).collect()
+    distinct(exit.successors()).filter_map(edge).collect()
 }
 
 fn counted_loop(flow: &Flow, counted: &Loop) -> CountedLoop {
@@ -139,7 +138,7 @@ fn counted_loop(flow: &Flow, counted: &Loop) -> CountedLoop {
     let mut earlier = 0;
     for node in members.iter().filter(|node| node.successors.len() > 1) {
         let stay = node.successors.iter().position(|&to| counted.contains(to));
-        let stay = stay.expect("each block of a loop leads on in it") as u32;
+        let stay = stay.expect("each block of a loop has a successor in it") as u32;
         let leaving = edges(node.block.terminator()).into_iter();
         exits.extend(leaving.filter(|edge| edge.choice != stay).map(|edge| Edge {
             choice: earlier + edge.choice - u32::from(edge.choice > stay),
@@ -154,60 +153,60 @@ fn counted_loop(flow: &Flow, counted: &Loop) -> CountedLoop {
 }
 
 impl Edge {
-    /// Moves the pen to a new block on this edge, and gives that block's end.
-    fn enter(&self, pen: &Pen) -> Instruction {
+    /// Moves the builder to a new block on this edge, and returns that block's terminator.
+    fn enter(&self, code: &Emitter) -> Instruction {
         let end = self.exit.split_edge(self.target).terminator();
-        pen.build.before(end);
+        code.build.before(end);
         end
     }
 
-    /// The edge of a computed `goto` has no place for a block. So its target writes the token,
-    /// which is empty for whoever else comes there.
-    fn write_on_arrival(&self, pen: &Pen) {
+    /// The edge of a computed `goto` cannot be split, so its target writes the token. The token
+    /// is empty when control comes from another block.
+    fn write_on_arrival(&self, code: &Emitter) {
         let token = decision(self.choice);
         let first = self.target.instructions().next();
-        pen.build.before(first.expect("a block is never empty"));
+        code.build.before(first.expect("a block is never empty"));
         let [bytes, len] = [token, token::len(token as u8) as u64].map(|value| {
             let from_here = |from| u64::from(from == self.exit.block());
-            let arrival = |from| (pen.word.constant(value * from_here(from)), from);
-            (pen.build).phi(pen.word, self.target.predecessors().map(arrival))
+            let arrival = |from| (code.word.constant(value * from_here(from)), from);
+            (code.build).phi(code.word, self.target.predecessors().map(arrival))
         });
-        pen.build.before(self.target.start());
-        pen.write(bytes, len);
+        code.build.before(self.target.start());
+        code.write(bytes, len);
     }
 }
 
 impl CountedLoop {
-    fn emit(&self, pen: &Pen, counter: Value) {
-        let (build, word) = (&pen.build, pen.word);
+    fn emit(&self, code: &Emitter, counter: Value) {
+        let (build, word) = (&code.build, code.word);
         build.before(self.header.start());
         let count = build.load(word, counter).value();
         build.store(build.add(count, word.constant(1)), counter);
         let several_exits = self.exits.iter().any(|edge| edge.choice > 0);
         for edge in &self.exits {
-            let next = edge.enter(pen);
-            write_count(pen, build.load(word, counter).value(), next);
+            let next = edge.enter(code);
+            write_count(code, build.load(word, counter).value(), next);
             build.store(word.zero(), counter);
             if several_exits {
-                pen.write_token(decision(edge.choice));
+                code.write_token(decision(edge.choice));
             }
         }
     }
 }
 
-/// A branch costs less than choosing the length without one, on which every later token would wait.
-fn write_count(pen: &Pen, count: Value, next: Instruction) {
-    let (build, byte) = (&pen.build, pen.runtime.module.int(8));
-    let write = |tag: Value, len: usize| pen.write(tag, pen.word.constant(len as u64));
+/// Branches on the count's length, because every later store would have to wait for a `select`.
+fn write_count(code: &Emitter, count: Value, next: Instruction) {
+    let (build, byte) = (&code.build, code.runtime.module.int(8));
+    let write = |tag: Value, len: usize| code.write(tag, code.word.constant(len as u64));
     let long = || {
         // Shifting the count into one word with its tag would cost the loop a second counter.
-        pen.store_ahead(1, count);
+        code.store_ahead(1, count);
         write(byte.constant(token::COUNT.into()), token::len(token::COUNT));
     };
     let short = || {
-        let tag = build.add(count, pen.word.constant(token::MAX_DECISION.into()));
+        let tag = build.add(count, code.word.constant(token::MAX_DECISION.into()));
         write(build.truncate(tag, byte), 1);
     };
-    let least_long = pen.word.constant(u64::from(token::MAX_SHORT_COUNT) + 1);
-    build.rarely_or(build.at_least(count, least_long), next, long, short);
+    let least_long = code.word.constant(u64::from(token::MAX_SHORT_COUNT) + 1);
+    build.if_unlikely_else(build.at_least(count, least_long), next, long, short);
 }

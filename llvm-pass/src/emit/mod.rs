@@ -1,11 +1,11 @@
 //! Adds to a function the code that its plan calls for.
 //!
-//! Adding code splits blocks. So what is still to do is held by instruction, or by a block's
-//! start, since those stay what they were.
+//! Adding code splits blocks. So the remaining work is listed by instruction, or by the start of
+//! a block, which a split does not change.
 
 mod calls;
 mod decisions;
-mod pen;
+mod emitter;
 
 use provscope_trace::token;
 
@@ -14,7 +14,7 @@ use crate::runtime::Runtime;
 use crate::select::Body;
 use calls::Calls;
 use decisions::Decisions;
-use pen::Pen;
+use emitter::Emitter;
 
 pub fn function(runtime: &Runtime, body: &Body, plan: &Plan, id: u64) {
     if plan.cost == Cost::Nothing {
@@ -25,16 +25,16 @@ pub fn function(runtime: &Runtime, body: &Body, plan: &Plan, id: u64) {
     let mut entry = body.function.entry().instructions();
     let first = (entry.find(|it| !it.is_alloca())).expect("a block ends with a terminator");
     let counter = decisions.add_counter(runtime, first);
-    let pen = Pen::start(runtime, first, !body.private);
+    let code = Emitter::start(runtime, first, !body.private);
     if !body.private {
-        pen.write_token(token::word(token::ENTRY, id));
+        code.write_token(token::word(token::ENTRY, id));
     } else if plan.cost == Cost::Unbounded {
-        pen.check_before(first);
+        code.check_before(first);
     }
-    let frame = calls.note_frame(&pen);
+    let frame = calls.save_frame(&code);
     for &check in plan.checks.iter().rev() {
-        pen.check_before(check);
+        code.check_before(check);
     }
-    calls.emit(&pen, frame);
-    decisions.emit(&pen, counter);
+    calls.emit(&code, frame);
+    decisions.emit(&code, counter);
 }

@@ -8,7 +8,7 @@ use super::{Block, Function, Instruction, Metadata, Module, Type, Value};
 
 const NO_NAME: *const c_char = c"".as_ptr();
 
-/// Adds instructions at a place that can be moved.
+/// Adds instructions at an insertion point.
 pub struct Builder {
     raw: LLVMBuilderRef,
     module: Module,
@@ -72,7 +72,7 @@ impl Builder {
         )))
     }
 
-    /// `pointer` moved on by a number of bytes.
+    /// `pointer` plus a number of bytes.
     pub fn offset(&self, pointer: Value, mut bytes: Value) -> Value {
         let byte = self.module.int(8);
         let pointer = self.cast(pointer, byte.pointer());
@@ -134,27 +134,27 @@ impl Builder {
         Instruction(llvm!(LLVMBuildCondBr(self.raw, condition.0, yes.0, no.0)))
     }
 
-    pub fn finish(&self) {
+    pub fn return_void(&self) {
         llvm!(LLVMBuildRetVoid(self.raw));
     }
 
-    /// Runs what `body` builds before `next` if `condition`, which is rare, holds.
-    pub fn rarely(&self, condition: Value, next: Instruction, body: impl FnOnce()) {
+    /// Builds `if (unlikely(condition)) { body }` before `next`.
+    pub fn if_unlikely(&self, condition: Value, next: Instruction, body: impl FnOnce()) {
         let head = next.block();
         let rest = next.split_before();
         let side = head.function().add_block();
         llvm!(LLVMInstructionEraseFromParent(head.terminator().0));
         self.at_end(head);
         let branch = self.branch(condition, side, rest);
-        branch.set_metadata("prof", self.rare_weights());
+        branch.set_metadata("prof", self.unlikely_weights());
         self.at_end(side);
         body();
         self.jump(rest);
         self.before(next);
     }
 
-    /// The same, with what `usual` builds running otherwise.
-    pub fn rarely_or(
+    /// Builds `if (unlikely(condition)) { rare } else { usual }` before `next`.
+    pub fn if_unlikely_else(
         &self,
         condition: Value,
         next: Instruction,
@@ -162,13 +162,13 @@ impl Builder {
         usual: impl FnOnce(),
     ) {
         let head = next.block();
-        self.rarely(condition, next, rare);
+        self.if_unlikely(condition, next, rare);
         self.before(head.terminator().split_edge(next.block()).terminator());
         usual();
         self.before(next);
     }
 
-    fn rare_weights(&self) -> Metadata {
+    fn unlikely_weights(&self) -> Metadata {
         let module = self.module;
         module.metadata_node(&[
             module.metadata_text("branch_weights"),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::*;
 
-use super::{Function, Instruction, present, text};
+use super::{Function, Instruction, non_null, text};
 
 unsafe extern "C" {
     fn shim_file_md5(file: LLVMMetadataRef) -> *const c_char;
@@ -23,11 +23,10 @@ pub struct Place {
 }
 
 impl File {
-    /// As the compiler was given it.
+    /// The name as it was given to the compiler.
     pub fn name(self) -> String {
         let mut len = 0;
-        let start = llvm!(LLVMDIFileGetFilename(self.0, &mut len));
-        text(start, len as usize)
+        text(llvm!(LLVMDIFileGetFilename(self.0, &mut len)), len as usize)
     }
 
     pub fn path(self) -> PathBuf {
@@ -38,7 +37,7 @@ impl File {
     }
 
     pub fn md5(self) -> Option<[u8; 16]> {
-        let digits = present(llvm!(shim_file_md5(self.0)).cast_mut())?;
+        let digits = non_null(llvm!(shim_file_md5(self.0)).cast_mut())?;
         let sum = u128::from_str_radix(&text(digits, 32), 16).ok()?;
         Some(sum.to_be_bytes())
     }
@@ -46,9 +45,9 @@ impl File {
 
 impl Function {
     pub fn place(self) -> Option<Place> {
-        let subprogram = present(llvm!(LLVMGetSubprogram(self.0)))?;
+        let subprogram = non_null(llvm!(LLVMGetSubprogram(self.0)))?;
         Some(Place {
-            file: File(present(llvm!(LLVMDIScopeGetFile(subprogram)))?),
+            file: File(non_null(llvm!(LLVMDIScopeGetFile(subprogram)))?),
             line: llvm!(LLVMDISubprogramGetLine(subprogram)),
             column: 0,
         })
@@ -57,10 +56,10 @@ impl Function {
 
 impl Instruction {
     pub fn place(self) -> Option<Place> {
-        let location = present(llvm!(LLVMInstructionGetDebugLoc(self.0)))?;
+        let location = non_null(llvm!(LLVMInstructionGetDebugLoc(self.0)))?;
         let file = llvm!(LLVMDIScopeGetFile(LLVMDILocationGetScope(location)));
         let place = Place {
-            file: File(present(file)?),
+            file: File(non_null(file)?),
             line: llvm!(LLVMDILocationGetLine(location)),
             column: llvm!(LLVMDILocationGetColumn(location)),
         };

@@ -3,7 +3,7 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMAttributeFunctionIndex as WHOLE_FUNCTION, LLVMLinkage};
 
-use super::{Call, Instruction, Type, Value, attribute_kind, chain};
+use super::{Call, Instruction, Type, Value, attribute_kind, linked_list};
 
 unsafe extern "C" {
     fn shim_clone_function(function: LLVMValueRef) -> LLVMValueRef;
@@ -32,7 +32,7 @@ impl Function {
     }
 
     pub fn parameters(self) -> Vec<Value> {
-        let parameters = chain(llvm!(LLVMGetFirstParam(self.0)), LLVMGetNextParam);
+        let parameters = linked_list(llvm!(LLVMGetFirstParam(self.0)), LLVMGetNextParam);
         parameters.map(Value).collect()
     }
 
@@ -41,7 +41,7 @@ impl Function {
     }
 
     pub fn blocks(self) -> impl Iterator<Item = Block> {
-        chain(llvm!(LLVMGetFirstBasicBlock(self.0)), LLVMGetNextBasicBlock).map(Block)
+        linked_list(llvm!(LLVMGetFirstBasicBlock(self.0)), LLVMGetNextBasicBlock).map(Block)
     }
 
     pub fn entry(self) -> Block {
@@ -57,16 +57,8 @@ impl Function {
     }
 
     pub fn add_block(self) -> Block {
-        let context = self.context();
-        Block(llvm!(LLVMAppendBasicBlockInContext(
-            context,
-            self.0,
-            c"".as_ptr()
-        )))
-    }
-
-    fn context(self) -> LLVMContextRef {
-        llvm!(LLVMGetTypeContext(self.value().ty().0))
+        let (context, name) = (self.value().context(), c"".as_ptr());
+        Block(llvm!(LLVMAppendBasicBlockInContext(context, self.0, name)))
     }
 
     fn linkage(self) -> LLVMLinkage {
@@ -84,7 +76,7 @@ impl Function {
     }
 
     /// Its body is only there to be inlined; the symbol is defined elsewhere.
-    pub fn is_borrowed(self) -> bool {
+    pub fn is_available_externally(self) -> bool {
         self.linkage() == LLVMLinkage::LLVMAvailableExternallyLinkage
     }
 
@@ -124,7 +116,7 @@ impl Function {
 
     pub fn add_attribute(self, name: &str) {
         let kind = attribute_kind(name).expect("every LLVM has the attributes that we add");
-        let attribute = llvm!(LLVMCreateEnumAttribute(self.context(), kind, 0));
+        let attribute = llvm!(LLVMCreateEnumAttribute(self.value().context(), kind, 0));
         llvm!(LLVMAddAttributeAtIndex(self.0, WHOLE_FUNCTION, attribute));
     }
 
@@ -146,7 +138,7 @@ impl Block {
 
     pub fn instructions(self) -> impl Iterator<Item = Instruction> {
         let first = llvm!(LLVMGetFirstInstruction(self.0));
-        chain(first, LLVMGetNextInstruction).map(Instruction)
+        linked_list(first, LLVMGetNextInstruction).map(Instruction)
     }
 
     pub fn calls(self) -> impl Iterator<Item = Call> {
@@ -164,7 +156,7 @@ impl Block {
         start.expect("a block ends with a terminator")
     }
 
-    /// One for each edge.
+    /// A block with several edges to this one appears once for each.
     pub fn predecessors(self) -> impl Iterator<Item = Block> {
         let users = self.value().users().filter_map(Value::as_instruction);
         users.map(Instruction::block)

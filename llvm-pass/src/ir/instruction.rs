@@ -2,7 +2,7 @@ use llvm_sys::LLVMAttributeFunctionIndex as WHOLE_FUNCTION;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
-use super::{Block, Function, Metadata, Value, attribute_kind, present};
+use super::{Block, Function, Metadata, Value, attribute_kind, non_null};
 
 unsafe extern "C" {
     fn shim_case_value(switch: LLVMValueRef, index: u32) -> LLVMValueRef;
@@ -38,7 +38,7 @@ impl Instruction {
         is_return: LLVMIsAReturnInst,
         is_store: LLVMIsAStoreInst,
         is_switch: LLVMIsASwitchInst,
-        is_debug_note: LLVMIsADbgInfoIntrinsic,
+        is_debug_intrinsic: LLVMIsADbgInfoIntrinsic,
     }
 
     pub fn value(self) -> Value {
@@ -55,7 +55,7 @@ impl Instruction {
     }
 
     pub fn next(self) -> Option<Instruction> {
-        present(llvm!(LLVMGetNextInstruction(self.0))).map(Instruction)
+        non_null(llvm!(LLVMGetNextInstruction(self.0))).map(Instruction)
     }
 
     pub fn operand(self, index: u32) -> Value {
@@ -91,7 +91,7 @@ impl Instruction {
         Block(llvm!(shim_split_edge(self.0, target.0)))
     }
 
-    /// Leads this terminator's one edge to `was` to a block without phis instead.
+    /// Moves this terminator's only edge to `was`, so that it goes to `to`, which has no phis.
     pub fn redirect_edge(self, was: Block, to: Block) {
         llvm!(shim_redirect_edge(self.0, was.0, to.0));
     }
@@ -117,26 +117,22 @@ impl Instruction {
         llvm!(LLVMSetVolatile(self.0, 1));
     }
 
-    fn context(self) -> LLVMContextRef {
-        llvm!(LLVMGetTypeContext(self.value().ty().0))
-    }
-
     fn metadata_kind(self, kind: &str) -> u32 {
         let (start, len) = (kind.as_ptr().cast(), kind.len() as u32);
-        llvm!(LLVMGetMDKindIDInContext(self.context(), start, len))
+        llvm!(LLVMGetMDKindIDInContext(self.value().context(), start, len))
     }
 
     pub fn set_metadata(self, kind: &str, node: Metadata) {
-        let node = node.as_value(self.context());
+        let node = node.as_value(self.value().context());
         llvm!(LLVMSetMetadata(self.0, self.metadata_kind(kind), node));
     }
 
     /// The root of the type tree that this access is tagged in, for type-based alias analysis.
     pub fn alias_root(self) -> Option<Metadata> {
-        let mut node = present(llvm!(LLVMGetMetadata(self.0, self.metadata_kind("tbaa"))))?;
+        let mut node = non_null(llvm!(LLVMGetMetadata(self.0, self.metadata_kind("tbaa"))))?;
         // The second operand of a tag is its type, and that of a type is its parent.
         while llvm!(LLVMGetNumOperands(node)) > 1 {
-            node = present(llvm!(LLVMIsAMDNode(LLVMGetOperand(node, 1))))?;
+            node = non_null(llvm!(LLVMIsAMDNode(LLVMGetOperand(node, 1))))?;
         }
         Some(Metadata::from_value(node))
     }
@@ -145,6 +141,10 @@ impl Instruction {
 impl Call {
     pub fn instruction(self) -> Instruction {
         Instruction(self.0)
+    }
+
+    pub fn caller(self) -> Function {
+        self.instruction().block().function()
     }
 
     pub fn target(self) -> Value {
@@ -163,7 +163,7 @@ impl Call {
             LLVMIsAGlobalAlias(target),
             LLVMIsAGlobalIFunc(target)
         ]);
-        named.into_iter().find_map(present).map(Value)
+        named.into_iter().find_map(non_null).map(Value)
     }
 
     pub fn callee(self) -> Option<Function> {

@@ -1,4 +1,4 @@
-//! A thin safe face for LLVM's C API and the shim.
+//! Thin safe wrappers for LLVM's C API and the shim.
 //!
 //! Only functions that LLVM 14 to 22 all have are used, and no enum that has grown between them.
 
@@ -37,31 +37,34 @@ pub struct Type(LLVMTypeRef);
 impl Value {
     pub fn name(self) -> String {
         let mut len = 0;
-        let start = llvm!(LLVMGetValueName2(self.0, &mut len));
-        text(start, len)
+        text(llvm!(LLVMGetValueName2(self.0, &mut len)), len)
     }
 
     pub fn ty(self) -> Type {
         Type(llvm!(LLVMTypeOf(self.0)))
     }
 
+    fn context(self) -> LLVMContextRef {
+        llvm!(LLVMGetTypeContext(self.ty().0))
+    }
+
     pub fn constant(self) -> Option<u64> {
-        let constant = present(llvm!(LLVMIsAConstantInt(self.0)))?;
+        let constant = non_null(llvm!(LLVMIsAConstantInt(self.0)))?;
         Some(llvm!(LLVMConstIntGetZExtValue(constant)))
     }
 
     pub fn as_instruction(self) -> Option<Instruction> {
-        present(llvm!(LLVMIsAInstruction(self.0))).map(Instruction)
+        non_null(llvm!(LLVMIsAInstruction(self.0))).map(Instruction)
     }
 
     pub fn as_function(self) -> Option<Function> {
-        present(llvm!(LLVMIsAFunction(self.0))).map(Function)
+        non_null(llvm!(LLVMIsAFunction(self.0))).map(Function)
     }
 
     /// The user of each use.
     pub fn users(self) -> impl Iterator<Item = Value> {
         let first = llvm!(LLVMGetFirstUse(self.0));
-        chain(first, LLVMGetNextUse).map(|used| Value(llvm!(LLVMGetUser(used))))
+        linked_list(first, LLVMGetNextUse).map(|used| Value(llvm!(LLVMGetUser(used))))
     }
 
     /// A constant's address as another type, which matters only before opaque pointers.
@@ -91,26 +94,21 @@ impl Type {
     /// The type of a function that returns this.
     pub fn function(self, parameters: &[Type]) -> Type {
         let mut parameters: Vec<_> = parameters.iter().map(|ty| ty.0).collect();
-        let count = parameters.len() as u32;
-        Type(llvm!(LLVMFunctionType(
-            self.0,
-            parameters.as_mut_ptr(),
-            count,
-            0
-        )))
+        let (start, len) = (parameters.as_mut_ptr(), parameters.len() as u32);
+        Type(llvm!(LLVMFunctionType(self.0, start, len, 0)))
     }
 }
 
-fn present<T>(handle: *mut T) -> Option<*mut T> {
+fn non_null<T>(handle: *mut T) -> Option<*mut T> {
     (!handle.is_null()).then_some(handle)
 }
 
 /// Walks one of LLVM's linked lists.
-fn chain<T>(
+fn linked_list<T>(
     first: *mut T,
     next: unsafe extern "C" fn(*mut T) -> *mut T,
 ) -> impl Iterator<Item = *mut T> {
-    std::iter::successors(present(first), move |&item| present(llvm!(next(item))))
+    std::iter::successors(non_null(first), move |&item| non_null(llvm!(next(item))))
 }
 
 fn text(start: *const c_char, len: usize) -> String {

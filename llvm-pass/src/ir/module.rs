@@ -6,7 +6,7 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMLinkage, LLVMVisibility};
 
-use super::{Function, Type, Value, c_string, chain, present, text};
+use super::{Function, Type, Value, c_string, linked_list, non_null, text};
 
 unsafe extern "C" {
     fn shim_fail(module: LLVMModuleRef, message: *const c_char, len: usize);
@@ -30,7 +30,7 @@ impl Module {
         llvm!(shim_fail(self.0, message.as_ptr().cast(), message.len()));
     }
 
-    /// A released clang does not check this itself.
+    /// A release build of clang does not check this itself.
     pub fn is_valid(self) -> bool {
         let report = LLVMVerifierFailureAction::LLVMPrintMessageAction;
         llvm!(LLVMVerifyModule(self.0, report, std::ptr::null_mut())) == 0
@@ -43,12 +43,11 @@ impl Module {
 
     pub fn source_name(self) -> String {
         let mut len = 0;
-        let start = llvm!(LLVMGetSourceFileName(self.0, &mut len));
-        text(start, len)
+        text(llvm!(LLVMGetSourceFileName(self.0, &mut len)), len)
     }
 
     pub fn functions(self) -> impl Iterator<Item = Function> {
-        chain(llvm!(LLVMGetFirstFunction(self.0)), LLVMGetNextFunction).map(Function)
+        linked_list(llvm!(LLVMGetFirstFunction(self.0)), LLVMGetNextFunction).map(Function)
     }
 
     pub fn definitions(self) -> Vec<Function> {
@@ -56,12 +55,12 @@ impl Module {
     }
 
     pub fn function(self, name: &str) -> Option<Function> {
-        present(llvm!(LLVMGetNamedFunction(self.0, c_string(name).as_ptr()))).map(Function)
+        non_null(llvm!(LLVMGetNamedFunction(self.0, c_string(name).as_ptr()))).map(Function)
     }
 
     pub fn ifunc_resolvers(self) -> impl Iterator<Item = Function> {
         let first = llvm!(LLVMGetFirstGlobalIFunc(self.0));
-        chain(first, LLVMGetNextGlobalIFunc)
+        linked_list(first, LLVMGetNextGlobalIFunc)
             .filter_map(|ifunc| Value(llvm!(LLVMGetGlobalIFuncResolver(ifunc))).as_function())
     }
 
@@ -100,7 +99,7 @@ impl Module {
         function
     }
 
-    /// Like [`Self::add_shared_function`], for a variable of each thread.
+    /// Like [`Self::add_shared_function`], for a thread-local variable.
     pub fn add_shared_thread_local(self, name: &str, initial: Value) -> Value {
         let global = self.add_global(name, initial);
         llvm!(LLVMSetThreadLocal(global, 1));

@@ -1,4 +1,4 @@
-//! The moves that instrumented code makes with its cursor.
+//! The short sequences that instrumented code is made of: loads, stores and checks of the cursor.
 
 use std::mem::offset_of;
 
@@ -8,8 +8,8 @@ use provscope_trace::token;
 use crate::ir::{Builder, Function, Instruction, Metadata, Type, Value};
 use crate::runtime::Runtime;
 
-/// Writes code into one function, wherever `build` stands.
-pub struct Pen<'a> {
+/// Writes code into one function, at the position of `build`.
+pub struct Emitter<'a> {
     pub runtime: &'a Runtime,
     pub build: Builder,
     pub word: Type,
@@ -18,28 +18,28 @@ pub struct Pen<'a> {
     cursor: Value,
 }
 
-impl<'a> Pen<'a> {
-    /// Picks up the cursor before `first`. A function that others may call can be the thread's
-    /// first, so with `attach` it makes sure of a cell, and of room.
+impl<'a> Emitter<'a> {
+    /// Loads the cursor before `first`. A function that untraced code may call can be the thread's
+    /// first, so with `attach` it also checks that the thread has a cell with room in it.
     pub fn start(runtime: &'a Runtime, first: Instruction, attach: bool) -> Self {
         let build = Builder::new(runtime.module);
         build.before(first);
-        let mut pen = Self {
+        let mut code = Self {
             runtime,
             word: runtime.module.int(64),
             cursor: build.local(runtime.pointer),
             cell: find_cell(runtime, &build),
             build,
         };
-        pen.take_cursor();
+        code.reload_cursor();
         if attach {
-            pen.build.rarely(pen.is_full(), first, || {
-                pen.call(runtime.refill, &[], runtime.tags.anything);
+            code.build.if_unlikely(code.is_full(), first, || {
+                code.call(runtime.refill, &[], runtime.tags.anything);
             });
-            pen.cell = find_cell(runtime, &pen.build);
-            pen.take_cursor();
+            code.cell = find_cell(runtime, &code.build);
+            code.reload_cursor();
         }
-        pen
+        code
     }
 
     pub fn cursor(&self) -> Value {
@@ -54,16 +54,16 @@ impl<'a> Pen<'a> {
         (self.build).offset(self.cell, self.word.constant(offset as u64))
     }
 
-    /// Reads the cursor back from the cell, and gives the load.
-    pub fn take_cursor(&self) -> Instruction {
+    /// Reads the cursor back from the cell, and returns the load.
+    pub fn reload_cursor(&self) -> Instruction {
         let field = self.field(offset_of!(Cell, cursor));
         let load = self.build.load(self.runtime.pointer, field);
         self.set_cursor(load.value());
         tagged(load, self.runtime.tags.cursor)
     }
 
-    /// Puts the cursor in the cell for other code to use, and gives the store.
-    pub fn hand_over(&self) -> Instruction {
+    /// Puts the cursor in the cell for other code to use, and returns the store.
+    pub fn save_cursor(&self) -> Instruction {
         let field = self.field(offset_of!(Cell, cursor));
         let store = self.build.store(self.cursor(), field);
         tagged(store, self.runtime.tags.cursor)
@@ -87,10 +87,10 @@ impl<'a> Pen<'a> {
         (self.build).add(base, self.build.address(self.cursor(), self.word))
     }
 
-    /// Calls a stub that works on the cell, and carries on from where that leaves the cursor.
+    /// Calls a stub that may move the cell's cursor, and reloads that.
     pub fn call_recorder(&self, stub: Function, arguments: &[Value]) {
         self.call(stub, arguments, self.runtime.tags.thread);
-        self.take_cursor();
+        self.reload_cursor();
     }
 
     fn call(&self, stub: Function, arguments: &[Value], touches: Metadata) {
@@ -101,16 +101,16 @@ impl<'a> Pen<'a> {
         self.build.at_least(self.cursor(), self.limit())
     }
 
-    /// Makes room before `next`, and stays there.
+    /// Refills a full buffer before `next`, and leaves the builder there.
     pub fn check_before(&self, next: Instruction) {
         self.build.before(next);
-        self.build.rarely(self.is_full(), next, || {
-            self.hand_over();
+        self.build.if_unlikely(self.is_full(), next, || {
+            self.save_cursor();
             self.call_recorder(self.runtime.refill, &[]);
         });
     }
 
-    /// Stores `bytes` and moves on by `len`. What lies beyond that in `bytes` must be zero.
+    /// Stores `bytes` and advances the cursor by `len`. Any bytes past `len` must be zero.
     pub fn write(&self, bytes: Value, len: Value) {
         let cursor = self.cursor();
         let store = self.build.store_unaligned(bytes, cursor);
@@ -125,7 +125,7 @@ impl<'a> Pen<'a> {
         tagged(store, self.runtime.tags.tokens);
     }
 
-    /// Writes a token of at most 8 bytes that is known now.
+    /// Writes a token of at most 8 bytes that is known at compile time.
     pub fn write_token(&self, word: u64) {
         let len = token::len(word as u8) as u32;
         let bytes = self.runtime.module.int(8 * len).constant(word);
