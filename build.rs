@@ -9,7 +9,7 @@ use std::{env, fs, io};
 
 const CRATES: [&str; 3] = ["trace", "intercept", "llvm-pass"];
 
-/// From a file's name in the embedded workspace to where it is now.
+/// Maps a file's name in the embedded workspace to its path in this checkout.
 type Files = BTreeMap<PathBuf, PathBuf>;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -45,15 +45,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     Ok(())
 }
 
-/// Our own manifest, less the root package.
+/// Our own manifest, without the root package.
 fn workspace_manifest() -> io::Result<String> {
     let mut manifest = format!("[workspace]\nresolver = \"3\"\nmembers = {CRATES:?}\n");
-    let mut kept = false;
+    let mut is_shared = false;
     for line in fs::read_to_string("Cargo.toml")?.split_inclusive('\n') {
         if line.starts_with('[') {
-            kept = line.starts_with("[workspace.") || line.starts_with("[profile.");
+            is_shared = line.starts_with("[workspace.") || line.starts_with("[profile.");
         }
-        if kept {
+        if is_shared {
             manifest.push_str(line);
         }
     }

@@ -1,4 +1,4 @@
-//! The environment that puts the library and its settings into every rank, on every host.
+//! Builds the environment that puts the library and its settings into every rank, on every host.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use super::launcher;
 use crate::toolchain::{Mpi, mpi};
 
 /// Open MPI passes only listed variables to other hosts. Its documented list cannot be combined
-/// with the user's `-x`; this one, which `--tune` files fill, can.
+/// with the user's `-x`, so we use the internal list that `--tune` files fill.
 const OPEN_MPI_FORWARDS: &str = "OMPI_MCA_mca_base_env_list_internal";
 
 /// A variable, and its value unless it is to be unset.

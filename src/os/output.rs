@@ -9,7 +9,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::os::printable::printable;
+use super::printable::printable;
 
 /// Starts the name of a file or directory that is being filled. A killed command leaves one.
 pub const DRAFT: &str = ".provscope-";
@@ -24,10 +24,10 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>
         let old = path.metadata().ok();
         // A link stays a link, and a device or pipe such as /dev/stdout is not replaced.
         if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return to_reader(File::create(path)?, write);
+            return to_pipe(File::create(path)?, write);
         }
         if let Some(stream) = old.as_ref().and_then(standard_stream_to) {
-            return to_reader(stream, write);
+            return to_pipe(stream, write);
         }
         let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let mut file = tempfile::Builder::new()
@@ -44,17 +44,13 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>
     attempt().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// A file that the shell has redirected us to holds others' output too, so it is not replaced.
+/// Our stdout or stderr, if it is redirected to `file`. Other programs may write there too, so
+/// that file must not be replaced.
 fn standard_stream_to(file: &Metadata) -> Option<File> {
-    let identity = |file: &Metadata| (file.dev(), file.ino());
     let (out, error) = (io::stdout(), io::stderr());
     let streams = [out.as_fd(), error.as_fd()].map(|fd| fd.try_clone_to_owned().map(File::from));
-    let is_it = |stream: &File| {
-        stream
-            .metadata()
-            .is_ok_and(|it| identity(&it) == identity(file))
-    };
-    streams.into_iter().flatten().find(is_it)
+    let is_same = |other: Metadata| (other.dev(), other.ino()) == (file.dev(), file.ino());
+    (streams.into_iter().flatten()).find(|stream| stream.metadata().is_ok_and(is_same))
 }
 
 pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -62,26 +58,26 @@ pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    to_reader(io::stdout().lock(), write).context("cannot write to standard output")
+    to_pipe(io::stdout().lock(), write).context("cannot write to standard output")
 }
 
 pub fn print_line(line: &str) -> Result<()> {
     to_stdout(|out| Ok(writeln!(out, "{}", printable(line))?))
 }
 
-/// Our own words go to stderr in one piece, since other ranks share it. It may be closed or full.
+/// Writes a message to stderr in one call, since other ranks share it. A failure is ignored.
 pub fn say(words: &str) {
     let line = format!("provscope: {}\n", printable(words));
     _ = io::stderr().write_all(line.as_bytes());
 }
 
-/// An error may quote another program, whose lines stay lines.
+/// Prints an error line by line, since it may quote another program's output.
 pub fn complain(error: &anyhow::Error) {
     format!("{error:#}").lines().for_each(say);
 }
 
-/// A reader that has seen enough and closes the pipe is no trouble.
-fn to_reader(pipe: impl Write, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+/// It is no error if the reader closes the pipe early, as `head` does.
+fn to_pipe(pipe: impl Write, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     buffered(pipe, write).or_else(|error| match error.downcast_ref().map(io::Error::kind) {
         Some(io::ErrorKind::BrokenPipe) => Ok(()),
         _ => Err(error),

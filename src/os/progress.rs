@@ -1,4 +1,4 @@
-//! How long work tells whoever waits how far it is, and learns that it should stop.
+//! Lets long work report its progress, and be cancelled.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError, mpsc};
@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 const BAR_DELAY: Duration = Duration::from_millis(700);
 const BAR_REFRESH: Duration = Duration::from_millis(100);
 
-/// Shared between the worker and whoever draws.
+/// Shared between the worker and the thread that draws.
 #[derive(Debug, Default)]
 pub struct Progress {
     stage: Mutex<&'static str>,
@@ -19,16 +19,9 @@ pub struct Progress {
 }
 
 /// The error of work that was told to stop.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("cancelled")]
 pub struct Cancelled;
-
-impl std::fmt::Display for Cancelled {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("cancelled")
-    }
-}
-
-impl std::error::Error for Cancelled {}
 
 impl Progress {
     /// Starts a stage of `total` units of work.
@@ -66,7 +59,7 @@ impl Progress {
     }
 }
 
-/// Runs `work`, with a bar on stderr if that is a terminal and the wait grows long.
+/// Runs `work`, with a bar on stderr if that is a terminal and the work takes long.
 pub fn with_bar<T>(work: impl FnOnce(&Progress) -> T) -> T {
     let progress = &Progress::default();
     let (running, finished) = mpsc::channel::<()>();

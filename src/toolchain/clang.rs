@@ -95,17 +95,11 @@ fn on_path() -> impl Iterator<Item = PathBuf> {
 
 /// Reads the version from `clang-19`, or from Debian's `llvm-19/bin/clang`.
 fn major_in_name(path: &Path) -> Option<u32> {
-    let number = |path: &Path, prefix| {
-        path.file_name()?
-            .to_str()?
-            .strip_prefix(prefix)?
-            .parse()
-            .ok()
+    let (named, prefix) = match path.ends_with("bin/clang") {
+        true => (path.ancestors().nth(2)?, "llvm-"),
+        false => (path, "clang-"),
     };
-    match path.ends_with("bin/clang") {
-        true => number(path.ancestors().nth(2)?, "llvm-"),
-        false => number(path, "clang-"),
-    }
+    tool::file_name(named).strip_prefix(prefix)?.parse().ok()
 }
 
 fn ask_major(path: &Path) -> Result<u32> {

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
-use object::read::elf::{Dyn, ElfFile64};
+use object::elf::DT_SONAME;
+use object::read::elf::ElfFile64;
 
 use super::libraries::RECORDER;
 use super::{Language, tool};
@@ -74,18 +75,12 @@ impl Mpi {
     /// The shared library that the wrapper links, with links resolved.
     fn library(&self) -> Result<PathBuf> {
         let flags = self.flags(Language::C)?;
-        let values = |prefix| {
-            flags
-                .iter()
-                .filter_map(move |flag| flag.strip_prefix(prefix))
-        };
+        let values = |prefix| flags.iter().filter_map(move |it| it.strip_prefix(prefix));
         let files = values("-l").map(|name| format!("lib{name}.so"));
         for file in files.filter(|file| is_mpi_library(file)) {
-            let found = match values("-L")
-                .map(Path::new)
-                .find(|at| at.join(&file).exists())
-            {
-                Some(directory) => directory.join(file),
+            let mut paths = values("-L").map(|directory| Path::new(directory).join(&file));
+            let found = match paths.find(|path| path.exists()) {
+                Some(path) => path,
                 None => {
                     let flag = format!("-print-file-name={file}");
                     let path = tool::output_of(Command::new(&self.wrapper).arg(flag))?;
@@ -108,16 +103,10 @@ impl Mpi {
         let library = self.library()?;
         let bytes = object::ReadCache::new(std::fs::File::open(&library)?);
         let elf = ElfFile64::<object::Endianness, _>::parse(&bytes)?;
-        let (endian, sections) = (elf.endian(), elf.elf_section_table());
-        let (entries, names) = sections
-            .dynamic(endian, &bytes)?
-            .unwrap_or((&[], object::SectionIndex(0)));
-        let entry = (entries
-            .iter()
-            .find(|entry| entry.tag(endian) == object::elf::DT_SONAME))
-        .with_context(|| format!("{} has no soname", library.display()))?;
-        let name = entry.string(endian, sections.strings(endian, &bytes, names)?)?;
-        Ok(String::from_utf8_lossy(name).into_owned())
+        let table = elf.elf_dynamic_table()?;
+        let entry = (table.iter().find(|entry| entry.tag == DT_SONAME))
+            .with_context(|| format!("{} has no soname", library.display()))?;
+        Ok(String::from_utf8_lossy(table.string(entry)?).into_owned())
     }
 }
 
@@ -131,9 +120,7 @@ pub fn recorder_for(soname: &str, hints: &[PathBuf]) -> Result<PathBuf> {
 /// The soname of a program's MPI. `ldd` also finds one that only a library of the program needs.
 pub fn linked_with(program: &Path) -> Option<String> {
     let listing = tool::output_of(Command::new("ldd").arg(program)).ok()?;
-    let mut names = listing
-        .lines()
-        .filter_map(|line| line.split_whitespace().next());
+    let mut names = listing.split_whitespace();
     names.find(|name| is_mpi_library(name)).map(str::to_owned)
 }
 
