@@ -7,7 +7,7 @@ use provscope_trace::position::Level;
 use provscope_trace::program::Program;
 use serde::{Deserialize, Serialize};
 
-use super::messages::{How, Streak};
+use super::messages::{How, Series};
 use super::{Alignment, RankAlignment, Seeker};
 use crate::findings::{Event, Place};
 use crate::parse::Rank;
@@ -31,9 +31,9 @@ impl Located {
     }
 }
 
-/// The first run that has a streak's first message, and its call there.
-pub fn start_of(streak: &Streak) -> (usize, Event) {
-    let (side, message) = streak.first.leader();
+/// The first run that has a series' first message, and its call there.
+pub fn start_of(series: &Series) -> (usize, Event) {
+    let (side, message) = series.first.leader();
     (side, Event::Call(message.call))
 }
 
@@ -42,15 +42,15 @@ pub(super) fn first_differences(
     ranks: &[Rank; 2],
     aligned: &mut RankAlignment,
 ) {
-    // A text run has no call sites, so each of its streaks needs a position to get a place.
+    // A text run has no call sites, so each of its series needs a position to get a place.
     let is_text = alignment.runs[0].manifest().is_none();
-    let streaks = match aligned.messages.streaks.first().map(|it| it.first.how) {
-        _ if is_text => aligned.messages.streaks.len(),
+    let count = match aligned.messages.series.first().map(|it| it.first.how) {
+        _ if is_text => aligned.messages.series.len(),
         Some(How::Sent | How::Contributed | How::Matched) => 1,
         _ => 0,
     };
-    let ends = Vec::from_iter((0..2).filter(|side| aligned.messages.halts[*side].is_some()));
-    let is_needed = streaks > 0 || !ends.is_empty();
+    let ends = Vec::from_iter((0..2).filter(|side| aligned.messages.last_states[*side].is_some()));
+    let is_needed = count > 0 || !ends.is_empty();
     let Some(mut seeker) = is_needed
         .then(|| alignment.seeker(aligned, ranks))
         .flatten()
@@ -58,11 +58,11 @@ pub(super) fn first_differences(
         return;
     };
     let messages = &mut aligned.messages;
-    for streak in &mut messages.streaks[..streaks] {
-        let (side, event) = start_of(streak);
+    for series in &mut messages.series[..count] {
+        let (side, event) = start_of(series);
         let located = Located::find(&mut seeker, side, event);
         if let Some(places) = located.places(&alignment.program).filter(|_| is_text) {
-            streak.place = messages.places.len();
+            series.place = messages.places.len();
             messages.places.push(places);
         }
         aligned.located.push(((side, event), located));

@@ -178,11 +178,19 @@ impl Alignment {
             blocks::align(walkers, logs, &mut result, progress)?;
         } else {
             if let Some(logs) = logs {
-                calls_only::align(&self.runs, logs, &mut result);
+                let (endings, caveats) = (&mut result.endings, &mut result.caveats);
+                let calls = calls_only::align(&self.runs, logs, endings, caveats);
+                (result.sites, result.polls) = (calls.sites, calls.polls);
+                (result.divergences, result.pairing) = (calls.divergences, calls.pairing);
             }
             progress.advance(RANK_UNITS)?;
         }
-        messages::compare(&self.runs, ranks, &mut result);
+        let (sites, pairing, endings) = (&result.sites, &result.pairing, &result.endings);
+        let (messages, damage) = messages::compare(&self.runs, ranks, sites, pairing, endings);
+        result.messages = messages;
+        if let Some((side, problem)) = damage {
+            result.note_ending(side, Ending::Broken(problem));
+        }
         result.rescheduled = schedule::first_rescheduled(&self.runs, ranks, rank);
         locate::first_differences(self, ranks, &mut result);
         Ok(result)

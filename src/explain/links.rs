@@ -111,7 +111,7 @@ impl<'a> Links<'a> {
             chain.drain(MAX_LINKS / 2..MAX_LINKS / 2 + skipped);
         }
         let root = &self.points[tree.root];
-        let race = (root.streak()).filter(|_| with_chain && tree.cause == Cause::MessageOrder);
+        let race = (root.series()).filter(|_| with_chain && tree.cause == Cause::MessageOrder);
         let received = race.into_iter().flat_map(|race| race.first.sides());
         let send = |(run, message)| {
             self.competing_send(

@@ -79,13 +79,14 @@ impl Explainer {
         let mut ranks = Vec::new();
         for (rank, aligned) in (0..).zip(&alignment.ranks) {
             let polls = &aligned.messages.polls;
-            let streaks =
-                (points.streaks(rank)).filter(|(id, _)| forest[*id].blame == Blame::Ignored);
-            let streaks = streaks.map(|(_, it)| (&aligned.messages.places[it.place], it.count));
+            let all_series =
+                (points.all_series(rank)).filter(|(id, _)| forest[*id].blame == Blame::Ignored);
+            let all_series =
+                all_series.map(|(_, it)| (&aligned.messages.places[it.place], it.count));
             let ignored_polls = polls.iter().filter(|(places, _)| filter.hides(places));
             let mut left = aligned.messages.count + polls.iter().map(|it| it.1).sum::<u64>();
             for (places, count) in
-                streaks.chain(ignored_polls.map(|(places, count)| (places, *count)))
+                all_series.chain(ignored_polls.map(|(places, count)| (places, *count)))
             {
                 noise
                     .entry((Reason::Ignored, &places[0]))
@@ -147,7 +148,7 @@ fn latest_point(points: &Points, forest: &Forest, cursor: &Cursor) -> Option<Id>
             Some(count) => site.first.ordinal < count,
             None => (0..2).all(|run| site.first.calls[run] <= cursor.calls[run]),
         },
-        What::Streak(streak) => (streak.first.sides()).any(|(run, it)| it.call < cursor.calls[run]),
+        What::Series(series) => (series.first.sides()).any(|(run, it)| it.call < cursor.calls[run]),
         What::Stop(run, _) => calls.is_some_and(|calls| calls[run] <= cursor.calls[run]),
     };
     points

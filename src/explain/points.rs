@@ -1,12 +1,12 @@
 //! The *points* of the runs, numbered over all ranks: everything that differs and so can be blamed.
 //!
-//! These are the first divergence at each site, the first message of each streak of differing ones,
+//! These are the first divergence at each site, the first message of each series of differing ones,
 //! and the end of a rank that stopped.
 
 use std::ops::{Index, Range};
 
 use super::ignore::Filter;
-use crate::align::messages::{Halt, Moment, Streak};
+use crate::align::messages::{LastState, Moment, Series};
 use crate::align::{Alignment, Kind, SiteTally, start_of};
 use crate::findings::{Anchor, Event, Place};
 
@@ -25,8 +25,8 @@ pub(super) struct Point<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum What<'a> {
     Divergence(&'a SiteTally),
-    Streak(&'a Streak),
-    Stop(usize, &'a Halt),
+    Series(&'a Series),
+    Stop(usize, &'a LastState),
 }
 
 /// For a rank whose messages are not known.
@@ -38,9 +38,9 @@ static NOTHING_BEFORE: Moment = Moment {
 };
 
 impl<'a> Point<'a> {
-    pub fn streak(&self) -> Option<&'a Streak> {
+    pub fn series(&self) -> Option<&'a Series> {
         match self.what {
-            What::Streak(streak) => Some(streak),
+            What::Series(series) => Some(series),
             _ => None,
         }
     }
@@ -55,14 +55,14 @@ impl<'a> Point<'a> {
     pub fn anchor(&self) -> Anchor {
         let (run, event) = match self.what {
             What::Divergence(site) => (0, Event::Divergence(site.first.ordinal)),
-            What::Streak(streak) => start_of(streak),
+            What::Series(series) => start_of(series),
             What::Stop(run, _) => (run, Event::End),
         };
         event.on(run, self.rank)
     }
 }
 
-/// A rank's points are its divergences, then its streaks, then its stops, each in order.
+/// A rank's points are its divergences, then its series, then its stops, each in order.
 pub(super) struct Points<'a> {
     pub alignment: &'a Alignment,
     points: Vec<Point<'a>>,
@@ -87,12 +87,12 @@ impl<'a> Points<'a> {
                 let moment = messages.divergences.get(index);
                 add(What::Divergence(site), Some(&site.place), moment);
             }
-            for streak in &messages.streaks {
-                let place = &messages.places[streak.place];
-                add(What::Streak(streak), Some(place), Some(&streak.moment));
+            for series in &messages.series {
+                let place = &messages.places[series.place];
+                add(What::Series(series), Some(place), Some(&series.moment));
             }
-            for (side, halt) in messages.halts.iter().enumerate() {
-                (halt.iter()).for_each(|halt| add(What::Stop(side, halt), None, None));
+            for (side, state) in messages.last_states.iter().enumerate() {
+                (state.iter()).for_each(|state| add(What::Stop(side, state), None, None));
             }
             starts.push(points.len());
         }
@@ -123,23 +123,23 @@ impl<'a> Points<'a> {
     /// How many operations only one run has after a divergence.
     pub fn weight(&self, id: Id) -> u64 {
         let rank = self[id].rank as usize;
-        let counts = &self.alignment.ranks[rank].messages.lone_after;
+        let counts = &self.alignment.ranks[rank].messages.unpaired_after;
         counts.get(id - self.starts[rank]).copied().unwrap_or(0)
     }
 
-    /// The point of a rank's streak with this index.
-    pub fn streak(&self, rank: u32, index: usize) -> Id {
+    /// The point of a rank's series with this index.
+    pub fn series(&self, rank: u32, index: usize) -> Id {
         self.divergences(rank).end + index
     }
 
-    pub fn streaks(&self, rank: u32) -> impl DoubleEndedIterator<Item = (Id, &'a Streak)> {
-        (self.of_rank(rank)).filter_map(|id| Some((id, self[id].streak()?)))
+    pub fn all_series(&self, rank: u32) -> impl DoubleEndedIterator<Item = (Id, &'a Series)> {
+        (self.of_rank(rank)).filter_map(|id| Some((id, self[id].series()?)))
     }
 
-    pub fn stop(&self, rank: u32, side: usize) -> Option<(Id, &'a Halt)> {
+    pub fn stop(&self, rank: u32, side: usize) -> Option<(Id, &'a LastState)> {
         let mut last = self.of_rank(rank).rev().take(2);
         last.find_map(|id| match self[id].what {
-            What::Stop(its_side, halt) if its_side == side => Some((id, halt)),
+            What::Stop(its_side, state) if its_side == side => Some((id, state)),
             _ => None,
         })
     }

@@ -109,10 +109,10 @@ impl<'a> Ranking<'a> {
             self.points[node.root].rank != root.rank && node.timing == Timing::No
         };
         match root.what {
-            What::Stop(_, halt)
-                if halt.waits.is_empty()
-                    && !(self.points.streaks(root.rank)).any(|(id, streak)| {
-                        streak.first.how.is_incoming() && came_from_elsewhere(id)
+            What::Stop(_, state)
+                if state.waits.is_empty()
+                    && !(self.points.all_series(root.rank)).any(|(id, series)| {
+                        series.first.how.is_incoming() && came_from_elsewhere(id)
                     }) =>
             {
                 Severity::Crash
@@ -148,14 +148,14 @@ impl<'a> Ranking<'a> {
     pub fn timings(&self) -> impl Iterator<Item = Noise> {
         self.timings.iter().filter_map(|tree| {
             let root = &self.points[tree.root];
-            let streak = root.streak()?;
-            let (side, message) = streak.first.leader();
+            let series = root.series()?;
+            let (side, message) = series.first.leader();
             Some(Noise {
                 reason: Reason::Timing(message.function().to_string()),
                 place: root.place?[side].clone(),
                 count: Count {
                     divergences: 0,
-                    messages: streak.count,
+                    messages: series.count,
                 },
             })
         })
@@ -166,8 +166,8 @@ impl<'a> Ranking<'a> {
 fn is_guess(points: &Points, root: &Point) -> bool {
     points.alignment.ranks[root.rank as usize].messages.unhashed
         && root
-            .streak()
-            .is_some_and(|streak| streak.first.how == How::Polled)
+            .series()
+            .is_some_and(|series| series.first.how == How::Polled)
 }
 
 fn trees(points: &Points, forest: &Forest) -> Vec<Tree> {
@@ -195,7 +195,7 @@ fn trees(points: &Points, forest: &Forest) -> Vec<Tree> {
             is_only_timing: true,
         });
         tree.reaches.insert(point.rank);
-        if point.streak().is_none() {
+        if point.series().is_none() {
             tree.diverging.insert(point.rank);
         }
         tree.weight += points.weight(id);
@@ -203,7 +203,7 @@ fn trees(points: &Points, forest: &Forest) -> Vec<Tree> {
         let importance = |id: Id| {
             let is_elsewhere = points[id].rank != points[root].rank;
             (
-                points[id].streak().is_none(),
+                points[id].series().is_none(),
                 points.weight(id),
                 is_elsewhere,
             )
@@ -223,7 +223,7 @@ fn follows_schedule(alignment: &Alignment, point: &Point) -> bool {
     };
     let calls = match point.what {
         What::Divergence(site) => site.first.calls[0],
-        What::Streak(streak) => streak.first.leader().1.call,
+        What::Series(series) => series.first.leader().1.call,
         What::Stop(..) => return false,
     };
     let rescheduled = alignment.ranks[point.rank as usize].rescheduled;

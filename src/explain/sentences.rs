@@ -11,7 +11,7 @@ use crate::findings::words::number;
 
 /// What an origin's cause means, and what to do about it.
 pub(super) fn advice(cause: Cause, root: &Point, has_earlier: bool) -> &'static str {
-    let operator = root.streak().and_then(|it| it.first.leader().1.operator);
+    let operator = root.series().and_then(|it| it.first.leader().1.operator);
     match cause {
         Cause::Input if has_earlier => {
             "The rank has sent equal data since an earlier difference, which may still be the cause."
@@ -49,7 +49,7 @@ pub(super) fn event(point: &Point, names: [&str; 2]) -> String {
             Kind::Poll => "the runs poll for different times",
         }
         .to_owned(),
-        What::Streak(streak) => difference(&streak.first, names),
+        What::Series(series) => difference(&series.first, names),
         What::Stop(run, stop) => match stop.last_call.as_ref().filter(|_| stop.in_call) {
             Some((call, _)) => format!("{} stops in {}", names[run], call.function()),
             None => format!("{} stops here, outside MPI", names[run]),

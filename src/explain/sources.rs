@@ -7,14 +7,14 @@ use provscope_trace::calls::{CommId, Flow, Peer, Tag};
 use rustc_hash::FxHashMap;
 
 use super::points::{Id, Points};
-use crate::align::messages::{Direction, How, Message, Streak};
+use crate::align::messages::{Direction, How, Message, Series};
 
 /// A run, a communicator and the number of a collective on it.
 type CollectiveKey = (usize, CommId, u64);
 
 pub(super) struct Sources<'a> {
     points: &'a Points<'a>,
-    contributions: FxHashMap<CommId, Vec<(Id, &'a Streak)>>,
+    contributions: FxHashMap<CommId, Vec<(Id, &'a Series)>>,
     /// A cache, since every member of a collective asks the same question.
     answers: RefCell<FxHashMap<CollectiveKey, Rc<[Id]>>>,
 }
@@ -22,14 +22,14 @@ pub(super) struct Sources<'a> {
 impl<'a> Sources<'a> {
     pub fn new(points: &'a Points<'a>) -> Self {
         let mut contributions = FxHashMap::<_, Vec<_>>::default();
-        for (id, streak) in points
+        for (id, series) in points
             .ids()
-            .filter_map(|id| Some((id, points[id].streak()?)))
+            .filter_map(|id| Some((id, points[id].series()?)))
         {
-            let (_, message) = streak.first.leader();
-            if message.direction == Direction::Collective && streak.first.how != How::Result {
+            let (_, message) = series.first.leader();
+            if message.direction == Direction::Collective && series.first.how != How::Result {
                 let on_comm = contributions.entry(message.envelope.comm).or_default();
-                on_comm.push((id, streak));
+                on_comm.push((id, series));
             }
         }
         Self {
@@ -40,15 +40,15 @@ impl<'a> Sources<'a> {
     }
 
     /// The sends that may have carried what `rank` received, the likeliest first.
-    pub fn senders(&self, rank: u32, received: &Streak) -> Vec<Id> {
+    pub fn senders(&self, rank: u32, received: &Series) -> Vec<Id> {
         let mut found = Vec::new();
         for (side, got) in received.first.sides() {
             // Logs without tags also leave out some sends, so their numbers mean nothing.
             let (Peer::Rank(sender), Tag::Value(_)) = (got.envelope.peer, got.envelope.tag) else {
                 continue;
             };
-            for (id, streak) in self.points.streaks(sender).rev() {
-                let sent = streak.first.messages[side].as_ref();
+            for (id, series) in self.points.all_series(sender).rev() {
+                let sent = series.first.messages[side].as_ref();
                 let Some(sent) = sent.filter(|sent| sent.direction == Direction::Send) else {
                     continue;
                 };
@@ -57,13 +57,13 @@ impl<'a> Sources<'a> {
                 let is_same = sent.envelope.tag == got.envelope.tag && sent.payload == got.payload;
                 // Tags let messages overtake, so their numbers at the two ends may not agree.
                 let likelihood = match () {
-                    _ if !matches!(streak.first.how, How::Sent | How::Alone) => continue,
+                    _ if !matches!(series.first.how, How::Sent | How::Alone) => continue,
                     _ if to_here && is_same && sent.sequence == got.sequence => 0,
-                    _ if to_here && streak.covers(side, got.sequence) => 1,
+                    _ if to_here && series.covers(side, got.sequence) => 1,
                     _ if received.first.how != How::Received => continue,
                     _ if to_here && is_same => 2,
                     _ if to_here && sent.sequence <= got.sequence => 3,
-                    _ if streak.is_mixed => 4,
+                    _ if series.is_mixed => 4,
                     _ => continue,
                 };
                 found.push((likelihood, id));
@@ -76,12 +76,12 @@ impl<'a> Sources<'a> {
     }
 
     /// The differing contributions that went into the result that `rank` got, the newest first.
-    pub fn contributors(&self, rank: u32, result: &Streak) -> impl Iterator<Item = Id> {
+    pub fn contributors(&self, rank: u32, result: &Series) -> impl Iterator<Item = Id> {
         let is_prefix = result.first.leader().1.function().flow() == Some(Flow::Prefix);
-        let own = result.feeders.position(rank);
+        let own = result.contributors.position(rank);
         let feeds = move |id: &Id| {
-            let member = result.feeders.position(self.points[*id].rank);
-            result.feeders.is_empty() || (member.is_some() && (!is_prefix || member <= own))
+            let member = result.contributors.position(self.points[*id].rank);
+            result.contributors.is_empty() || (member.is_some() && (!is_prefix || member <= own))
         };
         let all = result.first.sides().flat_map(|(side, message)| {
             let ids = self.contributions_to(side, message);
@@ -91,16 +91,16 @@ impl<'a> Sources<'a> {
     }
 
     /// Whether every member put a few differing bytes into a collective, the first time it came.
-    pub fn is_timing_everywhere(&self, contribution: &Streak) -> bool {
+    pub fn is_timing_everywhere(&self, contribution: &Series) -> bool {
         let (side, message) = contribution.first.leader();
         let all = self.contributions_to(side, message);
         let could_be = |id: &Id| {
             self.points[*id]
-                .streak()
-                .is_some_and(Streak::could_be_timing)
+                .series()
+                .is_some_and(Series::could_be_timing)
         };
         // There may be thousands of members, so only the first and the last are checked.
-        all.len() >= contribution.feeders.len().max(2)
+        all.len() >= contribution.contributors.len().max(2)
             && all.first().into_iter().chain(all.last()).all(could_be)
     }
 
@@ -109,8 +109,8 @@ impl<'a> Sources<'a> {
         let find = || {
             let on_comm = self.contributions.get(&comm).into_iter().flatten();
             let mut found: Vec<_> = on_comm
-                .filter(|(_, streak)| streak.covers(side, sequence))
-                .filter_map(|(id, streak)| Some((*id, streak.first.messages[side]?)))
+                .filter(|(_, series)| series.covers(side, sequence))
+                .filter_map(|(id, series)| Some((*id, series.first.messages[side]?)))
                 .filter(|(_, first)| first.function() == collective.function())
                 .collect();
             found.sort_by_key(|(_, first)| std::cmp::Reverse(first.sequence));

@@ -11,13 +11,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::blame::Blame;
 use super::points::{Id, Points};
 use crate::align::Kind;
-use crate::align::messages::{Halt, Wait};
+use crate::align::messages::{LastState, Wait};
 use crate::findings::{Cause, Groups, RankSet, Stop};
 
 struct Stopped<'a> {
     id: Id,
     rank: u32,
-    halt: &'a Halt,
+    state: &'a LastState,
     /// This includes the rank itself if it waits for anyone in its own group.
     awaited: Rc<Awaited>,
 }
@@ -48,26 +48,26 @@ fn stopped<'a>(points: &Points<'a>, side: usize) -> Vec<Stopped<'a>> {
     let mut known = FxHashMap::<&[Wait], Rc<Awaited>>::default();
     let ranks = 0..points.alignment.ranks.len() as u32;
     let one = |rank| {
-        let (id, halt) = points.stop(rank, side)?;
-        let awaited = known.entry(&halt.waits);
-        let awaited = awaited.or_insert_with(|| awaited_by(points, side, &halt.waits).into());
+        let (id, state) = points.stop(rank, side)?;
+        let awaited = known.entry(&state.waits);
+        let awaited = awaited.or_insert_with(|| awaited_by(points, side, &state.waits).into());
         Some(Stopped {
             id,
             rank,
-            halt,
+            state,
             awaited: awaited.clone(),
         })
     };
     ranks.filter_map(one).collect()
 }
 
-fn is_finalizing(halt: &Halt) -> bool {
-    (halt.last_call.as_ref()).is_some_and(|(call, _)| call.function() == Function::Finalize)
+fn is_finalizing(state: &LastState) -> bool {
+    (state.last_call.as_ref()).is_some_and(|(call, _)| call.function() == Function::Finalize)
 }
 
 fn awaited_by(points: &Points, side: usize, waits: &[Wait]) -> Awaited {
-    let halt = |rank: u32| points.stop(rank, side).map(|(_, halt)| halt);
-    let is_busy = |rank: &u32| halt(*rank).is_some_and(|halt| !is_finalizing(halt));
+    let state = |rank: u32| points.stop(rank, side).map(|(_, state)| state);
+    let is_busy = |rank: &u32| state(*rank).is_some_and(|state| !is_finalizing(state));
     let world = 0..points.alignment.ranks.len() as u32;
     let mut ranks = Vec::new();
     for wait in waits {
@@ -76,11 +76,9 @@ fn awaited_by(points: &Points, side: usize, waits: &[Wait]) -> Awaited {
             Wait::AnyOf(group) => ranks.extend(group.iter()),
             Wait::Finalize => ranks.extend(world.clone().filter(is_busy)),
             Wait::Collective(comm, sequence, group) => {
-                let has_entered = |halt: &Halt| {
-                    (halt.collectives.iter())
-                        .any(|(other, count)| other == comm && count > sequence)
-                };
-                let is_missing = |rank: &u32| halt(*rank).is_some_and(|halt| !has_entered(halt));
+                let has_entered =
+                    |state: &LastState| state.collectives.has_entered(*comm, *sequence);
+                let is_missing = |rank: &u32| state(*rank).is_some_and(|state| !has_entered(state));
                 ranks.extend(group.iter().filter(is_missing));
             }
         }
@@ -90,7 +88,7 @@ fn awaited_by(points: &Points, side: usize, waits: &[Wait]) -> Awaited {
         .filter(|rank| world.contains(rank))
         .collect();
     let mut suspects: Vec<_> = ranks.iter().filter(is_busy).collect();
-    suspects.sort_by_key(|rank| halt(*rank).map(|halt| (!halt.gave_up, halt.in_call)));
+    suspects.sort_by_key(|rank| state(*rank).map(|state| (!state.ended_itself, state.in_call)));
     suspects.truncate(2);
     Awaited { ranks, suspects }
 }
@@ -98,14 +96,14 @@ fn awaited_by(points: &Points, side: usize, waits: &[Wait]) -> Awaited {
 fn group(side: usize, stopped: &[Stopped]) -> Vec<Stop> {
     let mut stops = Groups::default();
     for one in stopped {
-        let last_call = one.halt.last_call.as_ref();
+        let last_call = one.state.last_call.as_ref();
         let last_call = last_call.map(|(call, place)| (call.function().to_string(), place.clone()));
-        let key = (last_call.clone(), one.halt.in_call, &one.halt.waits);
+        let key = (last_call.clone(), one.state.in_call, &one.state.waits);
         let stop = stops.entry(key).or_insert_with(|| Stop {
             run: side,
             ranks: RankSet::default(),
             last_call,
-            waiting: one.halt.in_call,
+            waiting: one.state.in_call,
             waits_for: one.awaited.ranks.clone(),
         });
         stop.ranks.insert(one.rank);
@@ -134,14 +132,14 @@ fn blame(points: &Points, stopped: &[Stopped]) -> Vec<(Id, Blame)> {
     let mut next: Vec<_> = stopped.iter().map(next).collect();
     let awaited: FxHashSet<usize> = next.iter().flatten().copied().collect();
     let suspicion = |at: &usize| {
-        let Stopped { rank, halt, .. } = stopped[*at];
+        let Stopped { rank, state, .. } = stopped[*at];
         let mut kinds = points.divergences(rank).filter_map(|id| points[id].kind());
         let has_diverged = kinds.any(|kind| !matches!(kind, Kind::End | Kind::Poll));
         let is_with_others = |wait: &Wait| matches!(wait, Wait::Collective(..) | Wait::Finalize);
-        let is_alone = !halt.waits.iter().any(is_with_others);
+        let is_alone = !state.waits.iter().any(is_with_others);
         (
-            halt.gave_up,
-            !halt.in_call,
+            state.ended_itself,
+            !state.in_call,
             has_diverged,
             is_alone,
             awaited.contains(at),

@@ -65,7 +65,7 @@ fn folded_polls_compare_as_they_do_one_by_one() {
         let partners = (0..rank.calls.unwrap()[0]).map(|call| rank.pairing.partner(0, call));
         let first_differing = rank
             .messages
-            .streaks
+            .series
             .first()
             .map(|it| it.first.leader().1.call);
         (

@@ -159,7 +159,7 @@ fn messages_match_by_tag_and_in_the_order_that_receives_were_posted() {
     write_run(&lab, "b", &ranks(4));
     let runs = provscope::parse::open_pair([&lab.path("a"), &lab.path("b")], None, progress);
     let alignment = Alignment::new(runs.unwrap(), progress).unwrap();
-    let end = |rank, call| other_end(&alignment, rank, 0, call, progress).unwrap();
+    let end = |rank, call| other_end(&alignment.runs[0], rank, call, progress).unwrap();
     assert_eq!(
         [0, 1, 2, 3, 4].map(|call| end(0, call)),
         [0, 1, 2, 1, 0].map(|call| (1, call))

@@ -4,39 +4,30 @@
 //! the call after them. Equal calls pair off as they stream by; at a mismatch, a window of each log
 //! goes to Myers' algorithm, which bounds both time and memory.
 
-mod gaps;
-mod keys;
 mod related;
+mod tally;
 
 use std::collections::VecDeque;
 
-use provscope_trace::calls::{CallLog, Cursor, Function};
+use provscope_trace::calls::{CallLog, Cursor};
+use provscope_trace::identity::CallKeys;
 use provscope_trace::stream::Ending;
 use similar::{Algorithm, DiffOp};
 
-use super::{Caveat, RankAlignment};
+use super::Caveat;
 use crate::parse::Run;
-use gaps::Recorder;
-use keys::Keys;
+use tally::{Aligned, Item, Tally};
 
 pub(super) use related::check_programs;
 
 /// How many calls of each run the diff sees at once.
 const WINDOW: usize = 1 << 14;
 
-/// A call that is not an empty poll.
-#[derive(Clone, Copy)]
-struct Item {
-    key: u64,
-    index: u64,
-    function: Function,
-}
-
 struct Reader<'a> {
     cursor: Cursor,
     /// The first call that has not been read.
     next: u64,
-    keys: &'a Keys,
+    keys: &'a CallKeys,
     side: usize,
     window: VecDeque<Item>,
     damage: Option<String>,
@@ -64,8 +55,15 @@ impl Reader<'_> {
     }
 }
 
-pub(super) fn align(runs: &[Run; 2], logs: [&CallLog; 2], result: &mut RankAlignment) {
-    let keys = Keys::new(runs, logs);
+/// Adds any damage that it meets to `endings`, and what limits the answer to `caveats`.
+pub(super) fn align(
+    runs: &[Run; 2],
+    logs: [&CallLog; 2],
+    endings: &mut [Ending; 2],
+    caveats: &mut Vec<Caveat>,
+) -> Aligned {
+    let symbol = |side: usize, site| runs[side].symbol(logs[side], site);
+    let keys = CallKeys::new(logs, symbol, |side, path| runs[side].source(path).ok());
     let mut readers = [0, 1].map(|side| Reader {
         cursor: logs[side].cursor(),
         next: 0,
@@ -74,47 +72,44 @@ pub(super) fn align(runs: &[Run; 2], logs: [&CallLog; 2], result: &mut RankAlign
         window: VecDeque::new(),
         damage: None,
     });
-    let mut recorder = Recorder::new(runs, logs, &keys);
+    let mut tally = Tally::new(runs, logs, &keys);
     let mut was_bounded = false;
     while readers.iter_mut().all(|reader| reader.fill(1)) {
         if readers[0].window[0].key == readers[1].window[0].key {
-            pair_off(&mut readers, &mut recorder);
+            pair_off(&mut readers, &mut tally);
         } else {
-            was_bounded |= resynchronise(&mut readers, logs, &mut recorder);
+            was_bounded |= resynchronise(&mut readers, logs, &mut tally);
         }
     }
     for reader in &mut readers {
         while reader.fill(1) {
-            skip(reader, 1, &mut recorder);
+            skip(reader, 1, &mut tally);
         }
         if let Some(problem) = reader.damage.take() {
-            result.note_ending(reader.side, Ending::Broken(problem));
+            let ending = &mut endings[reader.side];
+            *ending = ending.clone().or_worse(Ending::Broken(problem));
         }
     }
-    recorder.finish(result);
-    if was_bounded {
-        result.caveats.push(Caveat::Bounded);
-    }
-    if !keys.tell_sites_apart() {
-        result.caveats.push(Caveat::VagueSites);
-    }
+    caveats.extend(was_bounded.then_some(Caveat::Bounded));
+    caveats.extend((!keys.tell_sites_apart).then_some(Caveat::VagueSites));
+    tally.finish(endings)
 }
 
-fn pair_off(readers: &mut [Reader; 2], recorder: &mut Recorder) {
+fn pair_off(readers: &mut [Reader; 2], tally: &mut Tally) {
     if let [Some(first), Some(second)] = readers.each_mut().map(|reader| reader.window.pop_front())
     {
-        recorder.pair([first, second]);
+        tally.pair([first, second]);
     }
 }
 
-fn skip(reader: &mut Reader, count: usize, recorder: &mut Recorder) {
+fn skip(reader: &mut Reader, count: usize, tally: &mut Tally) {
     let side = reader.side;
-    (reader.window.drain(..count)).for_each(|item| recorder.skip(side, item));
+    (reader.window.drain(..count)).for_each(|item| tally.skip(side, item));
 }
 
 /// Aligns what is ahead, and says whether the window was too small to hold it all. The far half of
 /// a full window is left for the next time, since its partners may lie beyond the other window.
-fn resynchronise(readers: &mut [Reader; 2], logs: [&CallLog; 2], recorder: &mut Recorder) -> bool {
+fn resynchronise(readers: &mut [Reader; 2], logs: [&CallLog; 2], tally: &mut Tally) -> bool {
     let is_full = readers.each_mut().map(|reader| reader.fill(WINDOW));
     let keys = (readers.each_ref())
         .map(|reader| Vec::from_iter(reader.window.iter().map(|item| item.key)));
@@ -131,23 +126,20 @@ fn resynchronise(readers: &mut [Reader; 2], logs: [&CallLog; 2], recorder: &mut 
         let [Some(first), Some(second)] = ahead else {
             break;
         };
-        skip(&mut readers[0], first, recorder);
-        skip(&mut readers[1], second, recorder);
-        pair_off(readers, recorder);
+        skip(&mut readers[0], first, tally);
+        skip(&mut readers[1], second, tally);
+        pair_off(readers, tally);
         has_paired = true;
     }
     if !has_paired {
-        let left = |side: &usize| {
-            (
-                is_full[*side],
-                logs[*side]
-                    .len()
-                    .saturating_sub(readers[*side].window[0].index),
-            )
+        let left = |side: usize| {
+            logs[side]
+                .len()
+                .saturating_sub(readers[side].window[0].index)
         };
-        let longer = usize::from(left(&1) > left(&0));
+        let longer = usize::from((is_full[1], left(1)) > (is_full[0], left(0)));
         let count = readers[longer].window.len().min(WINDOW / 2);
-        skip(&mut readers[longer], count, recorder);
+        skip(&mut readers[longer], count, tally);
     }
     is_full.contains(&true)
 }

@@ -1,13 +1,12 @@
-//! Refuses two runs without block traces that cannot be meant for each other.
+//! Refuses two runs without block traces that are of unrelated programs.
 
 use anyhow::{Result, ensure};
-use provscope_trace::calls::{CallLog, Class, Function};
+use provscope_trace::calls::{CallLog, Class, Function, SiteId};
+use provscope_trace::identity::{base_name, build_of};
 use rustc_hash::FxHashSet;
 
-use super::keys::{file_name, identity, site_ids};
 use crate::align::messages::logs;
 use crate::parse::Run;
-use provscope_trace::identity::base_name;
 
 /// The start of a log shows well enough which MPI functions a program uses.
 const ENTRIES_READ: usize = 4096;
@@ -37,9 +36,14 @@ pub(in crate::align) fn check_programs(runs: &[Run; 2]) -> Result<()> {
 
 fn names<'a>(run: &'a Run, log: &'a CallLog) -> FxHashSet<&'a [u8]> {
     let modules = log.modules().iter();
-    let modules = modules.flat_map(|module| [identity(module), base_name(&module.path).as_bytes()]);
-    let symbols = site_ids(log).filter_map(|site| run.symbol(log, site));
-    let sources = symbols.flat_map(|symbol| [file_name(symbol), symbol.function.as_deref()]);
+    let modules = modules.flat_map(|module| [build_of(module), base_name(&module.path).as_bytes()]);
+    let symbols = (0..log.sites().len() as u32).filter_map(|site| run.symbol(log, SiteId(site)));
+    let sources = symbols.flat_map(|symbol| {
+        [
+            symbol.file.as_deref().map(base_name),
+            symbol.function.as_deref(),
+        ]
+    });
     let sources = sources
         .flatten()
         .filter(|name| !["main", "MAIN__"].contains(name));

@@ -7,14 +7,16 @@
 use std::collections::VecDeque;
 
 use provscope_trace::calls::{
-    Call, CallLog, Completion, Envelope, Flow, Function, OpId, Operation, Outcome, Payload,
+    Call, CallLog, Completion, Envelope, Flow, Function, OpId, Operation, Outcome,
 };
+use provscope_trace::equality::{self, Data, Mismatch};
+use provscope_trace::merge::Kind;
 use smallvec::SmallVec;
 
 use super::operations::{Operations, PairId, Started};
-use super::tracker::{Sighting, Tracker};
+use super::tracker::{Observation, Tracker};
 use super::{Difference, Differences, Direction, How, Message};
-use crate::align::{Kind, SiteTally};
+use crate::align::SiteTally;
 use crate::parse::Run;
 
 /// An operation gives up waiting for a counterpart when this many others wait behind it.
@@ -26,8 +28,8 @@ pub(super) struct Comparison<'a> {
     operations: Operations,
     unpaired: VecDeque<(usize, (Direction, Envelope), PairId)>,
     tracker: Tracker<'a>,
-    /// The latest poll whose outcome differed. It carries blame only if the runs part right there.
-    poll: Option<Sighting>,
+    /// The latest poll whose outcome differed. It counts only if the runs diverge right after it.
+    poll: Option<Observation>,
     unhashed: bool,
 }
 
@@ -90,7 +92,7 @@ impl<'a> Comparison<'a> {
             self.sites = later;
             if site.kind != Kind::Poll {
                 self.give_up_pairing(0);
-                let is_just_before = |poll: &Sighting| {
+                let is_just_before = |poll: &Observation| {
                     let mut sides = poll.difference.sides();
                     sides.all(|(side, poll)| poll.call + 1 == site.first.calls[side])
                 };
@@ -150,9 +152,9 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Settles that all but the latest `kept` unpaired operations have no counterpart.
-    fn give_up_pairing(&mut self, kept: usize) {
-        while self.unpaired.len() > kept
+    /// Decides that the unpaired operations have no counterpart, but for the latest `spared` ones.
+    fn give_up_pairing(&mut self, spared: usize) {
+        while self.unpaired.len() > spared
             && let Some((_, (direction, _), id)) = self.unpaired.pop_front()
         {
             let Some(pair) = self.operations.pair(id) else {
@@ -160,8 +162,8 @@ impl<'a> Comparison<'a> {
             };
             pair.is_settled = true;
             if direction != Direction::Neither {
-                let sighting = sighting(How::Alone, &pair.sides, latest);
-                self.tracker.differs(sighting);
+                let observation = observation(How::Alone, &pair.sides, latest);
+                self.tracker.differs(observation);
             }
             self.operations.drop_if_over(id);
         }
@@ -174,30 +176,21 @@ impl<'a> Comparison<'a> {
         let [Some(first), Some(second)] = &pair.sides else {
             return;
         };
-        let [a, b] = [first.message, second.message];
-        let mut differs = a.envelope != b.envelope || payloads_differ(a.payload, b.payload);
+        let functions = [first, second].map(|side| side.message.function());
+        let compared = equality::operations(functions, [&first.operation, &second.operation]);
         let how = match (&first.operation, &second.operation) {
             (Operation::Send(..), Operation::Send(..)) => How::Sent,
-            (Operation::Collective(x), Operation::Collective(y)) => {
-                differs |= (&x.shares, x.operator) != (&y.shares, y.operator)
-                    || a.function().flow() != b.function().flow();
-                How::Contributed
-            }
-            (x, y) => {
-                differs = x != y;
-                How::Asked
-            }
+            (Operation::Collective(_), Operation::Collective(_)) => How::Contributed,
+            _ => How::Asked,
         };
-        let sighting = sighting(how, &pair.sides, |started| started.message);
-        pair.is_settled = differs && how == How::Asked;
-        self.unhashed |= how != How::Asked && (lacks_hash(a.payload) || lacks_hash(b.payload));
-        if differs {
-            self.tracker.differs(sighting);
+        let observation = observation(how, &pair.sides, |started| started.message);
+        pair.is_settled = compared.mismatch.is_some() && how == How::Asked;
+        self.unhashed |= compared.data == Data::Unknown;
+        if compared.mismatch.is_some() {
+            self.tracker.differs(observation);
         } else if how != How::Asked {
-            let has_data = a.payload.bytes.is_some_and(|bytes| bytes > 0)
-                && a.payload.hash.is_some()
-                && a.function().flow() != Some(Flow::None);
-            self.tracker.agrees(&sighting, has_data);
+            let has_data = compared.data == Data::Equal && functions[0].flow() != Some(Flow::None);
+            self.tracker.agrees(&observation, has_data);
         }
     }
 
@@ -206,38 +199,34 @@ impl<'a> Comparison<'a> {
             return;
         };
         let outcomes = (pair.sides.each_ref()).map(|side| side.as_ref()?.outcome);
-        if let [Some((x, a)), Some((y, b))] = outcomes
+        if let [Some((x, message)), Some((y, _))] = outcomes
             && !pair.is_settled
             && (x, y) != (Outcome::Done, Outcome::Done)
         {
-            let either = |outcome| x != y && (x == outcome || y == outcome);
-            let (how, differs) = match a.direction {
-                _ if either(Outcome::Failed) => (How::Asked, true),
-                _ if either(Outcome::Cancelled) => (How::Matched, true),
-                Direction::Collective => (How::Result, payloads_differ(a.payload, b.payload)),
-                _ if a.envelope != b.envelope => (How::Matched, true),
-                _ => (How::Received, payloads_differ(a.payload, b.payload)),
+            let compared = equality::outcomes([&x, &y]);
+            let how = match compared.mismatch {
+                Some(_) if [x, y].contains(&Outcome::Failed) => How::Asked,
+                Some(Mismatch::Ending | Mismatch::Message) => How::Matched,
+                _ if message.direction == Direction::Collective => How::Result,
+                _ => How::Received,
             };
-            self.unhashed |= [x, y]
-                .iter()
-                .filter_map(Outcome::payload)
-                .copied()
-                .any(lacks_hash);
-            let sighting = sighting(how, &pair.sides, latest);
+            let differs = compared.mismatch.is_some();
+            self.unhashed |= compared.data == Data::Unknown;
+            let observation = observation(how, &pair.sides, latest);
             // A matching probe has seen the message, but not yet its content.
             let is_seen_only = |outcome| matches!(outcome, Outcome::Found(..));
             pair.is_settled = differs || !(is_seen_only(x) || is_seen_only(y));
             match differs {
-                true => self.tracker.differs(sighting),
-                false => self.tracker.agrees(&sighting, false),
+                true => self.tracker.differs(observation),
+                false => self.tracker.agrees(&observation, false),
             }
         }
         self.operations.drop_if_over(id);
     }
 
-    /// What the calls themselves chose: the time, an error, or which requests to report.
+    /// Compares what the calls themselves gave: the time, an error, or which requests to report.
     fn compare_calls(&mut self, indices: [u64; 2], calls: [&Call; 2]) {
-        if calls[0].clock != calls[1].clock {
+        if equality::clocks(calls).is_some() {
             self.tracker.clock_differs();
         }
         let picks = |side: usize| calls[side].completed.iter();
@@ -258,8 +247,8 @@ impl<'a> Comparison<'a> {
             (picked.iter().flatten()).all(|pair| pair.sides.iter().all(Option::is_some));
         let how = match picked.iter().flatten().count() {
             _ if !calls[0].finished || !calls[1].finished => return,
-            _ if calls[0].error != calls[1].error => How::Asked,
-            0 if calls[0].is_empty_poll() && calls[0].started != calls[1].started => How::Asked,
+            _ if equality::errors(calls).is_some() => How::Asked,
+            0 if calls[0].is_empty_poll() && equality::starts(calls, drop).is_some() => How::Asked,
             1 if is_choice || function.is_poll() => How::Polled,
             2 if is_in_both && is_choice => How::Matched,
             2 if is_in_both => How::Asked,
@@ -270,7 +259,7 @@ impl<'a> Comparison<'a> {
             let message = started.map_or(Message::of_call(indices[side], function), latest);
             Some(message.picked_by(indices[side], function))
         };
-        let sighting = Sighting {
+        let observation = Observation {
             difference: Difference {
                 how,
                 messages: [0, 1].map(message),
@@ -279,17 +268,21 @@ impl<'a> Comparison<'a> {
             asked: [None; 2],
         };
         if how == How::Polled {
-            self.tracker.poll_differs(&sighting);
-            self.poll = Some(sighting);
+            self.tracker.poll_differs(&observation);
+            self.poll = Some(observation);
         } else {
-            self.tracker.differs(sighting);
+            self.tracker.differs(observation);
         }
     }
 }
 
-fn sighting(how: How, sides: &[Option<Started>; 2], view: fn(&Started) -> Message) -> Sighting {
+fn observation(
+    how: How,
+    sides: &[Option<Started>; 2],
+    view: fn(&Started) -> Message,
+) -> Observation {
     let sides = sides.each_ref().map(Option::as_ref);
-    Sighting {
+    Observation {
         difference: Difference {
             how,
             messages: sides.map(|side| side.map(view)),
@@ -299,24 +292,14 @@ fn sighting(how: How, sides: &[Option<Started>; 2], view: fn(&Started) -> Messag
     }
 }
 
-/// What came, for a receive that is over. Otherwise what was started.
+/// The message as it arrived, or else as it was posted.
 fn latest(started: &Started) -> Message {
     (started.outcome).map_or(started.message, |(_, message)| message)
 }
 
-/// In what is known of both.
-fn payloads_differ(a: Payload, b: Payload) -> bool {
-    let differ = |x: Option<u64>, y: Option<u64>| x.zip(y).is_some_and(|(x, y)| x != y);
-    differ(a.bytes, b.bytes) || differ(a.hash, b.hash)
-}
-
-fn lacks_hash(payload: Payload) -> bool {
-    payload.hash.is_none() && payload.bytes != Some(0)
-}
-
 #[cfg(test)]
 mod tests {
-    use provscope_trace::calls::CallWriter;
+    use provscope_trace::calls::{CallWriter, Payload};
     use provscope_trace::stream::Ending;
 
     use super::*;
@@ -339,5 +322,43 @@ mod tests {
             comparison.visit([index; 2], [Some(&send), is_paired.then_some(&send)]);
         }
         assert_eq!(comparison.operations.held(), 0);
+    }
+
+    /// How many differences there are between two runs that make these calls.
+    fn differences(calls: &[[Call; 2]]) -> u64 {
+        let log = CallWriter::in_memory()
+            .into_log(String::new(), Ending::Closed)
+            .unwrap();
+        let mut comparison = Comparison::new([&log, &log], &[]);
+        for (index, pair) in (0..).zip(calls) {
+            comparison.visit([index; 2], pair.each_ref().map(Some));
+        }
+        comparison.tracker.count()
+    }
+
+    #[test]
+    fn data_that_get_status_reported_is_compared_with_the_other_runs_wait() {
+        let Message { envelope, op, .. } = Message::of_call(0, Function::Irecv);
+        let mut post = Call::new(Function::Irecv);
+        post.started.push(Operation::Receive(envelope));
+        let call = |function, outcome: Option<Outcome>| Call {
+            completed: outcome
+                .map(|outcome| Completion { op, outcome })
+                .into_iter()
+                .collect(),
+            ..Call::new(function)
+        };
+        let got = |hash| {
+            let (bytes, hash) = (Some(8), Some(hash));
+            Some(Outcome::Received(envelope, Payload { bytes, hash }))
+        };
+        for (hash, expected) in [(1, 0), (2, 1)] {
+            let looks = [got(1), None].map(|outcome| call(Function::RequestGetStatus, outcome));
+            let waits = [Some(Outcome::Done), got(hash)].map(|it| call(Function::Wait, it));
+            assert_eq!(
+                differences(&[[post.clone(), post.clone()], looks, waits]),
+                expected
+            );
+        }
     }
 }

@@ -62,12 +62,12 @@ pub enum Direction {
     Send,
     Receive,
     Collective,
-    /// Nothing travels.
+    /// No data moves.
     Neither,
 }
 
 impl Message {
-    /// A call as such, with nothing that travels.
+    /// Stands for a call that moves no data.
     pub(super) fn of_call(call: u64, function: Function) -> Self {
         Self {
             call,

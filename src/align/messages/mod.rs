@@ -1,32 +1,31 @@
 //! Which of a rank's messages differ between the runs.
 //!
-//! Once one value is wrong, millions of messages differ, so none is kept. One pass over the two
-//! logs keeps the *streaks*: each time that a call site begins to send or get something else, with
-//! what else differed just before. That is all that the search for origins needs, and it needs no
-//! other rank, so ranks can be compared apart and cached.
+//! Once one value is wrong, millions of messages differ, so none is stored. One pass over the two
+//! logs finds each [`Series`] of differing messages at a call site, with what else differed just
+//! before it. That takes no other rank, so ranks can be compared apart and cached.
 
 mod comparison;
 mod difference;
-mod matching;
+mod last_state;
 mod operations;
+mod other_end;
 mod pairs;
-mod stop;
-mod streaks;
+mod series;
 mod tracker;
 
 use provscope_trace::calls::CallLog;
 use provscope_trace::stream::Ending;
 use serde::{Deserialize, Serialize};
 
-use super::{Numbers, RankAlignment};
+use super::{Numbers, Pairing, SiteTally};
 use crate::findings::Place;
 use crate::parse::{Rank, Run};
 use comparison::Comparison;
 
 pub use difference::{Difference, Direction, How, Message};
-pub use matching::{other_end, other_end_of};
-pub use stop::{Halt, Wait};
-pub use streaks::{Moment, Recent, Streak};
+pub use last_state::{LastState, Wait};
+pub use other_end::{other_end, other_end_of};
+pub use series::{Moment, Recent, Series};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Differences {
@@ -39,40 +38,45 @@ pub struct Differences {
     /// Whether a payload had no hash, so that it could not be compared.
     pub unhashed: bool,
     /// In the order of their beginnings.
-    pub streaks: Vec<Streak>,
-    /// The call sites of the streaks, in each run's own source.
+    pub series: Vec<Series>,
+    /// The call sites of the series, in each run's own source.
     pub places: Vec<[Place; 2]>,
     /// One for each of [`RankAlignment::sites`].
     pub divergences: Vec<Moment>,
-    /// For each of those, how many operations only one run has before the next.
-    pub lone_after: Vec<u64>,
+    /// For each of those, how many operations lack a counterpart between it and the next.
+    pub unpaired_after: Vec<u64>,
     /// For each run that ended badly.
-    pub halts: [Option<Halt>; 2],
+    pub last_states: [Option<LastState>; 2],
 }
 
-pub(super) fn compare(runs: &[Run; 2], ranks: &[Rank; 2], result: &mut RankAlignment) {
+/// Also gives any damage that it met. `sites` and `pairing` are from the alignment of the rank.
+pub(super) fn compare(
+    runs: &[Run; 2],
+    ranks: &[Rank; 2],
+    sites: &[SiteTally],
+    pairing: &Pairing,
+    endings: &[Ending; 2],
+) -> (Differences, Option<pairs::Damage>) {
     let Some(logs) = logs(ranks) else {
-        return;
+        return Default::default();
     };
-    let mut comparison = Comparison::new(logs, &result.sites);
+    let mut comparison = Comparison::new(logs, sites);
     let mut differing = Numbers::default();
-    let damage = pairs::visit(logs, &result.pairing, |next, calls| {
+    let damage = pairs::visit(logs, pairing, |next, calls| {
         if comparison.visit(next, calls) && calls.iter().all(Option::is_some) {
             differing.push_one(next[0]);
         }
     });
-    let halts = [0, 1].map(|side| {
-        let halted = stop::ended_badly(ranks, side, &result.endings[side]);
-        halted.then(|| Halt::of(&runs[side], &ranks[side], comparison.operations(), side))
+    let last_states = [0, 1].map(|side| {
+        let is_bad = last_state::ended_badly(ranks, side, &endings[side]);
+        is_bad.then(|| LastState::of(&runs[side], &ranks[side], comparison.operations(), side))
     });
-    result.messages = Differences {
+    let differences = Differences {
         differing,
-        halts,
+        last_states,
         ..comparison.finish(runs)
     };
-    if let Err((side, problem)) = damage {
-        result.note_ending(side, Ending::Broken(problem));
-    }
+    (differences, damage.err())
 }
 
 pub(super) fn logs(ranks: &[Rank; 2]) -> Option<[&CallLog; 2]> {

@@ -3,6 +3,7 @@
 use provscope_trace::calls::{
     Call, CommId, Completion, Envelope, OpId, Operation, Outcome, Payload, Peer, SiteId, Tag,
 };
+use provscope_trace::matching::Collectives;
 use rustc_hash::FxHashMap;
 
 use super::{Direction, Message};
@@ -17,7 +18,7 @@ pub(super) struct Started {
     /// As it was started.
     pub message: Message,
     pub site: Option<SiteId>,
-    /// With the message as it turned out.
+    /// The outcome, and the message as it was matched.
     pub outcome: Option<(Outcome, Message)>,
     is_over: bool,
 }
@@ -34,8 +35,9 @@ pub(super) struct Operations {
     pairs: FxHashMap<PairId, Pair>,
     ids: [FxHashMap<OpId, PairId>; 2],
     next_id: PairId,
-    /// How many operations each run has had with each peer, or collectives on each communicator.
+    /// How many operations each run has had with each peer.
     counts: [FxHashMap<(Direction, CommId, Peer), u64>; 2],
+    pub collectives: [Collectives; 2],
 }
 
 impl Operations {
@@ -81,8 +83,7 @@ impl Operations {
                 };
                 (message.payload, message.sequence) = (share.contribution, share.sequence);
                 message.operator = share.operator;
-                let key = (Direction::Collective, share.comm, Peer::Null);
-                self.counts[side].insert(key, share.sequence.saturating_add(1));
+                self.collectives[side].enter(share.comm, share.sequence);
             }
             Operation::Foreign => {}
         }
@@ -112,6 +113,8 @@ impl Operations {
             Outcome::Cancelled | Outcome::Failed => {
                 (message.direction, message.payload) = (Direction::Neither, Payload::default());
             }
+            // `MPI_Request_get_status` has given the real outcome already.
+            Outcome::Done if started.outcome.is_some() => return None,
             Outcome::Done => {}
         }
         let started = self.pair(id)?.sides[side].as_mut()?;
@@ -150,16 +153,7 @@ impl Operations {
         }
     }
 
-    /// How many collectives a run has entered on each communicator.
-    pub fn collectives(&self, side: usize) -> Vec<(CommId, u64)> {
-        let counts = self.counts[side].iter();
-        let counts = counts.filter(|((direction, ..), _)| *direction == Direction::Collective);
-        counts
-            .map(|((_, comm, _), count)| (*comm, *count))
-            .collect()
-    }
-
-    /// Gives the count before `added`.
+    /// Adds to the count for the message's peer, and gives what it was before.
     fn count(&mut self, side: usize, message: &Message, added: u64) -> u64 {
         let Envelope { comm, peer, .. } = message.envelope;
         let count = self.counts[side].entry((message.direction, comm, peer));

@@ -1,12 +1,13 @@
 //! Walks a rank's two logs side by side.
 
 use provscope_trace::calls::{Call, CallLog, Cursor, Entry};
+use provscope_trace::equality;
 
 use crate::align::Pairing;
 use crate::align::repeats::{Overlap, overlap};
 
 /// A run, and what is damaged in its log.
-pub(super) type Damage = (usize, String);
+pub type Damage = (usize, String);
 
 /// Gives `see` each pair of calls and each call without a partner, in the first run's order, with
 /// the index that each log has got to. Repeated empty polls that ask the same are passed over.
@@ -78,8 +79,9 @@ impl<F: FnMut([u64; 2], [Option<&Call>; 2])> Walk<F> {
                 Some(Overlap { len, telling }) => {
                     for ahead in 0..telling {
                         let polls = calls(ahead);
-                        let [first, second] = polls.map(|poll| poll.map(|poll| &poll.started));
-                        if first != second {
+                        if let [Some(first), Some(second)] = polls
+                            && equality::starts([first, second], drop).is_some()
+                        {
                             (self.see)(next.map(|index| index + ahead), polls);
                         }
                     }

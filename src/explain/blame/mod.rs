@@ -22,7 +22,7 @@ use rustc_hash::FxHashMap;
 
 use super::points::{Id, Points, What};
 use super::sources::Sources;
-use crate::align::messages::{How, Streak};
+use crate::align::messages::{How, Series};
 use crate::align::{Kind, RankAlignment};
 use crate::findings::Cause;
 
@@ -111,9 +111,9 @@ impl Forest {
             }
         }
         groups.retain(|(root, _), group| {
-            points[*root].streak().is_some_and(|streak| {
-                streak.first.leader().1.function().flow() == Some(Flow::FromRoot)
-                    && group.len() + 1 >= streak.feeders.len().max(3)
+            points[*root].series().is_some_and(|series| {
+                series.first.leader().1.function().flow() == Some(Flow::FromRoot)
+                    && group.len() + 1 >= series.contributors.len().max(3)
             })
         });
         groups.into_values().flatten().collect()
@@ -182,8 +182,8 @@ impl<'a> Builder<'a> {
     fn node(&mut self, id: Id) -> Result<Node, Pending> {
         let (mut blame, passed_over) = self.judge(id)?;
         let small = self.points[id]
-            .streak()
-            .filter(|streak| streak.could_be_timing());
+            .series()
+            .filter(|series| series.could_be_timing());
         let (mut root, mut timing) = (id, Timing::No);
         match (blame, small) {
             (Blame::Follows(parent), _) => match self.known(parent)? {
@@ -192,7 +192,7 @@ impl<'a> Builder<'a> {
                 }
                 None => blame = Blame::Unknown,
             },
-            (Blame::Origin(Cause::Input), Some(streak)) => timing = self.timing(streak),
+            (Blame::Origin(Cause::Input), Some(series)) => timing = self.timing(series),
             _ => {}
         }
         Ok(Node {
@@ -203,7 +203,7 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn timing(&self, origin: &Streak) -> Timing {
+    fn timing(&self, origin: &Series) -> Timing {
         if origin.follows_clock {
             Timing::AfterClock
         } else if origin.first.how == How::Contributed && self.sources.is_timing_everywhere(origin)
@@ -219,7 +219,7 @@ impl<'a> Builder<'a> {
         if let Some(blame) = self.given.get(&id) {
             return Ok((*blame, None));
         }
-        let streak = match point.what {
+        let series = match point.what {
             _ if point.is_ignored => return Ok((Blame::Ignored, None)),
             What::Divergence(site) if site.kind == Kind::Poll => return Ok((Blame::Noise, None)),
             What::Divergence(site)
@@ -228,15 +228,15 @@ impl<'a> Builder<'a> {
                 return Ok((Blame::Origin(Cause::Stopped), None));
             }
             What::Divergence(_) | What::Stop(..) => return self.on_own_rank(id),
-            What::Streak(streak) => streak,
+            What::Series(series) => series,
         };
-        let blame = match streak.first.how {
+        let blame = match series.first.how {
             How::Sent | How::Contributed | How::Asked => return self.on_own_rank(id),
-            How::Matched | How::Polled => return self.race(id, streak),
+            How::Matched | How::Polled => return self.race(id, series),
             How::Alone => self.alone(id)?,
-            How::Received => self.first_of(self.sources.senders(point.rank, streak))?,
-            How::Result => match self.first_of(self.sources.contributors(point.rank, streak))? {
-                None => self.without_contribution(id, streak),
+            How::Received => self.first_of(self.sources.senders(point.rank, series))?,
+            How::Result => match self.first_of(self.sources.contributors(point.rank, series))? {
+                None => self.without_contribution(id, series),
                 blame => blame,
             },
         };
@@ -244,7 +244,7 @@ impl<'a> Builder<'a> {
         Ok(match blame {
             Some(blame) => (blame, None),
             None => match self.on_own_rank(id)? {
-                (Blame::Origin(_), _) if streak.first.how.is_incoming() => (Blame::Unknown, None),
+                (Blame::Origin(_), _) if series.first.how.is_incoming() => (Blame::Unknown, None),
                 judged => judged,
             },
         })
@@ -275,7 +275,7 @@ impl<'a> Builder<'a> {
         Ok(latest.or((!is_whole(self.aligned(id))).then_some(Blame::Unknown)))
     }
 
-    fn without_contribution(&mut self, id: Id, result: &Streak) -> Option<Blame> {
+    fn without_contribution(&mut self, id: Id, result: &Series) -> Option<Blame> {
         let (_, message) = result.first.leader();
         let key = (message.envelope.comm, message.sequence);
         if let Some(first) = self.reductions.get(&key).filter(|first| **first != id) {
@@ -286,11 +286,7 @@ impl<'a> Builder<'a> {
             aligned.is_some_and(|aligned| {
                 is_whole(aligned)
                     && !aligned.messages.unhashed
-                    && !aligned
-                        .messages
-                        .streaks
-                        .iter()
-                        .any(|streak| streak.is_mixed)
+                    && !aligned.messages.series.iter().any(|series| series.is_mixed)
             })
         };
         if self
@@ -298,7 +294,7 @@ impl<'a> Builder<'a> {
             .contributors(self.points[id].rank, result)
             .next()
             .is_some()
-            || !result.feeders.iter().all(was_seen)
+            || !result.contributors.iter().all(was_seen)
             || !message.function().is_reduction()
         {
             return None;
@@ -309,14 +305,14 @@ impl<'a> Builder<'a> {
 
     /// It is no race if the message that won in one run was not sent here in the other, nor if a
     /// replay could not force it because the rank had already left the original's path.
-    fn race(&self, id: Id, streak: &Streak) -> Judged {
+    fn race(&self, id: Id, series: &Series) -> Judged {
         let is_rerouted = |sender: &Id| {
             let envelopes = self.points[*sender]
-                .streak()
+                .series()
                 .map(|send| send.first.messages);
             envelopes.is_some_and(|[a, b]| a.map(|a| a.envelope) != b.map(|b| b.envelope))
         };
-        let senders = self.sources.senders(self.points[id].rank, streak);
+        let senders = self.sources.senders(self.points[id].rank, series);
         match self.first_of(senders.into_iter().filter(is_rerouted))? {
             Some(follows @ Blame::Follows(_)) => Ok((follows, None)),
             _ => Ok(match self.on_own_rank(id)? {

@@ -5,7 +5,7 @@
 //! coming: a stencil that gets a wrong halo from the left sends a good one right for a long time.
 
 use super::{Blame, Builder, Cause, Id, Judged, Timing};
-use crate::align::messages::{How, Recent, Streak};
+use crate::align::messages::{How, Recent, Series};
 
 impl Builder<'_> {
     /// Blames what a rank did on what it got or did before. Timings come last.
@@ -13,15 +13,15 @@ impl Builder<'_> {
         let point = &self.points[id];
         let mut candidates = Vec::new();
         for recent in &point.moment.recent {
-            let earlier = self.points.streak(point.rank, recent.streak);
+            let earlier = self.points.series(point.rank, recent.series);
             if let Some(node) = self.carries_blame(earlier)?
-                && let Some(streak) = self.points[earlier].streak()
+                && let Some(series) = self.points[earlier].series()
             {
-                let is_stale = self.is_stale(id, recent, streak, node.timing);
+                let is_stale = self.is_stale(id, recent, series, node.timing);
                 let standing = (
                     !is_stale,
                     node.timing == Timing::No,
-                    streak.first.how.is_incoming(),
+                    series.first.how.is_incoming(),
                 );
                 candidates.push((standing, recent.tick, earlier));
             }
@@ -47,13 +47,13 @@ impl Builder<'_> {
 
     /// When the channel of a differing send last agreed. That says more than other channels can.
     fn own_channel_agreed(&self, id: Id) -> Option<u64> {
-        let streak = self.points[id].streak()?;
-        streak
+        let series = self.points[id].series()?;
+        series
             .previous
-            .filter(|_| matches!(streak.first.how, How::Sent | How::Contributed))
+            .filter(|_| matches!(series.first.how, How::Sent | How::Contributed))
     }
 
-    fn is_stale(&self, id: Id, recent: &Recent, earlier: &Streak, timing: Timing) -> bool {
+    fn is_stale(&self, id: Id, recent: &Recent, earlier: &Series, timing: Timing) -> bool {
         let (moment, own) = (self.points[id].moment, self.own_channel_agreed(id));
         // A timing may be taken in every iteration, so every equal send since its first counts.
         let is_timing = timing == Timing::AfterClock || (timing != Timing::No && own.is_some());

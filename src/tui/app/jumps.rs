@@ -19,7 +19,7 @@ impl App {
     /// What is most worth seeing on a rank.
     fn opening(&self, rank: u32) -> Option<Anchor> {
         let aligned = self.alignment.ranks.get(rank as usize)?;
-        let differing = aligned.messages.streaks.first().map(start_of);
+        let differing = aligned.messages.series.first().map(start_of);
         (self.findings.origin_on(rank).map(|origin| origin.at.anchor))
             .or_else(|| first_divergence(&self.findings, rank))
             .or(differing.map(|(run, event)| event.on(run, rank)))
@@ -243,7 +243,7 @@ impl App {
 
     pub(super) fn go_to_other_end(&mut self, progress: &Progress) -> Result<()> {
         let (side, index) = leading(self.selected_calls()).context("this is no MPI call")?;
-        let other = messages::other_end(&self.alignment, self.rank, side, index, progress);
+        let other = messages::other_end(&self.alignment.runs[side], self.rank, index, progress);
         progress.advance(0)?;
         let (rank, index) = other.context("this call has no other end in the record")?;
         self.go_to(self.view, Event::Call(index).on(side, rank), progress)

@@ -1,7 +1,7 @@
-//! A row of differences on one channel, and what lay just behind it.
+//! A row of differences on one route, and what came just before it.
 //!
-//! A *channel* is one call site's traffic with one peer, in one direction. A streak begins when a
-//! channel differs for the first time, or again after agreeing. Time is counted in ticks, one for
+//! A *route* is one call site's traffic with one peer, in one direction. A series begins when a
+//! route differs for the first time, or again after agreeing. Time is counted in ticks, one for
 //! each thing compared, since wall clocks order nothing.
 
 use provscope_trace::calls::Group;
@@ -9,45 +9,45 @@ use serde::{Deserialize, Serialize};
 
 use super::Difference;
 
-/// A report of timings has no more bytes than this.
+/// A larger message is not taken for a report of timings.
 const SMALL_BYTES: u64 = 256;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Streak {
+pub struct Series {
     pub first: Difference,
     /// An index into [`super::Differences::places`].
     pub place: usize,
     pub count: u64,
     pub moment: Moment,
-    /// The tick of the channel's last operation before it, if there was one.
+    /// The tick of the route's last operation before it, if there was one.
     pub previous: Option<u64>,
     /// Whether the rank had just measured a time that differed.
     pub follows_clock: bool,
-    /// Whether it also stands for other channels of its call site.
+    /// Whether it also stands for other routes of its call site.
     pub is_mixed: bool,
     /// Of a collective: the members whose contributions make the result.
-    pub feeders: Group,
+    pub contributors: Group,
     pub(super) sequences: [Progression; 2],
 }
 
-/// A point in a rank, and what lies just behind it.
+/// A point in a rank, and what came just before it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Moment {
     pub tick: u64,
-    /// The streaks that differed last, the latest first.
+    /// The series that differed last, the latest first.
     pub recent: Vec<Recent>,
     /// When the rank last sent an equal payload.
     pub last_equal: u64,
-    /// Since this tick, some channel has sent equal payloads for a whole round of its loop.
+    /// Since this tick, some route has sent equal payloads for a whole round of its loop.
     pub last_round: u64,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Recent {
-    pub streak: usize,
+    pub series: usize,
     /// When it last differed.
     pub tick: u64,
-    /// Whether its channel has agreed since.
+    /// Whether its route has agreed since.
     pub is_over: bool,
 }
 
@@ -82,8 +82,8 @@ impl Progression {
     }
 }
 
-impl Streak {
-    /// Whether a run's operation with this [`super::Message::sequence`] may be in the streak.
+impl Series {
+    /// Whether a run's operation with this [`super::Message::sequence`] may be in the series.
     pub fn covers(&self, side: usize, sequence: u64) -> bool {
         self.first.messages[side].is_some() && self.sequences[side].contains(sequence)
     }

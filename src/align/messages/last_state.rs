@@ -1,6 +1,7 @@
 //! Where a rank was when its run ended badly.
 
 use provscope_trace::calls::{Call, CallLog, CommId, Function, Group, Operation, Peer};
+use provscope_trace::matching::Collectives;
 use provscope_trace::rank::End;
 use provscope_trace::stream::Ending;
 use serde::{Deserialize, Serialize};
@@ -11,15 +12,14 @@ use crate::findings::Place;
 use crate::parse::{Rank, Run};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Halt {
+pub struct LastState {
     pub last_call: Option<(Message, Place)>,
-    /// Whether it was still in that call, or polling with it in vain.
+    /// Whether it was still in that call, or repeating it as an empty poll.
     pub in_call: bool,
     /// Whether it ended itself, by `MPI_Abort` or `exit`.
-    pub gave_up: bool,
+    pub ended_itself: bool,
     pub waits: Vec<Wait>,
-    /// How many collectives it had entered on each communicator.
-    pub collectives: Vec<(CommId, u64)>,
+    pub collectives: Collectives,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -41,11 +41,11 @@ pub(super) fn ended_badly(ranks: &[Rank; 2], side: usize, ending: &Ending) -> bo
         || (finalized[side] == Some(false) && finalized[1 - side] == Some(true))
 }
 
-impl Halt {
+impl LastState {
     pub(super) fn of(run: &Run, rank: &Rank, operations: &Operations, side: usize) -> Self {
-        let mut halt = Self {
-            gave_up: (rank.info.as_ref()).is_some_and(|info| info.end != End::Unknown),
-            collectives: operations.collectives(side),
+        let mut state = Self {
+            ended_itself: (rank.info.as_ref()).is_some_and(|info| info.end != End::Unknown),
+            collectives: operations.collectives[side].clone(),
             ..Self::default()
         };
         let last = |log: &CallLog| {
@@ -56,13 +56,13 @@ impl Halt {
             && let Some((index, call)) = last(log)
         {
             let place = Place::of_call(run, log, &call);
-            halt.last_call = Some((Message::of_call(index, call.function), place));
-            halt.in_call = !call.finished || (call.is_empty_poll() && !halt.gave_up);
-            if halt.in_call {
-                halt.waits = waits(log, &call, operations, side);
+            state.last_call = Some((Message::of_call(index, call.function), place));
+            state.in_call = !call.finished || (call.is_empty_poll() && !state.ended_itself);
+            if state.in_call {
+                state.waits = waits(log, &call, operations, side);
             }
         }
-        halt
+        state
     }
 }
 

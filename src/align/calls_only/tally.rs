@@ -1,42 +1,59 @@
 //! Turns the calls that a diff pairs and skips into a pairing and divergences.
 
-use provscope_trace::calls::{CallLog, Cursor};
+use provscope_trace::calls::{CallLog, Cursor, Function};
+use provscope_trace::identity::CallKeys;
+use provscope_trace::merge::Kind;
 use provscope_trace::stream::Ending;
 use rustc_hash::FxHashSet;
 
-use super::{Item, Keys};
 use crate::align::repeats::{Overlap, overlap};
-use crate::align::{Kind, Numbers, Occurrence, Pairing, RankAlignment, SiteTally, Stretch};
+use crate::align::{Numbers, Occurrence, Pairing, SiteTally, Stretch};
 use crate::findings::{Groups, Place, Spread};
 use crate::parse::Run;
 
+/// A call that is not an empty poll.
+#[derive(Clone, Copy)]
+pub struct Item {
+    pub key: u64,
+    pub index: u64,
+    pub function: Function,
+}
+
+/// The fields of a rank's alignment that have these names.
+pub struct Aligned {
+    pub sites: Vec<SiteTally>,
+    pub polls: Numbers,
+    pub divergences: u64,
+    pub pairing: Pairing,
+}
+
 /// The calls that one run has made alone since the last pair.
 #[derive(Clone, Copy)]
-struct Gap {
+struct Unpaired {
     first: Item,
     last: Item,
     only_polls: bool,
     only_polls_and_clocks: bool,
 }
 
-pub(super) struct Recorder<'a> {
+pub(super) struct Tally<'a> {
     runs: &'a [Run; 2],
     cursors: [Cursor; 2],
-    keys: &'a Keys,
+    keys: &'a CallKeys,
     /// The indices after the last pair.
     next: [u64; 2],
     last_key: Option<u64>,
     /// The polls and clock readings that both runs have made. More of these may be noise.
     shared_polls: FxHashSet<u64>,
-    gaps: [Option<Gap>; 2],
+    unpaired: [Option<Unpaired>; 2],
     stretches: Vec<Stretch>,
     sites: Groups<(Kind, u64), SiteTally>,
     divergences: u64,
     polls: Numbers,
 }
 
-impl<'a> Recorder<'a> {
-    pub fn new(runs: &'a [Run; 2], logs: [&CallLog; 2], keys: &'a Keys) -> Self {
+impl<'a> Tally<'a> {
+    pub fn new(runs: &'a [Run; 2], logs: [&CallLog; 2], keys: &'a CallKeys) -> Self {
         Self {
             runs,
             cursors: logs.map(CallLog::cursor),
@@ -44,7 +61,7 @@ impl<'a> Recorder<'a> {
             next: [0; 2],
             last_key: None,
             shared_polls: FxHashSet::default(),
-            gaps: [None; 2],
+            unpaired: [None; 2],
             stretches: Vec::new(),
             sites: Groups::default(),
             divergences: 0,
@@ -53,15 +70,15 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn skip(&mut self, side: usize, item: Item) {
-        let gap = self.gaps[side].get_or_insert(Gap {
+        let calls = self.unpaired[side].get_or_insert(Unpaired {
             first: item,
             last: item,
             only_polls: true,
             only_polls_and_clocks: true,
         });
-        gap.last = item;
-        gap.only_polls &= item.function.is_poll();
-        gap.only_polls_and_clocks &= item.function.is_poll() || item.function.is_clock();
+        calls.last = item;
+        calls.only_polls &= item.function.is_poll();
+        calls.only_polls_and_clocks &= item.function.is_poll() || item.function.is_clock();
     }
 
     pub fn pair(&mut self, items: [Item; 2]) {
@@ -75,16 +92,21 @@ impl<'a> Recorder<'a> {
         self.last_key = Some(items[0].key);
     }
 
-    pub fn finish(mut self, result: &mut RankAlignment) {
+    pub fn finish(mut self, endings: &[Ending; 2]) -> Aligned {
         let lengths = self.cursors.each_ref().map(|cursor| cursor.log().len());
-        let endings = result.endings.each_ref();
-        // Where a record is lost, nothing is known about where its run went.
+        // A damaged record does not show where its run went, so its end is no divergence.
         if !endings.iter().any(|end| end.is_broken()) {
-            self.catch_up(lengths, endings.map(|end| *end == Ending::Killed));
+            self.catch_up(
+                lengths,
+                endings.each_ref().map(|end| *end == Ending::Killed),
+            );
         }
-        (result.sites, result.polls) = (self.sites.into_values().collect(), self.polls);
-        result.divergences = self.divergences;
-        result.pairing = Pairing::new(self.stretches);
+        Aligned {
+            sites: self.sites.into_values().collect(),
+            polls: self.polls,
+            divergences: self.divergences,
+            pairing: Pairing::new(self.stretches),
+        }
     }
 
     fn pair_next(&mut self, count: u64) {
@@ -99,26 +121,27 @@ impl<'a> Recorder<'a> {
 
     /// Accounts for the empty polls and skipped calls before `ends`, where the runs meet again.
     fn catch_up(&mut self, ends: [u64; 2], killed: [bool; 2]) {
-        let gaps = std::mem::take(&mut self.gaps);
-        let empty =
-            |side: usize| gaps[side].map_or(ends[side], |gap| gap.first.index) - self.next[side];
+        let unpaired = std::mem::take(&mut self.unpaired);
+        let empty = |side: usize| {
+            unpaired[side].map_or(ends[side], |calls| calls.first.index) - self.next[side]
+        };
         let empty = [empty(0), empty(1)];
         let same_polls = self.pair_polls(empty[0].min(empty[1]));
         // The same poll may have found something in one run only.
         if same_polls
             && empty[0] != empty[1]
-            && let Some(gap) = gaps[usize::from(empty[1] < empty[0])]
-            && self.key_of_next(usize::from(empty[0] < empty[1])) == Some(gap.first.key)
+            && let Some(calls) = unpaired[usize::from(empty[1] < empty[0])]
+            && self.key_of_next(usize::from(empty[0] < empty[1])) == Some(calls.first.key)
         {
-            self.shared_polls.insert(gap.first.key);
+            self.shared_polls.insert(calls.first.key);
             self.pair_next(1);
         }
         if self.next == ends {
             return;
         }
-        let is_behind = |side: usize| gaps[1 - side].is_some() || self.next[side] == ends[side];
+        let is_behind = |side: usize| unpaired[1 - side].is_some() || self.next[side] == ends[side];
         if let Some(side) =
-            (0..2).find(|&side| killed[side] && gaps[side].is_none() && is_behind(side))
+            (0..2).find(|&side| killed[side] && unpaired[side].is_none() && is_behind(side))
         {
             return self.count(Kind::End, side, ends[side].wrapping_sub(1));
         }
@@ -131,17 +154,17 @@ impl<'a> Recorder<'a> {
                 .iter()
                 .flatten()
                 .all(|key| self.shared_polls.contains(key));
-        let is_repeat = |gap: &Gap| Some(gap.last.key) == self.last_key;
-        let is_noise = |gap: &Gap| {
-            gap.only_polls
-                || (gap.only_polls_and_clocks && (is_repeat(gap) || empty[0] != empty[1]))
+        let is_repeat = |calls: &Unpaired| Some(calls.last.key) == self.last_key;
+        let is_noise = |calls: &Unpaired| {
+            calls.only_polls
+                || (calls.only_polls_and_clocks && (is_repeat(calls) || empty[0] != empty[1]))
         };
-        let kind = match gaps {
-            _ if polls_on && gaps.iter().flatten().all(is_noise) => Kind::Poll,
-            [Some(gap), None] | [None, Some(gap)] if is_repeat(&gap) => Kind::Loop,
+        let kind = match unpaired {
+            _ if polls_on && unpaired.iter().flatten().all(is_noise) => Kind::Poll,
+            [Some(calls), None] | [None, Some(calls)] if is_repeat(&calls) => Kind::Loop,
             _ => Kind::Call,
         };
-        let skipped = (0..2).find_map(|side| Some((side, gaps[side]?.first.index)));
+        let skipped = (0..2).find_map(|side| Some((side, unpaired[side]?.first.index)));
         let polled = usize::from(self.next[0] == ends[0]);
         let (side, index) = skipped.unwrap_or((polled, self.next[polled]));
         self.count(kind, side, index);
