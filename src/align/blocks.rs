@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use provscope_trace::calls::CallLog;
-use provscope_trace::merge::{Merge, Presence, Trail};
+use provscope_trace::merge::{CheckpointList, Merge, Presence};
 use provscope_trace::position::LevelKind;
 use provscope_trace::walk::Walker;
 
@@ -57,14 +57,14 @@ pub(super) fn align(
     result.blocks = Some([0, 1].map(|side| merge.walker(side).state().blocks()));
     (result.aligned, result.divergences) = (merge.aligned(), merge.divergences());
     result.pairing = Pairing::new(stretches);
-    checkpoints.trail.extend_to(&mut merge);
-    result.checkpoints = Arc::new(checkpoints.trail);
+    checkpoints.list.extend_to(&mut merge);
+    result.checkpoints = Arc::new(checkpoints.list);
     progress.advance(RANK_UNITS - reported)
 }
 
 #[derive(Default)]
 struct Checkpoints {
-    trail: Trail,
+    list: CheckpointList,
     /// How often the distance between checkpoints has doubled.
     thinned: u32,
     moves: u64,
@@ -87,9 +87,9 @@ impl Checkpoints {
             return false;
         }
         (self.moves, self.blocks_at_last, self.depth_at_last) = (0, blocks, depth);
-        self.trail.extend_to(merge);
-        if self.trail.bytes() > MAX_CHECKPOINT_BYTES {
-            self.trail.thin();
+        self.list.extend_to(merge);
+        if self.list.bytes() > MAX_CHECKPOINT_BYTES {
+            self.list.thin();
             self.thinned += 1;
         }
         true

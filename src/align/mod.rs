@@ -72,7 +72,7 @@ pub struct RankAlignment {
     pub pairing: Pairing,
     pub messages: messages::Differences,
     pub caveats: Vec<Caveat>,
-    pub checkpoints: Arc<merge::Trail>,
+    pub checkpoints: Arc<merge::CheckpointList>,
     /// The positions of a few events, by run.
     pub located: Vec<((usize, Event), Located)>,
     /// How many MPI calls the first run had made when the OpenMP schedules first differed.

@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use provscope_trace::merge::{Merge, Presence, Snapshot, Trail};
+use provscope_trace::merge::{CheckpointList, Merge, Presence, Snapshot};
 use provscope_trace::position::{LevelKind, Position};
 use provscope_trace::program::Program;
 use provscope_trace::walk::Walker;
@@ -28,14 +28,14 @@ pub struct Seeker {
     pub merge: Merge,
     pub start: Snapshot,
     /// The last is at the end.
-    pub checkpoints: Arc<Trail>,
+    pub checkpoints: Arc<CheckpointList>,
     /// Places that recent searches passed, since the next is usually for something near.
     remembered: VecDeque<Snapshot>,
 }
 
 impl Seeker {
     /// Takes fresh walkers of the two streams that the checkpoints were made from.
-    pub(super) fn new(walkers: [Walker; 2], checkpoints: Arc<Trail>) -> Self {
+    pub(super) fn new(walkers: [Walker; 2], checkpoints: Arc<CheckpointList>) -> Self {
         let program = walkers[0].program().clone();
         let (mut merge, _) = Merge::start(walkers);
         Self {

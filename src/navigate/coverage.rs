@@ -7,7 +7,7 @@
 
 use std::time::Instant;
 
-use provscope_trace::merge::{Passage, Snapshot, Trail};
+use provscope_trace::merge::{CheckpointList, Interval, Snapshot};
 use provscope_trace::position::{Level, LevelKind, Node, Position};
 use provscope_trace::program::Program;
 use provscope_trace::walk::{self, Walker, Watch};
@@ -94,7 +94,7 @@ impl Walk {
     fn go_on(
         &mut self,
         walker: &mut Walker,
-        checkpoints: &Trail,
+        checkpoints: &CheckpointList,
         nodes: &mut FxHashSet<Node>,
         deadline: Instant,
     ) -> bool {
@@ -114,7 +114,7 @@ impl Walk {
     }
 
     /// Gives the instruction that the walker was at, or under.
-    fn move_on(&mut self, walker: &mut Walker, checkpoints: &Trail) -> Node {
+    fn move_on(&mut self, walker: &mut Walker, checkpoints: &CheckpointList) -> Node {
         let inner = walker.stack_from(self.depth);
         let loops = inner.iter().position(|it| it.kind == LevelKind::Frame);
         let callee = loops.map(|loops| inner[loops]);
@@ -135,17 +135,17 @@ impl Walk {
     fn last_with_nothing_new<'a>(
         &self,
         walker: &Walker,
-        trail: &'a Trail,
+        list: &'a CheckpointList,
     ) -> Option<&'a walk::Snapshot> {
-        let (all, now) = (trail.checkpoints(), walker.state().blocks());
+        let (all, now) = (list.checkpoints(), walker.state().blocks());
         let behind = all.partition_point(|it| it.walkers[self.side].blocks() < now);
-        let has_nothing_new = |passages: &[Passage; 2]| {
-            let nodes = passages[self.side].executed_at(self.depth);
+        let has_nothing_new = |intervals: &[Interval; 2]| {
+            let nodes = intervals[self.side].executed_at(self.depth);
             nodes.is_some_and(|nodes| !nodes.iter().any(|node| self.unseen.contains(*node)))
         };
-        let ahead = all[behind..].iter().zip(&trail.passages()[behind..]);
+        let ahead = all[behind..].iter().zip(&list.intervals()[behind..]);
         let (last, _) = ahead
-            .take_while(|(_, passages)| has_nothing_new(passages))
+            .take_while(|(_, intervals)| has_nothing_new(intervals))
             .last()?;
         Some(&last.walkers[self.side]).filter(|last| last.blocks() > now)
     }

@@ -9,7 +9,7 @@ use provscope::navigate::{Navigator, Query, Step};
 use provscope::os::progress::Progress;
 use provscope_trace::calls::Function;
 use provscope_trace::map::{Callee, Exit};
-use provscope_trace::merge::{Merge, Trail};
+use provscope_trace::merge::{CheckpointList, Merge};
 use provscope_trace::position::{self, Level, LevelKind, Node, Position};
 use provscope_trace::token;
 use provscope_trace::walk::{Walker, Watch};
@@ -193,42 +193,45 @@ fn executed_in(mut walker: Walker, levels: &[Level]) -> FxHashSet<Node> {
 
 /// These runs are too short for checkpoints of their own. One move in `rarity` gets one, and some
 /// are thinned out again.
-fn dense_checkpoints(alignment: &Alignment, rarity: u32, rng: &mut Rng) -> Trail {
-    let (mut merge, mut trail) = (Merge::start(walkers(alignment)).0, Trail::default());
+fn dense_checkpoints(alignment: &Alignment, rarity: u32, rng: &mut Rng) -> CheckpointList {
+    let (mut merge, mut list) = (
+        Merge::start(walkers(alignment)).0,
+        CheckpointList::default(),
+    );
     while merge.leader().is_some() {
         if rng.u32(..rarity) == 0 {
-            trail.extend_to(&mut merge);
+            list.extend_to(&mut merge);
         }
         merge.advance(rng.u64(1..20));
     }
-    trail.extend_to(&mut merge);
-    (0..rng.u8(..3)).for_each(|_| trail.thin());
-    trail
+    list.extend_to(&mut merge);
+    (0..rng.u8(..3)).for_each(|_| list.thin());
+    list
 }
 
 #[test]
 fn the_navigator_lands_where_stepping_does() {
     for_each_case(60, |mut case| {
         if case.rng.u8(..4) > 0 {
-            let trail = dense_checkpoints(&case.alignment, 3, &mut case.rng);
-            Arc::get_mut(&mut case.alignment).unwrap().ranks[0].checkpoints = Arc::new(trail);
+            let list = dense_checkpoints(&case.alignment, 3, &mut case.rng);
+            Arc::get_mut(&mut case.alignment).unwrap().ranks[0].checkpoints = Arc::new(list);
         }
         Check::all(&case.alignment, 15, case.seed);
     });
 }
 
 #[test]
-fn a_passage_has_all_that_stepping_executes() {
+fn an_interval_has_all_that_stepping_executes() {
     for_each_case(100, |mut case| {
-        let trail = dense_checkpoints(&case.alignment, 3, &mut case.rng);
+        let list = dense_checkpoints(&case.alignment, 3, &mut case.rng);
         for (side, mut walker) in walkers(&case.alignment).into_iter().enumerate() {
             walker.step();
-            for (checkpoint, passages) in trail.checkpoints().iter().zip(trail.passages()) {
+            for (checkpoint, intervals) in list.checkpoints().iter().zip(list.intervals()) {
                 let end = checkpoint.walkers[side].position(&case.alignment.program);
                 let start = walker.state().clone();
                 while end != Some(position_of(&walker)[..].into()) && walker.step() {
                     for depth in 1..=start.depth() {
-                        let Some(nodes) = passages[side].executed_at(depth) else {
+                        let Some(nodes) = intervals[side].executed_at(depth) else {
                             break;
                         };
                         let [then, now] = [&start, walker.state()].map(|state| {
@@ -269,9 +272,9 @@ fn it_does_so_from_stored_checkpoints_in_a_deep_recursion() {
         (decisions.into_iter().chain([RETURN])).for_each(|it| token::push_decision(tokens, it));
     });
     let mut alignment = Arc::into_inner(align(directory.path())).unwrap();
-    let trail = dense_checkpoints(&alignment, 100, &mut Rng::with_seed(0));
-    assert!(trail.checkpoints().len() > 4);
-    alignment.ranks[0].checkpoints = Arc::new(trail);
+    let list = dense_checkpoints(&alignment, 100, &mut Rng::with_seed(0));
+    assert!(list.checkpoints().len() > 4);
+    alignment.ranks[0].checkpoints = Arc::new(list);
     alignment.ranks =
         postcard::from_bytes(&postcard::to_stdvec(&alignment.ranks).unwrap()).unwrap();
     Check::all(&alignment, 12, 0);

@@ -27,13 +27,17 @@ fn recorded(program: &str, ranks: u32) -> Lab {
     lab
 }
 
-/// A lab with the run `run` of `overtake.c`, which read this counter.
-fn counted(counter: &str) -> Lab {
+/// A lab with the run `run` of `overtake.c`, which read this counter. `None` without perf.
+fn counted(counter: &str) -> Option<Lab> {
+    if let Err(problem) = provscope_trace::counters::Counters::open(&[counter.to_owned()]) {
+        harness::skipped(&problem);
+        return None;
+    }
     let lab = Lab::new(Mpi::OpenMpi);
     lab.compile(OVERTAKE, "app", &[]);
     let arguments = ["record", "--counters", counter, "-o", "run"];
     lab.launch(&arguments, 2, &["./app"]).succeeds();
-    lab
+    Some(lab)
 }
 
 fn export(lab: &Lab, run: &str, format: &str, path: &str) -> Ran {

@@ -30,7 +30,9 @@ impl Dump {
 
 #[test]
 fn states_and_links_are_the_runs_calls_and_messages() {
-    let lab = crate::counted("task-clock");
+    let Some(lab) = crate::counted("task-clock") else {
+        return;
+    };
     export(&lab, "run", "paje", "run.paje")
         .succeeds()
         .says("repeated empty polls");

@@ -52,7 +52,9 @@ impl Trace {
 
 #[test]
 fn ranks_are_tracks_messages_are_arrows_and_counters_are_kept() {
-    let lab = crate::counted("page-faults");
+    let Some(lab) = crate::counted("page-faults") else {
+        return;
+    };
     export(&lab, "run", "perfetto", "run.json")
         .succeeds()
         .says("folded");

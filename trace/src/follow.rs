@@ -27,10 +27,11 @@ pub struct Follower {
     offset: u64,
     /// The original's piece that was last compared.
     piece: Piece,
-    apart: Option<Apart>,
+    diverged: Option<Diverged>,
 }
 
-struct Apart {
+/// Exists once the live bytes have differed.
+struct Diverged {
     source: Arc<LiveSource>,
     live: Walker,
     original: Walker,
@@ -53,7 +54,7 @@ impl Follower {
             new_maps: Vec::new(),
             offset: 0,
             piece: Piece::default(),
-            apart: None,
+            diverged: None,
         }
     }
 
@@ -64,24 +65,24 @@ impl Follower {
 
     /// Whether every byte so far was the original's.
     pub fn is_same(&self) -> bool {
-        self.apart.is_none()
+        self.diverged.is_none()
     }
 
     /// Takes the live stream's next bytes, which are whole tokens.
     pub fn feed(&mut self, bytes: &[u8]) {
-        if self.apart.is_some() || !self.original_continues_with(bytes) {
+        if self.diverged.is_some() || !self.original_continues_with(bytes) {
             let piece = Piece {
                 offset: self.offset,
                 bytes: Arc::new(bytes.to_vec()),
             };
             let end = self.offset + bytes.len() as u64;
-            let apart = self.walkers();
-            *apart
+            let diverged = self.walkers();
+            *diverged
                 .source
                 .latest
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner) = piece;
-            while apart.live.offset() < end && apart.live.run_on(u64::MAX) {}
+            while diverged.live.offset() < end && diverged.live.run_on(u64::MAX) {}
         }
         self.offset += bytes.len() as u64;
     }
@@ -89,16 +90,16 @@ impl Follower {
     /// The index of the original's MPI call at the position of the live one whose token was fed
     /// last, and whose own index is `live_index`.
     pub fn original_call(&mut self, live_index: u64) -> Option<u64> {
-        match self.apart.as_mut() {
-            Some(apart) => Some(apart.meet(LevelKind::Mpi)?.event().mark),
+        match self.diverged.as_mut() {
+            Some(diverged) => Some(diverged.meet(LevelKind::Mpi)?.event().mark),
             None => Some(live_index),
         }
     }
 
     /// The offset of the original's `SPAWN` token at the position of the one that was fed last.
     pub fn original_spawn(&mut self) -> Option<u64> {
-        match self.apart.as_mut() {
-            Some(apart) => apart.meet(LevelKind::Spawn)?.offset(),
+        match self.diverged.as_mut() {
+            Some(diverged) => diverged.meet(LevelKind::Spawn)?.offset(),
             None => self.offset,
         }
         .checked_sub(1)
@@ -124,7 +125,7 @@ impl Follower {
     }
 
     /// The two walkers, with every module that is known by now.
-    fn walkers(&mut self) -> &mut Apart {
+    fn walkers(&mut self) -> &mut Diverged {
         if let Some(load) = self.load_original_modules.take() {
             self.original_modules = load();
         }
@@ -132,12 +133,12 @@ impl Follower {
         let decoded = self.new_maps.drain(..).flat_map(LoadedModule::decode);
         self.live_modules.extend(decoded);
         let link = || Arc::new(Program::link([&self.original_modules, &self.live_modules]));
-        if let Some(apart) = self.apart.as_mut().filter(|_| stale) {
+        if let Some(diverged) = self.diverged.as_mut().filter(|_| stale) {
             let program = link();
-            apart.live.relink(program.clone());
-            apart.original.relink(program);
+            diverged.live.relink(program.clone());
+            diverged.original.relink(program);
         }
-        self.apart.get_or_insert_with(|| {
+        self.diverged.get_or_insert_with(|| {
             let program = link();
             let source = Arc::new(LiveSource {
                 original: self.original.clone(),
@@ -150,7 +151,7 @@ impl Follower {
                 RootOrder::AroundMain,
             );
             original.step();
-            Apart {
+            Diverged {
                 live: Walker::new(program, source.clone(), RootOrder::AroundMain),
                 original,
                 source,
@@ -159,7 +160,7 @@ impl Follower {
     }
 }
 
-impl Apart {
+impl Diverged {
     /// The original's walker at the live one's position, if that is an event of this kind that the
     /// original has too.
     fn meet(&mut self, kind: LevelKind) -> Option<&Walker> {

@@ -31,7 +31,7 @@ pub(super) struct Graph {
     /// By [`BlockId`].
     pub mapped: Vec<Mapped>,
     /// The first function whose loops were inferred since those given contradict the traces.
-    pub misfit: Option<String>,
+    pub contradicted: Option<String>,
 }
 
 impl Graph {
@@ -45,14 +45,14 @@ impl Graph {
         let mut graph = Self {
             module: Module::default(),
             mapped: vec![Mapped::default(); names.blocks.len()],
-            misfit: None,
+            contradicted: None,
         };
         for (name, ids) in functions {
             let given = loops.0.get(name).map_or(&[][..], Vec::as_slice);
             let draft = Draft::new(name, &ids, names, survey, given);
             let (function, numbers) = (draft.finish(given))
                 .or_else(|_| {
-                    graph.misfit.get_or_insert_with(|| name.clone());
+                    graph.contradicted.get_or_insert_with(|| name.clone());
                     draft.finish(&[])
                 })
                 .map_err(|problem| anyhow!("the traces show no usable program: {problem}"))?;

@@ -74,14 +74,14 @@ impl Lines {
         self.line.ends_with(b"\n")
     }
 
-    /// Whether a kill could have left the line, which old Mac line ends or binary data rule out.
+    /// Whether the line could have been cut off by a kill. Control characters point to other damage.
     pub fn may_be_cut(&self) -> bool {
         !self.bytes().iter().any(u8::is_ascii_control)
     }
 
     /// Lets `scan` take whole lines straight from the buffer. It gives how many bytes and lines
     /// it took, and so does this.
-    pub fn skim(&mut self, scan: impl FnOnce(&[u8]) -> (usize, u64)) -> (usize, u64) {
+    pub fn take_buffered(&mut self, scan: impl FnOnce(&[u8]) -> (usize, u64)) -> (usize, u64) {
         let (bytes, lines) = scan(self.reader.buffer());
         self.reader.consume(bytes);
         self.number += lines;

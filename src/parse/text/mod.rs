@@ -67,7 +67,7 @@ pub(super) fn open<const N: usize>(
         .iter()
         .fold(Survey::new(&names.blocks), Survey::merge);
     let graph = Graph::new(&names, &survey, &loops)?;
-    if let Some(first) = &graph.misfit {
+    if let Some(first) = &graph.contradicted {
         notes[0].push(format!(
             "{LOOPS} contradicts the traces of {first}; loops are inferred in each function where \
              it does. Is it from another build?"
@@ -92,7 +92,7 @@ pub(super) fn open<const N: usize>(
     }))
 }
 
-/// It is written at compile time, so there is often just one copy.
+/// `loops.dot` is written at compile time, so two runs often have just one copy between them.
 fn find_loops(folders: &[Folder], named: Option<&Path>, notes: &mut Vec<String>) -> Result<Loops> {
     if let Some(path) = named {
         return Loops::named(path);

@@ -38,9 +38,12 @@ impl Forest {
         let mut graph: Vec<Vec<u32>> = (0..)
             .zip(edges)
             .map(|(from, targets)| {
-                let mut gates: Vec<_> = targets.iter().map(|&to| self.gate(from, to)).collect();
-                gates.sort_unstable();
-                gates
+                let mut entries: Vec<_> = targets
+                    .iter()
+                    .map(|&to| self.entry_point(from, to))
+                    .collect();
+                entries.sort_unstable();
+                entries
             })
             .collect();
         for (block, parent) in (0..).zip(&self.parents).skip(1) {
@@ -61,8 +64,8 @@ impl Forest {
     }
 
     /// The header of the outermost loop that an edge enters, or else its target.
-    fn gate(&self, from: u32, to: u32) -> u32 {
-        let is_entered = |&header: &u32| self.around(from).all(|held| held != header);
+    fn entry_point(&self, from: u32, to: u32) -> u32 {
+        let is_entered = |&header: &u32| self.around(from).all(|outer| outer != header);
         self.around(to).take_while(is_entered).last().unwrap_or(to)
     }
 }

@@ -1,4 +1,4 @@
-//! Refuses text runs of two programs. They share one made-up map, so the aligner cannot tell.
+//! Refuses text runs of two programs. They share one inferred map, so the aligner cannot tell.
 
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashSet;

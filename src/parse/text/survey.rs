@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::frames::{self, Gap, Step};
+use super::frames::{self, Span, Step};
 use super::log::Placed;
 use super::names::{Block, BlockId};
 use super::trace::Trace;
@@ -39,9 +39,9 @@ impl Survey {
 
     pub fn add(&mut self, trace: &Trace, blocks: &[Block], mut calls: &[Placed]) {
         let seen = &mut self.0[..];
-        frames::walk(trace, blocks, |lines, gap, step| {
+        frames::walk(trace, blocks, |lines, span, step| {
             let here = Placed::take(&mut calls, lines);
-            if let Some(from) = gap.block {
+            if let Some(from) = span.block {
                 let from = &mut seen[from as usize];
                 from.ran = true;
                 from.calls_mpi |= !here.is_empty();
@@ -58,8 +58,8 @@ impl Survey {
     }
 
     #[inline]
-    pub fn may_call_mpi(&self, gap: Gap) -> bool {
-        (gap.block).is_none_or(|block| self.0[block as usize].calls_mpi)
+    pub fn may_call_mpi(&self, span: Span) -> bool {
+        (span.block).is_none_or(|block| self.0[block as usize].calls_mpi)
     }
 
     pub fn merge(mut self, other: &Self) -> Self {

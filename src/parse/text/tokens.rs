@@ -1,4 +1,4 @@
-//! Writes a trace as the block stream that a recorder would have written for the made-up map.
+//! Writes a trace as the block stream that a recorder would have written for the inferred map.
 
 use std::io;
 
@@ -7,7 +7,7 @@ use provscope_trace::stream::{ChunkWriter, Stream};
 use provscope_trace::token;
 
 use super::agreement::Agreement;
-use super::frames::{self, Gap, Step};
+use super::frames::{self, Span, Step};
 use super::graph::Mapped;
 use super::log::Placed;
 use super::names::{Block, BlockId};
@@ -39,11 +39,11 @@ impl<'a> Encoder<'a> {
     pub fn encode(&self, name: String, trace: &Trace, mut calls: Calls) -> io::Result<Stream> {
         let (mut chunks, mut bytes) = (ChunkWriter::new(Vec::new()), Vec::new());
         let mut written = Ok(());
-        frames::walk(trace, self.blocks, |lines, gap, step| {
-            if self.survey.may_call_mpi(gap) {
-                calls.push(&mut bytes, lines, gap);
+        frames::walk(trace, self.blocks, |lines, span, step| {
+            if self.survey.may_call_mpi(span) {
+                calls.push(&mut bytes, lines, span);
             }
-            self.push_step(&mut bytes, gap, step);
+            self.push_step(&mut bytes, span, step);
             if bytes.len() >= CHUNK_BYTES || matches!(step, Step::End) {
                 for chunk in whole_chunks(&bytes) {
                     written = std::mem::replace(&mut written, Ok(())).and(chunks.append(chunk, 0));
@@ -58,8 +58,8 @@ impl<'a> Encoder<'a> {
     }
 
     #[inline]
-    fn push_step(&self, bytes: &mut Vec<u8>, gap: Gap, step: Step) {
-        match (step, gap.block) {
+    fn push_step(&self, bytes: &mut Vec<u8>, span: Span, step: Step) {
+        match (step, span.block) {
             (Step::Enter(to), _) => {
                 token::push(bytes, token::ENTRY, self.function_ids[to as usize])
             }
@@ -83,7 +83,7 @@ impl<'a> Encoder<'a> {
     }
 }
 
-/// One gap can hold any number of MPI calls, and a chunk cannot.
+/// One span can hold any number of MPI calls, and a chunk cannot.
 fn whole_chunks(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
         let len = match bytes.get(..2 * CHUNK_BYTES) {
@@ -114,9 +114,9 @@ impl<'a> Calls<'a> {
     }
 
     /// Where the log has stopped, the events are written all the same, with indices past its end.
-    fn push(&mut self, bytes: &mut Vec<u8>, lines: u64, gap: Gap) {
+    fn push(&mut self, bytes: &mut Vec<u8>, lines: u64, span: Span) {
         let mut logged = Placed::take(&mut self.left, lines).iter();
-        for function in self.agreement.functions(gap) {
+        for function in self.agreement.functions(span) {
             let unlogged = self.next_index.max(self.log_len);
             let index = logged.next().map_or(unlogged, |call| call.index);
             if index != self.next_index {

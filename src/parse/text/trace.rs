@@ -68,7 +68,7 @@ impl Trace {
     }
 }
 
-/// A line of this file, without its count.
+/// A distinct line of the file, without its count.
 #[derive(Default)]
 struct Known {
     text: Box<[u8]>,
@@ -112,7 +112,7 @@ impl<'a> Reader<'a> {
     ) -> Result<Result<Option<String>, String>, Cancelled> {
         let mut unreported = 0;
         loop {
-            unreported += lines.skim(|bytes| self.take_guessed(bytes)).0;
+            unreported += lines.take_buffered(|bytes| self.take_guessed(bytes)).0;
             match lines.advance() {
                 Ok(true) => unreported += lines.bytes().len(),
                 Ok(false) => return progress.advance(unreported as u64).map(|()| Ok(None)),
@@ -212,12 +212,12 @@ impl<'a> Reader<'a> {
             self.flush();
         }
         self.len += 1;
-        self.count_on();
+        self.increment_count();
     }
 
     /// Adds one to the count, in its decimal digits.
     #[inline]
-    fn count_on(&mut self) {
+    fn increment_count(&mut self) {
         for digit in self.count.iter_mut().rev() {
             match digit {
                 b'9' => *digit = b'0',

@@ -13,7 +13,7 @@ pub struct Call {
     pub site: Option<SiteId>,
     /// An unfinished call ends where it starts.
     pub time: Option<Span>,
-    /// What this call set going, in the order that MPI saw it.
+    /// The operations that this call started, in the order in which MPI saw them.
     pub started: SmallVec<[Operation; 1]>,
     /// The active operations that a wait, test, cancel, free or `Mrecv` was given.
     pub given: SmallVec<[OpId; 2]>,
@@ -143,9 +143,9 @@ pub struct Payload {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Operation {
     Send(Envelope, Payload),
-    /// As posted. A matching probe that finds a message starts one, which `Mrecv` completes.
+    /// The envelope is as posted. A matching probe that finds a message starts one, which `Mrecv` completes.
     Receive(Envelope),
-    /// Takes no message.
+    /// Looks for a message, and does not take it.
     Probe(Envelope),
     Collective(Collective),
     /// A request from a call that is not recorded (I/O, one-sided), from its first wait or test.
@@ -153,7 +153,7 @@ pub enum Operation {
 }
 
 impl Operation {
-    /// What it hands to MPI.
+    /// The data that it gives to MPI.
     #[inline]
     pub fn payload(&self) -> Option<&Payload> {
         match self {
@@ -225,7 +225,7 @@ pub struct Completion {
 pub enum Outcome {
     /// A send or foreign request is over, or one whose outcome `Request_get_status` already gave.
     Done,
-    /// As matched.
+    /// The envelope is that of the message, with no wildcards.
     Received(Envelope, Payload),
     /// A probe saw this message, of which only the size is known.
     Found(Envelope, Payload),

@@ -31,7 +31,7 @@ impl Stretch {
             + u64::from(self.offsets[(n % per_period) as usize])
     }
 
-    /// Takes in the call with this index, if it keeps the rhythm.
+    /// Takes in the call with this index, if it fits the period.
     fn extend_to(&mut self, index: u64) -> bool {
         if self.count == 1 && self.offsets.len() == 1 {
             self.period = index - self.index(0);

@@ -5,10 +5,10 @@
 //! time and no look-ahead. A sequence diff, the obvious rival, needs both traces in memory and may
 //! slide a loop's iterations against each other to hide the very branch that is being looked for.
 
-mod explain;
+mod checkpoints;
+mod classify;
 mod repeats;
 mod snapshot;
-mod trail;
 
 use std::cmp::Ordering;
 
@@ -16,11 +16,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::position::{Key, Level, LevelKind, Node};
 use crate::stream::Ending;
-use crate::walk::{Stride, Walker};
+use crate::walk::{Lockstep, Walker};
 
+pub use checkpoints::{CheckpointList, Interval};
 pub use repeats::{RESOLUTION, Repeated, Repeats};
 pub use snapshot::Snapshot;
-pub use trail::{Passage, Trail};
 
 /// Which runs have the current event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,7 +39,7 @@ pub enum Kind {
     Loop,
     Call,
     End,
-    /// Timing noise. The merge never says this; it takes the MPI calls to tell.
+    /// Timing noise. The merge never reports it, since only the MPI calls can show it.
     Poll,
 }
 
@@ -78,20 +78,20 @@ pub struct Merge {
     divergences: u64,
     /// How many outer levels the two positions share.
     common: usize,
-    parted: Option<Parted>,
-    stride: Stride,
+    last_aligned: Option<LastAligned>,
+    lockstep: Lockstep,
     repeats: Repeats,
 }
 
-/// The latest aligned position that was stepped from.
+/// The latest aligned position from which the merge took a single step.
 #[derive(Default)]
-struct Parted {
+struct LastAligned {
     at: Vec<Level>,
     /// How many of its outer levels the first run is still in.
     still_current: usize,
 }
 
-impl Parted {
+impl LastAligned {
     #[inline]
     fn follow(&mut self, stack: &[Level], event: Level) {
         self.at.truncate(self.still_current);
@@ -110,8 +110,8 @@ impl Merge {
             aligned: 0,
             divergences: 0,
             common: 0,
-            parted: Some(Parted::default()),
-            stride: Stride::default(),
+            last_aligned: Some(LastAligned::default()),
+            lockstep: Lockstep::default(),
             repeats: Repeats::default(),
         };
         let divergence = merge.step_both(&[Level::default(); 2]);
@@ -152,7 +152,9 @@ impl Merge {
     /// restored, since it takes a copy of the whole stack.
     #[inline]
     pub fn parted_at(&self) -> &[Level] {
-        self.parted.as_ref().map_or(&[], |parted| &parted.at)
+        self.last_aligned
+            .as_ref()
+            .map_or(&[], |last_aligned| &last_aligned.at)
     }
 
     /// Goes to the next event of either run.
@@ -161,8 +163,8 @@ impl Merge {
         match self.presence {
             Presence::Both => {
                 let events = [self.walkers[0].event(), self.walkers[1].event()];
-                if let Some(parted) = &mut self.parted {
-                    parted.follow(self.walkers[0].state().stack(), events[0]);
+                if let Some(last_aligned) = &mut self.last_aligned {
+                    last_aligned.follow(self.walkers[0].state().stack(), events[0]);
                 }
                 return self.step_both(&events);
             }
@@ -187,7 +189,7 @@ impl Merge {
         repeated: &mut dyn FnMut(&Divergence),
     ) -> Option<Divergence> {
         self.repeats.divergences.clear();
-        if (self.presence == Presence::Both && self.stride(budget))
+        if (self.presence == Presence::Both && self.move_in_lockstep(budget))
             || self.pass_iterations(budget, repeated)
         {
             return None;
@@ -212,15 +214,15 @@ impl Merge {
         None
     }
 
-    /// Says whether that came to another event.
+    /// Says whether that reached another event.
     #[inline]
-    fn stride(&mut self, budget: u64) -> bool {
+    fn move_in_lockstep(&mut self, budget: u64) -> bool {
         let [first, second] = &mut self.walkers;
-        if !first.can_stride_with(second) {
+        if !first.can_lockstep_with(second) {
             return false;
         }
         let blocks = first.state().blocks();
-        let moved = first.stride(second, &mut self.stride, budget);
+        let moved = first.move_in_lockstep(second, &mut self.lockstep, budget);
         self.aligned += first.state().blocks() - blocks;
         self.compare();
         moved || self.presence != Presence::Both
@@ -234,13 +236,13 @@ impl Merge {
         second.step();
         let open = [first.still_open(), second.still_open()];
         self.arrive();
-        // Where a record is lost, nothing is known about where its run went.
+        // A damaged record does not show where its run went, so its end is no divergence.
         let lost = |walker: &Walker| matches!(walker.state().ended(), Some(Ending::Broken(_)));
         if !matches!(self.presence, Presence::Only(_)) || self.walkers.iter().any(lost) {
             return None;
         }
         self.divergences += 1;
-        let (kind, site, decider) = self.explain(events, open);
+        let (kind, site, decider) = self.classify(events, open);
         if kind == Kind::Call {
             self.move_parting_to_call(decider);
         }
@@ -263,8 +265,8 @@ impl Merge {
     fn compare(&mut self) {
         let [first, second] = &mut self.walkers;
         let untouched = [first.take_untouched(), second.take_untouched()];
-        if let Some(parted) = &mut self.parted {
-            parted.still_current = parted.still_current.min(untouched[0]);
+        if let Some(last_aligned) = &mut self.last_aligned {
+            last_aligned.still_current = last_aligned.still_current.min(untouched[0]);
         }
         self.common = self.common.min(untouched[0]).min(untouched[1]);
         first.reach(self.common);

@@ -1,7 +1,7 @@
-//! Counted loops in two builds, which share no instructions and so allow no stride.
+//! Counted loops in two builds, which share no instructions and so cannot move in lockstep.
 //!
 //! All iterations of a counted loop are alike in each run, so they are alike in the merge too,
-//! whatever was edited. One is stepped through, and what it came to is multiplied.
+//! whatever was edited. One is stepped through, and its counts are multiplied.
 
 use std::cmp::Reverse;
 
@@ -30,7 +30,7 @@ pub struct Repeated {
     pub kind: Kind,
     pub site: [Node; 2],
     pub count: u64,
-    /// As [`Merge::length`]s. There may be millions, so those between two that are close are left out.
+    /// Where they are, each as a [`Merge::length`]. There may be millions, so close ones are thinned.
     pub places: Vec<u64>,
 }
 
@@ -45,7 +45,7 @@ impl Repeated {
 }
 
 impl Merge {
-    /// What the last move passed, instead of stopping after each.
+    /// The divergences that the last move passed without stopping.
     #[inline]
     pub fn repeats(&self) -> &Repeats {
         &self.repeats
@@ -63,7 +63,7 @@ impl Merge {
         };
         let (aligned, earlier) = (self.aligned, self.divergences);
         let divergences = self.step_through_iteration(weights, repeated);
-        // The moves before may have leapt over a call that nests too deep for single steps.
+        // The moves before may have skipped a call that nests too deep for single steps.
         let iterations = if self.has_both_runs() { iterations } else { 1 };
         for walker in &mut self.walkers {
             walker.skip(iterations - 1);
@@ -83,7 +83,7 @@ impl Merge {
         self.walkers.iter().all(|it| it.state().ended().is_none())
     }
 
-    /// With the blocks of one of them in each run.
+    /// The blocks of one iteration in each run, and how many iterations can be passed.
     #[inline]
     fn iterations_to_pass(&self, budget: u64) -> Option<([u64; 2], u64)> {
         let [first, second] = &self.walkers;

@@ -38,7 +38,7 @@ impl Merge {
             walker.restore(own);
         }
         (self.aligned, self.divergences) = (snapshot.aligned, snapshot.divergences);
-        self.parted = None;
+        self.last_aligned = None;
         let [first, second] = &snapshot.walkers;
         self.common = first.stack.shared(&second.stack);
         self.compare();

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::calls::Function;
 
-pub(crate) use shared::Growth;
+pub(crate) use shared::Delta;
 pub use shared::Position;
 
 /// A position nested deeper than this ends the comparison of its rank.

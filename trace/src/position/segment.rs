@@ -2,7 +2,7 @@
 //!
 //! Only recursion makes a position deep, and recursion repeats itself: its levels differ in little
 //! but their marks, which rise by the same few steps. So each level is one byte, which picks from
-//! the segment's short list of distinct levels. Picks that go round in a short cycle are kept once.
+//! the segment's short list of distinct levels. Picks that repeat in a short cycle are stored once.
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;

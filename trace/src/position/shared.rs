@@ -27,8 +27,8 @@ struct Link {
 
 /// A position, written as its difference from another.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Growth {
-    kept: usize,
+pub(crate) struct Delta {
+    common: usize,
     /// Innermost first.
     added: Vec<Segment>,
 }
@@ -124,21 +124,24 @@ impl Position {
         self.since(other).1.map(Segment::bytes).sum()
     }
 
-    pub(crate) fn growth_from(&self, other: &Self) -> Growth {
-        let (kept, added) = self.since(other);
+    pub(crate) fn delta_from(&self, other: &Self) -> Delta {
+        let (common, added) = self.since(other);
         let added = added.cloned().collect();
-        Growth { kept, added }
+        Delta { common, added }
     }
 
-    pub(crate) fn grown(&self, growth: Growth) -> Self {
-        let added = growth.added.into_iter().rev();
-        added.fold(self.prefix(growth.kept), Self::linked)
+    pub(crate) fn with_delta(&self, delta: Delta) -> Self {
+        let added = delta.added.into_iter().rev();
+        added.fold(self.prefix(delta.common), Self::linked)
     }
 
     /// How many levels are in full segments that `other` has too, and the segments past those.
     fn since<'a>(&'a self, other: &Self) -> (usize, impl Iterator<Item = &'a Segment> + use<'a>) {
-        let kept = self.shared(other) / segment::LEN * segment::LEN;
-        (kept, self.segments().take_while(move |it| it.start >= kept))
+        let common = self.shared(other) / segment::LEN * segment::LEN;
+        (
+            common,
+            self.segments().take_while(move |it| it.start >= common),
+        )
     }
 
     fn followed_by(self, levels: &[Level]) -> Self {
@@ -235,12 +238,12 @@ mod tests {
         for _ in 0..400 {
             let (old, old_plain) = all[rng.usize(..all.len())].clone();
             let length = |rng: &mut Rng| [0, 1, 256, 512, rng.usize(..900)][rng.usize(..5)];
-            let (kept, added, variety) = (length(&mut rng), length(&mut rng), 1 << rng.u32(..9));
+            let (common, added, variety) = (length(&mut rng), length(&mut rng), 1 << rng.u32(..9));
             let cycle = 0..[1, 3, 900][rng.usize(..3)];
             let cycle: Vec<_> = cycle.map(|_| random_level(&mut rng, variety)).collect();
             let inner: Vec<_> = cycle.into_iter().cycle().take(added).collect();
-            let new = old.with(kept, &inner);
-            let plain = [&old_plain[..kept.min(old.len())], &inner].concat();
+            let new = old.with(common, &inner);
+            let plain = [&old_plain[..common.min(old.len())], &inner].concat();
             assert_eq!(new.to_vec(), plain);
             assert!(new.outwards().eq(plain.iter().rev().copied()));
             let depth = rng.usize(..=plain.len());
@@ -255,8 +258,8 @@ mod tests {
                 assert_eq!(new.shared(other), pairs.take_while(|(a, b)| a == b).count());
                 assert_eq!(new.cmp(other), position::compare(&plain, other_plain));
                 assert_eq!(new == *other, new.cmp(other).is_eq());
-                let regrown = other.grown(new.growth_from(other)).to_vec();
-                assert!(position::compare(&regrown, &plain).is_eq());
+                let rebuilt = other.with_delta(new.delta_from(other)).to_vec();
+                assert!(position::compare(&rebuilt, &plain).is_eq());
             }
             all.push((new, plain));
         }

@@ -4,10 +4,10 @@
 //! number within its function, so two builds of one shape have the same points. Functions whose
 //! shape changed get common points from [`reconcile`].
 
-mod leap;
+mod fused;
 mod lower;
-mod namesakes;
 mod reconcile;
+mod statics;
 mod weigh;
 
 use std::ops::Range;
@@ -71,7 +71,7 @@ pub struct Program {
     pub(crate) points: Vec<u32>,
     pub(crate) edges: Vec<Edge>,
     /// One for each edge.
-    pub(crate) leaps: Vec<leap::Leap>,
+    pub(crate) fused_edges: Vec<fused::FusedEdge>,
     pub(crate) loops: Vec<LoopInfo>,
 }
 
@@ -156,7 +156,7 @@ impl Program {
             let module = program.modules[index].clone();
             program.lower_module(index as u32, &module, members[&module.hash]);
         }
-        program.tell_namesakes_apart();
+        program.tell_statics_apart();
         if !program.one_build {
             program.reconcile();
         }

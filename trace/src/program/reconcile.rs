@@ -159,7 +159,7 @@ impl Numbering {
         });
     }
 
-    /// Aligns the equal items of one kind, and has `align_between` see to the stretches between.
+    /// Aligns the equal items of one kind, and has `align_between` handle the items between them.
     fn align_equal(
         &mut self,
         items: [&[Item]; 2],
@@ -184,7 +184,7 @@ impl Numbering {
         align_between(self, [0, 1].map(|side| &items[side][done[side]..]));
     }
 
-    /// Of what differs, two loops that share a callee are taken for one loop, edited.
+    /// Among the items that differ, two loops that share a callee are taken for one loop, edited.
     fn align_edited(&mut self, old: &[Item], mut new: &[Item]) {
         for item in old {
             let related = |other: &Item| {

@@ -7,7 +7,7 @@ use crate::position::Node;
 /// A counted loop's iterations count one at a time, since its first and last have to be walked.
 pub(crate) const MAX_IDLE_BLOCKS: u64 = 1 << 26;
 
-/// Of a function: its blocks, or `None` if that depends on the run. Unset until it is met.
+/// How many blocks a function executes: `Some(None)` if that varies, and `None` until it is met.
 type Weight = Option<Option<u64>>;
 
 impl Program {

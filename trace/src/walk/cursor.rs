@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Footprints, MAX_TOTAL};
+use super::{ExecutedNodes, MAX_TOTAL};
 use crate::position::{FunctionIndex, Key, Level, LevelKind, Node};
 use crate::program::{Edge, Op, Program};
 use crate::token;
@@ -15,15 +15,16 @@ const MAX_COUNT: u64 = 1 << 44;
 /// Keeps the keys of MPI functions and untraced callees apart from those of traced functions.
 const UNTRACED: u64 = 1 << 63;
 
-/// What executing one instruction came to.
+/// The result of executing one instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Flow {
     Event,
     /// An event that no fast move may pass.
     MpiEvent,
-    Quiet,
+    NoEvent,
     /// The next token is not in the input.
-    Hungry,
+    NeedsInput,
+    /// The cursor cannot handle it, and has changed nothing.
     Unusual,
 }
 
@@ -63,7 +64,7 @@ impl Input<'_> {
     fn count(&mut self) -> Result<u64, Flow> {
         let rest = self.bytes.get(self.at..).unwrap_or_default();
         let Some(count @ 1..MAX_COUNT) = token::count_at(rest) else {
-            return Err(self.peek().map_or(Flow::Hungry, |_| Flow::Unusual));
+            return Err(self.peek().map_or(Flow::NeedsInput, |_| Flow::Unusual));
         };
         self.at += token::len(rest[0]);
         Ok(count)
@@ -71,13 +72,13 @@ impl Input<'_> {
 
     #[inline(always)]
     fn decision(&mut self, choices: u32) -> Result<u32, Flow> {
-        let tag = *self.bytes.get(self.at).ok_or(Flow::Hungry)?;
+        let tag = *self.bytes.get(self.at).ok_or(Flow::NeedsInput)?;
         let narrow = u32::from(tag).wrapping_sub(1);
         if narrow < choices && tag <= token::MAX_DECISION {
             self.at += 1;
             return Ok(narrow);
         }
-        match self.peek().ok_or(Flow::Hungry)? {
+        match self.peek().ok_or(Flow::NeedsInput)? {
             (token::WIDE_DECISION, wide) if wide < u64::from(choices) => {
                 self.at += token::len(tag);
                 Ok(wide as u32)
@@ -102,7 +103,7 @@ pub(super) struct Counted {
 pub(super) struct Cursor {
     /// The position, without its event.
     pub stack: Vec<Level>,
-    /// The event. Of a block, only the kind and node are kept up.
+    /// The event. Of a block, only the kind and node are up to date.
     pub event: Level,
     pub next: u32,
     /// Callbacks so far under the open call at `next`.
@@ -116,7 +117,7 @@ pub(super) struct Cursor {
     /// plus one if only its iteration rose.
     pub touched: usize,
     #[serde(skip)]
-    pub footprints: Footprints,
+    pub executed: ExecutedNodes,
 }
 
 impl Cursor {
@@ -162,11 +163,11 @@ impl Cursor {
             },
             Op::Known(callee) => self.open_frame(program, self.call_key(program, 0), callee, input),
             Op::Open { returns } => match input.peek() {
-                None => return Err(Flow::Hungry),
+                None => return Err(Flow::NeedsInput),
                 Some((token::RETURNED, _)) if returns => {
                     input.at += 1;
                     (self.next, self.callbacks) = (node + 1, 0);
-                    return Err(Flow::Quiet);
+                    return Err(Flow::NoEvent);
                 }
                 Some(token) => {
                     let key = self.call_key(program, self.callbacks);
@@ -215,7 +216,7 @@ impl Cursor {
             _ => return Flow::Unusual,
         };
         input.at += token::len(tag);
-        self.footprints.leave_at(self.next);
+        self.executed.mark(self.next);
         self.event = Level {
             key: Key {
                 callee: untraced_key(tag, value),
@@ -241,7 +242,7 @@ impl Cursor {
         input: &Input,
     ) -> u32 {
         let info = &program.functions[callee.0 as usize];
-        self.footprints.leave_at(self.next);
+        self.executed.mark(self.next);
         self.stack.push(Level {
             key: Key {
                 callee: info.key,
@@ -289,7 +290,7 @@ impl Cursor {
         self.touched = self.touched.min(2 * depth);
     }
 
-    /// Leaves the levels from `depth` on by no edge, and with them any counted loop.
+    /// Leaves the levels from `depth` on without taking an edge, and with them any counted loop.
     pub fn escape(&mut self, depth: usize) {
         self.unwind(depth);
         self.counted = None;
@@ -311,9 +312,9 @@ impl Cursor {
         }
         self.next = edge.next;
         self.blocks += 1;
-        self.footprints.leave_at(edge.to);
+        self.executed.mark(edge.to);
         if edge.hidden {
-            return Flow::Quiet;
+            return Flow::NoEvent;
         }
         (self.event.kind, self.event.node) = (LevelKind::Block, Node(edge.to));
         Flow::Event
@@ -360,7 +361,7 @@ impl Cursor {
         let info = &program.loops[counted_loop as usize];
         let counted = match self.counted {
             Some(counted) if counted.exit.is_none() => counted,
-            Some(_) => return input.peek().map_or(Flow::Hungry, |_| Flow::Unusual),
+            Some(_) => return input.peek().map_or(Flow::NeedsInput, |_| Flow::Unusual),
             None => match input.count() {
                 Ok(last) => Counted {
                     depth: self.stack.len() - 1,
@@ -379,7 +380,7 @@ impl Cursor {
         let exit = choice.ok().map(|choice| info.exits[choice as usize]);
         self.counted = Some(Counted { exit, ..counted });
         self.next += u32::from(exit.is_some());
-        choice.err().unwrap_or(Flow::Quiet)
+        choice.err().unwrap_or(Flow::NoEvent)
     }
 
     /// How many whole iterations of the counted loop can be skipped within `budget` blocks.
@@ -415,12 +416,31 @@ impl Cursor {
             self.blocks += iterations * counted.weight;
             self.idle_from = self.blocks;
             if let Some((deciding, _)) = counted.exit {
-                self.footprints.leave_at(deciding);
+                self.executed.mark(deciding);
             }
         }
     }
 
-    /// Whether a count says that the current iteration runs, and its weight that it ends.
+    /// Does to the stack what `partner`, whose offsets are lower by `shift`, has done to its own.
+    pub fn copy_stack_changes(&mut self, partner: &Cursor, shift: u64) {
+        let unchanged = partner.touched / 2;
+        let iterated_mark = (partner.touched % 2 == 1).then(|| self.stack[unchanged].mark);
+        self.stack.truncate(unchanged);
+        self.stack
+            .extend(partner.stack[unchanged..].iter().map(|level| Level {
+                mark: match level.kind {
+                    LevelKind::Frame => level.mark.wrapping_add(shift),
+                    _ => self.calls,
+                },
+                ..*level
+            }));
+        if let Some(mark) = iterated_mark {
+            self.stack[unchanged].mark = mark;
+        }
+        self.touched = partner.touched;
+    }
+
+    /// Whether the current iteration is within the recorded count, and has a known length.
     #[inline(always)]
     pub fn is_accounted_for(&self) -> bool {
         self.counted.is_some_and(|counted| {

@@ -1,8 +1,8 @@
 //! Moves that pass many events at once. None passes an MPI call.
 //!
-//! Each has a budget of blocks, and whatever that is, takes about a millisecond at most: only the
-//! iterations of counted loops, which cost nothing to pass, can take it further than that. To pass
-//! them, a search has to see one of them first, however long that is.
+//! Each has a budget of blocks, but takes about a millisecond at most whatever the budget. It goes
+//! further only by skipping iterations of counted loops, which costs nothing. A search must walk one
+//! whole iteration, however long, before it may skip the rest.
 
 use super::cursor::{Cursor, Flow, Input};
 use super::{MAX_TOTAL, Walker};
@@ -11,7 +11,7 @@ use crate::program::Program;
 /// How many blocks one move executes at most, skipped ones aside.
 const MAX_WALKED: u64 = 1 << 17;
 
-/// Where a burst of instructions stops.
+/// Where a fast move stops.
 pub(super) struct Limits {
     /// Consume no byte from this offset on.
     offset: u64,
@@ -48,7 +48,7 @@ impl Limits {
         cursor.blocks >= self.blocks || cursor.touched < self.touched
     }
 
-    /// Lets the burst walk to this block count, if the budget does.
+    /// Lets the move walk to this block count, if the budget does.
     pub fn allow(&mut self, blocks: u64) {
         self.blocks = self.blocks.max(blocks.min(self.budget_end));
     }
@@ -69,7 +69,7 @@ impl Limits {
 
 /// Executes until a limit or anything unusual. Gives the last flow, and whether an event passed.
 #[inline(always)]
-fn burst(
+fn execute_until(
     cursor: &mut Cursor,
     program: &Program,
     input: &mut Input,
@@ -79,14 +79,14 @@ fn burst(
     let mut moved = limits.skip(cursor);
     loop {
         let flow = match cursor.choose(program, input, limits.floor) {
-            Ok(edge) => leap(cursor, program, input, edge, &limits),
+            Ok(edge) => take_fused(cursor, program, input, edge, &limits),
             Err(flow) => flow,
         };
         match flow {
             Flow::Event => moved = true,
-            Flow::Quiet => moved |= limits.skip(cursor),
+            Flow::NoEvent => moved |= limits.skip(cursor),
             Flow::MpiEvent => return (flow, true),
-            Flow::Hungry | Flow::Unusual => return (flow, moved),
+            Flow::NeedsInput | Flow::Unusual => return (flow, moved),
         }
         if limits.are_reached(cursor) {
             return (flow, moved);
@@ -96,7 +96,7 @@ fn burst(
 
 /// Takes an edge, and then decision after decision for as long as they stay in one loop.
 #[inline(always)]
-pub(super) fn leap(
+pub(super) fn take_fused(
     cursor: &mut Cursor,
     program: &Program,
     input: &mut Input,
@@ -105,27 +105,27 @@ pub(super) fn leap(
 ) -> Flow {
     let depth = cursor.stack.len().saturating_sub(1);
     let may_iterate = 2 * depth + 1 >= limits.touched;
-    let mut leap = program.leaps[edge as usize];
+    let mut fused = program.fused_edges[edge as usize];
     let (mut at, mut blocks, mut iterations) = (input.at, cursor.blocks, 0);
     loop {
-        blocks += u64::from(leap.passed);
-        cursor.footprints.leave_at(leap.first_block);
+        blocks += u64::from(fused.passed);
+        cursor.executed.mark(fused.first_block);
         let choice = input
             .bytes
             .get(at)
             .map_or(u8::MAX, |tag| tag.wrapping_sub(1));
-        let goes_on = leap.stays && (may_iterate || !leap.iterates) && blocks < limits.blocks;
-        if choice >= leap.choices || !goes_on {
+        let goes_on = fused.stays && (may_iterate || !fused.iterates) && blocks < limits.blocks;
+        if choice >= fused.choices || !goes_on {
             break;
         }
-        (at, blocks, iterations) = (at + 1, blocks + 1, iterations + u64::from(leap.iterates));
-        leap = program.leaps[(leap.first_choice + u32::from(choice)) as usize];
+        (at, blocks, iterations) = (at + 1, blocks + 1, iterations + u64::from(fused.iterates));
+        fused = program.fused_edges[(fused.first_choice + u32::from(choice)) as usize];
     }
     (input.at, cursor.blocks) = (at, blocks);
     if iterations > 0 {
         cursor.iterate(depth, iterations);
     }
-    cursor.take(program, &program.edges[leap.last_edge as usize])
+    cursor.take(program, &program.edges[fused.last_edge as usize])
 }
 
 impl Walker {
@@ -137,20 +137,22 @@ impl Walker {
             return self.step();
         }
         let touched = 2 * depth + if whole_loop { 1 } else { 2 };
-        self.run(touched, budget, |walker, limits| walker.burst(limits).0)
+        self.run(touched, budget, |walker, limits| {
+            walker.execute_until(limits).0
+        })
     }
 
     /// Goes to the next MPI call or root, or about `budget` blocks on.
     pub fn run_on(&mut self, budget: u64) -> bool {
-        self.run(0, budget, |walker, limits| walker.burst(limits).0)
+        self.run(0, budget, |walker, limits| walker.execute_until(limits).0)
     }
 
-    /// Makes one burst, and then goes on to an event if that ended between two.
+    /// Executes up to the limits, and then goes on to an event if that ended between two.
     pub(super) fn run(
         &mut self,
         touched: usize,
         mut budget: u64,
-        burst: impl FnOnce(&mut Self, Limits) -> Flow,
+        execute_until: impl FnOnce(&mut Self, Limits) -> Flow,
     ) -> bool {
         if self.state.ended.is_some() {
             return false;
@@ -169,17 +171,17 @@ impl Walker {
             ..Limits::new(&self.state.cursor, self.last_known - 1, budget)
         };
         let touched_before = std::mem::replace(&mut self.state.cursor.touched, usize::MAX);
-        let flow = burst(self, limits);
+        let flow = execute_until(self, limits);
         self.state.cursor.touched = self.state.cursor.touched.min(touched_before);
         match flow {
             Flow::Event | Flow::MpiEvent => self.within_limits(),
-            Flow::Quiet | Flow::Hungry | Flow::Unusual => self.within_limits() && self.step(),
+            Flow::NoEvent | Flow::NeedsInput | Flow::Unusual => self.within_limits() && self.step(),
         }
     }
 
     #[inline(never)]
-    pub(super) fn burst(&mut self, limits: Limits) -> (Flow, bool) {
-        self.with_input(|cursor, program, input| burst(cursor, program, input, limits))
+    pub(super) fn execute_until(&mut self, limits: Limits) -> (Flow, bool) {
+        self.with_input(|cursor, program, input| execute_until(cursor, program, input, limits))
     }
 
     /// In a counted loop, the depth of its level and the blocks of one iteration.

@@ -58,7 +58,7 @@ impl Walker {
         let frame = cursor.stack[depth];
         cursor.escape(depth);
         (cursor.next, cursor.callbacks) = (frame.node.0, frame.key.count + 1);
-        Flow::Quiet
+        Flow::NoEvent
     }
 
     /// Closes the frames that a thread left open, by `pthread_exit` or by outliving the process.
@@ -72,7 +72,7 @@ impl Walker {
             cursor.escape(depth);
             (cursor.next, cursor.callbacks) = (frame.node.0, frame.key.count + 1);
         }
-        Flow::Quiet
+        Flow::NoEvent
     }
 
     /// Opens a root in mid-function, with its loops at iteration 0.

@@ -5,12 +5,12 @@
 //! chunk and one level per open call or loop.
 
 mod cursor;
+mod executed;
 mod fast;
-mod footprints;
 mod landing;
+mod lockstep;
 mod roots;
 mod snapshot;
-mod stride;
 mod watch;
 
 use std::fmt::Display;
@@ -23,11 +23,11 @@ use crate::program::{MAX_IDLE_BLOCKS, Op, Program};
 use crate::stream::{Ending, Piece, Pieces};
 use crate::token;
 use cursor::{Cursor, Flow, Input};
-use footprints::Footprints;
+use executed::ExecutedNodes;
 
+pub(crate) use lockstep::Lockstep;
 pub use roots::RootOrder;
 pub use snapshot::Snapshot;
-pub(crate) use stride::Stride;
 pub use watch::Watch;
 
 /// No process lives to execute this many blocks or calls. Sums of such counts cannot overflow.
@@ -171,7 +171,7 @@ impl Walker {
         self.state.offset
     }
 
-    /// The same, from 0 to 1.
+    /// The part of the stream that is behind the walker, from 0 to 1.
     pub fn fraction(&self) -> f64 {
         self.state.offset as f64 / self.source.end().max(1) as f64
     }
@@ -201,26 +201,27 @@ impl Walker {
     pub fn step(&mut self) -> bool {
         self.cause.cut = false;
         while self.state.ended.is_none() {
-            let dry = self.state.offset >= self.last_known && self.state.cursor.counted.is_none();
+            let is_exhausted =
+                self.state.offset >= self.last_known && self.state.cursor.counted.is_none();
             self.cause.node = Node(self.state.cursor.next);
             let floor = self.floor();
-            let flow = match self.with_input(|cursor, program, input| match dry {
-                true => Flow::Hungry,
+            let flow = match self.with_input(|cursor, program, input| match is_exhausted {
+                true => Flow::NeedsInput,
                 false => cursor.execute(program, input, floor),
             }) {
                 Flow::Unusual => self.handle_unusual(),
-                Flow::Hungry if dry && self.at_root() => self.next_root(),
+                Flow::NeedsInput if is_exhausted && self.at_root() => self.next_root(),
                 flow => flow,
             };
             match flow {
                 Flow::Event | Flow::MpiEvent => return self.within_limits(),
-                Flow::Quiet => {
+                Flow::NoEvent => {
                     self.skip_eventless_loop();
                     self.within_limits();
                 }
-                Flow::Hungry if self.feed() => {}
-                Flow::Hungry if self.source.ending().is_none() => return false,
-                Flow::Hungry => self.run_out(),
+                Flow::NeedsInput if self.fetch_piece() => {}
+                Flow::NeedsInput if self.source.ending().is_none() => return false,
+                Flow::NeedsInput => self.run_out(),
                 Flow::Unusual => self.reject("does not fit the program's map"),
             }
         }
@@ -237,8 +238,8 @@ impl Walker {
         self.cause
     }
 
-    pub(crate) fn footprints(&mut self) -> &mut Footprints {
-        &mut self.state.cursor.footprints
+    pub(crate) fn executed(&mut self) -> &mut ExecutedNodes {
+        &mut self.state.cursor.executed
     }
 
     fn skip_eventless_loop(&mut self) {
@@ -285,7 +286,7 @@ impl Walker {
     }
 
     /// Fetches the piece with the next token. False if there is none.
-    fn feed(&mut self) -> bool {
+    fn fetch_piece(&mut self) -> bool {
         if !self.unread().is_empty() {
             self.reject("is cut in two");
             return true;
@@ -315,10 +316,10 @@ impl Walker {
             // Anything but a return may close any number of frames.
             let returns = matches!(op, Op::Return { .. });
             self.reach(if returns { innermost_packed } else { 0 });
-            return Flow::Quiet;
+            return Flow::NoEvent;
         }
         match (self.peek(), op) {
-            (None, _) => Flow::Hungry,
+            (None, _) => Flow::NeedsInput,
             (Some((token::CALL_SHIFT | token::CALL_MOVED, shift)), _) => self.shift_calls(shift),
             (Some((token::CUT, distance)), _) => self.cut(distance),
             (Some((token::RESUME, id)), _) => self.resume(id),
@@ -337,7 +338,7 @@ impl Walker {
             _ => return Flow::Unusual,
         }
         self.state.offset += token::len(token::CALL_SHIFT) as u64;
-        Flow::Quiet
+        Flow::NoEvent
     }
 
     #[inline(always)]

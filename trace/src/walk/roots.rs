@@ -1,7 +1,7 @@
 //! The outermost level of a position: constructors, `main`, exit handlers.
 //!
 //! Link order decides when constructors and exit handlers run, and must not matter. So the walker
-//! scouts each of those two phases, then visits its roots by name.
+//! first lists the roots of each of those two phases, then visits its roots by name.
 
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ pub enum RootOrder {
     /// Numbered as they come: for a thread, a text run, or a program whose `main` is not traced.
     #[default]
     AsRun,
-    /// As they come, but counted afresh at `main`. A live run cannot be scouted.
+    /// As they come, but counted afresh at `main`. A live run cannot be read ahead.
     AroundMain,
     ByName,
 }
@@ -37,7 +37,7 @@ struct Start {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Agenda {
+struct Plan {
     roots: Arc<[Start]>,
     visited: usize,
     /// Where the stream goes on after the phase, if it does.
@@ -51,7 +51,7 @@ pub(super) struct Roots {
     /// Roots so far in this phase.
     count: u64,
     latest: Option<Start>,
-    agenda: Option<Agenda>,
+    plan: Option<Plan>,
 }
 
 impl Roots {
@@ -81,7 +81,7 @@ impl Walker {
             Err(flow) => return flow,
         };
         let Some((tag, value)) = self.peek() else {
-            return Flow::Hungry;
+            return Flow::NeedsInput;
         };
         if matches!(tag, token::CALL_SHIFT | token::CALL_MOVED) && planned.is_none() {
             return self.shift_calls(value);
@@ -92,8 +92,8 @@ impl Walker {
         let callee = self.program.by_id(value).filter(|_| tag == token::ENTRY);
         let is_main = callee.is_some_and(|callee| self.program.function(callee).name == "main");
         let roots = &mut self.state.roots;
-        if let Some(agenda) = &mut roots.agenda {
-            agenda.visited += 1;
+        if let Some(plan) = &mut roots.plan {
+            plan.visited += 1;
         } else if tag == token::JOIN {
             // A phase of its own, so that it aligns however many roots came before.
             roots.enter_phase(roots.phase.max(MAIN).saturating_add(1));
@@ -106,8 +106,8 @@ impl Walker {
                 AFTER_MAIN
             });
             if roots.order == RootOrder::ByName {
-                self.state.roots.agenda = Some(self.scout());
-                return Flow::Quiet;
+                self.state.roots.plan = Some(self.plan_phase());
+                return Flow::NoEvent;
             }
         }
         let key = planned.unwrap_or(Key {
@@ -137,13 +137,13 @@ impl Walker {
         if self.state.roots.order != RootOrder::AsRun {
             self.state.roots.enter_phase(AFTER_MAIN);
         }
-        Flow::Quiet
+        Flow::NoEvent
     }
 
     /// When the record stops inside a root that was visited early, goes on to the others.
     pub(super) fn abandon_root(&mut self) -> bool {
-        let agenda = self.state.roots.agenda.as_ref();
-        let more = agenda.is_some_and(|agenda| agenda.visited < agenda.roots.len());
+        let plan = self.state.roots.plan.as_ref();
+        let more = plan.is_some_and(|plan| plan.visited < plan.roots.len());
         let abandoned = more && !self.at_root();
         if abandoned {
             self.reach(0);
@@ -153,19 +153,19 @@ impl Walker {
         abandoned
     }
 
-    /// Moves to the agenda's next root and gives its key, or moves past a finished agenda.
+    /// Moves to the plan's next root and gives its key, or moves past a finished plan.
     fn go_to_planned_root(&mut self) -> Result<Option<Key>, Flow> {
-        let Some(agenda) = &self.state.roots.agenda else {
+        let Some(plan) = &self.state.roots.plan else {
             return Ok(None);
         };
-        let planned = agenda.roots.get(agenda.visited).copied();
-        let Some(start) = planned.or(agenda.then) else {
+        let planned = plan.roots.get(plan.visited).copied();
+        let Some(start) = planned.or(plan.then) else {
             self.state.ended = self.source.ending().cloned();
-            return Err(Flow::Quiet);
+            return Err(Flow::NoEvent);
         };
         (self.state.offset, self.state.cursor.calls) = (start.offset, start.calls);
         if planned.is_none() {
-            self.state.roots.agenda = None;
+            self.state.roots.plan = None;
             if start.key.point == AFTER_MAIN {
                 self.state.roots.enter_phase(AFTER_MAIN);
             }
@@ -174,14 +174,14 @@ impl Walker {
     }
 
     /// Lists the roots of the phase that starts here, by name and then occurrence.
-    fn scout(&self) -> Agenda {
-        let mut scout = self.clone();
-        scout.state.roots.order = RootOrder::AroundMain;
+    fn plan_phase(&self) -> Plan {
+        let mut ahead = self.clone();
+        ahead.state.roots.order = RootOrder::AroundMain;
         let mut occurrences: FxHashMap<u64, u64> = FxHashMap::default();
         let (mut roots, mut then) = (Vec::new(), None);
-        let mut previous = scout.state.roots.latest;
-        while scout.leave(0, false, u64::MAX) {
-            let latest = scout.state.roots.latest;
+        let mut previous = ahead.state.roots.latest;
+        while ahead.leave(0, false, u64::MAX) {
+            let latest = ahead.state.roots.latest;
             let Some(mut start) = latest.filter(|_| latest != previous) else {
                 continue;
             };
@@ -190,7 +190,7 @@ impl Walker {
                 then = Some(start);
                 break;
             }
-            let root = scout.level(0);
+            let root = ahead.level(0);
             debug_assert_ne!(root.kind, LevelKind::Return);
             let seen = occurrences.entry(root.key.callee).or_default();
             start.key = Key {
@@ -201,7 +201,7 @@ impl Walker {
             roots.push(start);
         }
         // Damage ends a walk for good, so what is left of the phase stays as it was run.
-        if matches!(scout.state.ended, Some(crate::stream::Ending::Broken(_))) {
+        if matches!(ahead.state.ended, Some(crate::stream::Ending::Broken(_))) {
             roots
                 .iter_mut()
                 .zip(0..)
@@ -214,7 +214,7 @@ impl Walker {
             }
         }
         roots.sort_by_key(|start| start.key);
-        Agenda {
+        Plan {
             roots: roots.into(),
             visited: 0,
             then,

@@ -20,7 +20,7 @@ const WINDOW: usize = 2 * MARGIN;
 pub struct Snapshot {
     /// With an empty stack.
     state: State,
-    /// A [`crate::merge::Trail`] writes this, as its difference from the one before.
+    /// A [`crate::merge::CheckpointList`] writes this, as its difference from the one before.
     #[serde(skip)]
     pub(crate) stack: Position,
 }
@@ -109,7 +109,7 @@ impl Walker {
         own.unwrap_or_default()
     }
 
-    /// Sees that the level at `depth` is unpacked.
+    /// Makes sure that the level at `depth` is unpacked.
     #[inline(always)]
     pub(crate) fn reach(&mut self, depth: usize) {
         if depth < self.state.packed {

@@ -2,14 +2,14 @@
 
 use super::Walker;
 use super::cursor::{Cursor, Flow, Input};
-use super::fast::{Limits, leap};
+use super::fast::{Limits, take_fused};
 use crate::position::Node;
 use crate::program::Program;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Interest {
     None,
-    /// Its function has a watched node, so no block of it may be leapt over.
+    /// Its function has a watched node, so no block of it may be passed by a fused edge.
     Near,
     Watched,
 }
@@ -47,12 +47,14 @@ impl Walker {
     /// where [`Walker::run_on`] does, and on leaving the `depth` outermost levels.
     pub fn run_to(&mut self, watch: &Watch, depth: usize, budget: u64) -> bool {
         self.run(2 * depth, budget, |walker, limits| {
-            walker.with_input(|cursor, program, input| burst(cursor, program, input, limits, watch))
+            walker.with_input(|cursor, program, input| {
+                execute_until(cursor, program, input, limits, watch)
+            })
         })
     }
 }
 
-fn burst(
+fn execute_until(
     cursor: &mut Cursor,
     program: &Program,
     input: &mut Input,
@@ -69,13 +71,13 @@ fn burst(
             Ok((_, edge)) if watch.0[edge.to as usize] != Interest::None => {
                 cursor.take(program, edge)
             }
-            Ok((index, _)) => leap(cursor, program, input, index, &limits),
+            Ok((index, _)) => take_fused(cursor, program, input, index, &limits),
             Err(flow) => flow,
         };
         let goes_on = match flow {
             Flow::Event => !has_called && !watch.contains(cursor.event.node),
-            Flow::Quiet => true,
-            Flow::MpiEvent | Flow::Hungry | Flow::Unusual => false,
+            Flow::NoEvent => true,
+            Flow::MpiEvent | Flow::NeedsInput | Flow::Unusual => false,
         };
         if !goes_on {
             return flow;

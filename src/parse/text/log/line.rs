@@ -31,9 +31,9 @@ pub enum Action<'a> {
         request: &'a str,
     },
     Start(Vec<&'a str>),
-    /// Nothing, for an empty poll.
+    /// The list is empty for an empty poll.
     Complete(Vec<Finished<'a>>),
-    /// A line of its own for a request of the same call that an earlier probe served.
+    /// A request whose message an earlier probe found. It has its own line within the call.
     Served(Finished<'a>),
     /// An empty `MPI_Test`, a cancel or a free.
     Touch(&'a str),

@@ -52,7 +52,7 @@ impl Log {
             writer: CallWriter::in_memory(),
             requests: Requests::default(),
             placed: Vec::new(),
-            held: None,
+            pending: None,
         };
         builder
             .writer
@@ -69,7 +69,7 @@ impl Log {
             Ok(dropped) => (Ending::Killed, dropped),
             Err(problem) => (Ending::Broken(problem), None),
         };
-        builder.release()?;
+        builder.flush()?;
         Ok(Self {
             calls: builder
                 .writer
@@ -85,7 +85,7 @@ struct Builder {
     requests: Requests,
     placed: Vec<Placed>,
     /// The latest call, while further lines may belong to it.
-    held: Option<Call>,
+    pending: Option<Call>,
 }
 
 impl Builder {
@@ -116,11 +116,11 @@ impl Builder {
     }
 
     fn add(&mut self, line: Line) -> io::Result<()> {
-        let continues = |held: &Call| {
-            held.function == line.function && line.lines_before == Some(self.reached())
+        let continues = |pending: &Call| {
+            pending.function == line.function && line.lines_before == Some(self.reached())
         };
-        if !self.held.as_ref().is_some_and(continues) {
-            self.release()?;
+        if !self.pending.as_ref().is_some_and(continues) {
+            self.flush()?;
             let reached = self.reached();
             self.placed.extend(line.lines_before.map(|lines| Placed {
                 lines_before: lines.max(reached),
@@ -129,16 +129,16 @@ impl Builder {
             }));
         }
         let is_partial = matches!(line.action, Action::Served(_));
-        let call = self.held.get_or_insert_with(|| Call::new(line.function));
+        let call = self.pending.get_or_insert_with(|| Call::new(line.function));
         self.requests
             .apply(line.action, call, self.writer.next_index());
         match is_partial {
             true => Ok(()),
-            false => self.release(),
+            false => self.flush(),
         }
     }
 
-    fn release(&mut self) -> io::Result<()> {
-        (self.held.take()).map_or(Ok(()), |call| self.writer.push(&call).map(drop))
+    fn flush(&mut self) -> io::Result<()> {
+        (self.pending.take()).map_or(Ok(()), |call| self.writer.push(&call).map(drop))
     }
 }

@@ -3,19 +3,19 @@
 use crate::position::{FunctionIndex, Node};
 use crate::program::{Op, Program};
 
-/// A flag for each node, or none until [`Footprints::start`]. Only the first block of a leap is
-/// flagged, and for skipped iterations only their loop's deciding node.
+/// A flag for each node, or none until [`ExecutedNodes::start`]. Of a fused edge only the first block
+/// is flagged, and of skipped iterations only the loop's deciding node.
 #[derive(Debug, Default)]
-pub(crate) struct Footprints(Box<[bool]>);
+pub(crate) struct ExecutedNodes(Box<[bool]>);
 
-/// A copy of a walker notes nothing, and costs nothing for it.
-impl Clone for Footprints {
+/// A copy of a walker marks nothing, so copying a walker stays cheap.
+impl Clone for ExecutedNodes {
     fn clone(&self) -> Self {
         Self::default()
     }
 }
 
-impl Footprints {
+impl ExecutedNodes {
     pub fn start(&mut self, program: &Program) {
         if self.0.is_empty() {
             self.0 = vec![false; program.ops.len()].into();
@@ -23,13 +23,13 @@ impl Footprints {
     }
 
     #[inline(always)]
-    pub fn leave_at(&mut self, node: u32) {
+    pub fn mark(&mut self, node: u32) {
         if let Some(flag) = self.0.get_mut(node as usize) {
             *flag = true;
         }
     }
 
-    /// At least the block starts and calls that a function has executed since it was last wiped.
+    /// At least the block starts and calls that a function has executed since it was last cleared.
     pub fn in_function(&self, program: &Program, function: FunctionIndex) -> Vec<Node> {
         let (mut nodes, mut expanded) = (Vec::new(), None);
         for node in program.extent(function).0.filter(|&node| self.0[node]) {
@@ -42,13 +42,13 @@ impl Footprints {
                         nodes.extend(program.iteration(Node(header)));
                     }
                 }
-                _ => nodes.extend(program.leapt_from(Node(node as u32))),
+                _ => nodes.extend(program.fused_with(Node(node as u32))),
             }
         }
         nodes
     }
 
-    pub fn wipe(&mut self, program: &Program, function: FunctionIndex) {
+    pub fn clear(&mut self, program: &Program, function: FunctionIndex) {
         self.0[program.extent(function).0].fill(false);
     }
 }
@@ -84,12 +84,12 @@ mod tests {
         };
         let modules = [LoadedModule::decode(&module.encode()).unwrap()];
         let program = Program::link([&modules; 2]);
-        let mut footprints = Footprints::default();
-        footprints.start(&program);
+        let mut executed = ExecutedNodes::default();
+        executed.start(&program);
         for (deciding, _) in program.loops.iter().flat_map(|it| &it.exits) {
-            footprints.leave_at(*deciding);
+            executed.mark(*deciding);
         }
-        let nodes = footprints.in_function(&program, FunctionIndex(0));
+        let nodes = executed.in_function(&program, FunctionIndex(0));
         assert_eq!(nodes, Vec::from_iter((1..=40).map(Node)));
     }
 }

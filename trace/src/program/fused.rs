@@ -8,10 +8,10 @@ use crate::token;
 /// Longer chains are rare, and following each to its end would take quadratic time.
 const MAX_BLOCKS: u8 = 32;
 
-/// Only the last edge of a leap may touch the loops, so a move that is to stop on leaving one never
+/// Only the last edge in the chain may touch the loops, so a move that is to stop on leaving one never
 /// goes too far.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Leap {
+pub(crate) struct FusedEdge {
     pub first_block: u32,
     pub last_edge: u32,
     /// Where a decision follows at once, its first edge and how many one-byte choices it has.
@@ -26,13 +26,13 @@ pub(crate) struct Leap {
 
 impl Program {
     pub(super) fn fuse_edges(&mut self) {
-        self.leaps = (0..self.edges.len() as u32)
-            .map(|edge| self.leap(edge))
+        self.fused_edges = (0..self.edges.len() as u32)
+            .map(|edge| self.fuse(edge))
             .collect();
     }
 
-    /// `node`, and if it starts a block that only jumps, the others that a leap to it comes to.
-    pub(crate) fn leapt_from(&self, node: Node) -> impl Iterator<Item = Node> + '_ {
+    /// `node`, and if it starts a block that only jumps, the blocks fused with it.
+    pub(crate) fn fused_with(&self, node: Node) -> impl Iterator<Item = Node> + '_ {
         let onward = |node: &Node| match self.ops[node.0 as usize..] {
             [Op::Start { .. }, Op::Jump(edge), ..] => Some(Node(self.edges[edge as usize].to)),
             _ => None,
@@ -40,7 +40,7 @@ impl Program {
         std::iter::successors(Some(node), onward).take(usize::from(MAX_BLOCKS) + 1)
     }
 
-    fn leap(&self, mut last_edge: u32) -> Leap {
+    fn fuse(&self, mut last_edge: u32) -> FusedEdge {
         let (first_block, mut passed) = (self.edges[last_edge as usize].to, 0);
         loop {
             let edge = &self.edges[last_edge as usize];
@@ -55,7 +55,7 @@ impl Program {
                 }
                 _ => (0, 0),
             };
-            return Leap {
+            return FusedEdge {
                 first_block,
                 last_edge,
                 first_choice,

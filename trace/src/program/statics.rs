@@ -10,7 +10,7 @@ use super::lower::callee_key;
 use crate::position::FunctionIndex;
 
 impl Program {
-    pub(super) fn tell_namesakes_apart(&mut self) {
+    pub(super) fn tell_statics_apart(&mut self) {
         let mut paths: FxHashMap<(u64, usize), Vec<&str>> = FxHashMap::default();
         let statics: Vec<_> = (0..self.functions.len())
             .filter_map(|index| Some((index, self.path_of_static(index)?)))
@@ -21,16 +21,16 @@ impl Program {
                 paths.entry((info.identity, side)).or_default().push(path);
             }
         }
-        for namesakes in paths.values_mut() {
-            namesakes.sort_unstable();
-            namesakes.dedup();
+        for same_name in paths.values_mut() {
+            same_name.sort_unstable();
+            same_name.dedup();
         }
         let ordinal = |&(index, path): &(usize, &str)| {
             let info = &self.functions[index];
-            let namesakes = &paths[&(info.identity, usize::from(!info.in_run[0]))];
+            let same_name = &paths[&(info.identity, usize::from(!info.in_run[0]))];
             (
                 index,
-                namesakes.partition_point(|other| *other < path) as u64,
+                same_name.partition_point(|other| *other < path) as u64,
             )
         };
         for (index, ordinal) in statics.iter().map(ordinal).collect::<Vec<_>>() {

@@ -7,7 +7,7 @@ use crate::program::{ROOT, Spot};
 impl Merge {
     /// The kind and site of the divergence that the step from `events` has just met, and the run
     /// whose instruction that is. `open` is how many levels each run has not left in that step.
-    pub(super) fn explain(
+    pub(super) fn classify(
         &self,
         events: &[Level; 2],
         open: [usize; 2],
@@ -49,7 +49,7 @@ impl Merge {
     /// In a changed function the last aligned event may be many iterations back, since blocks are
     /// no events there. The call that one run alone makes says better where they parted.
     pub(super) fn move_parting_to_call(&mut self, side: usize) {
-        let (walker, Some(parted)) = (&self.walkers[side], &mut self.parted) else {
+        let (walker, Some(last_aligned)) = (&self.walkers[side], &mut self.last_aligned) else {
             return;
         };
         let (program, call) = (walker.program(), walker.cause().node);
@@ -60,11 +60,12 @@ impl Merge {
             .saturating_sub((walker.event().kind == LevelKind::Block).into());
         let in_changed = |spot: Spot| program.is_changed(spot.function_index);
         if walker.level(depth).node == call && program.spot(call).is_some_and(in_changed) {
-            parted.still_current = parted.still_current.min(self.common).min(depth);
-            parted.at.truncate(parted.still_current);
-            (parted.at).extend((parted.still_current..=depth).map(|depth| walker.level(depth)));
+            last_aligned.still_current = last_aligned.still_current.min(self.common).min(depth);
+            last_aligned.at.truncate(last_aligned.still_current);
+            (last_aligned.at)
+                .extend((last_aligned.still_current..=depth).map(|depth| walker.level(depth)));
             // The last level names the call, and is no frame around it.
-            parted.at[depth].kind = LevelKind::Foreign;
+            last_aligned.at[depth].kind = LevelKind::Foreign;
         }
     }
 
