@@ -14,7 +14,7 @@ const MAX_WRITTEN_OUT: u64 = 8 * WIDTH;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Numbers {
-    /// Rising and apart.
+    /// In rising order, without overlap.
     entries: Vec<Entry>,
 }
 
@@ -22,7 +22,7 @@ pub struct Numbers {
 struct Entry {
     /// From its first number to past its last, or all the turns of its cycle.
     span: Range<u64>,
-    /// A bit for each number that the span lacks. None unless it is at most [`WIDTH`] long.
+    /// A bit for each number that the span lacks. It is zero for a span longer than [`WIDTH`].
     holes: u64,
     cycle: Option<Box<Cycle>>,
     /// How many numbers come before it.
@@ -36,7 +36,7 @@ struct Cycle {
     turn: Numbers,
 }
 
-/// The bits below this one.
+/// A mask of the lowest `count` bits.
 fn low_bits(count: u64) -> u64 {
     if count < WIDTH {
         (1 << count) - 1
@@ -56,7 +56,7 @@ impl Entry {
         }
     }
 
-    /// Past its last number, something past its span.
+    /// If it has no such number, the result lies past its span.
     fn nth(&self, nth: u64) -> u64 {
         let offset = match self.cycle.as_deref() {
             Some(Cycle { period, turn }) => {
@@ -69,7 +69,7 @@ impl Entry {
         self.span.start + offset
     }
 
-    /// At least those that reach `from`.
+    /// Its ranges. Those that end before `from` may be left out.
     fn ranges(&self, from: u64) -> impl Iterator<Item = Range<u64>> + '_ {
         let (Range { mut start, end }, mut holes) = (self.span.clone(), self.holes);
         std::iter::from_fn(move || {

@@ -5,7 +5,7 @@ use provscope_trace::calls::Entry;
 /// Calls of two logs that both lie in a row of repeats.
 pub(super) struct Overlap {
     pub len: u64,
-    /// If this many agree, all do: two cycles that agree for both their lengths together agree
+    /// Only this many need be compared. Two cycles that agree for the sum of their lengths agree
     /// for ever (Fine and Wilf).
     pub telling: u64,
 }

@@ -9,7 +9,9 @@ use provscope_trace::calls::{Call, CallLog, Cursor};
 
 use super::keys::Direction;
 use crate::align::{Numbers, Pairing};
+use crate::findings::Place;
 use crate::os::progress::{Cancelled, Progress};
+use crate::parse::Run;
 
 /// Identical pairs that stay in sight on either side of a fold.
 const CONTEXT: u64 = 1;
@@ -40,7 +42,7 @@ pub struct CallList {
     segments: Vec<Segment>,
     /// The first run's calls whose partners differ.
     differing: Numbers,
-    /// The slots of those, and the first of each stretch that one run alone has.
+    /// The slots of those calls, and the first slot of each stretch that only one run has.
     pub differences: Numbers,
     pub folds: bool,
     unfolded: Vec<Range<u64>>,
@@ -76,6 +78,16 @@ impl CallList {
         call.ok_or_else(|| "not recorded".to_owned())
     }
 
+    /// Where each run made its call. A run that has none gets the other's place.
+    pub fn places(&mut self, runs: &[Run; 2], calls: [Option<u64>; 2]) -> Option<[Place; 2]> {
+        let [first, second] = [0, 1].map(|side| {
+            let call = self.call(side, calls[side]?).ok()?;
+            Some(Place::of_call(&runs[side], self.log(side), &call))
+        });
+        let first = first.or_else(|| second.clone())?;
+        Some([first.clone(), second.unwrap_or(first)])
+    }
+
     pub fn differs(&self, row: &Row) -> bool {
         let len = row.slots.end - row.slots.start;
         row.calls[0].is_some_and(|call| self.differing.count(&(call..call + len)) > 0)
@@ -104,10 +116,7 @@ impl CallList {
     }
 
     pub fn neighbour(&mut self, row: &Row, direction: Direction) -> Option<Row> {
-        match direction {
-            Direction::Forward => self.row(row.slots.end),
-            Direction::Back => self.row(row.slots.start.checked_sub(1)?),
-        }
+        self.row(direction.pick(row.slots.end, row.slots.start.wrapping_sub(1)))
     }
 
     /// Moves the cursor by up to this many rows.
@@ -122,31 +131,23 @@ impl CallList {
 
     /// Each run's count of calls before the cursor.
     pub fn calls_before(&self) -> [u64; 2] {
-        let begun = self
-            .segments
-            .partition_point(|it| it.slots.start < self.cursor);
+        let begun = (self.segments).partition_point(|it| it.slots.start < self.cursor);
+        let earlier = &self.segments[..begun];
         [0, 1].map(|side| {
             let end = |segment: &Segment| {
                 let Range { start, end } = segment.slots;
                 Some(segment.first[side]? + end.min(self.cursor) - start)
             };
-            self.segments[..begun]
-                .iter()
-                .rev()
-                .find_map(end)
-                .unwrap_or(0)
+            earlier.iter().rev().find_map(end).unwrap_or(0)
         })
     }
 
     pub fn next_difference(&mut self, direction: Direction) -> Option<u64> {
         let Range { start, end } = self.current()?.slots;
-        match direction {
-            Direction::Forward => self.differences.first_in(&(end..u64::MAX)),
-            Direction::Back => self.differences.last_in(&(0..start)),
-        }
+        direction.nearest(&self.differences, &direction.pick(end..u64::MAX, 0..start))
     }
 
-    /// The next slot with a call that is `wanted`, which is told its run and log.
+    /// The next slot with a call that is `wanted`. That function also gets the call's run and log.
     pub fn find(
         &mut self,
         direction: Direction,
@@ -165,10 +166,7 @@ impl CallList {
             }
             let slots = self.repeats_around(slot, &segment);
             progress.advance(slots.end - slots.start)?;
-            slot = match direction {
-                Direction::Forward => slots.end,
-                Direction::Back => slots.start.wrapping_sub(1),
-            };
+            slot = direction.pick(slots.end, slots.start.wrapping_sub(1));
         }
         Ok(None)
     }

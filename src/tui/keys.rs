@@ -27,15 +27,19 @@ pub enum Direction {
 }
 
 impl Direction {
-    /// The neighbour of `index` among `len` things.
-    pub fn from(self, index: usize, len: usize) -> Option<usize> {
+    pub fn pick<T>(self, forward: T, back: T) -> T {
         match self {
-            Self::Forward => Some(index + 1).filter(|next| *next < len),
-            Self::Back => index.checked_sub(1),
+            Self::Forward => forward,
+            Self::Back => back,
         }
     }
 
-    /// The first of the numbers that is met on going through a range this way.
+    /// The neighbour of `index` among `len` things.
+    pub fn from(self, index: usize, len: usize) -> Option<usize> {
+        (index.checked_add_signed(self.pick(1, -1))).filter(|next| *next < len)
+    }
+
+    /// The first of the numbers in a range, or going back, the last.
     pub fn nearest(self, numbers: &Numbers, within: &Range<u64>) -> Option<u64> {
         match self {
             Self::Forward => numbers.first_in(within),
@@ -85,7 +89,7 @@ pub enum Key {
 pub struct Binding {
     pub keys: &'static [(Key, Action)],
     pub help: &'static str,
-    /// The views whose footer shows the first key, and with which word.
+    /// The views whose footer shows the first key, each with its label.
     pub hints: &'static [(View, &'static str)],
 }
 

@@ -1,4 +1,4 @@
-//! The only way by which text gets onto the screen, so that a run's text is always made harmless.
+//! Styled text and simple layout. All text reaches the screen through here, so all is escaped.
 
 use std::borrow::Cow;
 
@@ -43,7 +43,7 @@ impl Text {
         self.and(" ".repeat(missing), theme::PLAIN)
     }
 
-    /// Without this many leading spaces, or as many as it has.
+    /// Removes up to this many leading spaces.
     pub fn without_first(mut self, mut spaces: usize) -> Self {
         for (text, _) in &mut self.0 {
             let own = (text.len() - text.trim_start_matches(' ').len()).min(spaces);
@@ -124,8 +124,8 @@ pub fn take_lines(area: &mut Rect, height: u16) -> Rect {
 
 /// Takes up to `height` lines off the bottom of `area`.
 pub fn take_last_lines(area: &mut Rect, height: u16) -> Rect {
-    let kept = take_lines(area, area.height.saturating_sub(height));
-    std::mem::replace(area, kept)
+    let rest = take_lines(area, area.height.saturating_sub(height));
+    std::mem::replace(area, rest)
 }
 
 /// Draws lines from the top of `area`, and takes them off it.

@@ -9,7 +9,7 @@ use super::call_list::CallList;
 use super::keys::Direction;
 use super::outline::{Landmarks, Outline, Shape};
 use crate::align::{Alignment, Presence};
-use crate::findings::{Anchor, Event, Findings, Place, Reason};
+use crate::findings::{Anchor, Event, Findings, Reason};
 use crate::navigate::{Navigator, Step, Target};
 use crate::os::progress::Progress;
 use crate::parse::Rank;
@@ -23,8 +23,8 @@ pub struct OpenRank {
     pub call_list: Option<CallList>,
     /// The names of each run's counters.
     pub counters: [Vec<String>; 2],
-    /// The call list's cursor when it last agreed with the outline's.
-    agreed: Option<u64>,
+    /// The call list's cursor when it was last in step with the outline's.
+    synced: Option<u64>,
 }
 
 /// Where both cursors are.
@@ -32,7 +32,7 @@ pub struct OpenRank {
 pub struct Cursors {
     event: Option<Target>,
     slot: u64,
-    agreed: Option<u64>,
+    synced: Option<u64>,
 }
 
 impl OpenRank {
@@ -74,7 +74,7 @@ impl OpenRank {
             outline,
             call_list: logs.map(|logs| CallList::new(logs.into(), &aligned.pairing, differing)),
             counters: [first.info, second.info].map(|it| it.map_or(Vec::new(), |it| it.counters)),
-            agreed: Some(0),
+            synced: Some(0),
         })
     }
 
@@ -85,7 +85,7 @@ impl OpenRank {
                 .call_list
                 .as_ref()
                 .map_or(0, |call_list| call_list.cursor),
-            agreed: self.agreed,
+            synced: self.synced,
         }
     }
 
@@ -97,7 +97,7 @@ impl OpenRank {
         if let Some(call_list) = &mut self.call_list {
             call_list.cursor = cursors.slot;
         }
-        self.agreed = cursors.agreed;
+        self.synced = cursors.synced;
     }
 
     pub fn go_to(&mut self, Anchor { side, event }: Anchor) {
@@ -118,22 +118,22 @@ impl OpenRank {
             }
         };
         list.cursor = list.slot_of(side.run, call).unwrap_or(list.cursor);
-        self.agreed = None;
+        self.synced = None;
     }
 
     pub fn jump(&mut self, step: Step) {
         if let Some(outline) = &mut self.outline {
             outline.jump(step);
         }
-        self.agreed = self.call_list.as_ref().map(|call_list| call_list.cursor);
+        self.synced = self.call_list.as_ref().map(|call_list| call_list.cursor);
     }
 
-    /// Brings the cursor that is about to be shown to the one that moved last.
-    pub fn reconcile(&mut self, for_outline: bool) {
+    /// Moves the cursor of the list that is about to be shown to where the other one is.
+    pub fn sync(&mut self, for_outline: bool) {
         let (Some(outline), Some(call_list)) = (&mut self.outline, &mut self.call_list) else {
             return;
         };
-        match (self.agreed == Some(call_list.cursor), for_outline) {
+        match (self.synced == Some(call_list.cursor), for_outline) {
             (true, true) | (false, false) => return,
             (true, false) => {
                 // On a call that one run makes alone, the other run's next call may come earlier.
@@ -149,7 +149,7 @@ impl OpenRank {
                 step.into_iter().for_each(|step| outline.jump(step));
             }
         }
-        self.agreed = Some(call_list.cursor);
+        self.synced = Some(call_list.cursor);
     }
 
     pub fn blocks(&mut self) -> Result<&mut Outline> {
@@ -160,10 +160,8 @@ impl OpenRank {
     pub fn next_divergence(&self, direction: Direction) -> Option<u64> {
         let outline = self.outline.as_ref()?;
         let before = outline.here().divergences;
-        let within = match direction {
-            Direction::Forward => before + u64::from(self.divergence().is_some())..u64::MAX,
-            Direction::Back => 0..before,
-        };
+        let next = before + u64::from(self.divergence().is_some());
+        let within = direction.pick(next..u64::MAX, 0..before);
         direction.nearest(&outline.landmarks().significant, &within)
     }
 
@@ -182,21 +180,6 @@ impl OpenRank {
             let child = child.filter(|child| child.presence.includes(side))?;
             (child.levels[side].kind == LevelKind::Mpi).then_some(child.levels[side].mark)
         })
-    }
-
-    /// Where each run made its call. A run that has none gets the other's place.
-    pub fn places_of(&mut self, calls: [Option<u64>; 2]) -> Option<[Place; 2]> {
-        let call_list = self.call_list.as_mut()?;
-        let [first, second] = [0, 1].map(|side| {
-            let call = call_list.call(side, calls[side]?).ok()?;
-            Some(Place::of_call(
-                &self.alignment.runs[side],
-                call_list.log(side),
-                &call,
-            ))
-        });
-        let first = first.or_else(|| second.clone())?;
-        Some([first.clone(), second.unwrap_or(first)])
     }
 }
 

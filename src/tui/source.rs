@@ -51,7 +51,7 @@ fn with_words(mut rules: Highlighter, keywords: &str) -> Highlighter {
 pub struct SourceFile {
     pub lines: Vec<String>,
     is_fortran: bool,
-    /// It has seen a prefix of the lines, since a comment may have begun on any earlier one.
+    /// It takes the lines in order from the first, since a comment may begin on any earlier line.
     highlighter: Option<Highlighter>,
     highlighted: usize,
 }

@@ -95,7 +95,7 @@ impl Terminal {
         self.enter().map(|()| result)
     }
 
-    /// Stops the whole job, since a shell waits for all of it, until the shell continues it.
+    /// Stops the whole process group, as Ctrl-Z would, since the shell waits for all of it.
     pub fn suspend(&mut self) -> io::Result<()> {
         self.lend(|| _ = kill_current_process_group(Signal::TSTP))
     }

@@ -2,9 +2,11 @@
  * way that the argument numbers. */
 #include <mpi.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { FINE, CRASH, ABORT, DEADLOCK };
+
+/* The script, which the test writes, returns once so many ranks wait in an MPI call. */
+static const char *const waits[] = {"true", "sh until-waiting 3"};
 
 int main(int argc, char **argv) {
   int rank, token = 1, total;
@@ -15,13 +17,12 @@ int main(int argc, char **argv) {
     volatile int *cells[] = {&total, NULL};
     if (rank < 3)
       MPI_Recv(&token, 1, MPI_INT, rank + 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); /* token */
-    /* Time for the others to get to where they will wait. */
-    sleep(2 * ((fault == CRASH) + (fault == ABORT)));
+    system(waits[(fault == CRASH) + (fault == ABORT)]);
     *cells[fault == CRASH] = 0; /* crash */
     if (fault == ABORT)
       MPI_Abort(MPI_COMM_WORLD, 3); /* abort */
     if (fault == DEADLOCK) { /* wrong turn */
-      alarm(2);
+      system("(sh until-waiting 4; kill -ALRM $PPID) &");
       MPI_Recv(&token, 1, MPI_INT, 0, 9, MPI_COMM_WORLD, MPI_STATUS_IGNORE); /* deadlock */
     }
     if (rank > 0)

@@ -2,10 +2,26 @@
 
 use serde_json::{Value, json};
 
+use crate::harness::PROVSCOPE;
 use crate::{Sample, each, origins};
+
+/// A script that watches the live run `b` until ranks 0, 1 and 3 wait in round 3, and with the
+/// argument 4, until rank 2 does too. It gives up when the run's directory is gone.
+fn until_waiting() -> String {
+    format!(
+        "unset LD_PRELOAD
+         says() {{ echo \"$info\" | grep -q \"$1 .* in MPI_$2 at\"; }}
+         while info=$('{PROVSCOPE}' info b 2>&1) || test -d b; do
+             says 'ranks 0-1' Recv && says 'rank 3' Allreduce &&
+                 {{ test $1 = 3 || says 'rank 2' Recv; }} && break
+             sleep 0.05
+         done"
+    )
+}
 
 fn against_a_good_run(fault: &str) -> (Sample, Value) {
     let stop = Sample::traced("stop", 4);
+    stop.lab.write("until-waiting", until_waiting());
     stop.record("a", "./app 0");
     assert_ne!(stop.lab.record("b", 4, &["./app", fault]).code, Some(0));
     let report = stop.lab.diff("a", "b");

@@ -1,6 +1,6 @@
 //! Tells timing noise from other divergences.
 //!
-//! A poll whose outcome differs makes the run of the innermost loop around it a suspect. The
+//! A poll whose outcome differs makes the innermost loop around it a candidate for noise. The
 //! divergences in that loop's own body are then held back until both runs have left it. If it had
 //! no collective and completed the same messages in the same order, they are noise.
 //!
@@ -25,7 +25,7 @@ use super::{Numbers, SiteTally};
 use traffic::Traffic;
 
 /// One run of a loop in which a poll's outcome differed.
-struct Suspect {
+struct PollingLoop {
     /// The position down to the loop.
     levels: Vec<Level>,
     first_calls: [u64; 2],
@@ -40,7 +40,7 @@ struct Suspect {
 pub(super) struct Classifier {
     traffic: Option<[Traffic; 2]>,
     /// Outermost first.
-    suspects: Vec<Suspect>,
+    candidates: Vec<PollingLoop>,
     /// Whether a loop does nothing but watch the clock through this call.
     spins: FxHashMap<(Node, Node), bool>,
     counts: Counts,
@@ -52,7 +52,7 @@ impl Classifier {
     pub fn new(logs: Option<[&CallLog; 2]>) -> Self {
         Self {
             traffic: logs.map(|logs| logs.map(Traffic::new)),
-            suspects: Vec::new(),
+            candidates: Vec::new(),
             spins: FxHashMap::default(),
             counts: Counts::default(),
             polls: Vec::new(),
@@ -70,8 +70,8 @@ impl Classifier {
         let stack = merge
             .leader()
             .map_or(&[][..], |leader| leader.state().stack());
-        while let Some(suspect) = self.suspects.pop_if(|suspect| !suspect.holds(stack)) {
-            self.judge(suspect, merge);
+        while let Some(candidate) = self.candidates.pop_if(|candidate| !candidate.holds(stack)) {
+            self.judge(candidate, merge);
         }
         if let Some(side) = merge.presence().leader()
             && merge.walker(side).event().kind == LevelKind::Mpi
@@ -90,15 +90,15 @@ impl Classifier {
     }
 
     fn count(&mut self, divergence: &Divergence, ordinal: u64, position: &[Level]) {
-        let suspect = self
-            .suspects
+        let candidate = self
+            .candidates
             .last_mut()
             .filter(|_| divergence.kind != Kind::End);
-        match suspect
-            .and_then(|suspect| Some((suspect.part_of_body(divergence, position)?, suspect)))
+        match candidate
+            .and_then(|candidate| Some((candidate.part_of_body(divergence, position)?, candidate)))
         {
-            Some((inner_loop, suspect)) => {
-                let (counts, ordinals) = suspect.held.entry(inner_loop).or_default();
+            Some((inner_loop, candidate)) => {
+                let (counts, ordinals) = candidate.held.entry(inner_loop).or_default();
                 counts.add(divergence, ordinal, position);
                 ordinals.push_one(ordinal);
             }
@@ -126,13 +126,13 @@ impl Classifier {
         let (around, path) = stack.split_at(depth + 1);
         if is_clock {
             let spins = self.spins.entry((around[depth].node, event.node));
-            if !*spins
-                .or_insert_with(|| spin::only_waits(walker.program(), &around[depth], path, &event))
-            {
+            if !*spins.or_insert_with(|| {
+                spin::only_waits(walker.program(), around[depth].node, path, &event)
+            }) {
                 return;
             }
         } else if let Some(outer) = self
-            .suspects
+            .candidates
             .iter_mut()
             .find(|outer| outer.levels.len() == depth)
             && !outer.inner_loops_that_poll.contains(&around[depth].node)
@@ -145,11 +145,11 @@ impl Classifier {
             return;
         }
         if self
-            .suspects
+            .candidates
             .last()
             .is_none_or(|last| last.levels.len() != around.len())
         {
-            self.suspects.push(Suspect {
+            self.candidates.push(PollingLoop {
                 levels: around.to_vec(),
                 first_calls: [0, 1].map(|side| merge.walker(side).level(depth).mark),
                 only_the_clock_differed: true,
@@ -158,30 +158,30 @@ impl Classifier {
                 held: FxHashMap::default(),
             });
         }
-        if let Some(suspect) = self.suspects.last_mut() {
-            suspect.only_the_clock_differed &= is_clock;
-            if !suspect
+        if let Some(candidate) = self.candidates.last_mut() {
+            candidate.only_the_clock_differed &= is_clock;
+            if !candidate
                 .paths
                 .iter()
                 .any(|known| position::compare(known, path).is_eq())
             {
-                suspect.paths.push(path.to_vec());
+                candidate.paths.push(path.to_vec());
             }
         }
     }
 
-    /// Both runs have left the suspect loop.
-    fn judge(&mut self, suspect: Suspect, merge: &Merge) {
-        let Some(traffic) = self.traffic.as_mut().filter(|_| !suspect.held.is_empty()) else {
+    /// Both runs have left the candidate loop.
+    fn judge(&mut self, candidate: PollingLoop, merge: &Merge) {
+        let Some(traffic) = self.traffic.as_mut().filter(|_| !candidate.held.is_empty()) else {
             return;
         };
         let [first, second] = [0, 1].map(|side| {
-            let calls = suspect.first_calls[side]..merge.walker(side).state().calls_before();
-            traffic[side].digest(calls, suspect.only_the_clock_differed)
+            let calls = candidate.first_calls[side]..merge.walker(side).state().calls_before();
+            traffic[side].digest(calls, candidate.only_the_clock_differed)
         });
         let is_noise = first.is_some() && first == second;
-        for (inner_loop, (counts, ordinals)) in suspect.held {
-            let polls = |node| suspect.inner_loops_that_poll.contains(&node);
+        for (inner_loop, (counts, ordinals)) in candidate.held {
+            let polls = |node| candidate.inner_loops_that_poll.contains(&node);
             let is_noise = is_noise && inner_loop.is_none_or(polls);
             self.counts.absorb(counts, is_noise.then_some(Kind::Poll));
             self.polls.extend(ordinals.ranges().filter(|_| is_noise));
@@ -189,7 +189,7 @@ impl Classifier {
     }
 }
 
-impl Suspect {
+impl PollingLoop {
     fn holds(&self, stack: &[Level]) -> bool {
         let depth = self.levels.len() - 1;
         stack

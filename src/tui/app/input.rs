@@ -1,4 +1,4 @@
-//! Who gets an event: the prompt, the help, or the view under them.
+//! Routes each event to the prompt, the help, or the view under them.
 
 use std::time::Instant;
 
@@ -53,15 +53,10 @@ impl App {
     }
 
     fn type_into(&mut self, mut prompt: Prompt, key: Key, progress: &Progress) -> Result<()> {
+        let is_yes_or_no = prompt.question == Question::Replace;
         match key {
-            _ if prompt.question == Question::Replace => {
-                let agrees = key == Key::Plain(KeyCode::Char('y'));
-                return if agrees {
-                    self.save(&prompt.answer)
-                } else {
-                    Ok(())
-                };
-            }
+            Key::Plain(KeyCode::Char('y')) if is_yes_or_no => return self.save(&prompt.answer),
+            _ if is_yes_or_no => return Ok(()),
             Key::Plain(KeyCode::Enter) => return self.answer(prompt, progress),
             Key::Plain(KeyCode::Esc) | Key::Control('c') => return Ok(()),
             Key::Plain(KeyCode::Backspace) if prompt.answer.pop().is_none() => return Ok(()),

@@ -64,7 +64,7 @@ impl App {
         self.view = view;
         self.display.source.is_focused = false;
         if let (View::Trace | View::Messages, Some(open)) = (view, &mut self.open) {
-            open.reconcile(view == View::Trace);
+            open.sync(view == View::Trace);
             if let Some(call_list) = &mut open.call_list {
                 call_list.folds = view == View::Trace;
             }
@@ -200,10 +200,7 @@ impl App {
         direction: Direction,
         progress: &Progress,
     ) -> Result<()> {
-        let which = match direction {
-            Direction::Forward => "later",
-            Direction::Back => "earlier",
-        };
+        let which = direction.pick("later", "earlier");
         if let Some(call_list) = self.call_list() {
             let slot = call_list.next_difference(direction);
             self.go_to_slot(slot.with_context(|| format!("no {which} call differs"))?);

@@ -45,12 +45,7 @@ pub(super) struct Prompt {
     pub answer: String,
 }
 
-pub(super) struct Notice {
-    pub text: String,
-    pub is_complaint: bool,
-}
-
-/// Where the user was.
+/// Where the user was before a jump.
 struct Bookmark {
     view: View,
     rank: u32,
@@ -66,12 +61,13 @@ pub struct App {
     pub(super) entries: Vec<Entry>,
     pub(super) selected_entry: usize,
     pub(super) selected_site: usize,
-    /// The rank that Trace and Messages show, or would.
+    /// The selected rank, which Trace and Messages show.
     pub(super) rank: u32,
-    /// Always that rank, while one of those views is shown.
+    /// While one of those views is shown, this is the selected rank.
     pub(super) open: Option<OpenRank>,
     pub(super) prompt: Option<Prompt>,
-    pub(super) notice: Option<Notice>,
+    /// What the footer says until the next key: news, or a complaint.
+    pub(super) notice: Option<Result<String, String>>,
     pub(super) display: Display,
     pub(super) theme: Theme,
     history: Vec<Bookmark>,
@@ -110,7 +106,7 @@ impl App {
         app
     }
 
-    /// Selects the likeliest origin: by its class of ranks, if that is what the class opens at.
+    /// Selects the first class of ranks if it opens at the likeliest origin, and else that origin.
     fn select_answer(&mut self) {
         self.select_entry(0);
         let role = (self.findings.ranks.get(self.rank as usize)).map(|it| it.role);
@@ -131,17 +127,11 @@ impl App {
     }
 
     pub fn complain(&mut self, error: &anyhow::Error) {
-        self.notice = Some(Notice {
-            text: format!("{error:#}"),
-            is_complaint: true,
-        });
+        self.notice = Some(Err(format!("{error:#}")));
     }
 
     fn tell(&mut self, text: String) {
-        self.notice = Some(Notice {
-            text,
-            is_complaint: false,
-        });
+        self.notice = Some(Ok(text));
     }
 
     fn act(&mut self, action: Action, progress: &Progress) -> Result<Option<Effect>> {
@@ -196,18 +186,11 @@ impl App {
 
     /// The MPI call of each run on the selected row.
     pub(super) fn selected_calls(&mut self) -> [Option<u64>; 2] {
-        let in_outline = self.shows_outline();
-        match (self.view, &mut self.open) {
-            (View::Trace, Some(open)) if in_outline => open.calls_in_outline(),
-            (View::Trace | View::Messages, Some(open)) => {
-                let row = open
-                    .call_list
-                    .as_mut()
-                    .and_then(|call_list| call_list.current());
-                row.map_or([None; 2], |row| row.calls)
-            }
-            _ => [None; 2],
+        if self.shows_outline() {
+            return (self.open.as_ref()).map_or([None; 2], OpenRank::calls_in_outline);
         }
+        let row = self.call_list().and_then(|list| list.current());
+        row.map_or([None; 2], |row| row.calls)
     }
 
     /// Where the selected row is, in each run's source.
@@ -222,7 +205,7 @@ impl App {
             }
             View::Trace | View::Messages => {
                 let calls = self.selected_calls();
-                self.open.as_mut()?.places_of(calls)
+                (self.open.as_mut()?.call_list.as_mut()?).places(&self.alignment.runs, calls)
             }
         }
     }

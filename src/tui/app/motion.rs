@@ -26,10 +26,7 @@ impl App {
     }
 
     pub(super) fn move_by(&mut self, direction: Direction, rows: usize) {
-        let signed = match direction {
-            Direction::Forward => rows as isize,
-            Direction::Back => -(rows as isize),
-        };
+        let signed = direction.pick(1, -1) * rows as isize;
         let moved = |from: usize, len: usize| {
             (from.saturating_add_signed(signed)).min(len.saturating_sub(1))
         };
@@ -65,10 +62,7 @@ impl App {
         if let Some(outline) = self.outline() {
             outline.move_to_end(direction);
         } else if let Some(call_list) = self.call_list() {
-            call_list.cursor = match direction {
-                Direction::Forward => call_list.len().saturating_sub(1),
-                Direction::Back => 0,
-            };
+            call_list.cursor = direction.pick(call_list.len().saturating_sub(1), 0);
         }
     }
 
@@ -139,8 +133,8 @@ impl App {
                 .context("both runs begin here")?,
         };
         outline.step_to(step);
-        let rows = if direction == Direction::Back { -1 } else { 1 };
-        self.display.cursor_moved(View::Trace, rows);
+        self.display
+            .cursor_moved(View::Trace, direction.pick(1, -1));
         Ok(())
     }
 }

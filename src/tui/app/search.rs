@@ -1,4 +1,4 @@
-//! `/` and `:`.
+//! Searching with `/`, and going to a named place with `:`.
 
 use std::path::Path;
 
@@ -44,9 +44,7 @@ impl App {
                     found = self.search(Direction::Back, progress);
                 }
                 progress.advance(0)?;
-                found
-                    .ok()
-                    .with_context(|| format!("neither run reaches {goal} elsewhere"))
+                found.or_else(|_| bail!("neither run reaches {goal} elsewhere"))
             }
             _ => bail!("give a rank (17), an iteration (i 4812) or a line (cg.c:140)"),
         }
@@ -55,12 +53,7 @@ impl App {
     fn go_to_iteration(&mut self, iteration: u64, progress: &Progress) -> Result<()> {
         self.show(View::Trace, progress)?;
         let outline = self.open_rank(self.rank, progress)?.blocks()?;
-        let row = outline.current();
-        let is_loop = matches!(row.summary.shape(), Shape::Iteration | Shape::Iterations);
-        let levels = outline
-            .here()
-            .position()
-            .prefix(row.depth() + usize::from(is_loop));
+        let levels = outline.levels(&[Shape::Iteration, Shape::Iterations]);
         let mut outwards = levels.outwards().zip((0..levels.len()).rev());
         let the_loop = outwards.find(|(level, _)| level.kind == LevelKind::Loop);
         let (mut the_loop, depth) = the_loop.context("the cursor is in no loop")?;
@@ -81,10 +74,8 @@ impl App {
             View::Sites => (self.selected_site, self.findings.sites.len()),
             _ => (self.selected_entry, self.entries.len()),
         };
-        let mut rows = (1..=len).map(|distance| match direction {
-            Direction::Forward => (from + distance) % len,
-            Direction::Back => (from + len - distance) % len,
-        });
+        let mut rows =
+            (1..=len).map(|distance| (from + direction.pick(distance, len - distance)) % len);
         let text = |row: usize| match self.view {
             View::Sites => (site_cells(&self.findings.sites[row]).map(|it| it.plain())).join(" "),
             _ => self.entries[row].text.plain(),

@@ -18,9 +18,9 @@ const ROWS_APART: u8 = 4;
 /// How finely a span is to be shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
-    /// All between two things of interest is one row, but for this many rows of context at the end.
+    /// One row for all between two differences, with this many rows of context at the end.
     Stretches(u8),
-    /// The same, but for this many rows at the start if one run is alone there.
+    /// The same, with this many single rows at the start if only one run has those.
     Apart(u8),
     /// A row for each block, call and loop.
     Points,
@@ -40,10 +40,7 @@ pub fn split(
     direction: Direction,
 ) -> Option<Vec<(Span, Detail)>> {
     let (first, last) = (summary.first.key(), summary.last.key());
-    let near = match direction {
-        Direction::Forward => &summary.first,
-        Direction::Back => &summary.last,
-    };
+    let near = direction.pick(&summary.first, &summary.last);
     let starts_apart = summary.first.presence != Presence::Both;
     let cuts = match summary.shape() {
         Shape::Call if summary.last.parting.is_some() => vec![last],

@@ -15,7 +15,7 @@ mod grouping;
 mod span;
 mod summary;
 
-use provscope_trace::position::Level;
+use provscope_trace::position::{Level, Position};
 
 use super::keys::Direction;
 use crate::navigate::{Navigator, Step, Target};
@@ -67,9 +67,9 @@ impl Item {
 pub struct Outline {
     summariser: Summariser,
     items: Vec<Item>,
-    /// Always a row.
+    /// An index into `items`. The item there is always a row.
     cursor: usize,
-    /// How many of the base's levels are beyond `items`. They are added as they come into sight.
+    /// How many outer levels of the base position have no items yet. They get them when in sight.
     outer: usize,
     /// The first event of the cursor's row.
     here: Step,
@@ -96,6 +96,13 @@ impl Outline {
 
     pub fn current(&self) -> &Row {
         self.row(0).expect("the cursor is on a row")
+    }
+
+    /// The calls and loops around the cursor's row, and the row itself if it has one of `shapes`.
+    pub fn levels(&self, shapes: &[Shape]) -> Position {
+        let row = self.current();
+        let own = usize::from(shapes.contains(&row.summary.shape()));
+        self.here.position().prefix(row.depth() + own)
     }
 
     pub fn navigator(&mut self) -> &mut Navigator {
@@ -269,7 +276,7 @@ impl Outline {
         }
     }
 
-    /// Gives a child of the item at `index` an item of its own, open unless it is an event.
+    /// Splits the item at `index` so that `child` has its own, which is open unless it is an event.
     fn set_apart(
         &mut self,
         index: usize,
@@ -322,7 +329,7 @@ impl Outline {
         Some(())
     }
 
-    /// Takes a gap or heading one step nearer to being rows.
+    /// Splits a gap once, or turns a gap or heading into a row.
     fn refine(&mut self, index: usize, direction: Direction) {
         let item = &self.items[index];
         let ((span, indent), is_open) = (item.place(), item.is_open());

@@ -1,7 +1,7 @@
 //! Ranges of the children of one call or iteration.
 //!
 //! A position can be 100,000 levels deep, so a range does not hold its own: it names a prefix of
-//! the outline's *base*, the position that the outline was opened at, and the few keys beyond it.
+//! the outline's *base*, the position that it was opened at, and the few keys beyond it.
 
 use provscope_trace::position::{Key, Level, Position};
 

@@ -12,7 +12,7 @@ use crate::findings::Place;
 use crate::navigate::{Navigator, Parting, Step, Target};
 use crate::tui::keys::Direction;
 
-/// The divergences and MPI calls of one rank that are worth a stop.
+/// The divergences and MPI calls of one rank that the keys jump to.
 pub struct Landmarks {
     /// The numbers of the divergences that are neither polling noise nor ignored.
     pub significant: Numbers,
@@ -118,7 +118,7 @@ impl Summary {
         nodes.map(|node| Place::of_node(program, node))
     }
 
-    /// The one run that has any of this.
+    /// The run that has these events, if the other has none of them.
     pub fn only(&self) -> Option<usize> {
         let Presence::Only(side) = self.first.presence else {
             return None;

@@ -14,7 +14,6 @@ use crate::tui::app::App;
 use crate::tui::call_list::{CallList, Row};
 use crate::tui::keys::{Direction, View};
 use crate::tui::paint::{self, Text};
-use crate::tui::rank::leading;
 use crate::tui::theme;
 
 pub const COARSER: &str = "MPI calls only: coarser than a build with `provscope cc` gives";
@@ -22,30 +21,13 @@ pub const COARSER: &str = "MPI calls only: coarser than a build with `provscope 
 pub const DETAIL_LINES: u16 = 6;
 
 pub fn title(view: View, call_list: &CallList) -> Text {
-    let counts = [0, 1].map(|side| words::number(call_list.log(side).len()));
-    match (view, counts) {
-        (View::Trace, _) => Text::new(COARSER, theme::DIFFERS),
-        (_, [first, second]) if first == second => Text::new(
-            words::counted(call_list.log(0).len(), "MPI call"),
-            theme::PLAIN,
-        ),
-        (_, [first, second]) => Text::new(format!("{first} | {second} MPI calls"), theme::PLAIN),
-    }
-}
-
-pub fn tally(call_list: &CallList) -> Text {
-    let all = call_list.differences.count_all();
-    match call_list.differences.contains(call_list.cursor) {
-        _ if call_list.folds => Text::default(),
-        true => {
-            let own = words::number(call_list.differences.below(call_list.cursor) + 1);
-            Text::new(
-                format!("difference {own}/{} ", words::number(all)),
-                theme::DIFFERS,
-            )
-        }
-        false => Text::new(words::counted(all, "difference") + " ", theme::FAINT),
-    }
+    let counts = [0, 1].map(|side| call_list.log(side).len());
+    let title = match counts.map(words::number) {
+        _ if view == View::Trace => return Text::new(COARSER, theme::DIFFERS),
+        [first, second] if first == second => words::counted(counts[0], "MPI call"),
+        [first, second] => format!("{first} | {second} MPI calls"),
+    };
+    Text::new(title, theme::PLAIN)
 }
 
 pub fn draw(app: &mut App, screen: &mut Buffer, mut area: Rect) {
@@ -55,20 +37,16 @@ pub fn draw(app: &mut App, screen: &mut Buffer, mut area: Rect) {
     let call_list = app.open.as_mut().and_then(|open| open.call_list.as_mut());
     let window = call_list.and_then(|call_list| {
         let current = call_list.current()?;
-        let (mut highest, mut lowest) = (current.clone(), current);
+        let mut ends = [current.clone(), current];
         Window::fill(cursor_line, area.height, |offset| {
-            let row = match offset {
-                0 => &highest,
-                ..0 => {
-                    highest = call_list.neighbour(&highest, Direction::Back)?;
-                    &highest
-                }
-                _ => {
-                    lowest = call_list.neighbour(&lowest, Direction::Forward)?;
-                    &lowest
-                }
+            let (end, direction) = match offset {
+                ..0 => (&mut ends[0], Direction::Back),
+                _ => (&mut ends[1], Direction::Forward),
             };
-            Some(vec![row_line(alignment, call_list, row)].into())
+            if offset != 0 {
+                *end = call_list.neighbour(end, direction)?;
+            }
+            Some(vec![row_line(alignment, call_list, end)].into())
         })
     });
     match window {
@@ -86,32 +64,18 @@ fn row_line(alignment: &Alignment, call_list: &mut CallList, row: &Row) -> Line 
         let text = Content::Wide(text.and("  identical", theme::SAME));
         return Line::new(Text::new("=", theme::SAME), text);
     }
-    let calls = [0, 1].map(|side| Some(call_list.call(side, row.calls[side]?)));
-    let descriptions = calls.each_ref().map(|call| match call.as_ref()? {
-        Ok(call) if count == 1 => Some(words::call(call)),
-        Ok(call) => Some(format!(
-            "{} ({} polls)",
-            words::call(call),
-            words::number(count)
-        )),
-        Err(problem) => Some(problem.clone()),
+    let polls = (count > 1).then(|| format!(" ({} polls)", words::number(count)));
+    let descriptions = [0, 1].map(|side| match call_list.call(side, row.calls[side]?) {
+        Ok(call) => Some(words::call(&call) + polls.as_deref().unwrap_or_default()),
+        Err(problem) => Some(problem),
     });
-    let place = leading(row.calls).and_then(|(side, _)| {
-        let call = calls[side].as_ref()?.as_ref().ok()?;
-        Some(Place::of_call(
-            &alignment.runs[side],
-            call_list.log(side),
-            call,
-        ))
-    });
-    let place = place.filter(|place| *place != Place::default());
-    let place = place.map_or(String::new(), |place| format!("  {place}"));
-    line(
-        "",
-        descriptions,
-        call_list.differs(row),
-        Text::new(place, theme::FAINT),
-    )
+    let place = match call_list.places(&alignment.runs, row.calls) {
+        Some([place, _]) if place != Place::default() => {
+            Text::new(format!("  {place}"), theme::FAINT)
+        }
+        _ => Text::default(),
+    };
+    line("", descriptions, call_list.differs(row), place)
 }
 
 /// One line for a call that either run or both make.
@@ -122,26 +86,21 @@ pub fn line(lead: &str, descriptions: [Option<String>; 2], differs: bool, place:
             .and(name, style.patch(theme::STRONG))
             .and(rest, style)
     };
-    let (sign, style) = match differs {
-        true => (Text::new("~", theme::DIFFERS), theme::DIFFERS),
-        false => (Text::new("=", theme::FAINT), theme::PLAIN),
+    let style = if differs {
+        theme::DIFFERS
+    } else {
+        theme::PLAIN
     };
+    let sign = |sign| Text::new(sign, if differs { style } else { theme::FAINT });
     match descriptions {
         [Some(first), Some(second)] if first == second => {
             let remark = if differs { "  different data" } else { "" };
             let text = text(&first, theme::PLAIN).and(remark, style).join(place);
-            Line::new(sign, Content::Wide(text))
+            Line::new(sign(if differs { "~" } else { "=" }), Content::Wide(text))
         }
         [Some(first), Some(second)] => {
-            let sign = if differs {
-                sign
-            } else {
-                Text::new("~", theme::FAINT)
-            };
-            Line::new(
-                sign,
-                Content::Split([text(&first, style), text(&second, style)]),
-            )
+            let texts = [text(&first, style), text(&second, style)];
+            Line::new(sign("~"), Content::Split(texts))
         }
         [first, second] => {
             let side = usize::from(first.is_none());

@@ -18,7 +18,7 @@ use crate::tui::rows::{brief, short_name};
 use crate::tui::source::Sources;
 use crate::tui::theme;
 
-/// Rows that cannot be unfolded start where the others' words do.
+/// A blank in place of the fold arrow, so that the text of all rows lines up.
 const NO_HANDLE: &str = "  ";
 
 pub struct Labeller<'a> {
@@ -261,7 +261,7 @@ fn outcome(summary: &Summary) -> (&'static str, String, Style) {
     }
 }
 
-/// Who ran the start of a row.
+/// Which thread ran the start of a row.
 fn threads(summary: &Summary) -> String {
     match summary.first.threads {
         [Some(first), Some(second)] if first != second => format!(" on thread {first} | {second}"),

@@ -171,11 +171,8 @@ impl Window {
         let step = if width >= 100 { 2 } else { 1 };
         let levels = usize::from(width / 6 / step);
         let shallowest = self.rows.iter().map(|row| row.indent).min().unwrap_or(0);
-        let base = shallowest.max(
-            self.rows[self.selected]
-                .indent
-                .saturating_sub(levels * 3 / 4),
-        );
+        let selected = self.rows[self.selected].indent;
+        let base = shallowest.max(selected.saturating_sub(levels * 3 / 4));
         move |row| paint::clamp(row.indent.saturating_sub(base).min(levels)) * step
     }
 }

@@ -144,14 +144,8 @@ fn footer(app: &App, screen: &mut Buffer, area: Rect) {
                 .and(paint::tail(&prompt.answer, room), theme::PLAIN)
                 .and(" ", theme::CURRENT_TAB)
         }
-        (_, Some(notice)) => {
-            let style = if notice.is_complaint {
-                theme::DIFFERS
-            } else {
-                theme::SAME
-            };
-            Text::new(format!(" {}", notice.text), style)
-        }
+        (_, Some(Ok(news))) => Text::new(format!(" {news}"), theme::SAME),
+        (_, Some(Err(complaint))) => Text::new(format!(" {complaint}"), theme::DIFFERS),
         _ if app.display.help.is_some() => hint("j k", "scroll").join(hint("Esc", "close")),
         _ if app.display.source.is_focused => hint("j k", "scroll").join(hint("Tab", "back")),
         _ => return hints(app.view, screen, area),
@@ -159,7 +153,7 @@ fn footer(app: &App, screen: &mut Buffer, area: Rect) {
     text.draw(screen, area);
 }
 
-/// As many as fit. The last two, help and quit, always do.
+/// Draws as many hints as fit, and always the last two, which are help and quit.
 fn hints(view: View, screen: &mut Buffer, area: Rect) {
     let mut hints: Vec<_> = (keys::hints(view).map(|(key, word)| hint(&key, word))).collect();
     let last = hints.split_off(hints.len() - 2).into_iter();

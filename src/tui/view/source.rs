@@ -1,4 +1,4 @@
-//! The source pane: the recorded text around the selected row, and who ran which line.
+//! The source pane: the recorded text around the selected row, and which run executed each line.
 
 use provscope_trace::position::{LevelKind, Node};
 use provscope_trace::program::{Part, Program};
@@ -30,7 +30,7 @@ pub fn draw(app: &mut App, screen: &mut Buffer, area: Rect) {
         return paint::fill(screen, Rect { height: 1, ..area }, "─", theme::RULE);
     };
     let agree = (app.display.sources).agree(&app.alignment.runs, &places);
-    // Colours come before marks, which may take seconds.
+    // Highlighting comes first, since finding the executed lines may take seconds.
     for (side, place) in places.iter().enumerate().take(if agree { 1 } else { 2 }) {
         highlight(app, side, place, area.height);
     }
@@ -47,7 +47,7 @@ pub fn draw(app: &mut App, screen: &mut Buffer, area: Rect) {
     app.display.source.scroll = std::cmp::max_by_key(first, second, |lines| lines.abs());
 }
 
-/// Works on the colours of all lines that can be in sight.
+/// Highlights the lines in sight, as far as this frame's time allows.
 fn highlight(app: &mut App, side: usize, place: &Place, height: u16) {
     let display = &mut app.display;
     let top = (place.line.unwrap_or(0) as usize).saturating_add_signed(display.source.scroll);
@@ -61,7 +61,7 @@ fn highlight(app: &mut App, side: usize, place: &Place, height: u16) {
     }
 }
 
-/// Works on the coverage of the call or iteration that the outline's cursor is in.
+/// Finds the executed lines of the cursor's call or iteration, as far as this frame's time allows.
 fn cover(app: &mut App) {
     let in_outline = app.shows_outline();
     let display = &mut app.display;
@@ -71,7 +71,7 @@ fn cover(app: &mut App) {
         display.source.coverage = None;
         return;
     };
-    let levels = outline.here().position().prefix(outline.current().depth());
+    let levels = outline.levels(&[]);
     let (subject, known) = ((app.rank, levels), &mut display.source.coverage);
     known.take_if(|(old, _)| *old != subject);
     let (deadline, navigator) = (display.frame.deadline, outline.navigator());
@@ -97,8 +97,8 @@ fn cover(app: &mut App) {
     }
 }
 
-/// One text, with the marks of these runs. It is the first of them that the text is from.
-/// Gives how far it could be scrolled.
+/// Draws the source of the first of `sides`, with the marks of all of them. Gives how far it could
+/// be scrolled.
 fn column(
     app: &mut App,
     screen: &mut Buffer,
@@ -136,19 +136,15 @@ fn title(pane: &Pane, place: &Place, sides: &[usize], screen: &mut Buffer, area:
         [side] => Text::new(format!("{} ", LETTERS[*side]), theme::SIDES[*side]),
         _ => Text::default(),
     };
+    let style = if pane.is_focused {
+        theme::CURRENT_TAB
+    } else {
+        theme::STRONG
+    };
+    let function = function.map_or(String::new(), |name| format!(" in {name}"));
     let title = run
-        .and(
-            place.to_string(),
-            if pane.is_focused {
-                theme::CURRENT_TAB
-            } else {
-                theme::STRONG
-            },
-        )
-        .and(
-            function.map_or(String::new(), |name| format!(" in {name}")),
-            theme::FAINT,
-        );
+        .and(place.to_string(), style)
+        .and(function, theme::FAINT);
     let remark = match &pane.coverage {
         Some((_, coverage)) if !coverage.is_complete() => "marking…",
         Some(_) if sides.len() == 2 => "A B: ran the line",

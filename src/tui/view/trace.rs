@@ -5,10 +5,12 @@ use provscope_trace::program::Program;
 use provscope_trace::stream::Ending;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 
 use super::labels::Labeller;
 use super::list::{self, Content, Line, Window};
 use super::strip::strip;
+use crate::align::Numbers;
 use crate::findings::{Findings, words};
 use crate::navigate::describe;
 use crate::tui::app::App;
@@ -16,7 +18,6 @@ use crate::tui::display::Hit;
 use crate::tui::keys::View;
 use crate::tui::outline::{Outline, Shape};
 use crate::tui::paint::{self, Text};
-use crate::tui::rank::OpenRank;
 use crate::tui::theme::{self, LETTERS};
 
 pub fn run_names(findings: &Findings) -> [Text; 2] {
@@ -29,13 +30,19 @@ pub fn run_names(findings: &Findings) -> [Text; 2] {
 pub fn heading(app: &mut App, screen: &mut Buffer, area: &mut Rect) {
     let in_outline = app.shows_outline();
     let Some(open) = &app.open else { return };
-    let has_blocks = app.alignment.ranks[app.rank as usize].blocks.is_some();
     let rank = Text::new(format!(" rank {}  ", app.rank), theme::STRONG)
         .join(damage(&app.findings, app.rank));
     let line = paint::take_lines(area, 1);
     let mut cursor = None;
     if let Some(outline) = open.outline.as_ref().filter(|_| in_outline) {
-        let line = tally(open, outline).draw_right(screen, line);
+        let significant = &outline.landmarks().significant;
+        let line = tally(
+            significant,
+            open.divergence(),
+            "divergence",
+            theme::DIVERGES,
+        )
+        .draw_right(screen, line);
         let room = usize::from(line.width).saturating_sub(rank.width());
         let chain = chain(&app.alignment.program, outline, room);
         rank.join(chain).draw(screen, line);
@@ -44,10 +51,22 @@ pub fn heading(app: &mut App, screen: &mut Buffer, area: &mut Rect) {
             .filter(|it| it.kind == LevelKind::Block);
         cursor = Some(here.blocks.iter().sum::<u64>() + own.count() as u64);
     } else if let Some(call_list) = &open.call_list {
-        let line = super::calls::tally(call_list).draw_right(screen, line);
+        let tally = match call_list.folds {
+            true => Text::default(),
+            false => tally(
+                &call_list.differences,
+                Some(call_list.cursor),
+                "difference",
+                theme::DIFFERS,
+            ),
+        };
+        let line = tally.draw_right(screen, line);
         rank.join(super::calls::title(app.view, call_list))
             .draw(screen, line);
-        cursor = (!has_blocks).then(|| call_list.calls_before().iter().sum());
+        cursor = open
+            .outline
+            .is_none()
+            .then(|| call_list.calls_before().iter().sum());
     } else {
         rank.draw(screen, line);
     }
@@ -73,12 +92,7 @@ fn damage(findings: &Findings, rank: u32) -> Text {
 
 /// `main › solve › loop[4812]`, or as much of its end as fits.
 fn chain(program: &Program, outline: &Outline, room: usize) -> Text {
-    let row = outline.current();
-    let is_link = matches!(row.summary.shape(), Shape::Call | Shape::Iteration);
-    let levels = outline
-        .here()
-        .position()
-        .prefix(row.depth() + usize::from(is_link));
+    let levels = outline.levels(&[Shape::Call, Shape::Iteration]);
     let link = |level: Level| Text::new(describe::level(program, &level), theme::PLAIN);
     let mut outer = levels.outwards().map(link).peekable();
     let mut chain = outer.next().unwrap_or_default();
@@ -92,19 +106,14 @@ fn chain(program: &Program, outline: &Outline, room: usize) -> Text {
     chain
 }
 
-fn tally(open: &OpenRank, outline: &Outline) -> Text {
-    let significant = &outline.landmarks().significant;
-    let all = significant.count_all();
-    match open.divergence().filter(|it| significant.contains(*it)) {
-        Some(ordinal) => {
-            let (own, all) = (
-                words::number(significant.below(ordinal) + 1),
-                words::number(all),
-            );
-            Text::new(format!("divergence {own}/{all} "), theme::DIVERGES)
-        }
-        None => Text::new(words::counted(all, "divergence") + " ", theme::FAINT),
-    }
+/// `divergence 2/5` if the cursor is on one of the numbers, and else `5 divergences`.
+fn tally(numbers: &Numbers, cursor: Option<u64>, noun: &str, style: Style) -> Text {
+    let all = numbers.count_all();
+    let Some(cursor) = cursor.filter(|it| numbers.contains(*it)) else {
+        return Text::new(words::counted(all, noun) + " ", theme::FAINT);
+    };
+    let [own, all] = [numbers.below(cursor) + 1, all].map(words::number);
+    Text::new(format!("{noun} {own}/{all} "), style)
 }
 
 pub fn column_titles(findings: &Findings, screen: &mut Buffer, area: &mut Rect) {
@@ -114,19 +123,15 @@ pub fn column_titles(findings: &Findings, screen: &mut Buffer, area: &mut Rect) 
 
 pub fn draw(app: &mut App, screen: &mut Buffer, mut area: Rect) {
     column_titles(&app.findings, screen, &mut area);
-    let Some(OpenRank {
-        outline: Some(outline),
-        call_list,
-        ..
-    }) = &mut app.open
-    else {
+    let Some(open) = &mut app.open else { return };
+    let Some(outline) = &mut open.outline else {
         return;
     };
     let display = &mut app.display;
     let mut labeller = Labeller {
         alignment: &app.alignment,
         sources: &mut display.sources,
-        call_list: call_list.as_mut(),
+        call_list: open.call_list.as_mut(),
     };
     let indent = outline.current().indent;
     let cursor_line = display.cursor_lines[View::Trace as usize];
