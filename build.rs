@@ -78,7 +78,7 @@ fn add_tree(directory: &Path, files: &mut Files) -> io::Result<()> {
 fn hash_without(files: &Files, directory: &str) -> io::Result<u64> {
     let mut hasher = DefaultHasher::new();
     // Machines of two architectures may share a home directory.
-    ["PROFILE", "TARGET"].map(env::var_os).hash(&mut hasher);
+    env::var_os("TARGET").hash(&mut hasher);
     for (name, path) in files {
         if !name.starts_with(directory) {
             (name, fs::read(path)?).hash(&mut hasher);

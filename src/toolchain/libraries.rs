@@ -1,12 +1,12 @@
-//! The pass and the MPI library, which must match the site's LLVM and MPI.
+//! The pass and the recorder, which must match the site's LLVM and MPI.
 //!
 //! Each is looked for beside the binary, then in the user's cache, and otherwise built there from
-//! embedded sources. The cache is no temporary directory, because other nodes must see it.
+//! embedded sources. A temporary directory would not do, because other nodes must see the file.
 //!
 //! ```text
 //! PREFIX/lib/provscope/ABI-HASH/FILE
 //! CACHE/provscope/lib/VERSION-HASH/FILE
-//! CACHE/provscope/build/{lock, source/, target/}
+//! CACHE/provscope/build/{lock, source/, target/VERSION/}
 //! ```
 
 use std::collections::HashSet;
@@ -64,22 +64,10 @@ pub const RECORDER: Library = Library {
     needs: "a C compiler and libclang (Debian, Ubuntu: build-essential and clang)",
 };
 
-/// The libraries are optimised if this binary is.
-const PROFILE: &str = if cfg!(debug_assertions) {
-    "dev"
-} else {
-    "release"
-};
-const PROFILE_DIRECTORY: &str = if cfg!(debug_assertions) {
-    "debug"
-} else {
-    "release"
-};
-
 impl Library {
     fn under(&self, directory: &Path, key: &str) -> PathBuf {
-        let name = format!("{key}-{}", self.source_hash);
-        directory.join(name).join(self.file)
+        let suffix = if is_optimised() { "" } else { ".debug" };
+        directory.join(format!("{key}-{}{suffix}/{}", self.source_hash, self.file))
     }
 
     pub fn shipped(&self, key: &str) -> Option<PathBuf> {
@@ -96,6 +84,7 @@ impl Library {
         self.shipped(key).is_some() || self.cached(key).is_ok_and(|path| path.exists())
     }
 
+    /// `key` names the LLVM or MPI, and `tool` finds its `llvm-config` or `mpicc`.
     pub fn cached_or_built(
         &self,
         key: &str,
@@ -105,62 +94,59 @@ impl Library {
         if path.exists() {
             return Ok(path);
         }
-        let workshop = cache::root()?.join("build");
-        let mut cargo = self.cargo(&workshop);
-        cargo.env(self.tool_variable, tool()?);
-        if self.package == RECORDER.package {
-            // mpi-sys does not rebuild when MPICC changes, but it does when a setting differs.
-            let units = (xxhash_rust::xxh3::xxh3_64(key.as_bytes()) >> 40) + 1;
-            let setting = format!("profile.{PROFILE}.package.mpi-sys.codegen-units={units}");
-            cargo.args(["--config", &setting]);
-        }
+        let (tool, file) = (tool()?, self.file);
         which::which("cargo").with_context(|| {
-            let file = self.file;
             format!("{file} must be built, and cargo is not on PATH; install Rust (rustup.rs)")
         })?;
-        let _lock = lock(&workshop).with_context(|| {
-            let place = workshop.display();
+        let directory = cache::root()?.join("build");
+        let _lock = lock(&directory).with_context(|| {
+            let place = directory.display();
             format!("cannot build in {place}; set XDG_CACHE_HOME to a directory that you can write")
         })?;
+        // Another process may have built it while we waited for the lock.
         if !path.exists() {
-            say(&format!("building {} for {key}, once", self.file));
-            unpack(&workshop.join("source"))?;
-            let built = self.build(&workshop, cargo)?;
+            say(&format!("building {file} for {key}, once"));
+            let built = self.build(&directory, key, &tool)?;
             fs::create_dir_all(path.with_file_name(""))?;
-            write_bytes(&path, &built)?;
+            write_bytes(&path, &fs::read(built)?)?;
         }
         Ok(path)
     }
 
-    fn cargo(&self, workshop: &Path) -> Command {
+    fn build(&self, directory: &Path, key: &str, tool: &Path) -> Result<PathBuf> {
+        // Each key has its own target directory, since mpi-sys is not rebuilt when MPICC changes.
+        let (source, target) = (directory.join("source"), directory.join("target").join(key));
+        unpack(&source)?;
         let mut cargo = Command::new("cargo");
-        cargo.args(["build", "--quiet", "--profile", PROFILE, "-p", self.package]);
-        // The recorder's hot path crosses crates. The binaries gain too little to wait for this.
+        cargo.args(["build", "--quiet", "-p", self.package]);
+        cargo.args(is_optimised().then_some("--release"));
+        // The recorder's hot path crosses crates. The commands gain too little to be built this way.
         cargo.args(["--config", "profile.release.lto='thin'"]);
-        cargo.arg("--target-dir").arg(workshop.join("target"));
-        cargo.current_dir(workshop.join("source"));
+        cargo.arg("--target-dir").arg(&target).current_dir(source);
+        cargo.env(self.tool_variable, tool);
         for name in FOREIGN_SETTINGS {
             cargo.env_remove(name);
         }
-        cargo
-    }
-
-    fn build(&self, workshop: &Path, mut cargo: Command) -> Result<Vec<u8>> {
-        let name = format!("lib{}.so", self.package.replace('-', "_"));
-        let outputs = workshop.join("target").join(PROFILE_DIRECTORY);
-        // Builds for every MPI write this one file, and cargo would take another's for fresh.
-        let _ = fs::remove_file(outputs.join("deps").join(&name));
         tool::output_of(&mut cargo).with_context(|| {
             let Self { file, needs, .. } = self;
             format!("cannot build {file}, which needs crates from the network once, and {needs}")
         })?;
-        Ok(fs::read(outputs.join(name))?)
+        let profile = if is_optimised() { "release" } else { "debug" };
+        Ok(target.join(format!(
+            "{profile}/lib{}.so",
+            self.package.replace('-', "_")
+        )))
     }
 }
 
-fn lock(workshop: &Path) -> std::io::Result<File> {
-    fs::create_dir_all(workshop)?;
-    let file = File::create(workshop.join("lock"))?;
+/// The libraries are optimised if this binary is. Tests set the variable to try those libraries too.
+fn is_optimised() -> bool {
+    !cfg!(debug_assertions) || std::env::var_os("PROVSCOPE_INTERNAL_RELEASE_LIBRARIES").is_some()
+}
+
+fn lock(directory: &Path) -> std::io::Result<File> {
+    fs::create_dir_all(directory)?;
+    let file = File::create(directory.join("lock"))?;
     file.lock()?;
     Ok(file)
 }

@@ -13,6 +13,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
@@ -24,6 +25,9 @@ pub const PROVSCOPE_TUI: &str = env!("CARGO_BIN_EXE_provscope-tui");
 const RUN_SECONDS: u32 = 120;
 /// The first command may have to build the libraries, or wait for another test that does.
 const BUILD_SECONDS: u32 = 1800;
+
+/// Makes a debug build of provscope use the libraries of a release build.
+const RELEASE_LIBRARIES: &str = "PROVSCOPE_INTERNAL_RELEASE_LIBRARIES";
 
 /// Keeps every test, and whatever it starts, out of the user's own cache.
 #[used]
@@ -118,6 +122,11 @@ impl Lab {
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.environment.push((name.into(), value.into()));
         self
+    }
+
+    /// Makes later commands use the optimised pass and recorder that users get.
+    pub fn with_release_libraries(self) -> Self {
+        self.env(RELEASE_LIBRARIES, "1")
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
@@ -219,7 +228,8 @@ impl Lab {
 
     /// The library to preload, built if need be.
     pub fn library(&self) -> PathBuf {
-        static BUILT: [std::sync::OnceLock<PathBuf>; 2] = [const { std::sync::OnceLock::new() }; 2];
+        static BUILT: [[OnceLock<PathBuf>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
+        let is_release = self.environment.iter().any(|it| it.0 == RELEASE_LIBRARIES);
         let build = || {
             let setup = self.run_within(BUILD_SECONDS, &[PROVSCOPE, "setup"]);
             let line = setup
@@ -228,7 +238,8 @@ impl Lab {
                 .find_map(|line| line.strip_prefix("library"));
             line.unwrap_or_else(|| panic!("{setup}")).trim().into()
         };
-        BUILT[self.mpi as usize].get_or_init(build).clone()
+        let built = &BUILT[self.mpi as usize][usize::from(is_release)];
+        built.get_or_init(build).clone()
     }
 
     /// The JSON report.

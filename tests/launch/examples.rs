@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Lab, Mpi, line_of, repo};
 
-struct Example {
+pub struct Example {
     source: String,
     /// What the run with `old.in` and the replay with `new.in` printed.
     printed: [String; 2],
@@ -13,7 +13,10 @@ struct Example {
 
 impl Example {
     fn run(name: &str, ranks: u32) -> Self {
-        let lab = Lab::new(Mpi::OpenMpi);
+        Self::run_in(&Lab::new(Mpi::OpenMpi), name, ranks)
+    }
+
+    pub fn run_in(lab: &Lab, name: &str, ranks: u32) -> Self {
         let source = format!("exs/{name}/{name}.c");
         lab.compile(&source, "app", &["-O2", "-Wall", "-Werror", "-lm"]);
         for input in ["old.in", "new.in"] {
@@ -61,7 +64,7 @@ impl Example {
     }
 }
 
-fn check_sample(sample: &Example) {
+pub fn check_sample(sample: &Example) {
     sample.has_the_one_origin(2, "if (reading > LIMIT)");
     sample.first_parts(2, "if (reading > LIMIT)", &[4]);
     sample.never_parts(1);

@@ -1,6 +1,6 @@
 //! The ways in which a job is started: either MPI, from inside the launcher, on several hosts.
 
-use crate::harness::{Lab, Mpi, PROVSCOPE, Ran, repo};
+use crate::harness::{Lab, Mpi, PROVSCOPE, Ran, repo, skipped};
 use crate::{lab_with_probe, rank_info};
 
 #[test]
@@ -57,9 +57,11 @@ fn ranks_on_another_host_get_the_library_and_its_settings() {
         let job = format!("{launcher} -n 3 ./probe");
         let script = format!(r#""$0" record -o a -- {job} && "$0" replay a -o b -- {job}"#);
         let two_hosts = repo("tests/launch/two-hosts");
-        lab.run(&[two_hosts.to_str().unwrap(), "sh", "-c", &script, PROVSCOPE])
-            .succeeds()
-            .says("exact replay");
+        let ran = lab.run(&[two_hosts.to_str().unwrap(), "sh", "-c", &script, PROVSCOPE]);
+        if ran.code == Some(77) {
+            return skipped(&format!("no network namespaces: {}", ran.stderr.trim()));
+        }
+        ran.succeeds().says("exact replay");
         let hosts = [0, 1, 2].map(|rank| rank_info(&lab, "b", rank).host);
         assert_eq!(hosts, ["near", "far", "far"]);
     }

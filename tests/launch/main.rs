@@ -6,6 +6,7 @@ mod harness;
 mod examples;
 mod interrupt;
 mod launchers;
+mod optimised;
 mod record;
 mod replay;
 mod setup;
