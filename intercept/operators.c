@@ -1,4 +1,4 @@
-/* mpi-sys lacks some of these. The order is that of `operator` in src/mpi/handles.rs. */
+/* mpi-sys lacks some of these. The order is that of `operator` in src/sys/handles.rs. */
 #include <mpi.h>
 
 MPI_Op provscope_operator(int index) {

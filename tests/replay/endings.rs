@@ -5,7 +5,7 @@ use provscope_trace::layout;
 use provscope_trace::rank::End;
 use provscope_trace::stream::Ending;
 
-use crate::harness::{Lab, Mpi, PROVSCOPE, Ran};
+use crate::harness::{Lab, Mpi, PROVSCOPE, Ran, skipped};
 use crate::{RANKS, assert_exact, calls, info, log, on_both_mpis, program, tally};
 
 fn lab_with_app() -> Lab {
@@ -100,7 +100,7 @@ fn the_library_works_when_linked() {
 }
 
 #[test]
-fn a_users_file_with_the_ledgers_name_is_kept() {
+fn a_users_file_named_launching_is_kept() {
     let lab = Lab::new(Mpi::OpenMpi);
     lab.library();
     for (run, file) in [("a", "a/launching/notes"), ("b", "b/launching")] {
@@ -170,6 +170,7 @@ fn counters_hold_what_happened_between_calls() {
     let ran = by_hand(&lab, &settings, "3", "./app fine").succeeds();
     if provscope_trace::counters::Counters::open(&names).is_err() {
         ran.says("task-clock is not available");
+        skipped("perf events are not available");
         return;
     }
     assert_eq!(info(&lab, "a", 1).counters, names);

@@ -6,9 +6,9 @@ mod harness;
 mod changed;
 mod corners;
 mod endings;
+mod fast_path;
 mod payloads;
 mod races;
-mod shortcut;
 mod threads;
 
 use provscope_trace::calls::{Call, CallLog, Entry};

@@ -1,20 +1,27 @@
 /* What cannot be forced or aligned. The second argument picks the case. */
+#include <semaphore.h>
 #include <signal.h>
 #include <string.h>
 
 #include "common.h"
 
-/* Which thread is first depends on the input's delay, as it could on luck. */
+/* The input decides which thread is first, as luck could. It does so by the counts of two
+ * semaphores, so that the only branch to differ is the one that reads the shared flag. */
 static void race(void) {
   static volatile int written;
+  sem_t may_write, may_read;
+  sem_init(&may_write, 0, planted < 0);
+  sem_init(&may_read, 0, planted >= 0);
 #pragma omp parallel num_threads(2)
   {
     if (omp_get_thread_num() == 0) {
-      usleep(1000 * (planted + 1) * 10);
+      sem_wait(&may_write);
       written = 1;
+      sem_post(&may_read);
     } else {
-      usleep(1000 * 200);
+      sem_wait(&may_read);
       if (written) detour(); /* the race */
+      sem_post(&may_write);
     }
   }
 }

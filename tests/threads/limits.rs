@@ -27,13 +27,8 @@ fn limits_are_reported() {
 
 fn a_race_shows_as_the_divergence_that_it_causes(lab: &Lab) {
     lab.record("a", 1, &["./app", "-1", "race"]).succeeds();
-    let reads_first = |_: &u32| {
-        lab.replay("a", "b", 1, &["./app", "60", "race"]).succeeds();
-        lab.diff("a", "b")["verdict"] == "diverged"
-    };
-    (0..3)
-        .find(reads_first)
-        .expect("the race never went the other way");
+    lab.replay("a", "b", 1, &["./app", "60", "race"]).succeeds();
+    assert_eq!(lab.diff("a", "b")["verdict"], "diverged");
     assert_eq!(
         first(&lab.diff("a", "b"), 0),
         json!([line_of(SOURCE, "the race"), []])

@@ -10,7 +10,8 @@ use provscope_trace::stream::{Pieces, Stream};
 use provscope_trace::{layout, token};
 
 use super::{modules, stream, thread};
-use crate::session::{self, lock};
+use crate::session::{self};
+use crate::sys::process::lock;
 
 static FOLLOWING: Mutex<Option<Following>> = Mutex::new(None);
 

@@ -9,11 +9,11 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::thread::Thread;
-use crate::session::lock;
+use crate::sys::process::lock;
 
 const RECENT_TARGETS: usize = 251;
 
-/// `dladdr` searches a whole symbol table.
+/// Ids by address. They are cached because `dladdr` searches a whole symbol table.
 static NAMED: Mutex<FxHashMap<usize, u64>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
 thread_local! {
@@ -43,7 +43,7 @@ fn look_up(target: *const c_void) -> u64 {
     })
 }
 
-/// Of the symbol or, where there is none, of the offset in its file. Generated code has neither.
+/// Hashes the symbol or, where there is none, the offset in its file. Generated code has neither.
 fn hash_of_name(target: *const c_void) -> u64 {
     let mut found = MaybeUninit::<libc::Dl_info>::zeroed();
     // SAFETY: all zeros is a valid `Dl_info`, which the call may then fill.
@@ -59,7 +59,7 @@ fn hash_of_name(target: *const c_void) -> u64 {
     if found.dli_fname.is_null() {
         return 0;
     }
-    // An executable's name is only what it was started as.
+    // Only a library's name counts, because an executable can be started under any name.
     let name = bytes(found.dli_fname).rsplit(|&byte| byte == b'/').next();
     let library = name.filter(|name| name.windows(3).any(|part| part == b".so"));
     let offset = target as u64 - found.dli_fbase as u64;

@@ -8,8 +8,8 @@ use provscope_trace::strands::marker::MAX_STREAMS;
 
 use super::stream::Stream;
 use super::thread;
-use crate::session::{self, lock};
-use crate::wrappers::process::on_main_thread;
+use crate::session::{self};
+use crate::sys::process::{lock, on_main_thread};
 
 /// POSIX runs the destructors of thread-specific data for at least this many rounds.
 const DESTRUCTOR_ROUNDS: usize = 4;
@@ -57,7 +57,7 @@ fn await_round(round: usize) {
     }
 }
 
-/// Waits for the last round, since the program's own destructors are traced too.
+/// Closes the stream only in the last round, since the program's own destructors are traced too.
 extern "C" fn at_thread_end(round: *mut c_void) {
     if (round as usize) < DESTRUCTOR_ROUNDS {
         return await_round(round as usize + 1);
@@ -72,7 +72,7 @@ extern "C" fn at_thread_end(round: *mut c_void) {
     });
 }
 
-/// After an exit from a signal handler, the tails stay and tell of a kill.
+/// After an exit from a signal handler the streams stay open, and read as a killed process's.
 pub fn close_streams() {
     thread::with(|thread| {
         if !thread.is_muted() {
@@ -86,8 +86,8 @@ pub fn close_streams() {
     });
 }
 
-/// For a forked child. Frames that are running hold a cursor into the buffer, which the list of
-/// open streams keeps mapped.
+/// Detaches a forked child from its parent's stream. Running frames still hold a cursor into the
+/// buffer, so the list of open streams keeps it mapped.
 pub fn leave_streams() {
     if let Some(stream) = thread::with(thread::Thread::detach) {
         stream.unshare();

@@ -7,7 +7,8 @@ use std::{fs, io};
 use provscope_trace::layout;
 use provscope_trace::map::module_hash;
 
-use crate::session::{self, Session, lock, say};
+use crate::session::{self, Session};
+use crate::sys::process::{lock, say};
 
 static ANY: AtomicBool = AtomicBool::new(false);
 /// Settled at the first MPI call, since a stream must mark every call of the log.

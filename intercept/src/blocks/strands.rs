@@ -14,18 +14,18 @@ use super::thread::{self, Thread};
 use super::{lifecycle, modules};
 
 thread_local! {
-    /// The cell that a hush put aside, and how many hushes are open.
-    static HUSHED: Cell<Option<(hooks::Cell, u32)>> = const { Cell::new(None) };
+    /// While suspended: the cell to go back to, and how deeply suspensions are nested.
+    static SUSPENDED: Cell<Option<(hooks::Cell, u32)>> = const { Cell::new(None) };
     /// The main thread's stream that is not in use.
-    static PARKED: Cell<Option<(*const Stream, hooks::Cell)>> = const { Cell::new(None) };
+    static OTHER_STREAM: Cell<Option<(*const Stream, hooks::Cell)>> = const { Cell::new(None) };
 }
 
-/// What to go back to after a strand.
+/// What the thread goes back to after a strand.
 #[must_use]
 pub struct Outer {
     is_recorded: bool,
     is_swapped: bool,
-    hushes: u32,
+    suspensions: u32,
 }
 
 /// Writes a whole token. False while muted.
@@ -53,51 +53,51 @@ pub fn spawn() -> Option<Spawn> {
     })
 }
 
-/// Throws tokens away until [`unhush`]. Unlike muting, it lets a task that runs meanwhile record.
-pub fn hush() {
+/// Throws tokens away until [`resume`]. Unlike muting, it lets a task that runs meanwhile record.
+pub fn suspend() {
     thread::with(|it| {
         // A thread that has no stream yet would never get one.
         if it.cell.get().cursor.is_null() {
             it.refill();
         }
-        let (cell, depth) = HUSHED.get().unwrap_or_else(|| (it.mute(), 0));
-        HUSHED.set(Some((cell, depth + 1)));
+        let (cell, depth) = SUSPENDED.get().unwrap_or_else(|| (it.mute(), 0));
+        SUSPENDED.set(Some((cell, depth + 1)));
     });
 }
 
-pub fn unhush() {
-    match HUSHED.take() {
-        Some((cell, depth @ 2..)) => HUSHED.set(Some((cell, depth - 1))),
+pub fn resume() {
+    match SUSPENDED.take() {
+        Some((cell, depth @ 2..)) => SUSPENDED.set(Some((cell, depth - 1))),
         Some((cell, _)) => thread::with(|it| it.cell.set(cell)),
         None => {}
     }
 }
 
-pub fn hushed<T>(work: impl FnOnce() -> T) -> T {
+pub fn suspended<T>(work: impl FnOnce() -> T) -> T {
     if !modules::traced() {
         return work();
     }
-    hush();
+    suspend();
     let result = work();
-    unhush();
+    resume();
     result
 }
 
-/// Starts a strand, or hushes one that has no place in the record.
+/// Starts a strand, or suspends recording for one that has no place in the record.
 pub fn begin(begin: Option<Begin>) -> Option<Outer> {
     let mut outer = modules::traced().then_some(Outer {
         is_recorded: begin.is_some(),
         is_swapped: false,
-        hushes: 0,
+        suspensions: 0,
     })?;
     let Some(begin) = begin else {
-        hush();
+        suspend();
         return Some(outer);
     };
     thread::with(|it| {
-        if let Some((cell, depth)) = HUSHED.take() {
+        if let Some((cell, depth)) = SUSPENDED.take() {
             it.cell.set(cell);
-            outer.hushes = depth;
+            outer.suspensions = depth;
         }
         outer.is_swapped = it.recording().is_some_and(|stream| stream.number == 0) && swap(it);
     });
@@ -107,15 +107,15 @@ pub fn begin(begin: Option<Begin>) -> Option<Outer> {
 
 pub fn end(outer: Outer) {
     if !outer.is_recorded {
-        return unhush();
+        return resume();
     }
     write(&[token::END]);
     thread::with(|it| {
         if outer.is_swapped {
             swap(it);
         }
-        if outer.hushes > 0 {
-            HUSHED.set(Some((it.mute(), outer.hushes)));
+        if outer.suspensions > 0 {
+            SUSPENDED.set(Some((it.mute(), outer.suspensions)));
         }
     });
 }
@@ -127,9 +127,9 @@ fn swap(thread: &Thread) -> bool {
         let cell = stream.cell_at_start();
         Some((Arc::into_raw(stream), cell))
     };
-    let Some((stream, cell)) = PARKED.get().or_else(open) else {
+    let Some((stream, cell)) = OTHER_STREAM.get().or_else(open) else {
         return false;
     };
-    PARKED.set(Some(thread.exchange(stream, cell)));
+    OTHER_STREAM.set(Some(thread.exchange(stream, cell)));
     true
 }

@@ -11,7 +11,8 @@ use provscope_trace::stream::{ChunkWriter, Tail};
 use provscope_trace::{hooks, layout, token};
 
 use super::follow;
-use crate::session::{Session, lock};
+use crate::session::Session;
+use crate::sys::process::lock;
 
 /// Small enough to stay in a core's cache.
 const CHUNK_LEN: usize = 256 << 10;

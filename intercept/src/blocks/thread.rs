@@ -1,8 +1,6 @@
 //! A thread's cell, and where it points: into a stream, or into scratch space while muted.
 
 use std::cell::{Cell, UnsafeCell};
-use std::ffi::c_int;
-use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::Arc;
 
@@ -10,7 +8,7 @@ use provscope_trace::{hooks, token};
 
 use super::stream::Stream;
 use super::{lifecycle, modules};
-use crate::session::KeptErrno;
+use crate::sys::process::{SavedErrno, SignalGuard};
 
 pub struct Thread {
     pub cell: Cell<hooks::Cell>,
@@ -67,10 +65,11 @@ impl Thread {
         })
     }
 
-    /// Runs our own `work` so that the program neither notices it nor cuts into it.
+    /// Runs our own `work` unrecorded, with `errno` saved and the program's signals blocked.
     pub fn undisturbed<T>(&self, work: impl FnOnce() -> T) -> T {
-        let _errno = KeptErrno::now();
-        let _shield = Shield::raise();
+        let _errno = SavedErrno::now();
+        // A signal or a cancellation could leave one of our locks held for ever.
+        let _signals = SignalGuard::block_all();
         let cell = self.mute();
         let result = work();
         self.cell.set(cell);
@@ -102,7 +101,7 @@ impl Thread {
         }
     }
 
-    /// Goes on in another stream, which came from [`Arc::into_raw`], and gives the one in use.
+    /// Switches to another stream, which came from [`Arc::into_raw`], and gives the one in use.
     pub fn exchange(
         &self,
         stream: *const Stream,
@@ -119,8 +118,8 @@ impl Thread {
         (!stream.is_null()).then(|| unsafe { Arc::from_raw(stream) })
     }
 
-    /// After a jump to a frame that began under `limit`, finds the cursor that the skipped frames
-    /// held. Gives its stream offset, unless that frame is muted.
+    /// After a `longjmp` or exception to a frame that began with this `limit`, finds the cursor that
+    /// the skipped frames held. Gives its stream offset, unless that frame is muted.
     pub fn recover(&self, limit: *mut u8) -> Option<u64> {
         let stale = self.mute();
         let stream = self.stream().filter(|stream| stream.limit() == limit)?;
@@ -162,43 +161,4 @@ impl Thread {
 /// Where a cell's cursor is in its stream.
 pub fn offset(cell: hooks::Cell) -> u64 {
     cell.base.wrapping_add(cell.cursor as u64)
-}
-
-unsafe extern "C" {
-    fn pthread_setcancelstate(state: c_int, previous: *mut c_int) -> c_int;
-}
-
-const PTHREAD_CANCEL_DISABLE: c_int = 1;
-
-/// Holds back signals and cancellation, either of which could leave a lock held for ever.
-struct Shield {
-    signals: MaybeUninit<libc::sigset_t>,
-    cancellation: c_int,
-}
-
-impl Shield {
-    fn raise() -> Self {
-        let mut all = MaybeUninit::uninit();
-        let mut shield = Self {
-            signals: MaybeUninit::uninit(),
-            cancellation: 0,
-        };
-        // SAFETY: each call fills the value that it is pointed to.
-        unsafe {
-            libc::sigfillset(all.as_mut_ptr());
-            libc::pthread_sigmask(libc::SIG_BLOCK, all.as_ptr(), shield.signals.as_mut_ptr());
-            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut shield.cancellation);
-        }
-        shield
-    }
-}
-
-impl Drop for Shield {
-    fn drop(&mut self) {
-        // SAFETY: `raise` filled both fields.
-        unsafe {
-            pthread_setcancelstate(self.cancellation, &mut self.cancellation);
-            libc::pthread_sigmask(libc::SIG_SETMASK, self.signals.as_ptr(), ptr::null_mut());
-        }
-    }
 }

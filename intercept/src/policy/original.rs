@@ -1,67 +1,31 @@
-//! The original rank's call log.
-
-use std::path::Path;
+//! The original rank's call log, and the search for a live call's counterpart in it.
 
 use provscope_trace::calls::{
-    Call, CallLog, Class, Cursor, Entry, Function, Module, Occurrences, OpId, Operation, Outcome,
-    Peer, SiteId,
+    Call, CallLog, Class, Cursor, Entry, Function, OpId, Operation, Outcome, Peer,
 };
-use provscope_trace::layout;
-use provscope_trace::manifest::Manifest;
+use provscope_trace::identity::Counterparts;
 use provscope_trace::rank::RankInfo;
-use provscope_trace::stream::Ending;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use crate::blocks;
-use crate::record::sites::{Sites, each_loaded, file_name};
-
-/// What became of a receive.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Fate {
-    Matched(Peer),
-    /// It was cancelled, or the log ends before it completes.
-    Unmatched,
-}
-
-/// A call site, which may call several functions.
-pub type Place = (Option<SiteId>, Function);
+use super::{Answer, CallStart, Process};
 
 pub struct Original {
     pub info: RankInfo,
     calls: Cursor,
     survey: Survey,
     /// `None` if both runs have block traces.
-    places: Option<Places>,
+    by_site: Option<Counterparts>,
 }
 
 impl Original {
-    /// The error says what is wrong, and the remedy.
-    pub fn open(run: &Path, rank: u32, size: u32) -> Result<Self, String> {
-        Manifest::read(run).map_err(|error| error.to_string())?;
-        let again = |problem: &dyn std::fmt::Display| format!("{problem}; copy or record it again");
-        let directory = layout::rank(run, rank);
-        let info = RankInfo::read(&directory).map_err(|error| again(&error))?;
-        if info.size != size {
-            let recorded = info.size;
-            return Err(format!(
-                "it has {recorded} ranks and this job has {size}; launch {recorded}"
-            ));
-        }
-        let log = CallLog::open(&directory)
-            .map_err(|error| again(&format_args!("{}: {error}", directory.display())))?;
-        if let Ending::Broken(problem) = log.ending() {
-            return Err(again(problem));
-        }
-        let survey = Survey::of(&log).map_err(|problem| again(&problem))?;
-        let by_position = blocks::traced() && !info.modules.is_empty();
-        if by_position {
-            blocks::follow(run, rank).map_err(|problem| again(&problem))?;
-        }
+    /// Reads the whole log, so that damage shows before the program computes. `by_position` says
+    /// that both runs have block traces.
+    pub fn new(info: RankInfo, log: &CallLog, by_position: bool) -> Result<Self, String> {
         Ok(Self {
             info,
             calls: log.cursor(),
-            survey,
-            places: (!by_position).then(Places::default),
+            survey: Survey::of(log)?,
+            by_site: (!by_position).then(Counterparts::default),
         })
     }
 
@@ -87,52 +51,47 @@ impl Original {
         self.calls.get(index).ok()?
     }
 
-    /// The index of the counterpart of the rank's call with `index`, which comes from `live`.
-    pub fn find(
-        &mut self,
-        live: Place,
-        index: u64,
-        threaded: Option<Option<u64>>,
-        sites: &Sites,
-    ) -> Option<u64> {
-        let found = match &mut self.places {
-            None => threaded.unwrap_or_else(|| blocks::original_call(index)),
-            Some(places) => {
-                let counted = places.find(live, index, sites, &mut self.calls, &self.survey.places);
-                threaded.flatten().or(counted)
+    /// The index of a live call's counterpart.
+    pub fn find(&mut self, live: CallStart, process: &impl Process) -> Option<u64> {
+        let found = match &mut self.by_site {
+            None => (live.by_name).unwrap_or_else(|| process.original_by_position(live.index)),
+            Some(by_site) => {
+                let caller = (live.site, live.function);
+                let (site, modules) = (|id| process.site(id), || process.modules());
+                let counted = by_site.find(&mut self.calls, caller, live.index, site, modules);
+                live.by_name.flatten().or(counted)
             }
         }?;
-        (self.call(found)?.function == live.1).then_some(found)
+        (self.call(found)?.function == live.function).then_some(found)
     }
 
-    /// `None` for a receive that left nothing open, or in which the original died.
+    /// Whose message a receive took. It is empty if the receive was cancelled or never completed,
+    /// and `None` if the receive left nothing to decide or the original died in it.
     #[inline]
-    pub fn fate(&mut self, op: OpId) -> Option<Fate> {
+    pub fn source(&mut self, op: OpId) -> Option<Answer<Peer>> {
         let call = self.call(op.call)?;
         if call.function.class() != Class::Post {
-            return fate_in(call.completed.iter().find(|done| done.op == op)?.outcome);
+            return source_in(call.completed.iter().find(|done| done.op == op)?.outcome);
         }
-        let at = self.survey.fates.binary_search_by_key(&op, |(op, _)| *op);
-        Some(self.survey.fates[at.ok()?].1)
+        let at = self.survey.sources.binary_search_by_key(&op, |(op, _)| *op);
+        Some(self.survey.sources[at.ok()?].1)
     }
 }
 
 #[inline]
-fn fate_in(outcome: Outcome) -> Option<Fate> {
+fn source_in(outcome: Outcome) -> Option<Answer<Peer>> {
     match outcome {
-        Outcome::Received(from, _) | Outcome::Found(from, _) => Some(Fate::Matched(from.peer)),
-        Outcome::Cancelled => Some(Fate::Unmatched),
+        Outcome::Received(from, _) | Outcome::Found(from, _) => Some(Answer::Force(from.peer)),
+        Outcome::Cancelled => Some(Answer::Empty),
         _ => None,
     }
 }
 
-/// What one pass over the log finds. That pass also finds any damage, before the program computes.
+/// What one pass over the log finds.
 #[derive(Default)]
 struct Survey {
     /// Of the non-blocking receives that had a wildcard or a cancel, in order.
-    fates: Vec<(OpId, Fate)>,
-    /// In the order of first use.
-    places: Vec<Place>,
+    sources: Vec<(OpId, Answer<Peer>)>,
     has_choices: bool,
     first_clock: Option<f64>,
 }
@@ -140,30 +99,19 @@ struct Survey {
 impl Survey {
     fn of(log: &CallLog) -> Result<Self, String> {
         let mut survey = Self::default();
-        let mut seen = FxHashSet::default();
-        // The receives that have not completed, and whether each has left anything open.
+        // The receives that have not completed, and whether each has a wildcard or a cancel.
         let mut pending = FxHashMap::default();
-        // What each site called last, which saves most lookups in `seen`.
-        let mut latest = vec![None; log.sites().len()];
         log.scan(|entry| {
             let Entry::Call(index, call) = entry else {
                 return;
             };
-            let latest = call.site.and_then(|site| latest.get_mut(site.0 as usize));
-            if latest.and_then(|latest| latest.replace(call.function)) != Some(call.function)
-                && seen.insert((call.site, call.function))
-            {
-                survey.places.push((call.site, call.function));
-            }
             survey.first_clock = survey.first_clock.or(call.clock);
             survey.has_choices = survey.has_choices || choices(call) > 0;
             survey.follow_receives(*index, call, &mut pending);
         })?;
         let open = pending.into_iter().filter(|(_, open)| *open);
-        survey
-            .fates
-            .extend(open.map(|(op, _)| (op, Fate::Unmatched)));
-        survey.fates.sort_unstable_by_key(|(op, _)| *op);
+        (survey.sources).extend(open.map(|(op, _)| (op, Answer::Empty)));
+        survey.sources.sort_unstable_by_key(|(op, _)| *op);
         Ok(survey)
     }
 
@@ -187,14 +135,13 @@ impl Survey {
         }
         for done in &call.completed {
             if pending.remove(&done.op) == Some(true) {
-                self.fates
-                    .extend(fate_in(done.outcome).map(|fate| (done.op, fate)));
+                (self.sources).extend(source_in(done.outcome).map(|from| (done.op, from)));
             }
         }
     }
 }
 
-/// How many things MPI leaves open in a call, the clock aside.
+/// How many of a call's outcomes MPI is free to choose, not counting the clock.
 #[inline]
 pub fn choices(call: &Call) -> u64 {
     use Function::{Cancel, Waitany, Waitsome};
@@ -205,75 +152,4 @@ pub fn choices(call: &Call) -> u64 {
         matches!(operation, Operation::Receive(from) | Operation::Probe(from) if from.peer == Peer::Any)
     });
     wildcards.count() as u64
-}
-
-/// Without block traces, a position is a place and how often it has called before.
-#[derive(Default)]
-struct Places {
-    /// For each live place, the original's and the count.
-    seen: FxHashMap<Place, (Option<Place>, u64)>,
-    /// Not needed until a call comes out of order.
-    occurrences: Option<Occurrences<Place>>,
-}
-
-impl Places {
-    #[inline]
-    fn find(
-        &mut self,
-        live: Place,
-        index: u64,
-        sites: &Sites,
-        calls: &mut Cursor,
-        recorded: &[Place],
-    ) -> Option<u64> {
-        let (place, count) = match self.seen.get_mut(&live) {
-            Some(seen) => seen,
-            None => {
-                let counterpart = self.counterpart(live, sites, calls.log(), recorded);
-                self.seen.entry(live).or_insert((counterpart, 0))
-            }
-        };
-        *count += 1;
-        let place_of = |call: &Call| (call.site, call.function);
-        if self.occurrences.is_none()
-            && place.is_some()
-            && calls.get(index).ok()?.map(place_of) == *place
-        {
-            return Some(index);
-        }
-        let occurrences =
-            (self.occurrences).get_or_insert_with(|| Occurrences::of(calls.log(), place_of));
-        occurrences.index((*place)?, *count - 1)
-    }
-
-    /// In a module that was rebuilt, the n-th place to call a function stands for the old n-th.
-    #[cold]
-    fn counterpart(
-        &self,
-        (site, function): Place,
-        sites: &Sites,
-        log: &CallLog,
-        recorded: &[Place],
-    ) -> Option<Place> {
-        let Some((module, offset)) = site.map(|site| sites.get(site)) else {
-            return Some((None, function));
-        };
-        let mut candidates = (recorded.iter().filter(|place| place.1 == function))
-            .filter_map(|place| Some((*place, log.site(place.0?)?)));
-        if log.modules().iter().any(|old| is_same_build(old, module)) {
-            let same =
-                candidates.find(|(_, (old, at))| *at == offset && is_same_build(old, module));
-            return Some(same?.0);
-        }
-        let mut loaded = Vec::new();
-        each_loaded(&mut |each| loaded.push(each.module()));
-        let replaced = |old: &Module| !loaded.iter().any(|new| is_same_build(old, new));
-        let taken = |place: Place| self.seen.values().any(|(old, _)| *old == Some(place));
-        let next = candidates.find(|(place, (old, _))| replaced(old) && !taken(*place));
-        Some(next?.0)
-    }
-}
-
-fn is_same_build(a: &Module, b: &Module) -> bool {
-    a.build_id == b.build_id && (!a.build_id.is_empty() || file_name(a) == file_name(b))
 }

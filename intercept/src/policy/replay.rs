@@ -1,213 +1,210 @@
-//! Compares each call with its counterpart, so that the summary claims only what was seen.
+//! The policy that repeats an original run, and checks each call against it.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::fmt::Display;
 
-use provscope_trace::calls::{Call, Completion, OpId, Operation, Outcome, Payload};
-use provscope_trace::rank::{Departure, ReplayTally};
+use provscope_trace::calls::{Call, Envelope, OpId, Outcome, Peer};
+use provscope_trace::equality::{self, Data};
+use provscope_trace::identity::ThreadOrder;
 
-use super::original::choices;
-use crate::session::{Decisions, Session};
-use crate::steer::mpi::replay::Replayer;
-use crate::steer::mpi::scope::Scope;
-use crate::steer::mpi::state::State;
+use super::original::{Original, choices};
+use super::snapshot::Agreement;
+use super::{
+    Answer, CallStart, Counterpart, ExpectedHash, Few, Policy, Process, Repeated, Report, Step,
+};
 
-impl Scope {
-    /// Checks what is known of a call before it blocks.
-    #[inline]
-    pub fn check_start(&mut self) {
-        if self.state.replayer.is_some() && !self.standing.start_checked {
-            self.compare_start();
+pub struct Replay {
+    original: Original,
+    forces_clock: bool,
+    /// Whether either run has calls from several threads, which may interleave differently.
+    threaded: bool,
+    order: ThreadOrder,
+    /// How many calls have had a counterpart.
+    aligned: u64,
+    departed: bool,
+}
+
+impl Replay {
+    pub fn new(original: Original, forces_clock: bool) -> Self {
+        Self {
+            threaded: original.is_threaded(),
+            original,
+            forces_clock,
+            order: ThreadOrder::default(),
+            aligned: 0,
+            departed: false,
         }
     }
 
-    fn compare_start(&mut self) {
-        let state = &mut *self.state;
-        let Some(replayer) = &mut state.replayer else {
-            return;
+    #[inline]
+    fn counterpart(&mut self, step: &Step) -> Option<&Call> {
+        self.original.call(step.original?.index)
+    }
+
+    /// Says whether that was the original's last call.
+    #[inline]
+    fn count_aligned(&mut self) -> bool {
+        self.aligned += 1;
+        self.aligned == self.original.len()
+    }
+
+    /// Only a rank's first departure is reported.
+    #[cold]
+    fn depart(&mut self, how: impl Display) -> Option<String> {
+        (!std::mem::replace(&mut self.departed, true)).then(|| how.to_string())
+    }
+}
+
+impl Policy for Replay {
+    #[inline]
+    fn locate(&mut self, call: CallStart, process: &impl Process) -> Option<Counterpart> {
+        self.threaded |= call.by_name.is_some() || call.thread != 0;
+        let index = self.original.find(call, process)?;
+        let in_thread_order = self.order.admits(call.thread, index);
+        let in_order = if self.threaded {
+            in_thread_order
+        } else {
+            index == call.index
         };
-        self.standing.start_checked = true;
-        let (len, decisions) = (replayer.original.len(), &state.session.decisions);
-        let difference = match self
-            .standing
-            .original
-            .and_then(|index| replayer.original.call(index))
+        Some(Counterpart { index, in_order })
+    }
+
+    fn clock(&mut self, step: &Step) -> Option<f64> {
+        (self.counterpart(step)?.clock).filter(|_| self.forces_clock)
+    }
+
+    #[inline]
+    fn receive(&mut self, step: &Step, slot: u32, posted: Envelope) -> Answer<Peer> {
+        match step
+            .origin(slot)
+            .and_then(|origin| self.original.source(origin))
         {
-            None if replayer.aligned >= len => Some("comes after the end of the original"),
-            None => Some("has no counterpart in the original"),
+            Some(Answer::Empty) if posted.peer != Peer::Null => Answer::Empty,
+            Some(Answer::Force(source)) if posted.peer == Peer::Any => Answer::Force(source),
+            _ => Answer::Free,
+        }
+    }
+
+    fn cancel(&mut self, step: &Step, origin: OpId) -> Answer<Peer> {
+        match self.counterpart(step) {
+            Some(call) if call.given.contains(&origin) => {
+                self.original.source(origin).unwrap_or(Answer::Free)
+            }
+            _ => Answer::Free,
+        }
+    }
+
+    fn probe(&mut self, step: &Step, posted: Envelope) -> Answer<Peer> {
+        let Some(call) = self.counterpart(step) else {
+            return Answer::Free;
+        };
+        // A blocking probe of one source leaves nothing to decide.
+        let is_choice =
+            |peer| posted.peer == Peer::Any || posted.peer == peer && call.function.is_poll();
+        match call.completed.first().map(|done| done.outcome) {
+            Some(Outcome::Found(found, _)) if is_choice(found.peer) => Answer::Force(found.peer),
+            _ if call.is_empty_poll() => Answer::Empty,
+            _ => Answer::Free,
+        }
+    }
+
+    fn complete(
+        &mut self,
+        step: &Step,
+        origins: &[Option<OpId>],
+        picks: bool,
+    ) -> Answer<Few<bool>> {
+        let is_choice = |call: &&Call| picks || call.function.is_poll();
+        let Some(call) = self.counterpart(step).filter(is_choice) else {
+            return Answer::Free;
+        };
+        if call.is_empty_poll() && origins.iter().flatten().any(|op| call.given.contains(op)) {
+            return Answer::Empty;
+        }
+        let mut completed: Few<_> = call.completed.iter().map(|done| Some(done.op)).collect();
+        completed.sort_unstable();
+        let was_completed = |origin: &Option<OpId>| completed.binary_search(origin).is_ok();
+        match origins.iter().any(was_completed) {
+            true => Answer::Force(
+                origins
+                    .iter()
+                    .map(|op| !picks || was_completed(op))
+                    .collect(),
+            ),
+            false => Answer::Free,
+        }
+    }
+
+    fn check_start(&mut self, step: &Step, call: &Call) -> Option<Report> {
+        let (mut report, is_over) = (Report::default(), self.aligned >= self.original.len());
+        report.departure = match self.counterpart(step) {
+            None if is_over => self.depart("comes after the end of the original"),
+            None => self.depart("has no counterpart in the original"),
             Some(original) => {
-                let in_order =
-                    state.control.threaded || self.standing.original == Some(state.calls);
-                let difference = started_differently(&self.call, original, decisions);
-                replayer.count_aligned(state.session);
-                if in_order {
-                    difference
-                } else {
-                    Some("comes at another point than in the original")
+                let mismatch = equality::starts([call, original], |data| count(data, &mut report));
+                report.reached_end = self.count_aligned();
+                match step.original?.in_order {
+                    true => mismatch.and_then(|how| self.depart(how)),
+                    false => self.depart("comes at another point than in the original"),
                 }
             }
         };
-        self.depart(difference);
+        Some(report)
     }
 
-    /// Checks and counts a call that is about to return.
+    fn check_end(&mut self, step: &Step, call: &Call) -> Option<Report> {
+        let mut report = Report::default();
+        let clock = call.function.is_clock() && self.forces_clock;
+        if let Some(original) = self.counterpart(step).filter(|original| original.finished) {
+            let (pair, origins) = ([call, original], step.completed.iter().copied());
+            let mismatch = equality::ends(pair, origins, |data| count(data, &mut report))
+                .or(equality::clocks(pair).filter(|_| clock));
+            report.as_recorded = mismatch.is_none();
+            report.departure = mismatch.and_then(|how| self.depart(how));
+        }
+        // Some calls, such as a test of null requests, give the recorded answer without forcing.
+        let unforced = (choices(call) + u64::from(clock)).saturating_sub(step.forced);
+        match report.as_recorded && !self.departed {
+            true => report.forced = unforced,
+            false => report.free = unforced,
+        }
+        Some(report)
+    }
+
+    /// Admits only a call that the two checks would pass if its data had the expected hash.
     #[inline]
-    pub fn check_end(&mut self) {
-        if self.state.replayer.is_some() {
-            self.compare_end();
-        }
-    }
-
-    fn compare_end(&mut self) {
-        self.check_start();
-        let state = &mut *self.state;
-        let Some(replayer) = &mut state.replayer else {
-            return;
-        };
-        let (call, standing, session) = (&self.call, &self.standing, state.session);
-        let clock = call.function.is_clock() && !session.settings.live_clock;
-        let unforced = (choices(call) + u64::from(clock)).saturating_sub(standing.forced);
-        let original = standing
-            .original
-            .and_then(|index| replayer.original.call(index));
-        let difference = original
-            .filter(|original| original.finished)
-            .and_then(|original| {
-                let completed =
-                    completed_differently(call, &standing.completed, original, &session.decisions);
-                completed
-                    .or((call.error != original.error).then_some("returned another error code"))
-                    .or((clock && call.clock != original.clock).then_some("gave another time"))
-            });
-        // A test of null requests, say, needs no forcing to give the recorded answer.
-        let as_recorded =
-            original.is_some_and(|original| original.finished) && difference.is_none();
-        if unforced > 0 {
-            let Decisions { forced, free, .. } = &session.decisions;
-            (if as_recorded && !replayer.departed {
-                forced
-            } else {
-                free
-            })
-            .fetch_add(unforced, Relaxed);
-        }
-        match standing.forced > 0 || as_recorded {
-            false if call.is_empty_poll() => state.control.spins += 1,
-            false if call.function.is_clock() => {}
-            _ => state.note_activity(),
-        }
-        self.depart(difference);
+    fn admit(&mut self, original: Option<Counterpart>, live: Repeated) -> Option<ExpectedHash> {
+        let index = original.filter(|it| it.in_order || self.departed)?.index;
+        let call = self.original.call(index)?;
+        let hash = equality::expected_hash(call, index, live.posted, live.matched, live.bytes)?;
+        Some(ExpectedHash(Some(hash)))
     }
 
     #[inline]
-    pub fn depart(&mut self, difference: Option<&str>) {
-        if let Some(difference) = difference {
-            let function = self.call.function;
-            self.state
-                .note_departure(|| format!("{function} {difference}"));
-        }
+    fn count_repeated(&mut self, call: Repeated) -> Option<Report> {
+        Some(Report {
+            forced: (call.posted.peer == Peer::Any).into(),
+            payloads_matched: (call.bytes > 0).into(),
+            reached_end: self.count_aligned(),
+            as_recorded: true,
+            ..Report::default()
+        })
     }
-}
 
-impl Replayer {
-    #[inline]
-    pub fn count_aligned(&mut self, session: &Session) {
-        self.aligned += 1;
-        if self.aligned == self.original.len() {
-            update_tally(session, |tally| tally.reached_end = true);
-        }
+    fn note_release(&mut self) -> Option<String> {
+        self.depart("stalled, and a recorded outcome was released")
     }
-}
 
-impl State {
-    fn note_departure(&mut self, what: impl FnOnce() -> String) {
-        if let Some(replayer) = self.replayer.as_mut().filter(|replayer| !replayer.departed) {
-            replayer.departed = true;
-            let (call, what) = (self.calls, what());
-            update_tally(self.session, |tally| {
-                tally.departure = Some(Departure { call, what })
-            });
+    fn agreement(&self) -> Agreement {
+        match self.threaded || !self.original.info.uncontrolled.is_empty() {
+            _ if self.departed => Agreement::Departed,
+            true => Agreement::Unchecked,
+            false => Agreement::Exact,
         }
-    }
-}
-
-pub fn update_tally(session: &Session, change: impl FnOnce(&mut ReplayTally)) {
-    session.update(|info| _ = info.replay.as_mut().map(change));
-}
-
-#[inline]
-fn count(live: Option<&Payload>, original: Option<&Payload>, decisions: &Decisions) {
-    if let (Some(live), Some(original)) = (live, original)
-        && [live, original]
-            .iter()
-            .any(|each| each.hash.is_some() && each.bytes != Some(0))
-    {
-        match live == original {
-            true => decisions.payloads_matched.fetch_add(1, Relaxed),
-            false => decisions.payloads_differed.fetch_add(1, Relaxed),
-        };
     }
 }
 
 #[inline]
-fn started_differently(
-    live: &Call,
-    original: &Call,
-    decisions: &Decisions,
-) -> Option<&'static str> {
-    let mut difference = None;
-    for (live, original) in live.started.iter().zip(&original.started) {
-        count(live.payload(), original.payload(), decisions);
-        difference = difference.or(match (live, original) {
-            _ if live == original => None,
-            (Operation::Send(a, _), Operation::Send(b, _)) if a == b => Some("sent other data"),
-            (Operation::Collective(a), Operation::Collective(b))
-                if a.contribution != b.contribution =>
-            {
-                Some("contributed other data")
-            }
-            (Operation::Collective(a), Operation::Collective(b)) if a.operator != b.operator => {
-                Some("has another operator")
-            }
-            // A matching probe that finds a message is a receive.
-            (Operation::Probe(a), Operation::Receive(b))
-            | (Operation::Receive(a), Operation::Probe(b))
-                if a == b =>
-            {
-                None
-            }
-            _ => Some("has another peer, tag, root or communicator"),
-        });
-    }
-    difference.or((live.started.len() != original.started.len()).then_some("has other requests"))
-}
-
-/// `origins` are the original's operations for what `live` completed.
-#[inline]
-fn completed_differently(
-    live: &Call,
-    origins: &[Option<OpId>],
-    original: &Call,
-    decisions: &Decisions,
-) -> Option<&'static str> {
-    const OTHERS: &str = "completed other requests";
-    let mut difference = (live.completed.len() != original.completed.len()).then_some(OTHERS);
-    for ((live, origin), Completion { op, outcome }) in
-        live.completed.iter().zip(origins).zip(&original.completed)
-    {
-        if *origin != Some(*op) {
-            difference = difference.or(Some(OTHERS));
-            continue;
-        }
-        count(live.outcome.payload(), outcome.payload(), decisions);
-        difference = difference.or(match (&live.outcome, outcome) {
-            (a, b) if a == b => None,
-            (Outcome::Received(a, _), Outcome::Received(b, _)) if a == b => {
-                Some("received other data")
-            }
-            (Outcome::Received(..) | Outcome::Found(..), _) => Some("matched another message"),
-            (Outcome::Result(_), _) => Some("got another result"),
-            _ => Some("ended otherwise"),
-        });
-    }
-    difference
+fn count(data: Data, report: &mut Report) {
+    report.payloads_matched += u64::from(data == Data::Equal);
+    report.payloads_differed += u64::from(data == Data::Different);
 }

@@ -1,13 +1,14 @@
 //! Decides, from snapshots of all ranks at one instant, whether the job is stalled.
 //!
-//! It is not while a message that was sent and not taken fits an open receive or probe, or while a
-//! collective has all its members. Otherwise one constraint is released, and only one that brings
-//! something, so a program's own deadlock stays as it is.
+//! The job can still move while an unreceived message fits an open receive or probe, or while a
+//! collective has all its members. Otherwise one constraint is released. Only one that would let
+//! something happen is chosen, so a program's own deadlock stays a deadlock.
 
 use provscope_trace::calls::{Envelope, Peer};
+use provscope_trace::matching::{balances, overlap};
 use rustc_hash::FxHashSet;
 
-use crate::steer::mpi::snapshot::{Constraint, Gain, Gathering, Release, Snapshot, matches};
+use super::snapshot::{Agreement, Constraint, Gain, Release, Snapshot};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ruling {
@@ -28,25 +29,23 @@ pub enum Certainty {
 pub fn rule(ranks: &[Snapshot]) -> Option<Ruling> {
     let inboxes = inboxes(ranks);
     let fits =
-        |rank: usize, posted: Envelope| inboxes[rank].iter().any(|sent| matches(posted, *sent));
+        |rank: usize, posted: Envelope| inboxes[rank].iter().any(|sent| overlap(posted, *sent));
     let can_receive = |(rank, snapshot): (usize, &Snapshot)| {
         snapshot.posted.iter().any(|posted| fits(rank, *posted))
     };
-    if ranks.iter().enumerate().any(can_receive) || has_full_gathering(ranks) {
+    if ranks.iter().enumerate().any(can_receive) || has_full_collective(ranks) {
         return None;
     }
-    let departed = ranks.iter().any(|rank| rank.departed);
-    let may_differ = departed || ranks.iter().any(|rank| rank.unchecked);
+    let agreement = ranks.iter().map(|rank| rank.agreement).max()?;
+    let departed = agreement == Agreement::Departed;
     let mut candidates = Vec::new();
     for (rank, snapshot) in ranks.iter().enumerate() {
-        let useful = snapshot
-            .constraints
-            .iter()
-            .filter(|constraint| match constraint.gain {
-                _ if !(may_differ || constraint.guessed) => false,
-                Gain::Message(posted) => fits(rank, posted),
-                Gain::Request | Gain::Control | Gain::Entry => true,
-            });
+        let is_useful = |constraint: &&Constraint| match constraint.gain {
+            _ if agreement == Agreement::Exact && !constraint.guessed => false,
+            Gain::Message(posted) => fits(rank, posted),
+            Gain::Request | Gain::EmptyPoll | Gain::Entry => true,
+        };
+        let useful = snapshot.constraints.iter().filter(is_useful);
         candidates.extend(useful.map(|constraint| (rank as u32, constraint)));
     }
     let (rank, constraint) = best(&candidates, departed)?;
@@ -55,28 +54,27 @@ pub fn rule(ranks: &[Snapshot]) -> Option<Ruling> {
         true => Certainty::Doubtful,
         false => Certainty::Certain,
     };
-    let release = constraint.release;
     Some(Ruling {
         rank,
-        release,
+        release: constraint.release,
         certainty,
     })
 }
 
 /// A rank that waits for another constrained rank may yet get its message, so the other goes first.
-/// A gate is our own doing: it goes first in a run that is still exact, and else last, since a
-/// rank behind it can release nothing.
+/// The barrier before a collective is our own addition, so it goes first while the run is exact.
+/// After a departure it goes last, because a rank inside a collective can release nothing.
 fn best<'a>(candidates: &[(u32, &'a Constraint)], departed: bool) -> Option<(u32, &'a Constraint)> {
-    let is_gate = |constraint: &Constraint| matches!(constraint.gain, Gain::Entry);
+    let is_barrier = |constraint: &Constraint| matches!(constraint.gain, Gain::Entry);
     let constrained: FxHashSet<_> = (candidates.iter())
-        .filter(|(_, constraint)| constraint.awaited && !is_gate(constraint))
+        .filter(|(_, constraint)| constraint.awaited && !is_barrier(constraint))
         .map(|(rank, _)| Peer::Rank(*rank))
         .collect();
     candidates.iter().copied().min_by_key(|(_, constraint)| {
         (
-            is_gate(constraint) == departed,
+            is_barrier(constraint) == departed,
             constrained.contains(&constraint.wanted),
-            matches!(constraint.gain, Gain::Control),
+            matches!(constraint.gain, Gain::EmptyPoll),
             !constraint.awaited,
         )
     })
@@ -85,30 +83,18 @@ fn best<'a>(candidates: &[(u32, &'a Constraint)], departed: bool) -> Option<(u32
 /// For each rank, the envelopes of the messages that it has not taken yet.
 fn inboxes(ranks: &[Snapshot]) -> Vec<Vec<Envelope>> {
     let mut inboxes = vec![Vec::new(); ranks.len()];
-    for (sender, snapshot) in (0..).zip(ranks) {
-        for (to, sent) in &snapshot.ledger.sent {
-            let Some(receiver) = to.peer.rank().map(|rank| rank as usize) else {
-                continue;
-            };
-            let from = Envelope {
-                peer: Peer::Rank(sender),
-                ..*to
-            };
-            let taken = ranks[receiver].ledger.received.get(&from);
-            if *sent > taken.map_or(0, |(count, _)| *count) {
-                inboxes[receiver].push(from);
-            }
-        }
+    let traffic: Vec<_> = ranks.iter().map(|rank| &rank.traffic).collect();
+    for in_flight in balances(&traffic).filter(|it| it.sent > it.received) {
+        inboxes[in_flight.channel.to as usize].push(in_flight.channel.source());
     }
     inboxes
 }
 
-fn has_full_gathering(ranks: &[Snapshot]) -> bool {
-    let open: FxHashSet<&Gathering> = ranks.iter().flat_map(|rank| &rank.gatherings).collect();
-    open.into_iter().any(|gathering| {
-        let entered = ranks
-            .iter()
-            .filter_map(|rank| rank.ledger.entered.get(&gathering.comm));
-        entered.filter(|count| **count > gathering.sequence).count() == gathering.size
+fn has_full_collective(ranks: &[Snapshot]) -> bool {
+    let open: FxHashSet<_> = ranks.iter().flat_map(|rank| &rank.collectives).collect();
+    open.into_iter().any(|open| {
+        let has_come =
+            |rank: &&Snapshot| (rank.traffic.collectives).has_entered(open.comm, open.sequence);
+        ranks.iter().filter(has_come).count() == open.size
     })
 }

@@ -67,7 +67,7 @@ impl Comm {
         Envelope { comm, peer, tag }
     }
 
-    /// A live communicator to pack data with.
+    /// A live communicator to which errors in packing can go.
     #[inline]
     pub fn for_errors(&self) -> MPI_Comm {
         match self.freed.get() {
@@ -97,6 +97,7 @@ fn peer_in(group: &Group, rank: c_int) -> Peer {
 #[derive(Default)]
 pub struct Communicators {
     known: FxHashMap<usize, Rc<Comm>>,
+    /// How many were made with each parent and set of members.
     made: FxHashMap<u64, u64>,
 }
 

@@ -6,22 +6,23 @@
 use std::ffi::c_int;
 use std::rc::Rc;
 
-use provscope_trace::calls::{Operator, Peer, Shares};
+use provscope_trace::calls::{Collective, Operator, Outcome, Peer, Shares};
 
 use super::communicators::Comm;
-use super::data::Data;
-use super::sides::{Even, Side, entry};
-use crate::steer::mpi::scope::Scope;
+use super::data::{Data, Datatypes, joint_payload};
+use super::sides::{Array, Side, even};
 use crate::sys::handles::*;
 
 /// A member's share in one collective.
 pub struct Share {
     pub comm: Rc<Comm>,
-    pub root: Peer,
+    /// Its number on the communicator, once it has begun.
+    pub sequence: u64,
+    root: Peer,
     pub operator: Option<Operator>,
-    pub contribution: Vec<Data>,
-    pub result: Vec<Data>,
-    pub shares: Option<Box<Shares>>,
+    contribution: Vec<Data>,
+    result: Vec<Data>,
+    shares: Option<Box<Shares>>,
 }
 
 /// A member's part in a collective that has a root.
@@ -36,6 +37,7 @@ impl Share {
     pub fn new(comm: Rc<Comm>) -> Self {
         Self {
             comm,
+            sequence: 0,
             root: Peer::Null,
             operator: None,
             contribution: Vec::new(),
@@ -44,241 +46,229 @@ impl Share {
         }
     }
 
-    fn set_root(&mut self, scope: &Scope, root: c_int) -> Role {
-        let inter = self.comm.is_inter();
-        self.root = match root {
-            ROOT => Peer::Rank(scope.state.session.rank()),
-            _ => self.comm.peer(root),
+    /// Counts the collective on its communicator, and hashes the contribution.
+    pub unsafe fn begin(&mut self) -> Collective {
+        let comm = &self.comm;
+        self.sequence = comm.collectives.replace(comm.collectives.get() + 1);
+        // A request keeps the share, which must not keep these datatypes from being freed.
+        let contribution = std::mem::take(&mut self.contribution);
+        Collective {
+            comm: comm.id(),
+            sequence: self.sequence,
+            root: self.root,
+            operator: self.operator,
+            // SAFETY: a contribution is readable.
+            contribution: unsafe { joint_payload(&contribution, comm.handle) },
+            shares: self.shares.take(),
+        }
+    }
+
+    /// Hashes the result of a collective that has just succeeded. Errors in packing go to `comm`.
+    pub unsafe fn outcome(&self, comm: MPI_Comm) -> Outcome {
+        // SAFETY: MPI has just written the result.
+        Outcome::Result(unsafe { joint_payload(&self.result, comm) })
+    }
+}
+
+/// Fills in a share from a call's arguments, with one method for each kind of collective.
+pub struct ShareBuilder<'a> {
+    pub share: &'a mut Share,
+    pub types: &'a mut Datatypes,
+}
+
+impl ShareBuilder<'_> {
+    fn set_root(&mut self, root: c_int) -> Role {
+        let comm = &self.share.comm;
+        let (inter, own) = (comm.is_inter(), comm.rank);
+        self.share.root = match root {
+            ROOT => (comm.description.members.get(own as u32)).map_or(Peer::Unknown, Peer::Rank),
+            _ => comm.peer(root),
         };
         Role {
-            is_root: root == if inter { ROOT } else { self.comm.rank },
+            is_root: root == if inter { ROOT } else { own },
             has_block: !inter || root >= 0,
         }
     }
 
     fn own_index(&self) -> usize {
-        self.comm.rank.max(0) as usize
+        self.share.comm.rank.max(0) as usize
     }
 
-    unsafe fn sends<S: Side>(&mut self, scope: &mut Scope, side: S, blocks: usize) {
+    unsafe fn sends(&mut self, side: Side, blocks: usize) {
         // SAFETY: the side has this many blocks.
-        self.contribution = unsafe { side.blocks(scope, blocks) };
-        if S::VARIED {
-            self.shares.get_or_insert_default().sent =
-                self.contribution.iter().map(Data::bytes).collect();
+        self.share.contribution = unsafe { side.blocks(self.types, blocks) };
+        if side.is_varied() {
+            self.share.shares.get_or_insert_default().sent = sizes(&self.share.contribution);
         }
     }
 
-    unsafe fn receives<S: Side>(&mut self, scope: &mut Scope, side: S, blocks: usize) {
+    unsafe fn receives(&mut self, side: Side, blocks: usize) {
         // SAFETY: the side has this many blocks.
-        self.result = unsafe { side.blocks(scope, blocks) };
-        if S::VARIED {
-            self.shares.get_or_insert_default().received =
-                self.result.iter().map(Data::bytes).collect();
+        self.share.result = unsafe { side.blocks(self.types, blocks) };
+        if side.is_varied() {
+            self.share.shares.get_or_insert_default().received = sizes(&self.share.result);
         }
     }
 
     /// Contributes one block, or in place its own block of `to`.
-    unsafe fn sends_own(&mut self, scope: &mut Scope, from: impl Side, to: impl Side) {
+    unsafe fn sends_own(&mut self, from: Side, to: Side) {
+        let own = self.own_index();
         // SAFETY: the side that is read is the one that MPI reads.
-        self.contribution = vec![unsafe {
-            match is_in_place(from.buffer()) {
-                true => to.block(scope, self.own_index()),
-                false => from.block(scope, 0),
+        self.share.contribution = vec![unsafe {
+            match is_in_place(from.buffer) {
+                true => to.block(self.types, own),
+                false => from.block(self.types, 0),
             }
         }];
     }
 
-    pub unsafe fn broadcast(&mut self, scope: &mut Scope, data: impl Side, root: c_int) {
-        let role = self.set_root(scope, root);
+    pub unsafe fn broadcast(&mut self, data: Side, root: c_int) {
+        let role = self.set_root(root);
         // SAFETY: the arguments count in these roles.
         unsafe {
             if role.is_root {
-                self.sends(scope, data, 1);
+                self.sends(data, 1);
             } else if role.has_block {
-                self.receives(scope, data, 1);
+                self.receives(data, 1);
             }
         }
     }
 
-    pub unsafe fn gather(
-        &mut self,
-        scope: &mut Scope,
-        from: impl Side,
-        to: impl Side,
-        root: c_int,
-    ) {
-        let role = self.set_root(scope, root);
+    pub unsafe fn gather(&mut self, from: Side, to: Side, root: c_int) {
+        let role = self.set_root(root);
         // SAFETY: the arguments count in these roles.
         unsafe {
             if role.has_block {
-                self.sends_own(scope, from, to);
+                self.sends_own(from, to);
             }
             if role.is_root {
-                self.receives(scope, to, self.comm.peers().len());
+                self.receives(to, self.share.comm.peers().len());
             }
         }
     }
 
-    pub unsafe fn scatter(
-        &mut self,
-        scope: &mut Scope,
-        from: impl Side,
-        to: impl Side,
-        root: c_int,
-    ) {
-        let role = self.set_root(scope, root);
+    pub unsafe fn scatter(&mut self, from: Side, to: Side, root: c_int) {
+        let role = self.set_root(root);
         // SAFETY: the arguments count in these roles.
         unsafe {
             if role.is_root {
-                self.sends(scope, from, self.comm.peers().len());
+                self.sends(from, self.share.comm.peers().len());
             }
-            if role.is_root && role.has_block && is_in_place(to.buffer()) {
-                self.result = vec![from.block(scope, self.own_index())];
+            if role.is_root && role.has_block && is_in_place(to.buffer) {
+                let own = self.own_index();
+                self.share.result = vec![from.block(self.types, own)];
             } else if role.has_block {
-                self.receives(scope, to, 1);
+                self.receives(to, 1);
             }
         }
     }
 
-    pub unsafe fn allgather(&mut self, scope: &mut Scope, from: impl Side, to: impl Side) {
+    pub unsafe fn allgather(&mut self, from: Side, to: Side) {
         // SAFETY: all arguments count.
         unsafe {
-            self.sends_own(scope, from, to);
-            self.receives(scope, to, self.comm.peers().len());
+            self.sends_own(from, to);
+            self.receives(to, self.share.comm.peers().len());
         }
     }
 
-    pub unsafe fn alltoall<S: Side>(&mut self, scope: &mut Scope, from: S, to: S) {
-        let from = if is_in_place(from.buffer()) { to } else { from };
+    pub unsafe fn alltoall(&mut self, from: Side, to: Side) {
+        let from = if is_in_place(from.buffer) { to } else { from };
         // SAFETY: all these arguments count.
         unsafe {
-            self.sends(scope, from, self.comm.peers().len());
-            self.receives(scope, to, self.comm.peers().len());
+            self.sends(from, self.share.comm.peers().len());
+            self.receives(to, self.share.comm.peers().len());
         }
     }
 
     /// Here every member that gets a result counts as a root.
-    unsafe fn combine<C: Integer>(
-        &mut self,
-        scope: &mut Scope,
-        from: Buffer,
-        to: Even<C>,
-        role: Role,
-    ) {
+    unsafe fn combine(&mut self, from: Buffer, to: Side, role: Role) {
         let from = to.input(from);
         // SAFETY: the arguments count in these roles.
         unsafe {
             if role.has_block {
-                self.sends(scope, from, 1);
+                self.sends(from, 1);
             }
             if role.is_root {
-                self.receives(scope, to, 1);
+                self.receives(to, 1);
             }
         }
     }
 
-    pub unsafe fn reduce<C: Integer>(
-        &mut self,
-        scope: &mut Scope,
-        from: Buffer,
-        to: Even<C>,
-        root: c_int,
-    ) {
-        let role = self.set_root(scope, root);
+    pub unsafe fn reduce(&mut self, from: Buffer, to: Side, root: c_int) {
+        let role = self.set_root(root);
         // SAFETY: the user's own arguments.
-        unsafe { self.combine(scope, from, to, role) }
+        unsafe { self.combine(from, to, role) }
     }
 
-    /// Members below `first_with_result` get none, as in `MPI_Exscan`.
-    pub unsafe fn allreduce<C: Integer>(
-        &mut self,
-        scope: &mut Scope,
-        from: Buffer,
-        to: Even<C>,
-        first_with_result: c_int,
-    ) {
+    /// Members below `first` get none, as in `MPI_Exscan`.
+    pub unsafe fn allreduce(&mut self, from: Buffer, to: Side, first: c_int) {
         let role = Role {
-            is_root: self.comm.rank >= first_with_result,
+            is_root: self.share.comm.rank >= first,
             has_block: true,
         };
         // SAFETY: the user's own arguments.
-        unsafe { self.combine(scope, from, to, role) }
+        unsafe { self.combine(from, to, role) }
     }
 
-    pub unsafe fn reduce_scatter_block<C: Integer>(
-        &mut self,
-        scope: &mut Scope,
-        from: Buffer,
-        to: Even<C>,
-    ) {
+    pub unsafe fn reduce_scatter_block(&mut self, from: Buffer, to: Side) {
         let from = to.input(from);
         // SAFETY: all arguments count.
         unsafe {
-            self.sends(scope, from, self.comm.description.members.len());
-            self.receives(scope, to, 1);
+            self.sends(from, self.share.comm.description.members.len());
+            self.receives(to, 1);
         }
     }
 
     pub unsafe fn reduce_scatter(
         &mut self,
-        scope: &mut Scope,
         from: Buffer,
         (to, counts, datatype): (Buffer, *const impl Integer, MPI_Datatype),
     ) {
         let from = if is_in_place(from) { to } else { from };
         // SAFETY: all arguments count, and there is a count for each member.
         unsafe {
-            let members = 0..self.comm.description.members.len();
-            let counts: Vec<_> = members.map(|index| entry(counts, index)).collect();
+            let members = 0..self.share.comm.description.members.len();
+            let counts: Vec<_> = members.map(|index| Array::new(counts).get(index)).collect();
             let own = counts.get(self.own_index()).copied().unwrap_or(0);
-            self.sends(scope, Even(from, counts.iter().sum::<i64>(), datatype), 1);
-            self.receives(scope, Even(to, own, datatype), 1);
-            let size = self.result[0].datatype.size;
-            let bytes = counts
-                .iter()
-                .map(|count| (*count as u64).wrapping_mul(size));
-            self.shares.get_or_insert_default().received = bytes.collect();
+            self.sends(even(from, counts.iter().sum::<i64>(), datatype), 1);
+            self.receives(even(to, own, datatype), 1);
+            let size = self.share.result[0].datatype.size;
+            let bytes = counts.iter().map(|n| (*n as u64).wrapping_mul(size));
+            self.share.shares.get_or_insert_default().received = bytes.collect();
         }
     }
 
     /// `each_its_own` says whether each destination gets its own block, or all the same one.
-    pub unsafe fn neighbors(
-        &mut self,
-        scope: &mut Scope,
-        from: impl Side,
-        to: impl Side,
-        each_its_own: bool,
-    ) {
-        let comm = self.comm.clone();
-        let (sources, destinations) = (&comm.description.sources, &comm.description.destinations);
-        // Blocks for a missing neighbour are neither read nor written.
-        let mut present = |side: &mut dyn FnMut(&mut Scope, usize) -> Data, peers: &[Peer]| {
-            let blocks = peers.iter().enumerate().map(|(index, peer)| {
-                let block = side(scope, index);
-                let count = if *peer == Peer::Null { 0 } else { block.count };
-                Data { count, ..block }
-            });
-            blocks.collect::<Vec<_>>()
-        };
-        let destinations = if each_its_own {
-            destinations
-        } else {
-            &[Peer::Any][..destinations.len().min(1)]
+    pub unsafe fn neighbors(&mut self, from: Side, to: Side, each_its_own: bool) {
+        let topology = &self.share.comm.description;
+        let destinations = match each_its_own {
+            true => &topology.destinations,
+            false => &[Peer::Any][..topology.destinations.len().min(1)],
         };
         // SAFETY: there is a block for each neighbour.
         unsafe {
-            self.contribution = present(&mut |scope, index| from.block(scope, index), destinations);
-            self.result = present(&mut |scope, index| to.block(scope, index), sources);
+            self.share.contribution = neighbor_blocks(from, destinations, self.types);
+            self.share.result = neighbor_blocks(to, &topology.sources, self.types);
         }
-        let bytes = |blocks: &[Data]| blocks.iter().map(Data::bytes).collect();
-        self.shares = Some(Box::new(Shares {
-            sent: if each_its_own {
-                bytes(&self.contribution)
-            } else {
-                Vec::new()
-            },
-            received: bytes(&self.result),
-        }));
+        let shares = self.share.shares.get_or_insert_default();
+        shares.received = sizes(&self.share.result);
+        if each_its_own {
+            shares.sent = sizes(&self.share.contribution);
+        }
     }
+}
+
+fn sizes(blocks: &[Data]) -> Vec<u64> {
+    blocks.iter().map(Data::bytes).collect()
+}
+
+/// The block of a missing neighbour is neither read nor written, so it counts as empty.
+unsafe fn neighbor_blocks(side: Side, peers: &[Peer], types: &mut Datatypes) -> Vec<Data> {
+    let blocks = peers.iter().enumerate().map(|(index, peer)| {
+        // SAFETY: there is a block for each neighbour.
+        let block = unsafe { side.block(types, index) };
+        let count = if *peer == Peer::Null { 0 } else { block.count };
+        Data { count, ..block }
+    });
+    blocks.collect()
 }

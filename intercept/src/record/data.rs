@@ -8,7 +8,7 @@ use provscope_trace::calls::Payload;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-use crate::steer::mpi::state::Locked;
+use crate::session;
 use crate::sys::handles::*;
 use crate::sys::real;
 
@@ -76,15 +76,12 @@ impl Datatype {
 
 /// Only a predefined datatype is made of no other.
 unsafe fn is_predefined(handle: MPI_Datatype) -> bool {
-    // The plain form fails on a datatype that was made with large counts.
-    #[cfg(mpi4)]
     // SAFETY: `handle` is a datatype.
     let parts = output(|parts| unsafe {
-        sys::PMPI_Type_get_envelope_c(handle, &mut 0, &mut 0, &mut 0, parts, &mut 0)
-    });
-    #[cfg(not(mpi4))]
-    // SAFETY: `handle` is a datatype.
-    let parts = output(|parts| unsafe {
+        // The plain form fails on a datatype that was made with large counts.
+        #[cfg(mpi4)]
+        return sys::PMPI_Type_get_envelope_c(handle, &mut 0, &mut 0, &mut 0, parts, &mut 0);
+        #[cfg(not(mpi4))]
         sys::PMPI_Type_get_envelope(handle, &mut 0, &mut 0, parts, &mut 0)
     });
     parts == 0
@@ -95,47 +92,37 @@ unsafe fn is_predefined(handle: MPI_Datatype) -> bool {
 pub struct Datatypes {
     known: FxHashMap<usize, Rc<Datatype>>,
     /// Freed by the user while a request still has to hash or post with them.
-    doomed: Vec<Rc<Datatype>>,
+    deferred: Vec<Rc<Datatype>>,
 }
 
 impl Datatypes {
     /// # Safety
     /// `handle` is null or a datatype.
     #[inline]
-    pub unsafe fn get(&mut self, handle: MPI_Datatype) -> Rc<Datatype> {
+    pub unsafe fn data(&mut self, buffer: Buffer, count: i64, handle: MPI_Datatype) -> Data {
         // SAFETY: by the contract.
         let describe = || Rc::new(unsafe { Datatype::describe(handle) });
-        (self.known.entry(handle.0 as usize).or_insert_with(describe)).clone()
+        let known = self.known.entry(handle.0 as usize).or_insert_with(describe);
+        Data {
+            buffer,
+            count,
+            datatype: known.clone(),
+        }
     }
 
-    /// Forgets `handle`. Says whether it must live on, and gives those that no longer must.
-    fn retire(&mut self, handle: MPI_Datatype) -> (bool, Vec<MPI_Datatype>) {
-        let unused = self.doomed.extract_if(.., |old| Rc::strong_count(old) == 1);
-        let unused = unused.map(|old| old.handle).collect();
+    /// Forgets a datatype that the user frees. True if a request still needs it.
+    pub fn defer_free(&mut self, handle: MPI_Datatype) -> bool {
         let known = self.known.remove(&(handle.0 as usize));
         let needed = known.filter(|known| Rc::strong_count(known) > 1);
-        (
-            needed.map(|needed| self.doomed.push(needed)).is_some(),
-            unused,
-        )
+        needed.map(|needed| self.deferred.push(needed)).is_some()
+    }
+
+    /// Takes the deferred datatypes that can be freed by now.
+    pub fn take_unused(&mut self) -> Vec<MPI_Datatype> {
+        let unused = (self.deferred).extract_if(.., |old| Rc::strong_count(old) == 1);
+        unused.map(|old| old.handle).collect()
     }
 }
-
-export!("Type_free", (datatype: *mut MPI_Datatype) -> c_int, |_, next| {
-    let Some(mut state) = Locked::if_running().filter(|_| !datatype.is_null()) else {
-        return next(datatype);
-    };
-    let (needed, unused) = state.datatypes.retire(*datatype);
-    drop(state);
-    for mut handle in unused {
-        real::type_free(&mut handle);
-    }
-    if needed {
-        *datatype = datatype_null();
-        return SUCCESS;
-    }
-    next(datatype)
-});
 
 /// `count` elements in the user's memory.
 #[derive(Clone)]
@@ -183,14 +170,10 @@ impl Data {
         &self,
         bytes: u64,
         comm: MPI_Comm,
-        take: &mut dyn FnMut(&[u8]),
+        mut take: impl FnMut(&[u8]),
     ) -> Option<()> {
-        let Datatype {
-            handle,
-            size,
-            extent,
-            form,
-        } = *self.datatype;
+        let Datatype { size, extent, .. } = *self.datatype;
+        let (handle, form) = (self.datatype.handle, self.datatype.form);
         // SAFETY: by the contract.
         if let Some(dense) = unsafe { self.dense(bytes) } {
             take(dense);
@@ -225,10 +208,10 @@ impl Data {
     }
 }
 
-/// Two payloads without hashes look equal, so the run must say that it has one.
+/// Payloads without hashes cannot be compared, so the run must say that it has some.
 #[cold]
 fn unreadable() -> Option<()> {
-    crate::session::get()?.uncontrolled("data that could not be hashed");
+    session::get()?.uncontrolled("data that could not be hashed");
     None
 }
 
@@ -241,15 +224,8 @@ unsafe fn pack(
     // SAFETY: the caller's data is readable, and the shifted datatype names the same bytes.
     unsafe {
         if !from.is_null() {
-            return sys::PMPI_Pack(
-                from,
-                count,
-                datatype,
-                to.as_mut_ptr().cast(),
-                to.len() as c_int,
-                &mut 0,
-                comm,
-            );
+            let (to, len) = (to.as_mut_ptr().cast(), to.len() as c_int);
+            return sys::PMPI_Pack(from, count, datatype, to, len, &mut 0, comm);
         }
         // MPICH refuses to pack from `MPI_BOTTOM`, though it sends from there.
         let mut shifted =
@@ -285,7 +261,7 @@ unsafe fn hash_pieces<'a>(
     let mut hasher = Xxh3Default::new();
     for (block, bytes) in blocks {
         // SAFETY: the caller's data is readable.
-        unsafe { block.read(bytes, comm, &mut |piece| hasher.update(piece))? };
+        unsafe { block.read(bytes, comm, |piece| hasher.update(piece))? };
     }
     Some(hasher.digest())
 }

@@ -3,14 +3,15 @@
 use provscope_trace::counters::Counters;
 
 use super::stopwatch::Stopwatch;
-use crate::session::{Session, say};
+use crate::session::Session;
+use crate::sys::process::say;
 
 pub struct Meter {
     pub clock: Stopwatch,
     counters: Counters,
     /// The totals when the last call returned.
     at_return: Vec<u64>,
-    /// What was gained outside MPI, and is in no record yet.
+    /// What the counters gained outside MPI that no record holds yet.
     gained: Vec<u64>,
 }
 

@@ -1,4 +1,4 @@
-//! What a call was.
+//! Describes what a call was, in the terms of the logs. Nothing here changes an outcome.
 
 pub mod communicators;
 pub mod contributions;
@@ -9,6 +9,6 @@ pub mod requests;
 pub mod schedule;
 pub mod sides;
 pub mod sites;
-pub mod stopwatch;
+mod stopwatch;
 pub mod transfer;
 pub mod transfer_cache;

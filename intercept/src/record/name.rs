@@ -1,8 +1,10 @@
-//! Pedigrees, hashed: names for work that do not depend on which thread does it.
+//! Names for threaded work that do not depend on which thread does it.
+//!
+//! A name is a hash of the name of the enclosing work, and of a count within that.
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-/// Each kind is counted apart, so that one more of one kind renames none of another. The values
+/// Each kind has its own count, so that an extra lock does not rename the tasks. The values
 /// go into names, and are part of the format.
 #[derive(Clone, Copy)]
 pub enum Kind {
@@ -43,14 +45,14 @@ impl Name {
     }
 }
 
-/// A named stretch of work, which numbers what happens in it.
+/// Names the things that happen within one named stretch of work.
 #[derive(Clone, Copy, Default)]
-pub struct Scope {
+pub struct Namer {
     name: Name,
     counts: [u64; Kind::Mutex as usize + 1],
 }
 
-impl Scope {
+impl Namer {
     pub fn new(name: Name) -> Self {
         let counts = Default::default();
         Self { name, counts }

@@ -2,20 +2,16 @@
 //!
 //! MPI's handles are not unique (finished sends share one), and a replay has to swap what is
 //! behind them. So the user gets a stand-in: a persistent request that is never started, which
-//! Fortran's bindings can convert like any other. Stand-ins are used again and again.
+//! Fortran's bindings can convert like any other. Stand-ins are reused.
 
 use std::ffi::c_int;
 use std::ops::{Index, IndexMut};
-use std::rc::Rc;
 
-use provscope_trace::calls::{Function, Operation, Outcome};
+use provscope_trace::calls::{Function, OpId, Outcome};
 use rustc_hash::FxHashMap;
 
-use super::communicators::Comm;
-use super::data::{Data, joint_payload};
+use super::contributions::Share;
 use super::transfer::Transfer;
-use crate::steer::mpi::replay::Steering;
-use crate::steer::mpi::scope::{Identity, Scope};
 use crate::sys::handles::*;
 use crate::sys::real;
 
@@ -27,17 +23,30 @@ pub fn key_of(handle: MPI_Request) -> Key {
     handle.0 as Key
 }
 
-pub struct Request {
-    /// Null while inactive, and while a replay holds a receive back.
+/// An operation, and the original's operation at the same position.
+#[derive(Clone, Copy, Default)]
+pub struct Identity {
+    /// `None` if it was started by a call that is not recorded.
+    pub op: Option<OpId>,
+    pub origin: Option<OpId>,
+}
+
+/// `S` is what the steering keeps for each request.
+pub struct Request<S> {
+    /// Null while inactive, and while a replay withholds a receive.
     pub real: MPI_Request,
     pub persistent: Option<MPI_Request>,
+    /// A persistent request of our own for the same receive, which is freed with this one.
+    pub reserve: Option<MPI_Request>,
     pub work: Work,
     pub identity: Identity,
     pub active: bool,
     pub cancelling: bool,
     /// Whether `MPI_Request_get_status` has put the outcome in the log.
     pub reported: bool,
-    pub steering: Steering,
+    /// Whether the steering saw MPI complete it. The program may not know yet.
+    pub settled: bool,
+    pub steering: S,
 }
 
 pub enum Work {
@@ -45,28 +54,36 @@ pub enum Work {
     Receive(Transfer),
     /// Of a message that a matching probe has claimed.
     Claimed(Transfer),
-    Collective {
-        comm: Rc<Comm>,
-        sequence: u64,
-        function: Function,
-        result: Vec<Data>,
-    },
+    Collective(Share, Function),
     /// Made by a call that is not recorded, so the user holds the real handle.
     Foreign,
 }
 
-impl Request {
+impl<S: Default> Request<S> {
     #[inline]
     pub fn new(real: MPI_Request, work: Work, identity: Identity) -> Self {
         Self {
             real,
             persistent: None,
+            reserve: None,
             work,
             identity,
             active: true,
             cancelling: false,
             reported: false,
-            steering: Steering::default(),
+            settled: false,
+            steering: S::default(),
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.active && !self.settled
+    }
+
+    pub fn open_receive(&self) -> Option<&Transfer> {
+        match &self.work {
+            Work::Receive(receive) if self.is_open() => Some(receive),
+            _ => None,
         }
     }
 
@@ -78,7 +95,7 @@ impl Request {
     /// # Safety
     /// The request has just completed, with this status and error code.
     #[inline]
-    unsafe fn outcome(&self, status: &MPI_Status, code: c_int) -> Outcome {
+    pub unsafe fn outcome(&self, status: &MPI_Status, code: c_int) -> Outcome {
         // SAFETY: a completed request's data is the user's again, and readable.
         unsafe {
             match &self.work {
@@ -88,9 +105,7 @@ impl Request {
                     transfer.received(status, code)
                 }
                 _ if code != SUCCESS => Outcome::Failed,
-                Work::Collective { comm, result, .. } => {
-                    Outcome::Result(joint_payload(result, comm.for_errors()))
-                }
+                Work::Collective(share, _) => share.outcome(share.comm.for_errors()),
                 Work::Send(_) | Work::Foreign => Outcome::Done,
             }
         }
@@ -98,17 +113,17 @@ impl Request {
 }
 
 #[derive(Default)]
-pub struct Requests {
-    table: FxHashMap<Key, Request>,
+pub struct Requests<S> {
+    table: FxHashMap<Key, Request<S>>,
     spare: Vec<MPI_Request>,
     /// For each message handle, the request that its `Mrecv` will use.
     pub claimed: FxHashMap<usize, Key>,
 }
 
-impl Requests {
+impl<S: Default> Requests<S> {
     /// Gives the stand-in.
     #[inline]
-    pub fn add(&mut self, request: Request) -> MPI_Request {
+    pub fn add(&mut self, request: Request<S>) -> MPI_Request {
         let handle = self.spare.pop().unwrap_or_else(|| {
             let nothing = std::ptr::null_mut();
             // SAFETY: a receive of no bytes.
@@ -118,20 +133,62 @@ impl Requests {
         handle
     }
 
+    /// Adds a request under the real handle, which the user already holds.
+    pub fn add_foreign(&mut self, handle: MPI_Request, identity: Identity) {
+        let request = Request::new(handle, Work::Foreign, identity);
+        self.table.insert(key_of(handle), request);
+    }
+
     #[inline]
     pub fn remove(&mut self, key: Key) {
-        let Some(removed) = self
-            .table
-            .remove(&key)
-            .filter(|request| !request.is_foreign())
-        else {
+        let Some(removed) = self.table.remove(&key).filter(|it| !it.is_foreign()) else {
             return;
         };
         self.spare.push(handle_of(key));
-        if let Some(mut unused) = removed.steering.reserve {
+        if let Some(mut unused) = removed.reserve {
             // SAFETY: an inactive request of ours.
             unsafe { real::request_free(&mut unused) };
         }
+    }
+
+    /// Ends a request for which MPI left the handle `real`, and gives the user's new handle.
+    #[inline]
+    pub fn retire(&mut self, key: Key, mut real: MPI_Request) -> MPI_Request {
+        let request = &mut self[key];
+        if let Some(persistent) = &mut request.persistent {
+            // Open MPI frees a persistent request that failed.
+            if *persistent == request.real {
+                *persistent = real;
+            }
+            (request.real, request.active) = (request_null(), false);
+            return handle_of(key);
+        }
+        if real != request_null()
+            && matches!(&request.work, Work::Receive(from) if from.comm.freed.get())
+        {
+            // SAFETY: a reserve that was started, and is inactive again.
+            unsafe { real::request_free(&mut real) };
+        }
+        let foreign = request.is_foreign();
+        self.remove(key);
+        if foreign { real } else { request_null() }
+    }
+
+    /// Removes a request, and frees the real ones behind it.
+    pub fn free(&mut self, key: Key) -> c_int {
+        let (real, persistent) = (self[key].real, self[key].persistent);
+        self.remove(key);
+        let handles = persistent.filter(|other| *other != real);
+        let handles = std::iter::once(real).chain(handles);
+        let live = handles.filter(|each| *each != request_null());
+        // SAFETY: these were behind the stand-in, which is gone.
+        let codes = live.map(|mut each| unsafe { real::request_free(&mut each) });
+        codes.max().unwrap_or(SUCCESS)
+    }
+
+    pub fn keys_where(&self, test: impl Fn(&Request<S>) -> bool) -> Vec<Key> {
+        let found = self.iter().filter(|(_, request)| test(request));
+        found.map(|(key, _)| key).collect()
     }
 
     pub fn is_stand_in(&self, handle: MPI_Request) -> bool {
@@ -140,7 +197,7 @@ impl Requests {
     }
 
     #[inline]
-    pub fn get(&self, key: Key) -> Option<&Request> {
+    pub fn get(&self, key: Key) -> Option<&Request<S>> {
         self.table.get(&key)
     }
 
@@ -149,7 +206,7 @@ impl Requests {
         self.table.is_empty()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (Key, &Request)> {
+    pub fn iter(&self) -> impl Iterator<Item = (Key, &Request<S>)> {
         self.table.iter().map(|(key, request)| (*key, request))
     }
 
@@ -174,84 +231,18 @@ pub fn handle_of(key: Key) -> MPI_Request {
     MPI_Request(key as _)
 }
 
-impl Index<Key> for Requests {
-    type Output = Request;
+impl<S> Index<Key> for Requests<S> {
+    type Output = Request<S>;
 
     #[inline]
-    fn index(&self, key: Key) -> &Request {
+    fn index(&self, key: Key) -> &Request<S> {
         &self.table[&key]
     }
 }
 
-impl IndexMut<Key> for Requests {
+impl<S> IndexMut<Key> for Requests<S> {
     #[inline]
-    fn index_mut(&mut self, key: Key) -> &mut Request {
-        self.table
-            .get_mut(&key)
-            .expect("the key is a live request's")
-    }
-}
-
-impl Scope {
-    /// Adds a request for an operation that this call started.
-    #[inline]
-    pub fn add_request(&mut self, request: Request) -> Key {
-        let key = key_of(self.state.requests.add(request));
-        self.adopt(key);
-        key
-    }
-
-    /// Notes a request that the call was given. `None` if it is null or inactive.
-    #[inline]
-    pub fn given(&mut self, handle: MPI_Request) -> Option<Key> {
-        let key = key_of(handle);
-        if handle == request_null() {
-            return None;
-        }
-        if self.state.requests.get(key).is_none() {
-            let request = Request::new(handle, Work::Foreign, self.start(Operation::Foreign));
-            self.state.requests.table.insert(key, request);
-            self.adopt(key);
-        }
-        let request = Some(&self.state.requests[key]).filter(|request| request.active)?;
-        self.call.given.extend(request.identity.op);
-        Some(key)
-    }
-
-    /// Records the outcome of a request.
-    ///
-    /// # Safety
-    /// The request has just completed, with this status and error code.
-    #[inline]
-    pub unsafe fn report(&mut self, key: Key, status: &MPI_Status, code: c_int) {
-        let request = &mut self.state.requests[key];
-        // SAFETY: by the contract.
-        let (identity, outcome) = (request.identity, unsafe { request.outcome(status, code) });
-        request.reported = true;
-        self.complete(identity, outcome);
-        self.state.settle(key, status);
-    }
-
-    /// Ends a request for which MPI left the handle `real`, and gives the user's new handle.
-    #[inline]
-    pub fn retire(&mut self, key: Key, mut real: MPI_Request) -> MPI_Request {
-        let request = &mut self.state.requests[key];
-        if let Some(persistent) = &mut request.persistent {
-            // Open MPI frees a persistent request that failed.
-            if *persistent == request.real {
-                *persistent = real;
-            }
-            (request.real, request.active) = (request_null(), false);
-            return handle_of(key);
-        }
-        if real != request_null()
-            && matches!(&request.work, Work::Receive(from) if from.comm.freed.get())
-        {
-            // SAFETY: a reserve that was started, and is inactive again.
-            unsafe { real::request_free(&mut real) };
-        }
-        let foreign = request.is_foreign();
-        self.state.requests.remove(key);
-        if foreign { real } else { request_null() }
+    fn index_mut(&mut self, key: Key) -> &mut Request<S> {
+        self.table.get_mut(&key).expect("the request is live")
     }
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use provscope_trace::schedule::{Event, ScheduleWriter};
 
-use crate::session::{self, KeptErrno, Session, lock};
+use crate::session::{self, Session};
+use crate::sys::process::{SavedErrno, lock};
 
 /// Regions that are quicker than this do not change how long a replay waits.
 const NOTABLE: Duration = Duration::from_millis(100);
@@ -78,7 +79,7 @@ fn with_own(work: impl FnOnce(&mut Log, &Session)) {
     let Some(session) = session::get() else {
         return;
     };
-    let _errno = KeptErrno::now();
+    let _errno = SavedErrno::now();
     let own = OWN.get().unwrap_or_else(|| lease(session));
     work(&mut lock(own), session);
 }

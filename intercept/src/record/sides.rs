@@ -1,122 +1,123 @@
 //! The three ways in which a collective's arguments describe its blocks of data.
 
-use super::data::Data;
-use crate::steer::mpi::scope::Scope;
+use super::data::{Data, Datatypes};
 use crate::sys::handles::*;
 
-/// One side of a collective, as its arguments describe it.
-pub trait Side: Copy {
-    /// Whether the blocks have their own counts.
-    const VARIED: bool;
+/// The sending or the receiving side of a collective.
+#[derive(Clone, Copy)]
+pub struct Side {
+    pub buffer: Buffer,
+    layout: Layout,
+}
 
-    fn buffer(self) -> Buffer;
+#[derive(Clone, Copy)]
+enum Layout {
+    /// One count and one datatype for all blocks.
+    Even(i64, MPI_Datatype),
+    /// Counts, displacements in elements, and one datatype.
+    Varied(Array, Array, MPI_Datatype),
+    /// Counts, displacements in bytes, and datatypes.
+    Typed(Array, Array, *const MPI_Datatype),
+}
+
+pub fn even(buffer: Buffer, count: impl Integer, datatype: MPI_Datatype) -> Side {
+    let layout = Layout::Even(count.wide(), datatype);
+    Side { buffer, layout }
+}
+
+pub fn varied<C, D>(buffer: Buffer, n: *const C, at: *const D, datatype: MPI_Datatype) -> Side {
+    let layout = Layout::Varied(Array::new(n), Array::new(at), datatype);
+    Side { buffer, layout }
+}
+
+pub fn typed<C, D>(buffer: Buffer, n: *const C, at: *const D, types: *const MPI_Datatype) -> Side {
+    let layout = Layout::Typed(Array::new(n), Array::new(at), types);
+    Side { buffer, layout }
+}
+
+/// The unsafe methods ask that the side has the blocks that they are asked for.
+impl Side {
+    /// Whether the blocks have their own counts.
+    pub fn is_varied(self) -> bool {
+        !matches!(self.layout, Layout::Even(..))
+    }
+
+    /// What a reduction into this side reads: `from`, unless it is in place.
+    pub fn input(mut self, from: Buffer) -> Self {
+        if !is_in_place(from) {
+            self.buffer = from;
+        }
+        self
+    }
 
     /// The block for the member or neighbour with this index.
-    unsafe fn block(self, scope: &mut Scope, index: usize) -> Data;
-
-    unsafe fn blocks(self, scope: &mut Scope, count: usize) -> Vec<Data> {
-        // SAFETY: the side has this many blocks.
-        (0..count)
-            .map(|index| unsafe { self.block(scope, index) })
-            .collect()
-    }
-}
-
-/// A buffer, a count and a datatype.
-#[derive(Clone, Copy)]
-pub struct Even<C>(pub Buffer, pub C, pub MPI_Datatype);
-
-/// A buffer, counts, displacements in elements, and a datatype.
-#[derive(Clone, Copy)]
-pub struct Varied<C, D>(pub Buffer, pub *const C, pub *const D, pub MPI_Datatype);
-
-/// A buffer, counts, displacements in bytes, and datatypes.
-#[derive(Clone, Copy)]
-pub struct Typed<C, D>(
-    pub Buffer,
-    pub *const C,
-    pub *const D,
-    pub *const MPI_Datatype,
-);
-
-fn displaced(data: Data, bytes: i64) -> Data {
-    let buffer = data.buffer.wrapping_byte_offset(bytes as isize);
-    Data { buffer, ..data }
-}
-
-impl<C> Even<C> {
-    /// What a reduction into this reads: `from`, unless it is in place.
-    pub fn input(self, from: Buffer) -> Self {
-        match is_in_place(from) {
-            true => self,
-            false => Self(from, self.1, self.2),
-        }
-    }
-}
-
-impl<C: Integer> Side for Even<C> {
-    const VARIED: bool = false;
-
-    fn buffer(self) -> Buffer {
-        self.0
-    }
-
-    unsafe fn block(self, scope: &mut Scope, index: usize) -> Data {
-        // SAFETY: the user's own datatype.
-        let data = unsafe { scope.data(self.0, self.1, self.2) };
-        let bytes = index as i64 * data.count * data.datatype.extent;
-        displaced(data, bytes)
-    }
-
-    unsafe fn blocks(self, scope: &mut Scope, count: usize) -> Vec<Data> {
-        // SAFETY: the user's own datatype.
-        vec![unsafe { scope.data(self.0, self.1.wide() * count as i64, self.2) }]
-    }
-}
-
-impl<C: Integer, D: Integer> Side for Varied<C, D> {
-    const VARIED: bool = true;
-
-    fn buffer(self) -> Buffer {
-        self.0
-    }
-
-    unsafe fn block(self, scope: &mut Scope, index: usize) -> Data {
-        // SAFETY: the arrays have an entry for each block.
+    pub unsafe fn block(self, types: &mut Datatypes, index: usize) -> Data {
+        // SAFETY: the user's own datatypes, and arrays with an entry for each block.
         unsafe {
-            let data = scope.data(self.0, entry(self.1, index), self.3);
-            let bytes = entry(self.2, index) * data.datatype.extent;
-            displaced(data, bytes)
-        }
-    }
-}
-
-impl<C: Integer, D: Integer> Side for Typed<C, D> {
-    const VARIED: bool = true;
-
-    fn buffer(self) -> Buffer {
-        self.0
-    }
-
-    unsafe fn block(self, scope: &mut Scope, index: usize) -> Data {
-        // SAFETY: the arrays have an entry for each block.
-        unsafe {
-            let count = entry(self.1, index);
-            let datatype = if count > 0 && !self.3.is_null() {
-                *self.3.add(index)
-            } else {
-                byte()
+            let (count, offset, datatype) = match self.layout {
+                Layout::Even(count, datatype) => (count, index as i64 * count, datatype),
+                Layout::Varied(counts, at, datatype) => {
+                    (counts.get(index), at.get(index), datatype)
+                }
+                Layout::Typed(counts, at, datatypes) => {
+                    let has_type = counts.get(index) > 0 && !datatypes.is_null();
+                    let datatype = if has_type {
+                        *datatypes.add(index)
+                    } else {
+                        byte()
+                    };
+                    (counts.get(index), at.get(index), datatype)
+                }
             };
-            displaced(scope.data(self.0, count, datatype), entry(self.2, index))
+            let mut data = types.data(self.buffer, count, datatype);
+            let bytes = match self.layout {
+                Layout::Typed(..) => offset,
+                _ => offset * data.datatype.extent,
+            };
+            data.buffer = data.buffer.wrapping_byte_offset(bytes as isize);
+            data
+        }
+    }
+
+    /// The first `len` blocks. Even ones lie one after another, and are given as one.
+    #[inline]
+    pub unsafe fn blocks(self, types: &mut Datatypes, len: usize) -> Vec<Data> {
+        // SAFETY: the user's own datatypes, and the side has this many blocks.
+        unsafe {
+            match self.layout {
+                Layout::Even(n, datatype) => {
+                    vec![types.data(self.buffer, n * len as i64, datatype)]
+                }
+                _ => (0..len).map(|index| self.block(types, index)).collect(),
+            }
         }
     }
 }
 
-/// A missing array is MPI's to refuse.
-pub unsafe fn entry(array: *const impl Integer, index: usize) -> i64 {
-    if array.is_null() {
-        return 0;
+/// The user's array of counts or displacements, of either width.
+#[derive(Clone, Copy)]
+pub enum Array {
+    Narrow(*const i32),
+    Wide(*const i64),
+}
+
+impl Array {
+    pub fn new<T>(start: *const T) -> Self {
+        match size_of::<T>() {
+            4 => Self::Narrow(start.cast()),
+            _ => Self::Wide(start.cast()),
+        }
     }
-    // SAFETY: the caller's array has this entry.
-    unsafe { (*array.add(index)).wide() }
+
+    /// A null array reads as zeros, and is left for MPI to refuse.
+    pub unsafe fn get(self, index: usize) -> i64 {
+        // SAFETY: the caller's array has this entry.
+        unsafe {
+            match self {
+                Self::Narrow(start) if !start.is_null() => (*start.add(index)).into(),
+                Self::Wide(start) if !start.is_null() => *start.add(index),
+                _ => 0,
+            }
+        }
+    }
 }

@@ -1,12 +1,13 @@
 //! From a return address to the user's call site.
 
-use std::ffi::{CStr, c_int, c_void};
 use std::ops::ControlFlow;
 
 use provscope_trace::calls::{Definition, Module, Site, SiteId};
+use provscope_trace::identity::base_name;
 use rustc_hash::FxHashMap;
 
 use crate::session::Session;
+use crate::sys::loader::{each_loaded, locate, walk_stack};
 
 /// How the file names of MPI's language bindings start.
 const BINDINGS: [&str; 5] = [
@@ -102,120 +103,16 @@ impl Sites {
     }
 }
 
-pub fn file_name(module: &Module) -> &str {
-    module.path.rsplit('/').next().unwrap_or_default()
-}
-
 fn is_one_of(prefixes: &[&str], module: &Module) -> bool {
-    (prefixes.iter()).any(|prefix| file_name(module).starts_with(prefix))
+    (prefixes.iter()).any(|prefix| base_name(&module.path).starts_with(prefix))
 }
 
 /// Whether `address` is in MPI itself. It allocates nothing, since a signal handler may ask.
 pub fn is_internal(address: usize) -> bool {
     let mut internal = false;
     each_loaded(&mut |loaded| {
-        let mut parts = loaded.name.to_bytes().rsplit(|byte| *byte == b'/');
-        let name = parts.next().unwrap_or_default();
-        internal |= loaded.offset_of(address - 1).is_some()
-            && (INTERNALS.iter()).any(|prefix| name.starts_with(prefix.as_bytes()));
+        let is_named = |prefix: &&str| loaded.file_name().starts_with(prefix.as_bytes());
+        internal |= loaded.offset_of(address - 1).is_some() && INTERNALS.iter().any(is_named);
     });
     internal
-}
-
-type FrameVisitor<'a> = &'a mut dyn FnMut(usize) -> ControlFlow<()>;
-
-/// Visits the return addresses on the stack, innermost first.
-fn walk_stack(mut visit: FrameVisitor) {
-    type Callback = extern "C" fn(*mut c_void, *mut c_void) -> c_int;
-    unsafe extern "C" {
-        fn _Unwind_Backtrace(each: Callback, argument: *mut c_void) -> c_int;
-        fn _Unwind_GetIP(frame: *mut c_void) -> usize;
-    }
-    extern "C" fn each(frame: *mut c_void, visit: *mut c_void) -> c_int {
-        // SAFETY: the unwinder passes a live frame, and the argument from below.
-        let (address, visit) =
-            unsafe { (_Unwind_GetIP(frame), &mut *visit.cast::<FrameVisitor>()) };
-        c_int::from(address == 0 || visit(address).is_break())
-    }
-    // SAFETY: `visit` outlives the walk.
-    unsafe { _Unwind_Backtrace(each, (&raw mut visit).cast()) };
-}
-
-/// A loaded executable or library.
-pub struct Loaded<'a> {
-    /// Empty for the executable.
-    pub name: &'a CStr,
-    bias: usize,
-    segments: &'a [libc::Elf64_Phdr],
-}
-
-type ModuleVisitor<'a> = &'a mut dyn FnMut(Loaded);
-
-pub fn each_loaded(mut visit: ModuleVisitor) {
-    extern "C" fn each(info: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a live description, and the argument from below.
-        unsafe {
-            let info = &*info;
-            (*visit.cast::<ModuleVisitor>())(Loaded {
-                name: CStr::from_ptr(info.dlpi_name),
-                bias: info.dlpi_addr as usize,
-                segments: std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
-            });
-        }
-        0
-    }
-    // SAFETY: `visit` outlives the walk.
-    unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visit).cast()) };
-}
-
-impl Loaded<'_> {
-    fn segments(&self, kind: u32) -> impl Iterator<Item = &libc::Elf64_Phdr> {
-        self.segments.iter().filter(move |each| each.p_type == kind)
-    }
-
-    fn offset_of(&self, address: usize) -> Option<u64> {
-        let offset = address.wrapping_sub(self.bias) as u64;
-        let holds = |each: &libc::Elf64_Phdr| offset.wrapping_sub(each.p_vaddr) < each.p_memsz;
-        self.segments(libc::PT_LOAD).any(holds).then_some(offset)
-    }
-
-    pub fn module(&self) -> Module {
-        let path = match self.name.to_string_lossy() {
-            name if name.is_empty() => std::env::current_exe(),
-            name => std::path::absolute(&*name),
-        };
-        let build_id = self.segments(libc::PT_NOTE).find_map(|notes| {
-            let start = (self.bias + notes.p_vaddr as usize) as *const u8;
-            // SAFETY: notes lie in a segment that is mapped as long as the module is loaded.
-            build_id(unsafe { std::slice::from_raw_parts(start, notes.p_memsz as usize) })
-        });
-        Module {
-            path: path.unwrap_or_default().to_string_lossy().into_owned(),
-            build_id: build_id.unwrap_or_default().to_vec(),
-        }
-    }
-}
-
-/// The module that holds `address`, and the address that its file gives to that place.
-fn locate(address: usize) -> Option<(Module, u64)> {
-    let mut found = None;
-    each_loaded(&mut |loaded| {
-        if let Some(offset) = loaded.offset_of(address) {
-            found = Some((loaded.module(), offset));
-        }
-    });
-    found
-}
-
-fn build_id(mut notes: &[u8]) -> Option<&[u8]> {
-    const GNU_BUILD_ID: usize = 3;
-    loop {
-        let (header, rest) = notes.split_at_checked(12)?;
-        let word = |index: usize| u32::from_ne_bytes(header.as_chunks().0[index]) as usize;
-        let (name, rest) = rest.split_at_checked(word(0).next_multiple_of(4))?;
-        if name == b"GNU\0" && word(2) == GNU_BUILD_ID {
-            return rest.get(..word(1));
-        }
-        notes = rest.get(word(1).next_multiple_of(4)..)?;
-    }
 }

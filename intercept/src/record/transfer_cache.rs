@@ -1,20 +1,20 @@
-//! The blocking sends and receives that a program keeps making in the same way.
+//! A cache of the blocking sends and receives that a program repeats, for the fast path.
 
 use std::ffi::c_int;
 use std::rc::Rc;
 
-use provscope_trace::calls::{Completion, Envelope, Function, Model, Outcome, SiteId};
+use provscope_trace::calls::{Call, Envelope, Function, Model, Outcome, SiteId, require};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::transfer::Transfer;
-use crate::steer::mpi::scope::Scope;
+use crate::session::Session;
 use crate::sys::handles::*;
 
 const SLOT_BITS: u32 = 6;
-/// A larger message takes so long that the shortcut would gain nothing.
+/// A larger message takes so long that the fast path would gain nothing.
 const MAX_BYTES: u64 = 4096;
 
-/// All but the buffer and the status.
+/// A call's arguments, without the buffer and the status.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Arguments {
     pub caller: usize,
@@ -34,37 +34,31 @@ impl Arguments {
     }
 }
 
-/// What a call with these arguments came to when it last succeeded.
-pub struct Habit {
+/// The outcome of the last successful call with these arguments.
+pub struct CachedTransfer {
     arguments: Arguments,
     pub site: Option<SiteId>,
     pub thread: u32,
     /// With that call's buffer.
     pub transfer: Transfer,
     pub posted: Envelope,
-    /// `None` for a send.
-    pub receipt: Option<Receipt>,
+    /// What a receive matched. `None` for a send.
+    pub matched: Option<Envelope>,
+    /// The source and the tag in a receive's status.
+    pub status: (c_int, c_int),
     pub bytes: u64,
     pub model: Model,
 }
 
-#[derive(Clone, Copy)]
-pub struct Receipt {
-    pub matched: Envelope,
-    /// As in the status.
-    pub source: c_int,
-    pub tag: c_int,
-}
-
-impl Habit {
-    /// Whether `buffer` can stand in for the habit's. A null one is for MPI to judge.
+impl CachedTransfer {
+    /// A null buffer is left to the full path, where MPI may refuse it.
     #[inline]
     pub fn suits(&self, buffer: Buffer) -> bool {
         !buffer.is_null() || self.bytes == 0
     }
 
     /// # Safety
-    /// `buffer` suits the habit, and holds its bytes.
+    /// `buffer` suits this transfer, and holds its bytes.
     #[inline]
     pub unsafe fn hash(&self, buffer: Buffer) -> u64 {
         xxh3_64(match self.bytes {
@@ -75,67 +69,50 @@ impl Habit {
     }
 }
 
-pub struct Habits([Option<Rc<Habit>>; 1 << SLOT_BITS]);
+pub struct TransferCache([Option<Rc<CachedTransfer>>; 1 << SLOT_BITS]);
 
-impl Default for Habits {
+impl Default for TransferCache {
     fn default() -> Self {
         Self([const { None }; _])
     }
 }
 
-impl Habits {
+impl TransferCache {
     /// A freed communicator's handle may stand for another by now. A dense datatype is never freed.
     #[inline(always)]
-    pub fn find(&self, arguments: &Arguments) -> Option<Rc<Habit>> {
-        let habit = self.0[arguments.slot()].as_ref()?;
-        (habit.arguments == *arguments && !habit.transfer.comm.freed.get()).then(|| habit.clone())
+    pub fn find(&self, arguments: &Arguments) -> Option<Rc<CachedTransfer>> {
+        let cached = self.0[arguments.slot()].as_ref()?;
+        (cached.arguments == *arguments && !cached.transfer.comm.freed.get())
+            .then(|| cached.clone())
     }
-}
 
-impl Scope {
-    /// Makes a habit of the call that has just been logged, if it was like an earlier one.
-    pub fn learn(
+    /// Caches a call that has just been logged, if the log holds an earlier one like it.
+    pub fn insert(
         &mut self,
         arguments: &Arguments,
         transfer: Transfer,
-        status: &MPI_Status,
+        (call, status): (&Call, &MPI_Status),
+        session: &Session,
     ) -> Option<()> {
-        let (call, state) = (&self.call, &mut *self.state);
         // A log does not tell the processes of another job apart.
         let has_known_peer = transfer.peer != PROC_NULL && !transfer.comm.has_outsiders;
-        let ordinary = call.error == SUCCESS && !call.released && has_known_peer;
-        if !(ordinary
-            && transfer.data.datatype.is_dense()
-            && state.sites.is_direct(arguments.caller))
-        {
-            return None;
-        }
-        let [Completion { outcome, .. }] = &call.completed[..] else {
-            return None;
-        };
-        let (source, tag) = (status.MPI_SOURCE, status.MPI_TAG);
-        let (receipt, payload) = match *outcome {
-            Outcome::Received(matched, payload) => (
-                Some(Receipt {
-                    matched,
-                    source,
-                    tag,
-                }),
-                payload,
-            ),
+        let is_ordinary = call.error == SUCCESS && !call.released && has_known_peer;
+        require(is_ordinary && transfer.data.datatype.is_dense())?;
+        let (matched, payload) = match call.completed.first()?.outcome {
+            Outcome::Received(matched, payload) => (Some(matched), payload),
             _ => (None, *call.started.first()?.payload()?),
         };
-        let habit = Habit {
+        self.0[arguments.slot()] = Some(Rc::new(CachedTransfer {
             arguments: *arguments,
             site: call.site,
             thread: call.thread,
             posted: transfer.envelope(),
             transfer,
-            receipt,
+            matched,
+            status: (status.MPI_SOURCE, status.MPI_TAG),
             bytes: (payload.hash.and(payload.bytes)).filter(|bytes| *bytes <= MAX_BYTES)?,
-            model: state.session.log(|log| Ok(log.model_of(call)))??,
-        };
-        state.habits.0[arguments.slot()] = Some(Rc::new(habit));
+            model: session.log(|log| Ok(log.model_of(call)))??,
+        }));
         Some(())
     }
 }

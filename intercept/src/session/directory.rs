@@ -15,7 +15,7 @@ use std::time::UNIX_EPOCH;
 use provscope_trace::layout;
 use provscope_trace::rank::RankInfo;
 
-use super::lock;
+use crate::sys::process::lock;
 
 pub struct Directory {
     run: PathBuf,

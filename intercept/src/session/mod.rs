@@ -9,10 +9,10 @@ mod settings;
 use std::cell::Cell;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use parking_lot::MappedMutexGuard;
 use provscope_trace::calls::CallWriter;
@@ -20,6 +20,7 @@ use provscope_trace::layout;
 use provscope_trace::manifest::Manifest;
 use provscope_trace::rank::{End, RankInfo};
 
+use crate::sys::process::{SavedErrno, lock, say};
 use directory::Directory;
 pub use provscope_trace::rank::NESTED_CALLS;
 pub use settings::Settings;
@@ -66,7 +67,7 @@ pub struct Decisions {
 /// The session, begun now if need be. `None` if none was asked for, and in a forked child.
 pub fn start() -> Option<&'static Session> {
     SESSION.get_or_init(|| {
-        let _errno = KeptErrno::now();
+        let _errno = SavedErrno::now();
         let settings = Settings::from_environment()?;
         // Our functions let C++ exceptions pass, so a panic must not unwind.
         std::panic::set_hook(Box::new(|panic| {
@@ -190,7 +191,7 @@ impl Session {
 
     /// Changes `rank.json`.
     pub fn update(&self, change: impl FnOnce(&mut RankInfo)) {
-        let _errno = KeptErrno::now();
+        let _errno = SavedErrno::now();
         let mut info = lock(&self.info);
         change(&mut info);
         if let unseen @ 1.. = self.unseen_calls.swap(0, Relaxed) {
@@ -272,7 +273,7 @@ impl Session {
 }
 
 fn report_stop(run: &Path, cause: &dyn Display) {
-    let _errno = KeptErrno::now();
+    let _errno = SavedErrno::now();
     // An empty file can be made even on a full disk. Whoever makes it speaks for all ranks.
     let marker = File::create_new(layout::stopped(run));
     if !marker.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists) {
@@ -280,38 +281,5 @@ fn report_stop(run: &Path, cause: &dyn Display) {
         say(format_args!(
             "stopped recording to {run}: {cause}; the program goes on"
         ));
-    }
-}
-
-/// Writes one line to stderr, in one piece.
-pub fn say(message: impl Display) {
-    let _ = io::stderr().write_all(format!("provscope: {message}\n").as_bytes());
-}
-
-/// A panic here aborts the process, so no lock is ever seen poisoned.
-#[inline]
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Puts `errno` back when it is dropped.
-pub struct KeptErrno(*mut i32, i32);
-
-impl KeptErrno {
-    #[inline]
-    pub fn now() -> Self {
-        // SAFETY: the address is that of this thread's `errno`.
-        unsafe {
-            let errno = libc::__errno_location();
-            Self(errno, *errno)
-        }
-    }
-}
-
-impl Drop for KeptErrno {
-    #[inline]
-    fn drop(&mut self) {
-        // SAFETY: this value cannot leave the thread whose `errno` it points to.
-        unsafe { *self.0 = self.1 };
     }
 }

@@ -1,4 +1,4 @@
-//! Carries out the policy's answers.
+//! Makes each call in the way that the policy answers, and logs it through `record`.
 
 pub mod mpi;
 pub mod threads;

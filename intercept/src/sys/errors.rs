@@ -9,13 +9,8 @@ use mpi_sys as sys;
 use super::handles::*;
 use super::real;
 
-/// Until then every error is fatal, wherever it is reported.
+/// Until the program sets an error handler, every error is fatal wherever it is reported.
 static HANDLER_SET: AtomicBool = AtomicBool::new(false);
-
-export!("Comm_set_errhandler", (comm: MPI_Comm, handler: sys::MPI_Errhandler) -> c_int, |_, next| {
-    note_handler();
-    next(comm, handler)
-});
 
 pub fn note_handler() {
     HANDLER_SET.store(true, Relaxed);

@@ -85,16 +85,10 @@ pub fn status_or(status: *mut MPI_Status, spare: &mut MPI_Status) -> *mut MPI_St
     }
 }
 
-#[inline(always)]
-pub fn bytes_in(status: &MPI_Status) -> u64 {
-    // SAFETY: the status is one that MPI filled in.
-    unsafe { bytes_at(status) }
-}
-
 /// # Safety
 /// MPI has filled in `status`.
 #[inline(always)]
-pub unsafe fn bytes_at(status: *const MPI_Status) -> u64 {
+pub unsafe fn bytes_in(status: *const MPI_Status) -> u64 {
     // SAFETY: by the contract.
     unsafe {
         match output(|count| sys::PMPI_Get_count(status, byte(), count)) {
@@ -119,19 +113,11 @@ pub fn error_class(code: c_int) -> c_int {
 }
 
 /// A count or displacement of either width.
-pub trait Integer: Copy {
-    fn wide(self) -> i64;
+pub trait Integer: Copy + TryInto<i64> {
+    #[inline]
+    fn wide(self) -> i64 {
+        self.try_into().unwrap_or_default()
+    }
 }
 
-macro_rules! integers {
-    ($($type:ty),*) => {$(
-        impl Integer for $type {
-            #[inline]
-            fn wide(self) -> i64 {
-                self as i64
-            }
-        }
-    )*};
-}
-
-integers!(i32, i64, isize);
+impl<T: Copy + TryInto<i64>> Integer for T {}

@@ -1,6 +1,9 @@
-//! MPI, libomp and libc.
+//! The libraries underneath: MPI, libomp, libc and the loader.
 
 pub mod errors;
 pub mod handles;
 pub mod libomp;
+pub mod loader;
+pub mod next;
+pub mod process;
 pub mod real;

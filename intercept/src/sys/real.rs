@@ -9,12 +9,20 @@ use provscope_trace::calls::Function;
 
 use super::handles::*;
 
+/// The MPI library's own `PMPI_<name>`, as a function of these arguments.
+macro_rules! pmpi {
+    ($name:expr, ($($type:ty),*) -> $result:ty) => {
+        $crate::sys::next::next!(concat!("PMPI_", $name), unsafe extern "C-unwind" fn($($type),*) -> $result)
+    };
+}
+pub(crate) use pmpi;
+
 macro_rules! forward {
     ($($function:ident $name:literal ($($arg:ident: $type:ty),*);)*) => {$(
         #[inline]
         pub unsafe fn $function($($arg: $type),*) -> c_int {
             // SAFETY: the signature is the standard's, and the caller answers for the arguments.
-            unsafe { next!($name, ($($type),*) -> c_int)($($arg),*) }
+            unsafe { pmpi!($name, ($($type),*) -> c_int)($($arg),*) }
         }
     )*};
 }
@@ -40,7 +48,7 @@ forward! {
 
 pub fn wtime() -> f64 {
     // SAFETY: the signature is the standard's.
-    unsafe { next!("Wtime", () -> f64)() }
+    unsafe { pmpi!("Wtime", () -> f64)() }
 }
 
 /// Calls the function of this name, or its large-count form, which ends in the arguments `$last`.
@@ -52,7 +60,7 @@ macro_rules! with_envelope {
         }
     };
     (@as $name:expr, $count:ty, $data:ident, $envelope:ident $(, $last:ident: $type:ty)?) => {
-        next!($name, (Buffer, $count, MPI_Datatype, c_int, c_int, MPI_Comm $(, $type)?) -> c_int)
+        pmpi!($name, (Buffer, $count, MPI_Datatype, c_int, c_int, MPI_Comm $(, $type)?) -> c_int)
             ($data.0, $data.1 as $count, $data.2, $envelope.0, $envelope.1, $envelope.2 $(, $last)?)
     };
 }
@@ -77,7 +85,7 @@ pub unsafe fn transfer(
     }
 }
 
-/// Posts the non-blocking form of the same.
+/// Posts the non-blocking form of a send of any mode, or else of a receive.
 #[inline(always)]
 pub unsafe fn post(
     function: Function,
@@ -97,27 +105,31 @@ pub unsafe fn post(
     }
 }
 
-/// Keeps the requests that nobody waits for until they are over, each with what it needs alive.
-pub struct Detached<T>(Vec<(MPI_Request, T)>);
-
-impl<T> Default for Detached<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
+/// Posts a send or receive of no bytes.
+pub unsafe fn post_empty(function: Function, envelope: (c_int, c_int, MPI_Comm)) -> MPI_Request {
+    // SAFETY: the caller answers for the envelope.
+    output(|new| unsafe { post(function, (std::ptr::null_mut(), 0, byte()), envelope, new) })
 }
 
+/// Requests that nobody waits for, each with a value that must live until it completes.
+pub struct Detached<T>(Vec<(MPI_Request, T)>);
+
 impl<T> Detached<T> {
+    pub const fn new() -> Self {
+        Self(Vec::new())
+    }
+
     /// # Safety
     /// `request` is active, and now belongs to this list.
-    pub unsafe fn add(&mut self, request: MPI_Request, kept: T) {
+    pub unsafe fn add(&mut self, request: MPI_Request, value: T) {
         if self.0.len() == self.0.capacity() {
             self.sweep();
             self.0.reserve(self.0.len());
         }
-        self.0.push((request, kept));
+        self.0.push((request, value));
     }
 
-    /// Drops those that are over.
+    /// Drops those that have completed.
     pub fn sweep(&mut self) {
         self.0.retain_mut(|(request, _)| {
             // SAFETY: the request is active, by the contract of `add`.
@@ -125,9 +137,9 @@ impl<T> Detached<T> {
         });
     }
 
-    /// What those that are not over keep.
+    /// The values of those that have not completed.
     pub fn remaining(&mut self) -> impl Iterator<Item = &T> {
         self.sweep();
-        self.0.iter().map(|(_, kept)| kept)
+        self.0.iter().map(|(_, value)| value)
     }
 }

@@ -4,21 +4,11 @@ use std::ffi::{c_int, c_void};
 
 use provscope_trace::manifest::env;
 
-use crate::steer::threads as openmp;
+use crate::record::schedule;
 use crate::{blocks, session};
 
 unsafe extern "C" {
     fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
-}
-
-thread_local! {
-    // SAFETY: neither call can fail.
-    static IS_MAIN: bool = unsafe { libc::gettid() == libc::getpid() };
-}
-
-#[inline]
-pub fn on_main_thread() -> bool {
-    IS_MAIN.with(|is_main| *is_main)
 }
 
 #[used]
@@ -43,11 +33,11 @@ extern "C" fn in_child() {
 }
 
 /// An exit from inside MPI is a fatal error or a signal handler's, and our locks may be held. The
-/// tails then stay, and tell of a kill.
+/// logs are then left open, and read as those of a killed process.
 extern "C" fn at_exit(status: c_int, _: *mut c_void) {
     if let Some(session) = session::get().filter(|_| !session::inside_mpi()) {
         blocks::close_streams();
-        openmp::close_logs(session);
+        schedule::close_logs(session);
         session.finish(status);
     }
 }

@@ -4,13 +4,14 @@
 //! its tokens. Each function that installs a handler installs [`trampoline`] in its place, and
 //! hides that from whoever asks for the old one.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{c_int, c_void};
 use std::mem::transmute;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use libc::{SIG_DFL, SIG_ERR, SIG_IGN, sighandler_t};
 
-use crate::blocks::{modules, thread};
+use crate::blocks::{self, thread};
+use crate::sys::next::next;
 
 const SIG_HOLD: sighandler_t = 2;
 
@@ -28,7 +29,7 @@ extern "C-unwind" fn trampoline(signal: c_int, details: *mut c_void, context: *m
     thread::with(|thread| thread.cell.set(interrupted));
 }
 
-/// Lets `install` set what stands for `wanted`, and translates the old handler that it gives.
+/// Calls `install` with the trampoline in place of `wanted`, and gives the program's old handler.
 fn substitute(
     signal: c_int,
     wanted: sighandler_t,
@@ -39,21 +40,11 @@ fn substitute(
     };
     let ours = trampoline as Handler as sighandler_t;
     let is_function = ![SIG_DFL, SIG_IGN, SIG_HOLD, SIG_ERR, ours].contains(&wanted);
-    let (theirs, old) = match is_function && modules::traced() {
+    let (theirs, old) = match is_function && blocks::traced() {
         true => (entry.swap(wanted, SeqCst), install(ours)),
         false => (entry.load(SeqCst), install(wanted)),
     };
     if old == ours { theirs } else { old }
-}
-
-/// The C library's function `name`. A handler may get here, so this takes no lock of ours.
-fn next(cache: &AtomicUsize, name: &CStr) -> usize {
-    if cache.load(SeqCst) == 0 {
-        // SAFETY: the name ends with NUL.
-        let found = unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) };
-        cache.store(found as usize, SeqCst);
-    }
-    cache.load(SeqCst)
 }
 
 /// # Safety
@@ -65,11 +56,10 @@ unsafe extern "C" fn sigaction(
     old: *mut libc::sigaction,
 ) -> c_int {
     type Real = unsafe extern "C" fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int;
-    static REAL: AtomicUsize = AtomicUsize::new(0);
     let mut status = 0;
     // SAFETY: each pointer is null or valid, by the contract, and `Real` is `sigaction`'s type.
     unsafe {
-        let real = transmute::<usize, Real>(next(&REAL, c"sigaction"));
+        let real = next!("sigaction", Real);
         let action = action.as_ref().copied();
         let wanted = action.map_or(SIG_DFL, |action| action.sa_sigaction);
         let previous = substitute(signal, wanted, |sa_sigaction| {
@@ -77,11 +67,8 @@ unsafe extern "C" fn sigaction(
                 sa_sigaction,
                 ..action
             });
-            status = real(
-                signal,
-                action.as_ref().map_or(std::ptr::null(), |it| it),
-                old,
-            );
+            let action = action.as_ref().map_or(std::ptr::null(), |it| it);
+            status = real(signal, action, old);
             (old.as_ref().filter(|_| status == 0)).map_or(SIG_ERR, |old| old.sa_sigaction)
         });
         if let Some(old) = old.as_mut().filter(|_| status == 0) {
@@ -93,22 +80,15 @@ unsafe extern "C" fn sigaction(
 
 /// The C library's forms of `signal` reach its `sigaction` directly.
 macro_rules! forms_of_signal {
-    ($($name:ident $text:literal)*) => {$(
+    ($($name:ident)*) => {$(
         #[unsafe(no_mangle)]
         extern "C" fn $name(signal: c_int, handler: sighandler_t) -> sighandler_t {
             type Real = extern "C" fn(c_int, sighandler_t) -> sighandler_t;
-            static REAL: AtomicUsize = AtomicUsize::new(0);
             // SAFETY: all the forms have this type.
-            let real = unsafe { transmute::<usize, Real>(next(&REAL, $text)) };
+            let real = unsafe { next!(stringify!($name), Real) };
             substitute(signal, handler, |handler| real(signal, handler))
         }
     )*};
 }
 
-forms_of_signal! {
-    signal c"signal"
-    bsd_signal c"bsd_signal"
-    sysv_signal c"sysv_signal"
-    __sysv_signal c"__sysv_signal"
-    sigset c"sigset"
-}
+forms_of_signal! { signal bsd_signal sysv_signal __sysv_signal sigset }

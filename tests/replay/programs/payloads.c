@@ -160,7 +160,7 @@ int main(int argc, char **argv) {
   derived(line);
   communicators(line);
   padded(line);
-  /* Gives a replay something to force, so that it puts gates before the collectives. */
+  /* Gives a replay something to force, so that it puts barriers before the collectives. */
   MPI_Iprobe(MPI_ANY_SOURCE, 0, line, &(int){0}, MPI_STATUS_IGNORE);
   fclose(expected);
   return MPI_Finalize();

@@ -1,76 +1,98 @@
-//! What every call does first and last: it takes its place among the rank's calls.
+//! Gives a call its index in the log, its mark in the block stream and its counterpart.
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use provscope_trace::calls::{Class, Function, SiteId};
+use provscope_trace::calls::{Class, Function, Module, SiteId};
 
 use super::state::Locked;
 use crate::blocks;
-use crate::record::sites;
+use crate::policy::{CallStart, Counterpart, Policy, Process};
+use crate::record::sites::{self, Sites};
 use crate::session::{self, DEPTH, Depth, NESTED_CALLS, Session};
-use crate::steer::threads as openmp;
+use crate::steer::threads::calls;
+use crate::sys::loader::each_loaded;
 
 #[derive(Clone, Copy)]
 pub struct Arrival {
     pub site: Option<SiteId>,
     pub thread: u32,
-    /// The index of the original's call of the same function at the same position.
-    pub original: Option<u64>,
+    pub original: Option<Counterpart>,
 }
 
-impl Locked {
-    /// `None` if the call is to go straight to MPI.
-    #[inline(always)]
-    pub fn for_call(function: Function, caller: usize) -> Option<Self> {
-        let state = Self::if_running();
-        if state.is_none() {
-            count_if_unseen(function, caller);
+/// `None` if the call is to go straight to MPI.
+#[inline(always)]
+pub fn lock_for_call(function: Function, caller: usize) -> Option<Locked> {
+    let state = Locked::if_running();
+    if state.is_none() {
+        count_if_unseen(function, caller);
+    }
+    state
+}
+
+/// `None` if the call stays out of the log.
+#[inline(always)]
+pub fn arrive(
+    locked: &mut Locked,
+    function: Function,
+    site: Option<SiteId>,
+    counters: Option<&mut Vec<u64>>,
+) -> Option<Arrival> {
+    let (session, index, outermost) = (locked.session, locked.calls, !locked.is_nested());
+    let by_name = outermost.then(|| calls::mpi_call(index)).flatten();
+    locked.recorded = outermost && blocks::mark_mpi_call(function.code().into());
+    if !locked.recorded {
+        if escapes_control(function, session) {
+            session.uncontrolled(NESTED_CALLS);
         }
-        state
+        return None;
+    }
+    let state = &mut **locked;
+    if state.callers > 0 && !function.is_clock() {
+        session.uncontrolled("MPI from several threads at once");
+    }
+    state.callers += 1;
+    let thread = calls::thread();
+    if let Some(counters) = counters {
+        state.meter.enter(counters);
+    }
+    let start = CallStart {
+        index,
+        function,
+        site,
+        thread,
+        by_name,
+    };
+    let original = state.policy.locate(start, &ThisProcess(&state.sites));
+    Some(Arrival {
+        site,
+        thread,
+        original,
+    })
+}
+
+/// To be called once the call is in the log.
+#[inline(always)]
+pub fn count_call(state: &mut Locked) {
+    calls::mpi_call_logged(state.calls);
+    state.calls += 1;
+}
+
+struct ThisProcess<'a>(&'a Sites);
+
+impl Process for ThisProcess<'_> {
+    #[inline]
+    fn original_by_position(&self, index: u64) -> Option<u64> {
+        blocks::original_call(index)
     }
 
-    /// `None` if the call stays out of the log.
-    #[inline(always)]
-    pub fn arrive(
-        &mut self,
-        function: Function,
-        site: Option<SiteId>,
-        counters: Option<&mut Vec<u64>>,
-    ) -> Option<Arrival> {
-        let (session, outermost) = (self.session, !self.is_nested());
-        let threaded = if outermost {
-            openmp::mpi_call(self.calls)
-        } else {
-            None
-        };
-        self.recorded = outermost && blocks::mark_mpi_call(function.code().into());
-        if !self.recorded {
-            if escapes_control(function, session) {
-                session.uncontrolled(NESTED_CALLS);
-            }
-            return None;
-        }
-        let state = &mut **self;
-        if state.callers > 0 && !function.is_clock() {
-            session.uncontrolled("MPI from several threads at once");
-        }
-        state.callers += 1;
-        let thread = openmp::thread();
-        if let Some(counters) = counters {
-            state.meter.enter(counters);
-        }
-        Some(Arrival {
-            site,
-            thread,
-            original: state.find_in_original((site, function), thread, threaded),
-        })
+    fn site(&self, id: SiteId) -> (&Module, u64) {
+        self.0.get(id)
     }
 
-    /// To be called once the call is in the log.
-    #[inline(always)]
-    pub fn count_call(&mut self) {
-        openmp::mpi_call_logged(self.calls);
-        self.calls += 1;
+    fn modules(&self) -> Vec<Module> {
+        let mut modules = Vec::new();
+        each_loaded(&mut |each| modules.push(each.module()));
+        modules
     }
 }
 

@@ -4,13 +4,14 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::scope::Scope;
+use crate::policy::Policy;
 
 static STEERED: AtomicBool = AtomicBool::new(false);
 /// The bits of the step from the real time to the time that the program sees.
 static OFFSET: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
-    /// Threads read the clock in another order in each run, so each has its own floor.
+    /// Threads read the clock in another order in each run, so each has its own latest time.
     static LAST: Cell<f64> = const { Cell::new(f64::NEG_INFINITY) };
 }
 
@@ -18,6 +19,16 @@ thread_local! {
 pub fn start(first: f64, now: f64) {
     OFFSET.store((first - now).to_bits(), Relaxed);
     STEERED.store(true, Relaxed);
+}
+
+/// A recorded `MPI_Wtime`, if the real time is `now`.
+#[inline]
+pub fn wtime(scope: &mut Scope, now: f64) -> f64 {
+    let recorded = scope.state.policy.clock(&scope.step);
+    if recorded.is_some() {
+        scope.count_forced();
+    }
+    *scope.call.clock.insert(read(now, recorded))
 }
 
 /// The time that the program sees, if the real time is `now`.
@@ -33,14 +44,4 @@ pub fn read(now: f64, recorded: Option<f64>) -> f64 {
     OFFSET.store((time - now).to_bits(), Relaxed);
     LAST.set(time);
     time
-}
-
-impl Scope {
-    /// The time to force on this call.
-    #[inline]
-    pub fn recorded_time(&mut self) -> Option<f64> {
-        let recorded = self.original()?.clock.filter(|_| STEERED.load(Relaxed))?;
-        self.count_forced();
-        Some(recorded)
-    }
 }

@@ -1,110 +1,116 @@
+//! Makes collectives.
+//!
 //! A rank in a blocking collective can release nothing, yet another member may be stuck in a send
-//! that its narrowed receive refuses. The non-blocking collective is no way out, as it may sum in
-//! another order. So all members post a barrier first, the gate, and one that has open requests
-//! waits for that in our own loop.
+//! that this rank's narrowed receive refuses. The non-blocking collective is no way out, as it may
+//! sum in another order. So all members of a steered job post a barrier first, and one that has
+//! open requests waits for that barrier in our own loop.
+//!
+//! The unsafe functions here ask that their arguments are what the standard demands of the user.
 
 use std::ffi::c_int;
 
+use provscope_trace::calls::{Flow, Function, Operation};
+
+use super::control::Waiting;
+use super::receives::{self, Request};
 use super::scope::Scope;
-use super::snapshot::Gathering;
-use super::waiting::Waiting;
-use crate::record::communicators::Comm;
-use crate::record::requests::Work;
+use super::waiting::{block_in_mpi, spin};
+use crate::policy::snapshot::OpenCollective;
+use crate::record::contributions::Share;
+use crate::record::requests::{Identity, Work, handle_of};
 use crate::sys::handles::*;
 use crate::sys::real;
 
-impl Scope {
-    /// Makes the blocking collective with this number on `comm`.
-    #[inline]
-    pub fn block_in_collective(
-        &mut self,
-        comm: &Comm,
-        sequence: u64,
-        real: impl FnOnce() -> c_int,
-    ) -> c_int {
-        if !self.state.is_steered() || comm.size() == 0 {
-            return self.block(real);
-        }
-        if comm.has_outsiders {
-            return self.block_with_others(real);
-        }
-        self.announce();
-        let gathering = Gathering::new(comm, sequence, self.call.function);
-        let has_open_requests = self.state.requests.iter().any(|(_, request)| {
-            request.active && !request.steering.settled && !matches!(request.work, Work::Send(_))
-        });
-        self.pass_gate(comm.handle, gathering, has_open_requests);
-        self.block_blind(Some(gathering), real)
+pub fn describe(share: &Share, function: Function) -> OpenCollective {
+    OpenCollective {
+        comm: share.comm.id(),
+        sequence: share.sequence,
+        size: share.comm.size(),
+        needs_all: matches!(function.flow(), Some(Flow::All | Flow::None)),
     }
+}
 
-    /// Makes a blocking call with other processes, which will not come to a gate.
-    pub fn block_with_others(&mut self, real: impl FnOnce() -> c_int) -> c_int {
-        self.block_blind(None, real)
+unsafe fn start(scope: &mut Scope, share: &mut Share) -> Identity {
+    // SAFETY: the user's own data.
+    let collective = unsafe { share.begin() };
+    let control = &mut scope.state.control;
+    if control.steers {
+        (control.traffic.collectives).enter(collective.comm, collective.sequence);
     }
+    scope.start(Operation::Collective(collective))
+}
 
-    fn block_blind(&mut self, gathering: Option<Gathering>, real: impl FnOnce() -> c_int) -> c_int {
-        self.announce();
-        self.state.block_blind(gathering, real)
+/// Makes a blocking collective.
+pub unsafe fn run(scope: &mut Scope, share: &mut Share, real: impl FnOnce() -> c_int) -> c_int {
+    // SAFETY: the user's own data.
+    let identity = unsafe { start(scope, share) };
+    scope.announce();
+    let code = if !scope.state.control.steers || share.comm.size() == 0 {
+        scope.state.unlocked(real)
+    } else if share.comm.has_outsiders {
+        // The processes of another job would not post the barrier.
+        block_in_mpi(&mut scope.state, None, real)
+    } else {
+        let collective = describe(share, scope.call.function);
+        let may_hold_up =
+            |request: &Request| request.is_open() && !matches!(request.work, Work::Send(_));
+        let waits = scope.state.requests.iter().any(|(_, it)| may_hold_up(it));
+        barrier(scope, share.comm.handle, collective, waits);
+        block_in_mpi(&mut scope.state, Some(collective), real)
+    };
+    if scope.unless_failed(identity, code).is_ok() {
+        // SAFETY: the collective has just succeeded.
+        scope.complete(identity, unsafe { share.outcome(share.comm.handle) });
     }
+    code
+}
 
-    fn pass_gate(&mut self, comm: MPI_Comm, gathering: Gathering, waits: bool) {
-        // SAFETY: every member posts this barrier at the same point, and the request is ours.
-        unsafe {
-            let mut gate = output(|gate| real::ibarrier(comm, gate));
-            let is_open =
-                |_: &mut _| output(|open| real::test(&mut gate, open, status_ignore())) != 0;
-            if !(waits && self.spin(|| Waiting::Gate(gathering), is_open)) {
-                self.state.control.gates.add(gate, gathering.comm);
-            }
+/// Starts a non-blocking collective.
+pub unsafe fn post(
+    scope: &mut Scope,
+    mut share: Share,
+    request: *mut MPI_Request,
+    real: impl FnOnce() -> c_int,
+) -> c_int {
+    // SAFETY: the user's own data; MPI writes the request if it succeeds.
+    unsafe {
+        let (identity, code) = (start(scope, &mut share), real());
+        if scope.unless_failed(identity, code).is_ok() {
+            let work = Work::Collective(share, scope.call.function);
+            *request = handle_of(scope.add_request(Request::new(*request, work, identity)));
         }
+        code
     }
+}
 
-    /// To be called before a communicator is freed, after which nothing can be posted on it.
-    ///
-    /// # Safety
-    /// `handle` is null or a communicator.
-    pub unsafe fn stop_steering_on(&mut self, handle: MPI_Comm) {
-        if !self.state.is_steered() {
-            return;
+/// Posts the barrier before a collective, and if `waits`, waits until it completes or is released.
+pub fn barrier(scope: &mut Scope, comm: MPI_Comm, collective: OpenCollective, waits: bool) {
+    // SAFETY: every member posts this barrier at the same point, and the request is ours.
+    unsafe {
+        let mut request = output(|request| real::ibarrier(comm, request));
+        let is_over =
+            |_: &mut _| output(|over| real::test(&mut request, over, status_ignore())) != 0;
+        if !(waits && spin(scope, || Waiting::Barrier(collective), is_over)) {
+            scope.state.control.barriers.add(request, collective.comm);
         }
-        // SAFETY: by the contract.
-        let id = unsafe { self.comm(handle) }.id();
-        let on_it = self.state.requests.iter().filter(|(_, request)| {
-            (request.open_receive()).is_some_and(|receive| receive.comm.id() == id)
-        });
-        let keys: Vec<_> = on_it.map(|(key, _)| key).collect();
-        self.state.post_held(keys.iter().copied());
-        for key in keys {
-            self.state.requests[key].make_reserve();
-        }
-        let waiting = || Waiting::Requests(Vec::new());
-        self.spin(waiting, |state| {
-            state.control.gates.remaining().all(|other| *other != id)
-        });
     }
+}
 
-    /// Waits for all ranks before `MPI_Finalize`, since the judge and the releases are needed until then.
-    pub fn finish_replay(&mut self) {
-        if !self.state.is_steered() {
-            return;
-        }
-        // SAFETY: the world is a communicator.
-        let size = unsafe { self.comm(world()) }.size();
-        let gathering = Gathering::last(size);
-        self.state.control.ledger.enter_last();
-        self.pass_gate(self.state.control.private, gathering, true);
-        self.state.control.gates.sweep();
-        let abandoned = self
-            .state
-            .requests
-            .iter()
-            .filter(|(_, request)| request.steering.abandoned);
-        for key in abandoned.map(|(key, _)| key).collect::<Vec<_>>() {
-            self.state.free_request(key);
-        }
-        // SAFETY: the communicator is ours, and no longer used.
-        unsafe { real::comm_free(&mut self.state.control.private) };
-        self.state.control.disable();
-        super::watcher::clean_up(self.state.session);
+/// Finishes our own use of a communicator that is about to be freed.
+pub unsafe fn before_free(scope: &mut Scope, handle: MPI_Comm) {
+    if !scope.state.control.steers {
+        return;
     }
+    // SAFETY: the user's own communicator.
+    let id = unsafe { scope.comm(handle) }.id();
+    let is_on_it = |request: &Request| request.open_receive().is_some_and(|it| it.comm.id() == id);
+    let keys = scope.state.requests.keys_where(is_on_it);
+    receives::post_withheld(&mut scope.state, &keys);
+    for key in keys {
+        receives::make_reserve(&mut scope.state.requests[key]);
+    }
+    let waiting = || Waiting::Requests(Vec::new());
+    spin(scope, waiting, |state| {
+        state.control.barriers.remaining().all(|other| *other != id)
+    });
 }

@@ -3,21 +3,23 @@
 
 use std::ffi::c_int;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
-use super::replay::Choice;
+use super::control::Waiting;
+use super::receives::{is_ready, post_withheld};
 use super::scope::Scope;
+use super::waiting::{await_each, force_empty_poll, obey_watcher, spin};
+use crate::policy::{Answer, Few, Policy};
 use crate::record::requests::Key;
 use crate::sys::handles::*;
 
-type Flag = *mut c_int;
-type Handles = *mut MPI_Request;
-type Statuses = *mut MPI_Status;
-pub type Few<T> = SmallVec<[T; 8]>;
+pub type Flag = *mut c_int;
+pub type Handles = *mut MPI_Request;
+pub type Statuses = *mut MPI_Status;
 
 /// How many of its requests a call completes, and where it says which.
 #[derive(Clone, Copy)]
-enum Form {
+pub enum Form {
     One,
     /// One, which stays active.
     Peek,
@@ -31,54 +33,14 @@ enum Form {
     },
 }
 
-recorded!(Wait "Wait", (request: Handles, status: Statuses) given (1, request), |scope, _, next| {
-    complete(scope, Form::One, None, (1, request, status), |r, s| next(r, s))
-});
-
-recorded!(Test "Test", (request: Handles, flag: Flag, status: Statuses) given (1, request),
-|scope, _, next| {
-    complete(scope, Form::One, Some(flag), (1, request, status), |r, s| next(r, flag, s))
-});
-
-recorded!(RequestGetStatus "Request_get_status", (request: MPI_Request, flag: Flag, status: Statuses)
-given (1, &raw const request), |scope, _, next| {
-    let mut request = request;
-    complete(scope, Form::Peek, Some(flag), (1, &mut request, status), |r, s| next(*r, flag, s))
-});
-
-recorded!(Waitall "Waitall", (n: c_int, requests: Handles, statuses: Statuses)
-given (n, requests), |scope, _, next| {
-    complete(scope, Form::All, None, (n, requests, statuses), |r, s| next(n, r, s))
-});
-
-recorded!(Testall "Testall", (n: c_int, requests: Handles, flag: Flag, statuses: Statuses)
-given (n, requests), |scope, _, next| {
-    complete(scope, Form::All, Some(flag), (n, requests, statuses), |r, s| next(n, r, flag, s))
-});
-
-recorded!(Waitany "Waitany", (n: c_int, requests: Handles, index: *mut c_int, status: Statuses)
-given (n, requests), |scope, _, next| {
-    complete(scope, Form::Any { index }, None, (n, requests, status), |r, s| next(n, r, index, s))
-});
-
-recorded!(Testany "Testany", (n: c_int, requests: Handles, index: *mut c_int, flag: Flag, status: Statuses)
-given (n, requests), |scope, _, next| {
-    let real = |r, s| next(n, r, index, flag, s);
-    complete(scope, Form::Any { index }, Some(flag), (n, requests, status), real)
-});
-
-macro_rules! some {
-    ($($function:ident $name:literal),*) => {$(
-        recorded!($function $name,
-        (n: c_int, requests: Handles, count: *mut c_int, indices: *mut c_int, statuses: Statuses)
-        given (n, requests), |scope, _, next| {
-            let real = |r, s| next(n, r, count, indices, s);
-            complete(scope, Form::Some { count, indices }, None, (n, requests, statuses), real)
-        });
-    )*};
+/// What is left to do once the policy's answer has been prepared.
+#[derive(PartialEq)]
+enum Next {
+    AnswerEmpty,
+    Call,
+    /// Repeat the real poll until it completes something.
+    CallUntilDone,
 }
-
-some!(Waitsome "Waitsome", Testsome "Testsome");
 
 /// A completed request: its index, that of its status, and its error code.
 struct Done(usize, usize, c_int);
@@ -143,7 +105,7 @@ impl Form {
 }
 
 #[inline]
-unsafe fn complete(
+pub unsafe fn complete(
     scope: &mut Scope,
     form: Form,
     flag: Option<Flag>,
@@ -163,8 +125,8 @@ unsafe fn complete(
         }
         form.answer_empty(flag);
         let picks = matches!(form, Form::Any { .. } | Form::Some { .. });
-        let choice = (scope.state.is_steered()).then(|| scope.steer_completion(&mut keys, picks));
-        if choice == Some(Choice::Empty) {
+        let next = (scope.state.control.steers).then(|| steer(scope, &mut keys, picks));
+        if next == Some(Next::AnswerEmpty) {
             return SUCCESS;
         }
         let behind =
@@ -173,18 +135,14 @@ unsafe fn complete(
         let mut spare = Few::new();
         let statuses = statuses_or(form, statuses, keys.len(), &mut spare);
         // A generalised request's callbacks may use stand-ins.
-        let unlocks = blocks
-            || keys
-                .iter()
-                .flatten()
-                .any(|key| scope.state.requests[*key].is_foreign());
+        let unlocks = blocks || has_foreign(scope, keys.iter().flatten());
         let (code, done) = loop {
             let code = match unlocks {
                 true => scope.state.unlocked(|| real(reals.as_mut_ptr(), statuses)),
                 false => real(reals.as_mut_ptr(), statuses),
             };
             let done = form.answer(flag, keys.len(), statuses, code);
-            if choice != Some(Choice::Insist) || code != SUCCESS || !done.is_empty() {
+            if next != Some(Next::CallUntilDone) || code != SUCCESS || !done.is_empty() {
                 break (code, done);
             }
             scope.state.unlocked(std::thread::yield_now);
@@ -199,11 +157,68 @@ unsafe fn complete(
             }
             scope.report(key, &statuses.add(status).read_unaligned(), code);
             if !matches!(form, Form::Peek) {
-                handles[index] = scope.retire(key, reals[index]);
+                handles[index] = scope.state.requests.retire(key, reals[index]);
             }
         }
         code
     }
+}
+
+/// Waits until the real call can only give the policy's answer, and takes out of `keys` the
+/// requests that it must not see. `picks` says whether it may complete just some.
+fn steer(scope: &mut Scope, keys: &mut [Option<Key>], picks: bool) -> Next {
+    let active: Few<Key> = keys.iter().flatten().copied().collect();
+    let (is_poll, state) = (scope.call.function.is_poll(), &mut *scope.state);
+    if active.is_empty() {
+        return Next::Call;
+    }
+    let origins: Few<_> = (active.iter())
+        .map(|key| state.requests[*key].identity.origin)
+        .collect();
+    match state.policy.complete(&scope.step, &origins, picks) {
+        Answer::Free => {}
+        Answer::Empty => {
+            force_empty_poll(scope);
+            return Next::AnswerEmpty;
+        }
+        Answer::Force(mask) => {
+            let mut marks = mask.iter();
+            let (chosen, others): (Few<Key>, Few<Key>) =
+                (active.iter().copied()).partition(|_| marks.next() == Some(&true));
+            scope.count_forced();
+            post_withheld(&mut scope.state, &chosen);
+            let waiting = || Waiting::Chosen {
+                chosen: chosen.to_vec(),
+                others: others.to_vec(),
+                is_poll,
+            };
+            if await_each(scope, &chosen, waiting) {
+                for (key, is_chosen) in keys.iter_mut().filter(|key| key.is_some()).zip(mask) {
+                    key.take_if(|_| !is_chosen);
+                }
+                return match is_poll && has_foreign(scope, chosen.iter()) {
+                    true => Next::CallUntilDone,
+                    false => Next::Call,
+                };
+            }
+        }
+    }
+    post_withheld(&mut scope.state, &active);
+    let waiting = || Waiting::Requests(active.to_vec());
+    match (is_poll, picks) {
+        (true, _) => obey_watcher(scope),
+        (false, true) => {
+            _ = spin(scope, waiting, |it| {
+                active.iter().any(|key| is_ready(it, *key))
+            })
+        }
+        (false, false) => _ = await_each(scope, &active, waiting),
+    }
+    Next::Call
+}
+
+fn has_foreign<'a>(scope: &Scope, mut keys: impl Iterator<Item = &'a Key>) -> bool {
+    keys.any(|key| scope.state.requests[*key].is_foreign())
 }
 
 /// The user's statuses, or as many in `spare` if the user ignores them.

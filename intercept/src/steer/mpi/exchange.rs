@@ -7,8 +7,11 @@ use std::ffi::c_int;
 use provscope_trace::calls::{Function, Operation, Outcome};
 use smallvec::SmallVec;
 
-use super::scope::{Identity, Scope};
-use crate::record::requests::Key;
+use super::control::Waiting;
+use super::scope::Scope;
+use super::transfers::{post_receive, post_send, send_copy};
+use super::waiting::{await_each, block_in_mpi};
+use crate::record::requests::{Identity, Key};
 use crate::record::transfer::Transfer;
 use crate::sys::handles::*;
 use crate::sys::{errors, real};
@@ -20,151 +23,128 @@ pub struct Exchange<'a> {
     pub receive: Option<&'a Transfer>,
 }
 
-impl Scope {
-    /// `real` makes the call, with a status.
-    #[inline]
-    pub unsafe fn exchange(
-        &mut self,
-        exchange: Exchange,
-        status: *mut MPI_Status,
-        real: impl FnOnce(*mut MPI_Status) -> c_int,
-    ) -> c_int {
-        let mut spare = blank();
-        let status = status_or(status, &mut spare);
-        // SAFETY: the user's own arguments, and a status that is not ignored.
-        unsafe {
-            if self.takes_parts(exchange) {
-                return match self.post_parts(exchange) {
-                    Ok(keys) => self.complete_parts(exchange, &keys, status),
-                    Err(code) => code,
-                };
-            }
-            let identities = self.start_exchange(exchange);
-            self.announce();
-            let code = self.state.block_in_exchange(exchange.send, || real(status));
-            self.complete_exchange(exchange, identities, status, code)
+/// `real` makes the call, with a status.
+#[inline]
+pub unsafe fn run(
+    scope: &mut Scope,
+    exchange: Exchange,
+    status: *mut MPI_Status,
+    real: impl FnOnce(*mut MPI_Status) -> c_int,
+) -> c_int {
+    let mut spare = blank();
+    let status = status_or(status, &mut spare);
+    // SAFETY: the user's own arguments, and a status that is not ignored.
+    unsafe {
+        if needs_parts(scope, exchange) {
+            return run_in_parts(scope, exchange, None, status).unwrap_or_else(|code| code);
         }
-    }
-
-    #[inline]
-    pub unsafe fn start_exchange(&mut self, exchange: Exchange) -> [Option<Identity>; 2] {
-        // SAFETY: the data of a send is readable.
-        let sending = (exchange.send).map(|send| self.start(unsafe { send.sent() }));
-        let posted = |receive: &Transfer| self.start(Operation::Receive(receive.envelope()));
-        [sending, exchange.receive.map(posted)]
-    }
-
-    /// Passes `code` on.
-    #[inline]
-    pub unsafe fn complete_exchange(
-        &mut self,
-        exchange: Exchange,
-        [sending, receiving]: [Option<Identity>; 2],
-        status: *mut MPI_Status,
-        code: c_int,
-    ) -> c_int {
-        if let Some(identity) = sending {
-            let sent = matches!(error_class(code), SUCCESS | ERR_TRUNCATE);
-            self.complete(identity, if sent { Outcome::Done } else { Outcome::Failed });
-        }
-        if let (Some(identity), Some(receive)) = (receiving, exchange.receive) {
-            // SAFETY: the receive has just completed, with this status.
-            let outcome = unsafe { receive.received(&status.read_unaligned(), code) };
-            if let Outcome::Received(matched, _) = outcome {
-                self.state.count_receipt(matched);
-            }
-            self.complete(identity, outcome);
-        }
-        code
-    }
-
-    /// Whether it is made of non-blocking calls, so that a replay can release a receive meanwhile.
-    #[inline]
-    fn takes_parts(&self, exchange: Exchange) -> bool {
-        // Packing, and sending without large counts, both end at 2 GiB.
-        let too_large_to_copy = |send: &Transfer| {
-            self.call.function == Function::SendrecvReplace && send.data.bytes() > c_int::MAX as u64
+        let identities = start(scope, exchange);
+        scope.announce();
+        let state = &mut scope.state;
+        let Some(send) = exchange.send.filter(|_| state.control.steers) else {
+            let code = state.unlocked(|| real(status));
+            return complete(scope, exchange, identities, status, code);
         };
-        self.state.is_steered()
-            && (exchange.receive.is_some() || !self.state.requests.is_empty())
-            && !exchange.send.is_some_and(too_large_to_copy)
+        state.control.count_send(send);
+        let code = block_in_mpi(state, None, || real(status));
+        if code != SUCCESS {
+            state.control.traffic.cancel_send(send.envelope());
+        }
+        complete(scope, exchange, identities, status, code)
     }
+}
 
-    unsafe fn post_parts(&mut self, exchange: Exchange) -> Result<SmallVec<[Key; 2]>, c_int> {
-        let mut keys = SmallVec::new();
-        // SAFETY: the user's own arguments.
-        unsafe {
-            match (exchange.send.cloned(), self.call.function) {
-                (None, _) => {}
-                (Some(send), Function::SendrecvReplace) => self.send_copy(send)?,
-                (Some(send), function) => {
-                    let mode = exchange.receive.map_or(function, |_| Function::Send);
-                    keys.push(self.post_send(send, |send, real| send.post(mode, send.peer, real))?);
-                }
-            }
-            if let Some(receive) = exchange.receive {
-                keys.push(self.post_receive(receive.clone())?);
-            }
-        }
-        Ok(keys)
+#[inline]
+pub unsafe fn start(scope: &mut Scope, exchange: Exchange) -> [Option<Identity>; 2] {
+    // SAFETY: the data of a send is readable.
+    let sending = (exchange.send).map(|send| scope.start(unsafe { send.sent() }));
+    let posted = |receive: &Transfer| scope.start(Operation::Receive(receive.envelope()));
+    [sending, exchange.receive.map(posted)]
+}
+
+/// Records the outcomes, and passes `code` on.
+#[inline]
+pub unsafe fn complete(
+    scope: &mut Scope,
+    exchange: Exchange,
+    [sending, receiving]: [Option<Identity>; 2],
+    status: *mut MPI_Status,
+    code: c_int,
+) -> c_int {
+    if let Some(identity) = sending {
+        let sent = matches!(error_class(code), SUCCESS | ERR_TRUNCATE);
+        scope.complete(identity, if sent { Outcome::Done } else { Outcome::Failed });
     }
-
-    /// Finishes a lone send or receive that has been posted as `posted`.
-    pub unsafe fn adopt_exchange(
-        &mut self,
-        exchange: Exchange,
-        posted: MPI_Request,
-        status: *mut MPI_Status,
-    ) -> c_int {
-        let post = |real: &mut MPI_Request| {
-            *real = posted;
-            SUCCESS
-        };
-        // SAFETY: the user's own arguments, and a status that is not ignored.
-        unsafe {
-            let sending =
-                (exchange.send.cloned()).map(|send| self.post_send(send, |_, real| post(real)));
-            let receiving = (exchange.receive.cloned())
-                .map(|receive| self.post_receive_by(receive, |_, _, real| post(real)));
-            match sending.or(receiving).transpose() {
-                Ok(key) => self.complete_parts(exchange, key.as_slice(), status),
-                Err(code) => code,
-            }
+    if let (Some(identity), Some(receive)) = (receiving, exchange.receive) {
+        // SAFETY: the receive has just completed, with this status.
+        let outcome = unsafe { receive.received(&status.read_unaligned(), code) };
+        if let Outcome::Received(matched, _) = outcome {
+            scope.state.control.count_receipt(matched);
         }
+        scope.complete(identity, outcome);
     }
+    code
+}
 
-    /// `keys` are the requests that were posted for it, and `status` is not ignored.
-    unsafe fn complete_parts(
-        &mut self,
-        Exchange { send, receive }: Exchange,
-        keys: &[Key],
-        status: *mut MPI_Status,
-    ) -> c_int {
-        let comm = send.or(receive).map_or(world(), |part| part.comm.handle);
-        self.announce();
-        if self.state.is_steered() {
-            self.await_all(keys);
-        }
-        // SAFETY: by the contract.
-        unsafe {
-            let (mut copy, mut failure) = (status.read_unaligned(), SUCCESS);
-            for &key in keys {
-                let mut real = self.state.requests[key].real;
-                let mut wait = || errors::reported_on(comm, || real::wait(&mut real, &mut copy));
-                let code = match self.state.is_steered() {
-                    true => wait(),
-                    false => self.state.unlocked(wait),
-                };
-                self.report(key, &copy, code);
-                self.retire(key, real);
-                failure = failure.max(code);
+/// Whether it must be made of non-blocking calls, so that a receive can be released meanwhile.
+#[inline]
+fn needs_parts(scope: &Scope, exchange: Exchange) -> bool {
+    // Packing, and sending without large counts, both end at 2 GiB.
+    let too_large_to_copy = |send: &Transfer| {
+        scope.call.function == Function::SendrecvReplace && send.data.bytes() > c_int::MAX as u64
+    };
+    scope.state.control.steers
+        && (exchange.receive.is_some() || !scope.state.requests.is_empty())
+        && !exchange.send.is_some_and(too_large_to_copy)
+}
+
+/// Posts the send and the receive, and waits for them. `posted` is the real request of a lone one
+/// that the fast path has already posted. Gives the error code, as an error if posting failed.
+pub unsafe fn run_in_parts(
+    scope: &mut Scope,
+    Exchange { send, receive }: Exchange,
+    posted: Option<MPI_Request>,
+    status: *mut MPI_Status,
+) -> Result<c_int, c_int> {
+    let comm = send.or(receive).map_or(world(), |part| part.comm.handle);
+    let mode = receive.map_or(scope.call.function, |_| Function::Send);
+    let mut keys = SmallVec::<[Key; 2]>::new();
+    // SAFETY: the user's own arguments, and a status that is not ignored.
+    unsafe {
+        match send.cloned() {
+            None => {}
+            Some(send) if scope.call.function == Function::SendrecvReplace => {
+                send_copy(scope, send)?
             }
-            if receive.is_some_and(|from| from.peer == PROC_NULL) {
-                // MPICH's Irecv does not report this as its Recv does.
-                (copy.MPI_SOURCE, copy.MPI_TAG) = (PROC_NULL, ANY_TAG);
-            }
-            status.write_unaligned(copy);
-            failure
+            Some(send) => keys.push(post_send(scope, send, |send, real| {
+                *real = posted.unwrap_or(*real);
+                posted.map_or_else(|| send.post(mode, send.peer, real), |_| SUCCESS)
+            })?),
         }
+        if let Some(receive) = receive {
+            keys.push(post_receive(scope, receive.clone(), posted)?);
+        }
+        scope.announce();
+        if scope.state.control.steers {
+            await_each(scope, &keys, || Waiting::Requests(keys.to_vec()));
+        }
+        let (mut copy, mut failure) = (status.read_unaligned(), SUCCESS);
+        for key in keys {
+            let mut real = scope.state.requests[key].real;
+            let mut wait = || errors::reported_on(comm, || real::wait(&mut real, &mut copy));
+            let code = match scope.state.control.steers {
+                true => wait(),
+                false => scope.state.unlocked(wait),
+            };
+            scope.report(key, &copy, code);
+            scope.state.requests.retire(key, real);
+            failure = failure.max(code);
+        }
+        if receive.is_some_and(|from| from.peer == PROC_NULL) {
+            // MPICH's Irecv does not report this as its Recv does.
+            (copy.MPI_SOURCE, copy.MPI_TAG) = (PROC_NULL, ANY_TAG);
+        }
+        status.write_unaligned(copy);
+        Ok(failure)
     }
 }

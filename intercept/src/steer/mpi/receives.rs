@@ -1,4 +1,4 @@
-//! The bonds that a replay puts on receives.
+//! Narrows a wildcard receive, withholds a receive or ignores its cancel, and undoes each.
 //!
 //! Only a wildcard's source is forced. MPI's ordering then gives the recorded tag, whereas forcing
 //! the tag would let messages overtake.
@@ -6,269 +6,243 @@
 use std::ffi::c_int;
 
 use provscope_trace::calls::{Envelope, Function, Peer};
+use provscope_trace::matching::overlap;
 
 use super::scope::Scope;
-use super::snapshot::matches;
 use super::state::State;
-use crate::policy::original::Fate;
-use crate::policy::replay::update_tally;
-use crate::record::requests::{Key, Request, Work};
+use crate::policy::{Answer, Policy};
+use crate::record::requests::{self, Key, Work};
 use crate::record::transfer::Transfer;
-use crate::sys::errors;
 use crate::sys::handles::*;
-use crate::sys::real;
+use crate::sys::{errors, real};
 
+pub type Request = requests::Request<Steering>;
+
+/// How a receive was handed to MPI.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Bond {
+pub enum Posting {
     #[default]
-    Free,
-    /// Posted with this source in place of the wildcard.
+    AsGiven,
+    /// With this source in place of the wildcard.
     Narrowed(c_int),
-    /// Not posted, because the original's took no message.
-    Held,
+    /// Not at all, because it is to take no message.
+    Withheld,
 }
 
-/// What a replay knows about a request.
 #[derive(Default)]
 pub struct Steering {
-    pub bond: Bond,
-    /// The original's cancel came too late, so this one was not passed on.
+    pub posting: Posting,
+    /// The receive is to take a message, so the program's cancel was not passed on.
     pub cancel_ignored: bool,
-    /// MPI has completed it, though the program may not know yet.
-    pub settled: bool,
-    /// The program has freed it.
+    /// The program has freed the request, but it may still take a message.
     pub abandoned: bool,
     /// Its place among the rank's receives, in the program's order.
     pub order: u64,
     /// The sources of later receives that came before it in MPI's queue.
     overtakers: Vec<Peer>,
-    /// See [`Request::reserve`].
-    pub reserve: Option<MPI_Request>,
 }
 
 impl Steering {
     /// The source to post `receive` with, if it is to be posted.
     #[inline]
     pub fn source(&self, receive: &Transfer) -> Option<c_int> {
-        match self.bond {
-            Bond::Free => Some(receive.peer),
-            Bond::Narrowed(source) => Some(source),
-            Bond::Held => None,
+        match self.posting {
+            Posting::AsGiven => Some(receive.peer),
+            Posting::Narrowed(source) => Some(source),
+            Posting::Withheld => None,
         }
     }
 }
 
-impl Request {
-    /// If this is a receive that has not completed.
-    pub fn open_receive(&self) -> Option<&Transfer> {
-        match &self.work {
-            Work::Receive(receive) if self.active && !self.steering.settled => Some(receive),
-            _ => None,
+/// Asks the policy how to post the receive that this call starts next.
+#[inline]
+pub fn steer(scope: &mut Scope, receive: &Transfer) -> Steering {
+    let mut steering = Steering::default();
+    if !scope.state.control.steers {
+        return steering;
+    }
+    let (step, slot) = (&scope.step, scope.call.started.len() as u32);
+    steering.order = scope.state.control.next_order();
+    steering.posting = match scope.state.policy.receive(step, slot, receive.envelope()) {
+        _ if receive.comm.freed.get() => Posting::AsGiven,
+        Answer::Free => Posting::AsGiven,
+        Answer::Empty => Posting::Withheld,
+        Answer::Force(peer) => {
+            (receive.comm.rank_of(peer)).map_or(Posting::AsGiven, Posting::Narrowed)
         }
+    };
+    if receive.peer == ANY_SOURCE && steering.posting != Posting::AsGiven {
+        scope.count_forced();
     }
+    steering
+}
 
-    /// The receive as the program gave it, as an inactive persistent request. Unlike a new
-    /// receive, that can be started after its communicator was freed.
-    pub fn reserve(&self) -> Option<MPI_Request> {
-        self.persistent.or(self.steering.reserve)
+/// `MPI_Cancel` of an active request, which `real` makes as it was given.
+pub fn cancel(scope: &mut Scope, key: Key, real: impl FnOnce() -> c_int) -> c_int {
+    let request = &mut scope.state.requests[key];
+    request.cancelling = true;
+    if request.is_foreign() {
+        // A generalised request's callbacks may use stand-ins.
+        return scope.state.unlocked(real);
     }
-
-    /// To be called while the communicator still lives.
-    pub fn make_reserve(&mut self) {
-        if let Some(Transfer {
-            data,
-            peer,
-            tag,
-            comm,
-        }) = self.open_receive()
-            && self.steering.bond != Bond::Free
-            && self.reserve().is_none()
-            && let Ok(count) = c_int::try_from(data.count)
-        {
-            let (buffer, datatype) = (data.buffer, data.datatype.handle);
-            // SAFETY: the user's own arguments, which MPI has accepted before.
-            self.steering.reserve = Some(output(|new| unsafe {
-                real::recv_init(buffer, count, datatype, *peer, *tag, comm.handle, new)
-            }));
+    let origin = request.identity.origin;
+    let answer = origin.map_or(Answer::Free, |op| {
+        scope.state.policy.cancel(&scope.step, op)
+    });
+    if answer != Answer::Free {
+        scope.count_forced();
+    }
+    let private = scope.state.control.private;
+    let request = &mut scope.state.requests[key];
+    if let Answer::Force(_) = answer {
+        request.steering.cancel_ignored = true;
+        return SUCCESS;
+    }
+    // SAFETY: the communicator is ours, and the request is active.
+    unsafe {
+        if request.steering.posting == Posting::Withheld {
+            // MPI must have something to cancel, so it gets a receive that nothing can match.
+            request.steering.posting = Posting::Narrowed(PROC_NULL);
+            request.real = real::post_empty(Function::Recv, (0, 0, private));
         }
-    }
-
-    /// What MPI would match it with now.
-    pub fn posted(&self) -> Option<Envelope> {
-        let receive = self.open_receive()?;
-        Some((receive.comm).envelope(self.steering.source(receive)?, receive.tag))
+        real::cancel(&mut request.real)
     }
 }
 
-impl Scope {
-    /// For the receive that this call starts next.
-    #[inline]
-    pub fn steer_receive(&mut self, receive: &Transfer) -> Steering {
-        if !self.state.is_steered() {
-            return Steering::default();
-        }
-        let origin = self.next_identity().origin;
-        let fate = origin.and_then(|origin| self.state.replayer.as_mut()?.original.fate(origin));
-        let wildcard = receive.peer == ANY_SOURCE;
-        let bond = match fate.filter(|_| !receive.comm.freed.get()) {
-            Some(Fate::Unmatched) if receive.peer != PROC_NULL => Bond::Held,
-            Some(Fate::Matched(peer)) if wildcard => receive
-                .comm
-                .rank_of(peer)
-                .map_or(Bond::Free, Bond::Narrowed),
-            _ => Bond::Free,
+/// What MPI would match an open receive with now.
+pub fn posted(request: &Request) -> Option<Envelope> {
+    let receive = request.open_receive()?;
+    Some((receive.comm).envelope(request.steering.source(receive)?, receive.tag))
+}
+
+/// Keeps a steered receive, as the program gave it, in an inactive persistent request. Unlike a
+/// new receive, that can still be started once its communicator is freed.
+pub fn make_reserve(request: &mut Request) {
+    if let Some(receive) = request.open_receive()
+        && request.steering.posting != Posting::AsGiven
+        && request.persistent.or(request.reserve).is_none()
+        && let Ok(count) = c_int::try_from(receive.data.count)
+    {
+        let (buffer, datatype) = (receive.data.buffer, receive.data.datatype.handle);
+        let (source, tag, comm) = (receive.peer, receive.tag, receive.comm.handle);
+        // SAFETY: the user's own arguments, which MPI has accepted before.
+        let make = |new: &mut _| unsafe {
+            real::recv_init(buffer, count, datatype, source, tag, comm, new)
         };
-        if wildcard && bond != Bond::Free {
-            self.count_forced();
-        }
-        Steering {
-            bond,
-            order: self.state.control.next_order(),
-            ..Steering::default()
-        }
-    }
-
-    pub fn cancel(&mut self, key: Key) -> c_int {
-        let origin = self.state.requests[key].identity.origin;
-        let recorded =
-            origin.filter(|op| self.original().is_some_and(|call| call.given.contains(op)));
-        let fate = recorded.and_then(|op| self.state.replayer.as_mut()?.original.fate(op));
-        if fate.is_some() {
-            self.count_forced();
-        }
-        let state = &mut *self.state;
-        let request = &mut state.requests[key];
-        request.cancelling = true;
-        if let Some(Fate::Matched(_)) = fate {
-            request.steering.cancel_ignored = true;
-            return SUCCESS;
-        }
-        if request.steering.bond == Bond::Held {
-            request.steering.bond = Bond::Narrowed(PROC_NULL);
-            request.real = state.control.endless_receive();
-        }
-        // SAFETY: the request is active.
-        unsafe { real::cancel(&mut request.real) }
+        request.reserve = Some(output(make));
     }
 }
 
-impl State {
-    /// Whether MPI has completed a request. It stays active. A foreign one counts as ready, since
-    /// only a real test or wait may be able to complete it.
-    #[inline]
-    pub fn is_ready(&mut self, key: Key) -> bool {
-        let Request {
-            real, ref steering, ..
-        } = self.requests[key];
-        if steering.settled || real == request_null() {
-            return steering.settled;
-        }
-        if self.requests[key].is_foreign() {
-            return true;
-        }
-        let (mut ready, mut status) = (0, blank());
-        // SAFETY: the request is active.
-        let look = || unsafe { real::get_status(real, &mut ready, &mut status) };
-        let failed = errors::withheld(world(), look) != SUCCESS;
-        if ready != 0 || failed {
-            self.settle(key, &status);
-        }
-        ready != 0 || failed
-    }
+/// The status of a request that MPI has completed or failed. The request stays active.
+#[inline]
+unsafe fn status_if_over(real: MPI_Request) -> Option<MPI_Status> {
+    let (mut over, mut status) = (0, blank());
+    // SAFETY: the caller's request is active.
+    let look = || unsafe { real::get_status(real, &mut over, &mut status) };
+    (errors::withheld(world(), look) != SUCCESS || over != 0).then_some(status)
+}
 
-    /// Accounts for a request that MPI has completed with `status`.
-    #[inline]
-    pub fn settle(&mut self, key: Key, status: &MPI_Status) {
-        if !self.is_steered() {
-            return;
+/// Whether MPI has completed a request. A foreign one counts as ready, since only a real test or
+/// wait may be able to complete it.
+#[inline]
+pub fn is_ready(state: &mut State, key: Key) -> bool {
+    let request = &state.requests[key];
+    if request.settled || request.real == request_null() {
+        return request.settled;
+    }
+    if request.is_foreign() {
+        return true;
+    }
+    // SAFETY: the request is active.
+    let status = unsafe { status_if_over(request.real) };
+    status.map(|status| settle(state, key, &status)).is_some()
+}
+
+/// Counts a request that MPI has completed with `status`, once.
+#[inline]
+pub fn settle(state: &mut State, key: Key, status: &MPI_Status) {
+    if !state.control.steers {
+        return;
+    }
+    let request = &mut state.requests[key];
+    if std::mem::replace(&mut request.settled, true) {
+        return;
+    }
+    let cancelled = request.cancelling && was_cancelled(status);
+    match &request.work {
+        Work::Send(send) if cancelled => state.control.traffic.cancel_send(send.envelope()),
+        Work::Receive(receive) if !cancelled => {
+            let (matched, steering) = (receive.matched(status), &request.steering);
+            state.control.traffic.receive(matched, steering.order);
+            if (steering.overtakers.iter()).any(|peer| [matched.peer, Peer::Any].contains(peer)) {
+                state.update_tally(|tally| tally.faithful = false);
+            }
         }
-        let request = &mut self.requests[key];
-        if std::mem::replace(&mut request.steering.settled, true) {
-            return;
-        }
-        let cancelled = request.cancelling && was_cancelled(status);
-        match &request.work {
-            Work::Send(send) if cancelled => self.control.ledger.take_back(send.envelope()),
-            Work::Receive(receive) if !cancelled => {
-                let (matched, steering) = (receive.matched(status), &request.steering);
-                self.control.ledger.receive(matched, steering.order);
-                if (steering.overtakers.iter()).any(|peer| [matched.peer, Peer::Any].contains(peer))
-                {
-                    update_tally(self.session, |tally| tally.faithful = false);
+        _ => {}
+    }
+    state.control.note_activity();
+}
+
+/// Posts a narrowed or withheld receive as the program gave it, unless it has matched meanwhile.
+pub fn post_as_given(state: &mut State, key: Key) {
+    let request = &mut state.requests[key];
+    let Some(receive) = request.open_receive().cloned() else {
+        return;
+    };
+    let (mut real, order) = (request.real, request.steering.order);
+    let reserve = request.persistent.or(request.reserve);
+    // SAFETY: the request is active, and is posted again with the user's own arguments.
+    unsafe {
+        if real != request_null() {
+            real::cancel(&mut real);
+            let mut status = loop {
+                if let Some(status) = status_if_over(real) {
+                    break status;
                 }
+            };
+            if !was_cancelled(&status) {
+                return settle(state, key, &status);
             }
-            _ => {}
+            real::wait(&mut real, &mut status);
         }
-        self.note_activity();
-    }
-
-    /// Posts a bound receive as the program gave it, unless it has matched meanwhile.
-    pub fn unbind(&mut self, key: Key) {
-        let request = &self.requests[key];
-        let Some(receive) = request.open_receive().cloned() else {
-            return;
-        };
-        let (mut real, order) = (request.real, request.steering.order);
-        let reserve = request.reserve().filter(|_| receive.comm.freed.get());
-        // SAFETY: the request is active, and is posted again with the user's own arguments.
-        unsafe {
-            if real != request_null() {
-                let mut status = blank();
-                real::cancel(&mut real);
-                let mut over = 0;
-                while over == 0
-                    && errors::withheld(world(), || real::get_status(real, &mut over, &mut status))
-                        == SUCCESS
-                {}
-                if !was_cancelled(&status) {
-                    return self.settle(key, &status);
-                }
-                real::wait(&mut real, &mut status);
-            }
-            if let Some(reserve) = reserve {
-                real = reserve;
-                real::start(&mut real);
-                self.requests[key].steering.reserve = None;
-            } else {
-                receive.post(Function::Recv, receive.peer, &mut real);
-            }
+        if let Some(reserve) = reserve.filter(|_| receive.comm.freed.get()) {
+            (real, request.reserve) = (reserve, None);
+            real::start(&mut real);
+        } else {
+            receive.post(Function::Recv, receive.peer, &mut real);
         }
-        let overtakers = self.overtakers(receive.envelope(), order);
-        let request = &mut self.requests[key];
-        (request.real, request.steering.bond) = (real, Bond::Free);
-        request.steering.overtakers = overtakers;
-        self.note_activity();
     }
+    let overtakers = overtakers(state, receive.envelope(), order);
+    let request = &mut state.requests[key];
+    (request.real, request.steering.posting) = (real, Posting::AsGiven);
+    request.steering.overtakers = overtakers;
+    state.control.note_activity();
+}
 
-    /// The sources from which a receive later than `order` took, or may take, what `posted` matches.
-    fn overtakers(&self, posted: Envelope, order: u64) -> Vec<Peer> {
-        let later = self
-            .requests
-            .iter()
-            .filter(|(_, other)| other.steering.order > order);
-        let pending = later.filter_map(|(_, other)| other.posted());
-        let all = pending.chain(self.control.ledger.received_after(order));
-        let rivals = all.filter(|other| matches(posted, *other));
-        rivals.map(|other| other.peer).collect()
-    }
+/// The sources from which a receive later than `order` took, or may take, what `wanted` matches.
+fn overtakers(state: &State, wanted: Envelope, order: u64) -> Vec<Peer> {
+    let later = (state.requests.iter()).filter(|(_, other)| other.steering.order > order);
+    let pending = later.filter_map(|(_, other)| posted(other));
+    let all = pending.chain(state.control.traffic.received_after(order));
+    let rivals = all.filter(|other| overlap(wanted, *other));
+    rivals.map(|other| other.peer).collect()
+}
 
-    /// Posts those of `keys` that are held back, since the program needs them after all.
-    #[inline]
-    pub fn post_held(&mut self, keys: impl Iterator<Item = Key>) {
-        let mut held: Vec<_> = keys
-            .filter(|key| self.requests[*key].steering.bond == Bond::Held)
-            .collect();
-        held.sort_unstable_by_key(|key| self.requests[*key].steering.order);
-        held.into_iter().for_each(|key| self.unbind(key));
-    }
+/// Posts those of `keys` that are withheld, since the program needs them after all.
+#[inline]
+pub fn post_withheld(state: &mut State, keys: &[Key]) {
+    let is_withheld = |key: &Key| state.requests[*key].steering.posting == Posting::Withheld;
+    let mut withheld: Vec<_> = keys.iter().copied().filter(is_withheld).collect();
+    withheld.sort_unstable_by_key(|key| state.requests[*key].steering.order);
+    (withheld.into_iter()).for_each(|key| post_as_given(state, key));
+}
 
-    /// Whether a request that the program frees must stay, since it may yet take a message.
-    pub fn keeps_watching(&mut self, key: Key) -> bool {
-        if !self.is_steered() || self.requests[key].open_receive().is_none() {
-            return false;
-        }
-        self.post_held([key].into_iter());
-        self.requests[key].steering.abandoned = true;
-        !self.is_ready(key)
+/// Keeps a receive that the program frees, if it may yet take a message. Says whether it did.
+pub fn abandon(state: &mut State, key: Key) -> bool {
+    if !state.control.steers || state.requests[key].open_receive().is_none() {
+        return false;
     }
+    post_withheld(state, &[key]);
+    state.requests[key].steering.abandoned = true;
+    !is_ready(state, key)
 }

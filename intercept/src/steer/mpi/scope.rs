@@ -1,33 +1,28 @@
-//! One MPI call, from its entry to its return.
+//! One MPI call, from its entry to its return: it holds the rank's lock and builds the record.
 
 use std::ffi::c_int;
 use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use provscope_trace::calls::{Call, Completion, Function, OpId, Operation, Outcome, SiteId, Span};
 use smallvec::SmallVec;
 
-use super::arrival::Arrival;
-use super::replay::Standing;
+use super::arrival::{self, Arrival};
+use super::receives::{self, Request};
 use super::state::Locked;
+use crate::policy::{Policy, Step};
 use crate::record::communicators::Comm;
-use crate::record::data::Data;
-use crate::record::requests::Key;
+use crate::record::requests::{Identity, Key, key_of};
+use crate::record::transfer::Transfer;
 use crate::sys::handles::*;
-
-/// An operation, and the original's that stands at the same position.
-#[derive(Clone, Copy, Default)]
-pub struct Identity {
-    /// `None` if it was started by a call that is not recorded.
-    pub op: Option<OpId>,
-    pub origin: Option<OpId>,
-}
 
 pub struct Scope {
     pub state: Locked,
     pub call: Call,
-    pub standing: Standing,
+    pub step: Step,
+    start_checked: bool,
     /// The requests whose operations this call started, and which still need its index.
-    adopted: SmallVec<[Key; 2]>,
+    pub started_requests: SmallVec<[Key; 2]>,
 }
 
 impl Scope {
@@ -36,19 +31,20 @@ impl Scope {
         Self {
             state,
             call: Call::new(function),
-            standing: Standing::default(),
-            adopted: SmallVec::new(),
+            step: Step::default(),
+            start_checked: false,
+            started_requests: SmallVec::new(),
         }
     }
 
-    /// False if the caller is MPI itself. This is apart from `new` so that a scope is never moved.
+    /// False if the caller is MPI itself. This is separate from `new` so that a scope is never moved.
     pub fn enter(&mut self, caller: usize) -> bool {
         let session = self.state.session;
         let site = self.state.sites.find(caller, session);
         site.map(|site| self.enter_at(site)).is_some()
     }
 
-    /// MPI has no stand-ins, so a call with one that seems to be MPI's is a callback's tail call.
+    /// A callback's tail call seems to come from MPI. It shows by its stand-in, as MPI has none.
     ///
     /// # Safety
     /// `handles` is null or points to `len` requests.
@@ -65,7 +61,8 @@ impl Scope {
     #[inline]
     fn enter_at(&mut self, site: Option<SiteId>) {
         let Self { state, call, .. } = self;
-        if let Some(arrival) = state.arrive(call.function, site, Some(&mut call.counters)) {
+        if let Some(arrival) = arrival::arrive(state, call.function, site, Some(&mut call.counters))
+        {
             let start = state.meter.clock.now();
             self.note_arrival(arrival, start);
         }
@@ -75,7 +72,7 @@ impl Scope {
     pub fn note_arrival(&mut self, arrival: Arrival, start: u64) {
         (self.call.site, self.call.thread) = (arrival.site, arrival.thread);
         self.call.time = Some(Span { start, end: start });
-        self.standing.original = arrival.original;
+        self.step.original = arrival.original;
     }
 
     /// # Safety
@@ -88,53 +85,98 @@ impl Scope {
     }
 
     /// # Safety
-    /// `datatype` is null or a datatype.
+    /// The handles are null or valid.
     #[inline]
-    pub unsafe fn data(
+    pub unsafe fn transfer(
         &mut self,
-        buffer: Buffer,
-        count: impl Integer,
-        datatype: MPI_Datatype,
-    ) -> Data {
-        Data {
-            buffer,
-            count: count.wide(),
-            // SAFETY: by the contract.
-            datatype: unsafe { self.state.datatypes.get(datatype) },
-        }
-    }
-
-    /// The identity that the next started operation gets.
-    #[inline]
-    pub fn next_identity(&self) -> Identity {
-        let slot = self.call.started.len() as u32;
-        Identity {
-            op: self.state.recorded.then_some(OpId::own(slot)),
-            origin: self.standing.original.map(|call| OpId { call, slot }),
+        (buffer, count, datatype): (Buffer, i64, MPI_Datatype),
+        (peer, tag, comm): (c_int, c_int, MPI_Comm),
+    ) -> Transfer {
+        // SAFETY: by the contract.
+        unsafe {
+            let data = self.state.datatypes.data(buffer, count, datatype);
+            Transfer {
+                data,
+                peer,
+                tag,
+                comm: self.comm(comm),
+            }
         }
     }
 
     #[inline]
     pub fn start(&mut self, operation: Operation) -> Identity {
-        let identity = self.next_identity();
+        let slot = self.call.started.len() as u32;
         self.call.started.push(operation);
-        identity
-    }
-
-    /// Notes that the request `key` stands for an operation that this call started.
-    #[inline]
-    pub fn adopt(&mut self, key: Key) {
-        self.adopted.push(key);
+        Identity {
+            op: self.state.recorded.then_some(OpId::own(slot)),
+            origin: self.step.origin(slot),
+        }
     }
 
     #[inline]
     pub fn complete(&mut self, identity: Identity, outcome: Outcome) {
         if let Some(op) = identity.op {
             self.call.completed.push(Completion { op, outcome });
-            if self.state.replayer.is_some() {
-                self.standing.completed.push(identity.origin);
+            if self.step.original.is_some() {
+                self.step.completed.push(identity.origin);
             }
         }
+    }
+
+    /// Completes the operation as failed, unless `code` is a success.
+    #[inline]
+    pub fn unless_failed(&mut self, identity: Identity, code: c_int) -> Result<(), c_int> {
+        if code != SUCCESS {
+            self.complete(identity, Outcome::Failed);
+            return Err(code);
+        }
+        Ok(())
+    }
+
+    /// Adds a request for an operation that this call started.
+    #[inline]
+    pub fn add_request(&mut self, request: Request) -> Key {
+        let key = key_of(self.state.requests.add(request));
+        self.started_requests.push(key);
+        key
+    }
+
+    /// Notes a request that the call was given. `None` if it is null or inactive.
+    #[inline]
+    pub fn given(&mut self, handle: MPI_Request) -> Option<Key> {
+        let key = key_of(handle);
+        if handle == request_null() {
+            return None;
+        }
+        if self.state.requests.get(key).is_none() {
+            let identity = self.start(Operation::Foreign);
+            self.state.requests.add_foreign(handle, identity);
+            self.started_requests.push(key);
+        }
+        let request = Some(&self.state.requests[key]).filter(|request| request.active)?;
+        self.call.given.extend(request.identity.op);
+        Some(key)
+    }
+
+    /// Records the outcome of a request.
+    ///
+    /// # Safety
+    /// The request has just completed, with this status and error code.
+    #[inline]
+    pub unsafe fn report(&mut self, key: Key, status: &MPI_Status, code: c_int) {
+        let request = &mut self.state.requests[key];
+        // SAFETY: by the contract.
+        let (identity, outcome) = (request.identity, unsafe { request.outcome(status, code) });
+        request.reported = true;
+        self.complete(identity, outcome);
+        receives::settle(&mut self.state, key, status);
+    }
+
+    #[inline]
+    pub fn count_forced(&mut self) {
+        self.step.forced += 1;
+        self.state.session.decisions.forced.fetch_add(1, Relaxed);
     }
 
     /// Puts the call in the log as unfinished, in case it never returns.
@@ -163,14 +205,40 @@ impl Scope {
         if let Some(time) = &mut self.call.time {
             time.end = self.state.meter.clock.now();
         }
+        self.check_start();
         self.check_end();
         let state = &mut *self.state;
-        let kept = state.session.log(|log| log.push(&self.call)) == Some(true);
-        for key in &self.adopted {
+        let stored = state.session.log(|log| log.push(&self.call)) == Some(true);
+        for key in &self.started_requests {
             state.requests.set_call(*key, state.calls);
         }
-        (state.meter).leave(if kept { &[] } else { &self.call.counters });
-        self.state.count_call();
+        (state.meter).leave(if stored { &[] } else { &self.call.counters });
+        arrival::count_call(&mut self.state);
         code
+    }
+
+    #[inline]
+    fn check_start(&mut self) {
+        let state = &mut *self.state;
+        if !self.start_checked
+            && let Some(report) = state.policy.check_start(&self.step, &self.call)
+        {
+            self.start_checked = true;
+            state.tally(&report, self.call.function);
+        }
+    }
+
+    #[inline]
+    fn check_end(&mut self) {
+        let (state, call) = (&mut *self.state, &self.call);
+        if let Some(report) = state.policy.check_end(&self.step, call) {
+            state.tally(&report, call.function);
+            // A loop of free polls and clock readings counts as waiting.
+            match self.step.forced > 0 || report.as_recorded {
+                false if call.is_empty_poll() => state.control.spins += 1,
+                false if call.function.is_clock() => {}
+                _ => state.control.note_activity(),
+            }
+        }
     }
 }

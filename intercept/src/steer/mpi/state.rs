@@ -6,15 +6,20 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::{Mutex, MutexGuard};
+use provscope_trace::calls::Function;
+use provscope_trace::rank::{Departure, ReplayTally};
 
-use super::replay::{Control, Replayer};
+use super::control::Control;
+use super::receives::Steering;
+use crate::policy::{AnyPolicy, Free, Report};
 use crate::record::communicators::Communicators;
 use crate::record::data::Datatypes;
 use crate::record::meter::Meter;
 use crate::record::requests::Requests;
 use crate::record::sites::Sites;
-use crate::record::transfer_cache::Habits;
-use crate::session::{self, DEPTH, Depth, KeptErrno, Session};
+use crate::record::transfer_cache::TransferCache;
+use crate::session::{self, DEPTH, Depth, Session};
+use crate::sys::process::SavedErrno;
 use crate::sys::real::Detached;
 
 static STATE: OnceLock<Mutex<State>> = OnceLock::new();
@@ -28,8 +33,8 @@ pub struct State {
     pub sites: Sites,
     pub communicators: Communicators,
     pub datatypes: Datatypes,
-    pub requests: Requests,
-    pub habits: Habits,
+    pub requests: Requests<Steering>,
+    pub transfer_cache: TransferCache,
     /// Sends from copies of the user's data.
     pub copies: Detached<Vec<u8>>,
     pub meter: Meter,
@@ -37,7 +42,7 @@ pub struct State {
     pub calls: u64,
     /// The threads that are in a call.
     pub callers: u32,
-    pub replayer: Option<Replayer>,
+    pub policy: AnyPolicy,
     pub control: Control,
 }
 
@@ -53,23 +58,55 @@ impl State {
             communicators: Communicators::default(),
             datatypes: Datatypes::default(),
             requests: Requests::default(),
-            habits: Habits::default(),
-            copies: Detached::default(),
+            transfer_cache: TransferCache::default(),
+            copies: Detached::new(),
             meter: Meter::start(session),
             calls: 0,
             callers: 0,
-            replayer: None,
-            control: Control::default(),
+            policy: Free.into(),
+            control: Control::new(),
         });
-        STATE
-            .set(state)
-            .inspect(|()| RUNNING.store(true, Relaxed))
-            .is_ok()
+        let is_first = STATE.set(state).is_ok();
+        RUNNING.fetch_or(is_first, Relaxed);
+        is_first
     }
 
     /// Later calls go straight to MPI.
     pub fn stop() {
         RUNNING.store(false, Relaxed);
+    }
+
+    /// Adds the policy's report on the current call to the replay's summary.
+    #[inline(always)]
+    pub fn tally(&self, report: &Report, function: Function) {
+        let totals = &self.session.decisions;
+        for (total, more) in [
+            (&totals.forced, report.forced),
+            (&totals.free, report.free),
+            (&totals.payloads_matched, report.payloads_matched),
+            (&totals.payloads_differed, report.payloads_differed),
+        ] {
+            if more > 0 {
+                total.fetch_add(more, Relaxed);
+            }
+        }
+        if report.reached_end {
+            self.update_tally(|tally| tally.reached_end = true);
+        }
+        if let Some(how) = &report.departure {
+            self.note_departure(function, how);
+        }
+    }
+
+    #[cold]
+    pub fn note_departure(&self, function: Function, how: &str) {
+        let (call, what) = (self.calls, format!("{function} {how}"));
+        self.update_tally(|tally| tally.departure = Some(Departure { call, what }));
+    }
+
+    #[cold]
+    pub fn update_tally(&self, change: impl FnOnce(&mut ReplayTally)) {
+        (self.session).update(|info| _ = info.replay.as_mut().map(change));
     }
 }
 
@@ -78,10 +115,10 @@ pub struct Locked {
     mutex: &'static Mutex<State>,
     guard: Option<MutexGuard<'static, State>>,
     outer: Depth,
-    /// Whether the thread is in a call that the log will have. One from a callback or a signal
-    /// handler is not, though its requests are looked after.
+    /// Whether the call goes into the log. One from a callback or a signal handler does not, though
+    /// its requests are still tracked.
     pub recorded: bool,
-    _errno: KeptErrno,
+    _errno: SavedErrno,
 }
 
 impl Locked {
@@ -92,7 +129,7 @@ impl Locked {
             return None;
         }
         let mutex = session::get().and(STATE.get())?;
-        let _errno = KeptErrno::now();
+        let _errno = SavedErrno::now();
         let outer = DEPTH.replace(Depth::Locked);
         let guard = Some(lock_after_watcher(mutex));
         Some(Self {
@@ -113,7 +150,7 @@ impl Locked {
     /// Runs something that may block.
     #[inline(always)]
     pub fn unlocked<T>(&mut self, block: impl FnOnce() -> T) -> T {
-        /// For an error handler that throws.
+        /// Takes the lock again if an error handler throws.
         struct Relock<'a>(&'a mut Locked);
         impl Drop for Relock<'_> {
             fn drop(&mut self) {
@@ -144,7 +181,7 @@ fn lock_after_watcher(mutex: &Mutex<State>) -> MutexGuard<'_, State> {
     mutex.lock()
 }
 
-/// For the watcher thread. `None` once MPI is over.
+/// Lets the watcher thread take the lock ahead of the others. `None` once MPI is over.
 pub fn lock_first() -> Option<MutexGuard<'static, State>> {
     let mutex = STATE.get().filter(|_| RUNNING.load(Relaxed))?;
     WATCHER_WAITS.store(true, Relaxed);
@@ -168,17 +205,13 @@ impl Deref for Locked {
 
     #[inline]
     fn deref(&self) -> &State {
-        self.guard
-            .as_ref()
-            .expect("it is unlocked only while borrowed")
+        self.guard.as_ref().expect("the lock is held")
     }
 }
 
 impl DerefMut for Locked {
     #[inline]
     fn deref_mut(&mut self) -> &mut State {
-        self.guard
-            .as_mut()
-            .expect("it is unlocked only while borrowed")
+        self.guard.as_mut().expect("the lock is held")
     }
 }

@@ -10,10 +10,10 @@ use super::strand::{self, Root};
 use super::{mutexes, original};
 use crate::blocks::{self, strands};
 use crate::record::name::{Kind, Name};
-use crate::record::schedule as log;
-use crate::wrappers::process::on_main_thread;
+use crate::record::schedule;
+use crate::sys::process::on_main_thread;
 
-/// What a reader of the main thread's serial stream takes the index of its next MPI call to be.
+/// The log index that a reader of the main thread's serial stream will assume for its next call.
 static NEXT_SERIAL: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
@@ -24,7 +24,7 @@ thread_local! {
 }
 
 /// To be called before an MPI call is marked in the block stream, with the log's next index. Gives
-/// the index of the same call in the original, if any, or `None` if the position is to tell.
+/// the index of the same call in the original, if any, or `None` if it is to be found by position.
 #[inline(always)]
 pub fn mpi_call(index: u64) -> Option<Option<u64>> {
     if strands::is_muted() {
@@ -74,7 +74,8 @@ fn is_serial() -> bool {
     strand::current().is_none() && on_main_thread()
 }
 
-/// Brings a reader's count to `index`, and notes that it will then be `next`. False if it was there.
+/// Writes a token that corrects a reader's count of calls to `index`, and notes that the count will
+/// then be `next`. False if no correction was needed.
 fn shift_to(index: u64, next: u64, token: fn(i64) -> [u8; 8]) -> bool {
     let counted = match is_serial() {
         true => NEXT_SERIAL.swap(next, Relaxed),
@@ -88,6 +89,6 @@ fn shift_to(index: u64, next: u64, token: fn(i64) -> [u8; 8]) -> bool {
 
 fn log_index(index: u64) {
     if let Some((root, Name { own: name, .. })) = CURRENT.get() {
-        log::push(root.own, Event::Call { name, index });
+        schedule::push(root.own, Event::Call { name, index });
     }
 }

@@ -6,7 +6,7 @@
 //! awake, and is waited for.
 //!
 //! A thread can also wait where it is not seen: in MPI, or spinning on a flag. That looks like
-//! slowness, so only a long silence ends it, and then the rest of the region runs free.
+//! slowness, so it ends only after a long timeout, and then the rest of the region runs free.
 
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
@@ -14,11 +14,11 @@ use std::time::Duration;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::original::{self, Decision};
-use super::tasks::Waiting;
-use crate::session::{KeptErrno, lock};
+use super::scheduler::Waiting;
+use crate::sys::process::{SavedErrno, lock};
 
 const LEAST_PATIENCE: Duration = Duration::from_secs(30);
-/// Times the original's slowest region, added to that.
+/// The timeout also grows by this many times the original's slowest region.
 const PATIENCE_FACTOR: u32 = 10;
 
 #[derive(Default)]
@@ -38,7 +38,7 @@ pub struct State {
     pub tasks: Waiting,
     /// How many threads there are beside the one that began the region.
     pub workers: u32,
-    /// Rises with each change. The two counts are of threads that have seen the latest.
+    /// Rises with each change. The two counts below are of threads that have seen the latest one.
     version: u64,
     asleep: u32,
     constrained: u32,
@@ -47,7 +47,7 @@ pub struct State {
 }
 
 impl Monitor {
-    /// For threads whose other waits are not seen, so that only silence releases them.
+    /// For threads whose other waits are not seen, so that only the timeout releases them.
     pub fn for_unseen_threads() -> Self {
         let monitor = Self::default();
         monitor.change(|state| state.workers = u32::MAX);
@@ -55,7 +55,7 @@ impl Monitor {
     }
 
     pub fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
-        let _errno = KeptErrno::now();
+        let _errno = SavedErrno::now();
         let mut state = lock(&self.state);
         let result = change(&mut state);
         self.wake(&mut state);
@@ -87,7 +87,7 @@ impl Monitor {
         constrained: bool,
         mut attempt: impl FnMut(&mut State) -> Option<T>,
     ) -> Option<T> {
-        let _errno = KeptErrno::now();
+        let _errno = SavedErrno::now();
         let mut state = lock(&self.state);
         loop {
             let result = attempt(&mut state);
@@ -105,9 +105,9 @@ impl Monitor {
             let seen = state.version;
             let slept =
                 (self.changed).wait_timeout_while(state, patience(), |now| now.version == seen);
-            let silence;
-            (state, silence) = slept.unwrap_or_else(PoisonError::into_inner);
-            if silence.timed_out() {
+            let timeout;
+            (state, timeout) = slept.unwrap_or_else(PoisonError::into_inner);
+            if timeout.timed_out() {
                 state.all_may_go |= state.tasks.release() | (state.constrained > 0);
                 self.wake(&mut state);
             }
@@ -128,7 +128,7 @@ impl State {
         self.all_may_go
     }
 
-    /// False if the threads are stuck by the program's own doing.
+    /// False if nothing can be released, so that the deadlock is the program's own.
     fn release_one(&mut self) -> bool {
         self.one_may_go = self.constrained > 0;
         self.one_may_go || self.tasks.release()

@@ -10,11 +10,12 @@ use std::sync::{LazyLock, Mutex};
 use provscope_trace::schedule::Event;
 
 use super::monitor::Monitor;
-use super::original::{self, Turn};
+use super::original;
 use super::strand::{self, Root};
+use crate::policy::schedule::Turn;
 use crate::record::name::{Kind, Name};
-use crate::record::schedule as log;
-use crate::session::lock;
+use crate::record::schedule;
+use crate::sys::process::lock;
 
 /// The name of the latest turn.
 static LATEST: Mutex<Option<u64>> = Mutex::new(None);
@@ -41,12 +42,12 @@ pub fn before_lock() {
 pub fn before_unlock() {
     DEPTH.set(DEPTH.get().saturating_sub(1));
     if DEPTH.get() == 0 {
-        let_go();
+        end_turn();
     }
 }
 
-/// Also before waiting on a condition: others then take the mutex before this thread calls MPI.
-pub fn let_go() {
+/// Ends the turn. A wait on a condition does so too, since other threads then take the mutex.
+pub fn end_turn() {
     let name = HELD.take().map(|(_, name)| name);
     if let Some(name) = name.filter(|&name| original::turn(name).is_some()) {
         MONITOR.change(|state| state.entered.extend(name.original));
@@ -57,7 +58,7 @@ pub fn let_go() {
 pub fn before_mpi_call() {
     if let Some((root, Name { own: name, .. })) = HELD.get() {
         let after = lock(&LATEST).replace(name);
-        log::push(root.own, Event::Turn { name, after });
-        let_go();
+        schedule::push(root.own, Event::Turn { name, after });
+        end_turn();
     }
 }

@@ -7,16 +7,15 @@ use std::time::Instant;
 
 use provscope_trace::schedule::Event;
 use provscope_trace::strands::marker::Role;
-use smallvec::SmallVec;
 
+use super::family::Family;
+use super::scheduler::{self, Awaited};
 use super::strand::{self, Parentage, Region, Shape, Strand, Team};
-use super::tasks::{self, Awaited, Family};
 use super::{original, pthread};
-use crate::blocks::strands;
-use crate::record::name::{Kind, Name, Scope};
-use crate::record::schedule as log;
+use crate::record::name::{Kind, Name, Namer};
+use crate::record::schedule;
 use crate::session::{self, Session};
-use crate::sys::libomp::{self, Loc, Pointer, interpose, real};
+use crate::sys::libomp::{self, Loc, Pointer, real};
 
 /// What the forking thread hands to each member.
 struct Fork<'a> {
@@ -27,71 +26,18 @@ struct Fork<'a> {
     cancellable: bool,
 }
 
-/// Stable Rust cannot define a variadic function. This passes [`fork`] the addresses of the
-/// arguments that came in registers, and of those on the stack.
+/// Runs a parallel region.
 ///
 /// # Safety
-/// The caller keeps the contract of libomp's function.
-#[unsafe(naked)]
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn __kmpc_fork_call() {
-    #[cfg(target_arch = "x86_64")]
-    std::arch::naked_asm!(
-        ".cfi_startproc",
-        "sub rsp, 24",
-        ".cfi_adjust_cfa_offset 24",
-        "mov [rsp], rcx",
-        "mov [rsp + 8], r8",
-        "mov [rsp + 16], r9",
-        "mov rcx, rsp",
-        "lea r8, [rsp + 32]",
-        "call {fork}",
-        "add rsp, 24",
-        ".cfi_adjust_cfa_offset -24",
-        "ret",
-        ".cfi_endproc",
-        fork = sym fork,
-    );
-    #[cfg(target_arch = "aarch64")]
-    std::arch::naked_asm!(
-        "stp x29, x30, [sp, #-64]!",
-        "mov x29, sp",
-        "stp x3, x4, [sp, #16]",
-        "stp x5, x6, [sp, #32]",
-        "str x7, [sp, #48]",
-        "add x3, sp, #16",
-        "add x4, sp, #64",
-        "bl {fork}",
-        "ldp x29, x30, [sp], #64",
-        "ret",
-        fork = sym fork,
-    );
-}
-
-const IN_REGISTERS: usize = if cfg!(target_arch = "x86_64") { 3 } else { 5 };
-
-/// # Safety
-/// `body` takes `count` arguments, which are in the registers and then on the stack.
-unsafe extern "C" fn fork(
-    location: Loc,
-    count: c_int,
-    body: Pointer,
-    in_registers: &[Pointer; IN_REGISTERS],
-    on_stack: *const Pointer,
-) {
-    let argument = |index: usize| match index.checked_sub(IN_REGISTERS) {
-        // SAFETY: the caller passed `count` arguments.
-        Some(slot) => unsafe { *on_stack.add(slot) },
-        None => in_registers[index],
-    };
-    let arguments: SmallVec<[Pointer; 32]> = (0..count as usize).map(argument).collect();
+/// These are the arguments of `__kmpc_fork_call`.
+pub unsafe fn fork(location: Loc, body: Pointer, arguments: &[Pointer]) {
     // libomp starts its hidden helper threads with no location.
     let session = session::get().filter(|_| !location.is_null() && !session::inside_mpi());
     let team = session.and_then(new_team);
     let started = team.is_some().then(Instant::now);
     let fork = Fork {
         body,
-        arguments: &arguments,
+        arguments,
         cancellable: team.is_some() && libomp::cancellation() != 0,
         team,
     };
@@ -101,7 +47,7 @@ unsafe extern "C" fn fork(
         real!(__kmpc_fork_call: fn(Loc, c_int, Body, ...))(location, 1, member, &fork);
     });
     if let Some(started) = started {
-        log::note_region_time(started.elapsed());
+        schedule::note_region_time(started.elapsed());
     }
 }
 
@@ -163,14 +109,14 @@ unsafe extern "C" fn member(thread: &c_int, bound: &c_int, fork: &Fork) {
     };
     strand.run(parentage.spawn, role, || {
         body();
-        gather(&strand, team, join_point(team), *thread);
+        await_team(&strand, team, join_point(team), *thread);
     });
-    if let Some(monitor) = team.watcher().filter(|_| number != 0) {
+    if let Some(monitor) = team.monitor().filter(|_| number != 0) {
         monitor.change(|state| state.workers -= 1);
     }
 }
 
-/// For the first member to start, before any other goes on.
+/// Called by the first member that starts, before any other goes on.
 fn measure(team: &Team, parentage: &Parentage) -> Shape {
     let size = libomp::team_size();
     let recorded = (team.name.original).and_then(|name| original::get().team_sizes.get(&name));
@@ -181,8 +127,8 @@ fn measure(team: &Team, parentage: &Parentage) -> Shape {
         ));
     }
     let name = team.name.own;
-    log::push(parentage.root.own, Event::Team { name, size });
-    if let Some(monitor) = team.watcher() {
+    schedule::push(parentage.root.own, Event::Team { name, size });
+    if let Some(monitor) = team.monitor() {
         monitor.change(|state| state.workers += size - 1);
     }
     let level = libomp::level();
@@ -197,40 +143,21 @@ pub fn join_point(team: &Team) -> Name {
 /// To be called before anything that is a barrier to libomp.
 pub fn before_barrier(thread: c_int) {
     if let Some((strand, team)) = strand::in_team() {
-        gather(strand, team, strand.next(Kind::Point), thread);
+        await_team(strand, team, strand.next(Kind::Point), thread);
         let phase = strand.name.child(Kind::Phase, strand.barriers.get());
-        strand.scope.set(Scope::new(phase));
+        strand.namer.set(Namer::new(phase));
     }
 }
 
 /// In a watched region, waits for the whole team and its tasks where the monitor sees it.
-fn gather(strand: &Strand, team: &Arc<Team>, point: Name, thread: c_int) {
-    tasks::reach(strand, team, point, thread);
+fn await_team(strand: &Strand, team: &Arc<Team>, point: Name, thread: c_int) {
+    scheduler::reach(strand, team, point, thread);
     strand.barriers.set(strand.barriers.get() + 1);
-    if let Some(monitor) = team.watcher() {
+    if let Some(monitor) = team.monitor() {
         monitor.change(|_| team.arrivals.fetch_add(1, Relaxed));
         let all = strand.barriers.get() * u64::from(team.shape().size);
-        tasks::work_until(team, thread, Awaited::Team, || {
+        scheduler::work_until(team, thread, Awaited::Team, || {
             team.arrivals.load(Relaxed) >= all && team.open_tasks.load(Relaxed) == 0
         });
-    }
-}
-
-interpose! {
-    fn __kmpc_barrier(location: Loc, thread: c_int), with real {
-        before_barrier(thread);
-        real(location, thread)
-    }
-
-    fn __kmpc_cancel_barrier(location: Loc, thread: c_int) -> c_int, with real {
-        before_barrier(thread);
-        real(location, thread)
-    }
-
-    fn __kmpc_copyprivate(
-        location: Loc, thread: c_int, size: usize, data: Pointer, copy: Pointer, is_source: c_int,
-    ), with real {
-        before_barrier(thread);
-        strands::hushed(|| real(location, thread, size, data, copy, is_source))
     }
 }

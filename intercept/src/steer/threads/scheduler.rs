@@ -40,8 +40,8 @@ struct Held {
 // SAFETY: a task that has not begun belongs to whichever thread takes it from `Waiting`.
 unsafe impl Send for Held {}
 
-/// What a thread waits for. It takes only loose tasks that bring that nearer, since another might
-/// need a lock that the waiting task holds.
+/// What a thread waits for. Meanwhile it runs only the loose tasks that it is waiting for, since
+/// any other might need a lock that the waiting task holds.
 #[derive(Clone, Copy)]
 pub enum Awaited<'a> {
     Team,
@@ -147,9 +147,9 @@ pub fn hold<'a>(
 pub fn reach(strand: &Strand, team: &Team, point: Name, thread: c_int) {
     strand.point.set(point);
     let steers = strand.family.borrow().is_some() && libomp::in_final() == 0;
-    let script =
-        (point.original.filter(|_| steers)).and_then(|point| original::get().scripts.get(&point));
-    for &name in script.into_iter().flatten() {
+    let recorded =
+        (point.original.filter(|_| steers)).and_then(|point| original::get().tasks_at.get(&point));
+    for &name in recorded.into_iter().flatten() {
         if let Some(held) = team
             .region
             .monitor

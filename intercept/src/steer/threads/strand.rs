@@ -8,23 +8,23 @@ use provscope_trace::schedule::Event;
 use provscope_trace::strands::marker::{Begin, Role, Spawn};
 use rustc_hash::FxHashMap;
 
+use super::family::Family;
 use super::monitor::Monitor;
 use super::original;
 use super::sharing::Dispatch;
-use super::tasks::Family;
 use crate::blocks::{self, strands};
-use crate::record::name::{Kind, Name, Scope};
-use crate::record::schedule as log;
-use crate::session::{KeptErrno, Session};
+use crate::record::name::{Kind, Name, Namer};
+use crate::record::schedule;
+use crate::session::Session;
 use crate::sys::libomp;
-use crate::wrappers::process::on_main_thread;
+use crate::sys::process::{SavedErrno, on_main_thread};
 
 static ROOTS: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
     static CURRENT: Cell<*const Strand> = const { Cell::new(std::ptr::null()) };
     /// On the main thread: the latest root, and the serial code since.
-    static SERIAL: Cell<Option<(Root, Scope)>> = const { Cell::new(None) };
+    static SERIAL: Cell<Option<(Root, Namer)>> = const { Cell::new(None) };
 }
 
 /// Something that the main thread's serial code began, by its number in each run.
@@ -60,12 +60,12 @@ pub struct Strand {
     /// `None` for a plain thread.
     pub team: Option<Arc<Team>>,
     pub name: Name,
-    pub scope: Cell<Scope>,
+    pub namer: Cell<Namer>,
     /// The scheduling point that it was at last.
     pub point: Cell<Name>,
     /// `Some` while its tasks are run by a replay and not by libomp.
     pub family: RefCell<Option<Family>>,
-    /// Of a member: the constructs and barriers that it has met, and the construct that it is in.
+    /// For a member: how many constructs and barriers it has met, and the construct that it is in.
     pub constructs: Cell<u64>,
     pub barriers: Cell<u64>,
     pub dispatch: RefCell<Option<Dispatch>>,
@@ -80,7 +80,7 @@ pub struct Parentage {
     pub spawn: Option<Spawn>,
 }
 
-/// `None` in the main thread's serial code, and on threads that have no pedigree.
+/// `None` in the main thread's serial code, and on threads that have no name.
 #[inline]
 pub fn current<'a>() -> Option<&'a Strand> {
     // SAFETY: a strand outlives its time as the current one, and callers are within that time.
@@ -94,7 +94,7 @@ pub fn is_alone() -> bool {
 }
 
 /// The current strand, if it belongs to the team that libomp would take a construct to be for.
-/// A region whose `if` clause failed is libomp's alone.
+/// A region whose `if` clause failed has no team of ours.
 pub fn in_team<'a>() -> Option<(&'a Strand, &'a Arc<Team>)> {
     let strand = current()?;
     let team = strand.team.as_ref()?;
@@ -109,9 +109,9 @@ pub unsafe fn make_current(strand: *const Strand) -> *const Strand {
     CURRENT.replace(strand)
 }
 
-/// Names a region or thread that starts here. `None` on a thread that has no pedigree.
+/// Names a region or thread that starts here. `None` on a thread that has no name.
 pub fn fork(session: &Session) -> Option<Parentage> {
-    let _errno = KeptErrno::now();
+    let _errno = SavedErrno::now();
     if let Some(strand) = current() {
         return Some(strand.spawn(Kind::Fork));
     }
@@ -133,22 +133,22 @@ pub fn fork(session: &Session) -> Option<Parentage> {
         spawn: spawn.map(|spawn| spawn.offset),
         calls: session.calls_logged(),
     };
-    log::push(number, event);
-    SERIAL.set(Some((root, Scope::new(root.child(Kind::Serial, 0)))));
+    schedule::push(number, event);
+    SERIAL.set(Some((root, Namer::new(root.child(Kind::Serial, 0)))));
     let name = root.child(Kind::Fork, 0);
     Some(Parentage { root, name, spawn })
 }
 
 /// Names the next thing of this kind that the thread does, in a strand or in serial code. `None`
-/// before the first root, and on a thread that has no pedigree.
+/// before the first root, and on a thread that has no name.
 #[inline]
 pub fn next_name(kind: Kind) -> Option<(Root, Name)> {
     if let Some(strand) = current() {
         return Some((strand.root, strand.next(kind)));
     }
-    let (root, mut scope) = SERIAL.get()?;
-    let name = scope.next(kind);
-    SERIAL.set(Some((root, scope)));
+    let (root, mut namer) = SERIAL.get()?;
+    let name = namer.next(kind);
+    SERIAL.set(Some((root, namer)));
     Some((root, name))
 }
 
@@ -158,7 +158,7 @@ impl Team {
     }
 
     /// The monitor, if all waits must go through it.
-    pub fn watcher(&self) -> Option<&Monitor> {
+    pub fn monitor(&self) -> Option<&Monitor> {
         self.region.watched.then_some(&self.region.monitor)
     }
 }
@@ -169,7 +169,7 @@ impl Strand {
             root,
             team,
             name,
-            scope: Scope::new(name).into(),
+            namer: Namer::new(name).into(),
             point: name.into(),
             family: family.into(),
             constructs: 0.into(),
@@ -180,9 +180,9 @@ impl Strand {
 
     /// Names the next thing of this kind that the strand does.
     pub fn next(&self, kind: Kind) -> Name {
-        let mut scope = self.scope.get();
-        let name = scope.next(kind);
-        self.scope.set(scope);
+        let mut namer = self.namer.get();
+        let name = namer.next(kind);
+        self.namer.set(namer);
         name
     }
 
@@ -195,7 +195,7 @@ impl Strand {
     }
 
     pub fn log(&self, event: Event) {
-        log::push(self.root.own, event);
+        schedule::push(self.root.own, event);
     }
 
     /// Does `work` as this strand, with its decisions between a `BEGIN` and an `END`.

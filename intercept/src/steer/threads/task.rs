@@ -1,8 +1,8 @@
 //! One task, from its allocation to its end.
 //!
-//! The program's task gets [`run`] as its routine, and our part hangs just before its shared
-//! variables. libomp is told that it is tied and has no destructors: we run all its parts in a
-//! row, and then those, so that everything that it does lies in one strand.
+//! The program's task gets [`run`] as its routine, and a link to our [`Task`] is stored just before
+//! its shared variables. libomp is told that the task is tied and has no destructors. We run all its
+//! parts and then its destructors in a row, so that everything that it does lies in one strand.
 
 use std::alloc::{self, Layout};
 use std::cell::{Cell, RefCell};
@@ -41,17 +41,23 @@ pub struct RawTask {
     priority: usize,
 }
 
+/// What the program asks for when it allocates a task.
+#[derive(Clone, Copy)]
+pub struct TaskSpec {
+    pub location: Loc,
+    pub flags: c_int,
+    /// The sizes of the task, and of its shared variables.
+    pub lens: (usize, usize),
+    pub routine: Routine,
+}
+
 /// It is freed when it has run, so a reference is good until then.
 pub struct Task {
     pub raw: *mut RawTask,
-    location: Loc,
-    routine: Routine,
-    flags: c_int,
-    /// Of the task, and of its shared variables.
-    lens: (usize, usize),
+    spec: TaskSpec,
     /// `Some` if libomp knows nothing of it.
     own_memory: Option<Layout>,
-    birth: RefCell<Option<(Parentage, Arc<Team>)>>,
+    parentage: RefCell<Option<(Parentage, Arc<Team>)>>,
     is_running: Cell<bool>,
     has_more_parts: Cell<bool>,
     undeferred: RefCell<Option<Undeferred>>,
@@ -67,38 +73,25 @@ struct Undeferred {
 impl Task {
     /// # Safety
     /// The arguments are those of `__kmpc_omp_task_alloc`.
-    pub unsafe fn allocate(
-        parent: &Strand,
-        location: Loc,
-        thread: c_int,
-        flags: c_int,
-        lens: (usize, usize),
-        routine: Routine,
-    ) -> *mut RawTask {
-        let held = parent.family.borrow().is_some() && flags & COMPLETED_BY_LIBOMP == 0;
-        let (len, shared_len) = (lens.0.next_multiple_of(LINK_LEN), LINK_LEN + lens.1);
-        let own_memory = Layout::from_size_align(len + shared_len, ALIGNMENT)
-            .ok()
-            .filter(|_| held);
+    pub unsafe fn allocate(parent: &Strand, thread: c_int, spec: TaskSpec) -> *mut RawTask {
+        let held = parent.family.borrow().is_some() && spec.flags & COMPLETED_BY_LIBOMP == 0;
+        let (len, shared_len) = (
+            spec.lens.0.next_multiple_of(LINK_LEN),
+            LINK_LEN + spec.lens.1,
+        );
+        let own_memory = Layout::from_size_align(len + shared_len, ALIGNMENT).ok();
+        let (own_memory, flags) = (own_memory.filter(|_| held), spec.flags & !HAS_DESTRUCTORS);
         // SAFETY: either way there is room for the task, the link and the shared variables.
         unsafe {
             let raw = match own_memory {
                 Some(layout) => allocate_own(layout, len),
-                None => allocate_in_libomp(
-                    location,
-                    thread,
-                    flags & !HAS_DESTRUCTORS,
-                    (len, shared_len),
-                ),
+                None => allocate_in_libomp(spec.location, thread, flags, (len, shared_len)),
             };
             let task = Box::new(Self {
                 raw,
-                location,
-                routine,
-                flags,
-                lens,
+                spec,
                 own_memory,
-                birth: None.into(),
+                parentage: None.into(),
                 is_running: false.into(),
                 has_more_parts: false.into(),
                 undeferred: None.into(),
@@ -125,18 +118,10 @@ impl Task {
     pub fn duplicate(&self, parent: &Strand, thread: c_int) -> *mut RawTask {
         // SAFETY: both tasks have the same sizes.
         unsafe {
-            let copy = Self::allocate(
-                parent,
-                self.location,
-                thread,
-                self.flags,
-                self.lens,
-                self.routine,
-            );
-            let shared = (*copy).shared;
-            copy.cast::<u8>()
-                .copy_from_nonoverlapping(self.raw.cast(), self.lens.0);
-            shared.copy_from_nonoverlapping((*self.raw).shared, self.lens.1);
+            let copy = Self::allocate(parent, thread, self.spec);
+            let (shared, (len, shared_len)) = ((*copy).shared, self.spec.lens);
+            (copy.cast::<u8>()).copy_from_nonoverlapping(self.raw.cast(), len);
+            shared.copy_from_nonoverlapping((*self.raw).shared, shared_len);
             (*copy).shared = shared;
             copy
         }
@@ -147,7 +132,7 @@ impl Task {
     }
 
     pub fn is_steerable(&self) -> bool {
-        self.flags & COMPLETED_BY_LIBOMP == 0
+        self.spec.flags & COMPLETED_BY_LIBOMP == 0
     }
 
     /// An untied task submits itself at the end of each part but the last.
@@ -158,12 +143,12 @@ impl Task {
 
     pub fn set_parentage(&self, parent: &Strand, team: &Arc<Team>) -> Parentage {
         let parentage = parent.spawn(Kind::Task);
-        self.birth.replace(Some((parentage, team.clone())));
+        self.parentage.replace(Some((parentage, team.clone())));
         parentage
     }
 
     pub fn run_held(&'static self, thread: c_int, family: Family) {
-        let (location, stand_in) = (self.location, self.begin_in_libomp(thread));
+        let (location, stand_in) = (self.spec.location, self.begin_in_libomp(thread));
         self.run_as_strand(thread, Some(family));
         complete_in_libomp(location, thread, stand_in);
     }
@@ -186,7 +171,7 @@ impl Task {
         if let Some(undeferred) = self.undeferred.take() {
             // SAFETY: the parent has been waiting for this task.
             unsafe { strand::make_current(undeferred.parent) };
-            let location = self.location;
+            let location = self.spec.location;
             self.free();
             complete_in_libomp(location, thread, undeferred.known_to_libomp);
         }
@@ -195,7 +180,7 @@ impl Task {
     /// Runs the program's routine once.
     pub fn run_part(&self, thread: c_int) {
         // SAFETY: this is the routine that the task was made for.
-        unsafe { (self.routine)(thread, self.raw) };
+        unsafe { (self.spec.routine)(thread, self.raw) };
     }
 
     fn finish_parts(&self, thread: c_int) {
@@ -204,7 +189,7 @@ impl Task {
         }
         // SAFETY: with this flag, the program has filled in the destructors.
         unsafe {
-            if self.flags & HAS_DESTRUCTORS != 0
+            if self.spec.flags & HAS_DESTRUCTORS != 0
                 && let Some(destructors) = (*self.raw).destructors
             {
                 destructors(thread, self.raw);
@@ -218,16 +203,12 @@ impl Task {
             self.run_part(thread);
             self.finish_parts(thread);
         };
-        let Some((parentage, team)) = self.birth.take() else {
+        let Some((parentage, team)) = self.parentage.take() else {
             work();
             return self.free();
         };
-        let is_teammate = |host: &&Strand| {
-            host.team
-                .as_ref()
-                .is_some_and(|own| Arc::ptr_eq(own, &team))
-        };
-        let host = strand::current().filter(is_teammate);
+        let is_ours = |other: &Arc<Team>| Arc::ptr_eq(other, &team);
+        let host = strand::current().filter(|host| host.team.as_ref().is_some_and(is_ours));
         let point = host.map_or_else(|| join_point(&team), |host| host.point.get());
         let strand = Strand::new(parentage.root, Some(team), parentage.name, family);
         strand.log(Event::Ran {
@@ -240,22 +221,14 @@ impl Task {
 
     /// Tells libomp that a task begins here: this one, or an empty one in its place.
     fn begin_in_libomp(&self, thread: c_int) -> *mut RawTask {
+        let (location, flags) = (self.spec.location, self.spec.flags & FINAL);
         // SAFETY: the task is libomp's, and has not begun.
         unsafe {
             let raw = match self.own_memory {
-                Some(_) => allocate_in_libomp(
-                    self.location,
-                    thread,
-                    self.flags & FINAL,
-                    (size_of::<RawTask>(), 0),
-                ),
+                Some(_) => allocate_in_libomp(location, thread, flags, (size_of::<RawTask>(), 0)),
                 None => self.raw,
             };
-            real!(__kmpc_omp_task_begin_if0: fn(Loc, c_int, *mut RawTask))(
-                self.location,
-                thread,
-                raw,
-            );
+            real!(__kmpc_omp_task_begin_if0: fn(Loc, c_int, *mut RawTask))(location, thread, raw);
             raw
         }
     }
@@ -307,14 +280,8 @@ unsafe fn allocate_in_libomp(
 ) -> *mut RawTask {
     // SAFETY: by the contract.
     unsafe {
-        real!(__kmpc_omp_task_alloc: fn(Loc, c_int, c_int, usize, usize, Routine) -> *mut RawTask)(
-            location,
-            thread,
-            flags | TIED,
-            lens.0,
-            lens.1,
-            run,
-        )
+        let allocate = real!(__kmpc_omp_task_alloc: fn(Loc, c_int, c_int, usize, usize, Routine) -> *mut RawTask);
+        allocate(location, thread, flags | TIED, lens.0, lens.1, run)
     }
 }
 

@@ -1,37 +1,37 @@
-//! `taskloop`, cut into ordinary tasks here. libomp would make them where they get no pedigree.
+//! `taskloop`, cut into ordinary tasks here. libomp would make them where they get no name.
 //! The cuts are libomp's own, so the program's results are too.
 
 use std::ffi::c_int;
 
-use super::strand::{self, Strand};
+use super::strand::Strand;
 use super::task::{RawTask, Task};
-use super::tasks::{__kmpc_end_taskgroup, __kmpc_omp_task, __kmpc_taskgroup};
-use crate::sys::libomp::{self, Loc, interpose};
+use super::tasks;
+use crate::sys::libomp::{self, Loc, real};
 
 const GRAINSIZE: c_int = 1;
 const NUM_TASKS: c_int = 2;
 const DEFAULT_TASKS_PER_THREAD: u64 = 10;
 
 /// Constructs a copy's private variables, and tells it whether it is the last.
-type Initialise = Option<unsafe extern "C" fn(*mut RawTask, *mut RawTask, c_int)>;
+pub type Initialise = Option<unsafe extern "C" fn(*mut RawTask, *mut RawTask, c_int)>;
 
-struct Taskloop {
-    location: Loc,
-    thread: c_int,
-    deferred: bool,
-    grouped: bool,
+pub struct Taskloop {
+    pub location: Loc,
+    pub thread: c_int,
+    pub deferred: bool,
+    pub grouped: bool,
     /// Both point into the pattern task.
-    bounds: [*mut u64; 2],
-    stride: i64,
-    clause: Clause,
-    initialise: Initialise,
+    pub bounds: [*mut u64; 2],
+    pub stride: i64,
+    pub clause: Clause,
+    pub initialise: Initialise,
 }
 
 #[derive(Clone, Copy)]
-struct Clause {
-    kind: c_int,
-    value: u64,
-    strict: bool,
+pub struct Clause {
+    pub kind: c_int,
+    pub value: u64,
+    pub strict: bool,
 }
 
 impl Clause {
@@ -55,7 +55,7 @@ impl Clause {
 impl Taskloop {
     /// # Safety
     /// The fields are the arguments of `__kmpc_taskloop`, and `pattern` is its task.
-    unsafe fn run(&self, pattern: &'static Task, parent: &Strand) {
+    pub unsafe fn run(&self, pattern: &'static Task, parent: &Strand) {
         // SAFETY: by the contract. A copy has its bounds where the pattern has.
         unsafe {
             let [mut lower, upper] = self.bounds.map(|bound| *bound);
@@ -66,7 +66,8 @@ impl Taskloop {
             };
             let total = (distance / self.stride.unsigned_abs().max(1)).wrapping_add(1);
             if self.grouped {
-                __kmpc_taskgroup(self.location, self.thread);
+                tasks::begin_group();
+                real!(__kmpc_taskgroup: fn(Loc, c_int))(self.location, self.thread);
             }
             let mut sizes = self.clause.sizes(total, libomp::team_size()).peekable();
             while let Some(size) = sizes.next() {
@@ -84,7 +85,8 @@ impl Taskloop {
             pattern.begin_undeferred(parent, self.thread);
             pattern.complete_undeferred(self.thread);
             if self.grouped {
-                __kmpc_end_taskgroup(self.location, self.thread);
+                tasks::end_group(self.thread);
+                real!(__kmpc_end_taskgroup: fn(Loc, c_int))(self.location, self.thread);
             }
         }
     }
@@ -99,42 +101,11 @@ impl Taskloop {
                 task.run_part(self.thread);
                 task.complete_undeferred(self.thread);
             } else {
-                __kmpc_omp_task(self.location, self.thread, raw);
+                let defer = real!(__kmpc_omp_task: fn(Loc, c_int, *mut RawTask) -> c_int);
+                tasks::submit(self.thread, raw, [&[], &[]], || {
+                    defer(self.location, self.thread, raw)
+                });
             }
         }
     }
-}
-
-macro_rules! taskloops {
-    ($($name:ident($($strict:ident)?);)*) => {$(interpose! {
-        fn $name(
-            location: Loc, thread: c_int, raw: *mut RawTask, deferred: c_int,
-            lower: *mut u64, upper: *mut u64, stride: i64, ungrouped: c_int,
-            kind: c_int, value: u64, $($strict: c_int,)? initialise: Initialise,
-        ), with real {
-            let Some((pattern, parent)) = Task::of(raw).zip(strand::current()) else {
-                return real(
-                    location, thread, raw, deferred, lower, upper, stride, ungrouped,
-                    kind, value, $($strict,)? initialise,
-                );
-            };
-            let strict = [0, $($strict)?].iter().any(|&flag| flag != 0);
-            let taskloop = Taskloop {
-                location,
-                thread,
-                deferred: deferred != 0,
-                grouped: ungrouped == 0,
-                bounds: [lower, upper],
-                stride,
-                clause: Clause { kind, value, strict },
-                initialise,
-            };
-            taskloop.run(pattern, parent)
-        }
-    })*};
-}
-
-taskloops! {
-    __kmpc_taskloop();
-    __kmpc_taskloop_5(modifier);
 }

@@ -8,16 +8,15 @@ use std::ffi::c_int;
 use provscope_trace::schedule::Event;
 
 use super::monitor::{Monitor, State};
-use super::original::{self, Decision, Turn};
-use super::region::{__kmpc_barrier, before_barrier};
+use super::original::{self, Decision};
+use super::region::before_barrier;
 use super::strand::{self, Strand, Team};
 use crate::blocks::strands;
+use crate::policy::schedule::Turn;
 use crate::record::name::{Kind, Name};
-use crate::session::{KeptErrno, lock};
-use crate::sys::libomp::{self, Loc, Pointer, interpose};
+use crate::sys::libomp::{self, Pointer};
+use crate::sys::process::{SavedErrno, lock};
 
-/// In a location's flags: the compiler has code that reduces with atomics.
-const CAN_REDUCE_ATOMICALLY: i32 = 0x10;
 /// libomp reduces in a tree for larger teams, which is a barrier and has one order.
 const LARGEST_TEAM_WITHOUT_TREE: u32 = 4;
 
@@ -43,7 +42,7 @@ impl Entry<'_> {
         })
     }
 
-    /// Takes the lock in the monitor's books, so that the real one will not block.
+    /// Marks the lock as taken in the monitor, so that the real one will not block.
     fn claim(&self, state: &mut State) -> Option<()> {
         // To libomp, a nested lock belongs to a thread and not to a task.
         // SAFETY: the call cannot fail.
@@ -65,22 +64,22 @@ impl Entry<'_> {
 
     /// To be called with the real lock held.
     fn note_entered(&self) {
-        let _errno = KeptErrno::now();
+        let _errno = SavedErrno::now();
         let name = self.name.own;
         let after = lock(&self.team.region.latest_turns).insert(self.address, name);
         self.strand.log(Event::Turn { name, after });
-        match self.team.watcher() {
+        match self.team.monitor() {
             Some(monitor) => monitor.change(|state| state.entered.extend(self.name.original)),
             None => Decision::forced_if(self.recorded.is_some()).count(),
         }
     }
 }
 
-fn take_turn<T>(lock: Pointer, acquire: impl FnOnce() -> T) -> T {
+pub fn take_turn<T>(lock: Pointer, acquire: impl FnOnce() -> T) -> T {
     let Some(entry) = Entry::at(lock) else {
         return acquire();
     };
-    if let Some(monitor) = entry.team.watcher()
+    if let Some(monitor) = entry.team.monitor()
         && !entry.claim_in_turn(monitor)
     {
         monitor.wait(|state| entry.claim(state));
@@ -91,11 +90,11 @@ fn take_turn<T>(lock: Pointer, acquire: impl FnOnce() -> T) -> T {
 }
 
 /// `attempt` gives 0 if the lock is taken.
-fn try_turn(lock: Pointer, attempt: impl FnOnce() -> c_int) -> c_int {
+pub fn try_turn(lock: Pointer, attempt: impl FnOnce() -> c_int) -> c_int {
     let Some(entry) = Entry::at(lock) else {
         return attempt();
     };
-    let may_try = match (entry.recorded, entry.team.watcher()) {
+    let may_try = match (entry.recorded, entry.team.monitor()) {
         (Some(Turn::Missed), _) => {
             Decision::Forced.count();
             false
@@ -119,9 +118,9 @@ fn try_turn(lock: Pointer, attempt: impl FnOnce() -> c_int) -> c_int {
 }
 
 /// To be called once the real lock is free.
-fn end_turn(lock: Pointer) {
+pub fn end_turn(lock: Pointer) {
     let team = strand::current().and_then(|strand| strand.team.as_ref());
-    if let Some(monitor) = team.and_then(|team| team.watcher()) {
+    if let Some(monitor) = team.and_then(|team| team.monitor()) {
         monitor.change(|state| match state.locks.get_mut(&(lock as usize)) {
             Some((_, depth @ 2..)) => *depth -= 1,
             _ => _ = state.locks.remove(&(lock as usize)),
@@ -129,99 +128,13 @@ fn end_turn(lock: Pointer) {
     }
 }
 
-fn reduces_in_turns() -> bool {
+pub fn reduces_in_turns() -> bool {
     strand::in_team().is_some() && libomp::team_size() <= LARGEST_TEAM_WITHOUT_TREE
 }
 
-/// Which thread calls the program's combiner, and how often, is libomp's business.
-fn in_tree(thread: c_int, reduce: impl FnOnce() -> c_int) -> c_int {
+/// Reduces in libomp's tree. The program's combiner is not recorded, because libomp decides which
+/// thread calls it, and how often.
+pub fn in_tree(thread: c_int, reduce: impl FnOnce() -> c_int) -> c_int {
     before_barrier(thread);
-    strands::hushed(reduce)
-}
-
-interpose! {
-    fn __kmpc_critical(location: Loc, thread: c_int, name: Pointer), with real {
-        take_turn(name, || real(location, thread, name))
-    }
-
-    fn __kmpc_critical_with_hint(location: Loc, thread: c_int, name: Pointer, hint: u32), with real {
-        take_turn(name, || real(location, thread, name, hint))
-    }
-
-    fn __kmpc_end_critical(location: Loc, thread: c_int, name: Pointer), with real {
-        real(location, thread, name);
-        end_turn(name)
-    }
-
-    fn omp_set_lock(lock: Pointer), with real {
-        take_turn(lock, || real(lock))
-    }
-
-    fn omp_set_nest_lock(lock: Pointer), with real {
-        take_turn(lock, || real(lock))
-    }
-
-    fn omp_test_lock(lock: Pointer) -> c_int, with real {
-        try_turn(lock, || real(lock))
-    }
-
-    fn omp_test_nest_lock(lock: Pointer) -> c_int, with real {
-        try_turn(lock, || real(lock))
-    }
-
-    fn omp_unset_lock(lock: Pointer), with real {
-        real(lock);
-        end_turn(lock)
-    }
-
-    fn omp_unset_nest_lock(lock: Pointer), with real {
-        real(lock);
-        end_turn(lock)
-    }
-
-    // Atomics would add in an order that nobody sees, so libomp is left with its other way for
-    // small teams, a critical section.
-    fn __kmpc_reduce_nowait(
-        location: Loc, thread: c_int, count: c_int, size: usize,
-        data: Pointer, combine: Pointer, name: Pointer,
-    ) -> c_int, with real {
-        if !reduces_in_turns() {
-            return in_tree(thread, || real(location, thread, count, size, data, combine, name));
-        }
-        let mut plain = *location;
-        plain.flags &= !CAN_REDUCE_ATOMICALLY;
-        let result = take_turn(name, || real(&plain, thread, count, size, data, combine, name));
-        if result != 1 {
-            end_turn(name);
-        }
-        result
-    }
-
-    fn __kmpc_end_reduce_nowait(location: Loc, thread: c_int, name: Pointer), with real {
-        real(location, thread, name);
-        end_turn(name)
-    }
-
-    // libomp's own barrier at the end would begin with the lock still held.
-    fn __kmpc_reduce(
-        location: Loc, thread: c_int, count: c_int, size: usize,
-        data: Pointer, combine: Pointer, name: Pointer,
-    ) -> c_int, with real {
-        if !reduces_in_turns() {
-            return in_tree(thread, || real(location, thread, count, size, data, combine, name));
-        }
-        let result = __kmpc_reduce_nowait(location, thread, count, size, data, combine, name);
-        if result == 0 {
-            __kmpc_barrier(location, thread);
-        }
-        result
-    }
-
-    fn __kmpc_end_reduce(location: Loc, thread: c_int, name: Pointer), with real {
-        if !reduces_in_turns() {
-            return real(location, thread, name);
-        }
-        __kmpc_end_reduce_nowait(location, thread, name);
-        __kmpc_barrier(location, thread)
-    }
+    strands::suspended(reduce)
 }

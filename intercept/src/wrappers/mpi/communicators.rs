@@ -8,6 +8,7 @@ use provscope_trace::calls::{CommId, Function};
 use crate::record::contributions::Share;
 use crate::steer::mpi::scope::Scope;
 use crate::steer::mpi::state::Locked;
+use crate::steer::mpi::{collectives, rendezvous};
 use crate::sys::handles::*;
 
 type Array = *const c_void;
@@ -17,8 +18,8 @@ macro_rules! from_parent {
     ($($function:ident $name:literal ($($arg:ident: $type:ty),*);)*) => {$(
         recorded!($function $name, (comm: MPI_Comm, $($arg: $type,)* new: *mut MPI_Comm), |scope, real| {
             let share = &mut Share::new(scope.comm(comm));
-            let code = scope.collective(share, real);
-            scope.made(code, new, Some(share.comm.id()))
+            let code = collectives::run(scope, share, real);
+            made(scope, code, new, Some(share.comm.id()))
         });
     )*};
 }
@@ -30,7 +31,7 @@ from_parent! {
     CommSplitType "Comm_split_type" (kind: c_int, key: c_int, info: MPI_Info);
     CommCreate "Comm_create" (group: MPI_Group);
     CartCreate "Cart_create" (dimensions: c_int, sizes: Array, periods: Array, reorder: c_int);
-    CartSub "Cart_sub" (kept: Array);
+    CartSub "Cart_sub" (remain: Array);
     GraphCreate "Graph_create" (nodes: c_int, index: Array, edges: Array, reorder: c_int);
     DistGraphCreate "Dist_graph_create"
         (n: c_int, sources: Array, degrees: Array, destinations: Array, weights: Array, info: MPI_Info, reorder: c_int);
@@ -42,42 +43,43 @@ from_parent! {
 
 /// Functions whose participants share no communicator of just themselves.
 macro_rules! from_groups {
-    ($($function:ident $name:literal ($($arg:ident: $type:ty),*) => $before:ident $with:tt;)*) => {$(
+    ($($function:ident $name:literal ($($arg:ident: $type:ty),*) => $before:expr;)*) => {$(
         recorded!($function $name, ($($arg: $type,)* new: *mut MPI_Comm), |scope, real| {
-            scope.$before $with;
-            let code = scope.block_with_others(real);
-            scope.made(code, new, None)
+            $before(&mut *scope);
+            let code = rendezvous::block(scope, real);
+            made(scope, code, new, None)
         });
     )*};
 }
 
 from_groups! {
-    CommCreateGroup "Comm_create_group" (comm: MPI_Comm, group: MPI_Group, tag: c_int) => meet_group(group, tag);
+    CommCreateGroup "Comm_create_group" (comm: MPI_Comm, group: MPI_Group, tag: c_int)
+        => |scope| rendezvous::of_group(scope, group, tag);
     IntercommCreate "Intercomm_create"
         (local: MPI_Comm, leader: c_int, bridge: MPI_Comm, remote_leader: c_int, tag: c_int)
-        => meet_both_groups((local, leader), (bridge, remote_leader, tag));
+        => |scope| rendezvous::of_two_groups(scope, (local, leader), (bridge, remote_leader, tag));
 }
 
 #[cfg(mpi4)]
 from_groups! {
     CommCreateFromGroup "Comm_create_from_group"
         (group: MPI_Group, tag: Array, info: MPI_Info, handler: mpi_sys::MPI_Errhandler)
-        => note_handler();
+        => |_| crate::sys::errors::note_handler();
     IntercommCreateFromGroups "Intercomm_create_from_groups"
         (local: MPI_Group, leader: c_int, remote: MPI_Group, remote_leader: c_int, tag: Array,
          info: MPI_Info, handler: mpi_sys::MPI_Errhandler)
-        => note_handler();
+        => |_| crate::sys::errors::note_handler();
 }
 
 macro_rules! duplicate_later {
     ($function:ident $name:literal ($($arg:ident: $type:ty),*)) => {
         recorded!($function $name, (comm: MPI_Comm, $($arg: $type,)* new: *mut MPI_Comm, request: *mut MPI_Request),
         |scope, real| {
-            let share = &mut Share::new(scope.comm(comm));
-            let code = scope.post_collective(share, request, real);
+            let parent = scope.comm(comm);
+            let code = collectives::post(scope, Share::new(parent.clone()), request, real);
             if code == SUCCESS {
                 let session = scope.state.session;
-                scope.state.communicators.add_copy(*new, &share.comm, session);
+                scope.state.communicators.add_copy(*new, &parent, session);
             }
             code
         });
@@ -94,11 +96,13 @@ macro_rules! free {
         export!($name, (comm: *mut MPI_Comm) -> c_int, |caller, next| {
             let Some(handle) = comm.as_ref().copied() else { return next(comm) };
             in_scope!(Function::CommFree, caller, |scope| {
-                scope.stop_steering_on(handle);
+                collectives::before_free(scope, handle);
                 scope.leave(SUCCESS);
             });
             let code = next(comm);
-            forget(handle);
+            if let Some(mut state) = Locked::if_running().filter(|_| handle != world()) {
+                state.communicators.remove(handle);
+            }
             code
         });
     )*};
@@ -106,27 +110,14 @@ macro_rules! free {
 
 free!("Comm_free", "Comm_disconnect");
 
-fn forget(handle: MPI_Comm) {
-    if let Some(mut state) = Locked::if_running().filter(|_| handle != world()) {
-        state.communicators.remove(handle);
-    }
-}
-
-impl Scope {
-    #[cfg(mpi4)]
-    fn note_handler(&self) {
-        crate::sys::errors::note_handler();
-    }
-
-    /// Adds the communicator that a call made, unless it failed or left this process out.
-    unsafe fn made(&mut self, code: c_int, new: *mut MPI_Comm, parent: Option<CommId>) -> c_int {
-        let session = self.state.session;
-        // SAFETY: MPI has just written a communicator or null there.
-        unsafe {
-            if code == SUCCESS && *new != comm_null() {
-                self.state.communicators.add(*new, parent, session);
-            }
+/// Adds the communicator that a call made, unless it failed or left this process out.
+unsafe fn made(scope: &mut Scope, code: c_int, new: *mut MPI_Comm, of: Option<CommId>) -> c_int {
+    let session = scope.state.session;
+    // SAFETY: MPI has just written a communicator or null there.
+    unsafe {
+        if code == SUCCESS && *new != comm_null() {
+            scope.state.communicators.add(*new, of, session);
         }
-        code
     }
+    code
 }

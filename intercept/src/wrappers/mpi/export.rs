@@ -3,9 +3,6 @@
 //! Rust cannot ask for its return address, so each export is two instructions that put it in the
 //! first floating-point argument register, which no MPI function uses, and jump to the body.
 
-use std::ffi::c_void;
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
-
 #[cfg(target_arch = "x86_64")]
 macro_rules! pass_return_address {
     () => {
@@ -20,16 +17,6 @@ macro_rules! pass_return_address {
     };
 }
 
-/// The MPI library's own `PMPI_<name>`, as a function of these arguments.
-macro_rules! next {
-    ($name:expr, ($($type:ty),*) -> $result:ty) => {{
-        static NEXT: $crate::wrappers::mpi::export::Next =
-            $crate::wrappers::mpi::export::Next::new(concat!("PMPI_", $name, "\0"));
-        type Signature = unsafe extern "C-unwind" fn($($type),*) -> $result;
-        std::mem::transmute::<*mut std::ffi::c_void, Signature>(NEXT.address())
-    }};
-}
-
 /// Defines `MPI_<name>`. The body gets the return address and the MPI library's function. It may
 /// rely on the arguments being what the standard demands of the caller.
 macro_rules! export {
@@ -40,7 +27,7 @@ macro_rules! export {
                 let $caller = caller.to_bits() as usize;
                 // SAFETY: the signature is the standard's, whose rules bind the caller.
                 unsafe {
-                    let $next = next!($name, ($($type),*) -> $result);
+                    let $next = $crate::sys::real::pmpi!($name, ($($type),*) -> $result);
                     $body
                 }
             }
@@ -62,7 +49,7 @@ macro_rules! export {
 /// Runs the body in the scope of a call, unless the call is to go straight to MPI.
 macro_rules! in_scope {
     ($function:expr, $caller:expr, $(given $given:expr,)? |$scope:ident| $body:block) => {
-        if let Some(state) = $crate::steer::mpi::state::Locked::for_call($function, $caller)
+        if let Some(state) = $crate::steer::mpi::lock_for_call($function, $caller)
             && let $scope = &mut $crate::steer::mpi::scope::Scope::new(state, $function)
             && ($scope.enter($caller) $(|| $scope.enter_tail_call($given))?)
         $body
@@ -104,39 +91,4 @@ macro_rules! in_both_widths {
             $table!("_c");
         };
     };
-}
-
-pub struct Next {
-    name: &'static str,
-    address: AtomicPtr<c_void>,
-}
-
-impl Next {
-    /// `name` ends with a zero byte.
-    pub const fn new(name: &'static str) -> Self {
-        let address = AtomicPtr::new(std::ptr::null_mut());
-        Self { name, address }
-    }
-
-    #[inline]
-    pub fn address(&self) -> *mut c_void {
-        match self.address.load(Relaxed) {
-            address if address.is_null() => self.find(),
-            address => address,
-        }
-    }
-
-    #[cold]
-    fn find(&self) -> *mut c_void {
-        // SAFETY: the name ends with a zero byte.
-        let address = unsafe { libc::dlsym(libc::RTLD_NEXT, self.name.as_ptr().cast()) };
-        if address.is_null() {
-            let name = self.name.trim_end_matches('\0');
-            super::environment::refuse(format_args!(
-                "no library after libprovscope.so has {name}; link it before the MPI library"
-            ));
-        }
-        self.address.store(address, Relaxed);
-        address
-    }
 }

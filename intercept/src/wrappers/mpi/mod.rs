@@ -1,11 +1,12 @@
-//! The MPI functions.
+//! The MPI functions, in one table for each family.
 
 #[macro_use]
-pub mod export;
+mod export;
 
-pub mod collectives;
-pub mod communicators;
-pub mod environment;
-pub mod point_to_point;
-pub mod probes;
-pub mod uncontrolled;
+mod collectives;
+mod communicators;
+mod completion;
+mod environment;
+mod point_to_point;
+mod probes;
+mod uncontrolled;

@@ -1,4 +1,4 @@
-//! The shortcut for repeated sends and receives, held against the full path.
+//! The fast path for repeated sends and receives, held against the full path.
 
 use super::*;
 use crate::harness::{Mpi, Ran};
@@ -13,14 +13,14 @@ fn timeless(lab: &Lab, run: &str, rank: u32) -> Vec<Call> {
 }
 
 fn check_against_full_path(lab: &Lab) {
-    let plain = lab.mpirun(RANKS, &["./habits", "dense", "-1"]).succeeds();
-    let [short, full] = ["dense", "derived"].map(|kind| {
+    let plain = lab.mpirun(RANKS, &["./repeats", "dense", "-1"]).succeeds();
+    let [fast, full] = ["dense", "derived"].map(|kind| {
         let runs = ["original", "same", "changed"].map(|run| format!("{kind}-{run}"));
         let [original, same, changed] = &runs;
         for ran in [
-            lab.record(original, RANKS, &["./habits", kind, "-1"]),
-            lab.replay(original, same, RANKS, &["./habits", kind, "-1"]),
-            lab.replay(original, changed, RANKS, &["./habits", kind, "50"]),
+            lab.record(original, RANKS, &["./repeats", kind, "-1"]),
+            lab.replay(original, same, RANKS, &["./repeats", kind, "-1"]),
+            lab.replay(original, changed, RANKS, &["./repeats", kind, "50"]),
         ] {
             assert_eq!(ran.succeeds().stdout, plain.stdout);
         }
@@ -36,12 +36,12 @@ fn check_against_full_path(lab: &Lab) {
         runs
     });
     for rank in 0..RANKS {
-        for (short, full) in short.iter().zip(&full) {
+        for (fast, full) in fast.iter().zip(&full) {
             assert!(
-                timeless(lab, short, rank) == timeless(lab, full, rank),
-                "{short} {rank}"
+                timeless(lab, fast, rank) == timeless(lab, full, rank),
+                "{fast} {rank}"
             );
-            assert_eq!(info(lab, short, rank).replay, info(lab, full, rank).replay);
+            assert_eq!(info(lab, fast, rank).replay, info(lab, full, rank).replay);
         }
     }
 }
@@ -49,14 +49,14 @@ fn check_against_full_path(lab: &Lab) {
 #[test]
 fn it_logs_and_counts_what_the_full_path_does_across_chunks() {
     let lab = Lab::new(Mpi::OpenMpi);
-    lab.compile_plain(program("habits.c"), "habits", &["-O0", "-DPHASE=1000"]);
+    lab.compile_plain(program("repeats.c"), "repeats", &["-O0", "-DPHASE=1000"]);
     check_against_full_path(&lab);
 }
 
 #[test]
 fn it_does_so_on_mpich_with_block_traces() {
     let lab = Lab::new(Mpi::Mpich);
-    lab.compile(program("habits.c"), "habits", &["-O0", "-DPHASE=60"]);
+    lab.compile(program("repeats.c"), "repeats", &["-O0", "-DPHASE=60"]);
     check_against_full_path(&lab);
 }
 
@@ -75,7 +75,7 @@ fn repeated_calls_take_it_and_those_of_a_derived_datatype_do_not() {
     lab.compile_plain(program("count_calls.c"), "libcount.so", &shared);
     let linked = ["-Wl,--no-as-needed,-rpath,$ORIGIN", "-L.", "-lcount"];
     lab.compile_plain(program("to_self.c"), "to_self", &linked);
-    // The first calls become the model and the habit, and so do those after a long preemption.
+    // The first calls become the model and fill the cache, and so do those after a long preemption.
     for (kind, in_full) in [("dense", 2..100), ("derived", 1000..1001)] {
         let (job, again) = (["./to_self", kind], format!("{kind}-again"));
         let [sends, _] = counted_calls(lab.record(kind, 1, &job));

@@ -1,6 +1,6 @@
-/* usage: habits dense|derived FAULTY_ROUND
+/* usage: repeats dense|derived FAULTY_ROUND
  * Ranks 1 and 2 take turns to talk to rank 0, nearly always in the same way. A derived datatype
- * makes the same messages, but keeps them off the recorder's shortcut.
+ * makes the same messages, but keeps them off the recorder's fast path.
  * PHASE is how many rounds each of three communicators lasts. */
 #include <mpi.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
-//! A blocking send or receive, by the shortest way.
+//! The fast path for a blocking send or receive.
 //!
 //! In an exchange of small messages, what we do between one's arrival and the next one's departure
 //! adds to the latency, and building a call's record takes as long as MPI does. So a call that
-//! repeats a [`Habit`] logs only its times and its hash, and a send is posted before even that. As
-//! soon as anything is not as in the habit, or in a replay not as in the original, a [`Scope`]
-//! takes the call over where it stands.
+//! repeats a [`CachedTransfer`] logs only its times and its hash, and a send is posted even before
+//! that. As soon as anything differs from the cached call, or from what the policy expects, a
+//! [`Scope`] takes the call over where it stands.
 //!
 //! The unsafe functions here ask that their arguments are what the standard demands of the user.
 
@@ -13,18 +13,20 @@ use std::rc::Rc;
 
 use provscope_trace::calls::{Function, Span, require};
 
-use super::arrival::Arrival;
-use super::exchange::Exchange;
-use super::replay::QUICK_SPINS;
+use super::arrival::{self, Arrival};
+use super::exchange::{self, Exchange};
+use super::receives;
 use super::scope::Scope;
 use super::state::Locked;
+use super::waiting::QUICK_SPINS;
+use crate::policy::{Policy, Repeated};
 use crate::record::transfer::Transfer;
-use crate::record::transfer_cache::{Arguments, Habit, Receipt};
-use crate::steer::threads as openmp;
+use crate::record::transfer_cache::{Arguments, CachedTransfer};
+use crate::steer::threads::strand;
 use crate::sys::handles::*;
 use crate::sys::{errors, real};
 
-/// How far the shortcut got.
+/// How far the fast path got.
 enum Reached {
     Start,
     /// In its non-blocking form. A replay's receive is from the original's source.
@@ -34,7 +36,7 @@ enum Reached {
 
 /// Passed by value, so that it stays in registers until a slow path needs it.
 #[derive(Clone, Copy)]
-struct Passage {
+struct FastCall {
     arguments: Arguments,
     buffer: Buffer,
     /// Never ignored.
@@ -48,76 +50,82 @@ pub unsafe fn transfer(
     buffer: Buffer,
     status: *mut MPI_Status,
 ) -> Option<c_int> {
-    let mut state = Locked::for_call(arguments.function, arguments.caller)?;
+    let mut state = arrival::lock_for_call(arguments.function, arguments.caller)?;
     let mut spare = blank();
-    let passage = Passage {
+    let call = FastCall {
         arguments,
         buffer,
         status: status_or(status, &mut spare),
     };
     // SAFETY: the user's own arguments.
     unsafe {
-        let Some(habit) = (state.habits.find(&arguments)).filter(|habit| habit.suits(buffer))
+        let Some(cached) =
+            (state.transfer_cache.find(&arguments)).filter(|cached| cached.suits(buffer))
         else {
             std::hint::cold_path();
-            return passage.in_full(state);
+            return call.in_full(state);
         };
         let (mut posted_at, mut reached) = (None, Reached::Start);
         if may_post_first(arguments.function) {
             posted_at = Some(state.meter.clock.now());
-            reached = passage.post(arguments.peer);
+            reached = call.post(arguments.peer);
         }
-        // With counters, no call has a model.
-        let arrival = state.arrive(arguments.function, habit.site, None);
+        // No counters are read, because a run with counters caches no call.
+        let arrival = arrival::arrive(&mut state, arguments.function, cached.site, None);
         let start = posted_at.unwrap_or_else(|| state.meter.clock.now());
         if let Some(arrival) = arrival
-            && passage
-                .repeat(&mut state, &habit, (arrival, start), &mut reached)
+            && call
+                .repeat(&mut state, &cached, (arrival, start), &mut reached)
                 .is_some()
         {
             return Some(SUCCESS);
         }
-        Some(passage.take_over(state, habit, (arrival, start), reached))
+        Some(call.take_over(state, cached, (arrival, start), reached))
     }
 }
 
-/// A send that may well fail must be in the log first, a recording leaves error handlers alone,
-/// and threads note their order on arrival.
+/// Whether a send may be posted before it is logged. Not a buffered or ready one, which may well
+/// fail; not with an error handler, which a recording leaves alone; and not among threads, which
+/// note their order on arrival.
 #[inline]
 fn may_post_first(function: Function) -> bool {
     matches!(function, Function::Send | Function::Ssend)
         && errors::all_fatal()
-        && openmp::is_alone()
+        && strand::is_alone()
 }
 
-impl Passage {
+impl FastCall {
     /// `None` if it stopped at `reached`.
     #[inline(always)]
     unsafe fn repeat(
         &self,
         state: &mut Locked,
-        habit: &Habit,
+        cached: &CachedTransfer,
         (arrival, start): (Arrival, u64),
         reached: &mut Reached,
     ) -> Option<()> {
         let (session, thread) = (state.session, arrival.thread);
-        let expected = state.foresee(habit, arrival.original)?;
-        let receipt = match self.receives() {
-            true => Some(habit.receipt.as_ref()?),
-            false => None,
+        let repeated = Repeated {
+            posted: cached.posted,
+            matched: cached.matched,
+            bytes: cached.bytes,
         };
+        let receives = self.receives();
+        let expected = state.policy.admit(arrival.original, repeated)?;
+        require(receives == cached.matched.is_some())?;
         // SAFETY: the user's own arguments, and a source that they allow. The buffer is hashed
-        // while it is being sent, or once the status says that it has the habit's bytes.
+        // while it is being sent, or once the status says that it has the cached size.
         unsafe {
-            let sent = match receipt {
-                None => Some(expected.check(habit.hash(self.buffer))?),
-                Some(_) => None,
+            let sent = match receives {
+                false => Some(expected.check(cached.hash(self.buffer))?),
+                true => None,
             };
-            require(thread == habit.thread)?;
-            (session.log_in_place()?).announce_transfer(habit.model, start, sent)?;
+            require(thread == cached.thread)?;
+            (session.log_in_place()?).announce_transfer(cached.model, start, sent)?;
             if let Reached::Start = reached {
-                *reached = match state.is_steered() {
-                    true => self.post(receipt.map_or(self.arguments.peer, |it| it.source)),
+                *reached = match state.control.steers {
+                    true if receives => self.post(cached.status.0),
+                    true => self.post(self.arguments.peer),
                     false => Reached::Returned(state.unlocked(|| self.make(self.status))),
                 };
             }
@@ -125,21 +133,25 @@ impl Passage {
                 *reached = Reached::Returned(self.wait_briefly(request)?);
             }
             require(matches!(reached, Reached::Returned(SUCCESS)))?;
-            let received = match receipt {
-                None => None,
-                Some(receipt) => {
-                    require(self.has_received(receipt, habit.bytes))?;
-                    Some(expected.check(habit.hash(self.buffer))?)
+            let received = match receives {
+                false => None,
+                true => {
+                    require(self.has_received(cached))?;
+                    Some(expected.check(cached.hash(self.buffer))?)
                 }
             };
-            let time = Span {
-                start,
-                end: state.meter.clock.now(),
-            };
-            (session.log_in_place()?).push_transfer(thread, time, received)?;
+            let end = state.meter.clock.now();
+            (session.log_in_place()?).push_transfer(thread, Span { start, end }, received)?;
         }
-        state.note_as_foreseen(habit);
-        state.count_call();
+        if let Some(report) = state.policy.count_repeated(repeated) {
+            state.tally(&report, self.arguments.function);
+            match cached.matched {
+                Some(matched) => state.control.count_receipt(matched),
+                None => state.control.count_send(&cached.transfer),
+            }
+            state.control.note_activity();
+        }
+        arrival::count_call(state);
         Some(())
     }
 
@@ -175,28 +187,26 @@ impl Passage {
         }
     }
 
-    /// The error code of an active request, unless it is not over soon.
+    /// The error code of an active request, if it completes soon.
     #[inline(always)]
     unsafe fn wait_briefly(&self, mut request: MPI_Request) -> Option<c_int> {
         let (mut over, status) = (0, self.status);
         let code = errors::reported_on(self.arguments.comm, || {
             // SAFETY: the request is active until a test says otherwise.
             let test = |_| unsafe { (real::test(&mut request, &mut over, status), over) };
-            let last = (0..QUICK_SPINS)
-                .map(test)
-                .find(|test| *test != (SUCCESS, 0));
+            let last = (0..QUICK_SPINS).map(test).find(|it| *it != (SUCCESS, 0));
             last.map_or(SUCCESS, |(code, _)| code)
         });
         (over != 0 || code != SUCCESS).then_some(code)
     }
 
     #[inline(always)]
-    unsafe fn has_received(&self, receipt: &Receipt, bytes: u64) -> bool {
+    unsafe fn has_received(&self, cached: &CachedTransfer) -> bool {
         // SAFETY: MPI has just filled it in. A copy of the whole would wait for those stores.
         unsafe {
-            (&raw const (*self.status).MPI_SOURCE).read_unaligned() == receipt.source
-                && (&raw const (*self.status).MPI_TAG).read_unaligned() == receipt.tag
-                && bytes_at(self.status) == bytes
+            (&raw const (*self.status).MPI_SOURCE).read_unaligned() == cached.status.0
+                && (&raw const (*self.status).MPI_TAG).read_unaligned() == cached.status.1
+                && bytes_in(self.status) == cached.bytes
         }
     }
 
@@ -215,14 +225,14 @@ impl Passage {
     unsafe fn take_over(
         self,
         state: Locked,
-        habit: Rc<Habit>,
+        cached: Rc<CachedTransfer>,
         (arrival, start): (Option<Arrival>, u64),
         reached: Reached,
     ) -> c_int {
         let mut scope = Scope::new(state, self.arguments.function);
-        let mut transfer = habit.transfer.clone();
-        // Its count may change only under the lock, which goes with the scope.
-        drop(habit);
+        let mut transfer = cached.transfer.clone();
+        // The reference count may change only under the lock, which the scope releases.
+        drop(cached);
         transfer.data.buffer = self.buffer;
         if let Some(arrival) = arrival {
             scope.note_arrival(arrival, start);
@@ -232,7 +242,7 @@ impl Passage {
     }
 
     unsafe fn finish(&self, scope: &mut Scope, transfer: Transfer, reached: Reached) -> c_int {
-        let receives = self.receives();
+        let (receives, status) = (self.receives(), self.status);
         let exchange = Exchange {
             send: (!receives).then_some(&transfer),
             receive: receives.then_some(&transfer),
@@ -240,21 +250,29 @@ impl Passage {
         // SAFETY: the user's own arguments, and what MPI made of them.
         unsafe {
             let code = match reached {
-                Reached::Start => scope.exchange(exchange, self.status, |status| self.make(status)),
-                Reached::Posted(request) => scope.adopt_exchange(exchange, request, self.status),
+                Reached::Start => {
+                    exchange::run(scope, exchange, status, |status| self.make(status))
+                }
+                Reached::Posted(request) => {
+                    let result = exchange::run_in_parts(scope, exchange, Some(request), status);
+                    result.unwrap_or_else(|code| code)
+                }
                 Reached::Returned(code) => {
                     match exchange.receive {
-                        // Counts the source as forced, if it was.
-                        Some(receive) => _ = scope.steer_receive(receive),
-                        None if code == SUCCESS => scope.state.count_send(&transfer),
+                        // This counts the source as forced, if it was.
+                        Some(receive) => _ = receives::steer(scope, receive),
+                        None if code == SUCCESS => scope.state.control.count_send(&transfer),
                         None => {}
                     }
-                    let identities = scope.start_exchange(exchange);
-                    scope.complete_exchange(exchange, identities, self.status, code)
+                    let identities = exchange::start(scope, exchange);
+                    exchange::complete(scope, exchange, identities, status, code)
                 }
             };
             scope.leave(code);
-            scope.learn(&self.arguments, transfer, &self.status.read_unaligned());
+            let (state, ended) = (&mut *scope.state, (&scope.call, &status.read_unaligned()));
+            if state.sites.is_direct(self.arguments.caller) {
+                (state.transfer_cache).insert(&self.arguments, transfer, ended, state.session);
+            }
             code
         }
     }

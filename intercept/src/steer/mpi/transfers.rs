@@ -1,0 +1,156 @@
+//! Posts sends and receives, whichever function they come from.
+//!
+//! The unsafe functions here ask that their arguments are what the standard demands of the user.
+
+use std::ffi::c_int;
+
+use provscope_trace::calls::{Function, Operation, Outcome};
+
+use super::receives::{self, Request, Steering};
+use super::scope::Scope;
+use crate::record::requests::{Identity, Key, Work, key_of};
+use crate::record::transfer::Transfer;
+use crate::sys::handles::*;
+use crate::sys::{errors, real};
+
+/// Starts a send by calling `post`, which gives the real request.
+#[inline]
+pub unsafe fn post_send(
+    scope: &mut Scope,
+    send: Transfer,
+    post: impl FnOnce(&Transfer, &mut MPI_Request) -> c_int,
+) -> Result<Key, c_int> {
+    // SAFETY: the data of a send is readable.
+    let identity = scope.start(unsafe { send.sent() });
+    let mut real = request_null();
+    scope.unless_failed(identity, post(&send, &mut real))?;
+    scope.state.control.count_send(&send);
+    Ok(scope.add_request(Request::new(real, Work::Send(send), identity)))
+}
+
+/// Starts a receive from the source that the policy gives. `posted` is its real request, if the
+/// fast path has already posted it so.
+#[inline]
+pub unsafe fn post_receive(
+    scope: &mut Scope,
+    receive: Transfer,
+    posted: Option<MPI_Request>,
+) -> Result<Key, c_int> {
+    let steering = receives::steer(scope, &receive);
+    let identity = scope.start(Operation::Receive(receive.envelope()));
+    let mut real = posted.unwrap_or(request_null());
+    if let (None, Some(source)) = (posted, steering.source(&receive)) {
+        // SAFETY: the user's own arguments, with a source that they allow.
+        let code = unsafe { receive.post(Function::Recv, source, &mut real) };
+        scope.unless_failed(identity, code)?;
+    }
+    let mut request = Request::new(real, Work::Receive(receive), identity);
+    request.steering = steering;
+    Ok(scope.add_request(request))
+}
+
+/// Sends a copy of the data, as a standard send may, so that the send is over at once.
+pub unsafe fn send_copy(scope: &mut Scope, send: Transfer) -> Result<(), c_int> {
+    let (mut copy, mut real, comm) = (Vec::<u8>::new(), request_null(), send.comm.handle);
+    // SAFETY: the data of a send is readable, and the copy lives as long as its request.
+    unsafe {
+        let identity = scope.start(send.sent());
+        let packed = (send.data).read(send.capacity(), comm, |piece| copy.extend(piece));
+        let data = (copy.as_mut_ptr().cast(), copy.len() as i64, byte());
+        let code = match packed {
+            Some(()) => real::post(Function::Send, data, (send.peer, send.tag, comm), &mut real),
+            None => errors::reported_on(comm, || mpi_sys::MPI_ERR_TYPE as c_int),
+        };
+        scope.unless_failed(identity, code)?;
+        scope.state.control.count_send(&send);
+        scope.state.copies.add(real, copy);
+        scope.complete(identity, Outcome::Done);
+    }
+    Ok(())
+}
+
+/// Puts a stand-in for the persistent request that MPI has just made, unless it failed.
+pub unsafe fn persist(scope: &mut Scope, work: Work, code: c_int, user: *mut MPI_Request) -> c_int {
+    if code == SUCCESS {
+        let mut inactive = Request::new(request_null(), work, Identity::default());
+        // SAFETY: MPI has just written there.
+        unsafe {
+            (inactive.persistent, inactive.active) = (Some(*user), false);
+            *user = scope.state.requests.add(inactive);
+        }
+    }
+    code
+}
+
+/// Starts a persistent request.
+pub unsafe fn restart(scope: &mut Scope, handle: *mut MPI_Request) -> c_int {
+    // SAFETY: the user's own request, whose data is as valid as when it was made.
+    unsafe {
+        let key = key_of(*handle);
+        let inactive = scope.state.requests.get(key).filter(|found| !found.active);
+        let (mut persistent, transfer, sends) = match inactive.map(|r| (r.persistent, &r.work)) {
+            Some((Some(real), Work::Send(transfer))) => (real, transfer.clone(), true),
+            Some((Some(real), Work::Receive(transfer))) => (real, transfer.clone(), false),
+            _ => return real::start(handle),
+        };
+        let (steering, operation) = match sends {
+            true => (Steering::default(), transfer.sent()),
+            false => (
+                receives::steer(scope, &transfer),
+                Operation::Receive(transfer.envelope()),
+            ),
+        };
+        let (identity, mut real) = (scope.start(operation), request_null());
+        let code = match steering.source(&transfer) {
+            None => SUCCESS,
+            Some(from) if from != transfer.peer => transfer.post(Function::Recv, from, &mut real),
+            Some(_) => {
+                let code = real::start(&mut persistent);
+                real = persistent;
+                code
+            }
+        };
+        if scope.unless_failed(identity, code).is_ok() {
+            if sends {
+                scope.state.control.count_send(&transfer);
+            }
+            let work = if sends { Work::Send } else { Work::Receive };
+            let mut request = Request::new(real, work(transfer), identity);
+            (request.persistent, request.steering) = (Some(persistent), steering);
+            scope.state.requests[key] = request;
+            scope.started_requests.push(key);
+        }
+        code
+    }
+}
+
+/// `MPI_Request_free`, which `real` makes as it was given.
+pub unsafe fn free(
+    scope: &mut Scope,
+    user: *mut MPI_Request,
+    real: impl FnOnce() -> c_int,
+) -> c_int {
+    // SAFETY: the user's own argument.
+    let handle = unsafe { user.as_ref() }.map_or(request_null(), |handle| *handle);
+    let key = key_of(handle);
+    if scope.state.requests.get(key).is_some() {
+        scope.given(handle);
+    }
+    if !scope.state.requests.is_stand_in(handle) {
+        scope.state.requests.remove(key);
+        return scope.state.unlocked(real);
+    }
+    // SAFETY: a stand-in was just read from there.
+    unsafe { *user = request_null() };
+    let request = &scope.state.requests[key];
+    if matches!(&request.work, Work::Receive(from) if from.peer == ANY_SOURCE)
+        && request.active
+        && !(request.cancelling || request.reported)
+    {
+        (scope.state.session).uncontrolled("MPI_Request_free of a wildcard receive");
+    }
+    match receives::abandon(&mut scope.state, key) {
+        true => SUCCESS,
+        false => scope.state.requests.free(key),
+    }
+}

@@ -1,0 +1,110 @@
+//! What the loader and the unwinder know: the loaded modules, and the stack.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::ops::ControlFlow;
+
+use provscope_trace::calls::Module;
+
+type FrameVisitor<'a> = &'a mut dyn FnMut(usize) -> ControlFlow<()>;
+
+/// Visits the return addresses on the stack, innermost first.
+pub fn walk_stack(mut visit: FrameVisitor) {
+    type Callback = extern "C" fn(*mut c_void, *mut c_void) -> c_int;
+    unsafe extern "C" {
+        fn _Unwind_Backtrace(each: Callback, argument: *mut c_void) -> c_int;
+        fn _Unwind_GetIP(frame: *mut c_void) -> usize;
+    }
+    extern "C" fn each(frame: *mut c_void, visit: *mut c_void) -> c_int {
+        // SAFETY: the unwinder passes a live frame, and the argument from below.
+        let (address, visit) =
+            unsafe { (_Unwind_GetIP(frame), &mut *visit.cast::<FrameVisitor>()) };
+        c_int::from(address == 0 || visit(address).is_break())
+    }
+    // SAFETY: `visit` outlives the walk.
+    unsafe { _Unwind_Backtrace(each, (&raw mut visit).cast()) };
+}
+
+/// A loaded executable or library.
+pub struct Loaded<'a> {
+    /// Empty for the executable.
+    pub name: &'a CStr,
+    bias: usize,
+    segments: &'a [libc::Elf64_Phdr],
+}
+
+type ModuleVisitor<'a> = &'a mut dyn FnMut(Loaded);
+
+/// It allocates nothing, so a signal handler may call it.
+pub fn each_loaded(mut visit: ModuleVisitor) {
+    extern "C" fn each(info: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a live description, and the argument from below.
+        unsafe {
+            let info = &*info;
+            (*visit.cast::<ModuleVisitor>())(Loaded {
+                name: CStr::from_ptr(info.dlpi_name),
+                bias: info.dlpi_addr as usize,
+                segments: std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
+            });
+        }
+        0
+    }
+    // SAFETY: `visit` outlives the walk.
+    unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visit).cast()) };
+}
+
+impl Loaded<'_> {
+    fn segments(&self, kind: u32) -> impl Iterator<Item = &libc::Elf64_Phdr> {
+        self.segments.iter().filter(move |each| each.p_type == kind)
+    }
+
+    pub fn file_name(&self) -> &[u8] {
+        let mut parts = self.name.to_bytes().rsplit(|byte| *byte == b'/');
+        parts.next().unwrap_or_default()
+    }
+
+    pub fn offset_of(&self, address: usize) -> Option<u64> {
+        let offset = address.wrapping_sub(self.bias) as u64;
+        let holds = |each: &libc::Elf64_Phdr| offset.wrapping_sub(each.p_vaddr) < each.p_memsz;
+        self.segments(libc::PT_LOAD).any(holds).then_some(offset)
+    }
+
+    pub fn module(&self) -> Module {
+        let path = match self.name.to_string_lossy() {
+            name if name.is_empty() => std::env::current_exe(),
+            name => std::path::absolute(&*name),
+        };
+        let build_id = self.segments(libc::PT_NOTE).find_map(|notes| {
+            let start = (self.bias + notes.p_vaddr as usize) as *const u8;
+            // SAFETY: notes lie in a segment that is mapped as long as the module is loaded.
+            build_id(unsafe { std::slice::from_raw_parts(start, notes.p_memsz as usize) })
+        });
+        Module {
+            path: path.unwrap_or_default().to_string_lossy().into_owned(),
+            build_id: build_id.unwrap_or_default().to_vec(),
+        }
+    }
+}
+
+/// The module that holds `address`, and the offset that its file gives to that place.
+pub fn locate(address: usize) -> Option<(Module, u64)> {
+    let mut found = None;
+    each_loaded(&mut |loaded| {
+        if let Some(offset) = loaded.offset_of(address) {
+            found = Some((loaded.module(), offset));
+        }
+    });
+    found
+}
+
+fn build_id(mut notes: &[u8]) -> Option<&[u8]> {
+    const GNU_BUILD_ID: usize = 3;
+    loop {
+        let (header, rest) = notes.split_at_checked(12)?;
+        let word = |index: usize| u32::from_ne_bytes(header.as_chunks().0[index]) as usize;
+        let (name, rest) = rest.split_at_checked(word(0).next_multiple_of(4))?;
+        if name == b"GNU\0" && word(2) == GNU_BUILD_ID {
+            return rest.get(..word(1));
+        }
+        notes = rest.get(word(1).next_multiple_of(4)..)?;
+    }
+}
