@@ -32,7 +32,7 @@ fn memory(lab: &Lab, steps: u32) {
 fn empty_polls(lab: &Lab, polls: u32) {
     let [calls_only, with_blocks] = jobs("poll", polls).map(|job| {
         once(lab, &record("run", &job));
-        bytes_under(&lab.path("run/ranks/0"))
+        bytes_under(&lab.path("run/ranks/0.rank"))
     });
     row(
         format!("A rank on disk after {polls} empty polls (synthetic)"),

@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 
 use provscope_trace::identity::build_of;
-use provscope_trace::layout;
-use provscope_trace::schedule::{self, Event, first_difference};
 
 use super::messages;
 use crate::parse::{Rank, Run};
@@ -16,13 +14,7 @@ pub(super) fn first_rescheduled(runs: &[Run; 2], ranks: &[Rank; 2], rank: u32) -
     let builds = messages::logs(ranks)?
         .map(|log| log.modules().iter().map(build_of).collect::<BTreeSet<_>>());
     (builds[0] == builds[1] && ranks.iter().all(|rank| rank.problems.is_empty())).then_some(())?;
-    let [first, second] = runs.each_ref().map(|run| layout::rank(&run.path, rank));
-    let calls = first_difference([&first, &second]).ok()??;
     // A lone thread has no choice: its schedule can differ only as an effect.
-    let mut has_team = false;
-    schedule::read(&first, |event| {
-        has_team |= matches!(event, Event::Team { size: 2.., .. })
-    })
-    .ok()?;
-    has_team.then_some(calls)
+    let first = runs[0].schedule(rank).filter(|first| first.has_team)?;
+    first.first_difference(&runs[1].schedule(rank)?)
 }

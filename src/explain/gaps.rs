@@ -1,20 +1,14 @@
 //! What was not compared.
 
-use provscope_trace::layout;
 use provscope_trace::stream::Ending;
 
 use crate::align::{Alignment, Caveat, RankAlignment};
 use crate::findings::{Compared, Gap, GapKind, RankSet, RunSummary};
 use crate::parse::Run;
 
-/// Whether a process went on unrecorded. If it was of a second MPI job, no rank shows that.
-fn has_stopped(run: &Run) -> bool {
-    layout::stopped(&run.path).symlink_metadata().is_ok()
-}
-
 /// What limits one run as a whole.
 pub fn of_run(run: &Run) -> Option<Gap> {
-    has_stopped(run).then(|| Gap {
+    run.has_stopped().then(|| Gap {
         kind: GapKind::UnrecordedProcess,
         what: format!(
             "{} lacks part of its job: a write failed, or a second MPI job was started",

@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use provscope_trace::layout;
+use provscope_trace::format::read_plain;
 use tempfile::TempDir;
 
 use crate::os::output::{DRAFT, is_draft};
@@ -81,7 +81,7 @@ fn names_in(directory: &Path) -> std::io::Result<Vec<OsString>> {
 
 /// Splits a directory's entries into those of an earlier export and the others.
 fn split_off_ours(path: &Path, names: Vec<OsString>) -> Result<(Vec<OsString>, Vec<OsString>)> {
-    let inventory = match layout::read(&path.join(INVENTORY)) {
+    let inventory = match read_plain(&path.join(INVENTORY)) {
         Ok(inventory) => inventory,
         Err(_) if names.iter().all(|name| is_draft(name)) => Vec::new(),
         Err(_) => bail!("it holds files, and is not an earlier export; name a new directory"),

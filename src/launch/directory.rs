@@ -11,8 +11,8 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use provscope_trace::layout;
-use provscope_trace::manifest::{self, Manifest, Symbols};
+use provscope_trace::format::{self, RunReader, layout};
+use provscope_trace::manifest::Manifest;
 
 use super::launcher::Seat;
 use crate::os::output::write_bytes;
@@ -125,7 +125,7 @@ fn begin(run: &Path, manifest: &Manifest, force: bool) -> Result<()> {
     (clear(run).and_then(|()| fs::create_dir_all(run)))
         .with_context(|| format!("cannot make a run in {}", run.display()))?;
     // Half a manifest, from a full disk, would be neither empty nor a run.
-    write_bytes(&layout::manifest(run), &manifest.encode())
+    write_bytes(&layout::manifest(run), &format::encode_manifest(manifest))
 }
 
 fn check(run: &Path, force: bool) -> Result<()> {
@@ -134,9 +134,9 @@ fn check(run: &Path, force: bool) -> Result<()> {
         return Ok(());
     }
     let name = run.display();
-    match Manifest::read(run) {
-        Ok(_) | Err(manifest::Error::Newer { .. }) if force => Ok(()),
-        Ok(_) | Err(manifest::Error::Newer { .. }) => {
+    match RunReader::open(run) {
+        Ok(_) | Err(format::Error::Newer { .. }) if force => Ok(()),
+        Ok(_) | Err(format::Error::Newer { .. }) => {
             bail!("{name} already holds a run; name another directory, or add --force")
         }
         Err(_) => bail!("{name} is neither empty nor a run; name another directory"),
@@ -146,14 +146,7 @@ fn check(run: &Path, force: bool) -> Result<()> {
 /// Leaves what the user has put beside the run. The manifest goes last, so that what an
 /// interruption leaves is still a run.
 fn clear(run: &Path) -> io::Result<()> {
-    let parts = [
-        layout::ranks,
-        layout::maps,
-        layout::sources,
-        Symbols::path,
-        layout::manifest,
-    ];
-    parts.iter().try_for_each(|part| remove(&part(run)))
+    RunReader::parts(run).iter().try_for_each(|it| remove(it))
 }
 
 fn remove(path: &Path) -> io::Result<()> {
@@ -162,16 +155,4 @@ fn remove(path: &Path) -> io::Result<()> {
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
     }
-}
-
-/// The ranks that have a directory in the run, in order.
-pub fn ranks(run: &Path) -> Vec<u32> {
-    let entries = fs::read_dir(layout::ranks(run))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let number = |entry: fs::DirEntry| entry.file_name().to_str()?.parse().ok();
-    let mut ranks: Vec<_> = entries.filter_map(number).collect();
-    ranks.sort_unstable();
-    ranks
 }

@@ -5,10 +5,10 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use provscope_trace::counters::Counters;
-use provscope_trace::layout;
+use provscope_trace::format::{self, RunReader, layout};
 use provscope_trace::manifest::{Manifest, Outcome, env};
 
-use super::directory::{self, Directory};
+use super::directory::Directory;
 use super::launcher::{self, Seat};
 use super::preload::{self, Setting};
 use super::{job, original, sources, summary, symbolise};
@@ -94,28 +94,32 @@ impl Recording {
     /// Makes the run self-contained. Inside a launcher each process does its own rank's share,
     /// since the others may be killed before they get here.
     fn finish(&self, manifest: &Manifest, own_rank: Option<u32>) -> Result<()> {
-        let run = &self.output;
-        let ranks = own_rank.map_or_else(|| directory::ranks(run), |rank| vec![rank]);
+        let run = &RunReader::open(&self.output)?;
+        let ranks = own_rank.map_or_else(|| run.ranks(), |rank| Ok(vec![rank]))?;
         let symbols = symbolise::add(run, &ranks)?;
         if self.copy_sources {
             sources::copy(run, &symbols)?;
         }
         if own_rank.is_none() {
-            write_bytes(&layout::manifest(run), &manifest.encode())?;
+            write_bytes(
+                &layout::manifest(&run.path),
+                &format::encode_manifest(manifest),
+            )?;
         }
         Ok(())
     }
 
     fn conclude(&self) {
-        if directory::ranks(&self.output).is_empty() {
+        let Ok(run) = RunReader::open(&self.output) else {
+            return;
+        };
+        if run.ranks().is_ok_and(|ranks| ranks.is_empty()) {
             say(
                 "no rank was recorded; the command must run a program that is dynamically linked \
                  with MPI, on hosts that see this directory",
             );
         } else if self.replay.is_some() {
-            summary::of_replay(&self.output)
-                .iter()
-                .for_each(|line| say(line));
+            summary::of_replay(&run).iter().for_each(|line| say(line));
         }
     }
 }

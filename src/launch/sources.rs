@@ -6,28 +6,24 @@ use std::path::Path;
 
 use anyhow::Result;
 use md5::{Digest, Md5};
-use provscope_trace::layout;
-use provscope_trace::manifest::Symbols;
-use provscope_trace::map::Module;
+use provscope_trace::format::{self, RunReader, layout};
+use provscope_trace::symbols::Symbols;
 
 use crate::os::output::{say, write_bytes};
 
-pub fn copy(run: &Path, symbols: &Symbols) -> Result<()> {
+pub fn copy(run: &RunReader, symbols: &Symbols) -> Result<()> {
     let mut digests: BTreeMap<_, _> = symbols
         .files()
         .map(|file| (file.to_owned(), None))
         .collect();
-    let maps = fs::read_dir(layout::maps(run))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let modules = maps.filter_map(|map| Module::decode(&layout::read(&map.path()).ok()?).ok());
-    for file in modules.flat_map(|module| module.files) {
-        let digest = digests.entry(file.path).or_default();
-        *digest = digest.or(file.md5);
+    for module in run.maps()?.into_iter().flat_map(|hash| run.module(hash)) {
+        for file in &module.map.files {
+            let digest = digests.entry(file.path.clone()).or_default();
+            *digest = digest.or(file.md5);
+        }
     }
     for (path, compiled) in digests {
-        let copy = layout::source(run, &path);
+        let copy = layout::source(&run.path, &path);
         // A distribution's binaries name many files that were never on this machine.
         if copy.exists() || !Path::new(&path).is_file() {
             continue;
@@ -39,8 +35,8 @@ pub fn copy(run: &Path, symbols: &Symbols) -> Result<()> {
                  rebuild the program"
             ));
         }
-        fs::create_dir_all(layout::sources(run))?;
-        write_bytes(&copy, &text)?;
+        fs::create_dir_all(layout::sources(&run.path))?;
+        write_bytes(&copy, &format::encode_file(&text))?;
     }
     Ok(())
 }

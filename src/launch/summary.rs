@@ -1,20 +1,15 @@
 //! What `replay` says when the job has ended. Ranks with the same thing to say share a line.
 
-use std::path::Path;
-
-use provscope_trace::calls::CallLog;
-use provscope_trace::layout;
-use provscope_trace::manifest::Symbols;
+use provscope_trace::format::RunReader;
 use provscope_trace::rank::{Departure, End, RankInfo, ReplayTally};
+use provscope_trace::symbols::Symbols;
 
 use crate::findings::RankSet;
 use crate::toolchain::tool;
 
-pub fn of_replay(run: &Path) -> Vec<String> {
-    let present = super::directory::ranks(run).into_iter();
-    let infos: Vec<_> = present
-        .flat_map(|rank| RankInfo::read(&layout::rank(run, rank)))
-        .collect();
+pub fn of_replay(run: &RunReader) -> Vec<String> {
+    let present = run.ranks().into_iter().flatten();
+    let infos: Vec<_> = present.flat_map(|rank| run.rank(rank)?.info()).collect();
     let tallies = || infos.iter().filter_map(|info| info.replay.as_ref());
     if tallies().next().is_none() {
         return vec!["nothing was replayed".to_owned()];
@@ -26,7 +21,7 @@ pub fn of_replay(run: &Path) -> Vec<String> {
         total(|tally| tally.free),
         total(|tally| tally.released)
     )];
-    let symbols = Symbols::read(run).unwrap_or_default();
+    let symbols = run.symbols().unwrap_or_default();
     let said = infos
         .iter()
         .flat_map(|info| std::iter::repeat(info.rank).zip(remarks(run, &symbols, info)));
@@ -35,9 +30,7 @@ pub fn of_replay(run: &Path) -> Vec<String> {
     let size = infos.iter().map(|info| info.size).max().unwrap_or_default();
     let exact = infos.iter().filter(|info| info.replayed_exactly()).count();
     lines.push(match exact == size as usize {
-        true if layout::stopped(run).exists() => {
-            "part of the job was neither replayed nor recorded".to_owned()
-        }
+        true if run.has_stopped() => "part of the job was neither replayed nor recorded".to_owned(),
         true => "exact replay: every MPI call did what the original's did".to_owned(),
         false => format!(
             "{} of {size} ranks differ from the original or could not be checked; \
@@ -48,7 +41,7 @@ pub fn of_replay(run: &Path) -> Vec<String> {
     lines
 }
 
-fn remarks(run: &Path, symbols: &Symbols, info: &RankInfo) -> Vec<String> {
+fn remarks(run: &RunReader, symbols: &Symbols, info: &RankInfo) -> Vec<String> {
     let Some(tally) = &info.replay else {
         return vec!["not replayed".to_owned()];
     };
@@ -61,7 +54,7 @@ fn remarks(run: &Path, symbols: &Symbols, info: &RankInfo) -> Vec<String> {
     };
     remarks.push(payloads.to_owned());
     if let Some(departure) = &tally.departure {
-        let place = place(&layout::rank(run, info.rank), symbols, departure);
+        let place = place(run, info.rank, symbols, departure);
         let place = place
             .map(|place| format!(" at {place}"))
             .unwrap_or_default();
@@ -89,8 +82,8 @@ fn remarks(run: &Path, symbols: &Symbols, info: &RankInfo) -> Vec<String> {
     remarks
 }
 
-fn place(rank: &Path, symbols: &Symbols, departure: &Departure) -> Option<String> {
-    let log = CallLog::open(rank).ok()?;
+fn place(run: &RunReader, rank: u32, symbols: &Symbols, departure: &Departure) -> Option<String> {
+    let log = run.rank(rank).ok()?.calls().ok()?;
     let site = log.cursor().get(departure.call).ok()??.site?;
     let (module, offset) = log.site(site)?;
     let line = (symbols.get(&module.path, offset)).and_then(|at| at.file.as_ref().zip(at.line));

@@ -2,25 +2,22 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use addr2line::Loader;
 use anyhow::Result;
 use object::Object;
-use provscope_trace::calls::{CallLog, Module};
-use provscope_trace::layout;
-use provscope_trace::manifest::{Symbol, Symbols};
+use provscope_trace::calls::Module;
+use provscope_trace::format::{self, RunReader, layout};
+use provscope_trace::symbols::{Symbol, Symbols};
 
 use crate::os::output::{say, write_bytes};
 
 /// Adds the sites of these ranks to the run's symbols, and returns them all.
-pub fn add(run: &Path, ranks: &[u32]) -> Result<Symbols> {
-    let mut symbols = Symbols::read(run)?;
+pub fn add(run: &RunReader, ranks: &[u32]) -> Result<Symbols> {
+    let mut symbols = run.symbols()?;
     let mut unknown: HashMap<Module, BTreeSet<u64>> = HashMap::new();
-    for log in ranks
-        .iter()
-        .flat_map(|rank| CallLog::open(&layout::rank(run, *rank)))
-    {
+    for log in ranks.iter().flat_map(|rank| run.rank(*rank)?.calls()) {
         for site in log.sites() {
             let module = &log.modules()[site.module as usize];
             if symbols.get(&module.path, site.offset).is_none() {
@@ -41,7 +38,10 @@ pub fn add(run: &Path, ranks: &[u32]) -> Result<Symbols> {
             symbols.insert(&module.path, offset, symbol.unwrap_or_default());
         }
     }
-    write_bytes(&Symbols::path(run), &symbols.encode())?;
+    write_bytes(
+        &layout::symbols(&run.path),
+        &format::encode_symbols(&symbols),
+    )?;
     Ok(symbols)
 }
 

@@ -51,7 +51,7 @@ impl Run {
         };
         let what = format!("rank {number}");
         // In a container, the next job's process may well have the same id.
-        let is_same_job = || (self.directory()).is_some_and(|it| it.is_as_opened(&self.path));
+        let is_same_job = || (self.directory()).is_some_and(|it| it.is_as_opened());
         let is_same_process = seen.writer.is_some() && seen.writer == process_of(&rank);
         if is_same_process && rank.owners.is_none() && is_same_job() {
             self.note_change(&what, "has run on");

@@ -9,14 +9,16 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use provscope_trace::layout;
+use provscope_trace::format::RankReader;
 use provscope_trace::program::LoadedModule;
-use provscope_trace::strands::{self, Stitched};
+use provscope_trace::strands::Stitched;
 use provscope_trace::stream::Pieces;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Rank, Run, Store, stamp, text};
+use super::rank::Rank;
+use super::run::{Run, Store};
+use super::{stamp, text};
 use crate::os::cache::{CacheDir, WORTH_CACHING};
 use crate::os::progress::Progress;
 
@@ -157,12 +159,16 @@ impl StitchedRanks {
         Self(run.canonicalize().ok().and_then(shelf))
     }
 
-    /// See [`strands::stitch`].
-    pub fn get(&self, directory: &Path, rank: u32) -> io::Result<Option<Stitched>> {
-        let shelf = (self.0.as_ref()).filter(|_| directory.join(layout::blocks(1)).exists());
-        let stamped = |shelf| Some((shelf, stamp::of_directory(directory, |_| true).ok()?));
-        let Some((shelf, stamp)) = shelf.and_then(stamped) else {
-            return strands::stitch(directory);
+    /// See [`RankReader::stitched_blocks`]. `stamp` is from before `files` were opened.
+    pub fn get(
+        &self,
+        files: &RankReader,
+        rank: u32,
+        stamp: Option<u64>,
+    ) -> io::Result<Option<Stitched>> {
+        let has_threads = files.threads()?.iter().any(|&thread| thread > 0);
+        let Some((shelf, stamp)) = self.0.as_ref().zip(stamp).filter(|_| has_threads) else {
+            return files.stitched_blocks();
         };
         let name = format!("rank-{rank}");
         let kept = shelf.read::<(u64, Stitched)>(&name);
@@ -170,7 +176,7 @@ impl StitchedRanks {
             return Ok(Some(stitched));
         }
         let started = Instant::now();
-        let stitched = strands::stitch(directory)?;
+        let stitched = files.stitched_blocks()?;
         let is_whole = |it: &&Stitched| it.stream.ending().is_some_and(|end| !end.is_broken());
         if let Some(stitched) = stitched.as_ref().filter(is_whole)
             && started.elapsed() > WORTH_KEEPING_STITCHED

@@ -4,64 +4,45 @@
 //! tells apart two files that were written within one tick of the file system's clock.
 
 use std::ffi::OsStr;
+use std::fs::{self, Metadata};
 use std::io;
-use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
-use provscope_trace::layout;
-use rustix::fs::{AtFlags, Mode, OFlags, RawDir, Stat};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use provscope_trace::format::{self, RunReader};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 /// `None` if there is no such file.
 pub(super) fn of_file(path: &Path) -> Option<u64> {
-    rustix::fs::stat(path).ok().map(|file| of(&file))
+    fs::metadata(path).ok().map(|file| of(&file))
 }
 
 /// Of the entries whose names are `wanted`.
 pub(super) fn of_directory(directory: &Path, wanted: fn(&OsStr) -> bool) -> io::Result<u64> {
-    let mut sum = 0u64;
-    each(directory, wanted, |name, stamp| {
-        sum = sum.wrapping_add(xxh3_64_with_seed(name.as_bytes(), stamp));
-    })?;
-    Ok(sum)
-}
-
-/// Visits each wanted entry of a directory, which must not be a link.
-///
-/// This is most of the time that a cached pair of many ranks takes to open, and `fs::read_dir`
-/// would need more system calls and a large allocation for each rank.
-pub(super) fn each(
-    directory: &Path,
-    wanted: fn(&OsStr) -> bool,
-    mut visit: impl FnMut(&OsStr, u64),
-) -> io::Result<()> {
-    let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    let opened = rustix::fs::open(directory, flags, Mode::empty())?;
-    let mut buffer = [MaybeUninit::uninit(); 8 << 10];
-    let mut entries = RawDir::new(&opened, &mut buffer);
-    while let Some(entry) = entries.next().transpose()? {
-        let name = OsStr::from_bytes(entry.file_name().to_bytes());
-        if name == "." || name == ".." || !wanted(name) {
-            continue;
+    let mut files = Vec::new();
+    for entry in fs::read_dir(directory)? {
+        let entry = entry?;
+        if wanted(&entry.file_name()) {
+            files.push((entry.path(), entry.metadata()?));
         }
-        let file = rustix::fs::statat(&opened, entry.file_name(), AtFlags::SYMLINK_NOFOLLOW)?;
-        let mut stamp = of(&file);
-        // A live rank writes its tails through a mapping, which changes neither size nor time.
-        if name.as_bytes().ends_with(layout::TAIL.as_bytes()) {
-            stamp = xxh3_64_with_seed(&layout::read(&directory.join(name))?, stamp);
-        }
-        visit(name, stamp);
     }
-    Ok(())
+    of_files(&files)
 }
 
-fn of(file: &Stat) -> u64 {
-    let facts: [i128; 4] = [
-        file.st_ino.into(),
-        file.st_size.into(),
-        file.st_ctime.into(),
-        file.st_ctime_nsec.into(),
-    ];
-    xxh3_64_with_seed(facts.map(i128::to_le_bytes).as_flattened(), 0)
+pub(super) fn of_files(files: &[(PathBuf, Metadata)]) -> io::Result<u64> {
+    files.iter().try_fold(0u64, |sum, (path, file)| {
+        let stamp = match RunReader::is_mapped(path) {
+            true => xxh3_64_with_seed(&format::read_plain(path)?, of(file)),
+            false => of(file),
+        };
+        let name = path.file_name().unwrap_or_default().as_bytes();
+        Ok(sum.wrapping_add(xxh3_64_with_seed(name, stamp)))
+    })
+}
+
+pub(super) fn of(file: &Metadata) -> u64 {
+    let time = [file.ctime(), file.ctime_nsec()].map(i64::cast_unsigned);
+    let facts = [file.ino(), file.size(), time[0], time[1]];
+    xxh3_64(facts.map(u64::to_le_bytes).as_flattened())
 }

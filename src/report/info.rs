@@ -1,13 +1,11 @@
 //! `provscope info`: what one run holds, and what it lacks.
 
 use std::io::{self, Write};
-use std::path::Path;
 
 use indicatif::HumanBytes;
-use provscope_trace::layout;
 use provscope_trace::manifest::Outcome;
 use provscope_trace::rank::End;
-use provscope_trace::stream::{Ending, Pieces};
+use provscope_trace::stream::Ending;
 use rayon::prelude::*;
 
 use super::text;
@@ -40,42 +38,27 @@ fn summarise(run: &Run, number: u32) -> Summary {
     if let Ending::Broken(problem) = rank.ending() {
         lacks.push(problem);
     }
-    lacks.extend(rank.blocks.as_ref().and_then(|blocks| damage(&**blocks)));
+    lacks.extend(
+        rank.blocks
+            .as_ref()
+            .and_then(|blocks| blocks.verify().err()),
+    );
     lacks.extend((rank.calls.iter()).find_map(|log| log.scan(|_| {}).err()));
     let uncontrolled = rank.info.iter().flat_map(|info| info.uncontrolled.keys());
     lacks.extend(uncontrolled.map(|what| format!("beyond a replay's control: {what}")));
     if rank.calls.is_none() && rank.problems.is_empty() {
         lacks.push("MPI calls: there is no log".to_owned());
     }
+    lacks.sort();
     lacks.dedup();
     Summary {
         calls: rank.calls.as_ref().map_or(0, |log| log.len()),
-        bytes: size(&layout::rank(&run.path, number)),
+        bytes: run.rank_size(number),
         has_blocks: rank.blocks.is_some(),
         mpi: rank.info.as_ref().and_then(|info| info.mpi.clone()),
         end: end(run, &rank),
         lacks,
     }
-}
-
-fn damage(stream: &dyn Pieces) -> Option<String> {
-    let mut offset = 0;
-    loop {
-        match stream.piece(offset) {
-            Ok(piece) => offset = piece.map(|piece| piece.offset + piece.bytes.len() as u64)?,
-            Err(problem) => return Some(problem),
-        }
-    }
-}
-
-/// Of the files directly in a directory.
-fn size(directory: &Path) -> u64 {
-    let entries = std::fs::read_dir(directory).into_iter().flatten().flatten();
-    let files = entries.flat_map(|entry| entry.metadata());
-    files
-        .filter(|file| file.is_file())
-        .map(|file| file.len())
-        .sum()
 }
 
 fn end(run: &Run, rank: &Rank) -> String {
@@ -125,24 +108,17 @@ pub fn write(run: &Run, ranks: &[Summary], out: &mut dyn Write) -> io::Result<()
 fn facts(run: &Run, ranks: &[Summary]) -> Vec<(&'static str, Option<String>)> {
     let manifest = run.manifest();
     let total = |part: fn(&Summary) -> u64| ranks.iter().map(part).sum::<u64>();
-    let shared = [
-        &run.path,
-        &layout::maps(&run.path),
-        &layout::sources(&run.path),
-    ];
-    let bytes = total(|rank| rank.bytes) + shared.iter().map(|path| size(path)).sum::<u64>();
+    let bytes = total(|rank| rank.bytes) + run.shared_size();
     let functions = run.modules.iter().map(|module| module.map.functions.len());
     let functions = words::counted(functions.sum::<usize>() as u64, "function");
     let blocks = match total(|rank| rank.has_blocks.into()) {
         0 => "none: the program was not built with `provscope cc`".to_owned(),
         traced => format!("{functions}, on {}", words::counted(traced, "rank")),
     };
-    let format = manifest.map_or("ProvScopeMPI's text".to_owned(), |manifest| {
-        format!(
-            "{}, written by provscope {}",
-            manifest.format, manifest.version
-        )
-    });
+    let format = match run.format().zip(manifest) {
+        Some((format, manifest)) => format!("{format}, written by provscope {}", manifest.version),
+        None => "ProvScopeMPI's text".to_owned(),
+    };
     let outcome = |outcome| match outcome {
         Outcome::Exit(status) => format!("exit status {status}"),
         Outcome::Signal(signal) => format!("ended by signal {signal}"),

@@ -8,7 +8,8 @@ use provscope::os::progress::Progress;
 use provscope::parse;
 use provscope_trace::stream::Ending;
 
-use crate::harness::{Lab, Mpi};
+use crate::harness::{Lab, Mpi, runs};
+use provscope_trace::format::section;
 
 /// Two copies, `a` and `b`, of one run of the sample.
 fn twins() -> Lab {
@@ -46,7 +47,7 @@ fn damage(lab: &Lab) -> anyhow::Result<Vec<Option<String>>> {
 fn every_flipped_or_cut_byte_of_a_record_is_named_and_spares_the_other_ranks() {
     let lab = twins();
     assert_eq!(damage(&lab).unwrap(), [None, None, None]);
-    let records = files_in(&lab.path("b/ranks/1")).filter(|file| !file.ends_with("rank.json"));
+    let records = [lab.path("b/ranks/1.rank")].into_iter();
     for file in records
         .chain(files_in(&lab.path("b/maps")))
         .collect::<Vec<_>>()
@@ -54,7 +55,7 @@ fn every_flipped_or_cut_byte_of_a_record_is_named_and_spares_the_other_ranks() {
         let whole = fs::read(&file).unwrap();
         let name = file.file_name().unwrap().to_str().unwrap();
         let is_shared = name.ends_with(".map");
-        for at in (0..whole.len()).step_by(1 + whole.len() / 150) {
+        for at in (0..whole.len()).step_by(1 + whole.len() / 300) {
             let mut flipped = whole.clone();
             flipped[at] ^= 1 << (at % 8);
             for bytes in [&flipped, &whole[..at]] {
@@ -79,30 +80,36 @@ fn every_flipped_or_cut_byte_of_a_record_is_named_and_spares_the_other_ranks() {
 fn a_damaged_or_missing_rank_is_incomplete() {
     let lab = twins();
     lab.provscope(&["diff", "a", "b"]).succeeds();
-    lab.write("b/ranks/0/rank.json", "{");
-    fs::remove_dir_all(lab.path("b/ranks/2")).unwrap();
+    runs::damage_stream(&lab.path("b"), 0, section::INFO);
+    fs::remove_file(lab.path("b/ranks/2.rank")).unwrap();
     let report = lab.diff("a", "b");
     assert_eq!(report["verdict"], "incomplete");
     let complete = [0, 1, 2].map(|rank| report["ranks"][rank]["complete"][1] == true);
     assert_eq!(complete, [false, true, false]);
     let text = lab.provscope(&["diff", "a", "b"]).exits(2).stdout;
     assert!(
-        text.contains("b/ranks/0/rank.json") && text.contains("b/ranks/2"),
+        text.contains("b/ranks/0.rank (summary)") && text.contains("b/ranks/2.rank"),
         "{text}"
     );
 }
 
 #[test]
 fn links_out_of_a_run_are_not_followed() {
-    let lab = twins();
-    for (rank, link) in [
-        (0, "ranks/0"),
-        (1, "ranks/1/thread-0.blocks"),
-        (2, "ranks/2/calls"),
+    let (new, old) = (twins(), Lab::new(Mpi::OpenMpi));
+    let frozen = crate::harness::repo("tests/format/format-1/plain/a");
+    for copy in ["a", "b"] {
+        old.run(&["cp", "-r", frozen.to_str().unwrap(), copy])
+            .succeeds();
+    }
+    for (lab, rank, link) in [
+        (&new, 1, "ranks/1.rank"),
+        (&old, 0, "ranks/0"),
+        (&old, 1, "ranks/1/thread-0.blocks"),
+        (&old, 2, "ranks/2/calls"),
     ] {
         lab.run(&["rm", "-r", &format!("b/{link}")]).succeeds();
         std::os::unix::fs::symlink(lab.path("a").join(link), lab.path("b").join(link)).unwrap();
-        let problem = damage(&lab).unwrap()[rank].clone().unwrap();
+        let problem = damage(lab).unwrap()[rank].clone().unwrap();
         assert!(problem.contains("is a link"), "{problem}");
     }
 }
@@ -131,11 +138,7 @@ fn what_cannot_be_compared_is_refused_with_the_reason() {
     lab.record("fewer", 2, &["./app"]);
     refused("fewer", "same number of ranks");
 
-    let info = fs::read_to_string(lab.path("b/ranks/0/rank.json")).unwrap();
-    lab.write(
-        "b/ranks/0/rank.json",
-        info.replace("\"size\":3", "\"size\":4000000000"),
-    );
+    runs::edit_info(&lab.path("b"), 0, |info| info.size = 4_000_000_000);
     refused("b", "the limit is 1048576");
     lab.run(&["truncate", "-s", "20G", "b/manifest.json"])
         .succeeds();

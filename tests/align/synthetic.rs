@@ -1,16 +1,16 @@
 //! Writes run directories from given tokens and calls. The benchmarks use this too.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
 
-use provscope_trace::calls::{Call, CallWriter};
+use provscope_trace::calls::Call;
+use provscope_trace::format::{self, RankWriter, layout, section};
 use provscope_trace::manifest::Manifest;
 use provscope_trace::map::{
     self, Block, CallSite, Callee, Exit, Function, Location, Loop, Module, SourceFile,
 };
 use provscope_trace::rank::{End, RankInfo};
-use provscope_trace::stream::ChunkWriter;
-use provscope_trace::{layout, token};
+use provscope_trace::token;
 
 pub fn block(line: u32, calls: &[Callee], exit: Exit) -> Block {
     let location = Location {
@@ -86,26 +86,12 @@ pub fn write_linked_rank(
     chunk_len: usize,
     calls: impl IntoIterator<Item = Call>,
 ) {
-    let directory = layout::rank(run, rank);
-    Manifest::new(vec!["made-up".into()]).create(run).unwrap();
-    fs::create_dir_all(&directory).unwrap();
-    fs::create_dir_all(layout::maps(run)).unwrap();
-    let write_map = |module: &Module| {
-        let encoded = module.encode();
-        let hash = map::module_hash(&encoded);
-        fs::write(layout::map(run, hash), encoded).unwrap();
-        hash
-    };
-    let info = RankInfo {
-        rank,
-        size,
-        modules: modules.iter().map(write_map).collect(),
-        end: End::Exited(0),
-        ..RankInfo::default()
-    };
-    info.write(&directory).unwrap();
-
-    let mut chunks = ChunkWriter::new(File::create(directory.join(layout::blocks(0))).unwrap());
+    let mut writer = begin_rank(run, [rank, size]);
+    for encoded in modules.iter().map(Module::encode) {
+        format::write_map(run, &encoded, "test").unwrap();
+        writer.add_module(map::module_hash(&encoded)).unwrap();
+    }
+    let (mut chunks, _) = writer.stream(section::blocks(0), 0).unwrap();
     while !tokens.is_empty() {
         let room = &tokens[..tokens.len().min(chunk_len + token::MAX_LEN)];
         let (chunk, rest) = tokens.split_at(token::whole_prefix(room));
@@ -114,9 +100,26 @@ pub fn write_linked_rank(
     }
     chunks.close().unwrap();
 
-    let mut log = CallWriter::create(&directory).unwrap();
+    let mut log = writer.calls().unwrap();
     for call in calls {
         log.push(&call).unwrap();
     }
-    log.close(&directory).unwrap();
+    log.close().unwrap();
+    writer.close().unwrap();
+}
+
+/// Starts a rank that exits with 0, in place of any that is there.
+pub fn begin_rank(run: &Path, [rank, size]: [u32; 2]) -> RankWriter {
+    format::create_manifest(run, &Manifest::new(vec!["made-up".into()])).unwrap();
+    fs::create_dir_all(layout::ranks(run)).unwrap();
+    _ = fs::remove_file(layout::rank(run, rank));
+    let mut writer = RankWriter::create(layout::rank(run, rank)).unwrap();
+    let info = RankInfo {
+        rank,
+        size,
+        end: End::Exited(0),
+        ..RankInfo::default()
+    };
+    writer.write_info(&info).unwrap();
+    writer
 }

@@ -2,8 +2,10 @@
 
 use std::fs;
 
+use crate::harness::runs;
 use crate::harness::{Lab, Mpi, PROVSCOPE, repo};
 use crate::{export, read, recorded};
+use provscope_trace::format::section;
 
 fn entries(lab: &Lab, directory: &str) -> Vec<String> {
     let names = fs::read_dir(lab.path(directory))
@@ -62,12 +64,10 @@ fn a_failed_export_leaves_nothing_and_damage_is_named() {
         assert_eq!(entries(&lab, "."), before, "{format}");
     }
 
-    let mut calls = fs::read(lab.path("run/ranks/1/calls")).unwrap();
-    calls[60] ^= 1;
-    lab.write("run/ranks/1/calls", calls);
+    runs::damage_stream(&lab.path("run"), 1, section::CALLS);
     export(&lab, "run", "simgrid", "out")
         .succeeds()
         .says("rank 1 stops at damage")
-        .says("ranks/1/calls");
+        .says("ranks/1.rank (calls)");
     crate::simgrid::replay(&lab, "out", 2);
 }

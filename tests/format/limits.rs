@@ -9,6 +9,7 @@ use provscope_trace::stream::{ChunkWriter, MAX_CHUNK_LEN};
 use provscope_trace::token;
 
 use crate::harness::{Lab, Mpi, PROVSCOPE, PROVSCOPE_TUI, Ran, repo};
+use crate::mutation::format_1_chunk;
 use crate::synthetic::{block, function, function_id, module, write_rank};
 
 const GIGABYTE: &str = "-v 1000000";
@@ -154,12 +155,21 @@ fn too_long_a_line() {
 
 #[test]
 fn too_large_a_chunk() {
+    let large = vec![1; MAX_CHUNK_LEN + 1];
     let mut chunks = ChunkWriter::new(Vec::new());
-    chunks.append(&vec![1; MAX_CHUNK_LEN + 1], 0).unwrap();
-    let stream = chunks.close().unwrap();
-    for file in ["b/ranks/0/thread-0.blocks", "b/ranks/0/calls"] {
-        let node = Node::native();
-        node.0.write(file, &stream);
+    chunks.append(&large, 0).unwrap();
+    let (new, old) = (chunks.close().unwrap(), format_1_chunk(0, [0, 0], &large));
+    let main = module(vec![function(
+        "main",
+        vec![block(1, &[], Exit::Return)],
+        &[],
+    )]);
+    for (node, file, stream) in [
+        (Node::made_up(&main, 2, &[]), "b/ranks/0.rank", &new),
+        (Node::native(), "b/ranks/0/thread-0.blocks", &old),
+        (Node::native(), "b/ranks/0/calls", &old),
+    ] {
+        node.0.write(file, stream);
         node.refuses(&format!(
             "{file}, byte 0: a chunk is larger than the limit of 16 MiB"
         ));

@@ -12,6 +12,7 @@ mod synthetic;
 mod damage;
 mod limits;
 mod mutation;
+mod released;
 
 use std::process::Command;
 

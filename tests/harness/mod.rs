@@ -9,6 +9,8 @@
 //! ```
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
+pub mod runs;
+
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};

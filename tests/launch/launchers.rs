@@ -39,7 +39,7 @@ fn one_provscope_for_each_rank_makes_one_run() {
         assert_eq!(rank_info(&lab, "a", 3).size, 4);
 
         inside(&lab, 3, &["record", "--force", "-o", "a"]).succeeds();
-        assert!(!lab.path("a/ranks/3").exists() && !lab.path("a/launching").exists());
+        assert!(!lab.path("a/ranks/3.rank").exists() && !lab.path("a/launching").exists());
         assert!(lab.path("a/sources").exists());
         let replay = inside(&lab, 3, &["replay", "a", "-o", "b"]).succeeds();
         assert_eq!(replay.stderr.matches("exact replay").count(), 1, "{replay}");

@@ -12,7 +12,6 @@ mod replay;
 mod setup;
 
 use harness::{Lab, Mpi};
-use provscope_trace::layout;
 use provscope_trace::rank::RankInfo;
 
 const PROBE: &str = "tests/launch/probe.c";
@@ -26,5 +25,5 @@ fn lab_with_probe(mpi: Mpi) -> Lab {
 }
 
 fn rank_info(lab: &Lab, run: &str, rank: u32) -> RankInfo {
-    RankInfo::read(&layout::rank(&lab.path(run), rank)).unwrap()
+    harness::runs::rank(&lab.path(run), rank).info().unwrap()
 }

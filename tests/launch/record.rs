@@ -2,9 +2,8 @@
 
 use std::fs;
 
-use provscope_trace::calls::CallLog;
-use provscope_trace::layout;
-use provscope_trace::manifest::{Manifest, Outcome, Symbols};
+use provscope_trace::format::{RunReader, layout};
+use provscope_trace::manifest::Outcome;
 
 use crate::harness::{Lab, Mpi, PROVSCOPE, line_of, repo};
 use crate::{PROBE, lab_with_probe, rank_info};
@@ -15,7 +14,7 @@ fn streams_and_status_pass_through() {
     let script = r#"echo in | "$0" record -o run -- sh -c 'cat; echo err >&2; ./probe 7'"#;
     let ran = lab.run(&["sh", "-c", script, PROVSCOPE]).exits(7);
     assert_eq!((&*ran.stdout, &*ran.stderr), ("in\ncomputed\n", "err\n"));
-    let manifest = Manifest::read(&lab.path("run")).unwrap();
+    let manifest = RunReader::open(&lab.path("run")).unwrap().manifest;
     assert_eq!(manifest.outcome, Some(Outcome::Exit(7)));
 }
 
@@ -26,7 +25,8 @@ fn a_fatal_signal_passes_through() {
     let words = ["record", "-o", "run", "--", "./probe", "crash"];
     let output = lab.command(PROVSCOPE).args(words).output().unwrap();
     assert_eq!(output.status.signal(), Some(libc::SIGSEGV));
-    assert_eq!(Symbols::read(&lab.path("run")).unwrap().files().count(), 2);
+    let run = RunReader::open(&lab.path("run")).unwrap();
+    assert_eq!(run.symbols().unwrap().files().count(), 2);
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn only_force_replaces_a_run_and_it_spares_other_files() {
     assert_eq!(rank_info(&lab, "run", 2).size, 3);
 
     lab.record("run", 2, &["./probe"]).succeeds();
-    assert!(notes.exists() && !lab.path("run/ranks/2").exists());
+    assert!(notes.exists() && !lab.path("run/ranks/2.rank").exists());
 }
 
 #[test]
@@ -61,16 +61,16 @@ fn force_leaves_alone_what_is_no_run() {
 fn call_sites_get_lines_and_their_source_is_copied() {
     let lab = lab_with_probe(Mpi::OpenMpi);
     lab.record("run", 2, &["./probe"]).succeeds();
-    let run = lab.path("run");
-    let symbols = Symbols::read(&run).unwrap();
-    let log = CallLog::open(&layout::rank(&run, 1)).unwrap();
+    let run = RunReader::open(&lab.path("run")).unwrap();
+    let symbols = run.symbols().unwrap();
+    let log = run.rank(1).unwrap().calls().unwrap();
     let site = log.cursor().get(1).unwrap().unwrap().site.unwrap();
     let (module, offset) = log.site(site).unwrap();
     let send = symbols.get(&module.path, offset).unwrap();
     assert_eq!(send.function.as_deref(), Some("main"));
     assert_eq!(send.line, Some(line_of(PROBE, "MPI_Send")));
-    let copy = layout::source(&run, send.file.as_ref().unwrap());
-    assert_eq!(fs::read(copy).unwrap(), fs::read(repo(PROBE)).unwrap());
+    let copy = run.source(send.file.as_ref().unwrap());
+    assert_eq!(copy.unwrap(), fs::read(repo(PROBE)).unwrap());
 
     lab.launch(&["record", "--no-sources", "-o", "bare"], 2, &["./probe"])
         .succeeds();

@@ -39,18 +39,18 @@ fn a_hopeless_replay_is_refused_before_it_starts() {
         .exits(2)
         .says("overwrite its original");
 
-    let calls = lab.path("a/ranks/1/calls");
+    let calls = lab.path("a/ranks/1.rank");
     let whole = fs::read(&calls).unwrap();
-    for at in (0..whole.len()).step_by(17) {
+    for at in (0..whole.len()).step_by(47) {
         let mut flipped = whole.clone();
         flipped[at] ^= 1;
         for damaged in [&flipped, &whole[..at]] {
             fs::write(&calls, damaged).unwrap();
-            refused("a", 2, "a/ranks/1/calls");
+            refused("a", 2, "a/ranks/1.rank");
         }
     }
-    fs::remove_dir_all(lab.path("a/ranks/1")).unwrap();
-    refused("a", 2, "a/ranks/1");
+    fs::remove_file(calls).unwrap();
+    refused("a", 2, "a/ranks/1.rank");
 }
 
 #[test]

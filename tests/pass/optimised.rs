@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use provscope_trace::layout;
+use provscope_trace::format::layout;
 use provscope_trace::map::{Callee, Module};
 
 use crate::harness::{Lab, PROVSCOPE, line_of, repo};

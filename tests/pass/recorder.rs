@@ -2,9 +2,8 @@
 
 use provscope::align::Kind;
 use provscope_trace::stream::{Ending, Pieces, Stream};
-use provscope_trace::{layout, token};
 
-use crate::harness::{Lab, PROVSCOPE, line_of};
+use crate::harness::{Lab, PROVSCOPE, line_of, runs};
 use crate::support::{align, lab, output, record};
 
 const ENDINGS: &str = "tests/pass/samples/endings.c";
@@ -16,8 +15,7 @@ fn built() -> Lab {
 }
 
 fn stream(lab: &Lab, run: &str, thread: u32) -> Stream {
-    let path = layout::rank(&lab.path(run), 0).join(layout::blocks(thread));
-    Stream::open(&path, token::whole_prefix).unwrap()
+    runs::rank(&lab.path(run), 0).blocks(thread).unwrap()
 }
 
 #[test]
@@ -66,8 +64,8 @@ fn an_unrecorded_program_needs_and_writes_nothing() {
 fn a_full_disk_stops_the_recording_and_not_the_program() {
     let lab = built();
     lab.library();
-    // Room for a tail, which is a little over one chunk, but not for all the chunks of a thread.
-    let limited = "trap '' XFSZ; exec prlimit --fsize=270000 ./app 0";
+    // Room for the live buffers of the calls and of one thread, but not for all the chunks of a thread.
+    let limited = "trap '' XFSZ; exec prlimit --fsize=340000 ./app 0";
     let source = std::fs::read_to_string(crate::harness::repo(ENDINGS)).unwrap();
     let longer = lab.write("longer.c", source.replace("200000", "2000000"));
     lab.compile(longer, "app", &["-O2", "-pthread"]);

@@ -122,7 +122,12 @@ fn two_threads_a_rank_replay_and_align() {
     let arguments = format!("{PCG} -tol 1e-2");
     let job = words(&program, &arguments);
     let recorded = timed("record", || lab.record("a", 2, &job));
-    assert!(fs::exists(lab.path("a/ranks/1/thread-1.blocks")).unwrap());
+    assert!(
+        crate::harness::runs::rank(&lab.path("a"), 1)
+            .threads()
+            .unwrap()
+            .contains(&1)
+    );
     let replayed = timed("replay", || lab.replay("a", "b", 2, &job)).says(" 0 released");
     assert_eq!(
         results(&replayed.stdout, &RESULTS),

@@ -1,7 +1,8 @@
 //! Runs that end badly, are refused, or are made by hand.
 
+use crate::harness::runs;
 use provscope_trace::calls::{Function, Operation, Peer, Tag};
-use provscope_trace::layout;
+use provscope_trace::format::{layout, section};
 use provscope_trace::rank::End;
 use provscope_trace::stream::Ending;
 
@@ -56,12 +57,9 @@ on_both_mpis! {
         by_hand(lab, &["PROVSCOPE_RECORD=a"], "3", "./app fine").succeeds().says("another MPI job");
         assert_exact(lab, "a", "b");
 
-        let damaged = layout::rank(&lab.path("a"), 2).join(layout::CALLS);
-        let mut bytes = std::fs::read(&damaged).unwrap();
-        bytes[50] ^= 1;
-        std::fs::write(damaged, bytes).unwrap();
+        runs::damage_stream(&lab.path("a"), 2, section::CALLS);
         let refused = by_hand(lab, &replaying("PROVSCOPE_RECORD=d"), "3", "./app fine");
-        assert_eq!(refused.exits(2).says("ranks/2/calls").stdout, "");
+        assert_eq!(refused.exits(2).says("ranks/2.rank (calls)").stdout, "");
     }
 }
 

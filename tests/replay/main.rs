@@ -3,6 +3,7 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod agreement;
 mod changed;
 mod corners;
 mod endings;
@@ -12,7 +13,6 @@ mod races;
 mod threads;
 
 use provscope_trace::calls::{Call, CallLog, Entry};
-use provscope_trace::layout;
 use provscope_trace::rank::{RankInfo, ReplayTally};
 
 use harness::Lab;
@@ -24,7 +24,7 @@ fn program(name: &str) -> String {
 }
 
 fn info(lab: &Lab, run: &str, rank: u32) -> RankInfo {
-    RankInfo::read(&layout::rank(&lab.path(run), rank)).unwrap()
+    harness::runs::rank(&lab.path(run), rank).info().unwrap()
 }
 
 fn tally(lab: &Lab, run: &str, rank: u32) -> ReplayTally {
@@ -32,7 +32,7 @@ fn tally(lab: &Lab, run: &str, rank: u32) -> ReplayTally {
 }
 
 fn log(lab: &Lab, run: &str, rank: u32) -> CallLog {
-    CallLog::open(&layout::rank(&lab.path(run), rank)).unwrap()
+    harness::runs::rank(&lab.path(run), rank).calls().unwrap()
 }
 
 /// All but the repeats of empty polls.

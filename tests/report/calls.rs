@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use crate::harness::runs;
 use provscope::align::Alignment;
 use provscope::align::messages::other_end;
 use provscope::os::progress::Progress;
 use provscope_trace::calls::{Call, Envelope, Function, OpId, Operation, Operator, Outcome, Peer};
-use provscope_trace::layout;
-use provscope_trace::rank::{End, NESTED_CALLS, RankInfo};
+use provscope_trace::format::{layout, section};
+use provscope_trace::rank::{End, NESTED_CALLS};
 use serde_json::{Value, json};
 
 use crate::lab;
@@ -114,7 +115,7 @@ fn a_lost_sender_leaves_no_false_origin_and_hides_no_other_rank() {
     let lab = lab();
     write_run(&lab, "a", &chain(3, [1, 2, 3]));
     write_run(&lab, "b", &chain(3, [1, 9, 3]));
-    std::fs::remove_file(lab.path("b/ranks/2/calls")).unwrap();
+    runs::remove_stream(&lab.path("b"), 2, section::CALLS);
     let report = lab.diff("a", "b");
     assert_eq!(report["verdict"], "incomplete");
     assert_eq!(report["origins"], json!([]));
@@ -123,10 +124,10 @@ fn a_lost_sender_leaves_no_false_origin_and_hides_no_other_rank() {
         report["damage"][0]
             .as_str()
             .unwrap()
-            .contains("ranks/2/calls")
+            .contains("ranks/2.rank (calls)")
     );
     let info = lab.provscope(&["info", "b"]).succeeds().stdout;
-    assert!(info.contains("ranks/2/calls"), "{info}");
+    assert!(info.contains("ranks/2.rank (calls)"), "{info}");
 }
 
 #[test]
@@ -203,11 +204,10 @@ fn unrecorded_traffic_and_another_exit_status_are_said() {
         write_run(&lab, run, &chain(2, [1, 2, 3]));
     }
     lab.provscope(&["diff", "a", "b", "--strict"]).exits(0);
-    let rank = lab.path("b/ranks/1");
-    let mut info = RankInfo::read(&rank).unwrap();
-    info.end = End::Exited(3);
-    info.uncontrolled.insert("MPI_Put".into(), 1);
-    info.write(&rank).unwrap();
+    runs::edit_info(&lab.path("b"), 1, |info| {
+        info.end = End::Exited(3);
+        info.uncontrolled.insert("MPI_Put".into(), 1);
+    });
     let text = lab
         .provscope(&["diff", "a", "b", "--strict"])
         .exits(2)
@@ -253,9 +253,9 @@ fn rows_of_probes_that_go_round_in_another_order_differ() {
 #[test]
 fn strict_does_not_vouch_for_what_one_run_left_out() {
     let nested = |run: &Path| {
-        let mut info = RankInfo::read(&layout::rank(run, 0)).unwrap();
-        info.uncontrolled.insert(NESTED_CALLS.into(), 1);
-        info.write(&layout::rank(run, 0)).unwrap();
+        runs::edit_info(run, 0, |info| {
+            _ = info.uncontrolled.insert(NESTED_CALLS.into(), 1)
+        });
     };
     let second_job = |run: &Path| std::fs::write(layout::stopped(run), "").unwrap();
     for (spoil, note) in [
@@ -292,7 +292,7 @@ fn damage_names_its_run_also_when_both_have_one_name() {
     for run in ["old/run", "new/run"] {
         write_run(&lab, run, &chain(2, [1, 2, 3]));
     }
-    std::fs::remove_file(lab.path("new/run/ranks/1/calls")).unwrap();
+    runs::remove_stream(&lab.path("new/run"), 1, section::CALLS);
     let damage = lab.diff("old/run", "new/run")["damage"].to_string();
     assert!(damage.contains("rank 1 of new/run was"), "{damage}");
 }

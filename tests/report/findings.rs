@@ -99,10 +99,9 @@ fn a_gap_has_its_kind_and_what_is_unknown_is_a_gap() {
             _ = std::fs::remove_dir_all(lab.path(run));
             script::write_run(&lab, run, &script::chain(2, [1, 2, 3]));
         }
-        let rank = lab.path("b/ranks/1");
-        let mut info = provscope_trace::rank::RankInfo::read(&rank).unwrap();
-        info.uncontrolled.insert(uncontrolled.into(), 1);
-        info.write(&rank).unwrap();
+        crate::harness::runs::edit_info(&lab.path("b"), 1, |info| {
+            info.uncontrolled.insert(uncontrolled.into(), 1);
+        });
         let gaps = compare([lab.path("a"), lab.path("b")], &[]).gaps;
         Vec::from_iter(gaps.iter().map(|gap| gap.kind))
     };

@@ -2,8 +2,11 @@
 
 use std::fs;
 
+use crate::harness::runs;
+use provscope_trace::format::{encode_file, layout};
 use provscope_trace::map::{Exit, SourceFile};
-use provscope_trace::{layout, token};
+use provscope_trace::rank::End;
+use provscope_trace::token;
 use serde_json::Value;
 
 use crate::harness::{Lab, repo};
@@ -35,7 +38,10 @@ fn branching(name: &str, source: &str) -> Lab {
             tokens.push(decision);
             write_rank(&run, &module, [rank, 2], &tokens, 64, []);
         }
-        lab.write(layout::source(&run, &file).to_str().unwrap(), source);
+        lab.write(
+            layout::source(&run, &file).to_str().unwrap(),
+            encode_file(source.as_bytes()),
+        );
     }
     lab
 }
@@ -106,10 +112,7 @@ fn json_follows_its_schema_which_names_every_field() {
     script::write_run(&lab, "d", &script::chain(3, [1, 9, 3]));
     let race = ["run_orig", "run_replay"].map(|run| repo("tests/text/runs/message-race").join(run));
     let race = lab.diff(race[0].to_str().unwrap(), race[1].to_str().unwrap());
-    let info = lab.path("d/ranks/1");
-    let mut aborted = provscope_trace::rank::RankInfo::read(&info).unwrap();
-    aborted.end = provscope_trace::rank::End::Aborted(1);
-    aborted.write(&info).unwrap();
+    runs::edit_info(&lab.path("d"), 1, |info| info.end = End::Aborted(1));
     let stopped = lab.diff("c", "d");
     assert_eq!(stopped["stopped"][0]["ranks"], "1");
     for mut report in [lab.diff("a", "b"), lab.diff("a", "a"), stopped, race] {

@@ -3,10 +3,12 @@
 use std::fs;
 use std::path::PathBuf;
 
+use crate::harness::runs;
 use provscope_trace::calls::Function;
-use provscope_trace::manifest::Symbols;
+use provscope_trace::format::{encode_file, layout, section};
 use provscope_trace::map::Exit;
-use provscope_trace::{layout, token};
+use provscope_trace::rank::End;
+use provscope_trace::token;
 use serde_json::Value;
 
 use crate::harness::{Lab, Mpi, PROVSCOPE, PROVSCOPE_TUI, repo};
@@ -29,7 +31,6 @@ fn write_rank(lab: &Lab, run: &str, rank: u32, rounds: usize) {
     token::push(&mut tokens, token::ENTRY, main);
     tokens.extend([vec![1; rounds - 1], vec![2]].concat());
     let run = lab.path(run);
-    _ = fs::remove_dir_all(layout::rank(&run, rank));
     synthetic::write_rank(&run, &module, [rank, RANKS], &tokens, 100, []);
 }
 
@@ -43,7 +44,7 @@ fn looping(lab: Lab) -> Lab {
 }
 
 fn ranks_read(lab: &Lab, work: impl FnOnce()) -> Vec<usize> {
-    let blocks = |rank| layout::rank(&lab.path("a"), rank).join(layout::blocks(0));
+    let blocks = |rank| layout::rank(&lab.path("a"), rank);
     opened::during(&Vec::from_iter((0..RANKS).map(blocks)), work)
 }
 
@@ -124,7 +125,7 @@ fn a_share_is_found_in_what_one_process_has_kept() {
 #[test]
 fn nothing_is_kept_that_was_compared_while_the_symbols_could_not_be_read() {
     let lab = looping(lab());
-    fs::create_dir(Symbols::path(&lab.path("b"))).unwrap();
+    fs::create_dir(layout::symbols(&lab.path("b"))).unwrap();
     assert!(index(&lab).ends_with("; 7 damaged, and not kept\n"));
     assert_eq!(redone_by_diff(&lab).len(), RANKS as usize);
 }
@@ -158,14 +159,16 @@ fn only_a_rank_whose_files_changed_is_redone() {
     index(&lab);
     lab.write("b/report.txt", "no part of the run");
     // In place, with the same size and modification time.
-    let info = lab.path("b/ranks/2/rank.json");
-    let modified = info.metadata().unwrap().modified().unwrap();
-    let text = fs::read_to_string(&info).unwrap();
-    fs::write(&info, text.replace(r#""exited":0"#, r#""exited":3"#)).unwrap();
-    (fs::File::open(info).unwrap().set_modified(modified)).unwrap();
+    let (run, file) = (lab.path("b"), lab.path("b/ranks/2.rank"));
+    let before = file.metadata().unwrap();
+    runs::edit_info(&run, 2, |info| info.end = End::Exited(3));
+    assert_eq!(file.metadata().unwrap().len(), before.len());
+    (fs::File::open(file).unwrap())
+        .set_modified(before.modified().unwrap())
+        .unwrap();
     write_rank(&lab, "b", 4, 15);
-    lab.write("b/ranks/5/thread-0.schedule", "");
-    fs::remove_file(lab.path("b/ranks/6/calls")).unwrap();
+    runs::damage_stream(&run, 5, section::MODULES);
+    runs::remove_stream(&run, 6, section::CALLS);
     assert_eq!(redone_by_diff(&lab), [2, 4, 5, 6]);
 
     assert!(index(&lab).ends_with("; 2 damaged, and not kept\n"));
@@ -177,11 +180,11 @@ fn every_rank_is_redone_when_a_shared_file_changes() {
     let lab = looping(lab());
     let run = lab.path("b");
     fs::create_dir(layout::sources(&run)).unwrap();
-    let manifest = fs::read_to_string(layout::manifest(&run)).unwrap();
+    let manifest = fs::read(layout::manifest(&run)).unwrap();
     for (file, text) in [
-        (layout::source(&run, "made-up.c"), "int main;"),
-        (Symbols::path(&run), "{}"),
-        (layout::manifest(&run), &manifest),
+        (layout::source(&run, "made-up.c"), encode_file(b"int main;")),
+        (layout::symbols(&run), encode_file(b"{}")),
+        (layout::manifest(&run), manifest),
     ] {
         index(&lab);
         fs::write(&file, text).unwrap();
@@ -190,16 +193,12 @@ fn every_rank_is_redone_when_a_shared_file_changes() {
 }
 
 #[test]
-fn a_call_that_a_live_rank_has_only_put_into_its_tail_is_noticed() {
+fn a_call_that_a_live_rank_has_only_put_into_its_buffer_is_noticed() {
     let lab = lab();
     for run in ["a", "b"] {
         script::write_run(&lab, run, &[vec![script::call(Function::Init, 0)]]);
     }
-    let rank = lab.path("b/ranks/0");
-    for name in ["calls", "calls.definitions"] {
-        fs::remove_file(rank.join(name)).unwrap();
-    }
-    let mut live = script::begin_log(&rank);
+    let mut live = script::begin_log(&mut synthetic::begin_rank(&lab.path("b"), [0, 1]));
     live.push(&script::call(Function::Init, 0)).unwrap();
     index(&lab);
     assert!(index(&lab).contains("1 in the cache already"));

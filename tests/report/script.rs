@@ -1,42 +1,32 @@
 //! Writes runs without block traces, call by call.
 
 use std::fs;
-use std::path::Path;
+use std::sync::Arc;
 
 use provscope_trace::calls::{
     Call, CallWriter, Collective, CommId, Completion, Definition, Envelope, Function, Module, OpId,
     Operation, Operator, Outcome, Payload, Peer, Site, SiteId, Tag,
 };
-use provscope_trace::layout;
-use provscope_trace::manifest::Manifest;
-use provscope_trace::rank::{End, RankInfo};
+use provscope_trace::format::RankWriter;
 
 use crate::harness::Lab;
+use crate::synthetic::begin_rank;
 
 const SITES: u64 = 8;
 
 pub fn write_run(lab: &Lab, name: &str, ranks: &[Vec<Call>]) {
-    let run = lab.path(name);
-    Manifest::new(vec!["made-up".into()]).create(&run).unwrap();
     for (rank, calls) in (0..).zip(ranks) {
-        let directory = layout::rank(&run, rank);
-        fs::create_dir_all(&directory).unwrap();
-        let info = RankInfo {
-            rank,
-            size: ranks.len() as u32,
-            end: End::Exited(0),
-            ..RankInfo::default()
-        };
-        info.write(&directory).unwrap();
-        let mut log = begin_log(&directory);
+        let mut writer = begin_rank(&lab.path(name), [rank, ranks.len() as u32]);
+        let mut log = begin_log(&mut writer);
         calls.iter().for_each(|call| _ = log.push(call).unwrap());
-        log.close(&directory).unwrap();
+        log.close().unwrap();
+        writer.close().unwrap();
     }
 }
 
 /// A log that has its call sites, and no call yet.
-pub fn begin_log(rank: &Path) -> CallWriter<fs::File> {
-    let mut log = CallWriter::create(rank).unwrap();
+pub fn begin_log(rank: &mut RankWriter) -> CallWriter<Arc<fs::File>> {
+    let mut log = rank.calls().unwrap();
     let module = Definition::Module(Module {
         path: "app".into(),
         build_id: vec![1],

@@ -4,8 +4,10 @@ use std::fs;
 
 use serde_json::json;
 
+use crate::harness::runs;
 use crate::harness::{Lab, line_of};
 use crate::{built, first};
+use provscope_trace::format::section;
 
 const SOURCE: &str = "tests/threads/limits.c";
 
@@ -82,15 +84,16 @@ fn a_killed_region_replays_to_its_end(lab: &Lab) {
 
 fn lost_streams_are_noticed(lab: &Lab) {
     lab.record("a", 1, &["./app", "-1", "race"]).succeeds();
-    for name in ["thread-2.blocks", "thread-1.blocks", "thread-0.schedule"] {
-        let (file, aside) = (lab.path("a/ranks/0").join(name), lab.path(name));
-        fs::rename(&file, &aside).unwrap();
+    let file = lab.path("a/ranks/0.rank");
+    let whole = fs::read(&file).unwrap();
+    for stream in [section::blocks(2), section::blocks(1), section::schedule(0)] {
+        runs::remove_stream(&lab.path("a"), 0, stream);
         assert_eq!(
             lab.diff("a", "a")["verdict"],
             "incomplete",
-            "without {name}"
+            "without {stream:?}"
         );
-        fs::rename(aside, file).unwrap();
+        fs::write(&file, &whole).unwrap();
     }
 }
 

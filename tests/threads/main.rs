@@ -32,6 +32,10 @@ fn first(report: &Value, rank: usize) -> Value {
 
 /// What rank 0 of a replay says about its decisions.
 fn tally(lab: &Lab, run: &str) -> Value {
-    let info = std::fs::read(lab.path(run).join("ranks/0/rank.json")).unwrap();
-    serde_json::from_slice::<Value>(&info).unwrap()["replay"].take()
+    json!(
+        harness::runs::rank(&lab.path(run), 0)
+            .info()
+            .unwrap()
+            .replay
+    )
 }

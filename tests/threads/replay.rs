@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
+use crate::harness::runs;
 use crate::harness::{Lab, line_of, repo};
 use crate::{built, first, tally, with_threads};
+use provscope_trace::format::section;
 
 #[test]
 fn a_changed_run_is_released_and_then_forced_again() {
@@ -51,14 +53,14 @@ fn a_program_that_was_not_rebuilt_replays_its_schedule() {
     assert_eq!(replay.stdout, original.stdout);
     assert_eq!(lab.diff("a", "b")["compared"], "calls");
 
-    std::fs::remove_file(lab.path("a/ranks/0/thread-0.schedule")).unwrap();
+    runs::remove_stream(&lab.path("a"), 0, section::schedule(0));
     let preload = format!("LD_PRELOAD={}", lab.library().display());
     let by_hand = ["env", &preload, "PROVSCOPE_RECORD=d", "PROVSCOPE_REPLAY=a"];
     for refused in [
         lab.replay("a", "c", 1, &["./app", "-1"]),
         lab.mpirun(1, &[&by_hand[..], &["./app", "-1"]].concat()),
     ] {
-        refused.exits(2).says("thread-0.schedule is missing");
+        refused.exits(2).says("0.rank (schedule 0) is missing");
     }
 }
 

@@ -4,10 +4,11 @@ use std::fs;
 
 use provscope::os::progress::Progress;
 use provscope::parse::Run;
-use provscope_trace::calls::{Call, CallWriter, Function};
-use provscope_trace::layout;
+use provscope_trace::calls::{Call, Function};
+use provscope_trace::format::layout;
 
 use crate::harness::{Lab, Mpi};
+use crate::synthetic::begin_rank;
 use crate::viewer::{Viewer, heat};
 
 fn copy(lab: &Lab, runs: [&str; 2]) {
@@ -58,13 +59,11 @@ fn a_source_that_cannot_be_read_is_told_from_one_that_is_missing() {
 #[test]
 fn a_rank_that_runs_on_is_shown_with_a_warning_until_another_takes_its_place() {
     let lab = Lab::new(Mpi::OpenMpi);
-    copy(&lab, ["plain_warm", "plain_warm"]);
-    let rank = lab.path("b/ranks/1");
-    for name in ["calls", "calls.definitions"] {
-        fs::remove_file(rank.join(name)).unwrap();
-    }
-    let mut live = CallWriter::create(&rank).unwrap();
-    live.push(&Call::new(Function::Init)).unwrap();
+    let start = |run| {
+        let ranks = [0, 1].map(|rank| begin_rank(&lab.path(run), [rank, 2]).calls().unwrap());
+        ranks.map(|mut log| log.push(&Call::new(Function::Init)).map(|_| log).unwrap())
+    };
+    let [_, [_, mut live]] = ["a", "b"].map(start);
     let mut viewer = view(&lab);
     live.push(&Call::new(Function::Finalize)).unwrap();
     viewer.keys(":1\n").shows("rank 1 of b has run on");
@@ -72,7 +71,6 @@ fn a_rank_that_runs_on_is_shown_with_a_warning_until_another_takes_its_place() {
 
     // The same process id, as in a container.
     fs::remove_dir_all(lab.path("b")).unwrap();
-    let other = &heat("plain_warm", "")[0];
-    lab.run(&["cp", "-r", other.to_str().unwrap(), "b"]);
+    start("b");
     viewer.keys(":1\n").shows("rank 1 of b has changed");
 }

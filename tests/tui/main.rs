@@ -14,5 +14,8 @@ mod screens;
 #[allow(dead_code, reason = "each test binary uses its own part")]
 #[path = "../report/script.rs"]
 mod script;
+#[allow(dead_code, reason = "each test binary uses its own part")]
+#[path = "../align/synthetic.rs"]
+mod synthetic;
 mod terminal;
 mod viewer;

@@ -12,9 +12,10 @@ pub mod calls;
 pub mod counters;
 pub mod equality;
 pub mod follow;
+pub mod format;
 pub mod hooks;
 pub mod identity;
-pub mod layout;
+
 pub mod manifest;
 pub mod map;
 pub mod matching;
@@ -25,6 +26,7 @@ pub mod rank;
 pub mod schedule;
 pub mod strands;
 pub mod stream;
+pub mod symbols;
 #[cfg(test)]
 mod tests;
 pub mod token;

@@ -1,13 +1,13 @@
-//! `rank.json`: what a process says about itself. It is replaced whole whenever it changes, so a
-//! killed process leaves the last version.
+//! What a process says about itself. It is written again whenever it changes, so a killed process
+//! leaves the last version.
 
 use std::collections::BTreeMap;
-use std::path::Path;
-use std::{fmt, fs, io};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::layout;
+/// Runs with more ranks than this are refused.
+pub const MAX_RANKS: u32 = 1 << 20;
 
 /// In [`RankInfo::uncontrolled`]: calls that stay out of the log.
 pub const NESTED_CALLS: &str = "MPI calls in callbacks or signal handlers";
@@ -27,9 +27,10 @@ pub struct RankInfo {
     pub finalized: bool,
     pub end: End,
     /// The [`crate::map::module_hash`] of each instrumented module, in the order of loading.
+    /// They have a stream of their own, since a program may load thousands.
+    #[serde(skip)]
     pub modules: Vec<u64>,
     /// How many [`crate::schedule`] logs it has.
-    #[serde(default)]
     pub schedules: u32,
     /// What a replay cannot control, with how often it was used (at least, if the rank was killed).
     pub uncontrolled: BTreeMap<String, u64>,
@@ -66,10 +67,8 @@ pub struct ReplayTally {
     pub faithful: bool,
     /// Whether it got to the end of the original's call log.
     pub reached_end: bool,
-    #[serde(default)]
     pub original_end: End,
     /// The names in the original's [`RankInfo::uncontrolled`], which its log does not show.
-    #[serde(default)]
     pub original_uncontrolled: Vec<String>,
 }
 
@@ -94,23 +93,10 @@ pub fn from_launcher() -> Option<(u32, u32)> {
     let number = |name| std::env::var(name).ok()?.parse::<u32>().ok();
     (LAUNCHERS.iter())
         .find_map(|&(rank, size)| Some((number(rank)?, number(size)?)))
-        .filter(|&(rank, size)| rank < size && size <= layout::MAX_RANKS)
+        .filter(|&(rank, size)| rank < size && size <= MAX_RANKS)
 }
 
 impl RankInfo {
-    /// Reads the file in a rank's directory. The error names it.
-    pub fn read(rank: &Path) -> io::Result<Self> {
-        let path = rank.join(layout::RANK_INFO);
-        let info = layout::read(&path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
-        info.map_err(|error| layout::named(&path, error))
-    }
-
-    pub fn write(&self, rank: &Path) -> io::Result<()> {
-        let draft = rank.join("rank.json.new");
-        fs::write(&draft, serde_json::to_vec(self)?)?;
-        fs::rename(draft, rank.join(layout::RANK_INFO))
-    }
-
     /// Whether this is a replay that ended as the original did, and whose every MPI call was checked to do
     /// what the original's did, with nothing used in either run that a replay cannot control.
     pub fn replayed_exactly(&self) -> bool {

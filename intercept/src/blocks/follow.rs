@@ -1,16 +1,13 @@
 //! Feeds the main thread's tokens to a [`Follower`], which finds their place in the original run.
 
-use std::path::Path;
+use std::io;
 use std::sync::{Arc, Mutex};
 
-use provscope_trace::follow::{Follower, ModuleLoader};
-use provscope_trace::program::LoadedModule;
-use provscope_trace::rank::RankInfo;
-use provscope_trace::stream::{Pieces, Stream};
-use provscope_trace::{layout, token};
+use provscope_trace::follow::Follower;
+use provscope_trace::format::{self, layout};
 
-use super::{modules, stream, thread};
-use crate::session::{self};
+use super::{modules, thread};
+use crate::session;
 use crate::sys::process::lock;
 
 static FOLLOWING: Mutex<Option<Following>> = Mutex::new(None);
@@ -36,44 +33,28 @@ impl Following {
     }
 }
 
-/// Starts following this rank of the `original` run, from the start of the process.
-pub fn follow(original: &Path, rank: u32) -> Result<(), String> {
-    let session = session::get().ok_or("nothing is being recorded")?;
-    let theirs = open(&layout::rank(original, rank).join(layout::blocks(0)))?;
+/// Starts following this rank of the original run, from the start of the process.
+pub fn follow() -> io::Result<()> {
+    let session = session::get().ok_or(io::ErrorKind::NotFound)?;
+    let (run, original) = session.open_original()?;
+    let hashes = original.info()?.modules.into_iter();
+    let load = Box::new(move || hashes.flat_map(|hash| run.module(hash)).collect());
     let mut following = Following {
-        follower: Follower::new(Arc::new(theirs), loader(original, rank)?),
+        follower: Follower::new(Arc::new(original.blocks(0)?), load),
         fed: 0,
     };
     // The rank was not known until now, so what came before is read back from the run.
     for hash in modules::hashes() {
         let path = layout::map(session.run(), hash);
-        following.add_module(layout::read(&path).map_err(|error| located(&path, error))?);
+        let map = format::read_plain(&path).map_err(|error| format::named(&path, error))?;
+        following.add_module(map);
     }
-    let ours = open(&stream::path(session, 0))?;
-    while let Some(piece) = ours.piece(following.fed)? {
+    for piece in session.read_back()?.blocks(0)?.pieces() {
+        let piece = piece.map_err(io::Error::other)?;
         following.feed(piece.offset, &piece.bytes);
     }
     *lock(&FOLLOWING) = Some(following);
     Ok(())
-}
-
-fn open(path: &Path) -> Result<Stream, String> {
-    Stream::open(path, token::whole_prefix).map_err(|error| located(path, error))
-}
-
-fn located(path: &Path, error: std::io::Error) -> String {
-    format!("{}: {error}", path.display())
-}
-
-fn loader(original: &Path, rank: u32) -> Result<ModuleLoader, String> {
-    let info = RankInfo::read(&layout::rank(original, rank)).map_err(|error| error.to_string())?;
-    let original = original.to_owned();
-    let load = move |hash: u64| {
-        LoadedModule::decode(&layout::read(&layout::map(&original, hash)).ok()?).ok()
-    };
-    Ok(Box::new(move || {
-        info.modules.into_iter().filter_map(load).collect()
-    }))
 }
 
 /// The index of the original's MPI call at the position of the one that was just marked, which is

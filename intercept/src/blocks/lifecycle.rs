@@ -8,7 +8,7 @@ use provscope_trace::strands::marker::MAX_STREAMS;
 
 use super::stream::Stream;
 use super::thread;
-use crate::session::{self};
+use crate::session;
 use crate::sys::process::{lock, on_main_thread};
 
 /// POSIX runs the destructors of thread-specific data for at least this many rounds.
@@ -45,7 +45,7 @@ fn open(number: u32) -> Option<Arc<Stream>> {
         ));
         return None;
     }
-    let stream = Arc::new(session.check(Stream::create(session, number))?);
+    let stream = Arc::new(Stream::create(session, number)?);
     lock(&OPEN).push(stream.clone());
     Some(stream)
 }

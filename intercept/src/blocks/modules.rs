@@ -2,9 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
-use std::{fs, io};
 
-use provscope_trace::layout;
 use provscope_trace::map::module_hash;
 
 use crate::session::{self, Session};
@@ -45,10 +43,7 @@ pub fn register(map: &[u8]) {
     }
     hashes.push(hash);
     super::follow::add_module(map);
-    if !session.stopped() {
-        session.check(save(session, hash, map));
-    }
-    session.add_modules(&[hash]);
+    session.add_module(hash, map);
 }
 
 pub fn hashes() -> Vec<u64> {
@@ -63,16 +58,4 @@ fn report_too_late(session: &Session) {
              recorded; load it earlier to record its blocks",
         );
     }
-}
-
-/// Ranks race to write the same bytes, so each renames a whole file into place.
-fn save(session: &Session, hash: u64, map: &[u8]) -> io::Result<()> {
-    let path = layout::map(session.run(), hash);
-    if path.exists() {
-        return Ok(());
-    }
-    fs::create_dir_all(layout::maps(session.run()))?;
-    let draft = session.directory().join("map.draft");
-    let saved = fs::write(&draft, map).and_then(|()| fs::rename(&draft, path));
-    saved.inspect_err(|_| _ = fs::remove_file(&draft))
 }

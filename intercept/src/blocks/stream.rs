@@ -1,14 +1,12 @@
 //! One block stream: its live buffer, and the file behind it.
 
-use std::fs::{self, File};
-use std::io;
-use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicU64, AtomicUsize, fence};
 
-use provscope_trace::stream::{ChunkWriter, Tail};
-use provscope_trace::{hooks, layout, token};
+use provscope_trace::format::{Chunks, section};
+use provscope_trace::stream::LiveBuffer;
+use provscope_trace::{hooks, token};
 
 use super::follow;
 use crate::session::Session;
@@ -17,33 +15,30 @@ use crate::sys::process::lock;
 /// Small enough to stay in a core's cache.
 const CHUNK_LEN: usize = 256 << 10;
 const CAPACITY: usize = CHUNK_LEN + hooks::SLACK;
-const PAGE: usize = 4096;
 
 /// One thread writes to it. Another may close it, when the process exits.
 pub struct Stream {
     pub number: u32,
     session: &'static Session,
-    tail: Tail,
+    live: LiveBuffer,
     /// Of the buffer's first byte.
     offset: AtomicU64,
     /// Whole tokens reach at least this far into the buffer.
     scanned: AtomicUsize,
     /// Gone once the stream is closed or given up. The buffer still takes tokens then.
-    out: Mutex<Option<ChunkWriter<File>>>,
+    out: Mutex<Option<Chunks>>,
 }
 
 // SAFETY: only the stream's own thread writes to the mapping, and `out` orders a flush and a close.
 unsafe impl Sync for Stream {}
 
 impl Stream {
-    pub fn create(session: &'static Session, number: u32) -> io::Result<Self> {
-        let path = path(session, number);
-        let out = ChunkWriter::new(File::create_new(&path)?);
-        let tail = Tail::map(&File::create_new(layout::tail(&path))?, CAPACITY, PAGE);
-        Ok(Self {
+    pub fn create(session: &'static Session, number: u32) -> Option<Self> {
+        let (out, live) = session.write(|rank| rank.stream(section::blocks(number), CAPACITY))?;
+        Some(Self {
             number,
             session,
-            tail: tail.inspect_err(|_| remove_tail(session, number))?,
+            live,
             offset: 0.into(),
             scanned: 0.into(),
             out: Mutex::new(Some(out)),
@@ -52,7 +47,7 @@ impl Stream {
 
     #[inline]
     pub fn limit(&self) -> *mut u8 {
-        self.tail.buffer().wrapping_add(CHUNK_LEN)
+        self.live.start().wrapping_add(CHUNK_LEN)
     }
 
     pub fn cell_at_start(&self) -> hooks::Cell {
@@ -60,7 +55,7 @@ impl Stream {
     }
 
     fn cell_at(&self, used: usize) -> hooks::Cell {
-        let buffer = self.tail.buffer();
+        let buffer = self.live.start();
         hooks::Cell {
             cursor: buffer.wrapping_add(used),
             limit: self.limit(),
@@ -82,13 +77,13 @@ impl Stream {
     }
 
     fn used(&self, cursor: *mut u8) -> usize {
-        (cursor as usize).wrapping_sub(self.tail.buffer() as usize)
+        (cursor as usize).wrapping_sub(self.live.start() as usize)
     }
 
     fn bytes(&self, len: usize) -> &[u8] {
         assert!(len <= CAPACITY, "the cursor has left the buffer");
         // SAFETY: the range is in the mapping. Its thread is here, or only adds to what is read.
-        unsafe { std::slice::from_raw_parts(self.tail.buffer(), len) }
+        unsafe { std::slice::from_raw_parts(self.live.start(), len) }
     }
 
     /// The buffer up to `cursor`, and its offset in the stream.
@@ -104,7 +99,7 @@ impl Stream {
         self.append(&mut out, bytes);
         let offset = offset + bytes.len() as u64;
         // SAFETY: `bytes` checked the length, and the lock keeps a close away.
-        unsafe { self.tail.restart(bytes.len(), offset, 0) };
+        unsafe { self.live.restart(bytes.len(), offset, 0) };
         self.offset.store(offset, Relaxed);
         self.scanned.store(0, Relaxed);
         self.cell_at_start()
@@ -127,36 +122,22 @@ impl Stream {
         self.append(&mut out, &buffer[..whole + usize::from(stray)]);
         if let Some(out) = out.take() {
             self.session.check(out.close());
-            remove_tail(self.session, self.number);
         }
     }
 
-    fn append(&self, out: &mut Option<ChunkWriter<File>>, bytes: &[u8]) {
+    fn append(&self, out: &mut Option<Chunks>, bytes: &[u8]) {
         let Some(writer) = out else { return };
         if !self.session.stopped() {
             self.session.check(writer.append(bytes, 0));
         }
-        // With neither a closing chunk nor a tail, a reader knows that the rest is lost.
+        // Without a closing chunk, a reader knows that the rest is lost.
         if self.session.stopped() {
             *out = None;
-            remove_tail(self.session, self.number);
         }
     }
 
     /// In a forked child: keeps the buffer's address good, but away from the parent's file.
     pub fn unshare(&self) {
-        let access = libc::PROT_READ | libc::PROT_WRITE;
-        let private = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED;
-        // SAFETY: replaces part of our own mapping.
-        unsafe { libc::mmap(self.tail.buffer().cast(), CAPACITY, access, private, -1, 0) };
+        self.live.unshare();
     }
-}
-
-pub fn path(session: &Session, number: u32) -> PathBuf {
-    session.directory().join(layout::blocks(number))
-}
-
-/// A tail that stays is harmless to a closed stream, and the directory may be gone by now.
-fn remove_tail(session: &Session, number: u32) {
-    let _ = fs::remove_file(layout::tail(&path(session, number)));
 }

@@ -23,7 +23,7 @@ thread_local! {
     static LEASE: Lease = const { Lease };
 }
 
-/// Passes the thread's log on when the thread ends, so that open files do not pile up.
+/// Passes the thread's log on when the thread ends, so that buffers do not pile up.
 struct Lease;
 
 impl Drop for Lease {
@@ -65,12 +65,8 @@ pub fn note_region_time(took: Duration) {
 
 pub fn close_logs(session: &Session) {
     for log in lock(&LOGS).iter() {
-        let finish = match session.stopped() {
-            true => ScheduleWriter::disown,
-            false => ScheduleWriter::close,
-        };
-        if let Some(writer) = lock(log).writer.take() {
-            session.check(finish(writer));
+        if let Some(writer) = lock(log).writer.take().filter(|_| !session.stopped()) {
+            session.check(writer.close());
         }
     }
 }
@@ -96,9 +92,9 @@ fn lease(session: &Session) -> Shared {
 
 fn open(session: &Session) -> Shared {
     let mut logs = lock(&LOGS);
-    let writer = ScheduleWriter::create(&session.directory(), logs.len() as u32);
+    let writer = session.write(|rank| rank.schedule(logs.len() as u32));
     let log = Box::leak(Box::new(Mutex::new(Log {
-        writer: session.check(writer),
+        writer,
         root: None,
         slowest: Duration::ZERO,
     })));
@@ -109,12 +105,8 @@ fn open(session: &Session) -> Shared {
 
 impl Log {
     fn push(&mut self, event: Event, session: &Session) {
-        if let Some(writer) = &mut self.writer {
+        if let Some(writer) = self.writer.as_mut().filter(|_| !session.stopped()) {
             session.check(writer.push(&event));
-        }
-        if let Some(writer) = self.writer.take_if(|_| session.stopped()) {
-            // The recording has already failed, and said so.
-            let _ = writer.disown();
         }
     }
 }

@@ -3,25 +3,25 @@
 //! Launchers and shells get the preload and the `PROVSCOPE_*` variables too, so nothing is written
 //! until instrumented code runs or `MPI_Init` is called.
 
-mod directory;
+mod files;
 mod settings;
 
 use std::cell::Cell;
 use std::fmt::Display;
 use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use parking_lot::MappedMutexGuard;
 use provscope_trace::calls::CallWriter;
-use provscope_trace::layout;
+use provscope_trace::format::{self, RankReader, RankWriter, RunReader, layout};
 use provscope_trace::manifest::Manifest;
 use provscope_trace::rank::{End, RankInfo};
 
 use crate::sys::process::{SavedErrno, lock, say};
-use directory::Directory;
+use files::Files;
 pub use provscope_trace::rank::NESTED_CALLS;
 pub use settings::Settings;
 
@@ -46,11 +46,11 @@ pub struct Session {
     pub decisions: Decisions,
     /// Calls that the program made while its thread held the rank's lock, and so perhaps any other.
     pub unseen_calls: AtomicU64,
-    directory: Directory,
+    files: Files,
     rank: AtomicU32,
     info: Mutex<RankInfo>,
     /// Of a kind that takes two instructions, as every message waits for it.
-    log: parking_lot::Mutex<Option<CallWriter<File>>>,
+    log: parking_lot::Mutex<Option<CallWriter<Arc<File>>>>,
     stopped: AtomicBool,
 }
 
@@ -118,15 +118,17 @@ impl Session {
             counters: settings.counters.clone(),
             ..Manifest::new(info.command.clone())
         };
-        manifest.create(&settings.run)?;
-        let directory = Directory::claim(&settings.run, &info)?;
-        info.write(directory.path())?;
-        let log = CallWriter::create(directory.path())?;
+        format::create_manifest(&settings.run, &manifest)?;
+        let files = Files::create(&settings.run, &info)?;
+        let log = files.with(|writer| {
+            let log = writer.write_info(&info).and_then(|()| writer.calls());
+            log.inspect_err(|_| _ = writer.abandon())
+        })?;
         Ok(Self {
             settings,
             decisions: Decisions::default(),
             unseen_calls: 0.into(),
-            directory,
+            files,
             rank: rank.into(),
             info: Mutex::new(info),
             log: Some(log).into(),
@@ -143,9 +145,22 @@ impl Session {
         self.settings.original.as_deref()
     }
 
-    /// Where this process's files go. The path stays good when the directory is renamed.
-    pub fn directory(&self) -> PathBuf {
-        self.directory.path().to_owned()
+    /// This rank's part of the run that is being replayed.
+    pub fn open_original(&self) -> io::Result<(RunReader, RankReader)> {
+        let path = self.original().ok_or(io::ErrorKind::NotFound)?;
+        let run = RunReader::open(path).map_err(io::Error::other)?;
+        run.rank(self.rank()).map(|rank| (run, rank))
+    }
+
+    /// Works on this process's files, unless the recording has stopped or ended.
+    pub fn write<T>(&self, work: impl FnOnce(&mut RankWriter) -> io::Result<T>) -> Option<T> {
+        let result = self.files.with(|it| it.is_open().then(|| work(it)))?;
+        self.check(result)
+    }
+
+    /// Reads what this process has recorded so far.
+    pub fn read_back(&self) -> io::Result<RankReader> {
+        self.files.with(|writer| writer.read_back())
     }
 
     /// The launcher's word until `MPI_Init` returns.
@@ -164,16 +179,20 @@ impl Session {
     pub fn take_rank(&self, rank: u32, size: u32, mpi: String) {
         self.rank.store(rank, Relaxed);
         self.update(|info| (info.rank, info.size, info.mpi) = (rank, size, Some(mpi)));
-        self.check(self.directory.become_rank(rank));
+        self.check(self.files.become_rank(rank));
     }
 
     /// For a process that turns out to be no rank of the job.
     pub fn leave_run(&self) {
-        self.check(self.directory.step_aside());
+        self.check(self.files.step_aside());
     }
 
-    pub fn add_modules(&self, hashes: &[u64]) {
-        self.update(|info| info.modules.extend(hashes));
+    /// Stores an instrumented module's encoded map, which has this hash.
+    pub fn add_module(&self, hash: u64, map: &[u8]) {
+        if !self.stopped() {
+            self.check(self.files.save_map(map));
+        }
+        self.write(|writer| writer.add_module(hash));
     }
 
     /// Counts a use of something that a replay cannot control.
@@ -189,7 +208,7 @@ impl Session {
         !lock(&self.info).uncontrolled.is_empty()
     }
 
-    /// Changes `rank.json`.
+    /// Changes the rank's summary, and writes it out.
     pub fn update(&self, change: impl FnOnce(&mut RankInfo)) {
         let _errno = SavedErrno::now();
         let mut info = lock(&self.info);
@@ -204,28 +223,22 @@ impl Session {
             tally.payloads_matched = self.decisions.payloads_matched.load(Relaxed);
             tally.payloads_differed = self.decisions.payloads_differed.load(Relaxed);
         }
-        if !self.stopped() {
-            self.check(info.write(self.directory.path()));
-        }
+        self.write(|writer| writer.write_info(&info));
     }
 
     /// Writes to the call log, unless the recording has stopped.
     #[inline(always)]
-    pub fn log<T>(&self, write: impl FnOnce(&mut CallWriter<File>) -> io::Result<T>) -> Option<T> {
+    pub fn log<T>(
+        &self,
+        write: impl FnOnce(&mut CallWriter<Arc<File>>) -> io::Result<T>,
+    ) -> Option<T> {
         let mut log = self.log.lock();
-        if self.stopped() {
-            self.disown(&mut log);
-        }
-        let result = self.check(write(log.as_mut()?));
-        if result.is_none() {
-            self.disown(&mut log);
-        }
-        result
+        self.check(write(log.as_mut().filter(|_| !self.stopped())?))
     }
 
     /// The call log, for writing that cannot fail.
     #[inline(always)]
-    pub fn log_in_place(&self) -> Option<MappedMutexGuard<'_, CallWriter<File>>> {
+    pub fn log_in_place(&self) -> Option<MappedMutexGuard<'_, CallWriter<Arc<File>>>> {
         let log = parking_lot::MutexGuard::try_map(self.log.lock(), Option::as_mut);
         log.ok().filter(|_| !self.stopped())
     }
@@ -234,15 +247,14 @@ impl Session {
         self.log(|log| Ok(log.next_index())).unwrap_or(0)
     }
 
-    /// Closes the call log of a process that exits with this status.
+    /// Closes the files of a process that exits with this status.
     pub fn finish(&self, status: i32) {
         let log = self.log.lock().take();
-        match log {
-            Some(log) if !self.stopped() => _ = self.check(log.close(self.directory.path())),
-            mut log => self.disown(&mut log),
+        if let Some(log) = log.filter(|_| !self.stopped()) {
+            self.check(log.close());
         }
         self.update(|info| info.end = End::Exited(status & 0xFF));
-        self.check(self.directory.discard_if_unranked());
+        self.check(self.files.close());
     }
 
     /// Ends the recording, with one message for the whole job. The program goes on.
@@ -250,6 +262,8 @@ impl Session {
     pub fn stop(&self, cause: &dyn Display) {
         if !self.stopped.swap(true, Relaxed) {
             report_stop(self.run(), cause);
+            // The failure has been reported, and if this fails too the rank reads as killed.
+            _ = self.files.with(RankWriter::abandon);
         }
     }
 
@@ -262,13 +276,6 @@ impl Session {
     #[inline(always)]
     pub fn check<T>(&self, result: io::Result<T>) -> Option<T> {
         result.map_err(|error| self.stop(&error)).ok()
-    }
-
-    #[cold]
-    fn disown(&self, log: &mut Option<CallWriter<File>>) {
-        if log.take().is_some() {
-            self.check(CallWriter::disown(self.directory.path()));
-        }
     }
 }
 

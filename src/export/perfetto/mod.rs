@@ -122,7 +122,7 @@ impl<'a> Trace<'a> {
     fn begin(out: &'a mut dyn Write, summary: &Summary) -> Result<Self> {
         summary.say("blocks have no times, so the timeline holds only MPI calls");
         write!(out, r#"{{"displayTimeUnit":"ns","traceEvents":["#)?;
-        let last_tid = 2 * u64::from(provscope_trace::layout::MAX_RANKS);
+        let last_tid = 2 * u64::from(provscope_trace::rank::MAX_RANKS);
         Ok(Self {
             out,
             separator: "\n",

@@ -6,9 +6,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use provscope_trace::layout::MAX_RANKS;
+use provscope_trace::rank::MAX_RANKS;
 
-use crate::parse::check_presence;
+use crate::parse::rank::check_presence;
 
 pub const LOOPS: &str = "loops.dot";
 

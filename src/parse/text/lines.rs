@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use provscope_trace::layout;
+use provscope_trace::format::open_plain;
 
 /// A line longer than this is refused.
 const MAX_LINE_LEN: usize = 16 << 20;
@@ -26,7 +26,7 @@ pub(super) struct Lines {
 impl Lines {
     /// Opens a file of a run.
     pub fn open(path: &Path) -> Result<Self, String> {
-        Self::new(path, layout::open(path))
+        Self::new(path, open_plain(path))
     }
 
     pub fn new(path: &Path, opened: std::io::Result<File>) -> Result<Self, String> {

@@ -25,6 +25,7 @@ use tempfile::TempDir;
 use xxhash_rust::xxh3::xxh3_64;
 
 use sealing::Form;
+pub use sealing::format_1_chunk;
 
 /// The bytes of an input before the content.
 pub const HEAD_LEN: usize = 2;
@@ -47,7 +48,7 @@ const PAIRS: [[&str; 3]; 9] = [
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Parser {
-    /// With `symbols.json`.
+    /// With the symbols.
     Manifest,
     Rank,
     Maps,
@@ -75,8 +76,12 @@ impl Parser {
             (Self::Rank, _) if name == "rank.json" => Form::Plain,
             (Self::Traces, "tr") | (Self::Logs, "txt") | (Self::Graphs, "dot") => Form::Plain,
             (Self::Maps, "map") => Form::Map,
-            (Self::Chunks, "blocks" | "calls" | "definitions" | "schedule") => Form::Chunks,
+            (Self::Chunks, "blocks" | "calls" | "definitions" | "schedule" | "rank") => {
+                Form::Chunks
+            }
             (Self::Tails, "tail") => Form::Tail,
+            (Self::Tails, "live") => Form::Plain,
+            (Self::Manifest, "symbols") => Form::Chunks,
             (Self::Blocks, "blocks") if !threaded => Form::Stream,
             (Self::Strands, "blocks") if threaded => Form::Stream,
             (Self::Calls, "calls" | "definitions") | (Self::Schedule, "schedule") => Form::Stream,
@@ -226,7 +231,8 @@ impl Specimens {
 }
 
 fn rank_of(file: &Path) -> Option<u32> {
-    file.parent()?.file_name()?.to_str()?.parse().ok()
+    let number = |path: &Path| path.file_stem()?.to_str()?.parse().ok();
+    number(file.parent()?).or_else(|| number(file))
 }
 
 /// Reads all of a native run's rank, or all of a text run, and says how that ends.

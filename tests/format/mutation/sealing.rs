@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use memchr::memmem;
-use provscope_trace::layout;
+use provscope_trace::format::layout;
 use provscope_trace::map::{self, Module};
-use provscope_trace::stream::{ChunkWriter, Pieces, Stream};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Stands between two chunks. The byte after it is the second one's mark.
 const BOUNDARY: &[u8] = b"<|>";
+/// In format 1. Format 2 adds the stream's id.
 const CHUNK_HEADER_LEN: usize = 40;
+const STREAM_ID_LEN: usize = 8;
 const TAIL_HEADER_LEN: usize = 4096;
 /// The part of a tail's header that is used.
 const TAIL_FIELDS_LEN: usize = 16;
@@ -23,7 +24,7 @@ pub enum Form {
     Plain,
     /// A stream as it is on disk.
     Chunks,
-    /// What a stream's chunks hold.
+    /// What the chunks of a stream of format 1 hold.
     Stream,
     /// Without the zeros that fill it.
     Tail,
@@ -60,7 +61,7 @@ impl Form {
     pub fn unseal(self, path: &Path) -> Result<Vec<u8>> {
         let mut bytes = fs::read(path)?;
         match self {
-            Self::Stream => bytes = unpack(path)?,
+            Self::Stream => bytes = unpack(&bytes)?,
             Self::Tail => {
                 let used = bytes.iter().rposition(|&byte| byte != 0).unwrap_or(0);
                 bytes.truncate(used.max(TAIL_HEADER_LEN) + 16);
@@ -75,7 +76,7 @@ impl Form {
         let mut bytes = content.to_vec();
         match self {
             Self::Map => return replace_map(path, content),
-            Self::Stream => bytes = pack(content)?,
+            Self::Stream => bytes = pack(content),
             Self::Chunks if forged => forge_headers(&mut bytes),
             Self::Cached if forged && bytes.len() >= 8 => {
                 bytes[..8].copy_from_slice(&xxh3_64(&content[8..]).to_le_bytes());
@@ -92,37 +93,69 @@ impl Form {
     }
 }
 
-fn unpack(path: &Path) -> Result<Vec<u8>> {
-    let stream = Stream::open(path, |_| 0)?;
-    let (mut chunks, mut offset) = (Vec::new(), 0);
-    while let Some(piece) = stream.piece(offset).map_err(anyhow::Error::msg)? {
-        offset += piece.bytes.len() as u64;
-        chunks.push(piece.bytes.to_vec());
+fn word(bytes: &[u8], at: usize) -> usize {
+    u32::from_le_bytes([0, 1, 2, 3].map(|byte| bytes[at + byte])) as usize
+}
+
+fn unpack(mut file: &[u8]) -> Result<Vec<u8>> {
+    let mut chunks = Vec::new();
+    while let Some((header, rest)) = file.split_at_checked(CHUNK_HEADER_LEN) {
+        let stored;
+        (stored, file) = rest.split_at(word(header, 8));
+        match header[3] {
+            0 => chunks.push(stored.to_vec()),
+            1 => chunks.push(lz4_flex::block::decompress(stored, word(header, 4))?),
+            _ => break,
+        }
     }
     Ok(chunks.join(&[BOUNDARY, &[0]].concat()[..]))
 }
 
-fn pack(mut content: &[u8]) -> Result<Vec<u8>> {
-    let (mut chunks, mut mark) = (ChunkWriter::new(Vec::new()), 0);
+fn pack(mut content: &[u8]) -> Vec<u8> {
+    let (mut file, mut offset, mut mark) = (Vec::new(), 0, 0);
+    let mut append = |bytes: &[u8], mark| {
+        if !bytes.is_empty() {
+            file.extend(format_1_chunk(0, [offset, mark], bytes));
+            offset += bytes.len() as u64;
+        }
+    };
     while let Some(end) = memmem::find(content, BOUNDARY)
         && let [next_mark, rest @ ..] = &content[end + BOUNDARY.len()..]
     {
-        chunks.append(&content[..end], mark)?;
+        append(&content[..end], mark);
         (mark, content) = (u64::from(*next_mark), rest);
     }
-    chunks.append(content, mark)?;
-    Ok(chunks.close()?)
+    append(content, mark);
+    [file, format_1_chunk(2, [offset, 0], &[])].concat()
+}
+
+/// An uncompressed chunk as release 0.1 wrote it.
+pub fn format_1_chunk(kind: u8, offset_and_mark: [u64; 2], bytes: &[u8]) -> Vec<u8> {
+    let len = (bytes.len() as u32).to_le_bytes();
+    let place = offset_and_mark.map(u64::to_le_bytes);
+    let mut chunk = [
+        &b"PSC"[..],
+        &[kind],
+        &len,
+        &len,
+        place.as_flattened(),
+        &[0; 12],
+        bytes,
+    ]
+    .concat();
+    forge_headers(&mut chunk);
+    chunk
 }
 
 /// Makes both checksums of each chunk right, by the layout in `docs/internals/run-format.md`.
 fn forge_headers(mut bytes: &mut [u8]) {
-    while let Some((header, rest)) = bytes.split_first_chunk_mut::<CHUNK_HEADER_LEN>() {
-        let stored_len = u32::from_le_bytes([header[8], header[9], header[10], header[11]]);
+    let len = CHUNK_HEADER_LEN + STREAM_ID_LEN * usize::from(bytes.starts_with(b"PS2"));
+    while let Some((header, rest)) = bytes.split_at_mut_checked(len) {
         let stored;
-        (stored, bytes) = rest.split_at_mut(rest.len().min(stored_len as usize));
+        (stored, bytes) = rest.split_at_mut(rest.len().min(word(header, 8)));
         header[28..36].copy_from_slice(&xxh3_64(stored).to_le_bytes());
-        let own = xxh3_64(&header[..36]) as u32;
-        header[36..].copy_from_slice(&own.to_le_bytes());
+        let own = xxh3_64(&header[..len - 4]) as u32;
+        header[len - 4..].copy_from_slice(&own.to_le_bytes());
     }
 }
 
@@ -142,7 +175,7 @@ fn replace_map(path: &Path, new: &[u8]) -> Result<Replaced> {
     for file in super::files_under(&layout::ranks(run))? {
         let form = match file.extension().and_then(|ending| ending.to_str()) {
             Some("json") => Form::Plain,
-            Some("blocks") if !layout::tail(&file).exists() => Form::Stream,
+            Some("blocks") if !file.with_added_extension("tail").exists() => Form::Stream,
             _ => continue,
         };
         let content = renamed.iter().fold(form.unseal(&file)?, substitute);

@@ -8,11 +8,11 @@ use serde::Serialize;
 use super::brief::Words;
 use super::record::{self, BUFFER_LEN, HEADER_LEN};
 use super::{require, transfer};
-use crate::stream::Tail;
+use crate::stream::LiveBuffer;
 
 pub(super) enum Buffer {
     Memory(Box<[u8; BUFFER_LEN]>),
-    Mapped(Tail),
+    Mapped(LiveBuffer),
 }
 
 impl Buffer {
@@ -20,8 +20,8 @@ impl Buffer {
     pub fn bytes(&mut self) -> &mut [u8; BUFFER_LEN] {
         match self {
             Self::Memory(bytes) => bytes,
-            // SAFETY: the tail was mapped with this capacity, and is borrowed with `self`.
-            Self::Mapped(tail) => unsafe { &mut *tail.buffer().cast() },
+            // SAFETY: the buffer was mapped with this capacity, and is borrowed with `self`.
+            Self::Mapped(live) => unsafe { &mut *live.start().cast() },
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::folding::{self, RecentPolls};
 use super::record::{self, BEGIN, BRIEF_BEGIN, BRIEF_END, BUFFER_LEN, END, REPEAT, Record};
-use super::{Call, Entry, Repeat, Span, brief, require, transfer};
+use super::{Call, Decoding, Entry, Repeat, Span, brief, require, transfer};
 
 /// Centuries of polling, yet few enough that sums of indices do not overflow.
 pub(super) const MAX_CALLS: u64 = 1 << 60;
@@ -25,6 +25,7 @@ pub(super) struct Decoder {
 
 #[derive(Clone, Default)]
 struct State {
+    decoding: Decoding,
     slots: Vec<Option<Box<Slot>>>,
     previous_start: u64,
     polls: RecentPolls,
@@ -40,8 +41,9 @@ struct Slot {
 
 impl Decoder {
     /// `first` is the index of the chunk's first call.
-    pub fn new(bytes: Arc<Vec<u8>>, first: u64) -> Self {
+    pub fn new(bytes: Arc<Vec<u8>>, first: u64, decoding: Decoding) -> Self {
         let state = State {
+            decoding,
             slots: vec![None; REPEAT_SLOT + 1],
             ..State::default()
         };
@@ -118,7 +120,7 @@ impl State {
         let (&at, body) = begin.body.split_first()?;
         let at = usize::from(at);
         if begin.kind == BEGIN {
-            let call = record::decode_begin(body, index, &mut self.previous_start)?;
+            let call = (self.decoding.begin)(body)?.into_call(index, &mut self.previous_start)?;
             self.fill(at, Entry::Call(index, call));
         }
         let Slot {
@@ -146,7 +148,7 @@ impl State {
                 }
             }
             full => {
-                *is_model = end_in_full(call, full, index)?;
+                *is_model = end_in_full(call, full, index, self.decoding)?;
                 *is_transfer = *is_model && transfer::is_one(call, index);
             }
         }
@@ -186,9 +188,14 @@ impl State {
 }
 
 /// Says whether the call is then a model.
-fn end_in_full(call: &mut Call, end: Option<Record>, index: u64) -> Option<bool> {
+fn end_in_full(
+    call: &mut Call,
+    end: Option<Record>,
+    index: u64,
+    decoding: Decoding,
+) -> Option<bool> {
     match end {
-        Some(end) => record::decode_end(end.body, index, call)?,
+        Some(end) => (decoding.end)(end.body)?.finish(index, call)?,
         None => {
             call.completed.clear();
             (call.clock, call.error) = (None, 0);

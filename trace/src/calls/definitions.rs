@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{CommId, Peer};
-use crate::layout::MAX_RANKS;
+use crate::rank::MAX_RANKS;
 use crate::stream::{Pieces, Stream};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,16 +49,16 @@ pub struct Communicator {
 
 /// World ranks in the order of their ranks in a communicator, as arithmetic runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Group(Vec<Run>);
+pub struct Group(pub(crate) Vec<RankRun>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-struct Run {
-    first: u32,
-    step: i32,
-    count: u32,
+pub struct RankRun {
+    pub first: u32,
+    pub step: i32,
+    pub count: u32,
 }
 
-impl Run {
+impl RankRun {
     fn at(&self, index: u32) -> u32 {
         let offset = (self.step as u32).wrapping_mul(index);
         self.first.wrapping_add(offset)
@@ -110,7 +110,7 @@ impl Group {
 
 impl FromIterator<u32> for Group {
     fn from_iter<I: IntoIterator<Item = u32>>(ranks: I) -> Self {
-        let mut runs = Vec::<Run>::new();
+        let mut runs = Vec::<RankRun>::new();
         for first in ranks {
             match runs.last_mut() {
                 Some(run) if run.count == 1 => {
@@ -118,7 +118,7 @@ impl FromIterator<u32> for Group {
                     run.count = 2;
                 }
                 Some(run) if run.at(run.count) == first => run.count += 1,
-                _ => runs.push(Run {
+                _ => runs.push(RankRun {
                     first,
                     step: 0,
                     count: 1,
@@ -139,11 +139,13 @@ pub(super) struct Definitions {
 
 impl Definitions {
     /// Adds what `stream` holds, up to any damage.
-    pub fn load(&mut self, stream: &Stream) -> Result<(), String> {
-        let mut offset = 0;
-        while let Some(piece) = stream.piece(offset)? {
-            offset = piece.offset + piece.bytes.len() as u64;
-            let definition = postcard::from_bytes(&piece.bytes).ok();
+    pub fn load(
+        &mut self,
+        stream: &Stream,
+        decode: fn(&[u8]) -> Option<Definition>,
+    ) -> Result<(), String> {
+        for piece in stream.pieces() {
+            let definition = decode(&piece?.bytes);
             (definition.and_then(|definition| self.add(definition)))
                 .ok_or_else(|| format!("{}: a definition is damaged", stream.name()))?;
         }

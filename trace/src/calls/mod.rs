@@ -18,11 +18,12 @@ mod occurrences;
 mod reader;
 mod record;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod transfer;
 mod writer;
 
 pub use brief::Model;
+pub(crate) use definitions::RankRun;
 pub use definitions::{Communicator, Definition, Group, Module, Site};
 pub use entry::{Entry, Repeat};
 pub use function::{Class, Flow, Function};
@@ -32,10 +33,8 @@ pub use model::{
 };
 pub use occurrences::{Occurrences, ThreadIndex};
 pub use reader::{CallLog, Cursor, Entries};
+pub(crate) use record::{BUFFER_LEN, Begin, Decoding, End, whole_prefix};
 pub use writer::CallWriter;
-
-/// In a rank's directory, beside [`crate::layout::CALLS`]: what the log's ids stand for.
-pub const DEFINITIONS: &str = "calls.definitions";
 
 /// Leaves a fast path, with `?`, unless `holds`.
 #[inline(always)]

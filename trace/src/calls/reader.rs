@@ -1,13 +1,12 @@
-use std::io;
-use std::path::Path;
+//! Reads a call log, in order or by index.
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::decoder::{Decoder, MAX_CALLS};
 use super::definitions::Definitions;
-use super::{Call, CommId, Communicator, DEFINITIONS, Entry, Module, Site, SiteId, record};
-use crate::layout;
+use super::{Call, CommId, Communicator, Decoding, Entry, Module, Site, SiteId};
 use crate::stream::{Ending, Pieces, Stream};
 
 /// A call log opened for reading. Clones share it, and its one open file.
@@ -16,35 +15,33 @@ pub struct CallLog(Arc<Shared>);
 
 struct Shared {
     stream: Stream,
+    decoding: Decoding,
     definitions: Definitions,
-    /// What those were read from, unless it would hold a file open.
+    /// The stream of the definitions, which only a log in memory holds on to.
     defining: Option<Stream>,
     len: u64,
     ending: Ending,
 }
 
 impl Shared {
-    fn new(stream: Stream, defining: &Stream) -> Self {
-        let mut ending = stream.ending().cloned().unwrap_or(Ending::Killed);
-        let mut definitions = Definitions::default();
-        match (definitions.load(defining), defining.ending()) {
-            (Err(problem), _) => ending = Ending::Broken(problem),
-            (_, Some(cut)) if ending == Ending::Closed || !defining.merely_stops() => {
-                ending = ending.or_worse(cut.clone());
-            }
-            _ => {}
+    fn new(stream: Stream, defining: &Stream, decoding: Decoding) -> Self {
+        let ending = |stream: &Stream| stream.ending().cloned().unwrap_or(Ending::Killed);
+        let mut log = Self {
+            ending: ending(&stream).or_worse(ending(defining)),
+            stream,
+            decoding,
+            definitions: Definitions::default(),
+            defining: None,
+            len: 0,
+        };
+        if let Err(problem) = log.definitions.load(defining, decoding.definition) {
+            log.ending = Ending::Broken(problem);
         }
-        let len = count_calls(&stream).unwrap_or_else(|(whole, problem)| {
-            ending = Ending::Broken(problem);
+        log.len = count_calls(&log).unwrap_or_else(|(whole, problem)| {
+            log.ending = Ending::Broken(problem);
             whole
         });
-        Self {
-            defining: None,
-            stream,
-            definitions,
-            len,
-            ending,
-        }
+        log
     }
 }
 
@@ -64,16 +61,12 @@ impl<'de> Deserialize<'de> for CallLog {
 }
 
 impl CallLog {
-    /// Opens the log in a rank's directory. Damage is no error here: it shows in
-    /// [`Self::ending`], or when the damaged part is read.
-    pub fn open(rank: &Path) -> io::Result<Self> {
-        let calls = Stream::open(&rank.join(layout::CALLS), record::whole_prefix)?;
-        let definitions = Stream::open(&rank.join(DEFINITIONS), |_| 0)?;
-        Ok(Self(Arc::new(Shared::new(calls, &definitions))))
+    pub(crate) fn new(calls: Stream, defining: &Stream, decoding: Decoding) -> Self {
+        Self(Arc::new(Shared::new(calls, defining, decoding)))
     }
 
     pub(super) fn in_memory(calls: Stream, defining: Stream) -> Self {
-        let mut shared = Shared::new(calls, &defining);
+        let mut shared = Shared::new(calls, &defining, Decoding::CURRENT);
         shared.defining = Some(defining);
         Self(Arc::new(shared))
     }
@@ -152,19 +145,20 @@ impl CallLog {
 }
 
 /// The error also says how many calls come before the damaged end.
-fn count_calls(stream: &Stream) -> Result<u64, (u64, String)> {
+fn count_calls(log: &Shared) -> Result<u64, (u64, String)> {
+    let stream = &log.stream;
     let (offset, mark) = stream.find_mark(u64::MAX).unwrap_or_default();
-    // A tail's mark has no checksum, so it is held against the chunk before it.
+    // A live buffer's mark has no checksum, so it is held against the chunk before it.
     if stream.ending() == Some(&Ending::Killed) {
         let before = mark
             .checked_sub(1)
-            .map(|last| read_chunk(stream, last, |_| {}));
+            .map(|last| read_chunk(log, last, |_| {}));
         let counted = before.unwrap_or(Ok(0)).unwrap_or(mark);
         if counted != mark || (mark == 0) != (offset == 0) {
             return Err((counted.min(mark), damaged(stream, counted)));
         }
     }
-    read_chunk(stream, u64::MAX, |_| {}).map_err(|problem| (mark.min(MAX_CALLS), problem))
+    read_chunk(log, u64::MAX, |_| {}).map_err(|problem| (mark.min(MAX_CALLS), problem))
 }
 
 fn damaged(stream: &Stream, from: u64) -> String {
@@ -172,19 +166,19 @@ fn damaged(stream: &Stream, from: u64) -> String {
 }
 
 /// At the start of the chunk that should hold `index`.
-fn open_chunk(stream: &Stream, index: u64) -> Result<Decoder, String> {
-    let Some((offset, first)) = stream.find_mark(index) else {
+fn open_chunk(log: &Shared, index: u64) -> Result<Decoder, String> {
+    let Some((offset, first)) = log.stream.find_mark(index) else {
         return Ok(Decoder::default());
     };
-    let piece = stream.piece(offset)?.unwrap_or_default();
-    Ok(Decoder::new(piece.bytes, first))
+    let piece = log.stream.piece(offset)?.unwrap_or_default();
+    Ok(Decoder::new(piece.bytes, first, log.decoding))
 }
 
 /// Visits the entries of that chunk, and gives the index after them.
-fn read_chunk(stream: &Stream, index: u64, mut visit: impl FnMut(&Entry)) -> Result<u64, String> {
-    let mut decoder = open_chunk(stream, index)?;
+fn read_chunk(log: &Shared, index: u64, mut visit: impl FnMut(&Entry)) -> Result<u64, String> {
+    let mut decoder = open_chunk(log, index)?;
     while !decoder.is_done() {
-        advance(&mut decoder, stream)?;
+        advance(&mut decoder, &log.stream)?;
         decoder.latest().map(&mut visit);
     }
     Ok(decoder.indices.end)
@@ -261,7 +255,7 @@ impl Cursor {
                 .is_some_and(|(_, mark)| mark >= next)
         };
         if self.ahead.is_done() || index > next && in_later_chunk() {
-            let chunk = open_chunk(stream, index)?;
+            let chunk = open_chunk(&self.log.0, index)?;
             if chunk.indices.start < next {
                 return Err(damaged(stream, chunk.indices.start));
             }
@@ -286,7 +280,7 @@ impl Cursor {
         }
         self.behind.clear();
         let keep = |entry: &Entry| self.behind.push(entry.clone());
-        let read = read_chunk(&self.log.0.stream, index, keep);
+        let read = read_chunk(&self.log.0, index, keep);
         match find(&self.behind) {
             Some(at) => Ok(&self.behind[at]),
             None => Err(read.err().unwrap_or_else(|| self.log.missing(index))),

@@ -4,9 +4,10 @@
 //! Times and operation ids are stored as distances, so that a loop's records are alike. No record
 //! depends on another chunk.
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
+use smallvec::SmallVec;
 
-use super::{Call, Completion, Function, OpId, Span};
+use super::{Call, Completion, Definition, Function, OpId, Operation, SiteId, Span};
 
 /// A word with the kind in its low byte, and a number above it.
 pub(super) const HEADER_LEN: usize = 4;
@@ -21,7 +22,7 @@ pub(super) const BRIEF_BEGIN: u8 = 0x80;
 pub(super) const BRIEF_END: u8 = 0xC0;
 
 /// A chunk is no larger than this, unless it holds a single call.
-pub(super) const BUFFER_LEN: usize = 64 << 10;
+pub(crate) const BUFFER_LEN: usize = 64 << 10;
 
 pub(super) struct Record<'a> {
     pub kind: u8,
@@ -50,7 +51,7 @@ pub(super) fn split(bytes: &[u8]) -> Option<(Record<'_>, &[u8])> {
 }
 
 /// How many bytes at the start of a killed process's buffer are whole records.
-pub(super) fn whole_prefix(buffer: &[u8]) -> usize {
+pub(crate) fn whole_prefix(buffer: &[u8]) -> usize {
     let mut rest = buffer;
     while let Some((_, after)) = split(rest) {
         rest = after;
@@ -96,46 +97,84 @@ impl<I: Iterator<Item: Serialize> + Clone> Serialize for Sequence<I> {
     }
 }
 
-/// `body` is what follows the slot.
-pub(super) fn decode_begin(body: &[u8], index: u64, previous: &mut u64) -> Option<Call> {
-    let ((code, thread, site), start, started, given, counters): (_, Option<i64>, _, _, _) =
-        postcard::from_bytes(body).ok()?;
-    let time = start.map(|distance| {
-        let start = previous.wrapping_add_signed(distance);
-        *previous = start;
-        Span { start, end: start }
-    });
-    let mut call = Call {
-        thread,
-        site,
-        time,
-        started,
-        given,
-        counters,
-        finished: false,
-        ..Call::new(Function::from_code(code)?)
-    };
-    for op in &mut call.given {
-        op.call = index.checked_sub(op.call)?;
-    }
-    Some(call)
+/// What follows the slot in the body that [`begin`] writes.
+#[derive(Deserialize)]
+pub struct Begin {
+    pub function: u16,
+    pub thread: u32,
+    pub site: Option<SiteId>,
+    pub start: Option<i64>,
+    pub started: SmallVec<[Operation; 1]>,
+    pub given: SmallVec<[OpId; 2]>,
+    pub counters: Vec<u64>,
 }
 
-pub(super) fn decode_end(body: &[u8], index: u64, call: &mut Call) -> Option<()> {
-    let duration;
-    (
-        duration,
-        call.completed,
-        call.clock,
-        call.error,
-        call.released,
-    ) = postcard::from_bytes(body).ok()?;
-    if let Some(time) = &mut call.time {
-        time.end = time.start.checked_add(duration)?;
+/// The body that [`end`] writes.
+#[derive(Deserialize)]
+pub struct End {
+    pub duration: u64,
+    pub completed: SmallVec<[Completion; 2]>,
+    pub clock: Option<f64>,
+    pub error: i32,
+    pub released: bool,
+}
+
+/// How the bodies of one version of the format are read. `None` means damage.
+#[derive(Clone, Copy)]
+pub(crate) struct Decoding {
+    pub begin: fn(&[u8]) -> Option<Begin>,
+    pub end: fn(&[u8]) -> Option<End>,
+    pub definition: fn(&[u8]) -> Option<Definition>,
+}
+
+impl Decoding {
+    pub const CURRENT: Self = Self {
+        begin: |body| postcard::from_bytes(body).ok(),
+        end: |body| postcard::from_bytes(body).ok(),
+        definition: |body| postcard::from_bytes(body).ok(),
+    };
+}
+
+impl Default for Decoding {
+    fn default() -> Self {
+        Self::CURRENT
     }
-    for Completion { op, .. } in &mut call.completed {
-        op.call = index.checked_sub(op.call)?;
+}
+
+impl Begin {
+    pub(super) fn into_call(mut self, index: u64, previous: &mut u64) -> Option<Call> {
+        let time = self.start.map(|distance| {
+            let start = previous.wrapping_add_signed(distance);
+            *previous = start;
+            Span { start, end: start }
+        });
+        for op in &mut self.given {
+            op.call = index.checked_sub(op.call)?;
+        }
+        Some(Call {
+            thread: self.thread,
+            site: self.site,
+            time,
+            started: self.started,
+            given: self.given,
+            counters: self.counters,
+            finished: false,
+            ..Call::new(Function::from_code(self.function)?)
+        })
     }
-    call.finished = true;
-    Some(())
+}
+
+impl End {
+    pub(super) fn finish(self, index: u64, call: &mut Call) -> Option<()> {
+        (call.completed, call.clock) = (self.completed, self.clock);
+        (call.error, call.released) = (self.error, self.released);
+        if let Some(time) = &mut call.time {
+            time.end = time.start.checked_add(self.duration)?;
+        }
+        for Completion { op, .. } in &mut call.completed {
+            op.call = index.checked_sub(op.call)?;
+        }
+        call.finished = true;
+        Some(())
+    }
 }

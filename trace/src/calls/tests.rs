@@ -1,6 +1,5 @@
 use super::decoder::Decoder;
 use super::*;
-use crate::layout;
 use crate::stream::{Ending, Pieces, Stream};
 
 fn poll(site: u32, thread: u32) -> Call {
@@ -151,7 +150,7 @@ fn transfer(index: u64, clock: &mut u64, random: &mut fastrand::Rng) -> Call {
     }
 }
 
-fn mixture(seed: u64, len: usize) -> Vec<Call> {
+pub(crate) fn mixture(seed: u64, len: usize) -> Vec<Call> {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut calls = Vec::new();
     while calls.len() < len {
@@ -215,8 +214,7 @@ fn every_call_reads_back_in_order_at_random_and_by_thread() {
 fn transfers_are_decoded_as_the_plain_way_does_even_when_damaged() {
     let (mut random, mut shortcuts) = (fastrand::Rng::with_seed(5), 0);
     for _ in 0..400 {
-        let rank = tempfile::tempdir().unwrap();
-        let mut writer = CallWriter::create(rank.path()).unwrap();
+        let mut writer = CallWriter::in_memory();
         let mut clock = random.choice([0, u64::MAX - (1 << 20)]).unwrap();
         for index in 0..100 {
             let call = match random.u32(..8) {
@@ -225,13 +223,13 @@ fn transfers_are_decoded_as_the_plain_way_does_even_when_damaged() {
             };
             writer.push(&call).unwrap();
         }
-        let stream = Stream::open(&rank.path().join(layout::CALLS), record::whole_prefix);
-        let mut bytes = stream.unwrap().piece(0).unwrap().unwrap().bytes.to_vec();
+        let stream = Stream::from_memory("log".into(), writer.close().unwrap().0, Ending::Closed);
+        let mut bytes = stream.piece(0).unwrap().unwrap().bytes.to_vec();
         for _ in 0..random.u32(..4) {
             let at = random.usize(..bytes.len());
             bytes[at] ^= 1 << random.u8(..8);
         }
-        let mut plain = Decoder::new(bytes.into(), 0);
+        let mut plain = Decoder::new(bytes.into(), 0, Decoding::CURRENT);
         let mut fast = plain.clone();
         while !plain.is_done() {
             let taken = fast.advance_by_transfer().inspect(|()| shortcuts += 1);
@@ -263,84 +261,18 @@ fn a_cycle_of_empty_polls_costs_nothing_more() {
     assert_eq!(entries(10), entries(10_000));
 }
 
-#[test]
-fn a_call_like_an_earlier_one_takes_17_bytes() {
-    let rank = tempfile::tempdir().unwrap();
-    let mut writer = CallWriter::create(rank.path()).unwrap();
+/// Sends that differ only in their hashes and times.
+pub(crate) fn sends(count: u64) -> impl Iterator<Item = Call> {
     let mut random = fastrand::Rng::with_seed(4);
-    let mut call = Call::new(Function::Isend);
-    for round in 0..100_000 {
+    (0..count).map(move |round| {
+        let mut call = Call::new(Function::Isend);
         let (bytes, hash) = (Some(8), Some(random.u64(..)));
         let send = Operation::Send(envelope(Peer::Rank(1)), Payload { bytes, hash });
         let start = 1000 * round + random.u64(..500);
         let end = start + random.u64(..500);
         (call.started, call.time) = ([send].into(), Some(Span { start, end }));
-        writer.push(&call).unwrap();
-    }
-    writer.close(rank.path()).unwrap();
-    let stored = rank.path().join(layout::CALLS).metadata().unwrap().len();
-    assert_eq!(stored / 100_000, 17);
-}
-
-#[test]
-fn a_killed_writer_leaves_every_call_and_the_unfinished_one() {
-    let rank = tempfile::tempdir().unwrap();
-    let calls = mixture(2, 10_000);
-    let mut writer = CallWriter::create(rank.path()).unwrap();
-    let module = Module::default();
-    writer.define(&Definition::Module(module.clone())).unwrap();
-    for call in &calls {
-        writer.push(call).unwrap();
-    }
-    writer.announce(&Call::new(Function::Barrier)).unwrap();
-    let log = CallLog::open(rank.path()).unwrap();
-    assert_eq!(log.ending(), &Ending::Killed);
-    assert_eq!(log.modules(), [module]);
-    assert_eq!(log.len(), calls.len() as u64 + 1);
-    let last = log.cursor().get(log.len() - 1).unwrap().cloned().unwrap();
-    assert_eq!((last.function, last.finished), (Function::Barrier, false));
-    for (name, at) in [
-        (DEFINITIONS.into(), 5),
-        (layout::tail(layout::CALLS.as_ref()), 8),
-    ] {
-        let path = rank.path().join(&name);
-        let flip = || {
-            let mut bytes = std::fs::read(&path).unwrap();
-            bytes[at] ^= 1;
-            std::fs::write(&path, bytes).unwrap();
-        };
-        flip();
-        let log = CallLog::open(rank.path()).unwrap();
-        assert!(matches!(log.ending(), Ending::Broken(_)), "{name:?}");
-        flip();
-    }
-}
-
-#[test]
-fn damage_anywhere_is_reported() {
-    let rank = tempfile::tempdir().unwrap();
-    let mut writer = CallWriter::create(rank.path()).unwrap();
-    for call in mixture(3, 60)
-        .iter()
-        .filter(|call| call.completed.len() < 9)
-    {
-        writer.push(call).unwrap();
-    }
-    writer.close(rank.path()).unwrap();
-    for name in [layout::CALLS, DEFINITIONS] {
-        let path = rank.path().join(name);
-        let whole = std::fs::read(&path).unwrap();
-        for at in 0..whole.len() {
-            let mut flipped = whole.clone();
-            flipped[at] ^= 4;
-            for bytes in [&flipped, &whole[..at]] {
-                std::fs::write(&path, bytes).unwrap();
-                let log = CallLog::open(rank.path()).unwrap();
-                assert!(matches!(log.ending(), Ending::Broken(_)), "{name} {at}");
-            }
-        }
-        std::fs::write(&path, whole).unwrap();
-    }
+        call
+    })
 }
 
 #[test]

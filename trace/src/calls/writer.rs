@@ -1,19 +1,13 @@
 //! Writes a call log so that it is whole at every instruction.
 
-use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::Path;
 
 use super::brief::{self, Model, Models};
 use super::buffer::Buffer;
 use super::folding::RecentPolls;
-use super::record::{self, BEGIN, BRIEF_BEGIN, BRIEF_END, BUFFER_LEN, END, REPEAT};
-use super::{Call, CallLog, DEFINITIONS, Definition, Span, require};
-use crate::layout;
-use crate::stream::{ChunkWriter, Ending, MAX_CHUNK_LEN, Stream, Tail};
-
-/// Enough for every page size in use.
-const PAGE: usize = 64 << 10;
+use super::record::{self, BEGIN, BRIEF_BEGIN, BRIEF_END, END, REPEAT};
+use super::{Call, CallLog, Definition, Span, require};
+use crate::stream::{ChunkWriter, Ending, LiveBuffer, MAX_CHUNK_LEN, Stream};
 
 pub struct CallWriter<W> {
     chunks: ChunkWriter<W>,
@@ -49,36 +43,15 @@ struct Begun {
     brief: bool,
 }
 
-impl CallWriter<File> {
-    /// Starts the log in a rank's directory.
-    pub fn create(rank: &Path) -> io::Result<Self> {
-        let path = rank.join(layout::CALLS);
-        let definitions = File::create_new(rank.join(DEFINITIONS))?;
-        let calls = File::create_new(&path)?;
-        let tail = Tail::map(&File::create_new(layout::tail(&path))?, BUFFER_LEN, PAGE)?;
-        Ok(Self::new(calls, definitions, Buffer::Mapped(tail)))
-    }
-
-    /// Marks the log in `rank` as whole.
-    pub fn close(self, rank: &Path) -> io::Result<()> {
-        self.finish()?;
-        Self::disown(rank)
-    }
-
-    /// After an error: makes the log in `rank` read as cut short, not as that of a killed process.
-    pub fn disown(rank: &Path) -> io::Result<()> {
-        fs::remove_file(layout::tail(&rank.join(layout::CALLS)))
-    }
-}
-
 impl CallWriter<Vec<u8>> {
     pub fn in_memory() -> Self {
-        Self::new(Vec::new(), Vec::new(), Buffer::Memory(Box::new([0; _])))
+        let [calls, definitions] = [(); 2].map(|()| ChunkWriter::new(Vec::new()));
+        Self::new(calls, definitions, Buffer::Memory(Box::new([0; _])))
     }
 
     /// `name` is what messages call the log.
     pub fn into_log(self, name: String, ending: Ending) -> io::Result<CallLog> {
-        let (calls, definitions) = self.finish()?;
+        let (calls, definitions) = self.close()?;
         let definitions = Stream::from_memory(name.clone(), definitions, Ending::Closed);
         let calls = Stream::from_memory(name, calls, ending);
         Ok(CallLog::in_memory(calls, definitions))
@@ -86,10 +59,19 @@ impl CallWriter<Vec<u8>> {
 }
 
 impl<W: Write> CallWriter<W> {
-    fn new(calls: W, definitions: W, buffer: Buffer) -> Self {
+    /// `buffer` holds [`record::BUFFER_LEN`] bytes.
+    pub(crate) fn with_live_buffer(
+        calls: ChunkWriter<W>,
+        definitions: ChunkWriter<W>,
+        buffer: LiveBuffer,
+    ) -> Self {
+        Self::new(calls, definitions, Buffer::Mapped(buffer))
+    }
+
+    fn new(chunks: ChunkWriter<W>, definitions: ChunkWriter<W>, buffer: Buffer) -> Self {
         Self {
-            chunks: ChunkWriter::new(calls),
-            definitions: ChunkWriter::new(definitions),
+            chunks,
+            definitions,
             buffer,
             used: 0,
             open: None,
@@ -346,13 +328,14 @@ impl<W: Write> CallWriter<W> {
         self.polls.clear();
         *self.models = Models::default();
         self.retract();
-        if let Buffer::Mapped(tail) = &self.buffer {
+        if let Buffer::Mapped(live) = &self.buffer {
             // SAFETY: no bytes are cleared, and the buffer is borrowed with `self`.
-            unsafe { tail.restart(0, self.chunks.offset(), self.first) };
+            unsafe { live.restart(0, self.chunks.offset(), self.first) };
         }
     }
 
-    fn finish(mut self) -> io::Result<(W, W)> {
+    /// Marks the log as whole.
+    pub fn close(mut self) -> io::Result<(W, W)> {
         self.used = self.open.map_or(self.used, |begun| begun.end);
         self.flush()?;
         let definitions = self.definitions.close()?;

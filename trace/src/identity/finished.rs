@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::{base_name, build_of, has_build};
 use crate::calls::{Call, CallLog, SiteId};
-use crate::manifest::Symbol;
+use crate::symbols::Symbol;
 
 /// How the sites of a rebuilt module are told apart.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,6 +1,6 @@
 use super::*;
 use crate::calls::{Call, CallLog, Definition, Function, Site, SiteId};
-use crate::manifest::Symbol;
+use crate::symbols::Symbol;
 use crate::tests::log_of;
 
 fn module(path: &str, build_id: &[u8]) -> Module {

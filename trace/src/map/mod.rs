@@ -156,8 +156,11 @@ impl Module {
     /// Reads a map, and checks everything that a reader indexes with.
     pub fn decode(bytes: &[u8]) -> Result<Self, String> {
         let module: Self = postcard::from_bytes(bytes).map_err(|error| error.to_string())?;
-        module.check()?;
-        Ok(module)
+        module.checked()
+    }
+
+    pub(crate) fn checked(self) -> Result<Self, String> {
+        self.check().map(|()| self)
     }
 }
 

@@ -1,42 +1,48 @@
 //! Finds the first parallel region that two runs of a rank scheduled differently.
 
 use std::collections::BTreeMap;
-use std::io;
-use std::path::Path;
 
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Event;
 
-/// Of one root.
+/// A rank's schedule, reduced to one hash for each region or thread that its main thread began.
 #[derive(Default)]
-struct Digest {
+pub struct Summary {
+    roots: BTreeMap<u64, Root>,
+    within: u64,
+    /// Whether any team had more than one thread.
+    pub has_team: bool,
+}
+
+#[derive(Default)]
+struct Root {
     calls: u64,
     /// A sum of hashes, so that it does not matter which log held an event.
     sum: u64,
 }
 
-/// How many MPI calls the first run had made when it began the first region or thread whose
-/// schedule differs. `ranks` are the two rank directories.
-pub fn first_difference(ranks: [&Path; 2]) -> io::Result<Option<u64>> {
-    let (first, second) = (digests(ranks[0])?, digests(ranks[1])?);
-    Ok(first
-        .iter()
-        .find_map(|(root, digest)| (second.get(root)?.sum != digest.sum).then_some(digest.calls)))
-}
-
-fn digests(rank: &Path) -> io::Result<BTreeMap<u64, Digest>> {
-    let mut digests = BTreeMap::<u64, Digest>::new();
-    let mut within = 0;
-    super::read(rank, |event| match event {
-        Event::Root { number, calls, .. } => digests.entry(number).or_default().calls = calls,
-        Event::Within(root) => within = root,
-        Event::Chunk { .. } | Event::Turn { .. } | Event::Missed { .. } | Event::Ran { .. } => {
-            let bytes = postcard::to_stdvec(&event).expect("an event has only plain data");
-            let digest = digests.entry(within).or_default();
-            digest.sum = digest.sum.wrapping_add(xxh3_64(&bytes));
+impl Summary {
+    pub fn add(&mut self, event: Event) {
+        match event {
+            Event::Root { number, calls, .. } => {
+                self.roots.entry(number).or_default().calls = calls
+            }
+            Event::Within(root) => self.within = root,
+            Event::Chunk { .. } | Event::Turn { .. } | Event::Missed { .. } | Event::Ran { .. } => {
+                let bytes = postcard::to_stdvec(&event).expect("an event has only plain data");
+                let root = self.roots.entry(self.within).or_default();
+                root.sum = root.sum.wrapping_add(xxh3_64(&bytes));
+            }
+            Event::Team { size, .. } => self.has_team |= size > 1,
+            Event::Call { .. } | Event::Slow { .. } | Event::Unsteerable => {}
         }
-        Event::Team { .. } | Event::Call { .. } | Event::Slow { .. } | Event::Unsteerable => {}
-    })?;
-    Ok(digests)
+    }
+
+    /// How many MPI calls this run had made when it began the first region or thread that the
+    /// other run scheduled differently.
+    pub fn first_difference(&self, other: &Self) -> Option<u64> {
+        let mut roots = self.roots.iter();
+        roots.find_map(|(id, root)| (other.roots.get(id)?.sum != root.sum).then_some(root.calls))
+    }
 }

@@ -7,19 +7,13 @@
 mod compare;
 mod writer;
 
-use std::path::Path;
-use std::{fs, io};
-
 use serde::{Deserialize, Serialize};
 
-use crate::layout;
-use crate::rank::RankInfo;
 use crate::stream::{Ending, Pieces, Stream};
 
-pub use compare::first_difference;
+pub use compare::Summary;
+pub(crate) use writer::BUFFER_LEN;
 pub use writer::ScheduleWriter;
-
-const SUFFIX: &str = ".schedule";
 
 /// The order of the variants is part of the format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,7 +43,7 @@ pub enum Event {
         name: u64,
         after: Option<u64>,
     },
-    /// A lock was tried in vain.
+    /// A lock was tried, and found taken.
     Missed {
         name: u64,
     },
@@ -82,47 +76,27 @@ pub struct Chunk {
     pub ends_loop: bool,
 }
 
-/// In a rank's directory: the log with this number. A thread that ends passes its log on.
-pub fn log_name(number: u32) -> String {
-    format!("thread-{number}{SUFFIX}")
+pub(crate) fn decode_event(body: &[u8]) -> Option<Event> {
+    postcard::from_bytes(body).ok()
 }
 
-/// Visits the events of each of a rank's logs, log by log. A log that is missing or damaged is an
-/// error that names it.
-pub fn read(rank: &Path, mut visit: impl FnMut(Event)) -> io::Result<()> {
-    let mut counted = (0..RankInfo::read(rank)?.schedules).map(|it| rank.join(log_name(it)));
-    if let Some(lost) = counted.find(|log| !log.exists()) {
-        return Err(io::Error::other(format!("{} is missing", lost.display())));
-    }
-    // A killed process may have begun a log that it had not yet counted.
-    for entry in fs::read_dir(rank)? {
-        let path = entry?.path();
-        if path.to_string_lossy().ends_with(SUFFIX) {
-            let log =
-                Stream::open(&path, whole_prefix).map_err(|error| layout::named(&path, error))?;
-            read_log(&log, &mut visit).map_err(io::Error::other)?;
-        }
-    }
-    Ok(())
-}
-
-fn read_log(log: &Stream, visit: &mut impl FnMut(Event)) -> Result<(), String> {
-    let mut offset = 0;
-    while let Some(piece) = log.piece(offset)? {
-        let mut rest = &piece.bytes[..];
+/// Visits the events of one log, and says what is damaged. `decode` is that of the log's format.
+pub(crate) fn read(
+    log: &Stream,
+    decode: fn(&[u8]) -> Option<Event>,
+    visit: &mut impl FnMut(Event),
+) -> Result<(), String> {
+    for piece in log.pieces() {
+        let mut rest = &piece?.bytes[..];
         while !rest.is_empty() {
-            let decode = |(body, after)| Some((postcard::from_bytes(body).ok()?, after));
-            let (event, after) = (split_record(rest).and_then(decode))
+            let (event, after) = split_record(rest)
+                .and_then(|(body, after)| Some((decode(body)?, after)))
                 .ok_or_else(|| format!("{}: a record is damaged", log.name()))?;
             visit(event);
             rest = after;
         }
-        offset += piece.bytes.len() as u64;
     }
-    match log.ending() {
-        Some(Ending::Broken(problem)) => Err(problem.clone()),
-        _ => Ok(()),
-    }
+    log.ending().map_or(Ok(()), Ending::check)
 }
 
 fn split_record(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
@@ -130,68 +104,10 @@ fn split_record(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     rest.split_at_checked(len.into())
 }
 
-fn whole_prefix(buffer: &[u8]) -> usize {
+pub(crate) fn whole_prefix(buffer: &[u8]) -> usize {
     let mut rest = buffer;
     while let Some((_, after)) = split_record(rest) {
         rest = after;
     }
     buffer.len() - rest.len()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn turns() -> impl Iterator<Item = Event> {
-        (0..20_000_u64).map(|turn| Event::Turn {
-            name: turn.wrapping_mul(0x9E37_79B9_7F4A_7C15),
-            after: turn.checked_sub(1),
-        })
-    }
-
-    fn rank_counting(schedules: u32) -> tempfile::TempDir {
-        let rank = tempfile::tempdir().unwrap();
-        let info = RankInfo {
-            schedules,
-            ..RankInfo::default()
-        };
-        info.write(rank.path()).unwrap();
-        rank
-    }
-
-    fn events_in(rank: &Path) -> io::Result<Vec<Event>> {
-        let mut events = Vec::new();
-        read(rank, |event| events.push(event)).map(|()| events)
-    }
-
-    #[test]
-    fn a_log_holds_every_event_whether_or_not_it_was_closed() {
-        let rank = rank_counting(0);
-        let mut log = ScheduleWriter::create(rank.path(), 3).unwrap();
-        turns().for_each(|event| log.push(&event).unwrap());
-        assert!(events_in(rank.path()).unwrap().into_iter().eq(turns()));
-        log.close().unwrap();
-        assert!(events_in(rank.path()).unwrap().into_iter().eq(turns()));
-    }
-
-    #[test]
-    fn a_log_that_was_counted_and_is_gone_is_an_error_that_names_it() {
-        let rank = rank_counting(2);
-        let log = ScheduleWriter::create(rank.path(), 0).unwrap();
-        log.close().unwrap();
-        let error = events_in(rank.path()).unwrap_err().to_string();
-        assert!(error.ends_with("thread-1.schedule is missing"), "{error}");
-    }
-
-    #[test]
-    fn a_log_that_was_cut_short_is_an_error_that_names_it() {
-        let rank = rank_counting(0);
-        let mut log = ScheduleWriter::create(rank.path(), 3).unwrap();
-        turns().for_each(|event| log.push(&event).unwrap());
-        log.close().unwrap();
-        let path = rank.path().join("thread-3.schedule");
-        fs::write(&path, &fs::read(&path).unwrap()[..1000]).unwrap();
-        let error = events_in(rank.path()).unwrap_err().to_string();
-        assert!(error.contains("thread-3.schedule"), "{error}");
-    }
 }

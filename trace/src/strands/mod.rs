@@ -30,7 +30,6 @@ mod stitcher;
 mod tests;
 
 use std::io;
-use std::path::Path;
 
 use crate::stream::Stream;
 
@@ -45,13 +44,15 @@ pub struct Stitched {
     pub owners: Owners,
 }
 
-/// Stitches the block streams in a rank's directory. `None` if the main thread's is the only one
-/// and may be walked as it is. Damage is no error: the stream is then shorter and says why.
-pub fn stitch(rank: &Path) -> io::Result<Option<Stitched>> {
-    let Some(source) = source::Source::open(rank)? else {
-        return Ok(None);
-    };
-    let (output, ending) = stitcher::run(source);
-    let (stream, owners) = output.finish(format!("the threads of {}", rank.display()), ending);
-    Ok(Some(Stitched { stream, owners }))
+/// Stitches the main thread's block stream and those of the `others`, which `open` gives. `rank`
+/// is what messages call the rank. Damage is no error: the stream is then shorter and says why.
+pub(crate) fn stitch(
+    rank: String,
+    others: &[u32],
+    open: impl Fn(u32) -> io::Result<Stream> + 'static,
+) -> io::Result<Stitched> {
+    let name = format!("the threads of {rank}");
+    let (output, ending) = stitcher::run(source::Source::new(rank, others, Box::new(open))?);
+    let (stream, owners) = output.finish(name, ending);
+    Ok(Stitched { stream, owners })
 }

@@ -1,14 +1,12 @@
 //! A rank's thread streams, indexed, with random access to their bytes.
 
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::io;
 
 use rustc_hash::FxHashMap;
 
 use super::index::{Index, Mark, What};
-use super::marker::{Begin, MAX_STREAMS, Spawn};
+use super::marker::{Begin, Spawn};
 use crate::stream::{Ending, Piece, Pieces, Stream};
-use crate::{layout, schedule, token};
 
 /// How many files stitching keeps open. Ranks are stitched side by side, and share the limit.
 pub const OPEN_STREAMS: usize = 32;
@@ -23,8 +21,11 @@ pub(super) struct Place {
     pub mark: usize,
 }
 
+type Opener = Box<dyn Fn(u32) -> io::Result<Stream>>;
+
 pub(super) struct Source {
-    rank: PathBuf,
+    rank: String,
+    open_stream: Opener,
     indexes: FxHashMap<u32, Index>,
     /// By parent, then thread number.
     strands: Vec<(Begin, Place)>,
@@ -35,29 +36,25 @@ pub(super) struct Source {
 }
 
 impl Source {
-    /// `None` if the rank never started a region or a thread.
-    pub fn open(rank: &Path) -> io::Result<Option<Self>> {
-        let numbers = other_threads(rank)?;
-        if numbers.is_empty() && !rank.join(schedule::log_name(0)).exists() {
-            return Ok(None);
-        }
+    pub fn new(rank: String, others: &[u32], open_stream: Opener) -> io::Result<Self> {
         let mut source = Self {
-            rank: rank.to_owned(),
+            rank,
+            open_stream,
             indexes: FxHashMap::default(),
             strands: Vec::new(),
             open: FxHashMap::default(),
             cached: Vec::new(),
             cached_bytes: 0,
         };
-        for number in [0].into_iter().chain(numbers) {
+        for &number in [0].iter().chain(others) {
             source.add(number)?;
         }
         (source.strands).sort_by_key(|(begin, _)| (begin.parent, begin.thread));
-        Ok(Some(source))
+        Ok(source)
     }
 
     fn add(&mut self, number: u32) -> io::Result<()> {
-        let stream = open_stream(&self.rank, number)?;
+        let stream = (self.open_stream)(number)?;
         let index = Index::scan(&stream);
         for (mark, found) in index.marks.iter().enumerate() {
             if let What::Begin(begin) = found.what {
@@ -110,7 +107,7 @@ impl Source {
     }
 
     pub fn problem(&self, problem: &str) -> Ending {
-        Ending::Broken(format!("{}: {problem}", self.rank.display()))
+        Ending::Broken(format!("{}: {problem}", self.rank))
     }
 
     /// Passes on a range of a stream that was indexed, in slices of whole tokens.
@@ -142,7 +139,7 @@ impl Source {
             if self.open.len() >= OPEN_STREAMS {
                 self.open.clear();
             }
-            let stream = open_stream(&self.rank, number).map_err(|error| error.to_string())?;
+            let stream = (self.open_stream)(number).map_err(|error| error.to_string())?;
             self.open.insert(number, stream);
         }
         let stream = &self.open[&number];
@@ -156,25 +153,4 @@ impl Source {
         self.cached.insert(after, (number, piece));
         Ok(&self.cached[after].1)
     }
-}
-
-fn open_stream(rank: &Path, number: u32) -> io::Result<Stream> {
-    let path = rank.join(layout::blocks(number));
-    Stream::open(&path, token::whole_prefix).map_err(|error| layout::named(&path, error))
-}
-
-/// The numbers of the streams beside the main thread's, in order.
-fn other_threads(rank: &Path) -> io::Result<Vec<u32>> {
-    let mut numbers = Vec::new();
-    for entry in fs::read_dir(rank)? {
-        let name = entry?.file_name().to_string_lossy().into_owned();
-        let number = name
-            .trim_matches(|c: char| !c.is_ascii_digit())
-            .parse()
-            .ok();
-        numbers
-            .extend(number.filter(|&n| (1..MAX_STREAMS).contains(&n) && layout::blocks(n) == name));
-    }
-    numbers.sort_unstable();
-    Ok(numbers)
 }

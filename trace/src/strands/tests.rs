@@ -1,8 +1,5 @@
-use std::fs::File;
-
 use super::marker::{Begin, Role, Share, Spawn, call_shift, piece};
 use super::*;
-use crate::layout;
 use crate::stream::{ChunkWriter, Ending, Pieces};
 use crate::token::{CUT, END, MAX_DECISION, MPI_CALL, SPAWN};
 
@@ -31,14 +28,15 @@ fn member(thread: u16, body: &[&[u8]]) -> Vec<u8> {
 }
 
 fn stitched(streams: &[&[u8]]) -> (Vec<u8>, Ending, Owners) {
-    let rank = tempfile::tempdir().unwrap();
-    for (number, bytes) in (0..).zip(streams) {
-        let file = File::create(rank.path().join(layout::blocks(number))).unwrap();
-        let mut writer = ChunkWriter::new(file);
-        writer.append(bytes, 0).unwrap();
-        writer.close().unwrap();
-    }
-    let Stitched { stream, owners } = stitch(rank.path()).unwrap().unwrap();
+    let others = Vec::from_iter(1..streams.len() as u32);
+    let streams = Vec::from_iter(streams.iter().map(|bytes| bytes.to_vec()));
+    let open = move |number| {
+        let mut writer = ChunkWriter::new(Vec::new());
+        writer.append(&streams[number as usize], 0)?;
+        let name = format!("thread {number}");
+        Ok(Stream::from_memory(name, writer.close()?, Ending::Closed))
+    };
+    let Stitched { stream, owners } = stitch("rank".into(), &others, open).unwrap();
     let mut bytes = Vec::new();
     while let Some(piece) = stream.piece(bytes.len() as u64).unwrap() {
         bytes.extend(piece.bytes.iter());

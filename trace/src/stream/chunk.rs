@@ -5,18 +5,37 @@ use xxhash_rust::xxh3::xxh3_64;
 /// A chunk that claims to hold more than this is refused.
 pub const MAX_CHUNK_LEN: usize = 16 << 20;
 
-pub(super) const HEADER_LEN: usize = 40;
-const MAGIC: [u8; 3] = *b"PSC";
+pub(super) const HEADER_LEN: usize = 48;
+const MAGIC: [u8; 3] = *b"PS2";
+
+/// Which of a file's streams a chunk belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct StreamId {
+    /// The kind of content. A reader skips the sections that it does not know.
+    pub section: u32,
+    /// Tells apart the streams of one section, such as those of two threads.
+    pub number: u32,
+}
+
+impl StreamId {
+    /// Every file has this stream, and ends with its closing chunk.
+    pub const MAIN: Self = Self::new(0, 0);
+
+    pub const fn new(section: u32, number: u32) -> Self {
+        Self { section, number }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Raw = 0,
     Lz4 = 1,
     Closing = 2,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Header {
+pub(crate) struct Header {
+    pub stream: StreamId,
     pub kind: Kind,
     pub raw_len: u32,
     pub stored_len: u32,
@@ -24,6 +43,21 @@ pub(super) struct Header {
     pub mark: u64,
     /// Of the stored bytes.
     pub checksum: u64,
+}
+
+/// How one version of the format writes chunk headers.
+#[derive(Clone, Copy)]
+pub(crate) struct Framing {
+    pub header_len: usize,
+    /// Gives `None` if the header is damaged.
+    pub decode: fn(&[u8]) -> Option<Header>,
+}
+
+impl Framing {
+    pub const CURRENT: Self = Self {
+        header_len: HEADER_LEN,
+        decode: Header::decode,
+    };
 }
 
 impl Header {
@@ -36,35 +70,25 @@ impl Header {
         bytes[12..20].copy_from_slice(&self.offset.to_le_bytes());
         bytes[20..28].copy_from_slice(&self.mark.to_le_bytes());
         bytes[28..36].copy_from_slice(&self.checksum.to_le_bytes());
-        let own_checksum = xxh3_64(&bytes[..36]) as u32;
-        bytes[36..].copy_from_slice(&own_checksum.to_le_bytes());
+        bytes[36..40].copy_from_slice(&self.stream.section.to_le_bytes());
+        bytes[40..44].copy_from_slice(&self.stream.number.to_le_bytes());
+        let own_checksum = xxh3_64(&bytes[..44]) as u32;
+        bytes[44..].copy_from_slice(&own_checksum.to_le_bytes());
         bytes
     }
 
-    pub fn decode(bytes: &[u8; HEADER_LEN]) -> Result<Self, String> {
-        let kind = match bytes[3] {
-            0 => Kind::Raw,
-            1 => Kind::Lz4,
-            _ => Kind::Closing,
-        };
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        let word = |at| u32::from_le_bytes(field(bytes, at));
         let header = Self {
-            kind,
-            raw_len: u32::from_le_bytes(field(bytes, 4)),
-            stored_len: u32::from_le_bytes(field(bytes, 8)),
+            stream: StreamId::new(word(36), word(40)),
+            kind: *[Kind::Raw, Kind::Lz4, Kind::Closing].get(usize::from(bytes[3]))?,
+            raw_len: word(4),
+            stored_len: word(8),
             offset: u64::from_le_bytes(field(bytes, 12)),
             mark: u64::from_le_bytes(field(bytes, 20)),
             checksum: u64::from_le_bytes(field(bytes, 28)),
         };
-        if header.encode() != *bytes {
-            return Err("a chunk header is damaged".into());
-        }
-        if header.raw_len.max(header.stored_len) as usize > MAX_CHUNK_LEN {
-            return Err(format!(
-                "a chunk is larger than the limit of {} MiB",
-                MAX_CHUNK_LEN >> 20
-            ));
-        }
-        Ok(header)
+        (header.encode() == bytes).then_some(header)
     }
 
     /// Checks and unpacks the bytes that follow this header.
@@ -81,6 +105,6 @@ impl Header {
     }
 }
 
-pub(super) fn field<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+pub(crate) fn field<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
     std::array::from_fn(|i| bytes[at + i])
 }

@@ -1,20 +1,24 @@
-//! A byte stream stored as independently readable, checksummed chunks.
+//! Byte streams, stored as checksummed chunks that can each be read alone.
 //!
-//! Block streams and call logs share this container. A finished stream ends with an empty closing
-//! chunk. While it grows, its newest bytes are in a memory-mapped tail file beside it, so a killed
-//! process loses nothing. A stream with neither was cut short, and says so.
+//! One file holds the chunks of many streams. A finished stream ends with an empty closing chunk.
+//! While it grows, its newest bytes are in a memory-mapped live file, so a killed process loses
+//! nothing. A stream with neither a closing chunk nor a live buffer was cut short, and says so.
 
 mod chunk;
+mod container;
+mod live;
 mod pack;
 mod reader;
-mod tail;
 mod writer;
 
 use std::sync::Arc;
 
-pub use chunk::MAX_CHUNK_LEN;
+pub(crate) use chunk::{Framing, Header, Kind, field};
+pub use chunk::{MAX_CHUNK_LEN, StreamId};
+pub(crate) use container::Container;
+pub use live::LiveBuffer;
+pub(crate) use live::{LiveFile, Unflushed};
 pub use reader::Stream;
-pub use tail::Tail;
 pub use writer::ChunkWriter;
 
 /// Why a stream has no more bytes.
@@ -31,6 +35,14 @@ pub enum Ending {
 impl Ending {
     pub fn is_broken(&self) -> bool {
         matches!(self, Self::Broken(_))
+    }
+
+    /// Gives the damage as an error. A killed stream has none.
+    pub fn check(&self) -> Result<(), String> {
+        match self {
+            Self::Broken(problem) => Err(problem.clone()),
+            Self::Closed | Self::Killed => Ok(()),
+        }
     }
 
     /// The ending of a record that has both parts.

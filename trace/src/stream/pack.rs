@@ -9,7 +9,7 @@ const TABLE_BITS: u32 = 12;
 /// The format wants a block to end with this many literals.
 const END_MARGIN: usize = 5;
 const MIN_MATCH: usize = 4;
-/// After this many lookups in vain, the step between them grows by one.
+/// After this many failed lookups, the step between them grows by one.
 const PATIENCE: usize = 16;
 
 /// Replaces the content of `out` by the block.

@@ -1,8 +1,10 @@
-use std::io::{self, Write};
+//! Compresses a stream's chunks and appends them.
+
+use std::io::{self, IoSlice, Write};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::chunk::{HEADER_LEN, Header, Kind};
+use super::chunk::{HEADER_LEN, Header, Kind, StreamId};
 use super::pack::pack;
 
 /// Trying to compress noise costs more than writing it. So after each chunk in a row that
@@ -12,6 +14,7 @@ const MAX_BACK_OFF: u32 = 32;
 /// Appends chunks to a file or to memory.
 pub struct ChunkWriter<W> {
     out: W,
+    stream: StreamId,
     offset: u64,
     back_off: u32,
     raw_chunks_left: u32,
@@ -19,9 +22,15 @@ pub struct ChunkWriter<W> {
 }
 
 impl<W: Write> ChunkWriter<W> {
+    /// For a file that holds only this stream.
     pub fn new(out: W) -> Self {
+        Self::of(out, StreamId::MAIN)
+    }
+
+    pub fn of(out: W, stream: StreamId) -> Self {
         Self {
             out,
+            stream,
             offset: 0,
             back_off: 0,
             raw_chunks_left: 0,
@@ -45,16 +54,24 @@ impl<W: Write> ChunkWriter<W> {
             Some(len) => (Kind::Lz4, &self.scratch[..len]),
             None => (Kind::Raw, bytes),
         };
-        let header = header(kind, bytes.len(), stored, self.offset, mark);
-        self.out.write_all(&header)?;
-        self.out.write_all(stored)?;
+        let header = self.header(kind, bytes.len(), stored, mark);
+        // Other threads append to the same file, so a chunk must be one system call.
+        let mut parts = &mut [IoSlice::new(&header), IoSlice::new(stored)][..];
+        while !parts.is_empty() {
+            match self.out.write_vectored(parts) {
+                Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+                Ok(written) => IoSlice::advance_slices(&mut parts, written),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
         self.offset += bytes.len() as u64;
         Ok(())
     }
 
     /// Marks the stream as finished.
     pub fn close(mut self) -> io::Result<W> {
-        let header = header(Kind::Closing, 0, &[], self.offset, 0);
+        let header = self.header(Kind::Closing, 0, &[], 0);
         self.out.write_all(&header)?;
         Ok(self.out)
     }
@@ -72,16 +89,17 @@ impl<W: Write> ChunkWriter<W> {
         };
         (len < bytes.len()).then_some(len)
     }
-}
 
-fn header(kind: Kind, raw_len: usize, stored: &[u8], offset: u64, mark: u64) -> [u8; HEADER_LEN] {
-    Header {
-        kind,
-        raw_len: raw_len as u32,
-        stored_len: stored.len() as u32,
-        offset,
-        mark,
-        checksum: xxh3_64(stored),
+    fn header(&self, kind: Kind, raw_len: usize, stored: &[u8], mark: u64) -> [u8; HEADER_LEN] {
+        let header = Header {
+            stream: self.stream,
+            kind,
+            raw_len: raw_len as u32,
+            stored_len: stored.len() as u32,
+            offset: self.offset,
+            mark,
+            checksum: xxh3_64(stored),
+        };
+        header.encode()
     }
-    .encode()
 }

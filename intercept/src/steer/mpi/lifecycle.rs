@@ -5,11 +5,10 @@ use std::ffi::{CStr, c_char, c_int};
 use std::path::Path;
 
 use mpi_sys as sys;
-use provscope_trace::calls::{CallLog, CommId};
-use provscope_trace::layout;
-use provscope_trace::manifest::{Manifest, env};
-use provscope_trace::rank::{RankInfo, ReplayTally};
-use provscope_trace::stream::Ending;
+use provscope_trace::calls::CommId;
+use provscope_trace::format::RunReader;
+use provscope_trace::manifest::env;
+use provscope_trace::rank::ReplayTally;
 
 use super::scope::Scope;
 use super::state::State;
@@ -121,25 +120,22 @@ unsafe fn begin_replay(state: &mut State, run: &Path, size: u32) {
 
 /// The error says what is wrong, and the remedy.
 fn open_original(run: &Path, rank: u32, size: u32) -> Result<Original, String> {
-    Manifest::read(run).map_err(|error| error.to_string())?;
+    let run = RunReader::open(run).map_err(|error| error.to_string())?;
     let again = |problem: &dyn std::fmt::Display| format!("{problem}; copy or record it again");
-    let directory = layout::rank(run, rank);
-    let info = RankInfo::read(&directory).map_err(|error| again(&error))?;
+    let files = run.rank(rank).map_err(|error| again(&error))?;
+    let info = files.info().map_err(|error| again(&error))?;
     if info.size != size {
         let recorded = info.size;
         return Err(format!(
             "it has {recorded} ranks and this job has {size}; launch {recorded}"
         ));
     }
-    let log = CallLog::open(&directory)
-        .map_err(|error| again(&format_args!("{}: {error}", directory.display())))?;
-    if let Ending::Broken(problem) = log.ending() {
-        return Err(again(problem));
-    }
+    let log = files.calls().map_err(|error| again(&error))?;
+    (files.check().and(log.ending().check())).map_err(|problem| again(&problem))?;
     let by_position = blocks::traced() && !info.modules.is_empty();
     let original = Original::new(info, &log, by_position).map_err(|problem| again(&problem))?;
     if by_position {
-        blocks::follow(run, rank).map_err(|problem| again(&problem))?;
+        blocks::follow().map_err(|problem| again(&problem))?;
     }
     Ok(original)
 }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use provscope_trace::layout;
+use provscope_trace::format::layout;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_64;
@@ -20,14 +20,14 @@ use crate::policy::judge::{Heartbeat, Judge, Verdict};
 use crate::session::Session;
 use crate::sys::process::{SignalGuard, say};
 
-const HEARTBEAT: &str = ".heartbeat";
-const SNAPSHOT: &str = ".snapshot";
-const VERDICT: &str = ".verdict";
+const HEARTBEAT: &str = "heartbeat";
+const SNAPSHOT: &str = "snapshot";
+const VERDICT: &str = "verdict";
 
 /// Stalls come in bursts, so a watcher ticks fast after a release and then ever more slowly.
 const FASTEST_TICK: Duration = Duration::from_micros(500);
 const SLOWEST_TICK: Duration = Duration::from_millis(100);
-/// How stale the counts in `rank.json` may be if the rank is killed.
+/// How stale the counts in the rank's summary may be if the rank is killed.
 const SAVE_EVERY: Duration = Duration::from_secs(1);
 
 pub fn start(session: &'static Session, size: u32) {
@@ -49,9 +49,9 @@ pub fn start(session: &'static Session, size: u32) {
 }
 
 /// Removes what the watcher wrote, once no rank can stall any more.
-pub fn clean_up(session: &Session) {
+pub fn clean_up(session: &'static Session) {
     for name in [HEARTBEAT, SNAPSHOT, VERDICT] {
-        let _ = fs::remove_file(session.directory().join(name));
+        let _ = fs::remove_file(Mailbox { session }.path(session.rank(), name));
     }
 }
 
@@ -64,7 +64,7 @@ struct Mailbox {
 
 impl Mailbox {
     fn path(self, rank: u32, name: &str) -> PathBuf {
-        layout::rank(self.session.run(), rank).join(name)
+        layout::rank(self.session.run(), rank).with_extension(name)
     }
 
     fn post(self, name: &str, value: &impl Serialize) -> Option<()> {

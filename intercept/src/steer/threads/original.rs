@@ -3,8 +3,6 @@
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
-use provscope_trace::{layout, schedule};
-
 use crate::policy::schedule::{Schedule, Turn};
 use crate::record::name::Name;
 use crate::session::{self, Session};
@@ -23,14 +21,13 @@ pub fn turn(name: Name) -> Option<Turn> {
 
 fn load(session: &Session) -> Option<Schedule> {
     let _errno = SavedErrno::now();
-    let (rank, mut original) = (
-        layout::rank(session.original()?, session.rank()),
-        Schedule::default(),
-    );
-    if let Err(error) = schedule::read(&rank, |event| original.add(event)) {
+    let (run, mut original) = (session.original()?, Schedule::default());
+    let read = (session.open_original())
+        .and_then(|(_, rank)| rank.schedule(&rank.info()?, |event| original.add(event)));
+    if let Err(error) = read {
         refuse(format_args!(
             "cannot read the schedule of {}: {error}; record the run again",
-            rank.display()
+            run.display()
         ));
     }
     Some(original)

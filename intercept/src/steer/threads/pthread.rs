@@ -8,7 +8,7 @@ use provscope_trace::strands::marker::{Begin, Role};
 
 use super::strand::{self, Parentage, Strand};
 use crate::blocks::strands;
-use crate::session::{self};
+use crate::session;
 use crate::sys::libomp::Pointer;
 use crate::sys::process::SavedErrno;
 

@@ -9,7 +9,7 @@ use provscope_trace::schedule::{Chunk, Event};
 use super::original::{self, Decision};
 use super::strand::{self, Strand, Team};
 use crate::record::name::{Kind, Name, Namer};
-use crate::sys::libomp::{self};
+use crate::sys::libomp;
 
 /// A member's progress through one construct.
 pub struct Dispatch {

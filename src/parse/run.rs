@@ -1,0 +1,207 @@
+//! An open run of either kind.
+
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use anyhow::{Context, Result, bail};
+use provscope_trace::calls::{CallLog, SiteId};
+use provscope_trace::format::layout;
+use provscope_trace::manifest::Manifest;
+use provscope_trace::program::LoadedModule;
+use provscope_trace::schedule;
+use provscope_trace::symbols::Symbol;
+
+use super::changes::Seen;
+use super::rank::Rank;
+use super::{native, stamp};
+
+/// A run whose ranks are opened one at a time, since there may be more of them than open files.
+pub struct Run {
+    /// As the user named it.
+    pub path: PathBuf,
+    pub rank_count: u32,
+    /// Empty for a run without block traces.
+    pub modules: Vec<LoadedModule>,
+    /// Whether the block streams cover a whole process, with `main` as one of their roots.
+    pub traces_main: bool,
+    /// What the user should know about how the run was read. Nothing is missing because of it.
+    pub notes: Vec<String>,
+    pub(super) store: Store,
+    /// By rank. Empty until the run has been compared.
+    pub(super) seen: Vec<Seen>,
+    pub(super) change: Mutex<Option<String>>,
+    pub(super) failed_a_read: AtomicBool,
+}
+
+pub(super) enum Store {
+    Native(Box<native::Directory>),
+    /// Converted into the native form, in memory.
+    Text {
+        ranks: Vec<Rank>,
+        /// Of all files of the pair that the run was read in.
+        stamp: Option<u64>,
+    },
+}
+
+impl Run {
+    pub(super) fn from_text(
+        path: &Path,
+        modules: Vec<LoadedModule>,
+        ranks: Vec<Rank>,
+        notes: Vec<String>,
+    ) -> Self {
+        let rank_count = ranks.len() as u32;
+        let store = Store::Text { ranks, stamp: None };
+        Self::new(path, rank_count, modules, notes, store)
+    }
+
+    pub(super) fn new(
+        path: &Path,
+        rank_count: u32,
+        modules: Vec<LoadedModule>,
+        notes: Vec<String>,
+        store: Store,
+    ) -> Self {
+        Self {
+            path: path.to_owned(),
+            rank_count,
+            modules,
+            traces_main: false,
+            notes,
+            store,
+            seen: Vec::new(),
+            change: Mutex::default(),
+            failed_a_read: false.into(),
+        }
+    }
+
+    /// `None` for a text run.
+    pub fn manifest(&self) -> Option<&Manifest> {
+        self.directory().map(|directory| &directory.reader.manifest)
+    }
+
+    /// The number of the run's format. `None` for a text run.
+    pub fn format(&self) -> Option<u32> {
+        self.directory().map(|directory| directory.reader.format())
+    }
+
+    /// Whether a process went on unrecorded. If it was of a second MPI job, no rank shows that.
+    pub fn has_stopped(&self) -> bool {
+        (self.directory()).is_some_and(|directory| directory.reader.has_stopped())
+    }
+
+    /// `None` for a text run, or if the rank's schedule is damaged.
+    pub fn schedule(&self, rank: u32) -> Option<schedule::Summary> {
+        let files = self.directory()?.reader.rank(rank).ok()?;
+        let mut summary = schedule::Summary::default();
+        let read = files.schedule(&files.info().ok()?, |event| summary.add(event));
+        read.ok().map(|()| summary)
+    }
+
+    /// The bytes on disk of a rank that has files of its own.
+    pub fn rank_size(&self, rank: u32) -> u64 {
+        let files = (self.directory()).and_then(|directory| directory.reader.rank_files(rank).ok());
+        size(files.into_iter().flatten().map(|(_, file)| file))
+    }
+
+    /// The bytes on disk of the run's other files.
+    pub fn shared_size(&self) -> u64 {
+        match self.directory() {
+            Some(native) => size(
+                native
+                    .reader
+                    .shared_files()
+                    .into_iter()
+                    .map(|(_, file)| file),
+            ),
+            None => {
+                let entries = std::fs::read_dir(&self.path)
+                    .into_iter()
+                    .flatten()
+                    .flatten();
+                size(entries.flat_map(|entry| entry.metadata()))
+            }
+        }
+    }
+
+    /// The last component of the path, for headings.
+    pub fn name(&self) -> String {
+        let last = self.path.file_name().unwrap_or(self.path.as_os_str());
+        last.to_string_lossy().into_owned()
+    }
+
+    /// Opens a rank. What is missing or damaged is in [`Rank::problems`].
+    pub fn rank(&self, rank: u32) -> Rank {
+        self.open_rank(rank, true)
+    }
+
+    /// Like [`Self::rank`], without the work of opening its block streams.
+    pub fn rank_without_blocks(&self, rank: u32) -> Rank {
+        self.open_rank(rank, false)
+    }
+
+    pub(super) fn open_rank(&self, rank: u32, with_blocks: bool) -> Rank {
+        match &self.store {
+            Store::Native(directory) => self.as_seen(rank, directory.rank(rank, with_blocks)),
+            Store::Text { ranks, .. } => ranks[rank as usize].clone(),
+        }
+    }
+
+    /// Changes whenever a file of the rank does. `None` if that cannot be told.
+    pub fn stamp(&self, rank: u32) -> Option<u64> {
+        match &self.store {
+            Store::Native(directory) => directory.stamp(rank),
+            Store::Text { stamp, .. } => *stamp,
+        }
+    }
+
+    /// The same for the files that all ranks share, as they were when the run was opened.
+    pub fn shared_stamp(&self) -> Option<u64> {
+        match &self.store {
+            Store::Native(directory) => Some(directory.shared_stamp()),
+            Store::Text { stamp, .. } => *stamp,
+        }
+    }
+
+    /// What the debug information said about one of a log's call sites.
+    pub fn symbol(&self, log: &CallLog, site: SiteId) -> Option<&Symbol> {
+        let (module, offset) = log.site(site)?;
+        self.directory()?.symbols.get(&module.path, offset)
+    }
+
+    /// The text of the source file at `path`, as it was when the run was recorded.
+    pub fn source(&self, path: &str) -> Result<String> {
+        let missing = || format!("{} has no copy of {path}", self.name());
+        let directory = self.directory().with_context(missing)?;
+        let bytes = (directory.reader.source(path))
+            .inspect_err(|cause| {
+                let is_there = cause.kind() != std::io::ErrorKind::NotFound;
+                self.failed_a_read.fetch_or(is_there, Relaxed);
+            })
+            .with_context(missing)?;
+        let now = stamp::of_file(&layout::source(&self.path, path));
+        if !now.is_some_and(|stamp| directory.shared.contains(&stamp)) {
+            bail!(self.note_change("the source", "has changed"));
+        }
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// Whether its symbols or a source were there but could not be read. The comparison is coarser
+    /// without them, and the cause may pass.
+    pub fn failed_a_read(&self) -> bool {
+        self.failed_a_read.load(Relaxed)
+    }
+
+    pub(super) fn directory(&self) -> Option<&native::Directory> {
+        match &self.store {
+            Store::Native(directory) => Some(directory),
+            Store::Text { .. } => None,
+        }
+    }
+}
+
+fn size(files: impl Iterator<Item = Metadata>) -> u64 {
+    files.filter(Metadata::is_file).map(|file| file.len()).sum()
+}
