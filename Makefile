@@ -17,6 +17,7 @@ demo:
 
 test: lint
 	cargo test --locked --no-fail-fast
+	cargo test --locked -p provscope-intercept
 
 lint:
 	scripts/install-packages test
