@@ -1,6 +1,6 @@
 //! Aligned ranks, kept in the user's cache directory so that a pair opens at once the next time.
 //!
-//! A pair has one shelf, named by all that its ranks share: the two paths, their maps and sources.
+//! A pair has one cache directory, named by all that its ranks share: the two paths, their maps and sources.
 //! On it are shares, each with any set of ranks. A rank counts only while its files are as they
 //! were. Whatever is stale, damaged or missing is aligned again.
 
@@ -61,14 +61,14 @@ impl Alignment {
     /// Aligns every rank, on all cores. Ranks found in the user's cache are not aligned again.
     pub fn new(runs: [Run; 2], progress: &Progress) -> Result<Self> {
         let mut alignment = Self::prepare(runs)?;
-        let shelf = shelf_of(&alignment.runs).ok();
+        let cache = directory_of(&alignment.runs).ok();
         let started = Instant::now();
         let ranks: Vec<u32> = (0..alignment.runs[0].rank_count).collect();
-        let load = || shelf.as_ref().map(load_all).unwrap_or_default();
+        let load = || cache.as_ref().map(load_all).unwrap_or_default();
         let gathered = alignment.gather(&ranks, load, progress)?;
-        if let Some(shelf) = shelf.filter(|_| started.elapsed() > WORTH_CACHING) {
+        if let Some(cache) = cache.filter(|_| started.elapsed() > WORTH_CACHING) {
             // The cache only saves time, so a home that is full or read-only is no error.
-            _ = gathered.store_as_all(&shelf);
+            _ = gathered.store_as_all(&cache);
         }
         let entries = gathered.entries;
         for (side, run) in alignment.runs.iter_mut().enumerate() {
@@ -81,24 +81,24 @@ impl Alignment {
     /// Brings every `shares`-th rank from `share` on into the cache.
     pub fn index(runs: [Run; 2], share: u32, shares: u32, progress: &Progress) -> Result<Indexed> {
         let alignment = Self::prepare(runs)?;
-        let shelf = shelf_of(&alignment.runs)?;
+        let cache = directory_of(&alignment.runs)?;
         // A job's nodes often cannot write to the home directory. Say so before the long work.
-        shelf.create()?;
+        cache.create()?;
         let ranks = (share..alignment.runs[0].rank_count).step_by(shares as usize);
         let name = format!("share-{share}");
         // If each of many processes read all shares, the cost would grow as their square.
         let load = || match shares {
-            1 => load_all(&shelf),
-            _ => shelf.read(&name).unwrap_or_else(|| {
-                let mut all: Vec<Entry> = shelf.read(ALL_RANKS).unwrap_or_default();
+            1 => load_all(&cache),
+            _ => cache.read(&name).unwrap_or_else(|| {
+                let mut all: Vec<Entry> = cache.read(ALL_RANKS).unwrap_or_default();
                 all.retain(|entry| entry.rank % shares == share);
                 all
             }),
         };
         let gathered = alignment.gather(&Vec::from_iter(ranks), load, progress)?;
         match shares {
-            1 => gathered.store_as_all(&shelf)?,
-            _ => gathered.store(&shelf, &name)?,
+            1 => gathered.store_as_all(&cache)?,
+            _ => gathered.store(&cache, &name)?,
         }
         Ok(Indexed {
             ranks: gathered.entries.len(),
@@ -164,24 +164,24 @@ impl Gathered {
         self.entries.iter().filter(|entry| entry.is_lasting())
     }
 
-    fn store(&self, shelf: &CacheDir, name: &str) -> Result<()> {
+    fn store(&self, cache: &CacheDir, name: &str) -> Result<()> {
         match self.is_news {
-            true => shelf.write(name, &Vec::from_iter(self.lasting())),
+            true => cache.write(name, &Vec::from_iter(self.lasting())),
             false => Ok(()),
         }
     }
 
     /// Replaces all shares by one, unless they are just right.
-    fn store_as_all(&self, shelf: &CacheDir) -> Result<()> {
-        self.store(shelf, ALL_RANKS)?;
+    fn store_as_all(&self, cache: &CacheDir) -> Result<()> {
+        self.store(cache, ALL_RANKS)?;
         if self.is_news {
-            shelf.remove_all_but(ALL_RANKS);
+            cache.remove_all_but(ALL_RANKS);
         }
         Ok(())
     }
 }
 
-fn shelf_of(runs: &[Run; 2]) -> Result<CacheDir> {
+fn directory_of(runs: &[Run; 2]) -> Result<CacheDir> {
     let mut subject = Vec::new();
     for run in runs {
         let maps: Vec<_> = run.modules.iter().map(|module| module.hash).collect();
@@ -190,8 +190,8 @@ fn shelf_of(runs: &[Run; 2]) -> Result<CacheDir> {
     CacheDir::new("index", &format!("{subject:?}"))
 }
 
-fn load_all(shelf: &CacheDir) -> Vec<Entry> {
-    let shares = shelf.read_all::<Vec<Entry>>();
+fn load_all(cache: &CacheDir) -> Vec<Entry> {
+    let shares = cache.read_all::<Vec<Entry>>();
     let join = |mut all: Vec<Entry>, share| {
         all.extend(share);
         all

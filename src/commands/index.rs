@@ -31,7 +31,7 @@ impl Args {
             false => shares,
         };
         let index = |progress: &Progress| {
-            let runs = parse::open_to_keep(paths, progress)?;
+            let runs = parse::open_and_cache(paths, progress)?;
             Alignment::index(runs, share, workers, progress)
         };
         let indexed = match share < workers {

@@ -1,9 +1,9 @@
 //! Taking a directory for a new run without harming anything that was there.
 //!
 //! Inside a launcher every rank has its own `provscope`, and each must tell an old run from the
-//! one that a sibling has just begun. They keep a ledger, under a lock: the job's name and a byte
-//! for each rank. Whoever finds its seat free joins; whoever does not begins a run, if it may.
-//! Nobody waits for anybody, and the last to leave removes the ledger.
+//! one that a sibling has just begun. They keep a roster, under a lock: the job's name and a byte
+//! for each rank. Whoever finds its task free joins; whoever does not begins a run, if it may.
+//! Nobody waits for anybody, and the last to leave removes the roster.
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
@@ -14,27 +14,27 @@ use anyhow::{Context, Result, bail};
 use provscope_trace::format::{self, RunReader, layout};
 use provscope_trace::manifest::Manifest;
 
-use super::launcher::Seat;
+use super::launcher::Task;
 use crate::os::output::write_bytes;
 
-const LEDGER: &str = "launching";
+const ROSTER: &str = "launching";
 const FREE: u8 = b'.';
 const TAKEN: u8 = b'+';
 const LEFT: u8 = b'-';
 
 pub struct Directory {
     run: PathBuf,
-    shared: Option<(File, Seat)>,
+    shared: Option<(File, Task)>,
 }
 
 impl Directory {
-    pub fn take(run: &Path, manifest: &Manifest, force: bool, seat: Option<Seat>) -> Result<Self> {
-        let shared = match seat {
-            Some(seat) => Some((join(run, manifest, force, &seat)?, seat)),
+    pub fn take(run: &Path, manifest: &Manifest, force: bool, task: Option<Task>) -> Result<Self> {
+        let shared = match task {
+            Some(task) => Some((join(run, manifest, force, &task)?, task)),
             None => {
                 begin(run, manifest, force)?;
-                if is_ours(&run.join(LEDGER)) {
-                    remove(&run.join(LEDGER))?;
+                if is_ours(&run.join(ROSTER)) {
+                    remove(&run.join(ROSTER))?;
                 }
                 None
             }
@@ -45,70 +45,70 @@ impl Directory {
 
     /// Runs `finish` while no sibling does, and says whether the whole job has now ended.
     pub fn leave(self, finish: impl FnOnce() -> Result<()>) -> Result<bool> {
-        let Some((ledger, seat)) = self.shared else {
+        let Some((roster, task)) = self.shared else {
             return finish().map(|()| true);
         };
-        ledger.lock()?;
+        roster.lock()?;
         finish()?;
-        ledger.write_all_at(&[LEFT], seat.rank.into())?;
-        let mut seats = vec![0; seat.size as usize];
-        ledger.read_exact_at(&mut seats, 0)?;
-        let last = seats.iter().all(|seat| *seat == LEFT);
+        roster.write_all_at(&[LEFT], task.rank.into())?;
+        let mut states = vec![0; task.size as usize];
+        roster.read_exact_at(&mut states, 0)?;
+        let last = states.iter().all(|task| *task == LEFT);
         if last {
-            remove(&self.run.join(LEDGER))?;
+            remove(&self.run.join(ROSTER))?;
         }
         Ok(last)
     }
 }
 
-fn join(run: &Path, manifest: &Manifest, force: bool, seat: &Seat) -> Result<File> {
-    let path = run.join(LEDGER);
+fn join(run: &Path, manifest: &Manifest, force: bool, task: &Task) -> Result<File> {
+    let path = run.join(ROSTER);
     if !is_ours(&path) {
         bail!(
             "{} is in the way; move it, or name another directory",
             path.display()
         );
     }
-    // A sibling makes the ledger before anything else, so without one a refusal is final.
+    // A sibling makes the roster before anything else, so without one a refusal is final.
     if let Err(refusal) = check(run, force)
         && !path.exists()
     {
         return Err(refusal);
     }
-    let mut ledger = locked(&path).with_context(|| format!("cannot lock {}", path.display()))?;
+    let mut roster = locked(&path).with_context(|| format!("cannot lock {}", path.display()))?;
     let mut entries = Vec::new();
-    ledger.read_to_end(&mut entries)?;
-    let is_open = (entries.split_at_checked(seat.size as usize))
-        .is_some_and(|(seats, job)| job == job_line(seat) && seats[seat.rank as usize] == FREE);
+    roster.read_to_end(&mut entries)?;
+    let is_open = (entries.split_at_checked(task.size as usize))
+        .is_some_and(|(states, job)| job == job_line(task) && states[task.rank as usize] == FREE);
     if !is_open {
         begin(run, manifest, force)?;
-        ledger.set_len(0)?;
-        ledger.write_all_at(
-            &[vec![FREE; seat.size as usize], job_line(seat)].concat(),
+        roster.set_len(0)?;
+        roster.write_all_at(
+            &[vec![FREE; task.size as usize], job_line(task)].concat(),
             0,
         )?;
     }
-    ledger.write_all_at(&[TAKEN], seat.rank.into())?;
-    ledger.unlock()?;
-    Ok(ledger)
+    roster.write_all_at(&[TAKEN], task.rank.into())?;
+    roster.unlock()?;
+    Ok(roster)
 }
 
-/// False if something of the user's has the ledger's name. A ledger is empty at first.
-fn is_ours(ledger: &Path) -> bool {
-    let starts_with_seats = |file| {
+/// False if something of the user's has the roster's name. A roster is empty at first.
+fn is_ours(roster: &Path) -> bool {
+    let starts_with_states = |file| {
         let mut bytes = BufReader::new(file).bytes().map_while(Result::ok);
-        let is_seat = |byte: &u8| [FREE, TAKEN, LEFT].contains(byte);
+        let is_state = |byte: &u8| [FREE, TAKEN, LEFT].contains(byte);
         (bytes.next())
-            .is_none_or(|first| is_seat(&first) && bytes.find(|byte| !is_seat(byte)) == Some(b'\n'))
+            .is_none_or(|first| is_state(&first) && bytes.find(|byte| !is_state(byte)) == Some(b'\n'))
     };
-    match ledger.symlink_metadata() {
-        Ok(found) => found.is_file() && File::open(ledger).is_ok_and(starts_with_seats),
+    match roster.symlink_metadata() {
+        Ok(found) => found.is_file() && File::open(roster).is_ok_and(starts_with_states),
         Err(_) => true,
     }
 }
 
-fn job_line(seat: &Seat) -> Vec<u8> {
-    format!("\n{}\n", seat.job).into_bytes()
+fn job_line(task: &Task) -> Vec<u8> {
+    format!("\n{}\n", task.job).into_bytes()
 }
 
 fn locked(path: &Path) -> io::Result<File> {
@@ -130,7 +130,7 @@ fn begin(run: &Path, manifest: &Manifest, force: bool) -> Result<()> {
 
 fn check(run: &Path, force: bool) -> Result<()> {
     let mut entries = fs::read_dir(run).into_iter().flatten().flatten();
-    if entries.all(|entry| entry.file_name() == LEDGER && is_ours(&entry.path())) {
+    if entries.all(|entry| entry.file_name() == ROSTER && is_ours(&entry.path())) {
         return Ok(());
     }
     let name = run.display();

@@ -10,14 +10,14 @@ use crate::toolchain::tool;
 
 /// This process's place in the job, when a launcher started one `provscope` for each rank.
 #[derive(Clone)]
-pub struct Seat {
+pub struct Task {
     pub rank: u32,
     pub size: u32,
     /// Tells this job from others, where the launcher has a name for it.
     pub job: String,
 }
 
-impl Seat {
+impl Task {
     pub fn of(command: &[OsString]) -> Option<Self> {
         let (rank, size) = provscope_trace::rank::from_launcher()?;
         let names = ["PMIX_NAMESPACE", "SLURM_JOB_ID", "SLURM_STEP_ID"];

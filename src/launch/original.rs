@@ -6,12 +6,12 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use provscope_trace::format::RunReader;
 
-use super::launcher::Seat;
+use super::launcher::Task;
 use crate::os::progress::with_bar;
 
 /// `ranks` is the size of the coming job, where that is known. Inside a launcher, each process
 /// checks its own rank's files.
-pub fn check(original: &Path, ranks: Option<u32>, seat: Option<&Seat>) -> Result<()> {
+pub fn check(original: &Path, ranks: Option<u32>, task: Option<&Task>) -> Result<()> {
     let name = original.display();
     let run = RunReader::open(original).with_context(|| {
         format!("cannot replay {name}, which must be a provscope run, not a ProvScopeMPI text run")
@@ -28,7 +28,7 @@ pub fn check(original: &Path, ranks: Option<u32>, seat: Option<&Seat>) -> Result
             "{name} was recorded on {size} ranks, and this job has {ranks}; replay it on {size}"
         );
     }
-    let share = seat.map_or(0..size, |seat| seat.rank..seat.rank + 1);
+    let share = task.map_or(0..size, |task| task.rank..task.rank + 1);
     check_ranks(&run, share).with_context(damaged)
 }
 

@@ -9,7 +9,7 @@ use provscope_trace::format::{self, RunReader, layout};
 use provscope_trace::manifest::{Manifest, Outcome, env};
 
 use super::directory::Directory;
-use super::launcher::{self, Seat};
+use super::launcher::{self, Task};
 use super::preload::{self, Setting};
 use super::{job, original, sources, summary, symbolise};
 use crate::os::output::{say, write_bytes};
@@ -34,9 +34,9 @@ pub struct Replay {
 impl Recording {
     pub fn run(&self) -> Result<Outcome> {
         // Every check comes before --force removes anything.
-        let seat = Seat::of(&self.command);
+        let task = Task::of(&self.command);
         if let Some(replay) = &self.replay {
-            self.check_original(&replay.original, seat.as_ref())?;
+            self.check_original(&replay.original, task.as_ref())?;
         }
         let cannot_run = || format!("cannot run {}", self.command[0].display());
         which::which(&self.command[0]).with_context(cannot_run)?;
@@ -44,8 +44,8 @@ impl Recording {
         let library = preload::library_for(&self.command)?;
         let command = preload::command(&self.command, &library, self.settings()?);
         let mut manifest = self.manifest();
-        let own_rank = seat.as_ref().map(|seat| seat.rank);
-        let directory = Directory::take(&self.output, &manifest, self.force, seat)?;
+        let own_rank = task.as_ref().map(|task| task.rank);
+        let directory = Directory::take(&self.output, &manifest, self.force, task)?;
 
         let outcome = job::run(command).with_context(cannot_run)?;
         manifest.outcome = Some(outcome);
@@ -58,9 +58,9 @@ impl Recording {
         Ok(outcome)
     }
 
-    fn check_original(&self, original: &Path, seat: Option<&Seat>) -> Result<()> {
-        let ranks = (seat.map(|seat| seat.size)).or_else(|| launcher::ranks(&self.command));
-        original::check(original, ranks, seat)?;
+    fn check_original(&self, original: &Path, task: Option<&Task>) -> Result<()> {
+        let ranks = (task.map(|task| task.size)).or_else(|| launcher::ranks(&self.command));
+        original::check(original, ranks, task)?;
         ensure!(
             self.output.canonicalize().ok() != Some(original.canonicalize()?),
             "the replay would overwrite its original, {}; name another directory",

@@ -1,7 +1,8 @@
 //! Run directories in, event streams out. Nothing past this module knows which format a run has.
 
+mod cache;
 mod changes;
-mod kept;
+
 mod native;
 mod rank;
 mod run;
@@ -16,7 +17,7 @@ use provscope_trace::format::layout;
 use crate::os::progress::Progress;
 
 pub use changes::Seen;
-use kept::Keep;
+use cache::Caching;
 pub use rank::Rank;
 pub use run::Run;
 
@@ -48,13 +49,13 @@ impl Format {
 
 /// Opens two runs of one format. `loops` names the `loops.dot` of text runs.
 pub fn open_pair(paths: [&Path; 2], loops: Option<&Path>, progress: &Progress) -> Result<[Run; 2]> {
-    open_keeping(paths, loops, Keep::IfWorthwhile, progress)
+    open_caching(paths, loops, Caching::IfWorthwhile, progress)
 }
 
 /// The same, and a pair of text runs goes into the cache however quickly it was read, and however
 /// large it is.
-pub fn open_to_keep(paths: [&Path; 2], progress: &Progress) -> Result<[Run; 2]> {
-    open_keeping(paths, None, Keep::Always, progress)
+pub fn open_and_cache(paths: [&Path; 2], progress: &Progress) -> Result<[Run; 2]> {
+    open_caching(paths, None, Caching::Always, progress)
 }
 
 /// Whether opening the run reads all of its ranks.
@@ -62,15 +63,15 @@ pub fn is_read_whole(path: &Path) -> bool {
     matches!(Format::of(path), Ok(Format::Text))
 }
 
-fn open_keeping(
+fn open_caching(
     paths: [&Path; 2],
     loops: Option<&Path>,
-    keep: Keep,
+    caching: Caching,
     progress: &Progress,
 ) -> Result<[Run; 2]> {
     match [Format::of(paths[0])?, Format::of(paths[1])?] {
         [Format::Native, Format::Native] => Ok([native::open(paths[0])?, native::open(paths[1])?]),
-        [Format::Text, Format::Text] => kept::text_pair(paths, loops, keep, progress),
+        [Format::Text, Format::Text] => cache::text_pair(paths, loops, caching, progress),
         [first, _] => {
             let ours = usize::from(matches!(first, Format::Text));
             bail!(

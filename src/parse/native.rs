@@ -12,7 +12,7 @@ use provscope_trace::symbols::Symbols;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::kept::StitchedRanks;
+use super::cache::StitchedRanks;
 use super::rank::{Rank, check_presence};
 use super::run::{Run, Store};
 use super::stamp;

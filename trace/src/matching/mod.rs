@@ -115,7 +115,7 @@ pub struct Balance {
 }
 
 /// Every channel that has a send, in no order. `ranks` is the traffic of the whole job, by rank.
-pub fn balances<'a>(ranks: &[&'a Traffic]) -> impl Iterator<Item = Balance> {
+pub fn balances(ranks: &[&Traffic]) -> impl Iterator<Item = Balance> {
     (0..).zip(ranks).flat_map(move |(rank, traffic)| {
         traffic.sent.iter().filter_map(move |(to, &sent)| {
             let channel = Channel::of_send(rank, *to)?;

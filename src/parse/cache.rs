@@ -24,11 +24,11 @@ use crate::os::progress::Progress;
 
 const KIND: &str = "streams";
 const TEXT_PAIR: &str = "pair";
-/// A rank is opened on a key, so less than usual is worth saving there.
-const WORTH_KEEPING_STITCHED: Duration = Duration::from_millis(4);
+/// Ranks load on a keypress, so even a short delay is worth caching.
+const WORTH_CACHING_STITCHED: Duration = Duration::from_millis(4);
 
 #[derive(Clone, Copy)]
-pub(super) enum Keep {
+pub(super) enum Caching {
     /// If it took long to make, and there is room.
     IfWorthwhile,
     /// The user asked for it, so a failure is an error.
@@ -55,25 +55,25 @@ enum Note {
 pub(super) fn text_pair(
     paths: [&Path; 2],
     loops: Option<&Path>,
-    keep: Keep,
+    caching: Caching,
     progress: &Progress,
 ) -> Result<[Run; 2]> {
     let Some(subject) = text_files(paths, loops) else {
         return text::open(paths, loops, progress);
     };
-    let shelf = CacheDir::new(KIND, &subject).ok();
-    let kept =
-        (shelf.as_ref()).and_then(|shelf| shelf.read::<TextPair>(TEXT_PAIR)?.into_runs(paths));
-    let mut runs = match kept {
+    let cache = CacheDir::new(KIND, &subject).ok();
+    let cached =
+        (cache.as_ref()).and_then(|cache| cache.read::<TextPair>(TEXT_PAIR)?.into_runs(paths));
+    let mut runs = match cached {
         Some(runs) => runs,
         None => {
             let started = Instant::now();
             let runs = text::open(paths, loops, progress)?;
-            if let Some((shelf, pair)) = shelf.zip(TextPair::of(&runs)) {
-                match keep {
-                    Keep::Always => shelf.write(TEXT_PAIR, &pair)?,
-                    Keep::IfWorthwhile if started.elapsed() < WORTH_CACHING => {}
-                    Keep::IfWorthwhile => shelf.write_if_room(TEXT_PAIR, &pair),
+            if let Some((cache, pair)) = cache.zip(TextPair::of(&runs)) {
+                match caching {
+                    Caching::Always => cache.write(TEXT_PAIR, &pair)?,
+                    Caching::IfWorthwhile if started.elapsed() < WORTH_CACHING => {}
+                    Caching::IfWorthwhile => cache.write_if_room(TEXT_PAIR, &pair),
                 }
             }
             runs
@@ -153,10 +153,10 @@ impl TextPair {
 pub(super) struct StitchedRanks(Option<CacheDir>);
 
 impl StitchedRanks {
-    /// With `shared_stamp`, a run that is recorded again does not inherit a shelf that is full.
+    /// With `shared_stamp`, a run that is recorded again does not inherit a cache that is full.
     pub fn of(run: &Path, shared_stamp: u64) -> Self {
-        let shelf = |run| CacheDir::new(KIND, &format!("{run:?} {shared_stamp}")).ok();
-        Self(run.canonicalize().ok().and_then(shelf))
+        let cache = |run| CacheDir::new(KIND, &format!("{run:?} {shared_stamp}")).ok();
+        Self(run.canonicalize().ok().and_then(cache))
     }
 
     /// See [`RankReader::stitched_blocks`]. `stamp` is from before `files` were opened.
@@ -167,21 +167,21 @@ impl StitchedRanks {
         stamp: Option<u64>,
     ) -> io::Result<Option<Stitched>> {
         let has_threads = files.threads()?.iter().any(|&thread| thread > 0);
-        let Some((shelf, stamp)) = self.0.as_ref().zip(stamp).filter(|_| has_threads) else {
+        let Some((cache, stamp)) = self.0.as_ref().zip(stamp).filter(|_| has_threads) else {
             return files.stitched_blocks();
         };
         let name = format!("rank-{rank}");
-        let kept = shelf.read::<(u64, Stitched)>(&name);
-        if let Some((_, stitched)) = kept.filter(|(then, _)| *then == stamp) {
+        let cached = cache.read::<(u64, Stitched)>(&name);
+        if let Some((_, stitched)) = cached.filter(|(then, _)| *then == stamp) {
             return Ok(Some(stitched));
         }
         let started = Instant::now();
         let stitched = files.stitched_blocks()?;
         let is_whole = |it: &&Stitched| it.stream.ending().is_some_and(|end| !end.is_broken());
         if let Some(stitched) = stitched.as_ref().filter(is_whole)
-            && started.elapsed() > WORTH_KEEPING_STITCHED
+            && started.elapsed() > WORTH_CACHING_STITCHED
         {
-            shelf.write_if_room(&name, &(stamp, stitched));
+            cache.write_if_room(&name, &(stamp, stitched));
         }
         Ok(stitched)
     }
