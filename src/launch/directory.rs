@@ -98,8 +98,9 @@ fn is_ours(roster: &Path) -> bool {
     let starts_with_states = |file| {
         let mut bytes = BufReader::new(file).bytes().map_while(Result::ok);
         let is_state = |byte: &u8| [FREE, TAKEN, LEFT].contains(byte);
-        (bytes.next())
-            .is_none_or(|first| is_state(&first) && bytes.find(|byte| !is_state(byte)) == Some(b'\n'))
+        (bytes.next()).is_none_or(|first| {
+            is_state(&first) && bytes.find(|byte| !is_state(byte)) == Some(b'\n')
+        })
     };
     match roster.symlink_metadata() {
         Ok(found) => found.is_file() && File::open(roster).is_ok_and(starts_with_states),

@@ -16,8 +16,8 @@ use provscope_trace::format::layout;
 
 use crate::os::progress::Progress;
 
-pub use changes::Seen;
 use cache::Caching;
+pub use changes::Seen;
 pub use rank::Rank;
 pub use run::Run;
 
