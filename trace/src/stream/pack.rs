@@ -1,8 +1,12 @@
 //! Compresses a chunk into an LZ4 block, looking only for long repeats.
 //!
 //! A block stream is nearly all ones and twos, so the five bytes that LZ4's own encoder looks up
-//! are found everywhere, and it spends its time on short matches. Looking up sixteen takes half
-//! the time on such streams, and leaves them smaller.
+//! are found everywhere, and it spends its time on short matches. This one looks up sixteen,
+//! because the recorded program waits for it.
+//!
+//! On the block streams of `bench/kernels`, `lz4_flex` 0.14 took 1.6 to 3.1 times as long (1.4 to
+//! 2.7 with its unsafe encoder), and on the call logs of `long_run.c` and `pingpong.c` 1.7 and 19
+//! times. The price is size: its blocks were 0.54 to 0.98 times as large as these.
 
 const KEY_LEN: usize = 16;
 const TABLE_BITS: u32 = 12;
