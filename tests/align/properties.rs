@@ -276,7 +276,7 @@ fn a_live_run_finds_the_originals_call_at_its_position() {
         let modules = original.modules.clone();
         let mut follower = Follower::new(original.rank(0).blocks.unwrap(), Box::new(|| modules));
         for module in case.runs[1].modules {
-            follower.add_module(module.encode().leak());
+            follower.add_module(&module.encode());
         }
         let tokens = &case.runs[1].tokens;
         let (mut fed, mut at, mut found) = (0, 0, Vec::new());

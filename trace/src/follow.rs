@@ -4,8 +4,9 @@
 //! is decoded. From the first difference on, both streams are walked and their positions compared
 //! as the aligner does.
 
+use std::cell::LazyCell;
 use std::cmp::Ordering;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::merge;
 use crate::position::LevelKind;
@@ -18,11 +19,10 @@ pub type ModuleLoader = Box<dyn FnOnce() -> Vec<LoadedModule> + Send>;
 
 pub struct Follower {
     original: Arc<dyn Pieces>,
-    load_original_modules: Option<ModuleLoader>,
-    original_modules: Vec<LoadedModule>,
+    original_modules: LazyCell<Vec<LoadedModule>, ModuleLoader>,
     live_modules: Vec<LoadedModule>,
     /// Maps that the live run has registered and that no walker knows yet.
-    new_maps: Vec<&'static [u8]>,
+    new_maps: Vec<Vec<u8>>,
     /// How many bytes were fed.
     offset: u64,
     /// The original's piece that was last compared.
@@ -48,8 +48,7 @@ impl Follower {
     pub fn new(original: Arc<dyn Pieces>, load_original_modules: ModuleLoader) -> Self {
         Self {
             original,
-            load_original_modules: Some(load_original_modules),
-            original_modules: Vec::new(),
+            original_modules: LazyCell::new(load_original_modules),
             live_modules: Vec::new(),
             new_maps: Vec::new(),
             offset: 0,
@@ -59,8 +58,16 @@ impl Follower {
     }
 
     /// Takes the encoded map of a module of the live run, before any of its tokens are fed.
-    pub fn add_module(&mut self, map: &'static [u8]) {
-        self.new_maps.push(map);
+    pub fn add_module(&mut self, map: &[u8]) {
+        self.new_maps.push(map.to_vec());
+    }
+
+    /// Takes those of `bytes`, which start at `offset` in the live stream, that were not fed yet.
+    pub fn feed_from(&mut self, offset: u64, bytes: &[u8]) {
+        let known = self.offset.checked_sub(offset);
+        if let Some(fresh) = known.and_then(|known| bytes.get(known as usize..)) {
+            self.feed(fresh);
+        }
     }
 
     /// Whether every byte so far was the original's.
@@ -77,11 +84,7 @@ impl Follower {
             };
             let end = self.offset + bytes.len() as u64;
             let diverged = self.walkers();
-            *diverged
-                .source
-                .latest
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner) = piece;
+            *diverged.source.latest() = piece;
             while diverged.live.offset() < end && diverged.live.run_on(u64::MAX) {}
         }
         self.offset += bytes.len() as u64;
@@ -126,11 +129,8 @@ impl Follower {
 
     /// The two walkers, with every module that is known by now.
     fn walkers(&mut self) -> &mut Diverged {
-        if let Some(load) = self.load_original_modules.take() {
-            self.original_modules = load();
-        }
         let stale = !self.new_maps.is_empty();
-        let decoded = self.new_maps.drain(..).flat_map(LoadedModule::decode);
+        let decoded = (self.new_maps.drain(..)).flat_map(|map| LoadedModule::decode(&map));
         self.live_modules.extend(decoded);
         let link = || Arc::new(Program::link([&self.original_modules, &self.live_modules]));
         if let Some(diverged) = self.diverged.as_mut().filter(|_| stale) {
@@ -145,14 +145,11 @@ impl Follower {
                 parted_at: self.offset,
                 latest: Mutex::default(),
             });
-            let mut original = Walker::new(
-                program.clone(),
-                self.original.clone(),
-                RootOrder::AroundMain,
-            );
+            let walker = |stream| Walker::new(program.clone(), stream, RootOrder::AroundMain);
+            let (mut original, live) = (walker(self.original.clone()), walker(source.clone()));
             original.step();
             Diverged {
-                live: Walker::new(program, source.clone(), RootOrder::AroundMain),
+                live,
                 original,
                 source,
             }
@@ -181,10 +178,16 @@ impl Diverged {
     }
 }
 
+impl LiveSource {
+    fn latest(&self) -> MutexGuard<'_, Piece> {
+        self.latest.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 impl Pieces for LiveSource {
     fn piece(&self, offset: u64) -> Result<Option<Piece>, String> {
         if offset >= self.parted_at {
-            let latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+            let latest = self.latest();
             let unread = offset < latest.offset + latest.bytes.len() as u64;
             return Ok(unread.then(|| latest.clone()));
         }

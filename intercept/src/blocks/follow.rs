@@ -10,28 +10,7 @@ use super::{modules, thread};
 use crate::session;
 use crate::sys::process::lock;
 
-static FOLLOWING: Mutex<Option<Following>> = Mutex::new(None);
-
-struct Following {
-    follower: Follower,
-    /// The offset up to which the stream was fed.
-    fed: u64,
-}
-
-impl Following {
-    fn feed(&mut self, offset: u64, bytes: &[u8]) {
-        let known = self.fed.checked_sub(offset).map(|known| known as usize);
-        if let Some(fresh) = known.and_then(|known| bytes.get(known..)) {
-            self.follower.feed(fresh);
-            self.fed += fresh.len() as u64;
-        }
-    }
-
-    /// The follower keeps the map, which must outlive a `dlclose`.
-    fn add_module(&mut self, map: Vec<u8>) {
-        self.follower.add_module(map.leak());
-    }
-}
+static FOLLOWING: Mutex<Option<Follower>> = Mutex::new(None);
 
 /// Starts following this rank of the original run, from the start of the process.
 pub fn follow() -> io::Result<()> {
@@ -39,21 +18,18 @@ pub fn follow() -> io::Result<()> {
     let (run, original) = session.open_original()?;
     let hashes = original.info()?.modules.into_iter();
     let load = Box::new(move || hashes.flat_map(|hash| run.module(hash)).collect());
-    let mut following = Following {
-        follower: Follower::new(Arc::new(original.blocks(0)?), load),
-        fed: 0,
-    };
+    let mut follower = Follower::new(Arc::new(original.blocks(0)?), load);
     // The rank was not known until now, so what came before is read back from the run.
     for hash in modules::hashes() {
         let path = layout::map(session.run(), hash);
         let map = format::read_plain(&path).map_err(|error| format::named(&path, error))?;
-        following.add_module(map);
+        follower.add_module(&map);
     }
     for piece in session.read_back()?.blocks(0)?.pieces() {
         let piece = piece.map_err(io::Error::other)?;
-        following.feed(piece.offset, &piece.bytes);
+        follower.feed_from(piece.offset, &piece.bytes);
     }
-    *lock(&FOLLOWING) = Some(following);
+    *lock(&FOLLOWING) = Some(follower);
     Ok(())
 }
 
@@ -75,22 +51,22 @@ fn caught_up<T>(ask: impl FnOnce(&mut Follower) -> Option<T>) -> Option<T> {
         let stream = thread.recording().filter(|stream| stream.number == 0)?;
         let (offset, bytes) = stream.unflushed(thread.cell.get().cursor);
         let mut following = lock(&FOLLOWING);
-        let following = following.as_mut()?;
-        following.feed(offset, bytes);
-        ask(&mut following.follower)
+        let follower = following.as_mut()?;
+        follower.feed_from(offset, bytes);
+        ask(follower)
     })
 }
 
 pub fn before_flush(stream: u32, offset: u64, bytes: &[u8]) {
     if stream == 0
-        && let Some(following) = lock(&FOLLOWING).as_mut()
+        && let Some(follower) = lock(&FOLLOWING).as_mut()
     {
-        following.feed(offset, bytes);
+        follower.feed_from(offset, bytes);
     }
 }
 
 pub fn add_module(map: &[u8]) {
-    if let Some(following) = lock(&FOLLOWING).as_mut() {
-        following.add_module(map.to_vec());
+    if let Some(follower) = lock(&FOLLOWING).as_mut() {
+        follower.add_module(map);
     }
 }
