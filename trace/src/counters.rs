@@ -3,14 +3,6 @@
 use perf_event::events::{Cache, CacheOp, CacheResult, Event, Hardware, Software, WhichCache};
 use perf_event::{Builder, Counter};
 
-const fn hardware(event: Hardware) -> Event {
-    Event::Hardware(event)
-}
-
-const fn software(event: Software) -> Event {
-    Event::Software(event)
-}
-
 const fn read_misses(which: WhichCache) -> Event {
     Event::Cache(Cache {
         which,
@@ -21,25 +13,25 @@ const fn read_misses(which: WhichCache) -> Event {
 
 #[rustfmt::skip]
 const EVENTS: [(&[&str], Event); 19] = [
-    (&["cycles", "cpu-cycles", "PAPI_TOT_CYC"], hardware(Hardware::CPU_CYCLES)),
-    (&["instructions", "PAPI_TOT_INS"], hardware(Hardware::INSTRUCTIONS)),
-    (&["ref-cycles", "PAPI_REF_CYC"], hardware(Hardware::REF_CPU_CYCLES)),
-    (&["branches", "branch-instructions", "PAPI_BR_INS"], hardware(Hardware::BRANCH_INSTRUCTIONS)),
-    (&["branch-misses", "PAPI_BR_MSP"], hardware(Hardware::BRANCH_MISSES)),
-    (&["cache-references"], hardware(Hardware::CACHE_REFERENCES)),
-    (&["cache-misses"], hardware(Hardware::CACHE_MISSES)),
-    (&["stalled-cycles-frontend"], hardware(Hardware::STALLED_CYCLES_FRONTEND)),
-    (&["stalled-cycles-backend"], hardware(Hardware::STALLED_CYCLES_BACKEND)),
+    (&["cycles", "cpu-cycles", "PAPI_TOT_CYC"], Event::Hardware(Hardware::CPU_CYCLES)),
+    (&["instructions", "PAPI_TOT_INS"], Event::Hardware(Hardware::INSTRUCTIONS)),
+    (&["ref-cycles", "PAPI_REF_CYC"], Event::Hardware(Hardware::REF_CPU_CYCLES)),
+    (&["branches", "branch-instructions", "PAPI_BR_INS"], Event::Hardware(Hardware::BRANCH_INSTRUCTIONS)),
+    (&["branch-misses", "PAPI_BR_MSP"], Event::Hardware(Hardware::BRANCH_MISSES)),
+    (&["cache-references"], Event::Hardware(Hardware::CACHE_REFERENCES)),
+    (&["cache-misses"], Event::Hardware(Hardware::CACHE_MISSES)),
+    (&["stalled-cycles-frontend"], Event::Hardware(Hardware::STALLED_CYCLES_FRONTEND)),
+    (&["stalled-cycles-backend"], Event::Hardware(Hardware::STALLED_CYCLES_BACKEND)),
     (&["L1-dcache-load-misses", "PAPI_L1_LDM"], read_misses(WhichCache::L1D)),
     (&["L1-icache-load-misses", "PAPI_L1_ICM"], read_misses(WhichCache::L1I)),
     (&["iTLB-load-misses", "PAPI_TLB_IM"], read_misses(WhichCache::ITLB)),
-    (&["task-clock"], software(Software::TASK_CLOCK)),
-    (&["cpu-clock"], software(Software::CPU_CLOCK)),
-    (&["page-faults", "faults"], software(Software::PAGE_FAULTS)),
-    (&["minor-faults"], software(Software::PAGE_FAULTS_MIN)),
-    (&["major-faults"], software(Software::PAGE_FAULTS_MAJ)),
-    (&["context-switches", "cs"], software(Software::CONTEXT_SWITCHES)),
-    (&["cpu-migrations", "migrations"], software(Software::CPU_MIGRATIONS)),
+    (&["task-clock"], Event::Software(Software::TASK_CLOCK)),
+    (&["cpu-clock"], Event::Software(Software::CPU_CLOCK)),
+    (&["page-faults", "faults"], Event::Software(Software::PAGE_FAULTS)),
+    (&["minor-faults"], Event::Software(Software::PAGE_FAULTS_MIN)),
+    (&["major-faults"], Event::Software(Software::PAGE_FAULTS_MAJ)),
+    (&["context-switches", "cs"], Event::Software(Software::CONTEXT_SWITCHES)),
+    (&["cpu-migrations", "migrations"], Event::Software(Software::CPU_MIGRATIONS)),
 ];
 
 /// Running counters of the thread that opened them, and of the threads that it starts later.

@@ -14,7 +14,7 @@ pub mod env {
     pub const COUNTERS: &str = "PROVSCOPE_COUNTERS";
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {
     /// The release that wrote the run.
     pub version: String,
@@ -39,9 +39,7 @@ impl Manifest {
         Self {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             command,
-            replay_of: None,
-            counters: Vec::new(),
-            outcome: None,
+            ..Self::default()
         }
     }
 }

@@ -5,7 +5,7 @@
 //! collective numbers. That is a third of the bytes, and neither side has to encode the rest.
 
 use super::record::{MAX_NUMBER, distance};
-use super::{Call, Collective, Envelope, OpId, Operation, Outcome, Payload, Tag, require};
+use super::{Call, Collective, OpId, Operation, Outcome, Payload, Tag, require};
 
 pub(super) const SLOTS: usize = 256;
 
@@ -26,14 +26,12 @@ pub(super) fn is_model(call: &Call) -> bool {
 #[inline]
 pub(super) fn slot(call: &Call, index: u64) -> u8 {
     let detail = match call.started.first() {
-        Some(Operation::Send(to, _) | Operation::Receive(to) | Operation::Probe(to)) => match *to {
-            Envelope {
-                peer,
-                tag: Tag::Value(tag),
-                ..
-            } => u64::from(tag) << 12 ^ u64::from(peer.rank().unwrap_or(0)),
-            _ => 0,
-        },
+        Some(Operation::Send(to, _) | Operation::Receive(to) | Operation::Probe(to)) => {
+            match to.tag {
+                Tag::Value(tag) => u64::from(tag) << 12 ^ u64::from(to.peer.rank().unwrap_or(0)),
+                _ => 0,
+            }
+        }
         _ => (call.given.first()).map_or(0, |op| distance(*op, index).call),
     };
     let site = call.site.map_or(0, |site| u64::from(site.0));

@@ -10,8 +10,9 @@ use super::record::{self, BUFFER_LEN, HEADER_LEN};
 use super::{require, transfer};
 use crate::stream::LiveBuffer;
 
-pub(super) enum Buffer {
+pub(crate) enum Buffer {
     Memory(Box<[u8; BUFFER_LEN]>),
+    /// It holds [`BUFFER_LEN`] bytes.
     Mapped(LiveBuffer),
 }
 
@@ -42,7 +43,7 @@ impl Buffer {
 
     /// The same for a brief record, whose words and time come from `fill`.
     #[inline]
-    pub fn put_brief(
+    pub(super) fn put_brief(
         &mut self,
         at: usize,
         (kind, prefix): (u8, &[u8]),

@@ -123,15 +123,11 @@ impl State {
             let call = (self.decoding.begin)(body)?.into_call(index, &mut self.previous_start)?;
             self.fill(at, Entry::Call(index, call));
         }
-        let Slot {
-            entry,
-            is_model,
-            is_transfer,
-        } = &mut **self.slots[at].as_mut()?;
-        let Entry::Call(then, call) = entry else {
+        let slot = self.slots[at].as_deref_mut()?;
+        let Entry::Call(then, call) = &mut slot.entry else {
             return None;
         };
-        if begin.kind == BRIEF_BEGIN && *is_model {
+        if begin.kind == BRIEF_BEGIN && slot.is_model {
             brief::apply_begin(call, index - std::mem::replace(then, index), body)?;
             if let Some(time) = &mut call.time {
                 let start = self.previous_start.wrapping_add(begin.number.into());
@@ -142,14 +138,15 @@ impl State {
         }
         match end {
             Some(end) if end.kind == BRIEF_END => {
-                brief::apply_end(call, end.body).filter(|()| *is_model)?;
+                brief::apply_end(call, end.body).filter(|()| slot.is_model)?;
                 if let Some(time) = &mut call.time {
                     time.end = time.start.checked_add(end.number.into())?;
                 }
             }
             full => {
-                *is_model = end_in_full(call, full, index, self.decoding)?;
-                *is_transfer = *is_model && transfer::is_one(call, index);
+                end_in_full(call, full, index, self.decoding)?;
+                slot.is_model = brief::is_model(call);
+                slot.is_transfer = slot.is_model && transfer::is_one(call, index);
             }
         }
         if call.is_empty_poll() {
@@ -187,13 +184,7 @@ impl State {
     }
 }
 
-/// Says whether the call is then a model.
-fn end_in_full(
-    call: &mut Call,
-    end: Option<Record>,
-    index: u64,
-    decoding: Decoding,
-) -> Option<bool> {
+fn end_in_full(call: &mut Call, end: Option<Record>, index: u64, decoding: Decoding) -> Option<()> {
     match end {
         Some(end) => (decoding.end)(end.body)?.finish(index, call)?,
         None => {
@@ -202,5 +193,5 @@ fn end_in_full(
             (call.finished, call.released) = (false, false);
         }
     }
-    Some(brief::is_model(call))
+    Some(())
 }

@@ -35,7 +35,7 @@ pub struct Site {
     pub offset: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Communicator {
     pub id: CommId,
     /// The group that this rank is in.

@@ -105,13 +105,10 @@ impl Function {
     /// Whether the result is computed from the contributions, in an order that MPI may choose.
     pub const fn is_reduction(self) -> bool {
         use Function::*;
-        matches!(
-            self,
-            Reduce | Allreduce | ReduceScatter | ReduceScatterBlock | Scan | Exscan
-        ) || matches!(
-            self,
-            Ireduce | Iallreduce | IreduceScatter | IreduceScatterBlock | Iscan | Iexscan
-        )
+        matches!(self, Reduce | Ireduce | Allreduce | Iallreduce)
+            || matches!(self, ReduceScatter | IreduceScatter)
+            || matches!(self, ReduceScatterBlock | IreduceScatterBlock)
+            || matches!(self.flow(), Some(Flow::Prefix))
     }
 }
 

@@ -23,6 +23,7 @@ mod transfer;
 mod writer;
 
 pub use brief::Model;
+pub(crate) use buffer::Buffer;
 pub(crate) use definitions::RankRun;
 pub use definitions::{Communicator, Definition, Group, Module, Site};
 pub use entry::{Entry, Repeat};
@@ -32,7 +33,7 @@ pub use model::{
     Peer, Shares, SiteId, Span, Tag,
 };
 pub use occurrences::{Occurrences, ThreadIndex};
-pub use reader::{CallLog, Cursor, Entries};
+pub use reader::{CallLog, Cursor};
 pub(crate) use record::{BUFFER_LEN, Begin, Decoding, End, whole_prefix};
 pub use writer::CallWriter;
 

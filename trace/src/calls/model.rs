@@ -76,10 +76,13 @@ pub struct Span {
 pub struct SiteId(pub u32);
 
 /// The same on every member, and in every run that makes the communicator in the same way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct CommId(pub u64);
 
 impl CommId {
+    /// The default.
     pub const WORLD: Self = Self(0);
 }
 

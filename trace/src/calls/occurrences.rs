@@ -70,14 +70,9 @@ impl<K: Eq + Hash> Occurrences<K> {
                 for (call, offset) in repeat.cycle.iter().zip(0..=u8::MAX) {
                     offsets.entry(key(call)).or_default().push(offset);
                 }
+                let period = repeat.cycle.len() as u64;
                 for (key, offsets) in offsets {
-                    all.add(
-                        key,
-                        repeat.first,
-                        repeat.count,
-                        repeat.cycle.len() as u64,
-                        offsets,
-                    );
+                    all.add(key, repeat.first, repeat.count, period, offsets);
                 }
             }
         });
@@ -95,19 +90,14 @@ impl<K: Eq + Hash> Occurrences<K> {
     /// Adds the calls at `offsets` in each `period` of the `len` calls from `first` on.
     fn add(&mut self, key: K, first: u64, len: u64, period: u64, offsets: SmallVec<[u8; 8]>) {
         let stretches = self.0.entry(key).or_default();
-        if len == 1
-            && stretches
-                .last_mut()
-                .is_some_and(|last| last.extend_to(first))
-        {
+        let takes_it_in = |last: &mut Stretch| last.extend_to(first);
+        if len == 1 && stretches.last_mut().is_some_and(takes_it_in) {
             return;
         }
-        let counts = offsets
-            .iter()
-            .map(|at| (len - u64::from(*at)).div_ceil(period));
+        let count_from = |at: &u8| (len - u64::from(*at)).div_ceil(period);
         stretches.push(Stretch {
             before: stretches.last().map_or(0, |last| last.before + last.count),
-            count: counts.sum(),
+            count: offsets.iter().map(count_from).sum(),
             first,
             period,
             offsets,

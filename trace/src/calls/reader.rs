@@ -25,9 +25,8 @@ struct Shared {
 
 impl Shared {
     fn new(stream: Stream, defining: &Stream, decoding: Decoding) -> Self {
-        let ending = |stream: &Stream| stream.ending().cloned().unwrap_or(Ending::Killed);
         let mut log = Self {
-            ending: ending(&stream).or_worse(ending(defining)),
+            ending: stream.ending.clone().or_worse(defining.ending.clone()),
             stream,
             decoding,
             definitions: Definitions::default(),
@@ -108,16 +107,18 @@ impl CallLog {
     }
 
     /// All calls in order, with repeats folded. It stops after yielding what is damaged.
-    pub fn entries(&self) -> Entries {
+    pub fn entries(&self) -> impl Iterator<Item = Result<Entry, String>> + use<> {
         self.entries_from(0)
     }
 
     /// The same, from the entry that holds `index`.
-    pub fn entries_from(&self, index: u64) -> Entries {
-        Entries {
-            cursor: self.cursor(),
-            next: index,
-        }
+    pub fn entries_from(&self, index: u64) -> impl Iterator<Item = Result<Entry, String>> + use<> {
+        let (mut cursor, mut next) = (self.cursor(), index);
+        std::iter::from_fn(move || {
+            let entry = cursor.entry(next).transpose()?;
+            next = entry.as_ref().map_or(u64::MAX, |entry| entry.indices().end);
+            Some(entry.cloned())
+        })
     }
 
     /// Visits all entries up to any damage. It is several times as fast as [`Self::entries`].
@@ -149,11 +150,11 @@ fn count_calls(log: &Shared) -> Result<u64, (u64, String)> {
     let stream = &log.stream;
     let (offset, mark) = stream.find_mark(u64::MAX).unwrap_or_default();
     // A live buffer's mark has no checksum, so it is held against the chunk before it.
-    if stream.ending() == Some(&Ending::Killed) {
-        let before = mark
-            .checked_sub(1)
-            .map(|last| read_chunk(log, last, |_| {}));
-        let counted = before.unwrap_or(Ok(0)).unwrap_or(mark);
+    if stream.ending == Ending::Killed {
+        let counted = match mark {
+            0 => 0,
+            _ => read_chunk(log, mark - 1, |_| {}).unwrap_or(mark),
+        };
         if counted != mark || (mark == 0) != (offset == 0) {
             return Err((counted.min(mark), damaged(stream, counted)));
         }
@@ -191,21 +192,6 @@ fn advance(decoder: &mut Decoder, stream: &Stream) -> Result<(), String> {
         *decoder = Decoder::default();
         damaged(stream, next)
     })
-}
-
-pub struct Entries {
-    cursor: Cursor,
-    next: u64,
-}
-
-impl Iterator for Entries {
-    type Item = Result<Entry, String>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let entry = self.cursor.entry(self.next).transpose()?;
-        self.next = entry.as_ref().map_or(u64::MAX, |entry| entry.indices().end);
-        Some(entry.cloned())
-    }
 }
 
 /// Random access. Going forwards copies nothing; going back keeps a whole chunk decoded, which is
@@ -249,11 +235,7 @@ impl Cursor {
 
     fn go_on(&mut self, index: u64) -> Result<(), String> {
         let (stream, next) = (&self.log.0.stream, self.ahead.indices.end);
-        let in_later_chunk = || {
-            stream
-                .find_mark(index)
-                .is_some_and(|(_, mark)| mark >= next)
-        };
+        let in_later_chunk = || stream.find_mark(index).is_some_and(|(_, at)| at >= next);
         if self.ahead.is_done() || index > next && in_later_chunk() {
             let chunk = open_chunk(&self.log.0, index)?;
             if chunk.indices.start < next {

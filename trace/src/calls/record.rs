@@ -76,10 +76,19 @@ pub(super) fn end(call: &Call, index: u64) -> impl Serialize {
     (duration, completed, call.clock, call.error, call.released)
 }
 
-/// Fixed in width, so that it can be rewritten in place.
-pub(super) fn repeat(period: usize, count: u64, time: Option<Span>) -> [[u8; 8]; 4] {
-    let time = time.unwrap_or_default();
-    [period as u64, time.start, time.end, count].map(u64::to_le_bytes)
+/// A repeat that may still grow.
+pub(super) struct OpenRepeat {
+    pub period: usize,
+    pub count: u64,
+    pub time: Option<Span>,
+}
+
+impl OpenRepeat {
+    /// Fixed in width, so that it can be rewritten in place.
+    pub fn body(&self) -> [[u8; 8]; 4] {
+        let time = self.time.unwrap_or_default();
+        [self.period as u64, time.start, time.end, self.count].map(u64::to_le_bytes)
+    }
 }
 
 #[inline]

@@ -3,17 +3,13 @@
 //! A replay decodes a call between two messages, so what that takes adds to their latency.
 
 use super::record::{BRIEF_BEGIN, BRIEF_END, HEADER_LEN};
-use super::{Call, Completion, OpId, Operation, Outcome};
+use super::{Call, Completion, Operation, Outcome};
 
 /// Two headers, a slot and a hash.
 pub(super) const LEN: usize = 2 * HEADER_LEN + 1 + 8;
 
 /// Whether this call, with its index, has nothing that a brief record changes but times and a hash.
 pub(super) fn is_one(call: &Call, index: u64) -> bool {
-    let own = OpId {
-        call: index,
-        slot: 0,
-    };
     let ([started], [Completion { op, outcome }]) = (&call.started[..], &call.completed[..]) else {
         return false;
     };
@@ -23,7 +19,7 @@ pub(super) fn is_one(call: &Call, index: u64) -> bool {
         _ => None,
     };
     let is_bare = call.given.is_empty() && call.clock.is_none();
-    hash.is_some() && *op == own && is_bare && call.time.is_some()
+    hash.is_some() && (op.call, op.slot) == (index, 0) && is_bare && call.time.is_some()
 }
 
 pub(super) struct Brief {

@@ -7,7 +7,7 @@ use super::buffer::Buffer;
 use super::folding::RecentPolls;
 use super::record::{self, BEGIN, BRIEF_BEGIN, BRIEF_END, END, REPEAT};
 use super::{Call, CallLog, Definition, Span, require};
-use crate::stream::{ChunkWriter, Ending, LiveBuffer, MAX_CHUNK_LEN, Stream};
+use crate::stream::{ChunkWriter, Ending, MAX_CHUNK_LEN, Stream};
 
 pub struct CallWriter<W> {
     chunks: ChunkWriter<W>,
@@ -24,14 +24,8 @@ pub struct CallWriter<W> {
     previous_start: u64,
     polls: RecentPolls,
     /// The last record, if it is a repeat.
-    repeat: Option<OpenRepeat>,
+    repeat: Option<record::OpenRepeat>,
     threads: Vec<u32>,
-}
-
-struct OpenRepeat {
-    period: usize,
-    count: u64,
-    time: Option<Span>,
 }
 
 /// A begin that is in the buffer, with no end after it.
@@ -59,16 +53,7 @@ impl CallWriter<Vec<u8>> {
 }
 
 impl<W: Write> CallWriter<W> {
-    /// `buffer` holds [`record::BUFFER_LEN`] bytes.
-    pub(crate) fn with_live_buffer(
-        calls: ChunkWriter<W>,
-        definitions: ChunkWriter<W>,
-        buffer: LiveBuffer,
-    ) -> Self {
-        Self::new(calls, definitions, Buffer::Mapped(buffer))
-    }
-
-    fn new(chunks: ChunkWriter<W>, definitions: ChunkWriter<W>, buffer: Buffer) -> Self {
+    pub(crate) fn new(chunks: ChunkWriter<W>, definitions: ChunkWriter<W>, buffer: Buffer) -> Self {
         Self {
             chunks,
             definitions,
@@ -270,10 +255,8 @@ impl<W: Write> CallWriter<W> {
             bytes.write_all(&body)
         };
         let index = self.first;
-        add(
-            BEGIN,
-            postcard::to_stdvec(&record::begin(call, index, 0, 0)),
-        )?;
+        let begin = record::begin(call, index, 0, 0);
+        add(BEGIN, postcard::to_stdvec(&begin))?;
         if call.finished {
             add(END, postcard::to_stdvec(&record::end(call, index)))?;
         }
@@ -291,7 +274,7 @@ impl<W: Write> CallWriter<W> {
             if let (Some(span), Some(time)) = (&mut repeat.time, poll.time) {
                 span.end = span.end.max(time.end);
             }
-            let words = record::repeat(repeat.period, repeat.count, repeat.time);
+            let words = repeat.body();
             let body = words.as_flattened();
             self.buffer.bytes()[self.used - body.len()..self.used].copy_from_slice(body);
             self.retract();
@@ -301,17 +284,15 @@ impl<W: Write> CallWriter<W> {
             return false;
         };
         self.retract();
-        let (count, time) = (1, poll.time);
-        let body = record::repeat(period, count, time);
-        let Some(end) = self.buffer.put(self.used, REPEAT, &body) else {
+        let repeat = record::OpenRepeat {
+            period,
+            count: 1,
+            time: poll.time,
+        };
+        let Some(end) = self.buffer.put(self.used, REPEAT, &repeat.body()) else {
             return false;
         };
-        self.used = end;
-        self.repeat = Some(OpenRepeat {
-            period,
-            count,
-            time,
-        });
+        (self.used, self.repeat) = (end, Some(repeat));
         true
     }
 

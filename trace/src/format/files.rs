@@ -14,11 +14,10 @@ pub fn named(path: &Path, error: io::Error) -> io::Error {
 }
 
 pub fn open_plain(path: &Path) -> io::Result<File> {
+    let refusal = "it is a link or special file, not a plain file";
     match path.symlink_metadata()?.is_file() {
         true => File::open(path),
-        false => Err(io::Error::other(
-            "it is a link or special file, not a plain file",
-        )),
+        false => Err(io::Error::other(refusal)),
     }
 }
 

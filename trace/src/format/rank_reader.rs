@@ -13,23 +13,11 @@ use crate::strands::{self, Stitched};
 use crate::stream::{Stream, StreamId};
 
 #[derive(Clone)]
-pub struct RankReader(Arc<Files>);
+pub struct RankReader(pub(super) Arc<Files>);
 
-enum Files {
+pub(super) enum Files {
     V1(v1::RankFiles),
     V2(v2::RankFiles),
-}
-
-impl From<v1::RankFiles> for RankReader {
-    fn from(files: v1::RankFiles) -> Self {
-        Self(Files::V1(files).into())
-    }
-}
-
-impl From<v2::RankFiles> for RankReader {
-    fn from(files: v2::RankFiles) -> Self {
-        Self(Files::V2(files).into())
-    }
 }
 
 impl RankReader {

@@ -9,8 +9,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::rank_reader::Files;
 use super::{RankReader, layout, section, v2};
-use crate::calls::{self, CallWriter};
+use crate::calls::{self, Buffer, CallWriter};
 use crate::rank::RankInfo;
 use crate::schedule::{self, ScheduleWriter};
 use crate::stream::{ChunkWriter, LiveBuffer, LiveFile, StreamId};
@@ -56,7 +57,7 @@ impl RankWriter {
     pub fn calls(&mut self) -> io::Result<CallWriter<Arc<File>>> {
         let (calls, buffer) = self.stream(section::CALLS, calls::BUFFER_LEN)?;
         let definitions = Chunks::of(self.file.clone(), section::DEFINITIONS);
-        Ok(CallWriter::with_live_buffer(calls, definitions, buffer))
+        Ok(CallWriter::new(calls, definitions, Buffer::Mapped(buffer)))
     }
 
     pub fn schedule(&mut self, number: u32) -> io::Result<ScheduleWriter> {
@@ -122,7 +123,8 @@ impl RankWriter {
     /// Reads what has been written so far.
     pub fn read_back(&self) -> io::Result<RankReader> {
         let (path, live) = (self.path.clone(), Some(&*self.live.file));
-        v2::RankFiles::new(path, self.file.try_clone()?.into(), live).map(RankReader::from)
+        let files = v2::RankFiles::new(path, self.file.try_clone()?.into(), live)?;
+        Ok(RankReader(Files::V2(files).into()))
     }
 
     fn remove(&self, extension: &str) -> io::Result<()> {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::rank_reader::Files;
 use super::{RankReader, VERSION, files, layout, v1, v2};
 use crate::manifest::Manifest;
 use crate::map::{Module, module_hash};
@@ -99,10 +100,11 @@ impl RunReader {
     }
 
     pub fn rank(&self, rank: u32) -> io::Result<RankReader> {
-        Ok(match self.version {
-            Version::V1 => v1::RankFiles::open(&self.path, rank)?.into(),
-            Version::V2 => v2::RankFiles::open(layout::rank(&self.path, rank))?.into(),
-        })
+        let files = match self.version {
+            Version::V1 => Files::V1(v1::RankFiles::open(&self.path, rank)?),
+            Version::V2 => Files::V2(v2::RankFiles::open(layout::rank(&self.path, rank))?),
+        };
+        Ok(RankReader(files.into()))
     }
 
     /// The files that a rank has on disk.

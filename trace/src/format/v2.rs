@@ -74,10 +74,7 @@ pub(super) fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     let damaged = |problem| io::Error::new(ErrorKind::InvalidData, problem);
     let stream = Stream::from_memory("it".into(), files::read_plain(path)?, Ending::Closed);
     files::check_len(stream.end())?;
-    stream
-        .ending()
-        .map_or(Ok(()), Ending::check)
-        .map_err(damaged)?;
+    stream.ending.check().map_err(damaged)?;
     let mut bytes = Vec::new();
     for piece in stream.pieces() {
         bytes.extend_from_slice(&piece.map_err(damaged)?.bytes);
@@ -168,7 +165,7 @@ impl RankFiles {
 
     /// Says what is wrong with the file as a whole.
     pub fn check(&self) -> Result<(), String> {
-        let [info, modules] = [section::INFO, section::MODULES].map(|id| self.stream(id));
-        (info.ending().into_iter().chain(modules.ending())).try_for_each(Ending::check)
+        self.stream(section::INFO).ending.check()?;
+        self.stream(section::MODULES).ending.check()
     }
 }

@@ -137,10 +137,8 @@ impl Function {
             let sizes = [block.calls.len(), successors.len(), block.landings.len()];
             let returns = u32::from(block.exit == Exit::Return);
             let sizes = sizes.map(|size| size as u32);
-            for word in [&sizes, successors, &block.landings, &[returns]]
-                .into_iter()
-                .flatten()
-            {
+            let parts = [&sizes, successors, &block.landings, &[returns]];
+            for word in parts.into_iter().flatten() {
                 hasher.update(&word.to_le_bytes());
             }
         }

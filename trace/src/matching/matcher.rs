@@ -158,13 +158,8 @@ impl Numbering<'_> {
         near.or(far)
     }
 
-    fn number(
-        &mut self,
-        op: OpId,
-        operation: &Operation,
-        outcome: Option<Outcome>,
-    ) -> Option<Message> {
-        let (end, envelope, payload) = match (operation, outcome) {
+    fn number(&mut self, op: OpId, started: &Operation, ended: Option<Outcome>) -> Option<Message> {
+        let (end, envelope, payload) = match (started, ended) {
             (_, Some(Outcome::Cancelled | Outcome::Failed)) => return None,
             (Operation::Send(to, payload), _) => (End::Send, *to, Some(*payload)),
             (Operation::Probe(_), Some(Outcome::Found(from, _))) => (End::Probe, from, None),

@@ -53,17 +53,14 @@ impl Merge {
             return;
         };
         let (program, call) = (walker.program(), walker.cause().node);
-        let depth = walker
-            .state()
-            .stack()
-            .len()
-            .saturating_sub((walker.event().kind == LevelKind::Block).into());
+        let on_block = walker.event().kind == LevelKind::Block;
+        let depth = walker.state().stack().len().saturating_sub(on_block.into());
         let in_changed = |spot: Spot| program.is_changed(spot.function_index);
         if walker.level(depth).node == call && program.spot(call).is_some_and(in_changed) {
-            last_aligned.still_current = last_aligned.still_current.min(self.common).min(depth);
-            last_aligned.at.truncate(last_aligned.still_current);
-            (last_aligned.at)
-                .extend((last_aligned.still_current..=depth).map(|depth| walker.level(depth)));
+            let kept = last_aligned.still_current.min(self.common).min(depth);
+            last_aligned.still_current = kept;
+            last_aligned.at.truncate(kept);
+            (last_aligned.at).extend((kept..=depth).map(|depth| walker.level(depth)));
             // The last level names the call, and is no frame around it.
             last_aligned.at[depth].kind = LevelKind::Foreign;
         }

@@ -152,9 +152,7 @@ impl Merge {
     /// restored, since it takes a copy of the whole stack.
     #[inline]
     pub fn parted_at(&self) -> &[Level] {
-        self.last_aligned
-            .as_ref()
-            .map_or(&[], |last_aligned| &last_aligned.at)
+        self.last_aligned.as_ref().map_or(&[], |last| &last.at)
     }
 
     /// Goes to the next event of either run.
@@ -200,13 +198,8 @@ impl Merge {
                 self.walkers[side].run_on(budget);
             }
             Presence::Only(side) => {
-                let [first, second] = &mut self.walkers;
-                let (behind, ahead) = if side == 0 {
-                    (first, second)
-                } else {
-                    (second, first)
-                };
-                catch_up(behind, ahead.key(self.common), self.common, budget);
+                let goal = self.walkers[1 - side].key(self.common);
+                catch_up(&mut self.walkers[side], goal, self.common, budget);
             }
             Presence::Neither => return None,
         }

@@ -114,9 +114,7 @@ impl Merge {
         while self.has_both_runs() && (0..2).any(|side| place(self, side, 0) < goals[side]) {
             if let Some(found) = self.step() {
                 repeated(&found);
-                let Divergence {
-                    kind, site, blocks, ..
-                } = found;
+                let (kind, site) = (found.kind, found.site);
                 let none = || Repeated {
                     kind,
                     site,
@@ -124,7 +122,7 @@ impl Merge {
                     places: Vec::new(),
                 };
                 let own = sites.entry((kind, site)).or_insert_with(none);
-                own.add(blocks[0] + blocks[1], close);
+                own.add(found.blocks[0] + found.blocks[1], close);
             }
         }
         sites.into_values().collect()

@@ -66,16 +66,22 @@ pub struct Key {
 }
 
 impl Key {
-    pub const FIRST: Self = Self {
-        point: 0,
-        count: 0,
-        callee: 0,
-    };
-    pub const LAST: Self = Self {
-        point: u32::MAX,
-        count: u64::MAX,
-        callee: u64::MAX,
-    };
+    pub const FIRST: Self = Self::new(0, 0, 0);
+    pub const LAST: Self = Self::new(u32::MAX, u64::MAX, u64::MAX);
+
+    #[inline(always)]
+    pub(crate) const fn new(point: u32, count: u64, callee: u64) -> Self {
+        Self {
+            point,
+            count,
+            callee,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) const fn with_callee(self, callee: u64) -> Self {
+        Self { callee, ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -138,10 +138,8 @@ impl Position {
     /// How many levels are in full segments that `other` has too, and the segments past those.
     fn since<'a>(&'a self, other: &Self) -> (usize, impl Iterator<Item = &'a Segment> + use<'a>) {
         let common = self.shared(other) / segment::LEN * segment::LEN;
-        (
-            common,
-            self.segments().take_while(move |it| it.start >= common),
-        )
+        let added = self.segments().take_while(move |it| it.start >= common);
+        (common, added)
     }
 
     fn followed_by(self, levels: &[Level]) -> Self {

@@ -25,12 +25,6 @@ pub(crate) struct FusedEdge {
 }
 
 impl Program {
-    pub(super) fn fuse_edges(&mut self) {
-        self.fused_edges = (0..self.edges.len() as u32)
-            .map(|edge| self.fuse(edge))
-            .collect();
-    }
-
     /// `node`, and if it starts a block that only jumps, the blocks fused with it.
     pub(crate) fn fused_with(&self, node: Node) -> impl Iterator<Item = Node> + '_ {
         let onward = |node: &Node| match self.ops[node.0 as usize..] {
@@ -40,7 +34,7 @@ impl Program {
         std::iter::successors(Some(node), onward).take(usize::from(MAX_BLOCKS) + 1)
     }
 
-    fn fuse(&self, mut last_edge: u32) -> FusedEdge {
+    pub(super) fn fuse(&self, mut last_edge: u32) -> FusedEdge {
         let (first_block, mut passed) = (self.edges[last_edge as usize].to, 0);
         loop {
             let edge = &self.edges[last_edge as usize];

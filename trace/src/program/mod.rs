@@ -108,27 +108,22 @@ impl<'a> Spot<'a> {
     /// The instruction's own place, or else the nearest one that is known.
     pub fn location(&self) -> Option<(&'a SourceFile, Location)> {
         let block = self.block();
+        let (first, last) = (block.lines.first(), block.lines.last());
         let (own, nearest) = match self.part {
-            Part::Start => (block.lines.first().copied(), Some(block.exit_location)),
-            Part::Call(_) => (
-                self.call().map(|call| call.location),
-                block.lines.last().copied(),
-            ),
-            Part::Exit => (Some(block.exit_location), block.lines.last().copied()),
+            Part::Start => (first, Some(&block.exit_location)),
+            Part::Call(_) => (self.call().map(|call| &call.location), last),
+            Part::Exit => (Some(&block.exit_location), last),
         };
-        let mut known = [own, nearest, Some(self.function.location)]
-            .into_iter()
-            .flatten();
-        let location = known.find(|location| location.line != 0)?;
+        let places = [own, nearest, Some(&self.function.location)];
+        let location = *places.into_iter().flatten().find(|it| it.line != 0)?;
         Some((self.module.files.get(location.file as usize)?, location))
     }
 
     /// `function:kind:number`, as text runs name blocks.
     pub fn block_name(&self) -> String {
-        let kind = if self.block_index == 0 {
-            "entry"
-        } else {
-            "neither"
+        let kind = match self.block_index {
+            0 => "entry",
+            _ => "neither",
         };
         let numbered = || format!("{}:{kind}:{}", self.function.name, self.block_index);
         self.block().name.clone().unwrap_or_else(numbered)
@@ -161,7 +156,8 @@ impl Program {
             program.reconcile();
         }
         program.weigh_counted_loops();
-        program.fuse_edges();
+        let edges = 0..program.edges.len() as u32;
+        program.fused_edges = edges.map(|edge| program.fuse(edge)).collect();
         program
     }
 
@@ -220,9 +216,7 @@ impl Program {
 
     /// `None` for [`ROOT`].
     pub fn spot(&self, node: Node) -> Option<Spot<'_>> {
-        let function = self
-            .functions
-            .partition_point(|info| info.first_node <= node.0);
+        let function = self.functions.partition_point(|it| it.first_node <= node.0);
         let function_index = FunctionIndex(function.checked_sub(1)? as u32);
         let info = &self.functions[function_index.0 as usize];
         let block = self.block_nodes.partition_point(|&start| start <= node.0) - 1;
@@ -257,10 +251,8 @@ impl Program {
             Some(next) => (next.first_node as usize, next.entry as usize),
             None => (self.ops.len(), self.edges.len()),
         };
-        (
-            own.first_node as usize..node_end,
-            own.entry as usize..edge_end,
-        )
+        let nodes = own.first_node as usize..node_end;
+        (nodes, own.entry as usize..edge_end)
     }
 
     pub(crate) fn is_call(&self, node: Node) -> bool {

@@ -42,10 +42,7 @@ impl Program {
         for shapes in versions.values().filter(|shapes| shapes.len() > 1) {
             let [old, new]: [Vec<_>; 2] = [1, 0].map(|other| {
                 let absent = |copy: &FunctionIndex| !self.functions[copy.0 as usize].in_run[other];
-                shapes
-                    .values()
-                    .filter(|copies| copies.iter().all(absent))
-                    .collect()
+                Vec::from_iter(shapes.values().filter(|copies| copies.iter().all(absent)))
             });
             for (old, new) in old.into_iter().zip(new) {
                 self.reconcile_pair([old, new]);
@@ -61,12 +58,8 @@ impl Program {
         };
         let [old, new] = pair.map(|function| {
             let map = self.function(function);
-            self.items(
-                function,
-                0..map.blocks.len() as u32,
-                &map.loops,
-                &exceptional_blocks(map),
-            )
+            let blocks = 0..map.blocks.len() as u32;
+            self.items(function, blocks, &map.loops, &exceptional_blocks(map))
         });
         numbering.align(&old, &new);
         let key = self.functions[pair[0].0 as usize].key;
@@ -102,11 +95,7 @@ impl Program {
             let is_exceptional = exceptional[block as usize];
             if let Some(found) = loops.first().filter(|found| found.header == block) {
                 let body = self.items(function, block..found.end, &loops[1..], exceptional);
-                let callees = body
-                    .iter()
-                    .flat_map(|item| &item.callees)
-                    .copied()
-                    .collect();
+                let callees = Vec::from_iter(body.iter().flat_map(|item| &item.callees).copied());
                 items.push(Item {
                     node,
                     callees,
@@ -117,9 +106,8 @@ impl Program {
                 loops = &loops[loops.partition_point(|later| later.header < found.end)..];
                 continue;
             }
-            for (node, call) in
-                (node + 1..).zip(&self.function(function).blocks[block as usize].calls)
-            {
+            let calls = &self.function(function).blocks[block as usize].calls;
+            for (node, call) in (node + 1..).zip(calls) {
                 let name = match &call.callee {
                     Callee::Known(index) => &module.functions[*index as usize].name,
                     Callee::Open(name) => name,
@@ -188,12 +176,8 @@ impl Numbering {
     fn align_edited(&mut self, old: &[Item], mut new: &[Item]) {
         for item in old {
             let related = |other: &Item| {
-                let loops = item.body.is_some() && other.body.is_some();
-                loops
-                    && item
-                        .callees
-                        .iter()
-                        .any(|callee| other.callees.contains(callee))
+                let is_shared = |callee| other.callees.contains(callee);
+                item.body.is_some() && other.body.is_some() && item.callees.iter().any(is_shared)
             };
             let Some(found) = new.iter().position(related) else {
                 self.number([Some(item), None]);
@@ -213,10 +197,8 @@ impl Numbering {
             }
         }
         self.next += 1;
-        let [old, new] = items.map(|item| {
-            item.and_then(|item| item.body.as_deref())
-                .unwrap_or_default()
-        });
+        let bodies = items.map(|item| item?.body.as_deref());
+        let [old, new] = bodies.map(Option::unwrap_or_default);
         if !old.is_empty() || !new.is_empty() {
             self.align(old, new);
         }

@@ -28,10 +28,8 @@ impl Program {
         let ordinal = |&(index, path): &(usize, &str)| {
             let info = &self.functions[index];
             let same_name = &paths[&(info.identity, usize::from(!info.in_run[0]))];
-            (
-                index,
-                same_name.partition_point(|other| *other < path) as u64,
-            )
+            let ordinal = same_name.partition_point(|other| *other < path);
+            (index, ordinal as u64)
         };
         for (index, ordinal) in statics.iter().map(ordinal).collect::<Vec<_>>() {
             let info = &mut self.functions[index];
@@ -44,11 +42,7 @@ impl Program {
         let function = self.function(FunctionIndex(index as u32));
         function.static_in.as_ref()?;
         let module = self.module_of(FunctionIndex(index as u32));
-        Some(
-            module
-                .files
-                .get(function.location.file as usize)
-                .map_or("", |file| &file.path),
-        )
+        let file = module.files.get(function.location.file as usize);
+        Some(file.map_or("", |file| &file.path))
     }
 }

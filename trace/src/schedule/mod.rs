@@ -9,7 +9,7 @@ mod writer;
 
 use serde::{Deserialize, Serialize};
 
-use crate::stream::{Ending, Pieces, Stream};
+use crate::stream::{Pieces, Stream};
 
 pub use compare::Summary;
 pub(crate) use writer::BUFFER_LEN;
@@ -96,7 +96,7 @@ pub(crate) fn read(
             rest = after;
         }
     }
-    log.ending().map_or(Ok(()), Ending::check)
+    log.ending.check()
 }
 
 fn split_record(bytes: &[u8]) -> Option<(&[u8], &[u8])> {

@@ -31,6 +31,7 @@ impl Owners {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Output {
     chunks: ChunkWriter<Vec<u8>>,
     pending: Vec<u8>,
@@ -40,15 +41,6 @@ pub(super) struct Output {
 }
 
 impl Output {
-    pub fn new() -> Self {
-        Self {
-            chunks: ChunkWriter::new(Vec::new()),
-            pending: Vec::new(),
-            owners: Owners::default(),
-            calls: 0,
-        }
-    }
-
     pub fn offset(&self) -> u64 {
         self.chunks.offset() + self.pending.len() as u64
     }

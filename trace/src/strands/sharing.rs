@@ -15,9 +15,9 @@ const MAX_COUNTED_LEN: u64 = 12;
 /// A team that is being stitched.
 pub(super) struct Team {
     /// Each member's thread number, and the mark from which to look for its next construct.
-    members: Vec<(u16, Place)>,
+    pub members: Vec<(u16, Place)>,
     /// Whether all members are there.
-    whole: bool,
+    pub whole: bool,
     /// For each construct so far: the tokens of a member that does none of its work.
     pub idle: Vec<Vec<u8>>,
 }
@@ -45,15 +45,6 @@ pub(super) enum Work {
 }
 
 impl Team {
-    pub fn new(members: Vec<(u16, Place)>, whole: bool) -> Self {
-        let idle = Vec::new();
-        Self {
-            members,
-            whole,
-            idle,
-        }
-    }
-
     /// Takes every member's next construct, which member 0 has met as one of this kind.
     pub fn gather(&mut self, kind: Share, source: &mut Source) -> Result<Work, Ending> {
         let (mut parts, mut finished) = (Vec::new(), self.whole);

@@ -46,24 +46,17 @@ impl Source {
             cached: Vec::new(),
             cached_bytes: 0,
         };
-        for &number in [0].iter().chain(others) {
-            source.add(number)?;
+        for &stream in [0].iter().chain(others) {
+            let index = Index::scan(&(source.open_stream)(stream)?);
+            for (mark, found) in index.marks.iter().enumerate() {
+                if let What::Begin(begin) = found.what {
+                    source.strands.push((begin, Place { stream, mark }));
+                }
+            }
+            source.indexes.insert(stream, index);
         }
         (source.strands).sort_by_key(|(begin, _)| (begin.parent, begin.thread));
         Ok(source)
-    }
-
-    fn add(&mut self, number: u32) -> io::Result<()> {
-        let stream = (self.open_stream)(number)?;
-        let index = Index::scan(&stream);
-        for (mark, found) in index.marks.iter().enumerate() {
-            if let What::Begin(begin) = found.what {
-                let stream = number;
-                self.strands.push((begin, Place { stream, mark }));
-            }
-        }
-        self.indexes.insert(number, index);
-        Ok(())
     }
 
     pub fn index(&self, stream: u32) -> &Index {
@@ -82,9 +75,7 @@ impl Source {
 
     /// The strands that began from a `SPAWN`, by thread number.
     pub fn children(&self, parent: Spawn) -> &[(Begin, Place)] {
-        let from = self
-            .strands
-            .partition_point(|(begin, _)| begin.parent < parent);
+        let from = self.strands.partition_point(|(it, _)| it.parent < parent);
         let len = self.strands[from..].partition_point(|(begin, _)| begin.parent == parent);
         &self.strands[from..from + len]
     }
@@ -101,7 +92,7 @@ impl Source {
     /// The damage in the first stream that has any.
     pub fn damage(&self) -> Option<Ending> {
         let streams = self.indexes.iter();
-        let broken = streams.filter(|(_, index)| matches!(index.ending, Ending::Broken(_)));
+        let broken = streams.filter(|(_, index)| index.ending.is_broken());
         let (_, index) = broken.min_by_key(|(stream, _)| **stream)?;
         Some(index.ending.clone())
     }

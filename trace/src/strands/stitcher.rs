@@ -60,7 +60,7 @@ pub(super) fn run(source: Source) -> (Output, Ending) {
     };
     let mut stitcher = Stitcher {
         source,
-        output: Output::new(),
+        output: Output::default(),
         steps: vec![Step::Copy(main)],
         teams: Vec::new(),
         placed: 0,
@@ -87,12 +87,11 @@ impl Stitcher {
     /// A strand that has no end is one that the process died in, or else a stream is lost.
     fn stop(&self) -> Ending {
         let lost = "the record of a thread's work is missing, or the process exited during it";
-        self.source
-            .damage()
-            .unwrap_or_else(|| match self.source.index(0).ending {
-                Ending::Closed => self.source.problem(lost),
-                _ => Ending::Killed,
-            })
+        match self.source.index(0).ending {
+            _ if let Some(damage) = self.source.damage() => damage,
+            Ending::Closed => self.source.problem(lost),
+            _ => Ending::Killed,
+        }
     }
 
     /// What was left out must not pass for compared.
@@ -141,7 +140,8 @@ impl Stitcher {
     fn finish(&mut self, strand: Strand, at_stop: bool) -> Result<(), Ending> {
         match strand.kind {
             Kind::Thread => {
-                let distance = self.output.offset() - self.start_of(&strand);
+                let first = &self.source.index(strand.at.stream).marks[strand.start];
+                let distance = self.output.offset() - first.stitched;
                 (self.output).write(&token::word(token::CUT, distance).to_le_bytes());
             }
             Kind::Member { .. } | Kind::Task | Kind::Part { .. } if at_stop => {
@@ -206,7 +206,11 @@ impl Stitcher {
             let mark = place.mark + 1;
             (begin.thread, Place { mark, ..place })
         });
-        self.teams.push(Team::new(members.collect(), whole));
+        self.teams.push(Team {
+            members: members.collect(),
+            whole,
+            idle: Vec::new(),
+        });
         Ok(steps)
     }
 
@@ -266,9 +270,8 @@ impl Stitcher {
     /// Writes a `RESUME` token, whose distance to its frame's start has changed by stitching.
     fn resume(&mut self, strand: &Strand, function: u64, word: u64) {
         let marks = &self.source.index(strand.at.stream).marks[strand.start..=strand.at.mark];
-        let frame = marks[marks.len() - 1]
-            .at
-            .saturating_sub(word >> RESUME_BLOCK_BITS);
+        let token_at = marks[marks.len() - 1].at;
+        let frame = token_at.saturating_sub(word >> RESUME_BLOCK_BITS);
         // A frame from before a chunk is the one that holds its loop, whichever member's it was.
         let stitched = match marks[..marks.partition_point(|mark| mark.at < frame)].last() {
             Some(mark) => mark.stitched + frame.saturating_sub(mark.run_start()),
@@ -277,10 +280,6 @@ impl Stitcher {
         let distance = self.output.offset().saturating_sub(stitched);
         let word = distance << RESUME_BLOCK_BITS | word & ((1 << RESUME_BLOCK_BITS) - 1);
         (self.output).write(&marker::two_words(token::RESUME, function, word));
-    }
-
-    fn start_of(&self, strand: &Strand) -> u64 {
-        self.source.index(strand.at.stream).marks[strand.start].stitched
     }
 }
 

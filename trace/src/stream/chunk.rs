@@ -9,7 +9,7 @@ pub(super) const HEADER_LEN: usize = 48;
 const MAGIC: [u8; 3] = *b"PS2";
 
 /// Which of a file's streams a chunk belongs to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct StreamId {
     /// The kind of content. A reader skips the sections that it does not know.
     pub section: u32,
@@ -18,7 +18,7 @@ pub struct StreamId {
 }
 
 impl StreamId {
-    /// Every file has this stream, and ends with its closing chunk.
+    /// Every file has this stream, and ends with its closing chunk. It is the default.
     pub const MAIN: Self = Self::new(0, 0);
 
     pub const fn new(section: u32, number: u32) -> Self {

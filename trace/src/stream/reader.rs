@@ -13,7 +13,7 @@ pub struct Stream {
     chunks: Chunks,
     /// What follows the chunks, if the writer was killed.
     unflushed: Option<Unflushed>,
-    ending: Ending,
+    pub(crate) ending: Ending,
 }
 
 impl Stream {

@@ -12,6 +12,7 @@ use super::pack::pack;
 const MAX_BACK_OFF: u32 = 32;
 
 /// Appends chunks to a file or to memory.
+#[derive(Default)]
 pub struct ChunkWriter<W> {
     out: W,
     stream: StreamId,

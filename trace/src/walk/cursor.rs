@@ -143,24 +143,18 @@ impl Cursor {
         Ok(match program.ops[node as usize] {
             Op::Jump(edge) => edge,
             Op::Decide { first_edge, edges } => first_edge + input.decision(edges)?,
-            Op::Stay(stay) => match self.counted {
-                Some(Counted {
-                    depth,
-                    last,
-                    exit: Some((deciding, exit)),
-                    ..
-                }) if deciding == node
-                    && self
-                        .stack
-                        .get(depth)
-                        .is_some_and(|level| level.key.count >= last) =>
+            Op::Stay(stay) => {
+                let counted = self.counted.ok_or(Flow::Unusual)?;
+                let is_last = |level: &Level| level.key.count >= counted.last;
+                if let Some((deciding, exit)) = counted.exit
+                    && deciding == node
+                    && self.stack.get(counted.depth).is_some_and(is_last)
                 {
                     (self.counted, self.idle_from) = (None, self.blocks);
-                    exit
+                    return Ok(exit);
                 }
-                Some(_) => stay,
-                None => return Err(Flow::Unusual),
-            },
+                stay
+            }
             Op::Known(callee) => self.open_frame(program, self.call_key(program, 0), callee, input),
             Op::Open { returns } => match input.peek() {
                 None => return Err(Flow::NeedsInput),
@@ -184,12 +178,7 @@ impl Cursor {
 
     #[inline(always)]
     fn call_key(&self, program: &Program, count: u64) -> Key {
-        let point = program.points[self.next as usize];
-        Key {
-            point,
-            count,
-            callee: 0,
-        }
+        Key::new(program.points[self.next as usize], count, 0)
     }
 
     /// Handles a token that says what happened under the call at `next`.
@@ -218,10 +207,7 @@ impl Cursor {
         input.at += token::len(tag);
         self.executed.mark(self.next);
         self.event = Level {
-            key: Key {
-                callee: untraced_key(tag, value),
-                ..key
-            },
+            key: key.with_callee(untraced_key(tag, value)),
             kind,
             node: Node(self.next),
             function: FunctionIndex::default(),
@@ -244,10 +230,7 @@ impl Cursor {
         let info = &program.functions[callee.0 as usize];
         self.executed.mark(self.next);
         self.stack.push(Level {
-            key: Key {
-                callee: info.key,
-                ..key
-            },
+            key: key.with_callee(info.key),
             kind: LevelKind::Frame,
             node: Node(self.next),
             function: callee,
@@ -270,10 +253,7 @@ impl Cursor {
             _ => (frame.node.0, frame.key.count + 1),
         };
         self.event = Level {
-            key: Key {
-                callee: u64::MAX,
-                ..frame.key
-            },
+            key: frame.key.with_callee(u64::MAX),
             kind: LevelKind::Return,
             ..frame
         };
@@ -294,6 +274,13 @@ impl Cursor {
     pub fn escape(&mut self, depth: usize) {
         self.unwind(depth);
         self.counted = None;
+    }
+
+    /// The same for the frame at `depth`, whose call then awaits its next callback.
+    pub fn escape_to_caller(&mut self, depth: usize) {
+        let frame = self.stack[depth];
+        self.escape(depth);
+        (self.next, self.callbacks) = (frame.node.0, frame.key.count + 1);
     }
 
     #[inline(always)]
@@ -331,10 +318,8 @@ impl Cursor {
     /// The `how_many` loops around `inner`, outermost first.
     #[cold]
     fn enter_outer_loops(&mut self, program: &Program, inner: u32, how_many: u8, at: u32) {
-        if let Some(outer) = program.loops[inner as usize]
-            .parent
-            .filter(|_| how_many > 0)
-        {
+        let parent = program.loops[inner as usize].parent;
+        if let Some(outer) = parent.filter(|_| how_many > 0) {
             self.enter_outer_loops(program, outer, how_many - 1, at);
             self.enter_loop(program, outer, at);
         }
@@ -343,12 +328,9 @@ impl Cursor {
     #[inline(always)]
     fn enter_loop(&mut self, program: &Program, entered: u32, at: u32) {
         let info = &program.loops[entered as usize];
+        let point = program.points[info.header as usize];
         self.stack.push(Level {
-            key: Key {
-                point: program.points[info.header as usize],
-                count: u64::from(info.header == at),
-                callee: 0,
-            },
+            key: Key::new(point, u64::from(info.header == at), 0),
             kind: LevelKind::Loop,
             node: Node(info.header),
             mark: self.calls,
@@ -426,14 +408,14 @@ impl Cursor {
         let unchanged = partner.touched / 2;
         let iterated_mark = (partner.touched % 2 == 1).then(|| self.stack[unchanged].mark);
         self.stack.truncate(unchanged);
-        self.stack
-            .extend(partner.stack[unchanged..].iter().map(|level| Level {
-                mark: match level.kind {
-                    LevelKind::Frame => level.mark.wrapping_add(shift),
-                    _ => self.calls,
-                },
-                ..*level
-            }));
+        let own = partner.stack[unchanged..].iter().map(|level| {
+            let mark = match level.kind {
+                LevelKind::Frame => level.mark.wrapping_add(shift),
+                _ => self.calls,
+            };
+            Level { mark, ..*level }
+        });
+        self.stack.extend(own);
         if let Some(mark) = iterated_mark {
             self.stack[unchanged].mark = mark;
         }

@@ -110,10 +110,8 @@ pub(super) fn take_fused(
     loop {
         blocks += u64::from(fused.passed);
         cursor.executed.mark(fused.first_block);
-        let choice = input
-            .bytes
-            .get(at)
-            .map_or(u8::MAX, |tag| tag.wrapping_sub(1));
+        let tag = input.bytes.get(at);
+        let choice = tag.map_or(u8::MAX, |tag| tag.wrapping_sub(1));
         let goes_on = fused.stays && (may_iterate || !fused.iterates) && blocks < limits.blocks;
         if choice >= fused.choices || !goes_on {
             break;

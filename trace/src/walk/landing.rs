@@ -1,9 +1,9 @@
 //! Control that arrives without an edge: exceptions, `longjmp`, and the start of a text trace.
 
 use super::Walker;
-use super::cursor::{Cursor, Flow};
+use super::cursor::Flow;
 use crate::map::Callee;
-use crate::position::{FunctionIndex, Key, Level, LevelKind};
+use crate::position::{Key, Level, LevelKind, Node};
 use crate::program::Program;
 use crate::token;
 
@@ -12,24 +12,19 @@ impl Walker {
     pub(super) fn resume(&mut self, id: u64) -> Flow {
         self.with_input(|cursor, program, input| {
             let word = input.second_word();
-            let start = input
-                .offset()
-                .checked_sub(word >> token::RESUME_BLOCK_BITS)?;
+            let distance = word >> token::RESUME_BLOCK_BITS;
+            let start = input.offset().checked_sub(distance)?;
             let block = (word & ((1 << token::RESUME_BLOCK_BITS) - 1)) as u32;
             let function = program.by_id(id)?;
             let (to, into) = program.block(function, block)?;
             let frame = cursor.stack.iter().rposition(|level| {
                 level.kind == LevelKind::Frame && level.function == function && level.mark <= start
             })?;
-            let inside = cursor.stack[frame + 1..].iter();
-            let loops = inside
-                .take_while(|level| level.kind == LevelKind::Loop)
-                .count();
-            let waiting_at = cursor
-                .stack
-                .get(frame + 1 + loops)
-                .map_or(cursor.next, |callee| callee.node.0);
-            let from = program.spot(crate::position::Node(waiting_at))?;
+            let inside = &cursor.stack[frame + 1..];
+            let is_loop = |level: &&Level| level.kind == LevelKind::Loop;
+            let loops = inside.iter().take_while(is_loop).count();
+            let waiting_at = inside.get(loops).map_or(Node(cursor.next), |it| it.node);
+            let from = program.spot(waiting_at)?;
             let mut edge = program.edge(program.block(function, from.block_index)?.1, to, into);
             // Positions must keep rising, which an edge that the map lacks may not allow.
             if block <= from.block_index && !edge.iterates {
@@ -48,16 +43,11 @@ impl Walker {
     /// untraced caller.
     pub(super) fn catch_in_untraced_code(&mut self) -> Flow {
         let (cursor, program) = (&mut self.state.cursor, &self.program);
-        let Some(depth) = cursor
-            .stack
-            .iter()
-            .rposition(|level| has_untraced_caller(program, level))
-        else {
+        let is_caught = |level: &Level| has_untraced_caller(program, level);
+        let Some(depth) = cursor.stack.iter().rposition(is_caught) else {
             return Flow::Unusual;
         };
-        let frame = cursor.stack[depth];
-        cursor.escape(depth);
-        (cursor.next, cursor.callbacks) = (frame.node.0, frame.key.count + 1);
+        cursor.escape_to_caller(depth);
         Flow::NoEvent
     }
 
@@ -68,17 +58,16 @@ impl Walker {
         let cursor = &mut self.state.cursor;
         let frames = cursor.stack.iter().enumerate().rev();
         let frames = frames.filter(|(_, level)| level.kind == LevelKind::Frame);
-        if let Some((depth, &frame)) = frames.take_while(|(_, frame)| frame.mark > start).last() {
-            cursor.escape(depth);
-            (cursor.next, cursor.callbacks) = (frame.node.0, frame.key.count + 1);
+        if let Some((depth, _)) = frames.take_while(|(_, frame)| frame.mark > start).last() {
+            cursor.escape_to_caller(depth);
         }
         Flow::NoEvent
     }
 
     /// Opens a root in mid-function, with its loops at iteration 0.
     pub(super) fn join(&mut self, key: Key, id: u64) -> Flow {
-        self.with_input(|cursor: &mut Cursor, program, input| {
-            let function: FunctionIndex = program.by_id(id)?;
+        self.with_input(|cursor, program, input| {
+            let function = program.by_id(id)?;
             let (to, into) = program.block(function, input.second_word().try_into().ok()?)?;
             input.at += token::len(token::JOIN);
             cursor.open_frame(program, key, function, input);

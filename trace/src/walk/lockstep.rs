@@ -118,17 +118,11 @@ fn common_prefix(a: &[u8], b: &[u8]) -> usize {
     if a.first() != b.first() {
         return 0;
     }
-    let (a_words, b_words) = (a.as_chunks::<16>().0, b.as_chunks::<16>().0);
-    let whole = 16
-        * a_words
-            .iter()
-            .zip(b_words)
-            .take_while(|(a, b)| a == b)
-            .count();
-    whole
-        + a[whole..]
-            .iter()
-            .zip(&b[whole..])
-            .take_while(|(a, b)| a == b)
-            .count()
+    let whole = 16 * equal_items(a.as_chunks::<16>().0, b.as_chunks::<16>().0);
+    whole + equal_items(&a[whole..], &b[whole..])
+}
+
+#[inline]
+fn equal_items<T: PartialEq>(a: &[T], b: &[T]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }

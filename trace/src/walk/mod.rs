@@ -83,16 +83,12 @@ impl State {
 
     /// Blocks before the current event.
     pub fn blocks_before(&self) -> u64 {
-        self.cursor
-            .blocks
-            .saturating_sub(self.stands_on(LevelKind::Block).into())
+        (self.blocks()).saturating_sub(self.stands_on(LevelKind::Block).into())
     }
 
     /// MPI calls before the current event.
     pub fn calls_before(&self) -> u64 {
-        self.cursor
-            .calls
-            .saturating_sub(self.stands_on(LevelKind::Mpi).into())
+        (self.calls()).saturating_sub(self.stands_on(LevelKind::Mpi).into())
     }
 
     #[inline]
@@ -127,10 +123,7 @@ impl State {
             return event;
         }
         Level {
-            key: Key {
-                point: program.points[event.node.0 as usize],
-                ..Key::default()
-            },
+            key: Key::new(program.points[event.node.0 as usize], 0, 0),
             node: event.node,
             ..Level::default()
         }
@@ -343,19 +336,12 @@ impl Walker {
 
     #[inline(always)]
     fn within_limits(&mut self) -> bool {
-        let State {
-            cursor,
-            offset,
-            checked_at,
-            roots,
-            packed,
-            ..
-        } = &mut self.state;
-        let has_read = std::mem::replace(checked_at, *offset) != *offset;
+        let (cursor, offset) = (&mut self.state.cursor, self.state.offset);
+        let has_read = std::mem::replace(&mut self.state.checked_at, offset) != offset;
         if has_read || cursor.is_accounted_for() {
             cursor.idle_from = cursor.blocks;
         }
-        if *packed + cursor.stack.len() > MAX_DEPTH {
+        if self.state.packed + cursor.stack.len() > MAX_DEPTH {
             self.reject(format_args!("nests deeper than the limit of {MAX_DEPTH}"));
         } else if cursor.blocks - cursor.idle_from > MAX_IDLE_BLOCKS {
             self.reject(format_args!(
@@ -366,7 +352,7 @@ impl Walker {
             self.reject(format_args!(
                 "counts more blocks than the limit of {MAX_TOTAL}"
             ));
-        } else if cursor.event.kind == LevelKind::Spawn && !roots.is_followed() {
+        } else if cursor.event.kind == LevelKind::Spawn && !self.state.roots.is_followed() {
             self.reject("starts threads whose files are missing");
         }
         self.state.ended.is_none()

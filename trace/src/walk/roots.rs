@@ -100,21 +100,15 @@ impl Walker {
         } else if roots.order == RootOrder::AsRun || (is_main && roots.phase == BEFORE_MAIN) {
             roots.enter_phase(MAIN);
         } else {
-            roots.enter_phase(if roots.phase == BEFORE_MAIN {
-                BEFORE_MAIN
-            } else {
-                AFTER_MAIN
-            });
+            if roots.phase != BEFORE_MAIN {
+                roots.enter_phase(AFTER_MAIN);
+            }
             if roots.order == RootOrder::ByName {
                 self.state.roots.plan = Some(self.plan_phase());
                 return Flow::NoEvent;
             }
         }
-        let key = planned.unwrap_or(Key {
-            point: roots.phase,
-            count: roots.count,
-            callee: 0,
-        });
+        let key = planned.unwrap_or(Key::new(roots.phase, roots.count, 0));
         roots.count += 1;
         if tag == token::JOIN {
             roots.enter_phase(roots.phase.saturating_add(1));
@@ -193,19 +187,15 @@ impl Walker {
             let root = ahead.level(0);
             debug_assert_ne!(root.kind, LevelKind::Return);
             let seen = occurrences.entry(root.key.callee).or_default();
-            start.key = Key {
-                count: *seen,
-                ..root.key
-            };
+            start.key = Key::new(root.key.point, *seen, root.key.callee);
             *seen += 1;
             roots.push(start);
         }
         // Damage ends a walk for good, so what is left of the phase stays as it was run.
         if matches!(ahead.state.ended, Some(crate::stream::Ending::Broken(_))) {
-            roots
-                .iter_mut()
-                .zip(0..)
-                .for_each(|(start, count)| start.key.count = count);
+            for (start, count) in roots.iter_mut().zip(0..) {
+                start.key.count = count;
+            }
             if roots.is_empty() {
                 roots.push(Start {
                     offset: self.state.offset,

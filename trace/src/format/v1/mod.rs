@@ -139,9 +139,6 @@ fn read_tail(stream: &Path, whole_prefix: section::WholePrefix) -> Option<Unflus
     file.take(limit).read_to_end(&mut bytes).ok()?;
     let (header, buffer) = bytes.split_at_checked(TAIL_HEADER_LEN)?;
     let [offset, mark] = [0, 8].map(|at| u64::from_le_bytes(field(header, at)));
-    Some(Unflushed::new(
-        offset,
-        mark,
-        &buffer[..whole_prefix(buffer)],
-    ))
+    let whole = &buffer[..whole_prefix(buffer)];
+    Some(Unflushed::new(offset, mark, whole))
 }
