@@ -11,13 +11,9 @@ fn main() {
         .args(["-E", "-dM", "-include", "mpi.h", "-x", "c", "/dev/null"])
         .output()
         .unwrap_or_else(|error| panic!("cannot run {wrapper}: {error}"));
-    let version = String::from_utf8_lossy(&output.stdout)
+    let version: u32 = String::from_utf8_lossy(&output.stdout)
         .lines()
-        .find_map(|line| {
-            line.strip_prefix("#define MPI_VERSION ")?
-                .parse::<u32>()
-                .ok()
-        })
+        .find_map(|line| line.strip_prefix("#define MPI_VERSION ")?.parse().ok())
         .unwrap_or_else(|| panic!("{wrapper} finds no mpi.h"));
     if version >= 4 {
         println!("cargo::rustc-cfg=mpi4");

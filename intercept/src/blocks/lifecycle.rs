@@ -40,9 +40,8 @@ pub fn open_further_stream() -> Option<Arc<Stream>> {
 fn open(number: u32) -> Option<Arc<Stream>> {
     let session = session::start().filter(|session| !session.stopped())?;
     if number >= MAX_STREAMS {
-        session.stop(&format_args!(
-            "a process started more than {MAX_STREAMS} threads"
-        ));
+        let cause = format!("a process started more than {MAX_STREAMS} threads");
+        session.stop(&cause);
         return None;
     }
     let stream = Arc::new(Stream::create(session, number)?);

@@ -9,15 +9,14 @@ use std::sync::Arc;
 use provscope_trace::strands::marker::{Begin, Spawn};
 use provscope_trace::{hooks, token};
 
-use super::stream::Stream;
-use super::thread::{self, Thread};
+use super::thread::{self, Parked, Thread};
 use super::{lifecycle, modules};
 
 thread_local! {
     /// While suspended: the cell to go back to, and how deeply suspensions are nested.
     static SUSPENDED: Cell<Option<(hooks::Cell, u32)>> = const { Cell::new(None) };
     /// The main thread's stream that is not in use.
-    static OTHER_STREAM: Cell<Option<(*const Stream, hooks::Cell)>> = const { Cell::new(None) };
+    static OTHER_STREAM: Cell<Option<Parked>> = const { Cell::new(None) };
 }
 
 /// What the thread goes back to after a strand.
@@ -124,12 +123,10 @@ pub fn end(outer: Outer) {
 fn swap(thread: &Thread) -> bool {
     let open = || {
         let stream = thread.undisturbed(lifecycle::open_further_stream)?;
-        let cell = stream.cell_at_start();
+        let cell = stream.cell_at(0);
         Some((Arc::into_raw(stream), cell))
     };
-    let Some((stream, cell)) = OTHER_STREAM.get().or_else(open) else {
-        return false;
-    };
-    OTHER_STREAM.set(Some(thread.exchange(stream, cell)));
-    true
+    let other = OTHER_STREAM.get().or_else(open);
+    OTHER_STREAM.set(other.map(|other| thread.exchange(other)));
+    other.is_some()
 }

@@ -50,11 +50,8 @@ impl Stream {
         self.live.start().wrapping_add(CHUNK_LEN)
     }
 
-    pub fn cell_at_start(&self) -> hooks::Cell {
-        self.cell_at(0)
-    }
-
-    fn cell_at(&self, used: usize) -> hooks::Cell {
+    /// The cell whose cursor is `used` bytes into the buffer.
+    pub fn cell_at(&self, used: usize) -> hooks::Cell {
         let buffer = self.live.start();
         hooks::Cell {
             cursor: buffer.wrapping_add(used),
@@ -102,7 +99,7 @@ impl Stream {
         unsafe { self.live.restart(bytes.len(), offset, 0) };
         self.offset.store(offset, Relaxed);
         self.scanned.store(0, Relaxed);
-        self.cell_at_start()
+        self.cell_at(0)
     }
 
     /// `is_own` says that the caller is the stream's thread, so that no token is half written.

@@ -10,6 +10,9 @@ use super::stream::Stream;
 use super::{lifecycle, modules};
 use crate::sys::process::{SavedErrno, SignalGuard};
 
+/// A stream that is not in use, from [`Arc::into_raw`], and the cell with which it goes on.
+pub type Parked = (*const Stream, hooks::Cell);
+
 pub struct Thread {
     pub cell: Cell<hooks::Cell>,
     /// Null, or from [`Arc::into_raw`].
@@ -95,18 +98,14 @@ impl Thread {
         self.mute();
         let open = || modules::may_record().then(lifecycle::open_stream)?;
         if let Some(stream) = self.undisturbed(open) {
-            let cell = stream.cell_at_start();
+            let cell = stream.cell_at(0);
             self.stream.set(Arc::into_raw(stream));
             self.cell.set(cell);
         }
     }
 
-    /// Switches to another stream, which came from [`Arc::into_raw`], and gives the one in use.
-    pub fn exchange(
-        &self,
-        stream: *const Stream,
-        cell: hooks::Cell,
-    ) -> (*const Stream, hooks::Cell) {
+    /// Switches to another stream, and gives the one in use.
+    pub fn exchange(&self, (stream, cell): Parked) -> Parked {
         (self.stream.replace(stream), self.cell.replace(cell))
     }
 

@@ -31,6 +31,8 @@ use snapshot::{Agreement, Snapshot};
 use stall::Ruling;
 
 pub type Few<T> = SmallVec<[T; 8]>;
+/// For each request, whether it is chosen.
+pub type Mask = Few<bool>;
 
 /// The default answers leave everything to MPI.
 #[enum_dispatch]
@@ -64,12 +66,7 @@ pub trait Policy {
 
     /// Which of its active requests a wait or test is to complete. Each is given as the original's
     /// operation. `picks` says whether the function may complete just some.
-    fn complete(
-        &mut self,
-        step: &Step,
-        origins: &[Option<OpId>],
-        picks: bool,
-    ) -> Answer<Few<bool>> {
+    fn complete(&mut self, step: &Step, origins: &[Option<OpId>], picks: bool) -> Answer<Mask> {
         Answer::Free
     }
 

@@ -9,7 +9,8 @@ use provscope_trace::identity::ThreadOrder;
 use super::original::{Original, choices};
 use super::snapshot::Agreement;
 use super::{
-    Answer, CallStart, Counterpart, ExpectedHash, Few, Policy, Process, Repeated, Report, Step,
+    Answer, CallStart, Counterpart, ExpectedHash, Few, Mask, Policy, Process, Repeated, Report,
+    Step,
 };
 
 pub struct Replay {
@@ -60,10 +61,9 @@ impl Policy for Replay {
         self.threaded |= call.by_name.is_some() || call.thread != 0;
         let index = self.original.find(call, process)?;
         let in_thread_order = self.order.admits(call.thread, index);
-        let in_order = if self.threaded {
-            in_thread_order
-        } else {
-            index == call.index
+        let in_order = match self.threaded {
+            true => in_thread_order,
+            false => index == call.index,
         };
         Some(Counterpart { index, in_order })
     }
@@ -74,10 +74,7 @@ impl Policy for Replay {
 
     #[inline]
     fn receive(&mut self, step: &Step, slot: u32, posted: Envelope) -> Answer<Peer> {
-        match step
-            .origin(slot)
-            .and_then(|origin| self.original.source(origin))
-        {
+        match step.origin(slot).and_then(|op| self.original.source(op)) {
             Some(Answer::Empty) if posted.peer != Peer::Null => Answer::Empty,
             Some(Answer::Force(source)) if posted.peer == Peer::Any => Answer::Force(source),
             _ => Answer::Free,
@@ -107,12 +104,7 @@ impl Policy for Replay {
         }
     }
 
-    fn complete(
-        &mut self,
-        step: &Step,
-        origins: &[Option<OpId>],
-        picks: bool,
-    ) -> Answer<Few<bool>> {
+    fn complete(&mut self, step: &Step, origins: &[Option<OpId>], picks: bool) -> Answer<Mask> {
         let is_choice = |call: &&Call| picks || call.function.is_poll();
         let Some(call) = self.counterpart(step).filter(is_choice) else {
             return Answer::Free;
@@ -123,13 +115,9 @@ impl Policy for Replay {
         let mut completed: Few<_> = call.completed.iter().map(|done| Some(done.op)).collect();
         completed.sort_unstable();
         let was_completed = |origin: &Option<OpId>| completed.binary_search(origin).is_ok();
+        let is_chosen = |origin| !picks || was_completed(origin);
         match origins.iter().any(was_completed) {
-            true => Answer::Force(
-                origins
-                    .iter()
-                    .map(|op| !picks || was_completed(op))
-                    .collect(),
-            ),
+            true => Answer::Force(origins.iter().map(is_chosen).collect()),
             false => Answer::Free,
         }
     }

@@ -180,13 +180,7 @@ fn digest(words: impl IntoIterator<Item = u64>) -> u64 {
 
 /// Also gives this process's rank. The id is left as the world's.
 unsafe fn describe(comm: MPI_Comm) -> (Communicator, c_int) {
-    let mut described = Communicator {
-        id: CommId::WORLD,
-        members: Group::default(),
-        remote: Group::default(),
-        sources: Vec::new(),
-        destinations: Vec::new(),
-    };
+    let mut described = Communicator::default();
     if comm == comm_null() || comm == blank() {
         return (described, UNDEFINED);
     }

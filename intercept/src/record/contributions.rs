@@ -222,13 +222,15 @@ impl ShareBuilder<'_> {
     pub unsafe fn reduce_scatter(
         &mut self,
         from: Buffer,
-        (to, counts, datatype): (Buffer, *const impl Integer, MPI_Datatype),
+        to: Buffer,
+        counts: Array,
+        datatype: MPI_Datatype,
     ) {
         let from = if is_in_place(from) { to } else { from };
         // SAFETY: all arguments count, and there is a count for each member.
         unsafe {
             let members = 0..self.share.comm.description.members.len();
-            let counts: Vec<_> = members.map(|index| Array::new(counts).get(index)).collect();
+            let counts: Vec<_> = members.map(|index| counts.get(index)).collect();
             let own = counts.get(self.own_index()).copied().unwrap_or(0);
             self.sends(even(from, counts.iter().sum::<i64>(), datatype), 1);
             self.receives(even(to, own, datatype), 1);

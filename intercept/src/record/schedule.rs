@@ -35,6 +35,7 @@ impl Drop for Lease {
     }
 }
 
+#[derive(Default)]
 struct Log {
     writer: Option<ScheduleWriter>,
     root: Option<u64>,
@@ -95,8 +96,7 @@ fn open(session: &Session) -> Shared {
     let writer = session.write(|rank| rank.schedule(logs.len() as u32));
     let log = Box::leak(Box::new(Mutex::new(Log {
         writer,
-        root: None,
-        slowest: Duration::ZERO,
+        ..Log::default()
     })));
     logs.push(log);
     session.update(|info| info.schedules = logs.len() as u32);

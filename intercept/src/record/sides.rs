@@ -20,8 +20,8 @@ enum Layout {
     Typed(Array, Array, *const MPI_Datatype),
 }
 
-pub fn even(buffer: Buffer, count: impl Integer, datatype: MPI_Datatype) -> Side {
-    let layout = Layout::Even(count.wide(), datatype);
+pub fn even(buffer: Buffer, count: impl Into<i64>, datatype: MPI_Datatype) -> Side {
+    let layout = Layout::Even(count.into(), datatype);
     Side { buffer, layout }
 }
 
@@ -59,15 +59,12 @@ impl Side {
                 Layout::Varied(counts, at, datatype) => {
                     (counts.get(index), at.get(index), datatype)
                 }
-                Layout::Typed(counts, at, datatypes) => {
-                    let has_type = counts.get(index) > 0 && !datatypes.is_null();
-                    let datatype = if has_type {
-                        *datatypes.add(index)
-                    } else {
-                        byte()
-                    };
-                    (counts.get(index), at.get(index), datatype)
-                }
+                Layout::Typed(counts, at, datatypes) => match counts.get(index) {
+                    count @ 1.. if !datatypes.is_null() => {
+                        (count, at.get(index), *datatypes.add(index))
+                    }
+                    count => (count, at.get(index), byte()),
+                },
             };
             let mut data = types.data(self.buffer, count, datatype);
             let bytes = match self.layout {

@@ -102,13 +102,12 @@ impl Session {
         // A library's constructor may come before the one that fills `std::env::args`.
         let command = std::fs::read("/proc/self/cmdline")?;
         let command = String::from_utf8_lossy(&command);
+        let host = std::fs::read_to_string("/proc/sys/kernel/hostname")?;
         let (rank, size) = settings.launched_as.unwrap_or((0, 1));
         let info = RankInfo {
             rank,
             size,
-            host: std::fs::read_to_string("/proc/sys/kernel/hostname")?
-                .trim()
-                .into(),
+            host: host.trim().into(),
             pid: std::process::id(),
             command: command.split_terminator('\0').map(Into::into).collect(),
             ..RankInfo::default()

@@ -49,10 +49,8 @@ pub fn operator(handle: sys::MPI_Op) -> Operator {
     ];
     // SAFETY: the function has a handle for each of those.
     let is_it = |(index, _): &(c_int, _)| unsafe { provscope_operator(*index) } == handle;
-    (0..)
-        .zip(named)
-        .find(is_it)
-        .map_or(Custom, |(_, name)| name)
+    let found = (0..).zip(named).find(is_it);
+    found.map_or(Custom, |(_, name)| name)
 }
 
 /// `MPI_IN_PLACE` is 1 in Open MPI and -1 in MPICH, and no buffer starts at either.
@@ -111,13 +109,3 @@ pub fn error_class(code: c_int) -> c_int {
         _ => output(|class| unsafe { sys::PMPI_Error_class(code, class) }),
     }
 }
-
-/// A count or displacement of either width.
-pub trait Integer: Copy + TryInto<i64> {
-    #[inline]
-    fn wide(self) -> i64 {
-        self.try_into().unwrap_or_default()
-    }
-}
-
-impl<T: Copy + TryInto<i64>> Integer for T {}

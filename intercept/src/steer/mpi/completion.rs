@@ -80,12 +80,9 @@ impl Form {
         // SAFETY: by the contract; MPI has filled in the statuses that it says it has.
         unsafe {
             let in_status = error_class(code) == ERR_IN_STATUS;
-            let own = |at: usize| {
-                if in_status {
-                    statuses.add(at).read_unaligned().MPI_ERROR
-                } else {
-                    code
-                }
+            let own = |at: usize| match in_status {
+                true => statuses.add(at).read_unaligned().MPI_ERROR,
+                false => code,
             };
             let over = flag.is_none_or(|flag| *flag != 0);
             match self {
@@ -205,13 +202,10 @@ fn steer(scope: &mut Scope, keys: &mut [Option<Key>], picks: bool) -> Next {
     }
     post_withheld(&mut scope.state, &active);
     let waiting = || Waiting::Requests(active.to_vec());
+    let any_is_ready = |state: &mut _| active.iter().any(|key| is_ready(state, *key));
     match (is_poll, picks) {
         (true, _) => obey_watcher(scope),
-        (false, true) => {
-            _ = spin(scope, waiting, |it| {
-                active.iter().any(|key| is_ready(it, *key))
-            })
-        }
+        (false, true) => _ = spin(scope, waiting, any_is_ready),
         (false, false) => _ = await_each(scope, &active, waiting),
     }
     Next::Call

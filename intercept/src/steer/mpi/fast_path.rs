@@ -59,9 +59,8 @@ pub unsafe fn transfer(
     };
     // SAFETY: the user's own arguments.
     unsafe {
-        let Some(cached) =
-            (state.transfer_cache.find(&arguments)).filter(|cached| cached.suits(buffer))
-        else {
+        let cached = state.transfer_cache.find(&arguments);
+        let Some(cached) = cached.filter(|cached| cached.suits(buffer)) else {
             std::hint::cold_path();
             return call.in_full(state);
         };
@@ -74,9 +73,7 @@ pub unsafe fn transfer(
         let arrival = arrival::arrive(&mut state, arguments.function, cached.site, None);
         let start = posted_at.unwrap_or_else(|| state.meter.clock.now());
         if let Some(arrival) = arrival
-            && call
-                .repeat(&mut state, &cached, (arrival, start), &mut reached)
-                .is_some()
+            && let Some(()) = call.repeat(&mut state, &cached, (arrival, start), &mut reached)
         {
             return Some(SUCCESS);
         }
@@ -126,7 +123,7 @@ impl FastCall {
                 *reached = match state.control.steers {
                     true if receives => self.post(cached.status.0),
                     true => self.post(self.arguments.peer),
-                    false => Reached::Returned(state.unlocked(|| self.make(self.status))),
+                    false => Reached::Returned(state.unlocked(|| self.make())),
                 };
             }
             if let Reached::Posted(request) = *reached {
@@ -171,10 +168,10 @@ impl FastCall {
     }
 
     #[inline(always)]
-    unsafe fn make(&self, status: *mut MPI_Status) -> c_int {
+    unsafe fn make(&self) -> c_int {
         let Arguments { function, peer, .. } = self.arguments;
         // SAFETY: the user's own arguments.
-        unsafe { real::transfer(function, self.data(), self.envelope(peer), status) }
+        unsafe { real::transfer(function, self.data(), self.envelope(peer), self.status) }
     }
 
     #[inline(always)]
@@ -250,9 +247,7 @@ impl FastCall {
         // SAFETY: the user's own arguments, and what MPI made of them.
         unsafe {
             let code = match reached {
-                Reached::Start => {
-                    exchange::run(scope, exchange, status, |status| self.make(status))
-                }
+                Reached::Start => exchange::run(scope, exchange, status, |_| self.make()),
                 Reached::Posted(request) => {
                     let result = exchange::run_in_parts(scope, exchange, Some(request), status);
                     result.unwrap_or_else(|code| code)

@@ -73,10 +73,8 @@ pub fn init(scope: &mut Scope, real: impl FnOnce() -> c_int) -> c_int {
 /// MPI has just started, and all ranks call this.
 unsafe fn begin_replay(state: &mut State, run: &Path, size: u32) {
     let session = state.session;
-    let (rank, opened) = (
-        session.rank() as c_int,
-        open_original(run, session.rank(), size),
-    );
+    let rank = session.rank() as c_int;
+    let opened = open_original(run, session.rank(), size);
     let failing = if opened.is_err() { rank } else { c_int::MAX };
     let without_choices = !opened.as_ref().is_ok_and(Original::has_choices);
     let mut own = [failing, without_choices.into()];

@@ -76,10 +76,8 @@ impl Probe {
             }
             let status = &status.read_unaligned();
             let (source, tag, bytes) = (status.MPI_SOURCE, status.MPI_TAG, Some(bytes_in(status)));
-            let (matched, size) = (
-                self.comm.envelope(source, tag),
-                Payload { bytes, hash: None },
-            );
+            let matched = self.comm.envelope(source, tag);
+            let size = Payload { bytes, hash: None };
             scope.complete(identity, Outcome::Found(matched, size));
             if let Some(message) = self.message.filter(|_| claims) {
                 scope.call.started[0] = Operation::Receive(posted);
@@ -87,12 +85,11 @@ impl Probe {
                 scope.announce();
                 scope.state.control.count_receipt(matched);
                 let data = (scope.state.datatypes).data(std::ptr::null_mut(), 0, byte());
-                let comm = self.comm.clone();
                 let work = Work::Claimed(Transfer {
                     data,
                     peer: source,
                     tag,
-                    comm,
+                    comm: self.comm.clone(),
                 });
                 let key = scope.add_request(Request::new(request_null(), work, identity));
                 (scope.state.requests.claimed).insert((*message).0 as usize, key);
@@ -103,10 +100,8 @@ impl Probe {
 
     /// Probes as the policy answers. `None` if it finds nothing, else the error code.
     unsafe fn steer(&self, scope: &mut Scope, status: *mut MPI_Status) -> Option<c_int> {
-        let (posted, is_poll) = (
-            self.comm.envelope(self.source, self.tag),
-            self.flag.is_some(),
-        );
+        let posted = self.comm.envelope(self.source, self.tag);
+        let is_poll = self.flag.is_some();
         let forced_source = match scope.state.policy.probe(&scope.step, posted) {
             Answer::Empty => {
                 force_empty_poll(scope);

@@ -45,13 +45,8 @@ pub unsafe fn of_two_groups(
             let local = scope.comm(local);
             let remote = (local.rank == leader).then(|| scope.comm(bridge).peer(remote_leader));
             let remote = remote.and_then(|peer| Some((peer.rank()?, tag as u64)));
-            meet(
-                scope,
-                &local.description.members,
-                leader,
-                local.id().0,
-                remote,
-            );
+            let (members, topic) = (&local.description.members, local.id().0);
+            meet(scope, members, leader, topic, remote);
         }
     }
 }
@@ -81,13 +76,9 @@ fn signal(scope: &mut Scope, to: &[u32], from: &[u32], topic: u64) {
     let mut open = real::Detached::new();
     for (function, peers) in [(Function::Send, to), (Function::Recv, from)] {
         for &peer in peers {
+            let envelope = (peer as c_int, tag, private);
             // SAFETY: the communicator is ours, and so is the new request.
-            unsafe {
-                open.add(
-                    real::post_empty(function, (peer as c_int, tag, private)),
-                    (),
-                )
-            };
+            unsafe { open.add(real::post_empty(function, envelope), ()) };
         }
     }
     let waiting = || Waiting::Requests(Vec::new());

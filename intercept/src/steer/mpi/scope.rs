@@ -92,15 +92,13 @@ impl Scope {
         (buffer, count, datatype): (Buffer, i64, MPI_Datatype),
         (peer, tag, comm): (c_int, c_int, MPI_Comm),
     ) -> Transfer {
-        // SAFETY: by the contract.
-        unsafe {
-            let data = self.state.datatypes.data(buffer, count, datatype);
-            Transfer {
-                data,
-                peer,
-                tag,
-                comm: self.comm(comm),
-            }
+        Transfer {
+            // SAFETY: by the contract.
+            data: unsafe { self.state.datatypes.data(buffer, count, datatype) },
+            peer,
+            tag,
+            // SAFETY: by the contract.
+            comm: unsafe { self.comm(comm) },
         }
     }
 

@@ -31,12 +31,8 @@ pub fn take(state: &State) -> Option<Snapshot> {
     open.sort_unstable_by_key(|key| state.requests[*key].steering.order);
     let waits = std::mem::take(&mut snapshot.constraints);
     for key in open {
-        describe_request(
-            key,
-            &state.requests[key],
-            awaited.contains(&key),
-            &mut snapshot,
-        )?;
+        let request = &state.requests[key];
+        describe_request(key, request, awaited.contains(&key), &mut snapshot)?;
     }
     snapshot.constraints.extend(waits);
     snapshot.traffic = control.traffic.clone();

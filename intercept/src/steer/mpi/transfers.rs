@@ -93,12 +93,11 @@ pub unsafe fn restart(scope: &mut Scope, handle: *mut MPI_Request) -> c_int {
             Some((Some(real), Work::Receive(transfer))) => (real, transfer.clone(), false),
             _ => return real::start(handle),
         };
-        let (steering, operation) = match sends {
-            true => (Steering::default(), transfer.sent()),
-            false => (
-                receives::steer(scope, &transfer),
-                Operation::Receive(transfer.envelope()),
-            ),
+        let (steering, operation) = if sends {
+            (Steering::default(), transfer.sent())
+        } else {
+            let steering = receives::steer(scope, &transfer);
+            (steering, Operation::Receive(transfer.envelope()))
         };
         let (identity, mut real) = (scope.start(operation), request_null());
         let code = match steering.source(&transfer) {

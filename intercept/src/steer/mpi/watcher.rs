@@ -71,20 +71,15 @@ impl Mailbox {
         let body = postcard::to_stdvec(value).ok()?;
         let framed = postcard::to_stdvec(&(xxh3_64(&body), body)).ok()?;
         let path = self.path(self.session.rank(), name);
-        let file = File::options()
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .open(path);
+        let mut options = File::options();
+        let file = options.write(true).create(true).truncate(false).open(path);
         file.ok()?.write_all(&framed).ok()
     }
 
     fn read<T: DeserializeOwned>(self, rank: u32, name: &str) -> Option<T> {
         let framed = fs::read(self.path(rank, name)).ok()?;
         let (checksum, body): (u64, &[u8]) = postcard::from_bytes(&framed).ok()?;
-        postcard::from_bytes(body)
-            .ok()
-            .filter(|_| xxh3_64(body) == checksum)
+        (xxh3_64(body) == checksum).then(|| postcard::from_bytes(body).ok())?
     }
 }
 
@@ -109,12 +104,8 @@ impl Watcher {
             if waits && self.fetch_verdict() {
                 released = Some(Instant::now());
             }
-            let decisions = &session.decisions;
-            let counts = [
-                &decisions.forced,
-                &decisions.free,
-                &decisions.payloads_matched,
-            ];
+            let all = &session.decisions;
+            let counts = [&all.forced, &all.free, &all.payloads_matched];
             let total = counts.iter().map(|count| count.load(Relaxed)).sum();
             if saved.0.elapsed() > SAVE_EVERY && saved.1 != total {
                 saved = (Instant::now(), total);

@@ -32,7 +32,7 @@ impl Dependence {
 pub struct Family {
     pub children: Count,
     /// The task groups around the strand, innermost last.
-    groups: Vec<Count>,
+    pub groups: Vec<Count>,
     accesses: FxHashMap<usize, Accesses>,
 }
 
@@ -54,14 +54,6 @@ impl Family {
 
     pub fn group(&self) -> Option<Count> {
         self.groups.last().cloned()
-    }
-
-    pub fn open_group(&mut self) {
-        self.groups.push(Count::default());
-    }
-
-    pub fn close_group(&mut self) -> Option<Count> {
-        self.groups.pop()
     }
 
     /// The children that something with these dependences must come after.

@@ -43,7 +43,8 @@ pub struct State {
     asleep: u32,
     constrained: u32,
     one_may_go: bool,
-    all_may_go: bool,
+    /// Set by the timeout: the rest of the region runs free.
+    pub all_may_go: bool,
 }
 
 impl Monitor {
@@ -124,10 +125,6 @@ impl Monitor {
 }
 
 impl State {
-    pub fn runs_free(&self) -> bool {
-        self.all_may_go
-    }
-
     /// False if nothing can be released, so that the deadlock is the program's own.
     fn release_one(&mut self) -> bool {
         self.one_may_go = self.constrained > 0;

@@ -63,9 +63,8 @@ fn new_team(session: &Session) -> Option<(Parentage, Arc<Team>)> {
     let outer = strand::current().and_then(|strand| strand.team.as_ref());
     let is_ordered = |root| original::get().ordered_roots.contains(&root);
     let new_region = || Region {
-        latest_turns: Default::default(),
-        monitor: Default::default(),
         watched: parentage.root.original.is_some_and(is_ordered),
+        ..Region::default()
     };
     let team = Team {
         region: outer.map_or_else(|| new_region().into(), |outer| outer.region.clone()),
@@ -97,12 +96,8 @@ unsafe extern "C" fn member(thread: &c_int, bound: &c_int, fork: &Fork) {
     let number = libomp::thread_number();
     let name = team.name.child(Kind::Member, number.into());
     let steers = team.region.watched && !original::get().unsteerable;
-    let strand = Strand::new(
-        parentage.root,
-        Some(team.clone()),
-        name,
-        steers.then(Family::default),
-    );
+    let family = steers.then(Family::default);
+    let strand = Strand::new(parentage.root, Some(team.clone()), name, family);
     let role = match fork.cancellable {
         true => Role::Cancellable,
         false => Role::Member { size: size as u16 },

@@ -81,9 +81,8 @@ impl Waiting {
 
 impl Held {
     fn counts(&self) -> impl Iterator<Item = &AtomicUsize> {
-        [&self.team.open_tasks, &self.siblings]
-            .into_iter()
-            .chain(self.group.as_deref())
+        let always = [&self.team.open_tasks, &self.siblings];
+        always.into_iter().chain(self.group.as_deref())
     }
 
     fn run(mut self, thread: c_int) {
@@ -119,13 +118,11 @@ pub fn hold<'a>(
     drop(borrowed);
     // The children of a final task must run at once, whatever the original did.
     let included = libomp::in_final() != 0;
-    let placed = name
-        .original
-        .filter(|name| original::get().tasks.contains(name));
+    let placed = (name.original).filter(|name| original::get().tasks.contains(name));
     let at_once = team.region.monitor.change(|state| {
         held.counts()
             .for_each(|count| _ = count.fetch_add(1, Relaxed));
-        match placed.filter(|_| !state.runs_free()) {
+        match placed.filter(|_| !state.all_may_go) {
             _ if included => return Some(held),
             Some(name) => _ = state.tasks.placed.insert(name, held),
             None => {
@@ -150,11 +147,8 @@ pub fn reach(strand: &Strand, team: &Team, point: Name, thread: c_int) {
     let recorded =
         (point.original.filter(|_| steers)).and_then(|point| original::get().tasks_at.get(&point));
     for &name in recorded.into_iter().flatten() {
-        if let Some(held) = team
-            .region
-            .monitor
-            .force(|state| state.tasks.take_placed(name))
-        {
+        let monitor = &team.region.monitor;
+        if let Some(held) = monitor.force(|state| state.tasks.take_placed(name)) {
             held.run(thread);
         }
     }
@@ -185,11 +179,7 @@ pub fn await_children(strand: &Strand, team: &Arc<Team>, thread: c_int) {
 }
 
 pub fn await_group(strand: &Strand, team: &Arc<Team>, thread: c_int) {
-    let group = strand
-        .family
-        .borrow_mut()
-        .as_mut()
-        .and_then(Family::close_group);
+    let group = (strand.family.borrow_mut().as_mut()).and_then(|family| family.groups.pop());
     if let Some((children, group)) = children_of(strand).zip(group) {
         let awaited = Awaited::Own(&children, Some(&group));
         work_until(team, thread, awaited, || group.load(Relaxed) == 0);

@@ -91,12 +91,11 @@ impl Dispatch {
 
     pub fn pass_order(&mut self, team: &Team) {
         self.has_passed = true;
-        team.region
-            .monitor
-            .change(|state| match self.iteration < self.last {
-                true => state.ordered.insert(self.name.own, self.iteration + 1),
-                false => state.ordered.remove(&self.name.own),
-            });
+        let monitor = &team.region.monitor;
+        monitor.change(|state| match self.iteration < self.last {
+            true => state.ordered.insert(self.name.own, self.iteration + 1),
+            false => state.ordered.remove(&self.name.own),
+        });
     }
 
     pub fn end_iteration(&mut self, team: &Team) {

@@ -31,6 +31,7 @@ thread_local! {
 pub type Root = Name;
 
 /// An outermost parallel region, with all that is nested in it.
+#[derive(Default)]
 pub struct Region {
     /// The name of the latest turn at each lock, by address.
     pub latest_turns: Mutex<FxHashMap<usize, u64>>,
@@ -55,6 +56,7 @@ pub struct Shape {
     pub level: u32,
 }
 
+#[derive(Default)]
 pub struct Strand {
     pub root: Root,
     /// `None` for a plain thread.
@@ -172,9 +174,7 @@ impl Strand {
             namer: Namer::new(name).into(),
             point: name.into(),
             family: family.into(),
-            constructs: 0.into(),
-            barriers: 0.into(),
-            dispatch: None.into(),
+            ..Self::default()
         }
     }
 

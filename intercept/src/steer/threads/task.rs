@@ -75,10 +75,8 @@ impl Task {
     /// The arguments are those of `__kmpc_omp_task_alloc`.
     pub unsafe fn allocate(parent: &Strand, thread: c_int, spec: TaskSpec) -> *mut RawTask {
         let held = parent.family.borrow().is_some() && spec.flags & COMPLETED_BY_LIBOMP == 0;
-        let (len, shared_len) = (
-            spec.lens.0.next_multiple_of(LINK_LEN),
-            LINK_LEN + spec.lens.1,
-        );
+        let len = spec.lens.0.next_multiple_of(LINK_LEN);
+        let shared_len = LINK_LEN + spec.lens.1;
         let own_memory = Layout::from_size_align(len + shared_len, ALIGNMENT).ok();
         let (own_memory, flags) = (own_memory.filter(|_| held), spec.flags & !HAS_DESTRUCTORS);
         // SAFETY: either way there is room for the task, the link and the shared variables.

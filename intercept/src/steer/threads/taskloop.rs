@@ -59,10 +59,9 @@ impl Taskloop {
         // SAFETY: by the contract. A copy has its bounds where the pattern has.
         unsafe {
             let [mut lower, upper] = self.bounds.map(|bound| *bound);
-            let distance = if self.stride < 0 {
-                lower.wrapping_sub(upper)
-            } else {
-                upper.wrapping_sub(lower)
+            let distance = match self.stride {
+                ..0 => lower.wrapping_sub(upper),
+                _ => upper.wrapping_sub(lower),
             };
             let total = (distance / self.stride.unsigned_abs().max(1)).wrapping_add(1);
             if self.grouped {

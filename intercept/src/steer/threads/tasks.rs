@@ -9,7 +9,7 @@ use std::sync::{Arc, Once};
 
 use provscope_trace::schedule::Event;
 
-use super::family::Dependence;
+use super::family::{Count, Dependence};
 use super::strand::{self, Strand, Team};
 use super::task::{RawTask, Task};
 use super::{original, scheduler};
@@ -87,7 +87,7 @@ pub fn begin_group() {
     if let Some((strand, _)) = strand::in_team()
         && let Some(family) = strand.family.borrow_mut().as_mut()
     {
-        family.open_group();
+        family.groups.push(Count::default());
     }
 }
 

@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use mpi_sys::{MPI_Aint, MPI_Op};
 
 use crate::record::contributions::{Share, ShareBuilder};
-use crate::record::sides::{even, typed, varied};
+use crate::record::sides::{Array, even, typed, varied};
 use crate::steer::mpi::collectives;
 use crate::sys::handles::*;
 
@@ -72,7 +72,7 @@ macro_rules! table {
             => allreduce(s, even(r, n, t), 1) by op;
         ReduceScatter "Reduce_scatter" IreduceScatter "Ireduce_scatter"
             (s: Buffer, r: Buffer, n: *const Count, t: Type, op: MPI_Op)
-            => reduce_scatter(s, (r, n, t)) by op;
+            => reduce_scatter(s, r, Array::new(n), t) by op;
         ReduceScatterBlock "Reduce_scatter_block" IreduceScatterBlock "Ireduce_scatter_block"
             (s: Buffer, r: Buffer, n: Count, t: Type, op: MPI_Op)
             => reduce_scatter_block(s, even(r, n, t)) by op;

@@ -24,7 +24,7 @@ macro_rules! with_transfer {
         recorded!($function $name,
             (buffer: Buffer, count: Count, datatype: MPI_Datatype, peer: c_int, tag: c_int, comm: MPI_Comm $(, $arg: $type)*),
             |$scope, _, next| {
-                let $transfer = $scope.transfer((buffer, count.wide(), datatype), (peer, tag, comm));
+                let $transfer = $scope.transfer((buffer, count.into(), datatype), (peer, tag, comm));
                 let $call = |$($arg: $type),*| next(buffer, count, datatype, peer, tag, comm $(, $arg)*);
                 $body
             });
@@ -38,7 +38,7 @@ macro_rules! blocking {
         (buffer: Buffer, count: Count, datatype: MPI_Datatype, peer: c_int, tag: c_int, comm: MPI_Comm
          $(, $status: *mut MPI_Status)?) -> c_int,
         |caller, next| {
-            let (function, wide) = (Function::$function, count.wide());
+            let (function, wide) = (Function::$function, count.into());
             let arguments = Arguments { caller, function, count: wide, datatype, peer, tag, comm };
             let status = [$($status,)? std::ptr::null_mut()][0];
             fast_path::transfer(arguments, buffer, status)
@@ -93,8 +93,8 @@ macro_rules! both_ways {
              buffer: Buffer, count: Count, datatype: MPI_Datatype, from: c_int, tag: c_int,
              comm: MPI_Comm, $last: $type),
             |$scope, _, next| {
-                let $send = $scope.transfer((out, out_count.wide(), out_type), (to, out_tag, comm));
-                let $receive = $scope.transfer((buffer, count.wide(), datatype), (from, tag, comm));
+                let $send = $scope.transfer((out, out_count.into(), out_type), (to, out_tag, comm));
+                let $receive = $scope.transfer((buffer, count.into(), datatype), (from, tag, comm));
                 let $call = |last| next(out, out_count, out_type, to, out_tag, buffer, count, datatype, from, tag, comm, last);
                 $body
             });
@@ -102,8 +102,8 @@ macro_rules! both_ways {
             (buffer: Buffer, count: Count, datatype: MPI_Datatype, to: c_int, out_tag: c_int,
              from: c_int, tag: c_int, comm: MPI_Comm, $last: $type),
             |$scope, _, next| {
-                let $send = $scope.transfer((buffer, count.wide(), datatype), (to, out_tag, comm));
-                let $receive = $scope.transfer((buffer, count.wide(), datatype), (from, tag, comm));
+                let $send = $scope.transfer((buffer, count.into(), datatype), (to, out_tag, comm));
+                let $receive = $scope.transfer((buffer, count.into(), datatype), (from, tag, comm));
                 let $call = |last| next(buffer, count, datatype, to, out_tag, from, tag, comm, last);
                 $body
             });

@@ -38,7 +38,7 @@ macro_rules! table {
         recorded!(Mrecv concat!("Mrecv", $suffix),
         (buffer: Buffer, count: Count, datatype: MPI_Datatype, message: *mut MPI_Message, status: *mut MPI_Status),
         |scope, real, next| {
-            let data = scope.state.datatypes.data(buffer, count.wide(), datatype);
+            let data = scope.state.datatypes.data(buffer, count.into(), datatype);
             match take_claim(scope, message, data) {
                 None => real(),
                 Some(key) => {
@@ -55,7 +55,7 @@ macro_rules! table {
         recorded!(Imrecv concat!("Imrecv", $suffix),
         (buffer: Buffer, count: Count, datatype: MPI_Datatype, message: *mut MPI_Message, request: *mut MPI_Request),
         |scope, real| {
-            let data = scope.state.datatypes.data(buffer, count.wide(), datatype);
+            let data = scope.state.datatypes.data(buffer, count.into(), datatype);
             let (claim, code) = (take_claim(scope, message, data), real());
             if let (Some(key), SUCCESS) = (claim, code) {
                 scope.state.requests[key].real = request.replace(handle_of(key));
