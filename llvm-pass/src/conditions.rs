@@ -39,10 +39,8 @@ fn outcome(merge: Block, holds: bool) -> Option<Block> {
         Some(tested) => Some(successors[usize::from(!holds)])
             .filter(|to| tested == merged && !to.instructions().any(Instruction::is_phi)),
         None => {
-            let passed_on = sole_phi(successors[0])?
-                .incoming()
-                .contains(&(merged, merge));
-            outcome(Some(successors[0]).filter(|_| passed_on)?, holds)
+            let incoming = sole_phi(successors[0])?.incoming();
+            (incoming.contains(&(merged, merge))).then(|| outcome(successors[0], holds))?
         }
     }
 }

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::flow::{Flow, Node};
 use crate::ir::{Block, Call, File, Function, Module, Place};
 use crate::plan::Plan;
-use crate::select::{CallKind, Identity, Selection};
+use crate::select::{CallKind, Selection};
 
 /// Fails with the name of a function that is past a limit of the format, and the limit.
 pub fn module(
@@ -21,9 +21,9 @@ pub fn module(
         files: Vec::new(),
         numbers: FxHashMap::default(),
     };
-    let originals = (selection.identities.iter().zip(&selection.bodies)).zip(plans);
+    let originals = (selection.were_static.iter().zip(&selection.bodies)).zip(plans);
     let functions: Vec<_> = originals
-        .map(|((identity, body), plan)| describer.function(identity, body.function, &plan.flow))
+        .map(|((&is_static, body), plan)| describer.function(body.function, is_static, &plan.flow))
         .collect();
     let most_blocks = 1 << RESUME_BLOCK_BITS;
     if let Some(huge) = functions.iter().find(|it| it.blocks.len() > most_blocks) {
@@ -43,14 +43,14 @@ struct Describer<'a> {
 }
 
 impl Describer<'_> {
-    fn function(&mut self, identity: &Identity, function: Function, flow: &Flow) -> map::Function {
+    fn function(&mut self, function: Function, is_static: bool, flow: &Flow) -> map::Function {
         let place = function.place();
-        let static_in = identity.is_static.then(|| {
+        let static_in = is_static.then(|| {
             let path = place.map_or(self.source_name.clone(), |place| place.file.name());
             path.rsplit('/').next().unwrap_or_default().to_owned()
         });
         map::Function {
-            name: identity.name.clone(),
+            name: function.name(),
             static_in,
             location: self.location(place),
             blocks: flow.nodes.iter().map(|node| self.block(node)).collect(),
@@ -85,11 +85,8 @@ impl Describer<'_> {
             CallKind::Known(body) => Callee::Known(self.selection.bodies[body].index),
             CallKind::Open => Callee::Open(call.symbol()?.name()),
             CallKind::Indirect => Callee::Indirect,
-            CallKind::Pure
-            | CallKind::Muted
-            | CallKind::Hidden
-            | CallKind::SetJump
-            | CallKind::Vfork => return None,
+            CallKind::Pure | CallKind::Muted | CallKind::Hidden => return None,
+            CallKind::SetJump | CallKind::Vfork => return None,
         };
         let location = self.location(call.instruction().place());
         Some(CallSite { callee, location })

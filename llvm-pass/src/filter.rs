@@ -76,10 +76,8 @@ impl Patterns {
 fn qualified_name(symbol: &str) -> Option<String> {
     let options = DemangleOptions::new().no_params().no_return_type();
     let mangled = symbol.starts_with("_Z").then_some(symbol)?;
-    Symbol::new(mangled)
-        .ok()?
-        .demangle_with_options(&options)
-        .ok()
+    let parsed = Symbol::new(mangled).ok()?;
+    parsed.demangle_with_options(&options).ok()
 }
 
 fn glob(pattern: &str, text: &str) -> bool {

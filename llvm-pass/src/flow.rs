@@ -154,11 +154,10 @@ fn explore(
         };
         let pending = cleanups.last_store(block).map_or(pending, Value::constant);
         let exit = block.terminator();
-        let targets = match cleanups.switches(block) {
-            true => vec![exit.case(pending?)],
-            false => jumps
-                .get(&block)
-                .map_or_else(|| choices(exit), |&to| vec![to]),
+        let targets = match jumps.get(&block) {
+            _ if cleanups.switches(block) => vec![exit.case(pending?)],
+            Some(&to) => vec![to],
+            None => choices(exit),
         };
         nodes.push(Node {
             block,

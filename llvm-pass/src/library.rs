@@ -59,15 +59,7 @@ const MUTED: &str = "
     MPI_Dims_create MPI_Group_rank MPI_Group_size MPI_Error_string MPI_Error_class
     MPI_Test_cancelled MPI_Comm_c2f MPI_Comm_f2c";
 
-pub const ALLOCATOR: [&str; 7] = [
-    "malloc",
-    "calloc",
-    "realloc",
-    "free",
-    "aligned_alloc",
-    "memalign",
-    "posix_memalign",
-];
+pub const ALLOCATOR: &str = "malloc calloc realloc free aligned_alloc memalign posix_memalign";
 
 static KNOWN: LazyLock<FxHashMap<String, Reach>> = LazyLock::new(|| {
     let lists: [(&str, &[&str], Reach); 3] = [
@@ -86,15 +78,11 @@ static KNOWN: LazyLock<FxHashMap<String, Reach>> = LazyLock::new(|| {
 
 /// The reach of a function that another object defines.
 pub fn reach(name: &str) -> Reach {
-    if let Some(intrinsic) = name.strip_prefix("llvm.") {
-        let runs_a_coroutine = matches!(intrinsic, "coro.resume" | "coro.destroy");
-        return if runs_a_coroutine {
-            Reach::Open
-        } else {
-            Reach::Pure
-        };
+    match name.strip_prefix("llvm.") {
+        Some("coro.resume" | "coro.destroy") => Reach::Open,
+        Some(_) => Reach::Pure,
+        None => *KNOWN.get(plain_name(name)).unwrap_or(&Reach::Open),
     }
-    *KNOWN.get(plain_name(name)).unwrap_or(&Reach::Open)
 }
 
 /// glibc's headers rename functions by language version, and when they fortify.

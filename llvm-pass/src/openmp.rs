@@ -55,9 +55,7 @@ pub fn is_hidden_call(name: &str) -> bool {
 pub fn prepare(module: Module, traced: &[Function]) -> Jumps {
     let blocks = || traced.iter().flat_map(|function| function.blocks());
     let mut jumps: Jumps = blocks().filter_map(atomic_retry).collect();
-    let uses_libomp = module
-        .functions()
-        .any(|it| it.name().starts_with("__kmpc_"));
+    let uses_libomp = (module.functions()).any(|it| it.name().starts_with("__kmpc_"));
     let mutex_calls = MUTEX_CALLS.map(|(name, event)| Some((module.function(name)?, event)));
     if traced.is_empty() || !uses_libomp && mutex_calls.iter().all(Option::is_none) {
         return jumps;
@@ -230,9 +228,7 @@ impl Marker<'_> {
 
     fn call(&self, before: Instruction, event: u64, value: u64) {
         self.build.before(before);
-        (self.build).call(
-            self.hook,
-            &[event, value, 0].map(|it| self.word.constant(it)),
-        );
+        let arguments = [event, value, 0].map(|it| self.word.constant(it));
+        self.build.call(self.hook, &arguments);
     }
 }

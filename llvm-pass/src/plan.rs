@@ -76,6 +76,7 @@ struct Planner<'a> {
 }
 
 /// The state of the walk that places checks.
+#[derive(Default)]
 struct Budget {
     checks: Vec<Instruction>,
     /// The bytes written since the last check, and the most that this has been.
@@ -177,10 +178,8 @@ impl Planner<'_> {
 
     fn place_checks(&self, flow: &Flow, live: &[u32], body: &Body) -> Budget {
         let mut budget = Budget {
-            checks: Vec::new(),
-            unchecked: 0,
-            most: 0,
             bounded: body.private,
+            ..Budget::default()
         };
         let mut on_arrival = vec![0; flow.nodes.len()];
         on_arrival[0] = usize::from(!body.private) * token::len(token::ENTRY);
@@ -192,9 +191,9 @@ impl Planner<'_> {
             while let Some(next) = loops.next_if(|next| next.header <= index) {
                 counted = Some(next).filter(|next| next.counted);
                 // The back edges check, then write their own decision.
-                budget.unchecked = budget
-                    .unchecked
-                    .max(MAX_AT_EXIT * usize::from(!next.counted));
+                if !next.counted {
+                    budget.unchecked = budget.unchecked.max(MAX_AT_EXIT);
+                }
             }
             budget.write(0, node.block.start());
             for call in node.block.calls() {
@@ -240,9 +239,8 @@ fn check_exit(flow: &Flow, index: u32, counted: Option<&Loop>, budget: &mut Budg
     for &header in node.successors.iter().filter(repeats) {
         // Before the branch is best: a header that only tests lets LLVM rotate the loop.
         if exit.is_invoke() || counted.is_some() {
-            budget
-                .checks
-                .push(flow.nodes[header as usize].block.start());
+            let start = flow.nodes[header as usize].block.start();
+            budget.checks.push(start);
             budget.bounded = false;
         } else {
             budget.check_before(exit);

@@ -36,12 +36,6 @@ pub struct Body {
     pub private: bool,
 }
 
-/// What the map calls a function, from before any linkage changed.
-pub struct Identity {
-    pub name: String,
-    pub is_static: bool,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CallKind {
     Pure,
@@ -59,7 +53,8 @@ pub enum CallKind {
 pub struct Selection {
     /// The originals in the map's order, then the copies.
     pub bodies: Vec<Body>,
-    pub identities: Vec<Identity>,
+    /// Whether each original was static before any linkage changed.
+    pub were_static: Vec<bool>,
     pub jumps: Jumps,
     /// The kind of a call to each function of the module.
     kinds: FxHashMap<Function, CallKind>,
@@ -68,7 +63,7 @@ pub struct Selection {
 impl Selection {
     pub fn new(module: Module, filter: &Filter, optimising: bool) -> Self {
         let originals = traced_functions(module, filter);
-        let identities = originals.iter().map(|&f| identity(f)).collect();
+        let were_static = originals.iter().map(|it| it.is_static()).collect();
         let traced = originals.iter().copied().collect();
         let untraced = Untraced::analyse(module, &traced, optimising);
         let bodies = bodies(&originals, traced, optimising);
@@ -81,7 +76,7 @@ impl Selection {
         }
         let selection = Self {
             bodies,
-            identities,
+            were_static,
             jumps,
             kinds,
         };
@@ -109,13 +104,6 @@ impl Selection {
                 }
             }
         }
-    }
-}
-
-fn identity(function: Function) -> Identity {
-    Identity {
-        name: function.name(),
-        is_static: function.is_static(),
     }
 }
 

@@ -52,8 +52,8 @@ fn can_be_instrumented(function: Function) -> bool {
 
 /// Resolvers run before there is thread-local storage, and the recorder uses the allocator.
 fn untraceable_roots(module: Module) -> impl Iterator<Item = Function> {
-    let allocator = library::ALLOCATOR.map(|name| module.function(name));
-    (module.ifunc_resolvers()).chain(allocator.into_iter().flatten())
+    let allocator = library::ALLOCATOR.split(' ');
+    (module.ifunc_resolvers()).chain(allocator.filter_map(move |name| module.function(name)))
 }
 
 pub struct Untraced {

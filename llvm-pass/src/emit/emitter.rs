@@ -34,7 +34,7 @@ impl<'a> Emitter<'a> {
         code.reload_cursor();
         if attach {
             code.build.if_unlikely(code.is_full(), first, || {
-                code.call(runtime.refill, &[], runtime.tags.anything);
+                tagged(code.build.call(runtime.refill, &[]), runtime.tags.anything);
             });
             code.cell = find_cell(runtime, &code.build);
             code.reload_cursor();
@@ -89,12 +89,8 @@ impl<'a> Emitter<'a> {
 
     /// Calls a stub that may move the cell's cursor, and reloads that.
     pub fn call_recorder(&self, stub: Function, arguments: &[Value]) {
-        self.call(stub, arguments, self.runtime.tags.thread);
+        tagged(self.build.call(stub, arguments), self.runtime.tags.thread);
         self.reload_cursor();
-    }
-
-    fn call(&self, stub: Function, arguments: &[Value], touches: Metadata) {
-        tagged(self.build.call(stub, arguments), touches);
     }
 
     fn is_full(&self) -> Value {

@@ -62,28 +62,19 @@ impl Builder {
         Value(llvm!(LLVMBuildAdd(self.raw, a.0, b.0, NO_NAME)))
     }
 
-    pub fn select(&self, condition: Value, yes: Value, no: Value) -> Value {
-        Value(llvm!(LLVMBuildSelect(
-            self.raw,
-            condition.0,
-            yes.0,
-            no.0,
-            NO_NAME
-        )))
+    pub fn select(&self, test: Value, yes: Value, no: Value) -> Value {
+        let select = llvm!(LLVMBuildSelect(self.raw, test.0, yes.0, no.0, NO_NAME));
+        Value(select)
     }
 
     /// `pointer` plus a number of bytes.
     pub fn offset(&self, pointer: Value, mut bytes: Value) -> Value {
         let byte = self.module.int(8);
-        let pointer = self.cast(pointer, byte.pointer());
-        Value(llvm!(LLVMBuildInBoundsGEP2(
-            self.raw,
-            byte.0,
-            pointer.0,
-            &mut bytes.0,
-            1,
-            NO_NAME
-        )))
+        let (from, by) = (self.cast(pointer, byte.pointer()).0, &mut bytes.0);
+        let sum = llvm!(LLVMBuildInBoundsGEP2(
+            self.raw, byte.0, from, by, 1, NO_NAME
+        ));
+        Value(sum)
     }
 
     pub fn local(&self, ty: Type) -> Value {
@@ -108,14 +99,10 @@ impl Builder {
 
     pub fn call(&self, callee: Function, arguments: &[Value]) -> Instruction {
         let mut arguments: Vec<_> = arguments.iter().map(|argument| argument.0).collect();
-        Instruction(llvm!(LLVMBuildCall2(
-            self.raw,
-            callee.signature().0,
-            callee.0,
-            arguments.as_mut_ptr(),
-            arguments.len() as u32,
-            NO_NAME
-        )))
+        let (start, len) = (arguments.as_mut_ptr(), arguments.len() as u32);
+        let ty = callee.signature().0;
+        let call = llvm!(LLVMBuildCall2(self.raw, ty, callee.0, start, len, NO_NAME));
+        Instruction(call)
     }
 
     pub fn phi(&self, ty: Type, incoming: impl Iterator<Item = (Value, Block)>) -> Value {

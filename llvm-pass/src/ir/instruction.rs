@@ -1,4 +1,4 @@
-use llvm_sys::LLVMAttributeFunctionIndex as WHOLE_FUNCTION;
+use llvm_sys::LLVMAttributeFunctionIndex as WHOLE;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
@@ -123,7 +123,7 @@ impl Instruction {
     }
 
     pub fn set_metadata(self, kind: &str, node: Metadata) {
-        let node = node.as_value(self.value().context());
+        let node = llvm!(LLVMMetadataAsValue(self.value().context(), node.0));
         llvm!(LLVMSetMetadata(self.0, self.metadata_kind(kind), node));
     }
 
@@ -134,7 +134,7 @@ impl Instruction {
         while llvm!(LLVMGetNumOperands(node)) > 1 {
             node = non_null(llvm!(LLVMIsAMDNode(LLVMGetOperand(node, 1))))?;
         }
-        Some(Metadata::from_value(node))
+        Some(Metadata(llvm!(LLVMValueAsMetadata(node))))
     }
 }
 
@@ -190,11 +190,7 @@ impl Call {
 
     pub fn remove_attribute(self, name: &str) {
         if let Some(kind) = attribute_kind(name) {
-            llvm!(LLVMRemoveCallSiteEnumAttribute(
-                self.0,
-                WHOLE_FUNCTION,
-                kind
-            ));
+            llvm!(LLVMRemoveCallSiteEnumAttribute(self.0, WHOLE, kind));
         }
     }
 }

@@ -123,9 +123,7 @@ fn c_string(name: &str) -> CString {
 }
 
 fn attribute_kind(name: &str) -> Option<u32> {
-    let kind = llvm!(LLVMGetEnumAttributeKindForName(
-        name.as_ptr().cast(),
-        name.len()
-    ));
+    let (start, len) = (name.as_ptr().cast(), name.len());
+    let kind = llvm!(LLVMGetEnumAttributeKindForName(start, len));
     (kind != 0).then_some(kind)
 }

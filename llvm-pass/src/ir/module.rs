@@ -18,7 +18,7 @@ unsafe extern "C" {
 pub struct Module(LLVMModuleRef);
 
 #[derive(Clone, Copy)]
-pub struct Metadata(LLVMMetadataRef);
+pub struct Metadata(pub(super) LLVMMetadataRef);
 
 impl Module {
     pub(super) fn context(self) -> LLVMContextRef {
@@ -132,12 +132,8 @@ impl Module {
     pub fn bytes(self, bytes: &[u8]) -> Value {
         let (start, len) = (bytes.as_ptr().cast(), bytes.len() as u32);
         #[allow(deprecated, reason = "its replacement came with LLVM 19")]
-        Value(llvm!(LLVMConstStringInContext(
-            self.context(),
-            start,
-            len,
-            1
-        )))
+        let string = llvm!(LLVMConstStringInContext(self.context(), start, len, 1));
+        Value(string)
     }
 
     pub fn metadata_text(self, text: &str) -> Metadata {
@@ -154,15 +150,5 @@ impl Module {
         let mut parts: Vec<_> = parts.iter().map(|part| part.0).collect();
         let (start, len) = (parts.as_mut_ptr(), parts.len());
         Metadata(llvm!(LLVMMDNodeInContext2(self.context(), start, len)))
-    }
-}
-
-impl Metadata {
-    pub(super) fn as_value(self, context: LLVMContextRef) -> LLVMValueRef {
-        llvm!(LLVMMetadataAsValue(context, self.0))
-    }
-
-    pub(super) fn from_value(value: LLVMValueRef) -> Self {
-        Self(llvm!(LLVMValueAsMetadata(value)))
     }
 }
