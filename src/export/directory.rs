@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 use provscope_trace::format::read_plain;
 use tempfile::TempDir;
 
@@ -23,19 +24,12 @@ pub fn write_directory(path: &Path, write: impl FnOnce(&Path) -> Result<()>) -> 
             Err(cause) if cause.kind() == ErrorKind::NotFound => None,
             names => Some(split_off_ours(path, names?)?),
         };
-        let home = if existing.is_some() {
-            path
-        } else {
-            beside(path)
-        };
-        let mut draft = scratch_in(home)?;
+        let mut draft = scratch_in(existing.as_ref().map_or(beside(path), |_| path))?;
         write(draft.path())?;
         let mut names = names_in(draft.path())?;
         names.push(INVENTORY.into());
-        fs::write(
-            draft.path().join(INVENTORY),
-            names.join("\n".as_ref()).as_encoded_bytes(),
-        )?;
+        let inventory = names.join("\n".as_ref());
+        fs::write(draft.path().join(INVENTORY), inventory.as_encoded_bytes())?;
         match existing {
             Some((ours, others)) => replace(path, &ours, &others, draft.path(), &names)?,
             None => {
@@ -66,17 +60,12 @@ pub fn write_file(
 
 fn scratch_in(directory: &Path) -> std::io::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
-    builder
-        .prefix(DRAFT)
-        .permissions(Permissions::from_mode(0o777));
-    builder.tempdir_in(directory)
+    builder.permissions(Permissions::from_mode(0o777));
+    builder.prefix(DRAFT).tempdir_in(directory)
 }
 
 fn names_in(directory: &Path) -> std::io::Result<Vec<OsString>> {
-    let names = fs::read_dir(directory)?.map(|entry| Ok(entry?.file_name()));
-    let mut names = names.collect::<std::io::Result<Vec<_>>>()?;
-    names.sort_unstable();
-    Ok(names)
+    fs::read_dir(directory)?.process_results(|all| all.map(|it| it.file_name()).sorted().collect())
 }
 
 /// Splits a directory's entries into those of an earlier export and the others.

@@ -7,6 +7,7 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
+use indexmap::IndexSet;
 
 use super::directory::beside;
 use super::sites::Sites;
@@ -52,7 +53,7 @@ pub fn write(source: &Source, path: &Path, out: &mut dyn Write) -> Result<()> {
         _ => beside(path),
     };
     let mut lines = Sorter::new(scratch)?;
-    let (mut counters, mut containers) = (Vec::new(), Vec::new());
+    let (mut counters, mut containers) = (IndexSet::new(), Vec::new());
     source.each_rank(|rank| {
         let number = rank.number;
         for thread in rank.threads() {
@@ -83,23 +84,21 @@ pub fn write(source: &Source, path: &Path, out: &mut dyn Write) -> Result<()> {
 fn write_definitions(out: &mut dyn Write) -> std::io::Result<()> {
     for (number, name, fields) in EVENTS {
         writeln!(out, "%EventDef Paje{name} {number}")?;
-        fields
-            .iter()
-            .try_for_each(|field| writeln!(out, "% {field}"))?;
+        for field in fields {
+            writeln!(out, "% {field}")?;
+        }
         writeln!(out, "%EndEventDef")?;
     }
     writeln!(out, "0 P 0 MPI\n2 S P MPI_STATE\n4 L 0 P P MPI_LINK")
 }
 
 /// The number of a counter's variable type, which is defined at its first use.
-fn variable(name: &str, defined: &mut Vec<String>, out: &mut dyn Write) -> Result<usize> {
-    let name = quotable(name);
-    if let Some(number) = defined.iter().position(|known| *known == name) {
-        return Ok(number);
+fn variable(name: &str, defined: &mut IndexSet<String>, out: &mut dyn Write) -> Result<usize> {
+    let (number, is_new) = defined.insert_full(quotable(name));
+    if is_new {
+        writeln!(out, "1 V{number} P \"{}\" \"0 0 1\"", defined[number])?;
     }
-    writeln!(out, "1 V{} P \"{name}\" \"0 0 1\"", defined.len())?;
-    defined.push(name);
-    Ok(defined.len() - 1)
+    Ok(number)
 }
 
 /// Paje's strings have no escapes, and must not be empty.

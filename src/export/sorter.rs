@@ -12,6 +12,8 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use anyhow::Result;
+
 /// Keys that are equal keep their order.
 pub struct Sorter {
     batch_bytes: usize,
@@ -49,10 +51,7 @@ impl Sorter {
     }
 
     /// Gives `visit` all that was pushed, by key.
-    pub fn drain(
-        mut self,
-        mut visit: impl FnMut(u64, &[u8]) -> anyhow::Result<()>,
-    ) -> anyhow::Result<()> {
+    pub fn drain(mut self, mut visit: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
         self.spill_batch()?;
         let file = &self.spill.into_inner()?;
         let open = |range| BufReader::new(Batch { file, range });
@@ -94,9 +93,8 @@ struct Batch<'a> {
 impl Read for Batch<'_> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let wanted = (self.range.end - self.range.start).min(into.len() as u64);
-        let len = self
-            .file
-            .read_at(&mut into[..wanted as usize], self.range.start)?;
+        let into = &mut into[..wanted as usize];
+        let len = self.file.read_at(into, self.range.start)?;
         self.range.start += len as u64;
         Ok(len)
     }

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use provscope_trace::calls::Function;
 
 use crate::findings::words::number;
@@ -37,8 +38,8 @@ impl Summary {
     pub fn lines(self) -> impl Iterator<Item = String> {
         let counts = self.counts.into_inner().into_iter();
         let counts = counts.map(|(what, (count, functions))| {
-            let names: Vec<_> = functions.into_iter().map(Function::name).collect();
-            format!("{what}: {} ({})", number(count), names.join(", "))
+            let names = functions.into_iter().map(Function::name).join(", ");
+            format!("{what}: {} ({names})", number(count))
         });
         self.remarks.into_inner().into_iter().chain(counts)
     }

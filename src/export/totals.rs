@@ -1,9 +1,9 @@
 //! What an export must know about all ranks before it writes the first.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use anyhow::Result;
+use itertools::Itertools;
 use provscope_trace::calls::{CommId, Communicator, Entry, Operation, Span, Tag};
 use provscope_trace::matching::{self, Channel, End, Matched, Matcher, Message, Traffic};
 use provscope_trace::stream::Ending;
@@ -160,8 +160,7 @@ impl Totals {
 
 fn report_gaps(run: &str, ranks: &[RankTotals], endings: &[Ending], summary: &Summary) {
     let ranks_that = |holds: fn(&Ending) -> bool| {
-        let numbered = (0..).zip(endings).filter(|(_, ending)| holds(ending));
-        RankSet::from_iter(numbered.map(|(rank, _)| rank)).named()
+        RankSet::from_iter(endings.iter().positions(holds).map(|rank| rank as u32)).named()
     };
     if endings.contains(&Ending::Killed) {
         let ranks = ranks_that(|ending| *ending == Ending::Killed);
@@ -176,7 +175,7 @@ fn report_gaps(run: &str, ranks: &[RankTotals], endings: &[Ending], summary: &Su
         ));
     }
     let uses = ranks.iter().flat_map(|rank| &rank.uncontrolled);
-    let uses = Vec::from_iter(BTreeSet::from_iter(uses.map(String::as_str))).join(", ");
+    let uses = uses.sorted().dedup().join(", ");
     if !uses.is_empty() {
         summary.say(format!(
             "{run} used what its record does not describe: {uses}"

@@ -21,15 +21,13 @@ const STREAM_VERSION: u32 = 1;
 /// Any number of threads may share it.
 const VIRTUAL_CPU: i32 = -1;
 const NO_CREATOR: i32 = -1;
+const NO_TAG: i32 = 0;
 /// The emulator refuses labels and names of 512 bytes.
 const MAX_NAME_CHARS: usize = 100;
 
-#[derive(Clone, Copy)]
-enum Mark {
-    Site = 1,
-    /// A function that the model has no code for.
-    Function = 2,
-}
+const SITE_MARK: i32 = 1;
+/// For a function that the model has no code for.
+const FUNCTION_MARK: i32 = 2;
 
 pub fn write(source: &Source, into: &Path) -> Result<()> {
     let summary = source.summary;
@@ -54,10 +52,8 @@ pub fn write(source: &Source, into: &Path) -> Result<()> {
                 let next = site_values.len() as i64 + 1;
                 *site_values.entry(label(site)).or_insert(next)
             });
-            thread
-                .site_labels
-                .entry(value)
-                .or_insert_with(|| label(site));
+            let labels = &mut thread.site_labels;
+            labels.entry(value).or_insert_with(|| label(site));
             Ok(thread.call(slice, value, summary)?)
         })?;
         (threads.into_values())
@@ -119,13 +115,7 @@ impl Thread {
         };
         thread.events.write_all(b"ovni")?;
         thread.events.write_all(&STREAM_VERSION.to_le_bytes())?;
-        let no_tag = [0; 4];
-        let start = [
-            VIRTUAL_CPU.to_le_bytes(),
-            NO_CREATOR.to_le_bytes(),
-            no_tag,
-            no_tag,
-        ];
+        let start = [VIRTUAL_CPU, NO_CREATOR, NO_TAG, NO_TAG].map(i32::to_le_bytes);
         thread.event(*b"OHx", start.as_flattened())?;
         Ok(thread)
     }
@@ -133,7 +123,7 @@ impl Thread {
     fn call(&mut self, slice: &Slice, site: i64, summary: &Summary) -> io::Result<()> {
         let function = slice.call.function;
         self.clock = slice.start;
-        self.mark(*b"OM[", Mark::Site, site)?;
+        self.mark(*b"OM[", SITE_MARK, site)?;
         if let Some([enter, leave]) = codes::of(function) {
             self.event(enter, &[])?;
             self.clock = slice.end;
@@ -143,26 +133,25 @@ impl Thread {
             summary.count_many(what, function, slice.calls);
             let value = function.code().into();
             self.function_labels.insert(value, function.name());
-            self.mark(*b"OM[", Mark::Function, value)?;
+            self.mark(*b"OM[", FUNCTION_MARK, value)?;
             self.clock = slice.end;
-            self.mark(*b"OM]", Mark::Function, value)?;
+            self.mark(*b"OM]", FUNCTION_MARK, value)?;
         }
-        self.mark(*b"OM]", Mark::Site, site)
+        self.mark(*b"OM]", SITE_MARK, site)
     }
 
-    fn mark(&mut self, code: [u8; 3], mark: Mark, value: i64) -> io::Result<()> {
+    fn mark(&mut self, code: [u8; 3], mark: i32, value: i64) -> io::Result<()> {
         let mut payload = [0; 12];
         payload[..8].copy_from_slice(&value.to_le_bytes());
-        payload[8..].copy_from_slice(&(mark as i32).to_le_bytes());
+        payload[8..].copy_from_slice(&mark.to_le_bytes());
         self.event(code, &payload)
     }
 
     fn event(&mut self, code: [u8; 3], payload: &[u8]) -> io::Result<()> {
-        let size = [payload.len().saturating_sub(1) as u8];
-        let parts = [&size[..], &code, &self.clock.to_le_bytes(), payload];
-        parts
-            .into_iter()
-            .try_for_each(|part| self.events.write_all(part))
+        let size = payload.len().saturating_sub(1) as u8;
+        self.events.write_all(&[size, code[0], code[1], code[2]])?;
+        self.events.write_all(&self.clock.to_le_bytes())?;
+        self.events.write_all(payload)
     }
 
     fn finish(mut self, process: &Process, rank_count: u32) -> Result<()> {
@@ -183,16 +172,14 @@ impl Thread {
                 "loom_cpus": [{ "index": 0, "phyid": 0 }],
                 "finished": 1,
                 "mark": {
-                    (Mark::Site as i32).to_string():
+                    SITE_MARK.to_string():
                         { "title": "Call site", "chan_type": "stack", "labels": self.site_labels },
-                    (Mark::Function as i32).to_string():
+                    FUNCTION_MARK.to_string():
                         { "title": "Other MPI call", "chan_type": "stack", "labels": self.function_labels },
                 },
             },
         });
-        Ok(fs::write(
-            self.directory.join("stream.json"),
-            format!("{metadata:#}\n"),
-        )?)
+        let path = self.directory.join("stream.json");
+        Ok(fs::write(path, format!("{metadata:#}\n"))?)
     }
 }

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
+use itertools::Itertools;
 use provscope_trace::calls::{Cursor, Entry};
-use provscope_trace::position::{self, Level, LevelKind};
+use provscope_trace::position::{self, LevelKind};
 use serde_json::{Value, json};
 
-use crate::align::{Alignment, Kind};
+use crate::align::{Alignment, Kind, Occurrence};
 use crate::export::summary::Summary;
 use crate::findings::Place;
 use crate::findings::place::readable;
@@ -28,20 +29,20 @@ pub struct Mark {
 }
 
 impl Mark {
-    fn new(ordinal: u64, kind: Kind, place: &Place, position: &[Level], calls: [u64; 2]) -> Self {
+    fn new(kind: Kind, place: &Place, at: &Occurrence) -> Self {
         let kind = words::kind(kind);
         let details = json!({
-            "divergence": ordinal + 1,
+            "divergence": at.ordinal + 1,
             "kind": kind,
             "function": place.function.as_deref().map(readable),
             "file": place.file,
             "line": place.line,
-            "iterations": position::iterations(position).collect::<Vec<_>>(),
+            "iterations": position::iterations(&at.position).collect::<Vec<_>>(),
         });
         Self {
             name: format!("divergence: {kind} at {place}"),
             details,
-            calls,
+            calls: at.calls,
         }
     }
 
@@ -64,9 +65,8 @@ pub fn find(
 ) -> Result<Vec<Vec<Mark>>> {
     progress.begin("finding divergences", alignment.ranks.len() as u64);
     let of_rank = |rank| progress.advance(1).map(|()| of_rank(alignment, rank));
-    let marks: Vec<_> = (0..alignment.ranks.len() as u32)
-        .map(of_rank)
-        .collect::<Result<_, _>>()?;
+    let ranks = 0..alignment.ranks.len() as u32;
+    let marks: Vec<_> = ranks.map(of_rank).try_collect()?;
     let all: u64 = alignment.ranks.iter().map(|rank| rank.divergences).sum();
     let marked = marks.iter().map(Vec::len).sum::<usize>() as u64;
     if marked < all {
@@ -82,33 +82,29 @@ fn of_rank(alignment: &Arc<Alignment>, number: u32) -> Vec<Mark> {
     let rank = &alignment.ranks[number as usize];
     let mut marks = BTreeMap::new();
     for site in &rank.sites {
-        let first = &site.first;
-        let mark = Mark::new(
-            first.ordinal,
-            site.kind,
-            &site.place[0],
-            &first.position,
-            first.calls,
-        );
-        marks.insert(first.ordinal, mark);
+        let mark = Mark::new(site.kind, &site.place[0], &site.first);
+        marks.insert(site.first.ordinal, mark);
     }
     let ordinals = rank.polls.complement(rank.divergences);
     let later: Vec<_> = (ordinals.ranges().flatten())
         .take(MAX_MARKS)
         .filter(|ordinal| !marks.contains_key(ordinal))
         .collect();
-    let navigator = (!later.is_empty()).then(|| Navigator::new(alignment, number));
-    if let Some(mut navigator) = navigator.flatten() {
+    if !later.is_empty()
+        && let Some(mut navigator) = Navigator::new(alignment, number)
+    {
         marks.extend(later.into_iter().filter_map(|ordinal| {
             let step = navigator.divergence(ordinal)?;
-            let (parting, position) = (step.parting.as_ref()?, &step.position().to_vec());
+            let (parting, position) = (step.parting.as_ref()?, step.position().to_vec());
             let place = Place::of_node(&alignment.program, parting.site[0]);
             let is_call = position.last()?.kind == LevelKind::Mpi;
             let calls = step.calls.map(|before| before + u64::from(is_call));
-            Some((
+            let at = Occurrence {
                 ordinal,
-                Mark::new(ordinal, parting.kind, &place, position, calls),
-            ))
+                calls,
+                position,
+            };
+            Some((ordinal, Mark::new(parting.kind, &place, &at)))
         }));
     }
     marks.into_values().collect()

@@ -50,12 +50,9 @@ pub fn write_pair(
             marks[rank.number as usize].iter().try_for_each(|mark| {
                 let time = calls.as_mut().and_then(|calls| mark.time(side, calls));
                 let time = source.totals.since_start(time.unwrap_or(0));
-                trace.add(Event {
-                    cat: "divergence",
-                    s: Some("p"),
-                    args: Some(mark.details.clone()),
-                    ..track.event("i", &mark.name, 0, time)
-                })
+                let mut event = track.event("i", &mark.name, 0, time);
+                (event.cat, event.s) = ("divergence", Some("p"));
+                trace.add(event.with(mark.details.clone()))
             })
         })?;
         trace.first_flow += source.totals.id_limit;
@@ -84,6 +81,13 @@ struct Event<'a> {
     s: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     args: Option<Value>,
+}
+
+impl Event<'_> {
+    fn with(mut self, args: Value) -> Self {
+        self.args = Some(args);
+        self
+    }
 }
 
 fn microseconds(nanoseconds: u64) -> f64 {
@@ -149,12 +153,8 @@ impl<'a> Trace<'a> {
             tids: others.collect(),
         };
         self.last_tid += track.tids.len() as u64;
-        let mut describe = |what, thread, args| {
-            self.add(Event {
-                args: Some(args),
-                ..track.event("M", what, thread, 0)
-            })
-        };
+        let mut describe =
+            |what, thread, args| self.add(track.event("M", what, thread, 0).with(args));
         describe("process_name", 0, json!({ "name": name }))?;
         describe("process_sort_index", 0, json!({ "sort_index": pid }))?;
         for thread in threads {
@@ -170,17 +170,12 @@ impl<'a> Trace<'a> {
         timeline::each_slice(rank, MAX_UNFOLDED, |slice| {
             let (call, start, end) = (slice.call, slice.start, slice.end);
             for (name, gained) in counters.iter().zip(&call.counters) {
-                let args = Some(json!({ "gained": gained }));
-                self.add(Event {
-                    args,
-                    ..track.event("C", name, 0, slice.counted_since)
-                })?;
+                let counter = track.event("C", name, 0, slice.counted_since);
+                self.add(counter.with(json!({ "gained": gained })))?;
             }
-            self.add(Event {
-                dur: Some(microseconds(end - start)),
-                args: Some(details(slice, &sites)),
-                ..track.event("X", call.function.name(), call.thread, start)
-            })?;
+            let mut event = track.event("X", call.function.name(), call.thread, start);
+            event.dur = Some(microseconds(end - start));
+            self.add(event.with(details(slice, &sites)))?;
             self.add_flows(slice, track)
         })
     }
@@ -191,12 +186,9 @@ impl<'a> Trace<'a> {
         let starts = slice.sent.iter().map(|(id, _)| ("s", first, None, id));
         let ends = (slice.arrived.iter()).map(|(id, _)| ("f", last, Some("e"), id));
         starts.chain(ends).try_for_each(|(ph, time, bp, id)| {
-            let id = Some(self.first_flow + id);
-            self.add(Event {
-                id,
-                bp,
-                ..track.event(ph, "message", slice.call.thread, time)
-            })
+            let mut event = track.event(ph, "message", slice.call.thread, time);
+            (event.id, event.bp) = (Some(self.first_flow + id), bp);
+            self.add(event)
         })
     }
 }

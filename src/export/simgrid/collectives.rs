@@ -1,5 +1,6 @@
 //! The collectives that the replayer has actions for: blocking ones of all ranks.
 
+use itertools::Itertools;
 use provscope_trace::calls::{Class, Collective, Communicator, Flow, Function, Group};
 
 use super::actions::{BYTE, MAX_COUNT, elements};
@@ -21,17 +22,12 @@ impl Share<'_> {
 
     /// Its bytes for each member, or none if the function has no such counts here.
     pub fn sent(&self) -> &[u64] {
-        self.collective
-            .shares
-            .as_ref()
-            .map_or(&[], |shares| &shares.sent)
+        self.collective.shares.as_ref().map_or(&[], |it| &it.sent)
     }
 
     pub fn received(&self) -> &[u64] {
-        self.collective
-            .shares
-            .as_ref()
-            .map_or(&[], |shares| &shares.received)
+        let shares = self.collective.shares.as_ref();
+        shares.map_or(&[], |it| &it.received)
     }
 
     /// The replayer's own action, if it has one for this.
@@ -42,15 +38,11 @@ impl Share<'_> {
             return None;
         }
         let root = self.collective.root.rank().unwrap_or(0);
-        let (given, got) = (
-            self.contribution().min(MAX_COUNT),
-            self.result.min(MAX_COUNT),
-        );
+        let [given, got] = [self.contribution(), self.result].map(|bytes| bytes.min(MAX_COUNT));
         let (whole, datatype) = elements(self.contribution().max(self.result));
         let list = |counts: &[u64]| {
             let count = |rank: usize| counts.get(rank).map_or(0, |&bytes| bytes.min(MAX_COUNT));
-            let counts = (0..size as usize).map(|rank| count(rank).to_string());
-            counts.collect::<Vec<_>>().join(" ")
+            (0..size as usize).map(count).join(" ")
         };
         let (sent, received) = (|| list(self.sent()), || list(self.received()));
         let each = (self.contribution() / u64::from(size)).min(MAX_COUNT);
@@ -67,11 +59,10 @@ impl Share<'_> {
             Gatherv => format!("gatherv {given} {} {root} {BYTE} {BYTE}", received()),
             Scatterv => format!("scatterv {} {got} {root} {BYTE} {BYTE}", sent()),
             Allgatherv => format!("allgatherv {given} {} {BYTE} {BYTE}", received()),
-            Alltoallv | Alltoallw => format!(
-                "alltoallv {given} {} {got} {} {BYTE} {BYTE}",
-                sent(),
-                received()
-            ),
+            Alltoallv | Alltoallw => {
+                let (sent, received) = (sent(), received());
+                format!("alltoallv {given} {sent} {got} {received} {BYTE} {BYTE}")
+            }
             ReduceScatter => format!("reducescatter {} 0 {BYTE}", received()),
             ReduceScatterBlock => {
                 format!("reducescatter {} 0 {BYTE}", list(&vec![got; size as usize]))

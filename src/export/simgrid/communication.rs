@@ -89,30 +89,28 @@ impl<'a> Communication<'a> {
     }
 
     fn post(&mut self, op: OpId, transfers: Vec<Transfer>) -> io::Result<()> {
-        transfers
-            .iter()
-            .try_for_each(|transfer| self.actions.post(transfer))?;
+        transfers.iter().try_for_each(|it| self.actions.post(it))?;
         self.pending.insert(op, transfers);
         Ok(())
     }
 
     fn transfer(&self, message: &Message, function: Function) -> Option<Transfer> {
         let (channel, is_send) = (message.channel, message.end == End::Send);
-        let why_not = match self.source.totals.id(message) {
-            None => UNMATCHED,
-            // A `wait` could not tell the send from the receive.
-            Some(_) if channel.from == channel.to => TO_ITSELF,
-            Some(_) => {
-                return Some(Transfer {
-                    is_send,
-                    peer: if is_send { channel.to } else { channel.from },
-                    tag: self.tags.of(channel.comm, Some(channel.tag)),
-                    bytes: message.bytes?,
-                });
-            }
-        };
-        self.source.summary.count(why_not, function);
-        None
+        if self.source.totals.id(message).is_none() {
+            self.source.summary.count(UNMATCHED, function);
+            return None;
+        }
+        // A `wait` could not tell the send from the receive.
+        if channel.from == channel.to {
+            self.source.summary.count(TO_ITSELF, function);
+            return None;
+        }
+        Some(Transfer {
+            is_send,
+            peer: if is_send { channel.to } else { channel.from },
+            tag: self.tags.of(channel.comm, Some(channel.tag)),
+            bytes: message.bytes?,
+        })
     }
 
     fn collective(

@@ -78,8 +78,8 @@ impl<'a> Compute<'a> {
     fn write(&mut self, call: &Call, nanoseconds: u64, actions: &mut Actions) -> io::Result<()> {
         let site = self.sites.of(call);
         if let Some(previous) = self.previous.replace(site) {
-            self.regions
-                .insert([previous, site].map(|site| (site.file.as_str(), site.line)));
+            let region = [previous, site].map(|site| (site.file.as_str(), site.line));
+            self.regions.insert(region);
         }
         actions.line(format_args!("location {} {}", site.file, site.line))?;
         match nanoseconds {

@@ -24,10 +24,8 @@ pub fn rounds(share: &Share, rank: u32, tag: u32) -> Vec<Vec<Transfer>> {
         _ if !share.comm.remote.is_empty() => vec![member.direct()],
         (Function::Bcast, Some(root)) => member.tree(root, true),
         (Function::Reduce, Some(root)) => member.tree(root, false),
-        (function, _)
-            if function == Function::Allreduce
-                || function.class() == Class::Collective(Flow::None) =>
-        {
+        (Function::Allreduce, _) => member.dissemination(),
+        (function, _) if function.class() == Class::Collective(Flow::None) => {
             member.dissemination()
         }
         _ => vec![member.direct()],
@@ -110,13 +108,11 @@ impl Member<'_> {
                 bytes,
             })
         };
-        let receives = sources
-            .iter()
-            .filter_map(|peer| transfer(false, peer, self.share.result));
-        let sends = destinations.iter().enumerate();
-        let sends = sends
-            .filter_map(|(nth, peer)| transfer(true, peer, self.block(nth, destinations.len())));
-        receives.chain(sends).collect()
+        let receive = |peer| transfer(false, peer, self.share.result);
+        let send = |(nth, peer)| transfer(true, peer, self.block(nth, destinations.len()));
+        let receives = sources.iter().map(receive);
+        let sends = destinations.iter().enumerate().map(send);
+        receives.chain(sends).flatten().collect()
     }
 
     /// The bytes for the `nth` of so many destinations.

@@ -1,11 +1,10 @@
 //! `loops.dot`, with names quoted where Graphviz needs it.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use provscope_trace::map::Loop;
 use provscope_trace::program::Program;
-use rustc_hash::FxHashSet;
 
 use super::names::{FunctionNames, Names};
 
@@ -13,19 +12,15 @@ const KEYWORDS: [&str; 6] = ["node", "edge", "graph", "digraph", "subgraph", "st
 
 pub fn write(program: &Program, names: &Names, out: &mut dyn Write) -> io::Result<()> {
     // An inline function has a copy in each module.
-    let mut written = FxHashSet::default();
-    for function in program
-        .functions_of(0)
-        .filter(|&function| written.insert(&names.of(function).name))
-    {
+    let functions = program.functions_of(0);
+    for function in functions.unique_by(|&function| &names.of(function).name) {
         write_function(names.of(function), &program.function(function).loops, out)?;
     }
     Ok(())
 }
 
 fn write_function(names: &FunctionNames, loops: &[Loop], out: &mut dyn Write) -> io::Result<()> {
-    let node =
-        |found: &Loop| id(&names.blocks[found.header as usize][0].replace(':', "_")).into_owned();
+    let node = |found: &Loop| id(&names.blocks[found.header as usize][0].replace(':', "_"));
     writeln!(out, "digraph {}{{\nroot [label=\"root\"];", id(&names.name))?;
     for (index, outer) in loops.iter().enumerate() {
         write!(out, "{} [label=\"", node(outer))?;
@@ -64,13 +59,13 @@ fn members<'a>(names: &'a FunctionNames, outer: &Loop, later: &[Loop]) -> Vec<&'
 }
 
 /// Names hold neither quotes nor backslashes.
-fn id(name: &str) -> Cow<'_, str> {
+fn id(name: &str) -> String {
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         && !name.starts_with(|c: char| c.is_ascii_digit())
         && !KEYWORDS.iter().any(|word| word.eq_ignore_ascii_case(name));
     if is_plain {
         name.into()
     } else {
-        format!("\"{name}\"").into()
+        format!("\"{name}\"")
     }
 }

@@ -36,10 +36,9 @@ impl<W: Write> trace::Reader for RankFiles<'_, W> {
         let Some(call) = self.calls.as_mut().and_then(|calls| calls.get(index).ok()?) else {
             return Ok(());
         };
-        let sender = |op| {
-            self.receives
-                .get(&op)
-                .map_or(Ok(String::new()), |&id| self.senders.position(id))
+        let sender = |op| match self.receives.get(&op) {
+            Some(&id) => self.senders.position(id),
+            None => Ok(String::new()),
         };
         let at = lines as i64 - 1;
         let lines = Context {
@@ -49,21 +48,18 @@ impl<W: Write> trace::Reader for RankFiles<'_, W> {
             sender: &sender,
         }
         .lines()?;
+        let summary = self.summary;
         if lines.is_empty() {
-            self.summary
-                .count("calls that the log has no line for", call.function);
-        } else if lines[0].function != call.function {
-            self.summary
-                .count("calls logged as a similar function", call.function);
+            summary.count("calls that the log has no line for", call.function);
+        } else if lines[0].0 != call.function {
+            summary.count("calls logged as a similar function", call.function);
         }
-        for line in lines {
-            writeln!(self.log, "{}|{}|{}", line.function, self.rank, line.fields)?;
-            if self.located.insert(line.function, at) != Some(at) {
+        for (function, fields) in lines {
+            writeln!(self.log, "{function}|{}|{fields}", self.rank)?;
+            if self.located.insert(function, at) != Some(at) {
                 let position = serde_json::Value::from(position());
-                self.locations.push(
-                    line.function.code().into(),
-                    format_args!("{position}: {at}"),
-                )?;
+                let entry = format_args!("{position}: {at}");
+                self.locations.push(function.code().into(), entry)?;
             }
         }
         Ok(())
@@ -83,9 +79,6 @@ pub fn write_locations(locations: Sorter, out: &mut impl Write) -> Result<()> {
         write!(out, "\n        ")?;
         Ok(out.write_all(entry)?)
     })?;
-    Ok(writeln!(
-        out,
-        "{}",
-        if open.is_some() { "\n    }\n}" } else { "null" }
-    )?)
+    let end = if open.is_some() { "\n    }\n}" } else { "null" };
+    Ok(writeln!(out, "{end}")?)
 }

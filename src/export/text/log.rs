@@ -9,11 +9,8 @@ use provscope_trace::calls::{
 const ANY: i64 = -1;
 const NO_SOURCE: i64 = -2;
 
-pub struct Line {
-    pub function: Function,
-    /// All that follows the function's name and the rank.
-    pub fields: String,
-}
+/// A function, and all that follows its name and the rank.
+pub type Line = (Function, String);
 
 pub struct Context<'a> {
     pub index: u64,
@@ -29,7 +26,7 @@ impl Context<'_> {
         use Function::*;
         let Self { call, at, .. } = *self;
         let given = request(call.given.first().copied());
-        let line = |function, fields| vec![Line { function, fields }];
+        let line = |function, fields| vec![(function, fields)];
         Ok(match (call.function, call.completed.first()) {
             _ if !call.finished => Vec::new(),
             (function, _) if function.class() == Class::Transfer => self.receives()?,
@@ -44,15 +41,10 @@ impl Context<'_> {
             (Testall, Some(_)) => line(Testall, self.all("|SUCCESS")?),
             (Testall, None) => line(Testall, format!("{}|FAIL|{at}", call.given.len())),
             (Testsome | Testany, _) => line(Testsome, self.all("")?),
-            (Waitany, Some(done)) => line(
-                Waitany,
-                format!(
-                    "SUCCESS|{}|{}|{}",
-                    request(Some(done.op)),
-                    source(done),
-                    at + 1
-                ),
-            ),
+            (Waitany, Some(done)) => {
+                let (request, source) = (request(Some(done.op)), source(done));
+                line(Waitany, format!("SUCCESS|{request}|{source}|{}", at + 1))
+            }
             (Waitany, None) => line(Waitany, format!("FAIL|{}", at + 1)),
             (Cancel, _) => line(Cancel, format!("{given}|{at}")),
             (RequestFree, _) => line(RequestFree, given),
@@ -61,17 +53,11 @@ impl Context<'_> {
     }
 
     fn receives(&self) -> Result<Vec<Line>> {
-        let received = self
-            .call
-            .completed
-            .iter()
-            .filter(|done| matches!(done.outcome, Outcome::Received(..)));
+        let is_received = |done: &&Completion| matches!(done.outcome, Outcome::Received(..));
+        let received = self.call.completed.iter().filter(is_received);
         let line = |done: &Completion| {
             let fields = format!("{}|{}|{}", source(done), self.at, (self.sender)(done.op)?);
-            Ok(Line {
-                function: Function::Recv,
-                fields,
-            })
+            Ok((Function::Recv, fields))
         };
         received.map(line).collect()
     }
@@ -86,10 +72,8 @@ impl Context<'_> {
                 Operation::Receive(from) => (Function::Irecv, from, self.at),
                 _ => return None,
             };
-            Some(Line {
-                function,
-                fields: format!("{}|{}|{at}", peer(envelope), request(Some(op))),
-            })
+            let (peer, request) = (peer(envelope), request(Some(op)));
+            Some((function, format!("{peer}|{request}|{at}")))
         };
         self.call.operations(self.index).filter_map(line).collect()
     }
@@ -99,10 +83,9 @@ impl Context<'_> {
         else {
             return Vec::new();
         };
-        let tag = if let Tag::Value(tag) = posted.tag {
-            tag.into()
-        } else {
-            ANY
+        let tag = match posted.tag {
+            Tag::Value(tag) => tag.into(),
+            _ => ANY,
         };
         let found = self.call.completed.first();
         let outcome = match (function, found) {
@@ -112,30 +95,21 @@ impl Context<'_> {
         };
         let matched = found.filter(|_| posted.peer == Peer::Any);
         let matched = matched.map_or(String::new(), |done| format!("|{}", source(done)));
-        vec![Line {
-            function,
-            fields: format!("{}|{tag}{outcome}{matched}|{}", peer(posted), self.at),
-        }]
+        let fields = format!("{}|{tag}{outcome}{matched}|{}", peer(posted), self.at);
+        vec![(function, fields)]
     }
 
     fn one(&self, done: &Completion) -> Result<String> {
         let (request, sender) = (request(Some(done.op)), (self.sender)(done.op)?);
-        Ok(format!(
-            "{request}|SUCCESS|{}|{}|{sender}",
-            source(done),
-            self.at
-        ))
+        let (source, at) = (source(done), self.at);
+        Ok(format!("{request}|SUCCESS|{source}|{at}|{sender}"))
     }
 
     fn all(&self, outcome: &str) -> Result<String> {
         let mut fields = format!("{}{outcome}", self.call.completed.len());
         for done in &self.call.completed {
-            fields += &format!(
-                "|{}|{}|{}",
-                request(Some(done.op)),
-                source(done),
-                (self.sender)(done.op)?
-            );
+            let (request, sender) = (request(Some(done.op)), (self.sender)(done.op)?);
+            fields += &format!("|{request}|{}|{sender}", source(done));
         }
         Ok(format!("{fields}|{}", self.at))
     }

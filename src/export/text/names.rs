@@ -5,10 +5,11 @@
 //! they would no longer align. So such a block is written as several pieces. That depends on the
 //! map alone, and both runs of a pair are cut alike.
 
+use itertools::{Itertools, chain, izip};
 use provscope_trace::map::{Block, Callee, Function};
 use provscope_trace::position::{FunctionIndex, Node};
 use provscope_trace::program::{Part, Program};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::parse::text::{Kind, Name};
 
@@ -46,36 +47,24 @@ pub struct Names {
 
 impl Names {
     pub fn new(program: &Program) -> Self {
-        let all: Vec<_> = program
-            .functions_of(0)
-            .map(|index| program.function(index))
-            .collect();
+        let all = Vec::from_iter(program.functions_of(0).map(|it| program.function(it)));
         let callees = Callees::new(&all);
-        let of_calls = |function: &&Function| {
-            function
-                .blocks
-                .iter()
-                .map(|block| callees.pieces(block))
-                .collect()
-        };
-        let of_calls: Vec<Vec<_>> = all.iter().map(of_calls).collect();
+        let pieces = |block: &Block| callees.pieces(block);
+        let of_calls = |function: &&Function| function.blocks.iter().map(pieces).collect();
+        let of_calls: Vec<Vec<Vec<u32>>> = all.iter().map(of_calls).collect();
         let piece = |node| {
             let spot = program.spot(Node(node))?;
-            let calls = &of_calls[spot.function_index.0 as usize][spot.block_index as usize];
-            let piece = if let Part::Call(nth) = spot.part {
-                calls[nth as usize]
-            } else {
-                0
+            let block = spot.block_index;
+            let calls = &of_calls[spot.function_index.0 as usize][block as usize];
+            let piece = match spot.part {
+                Part::Call(nth) => calls[nth as usize],
+                _ => 0,
             };
-            Some(Piece {
-                block: spot.block_index,
-                piece,
-            })
+            Some(Piece { block, piece })
         };
-        let named = all.iter().zip(unique_names(&all)).zip(&of_calls);
-        let functions: Vec<_> = named
-            .map(|((function, name), calls)| FunctionNames::new(function, name, calls))
-            .collect();
+        let functions = izip!(&all, unique_names(&all), &of_calls)
+            .map(|(function, name, calls)| FunctionNames::new(function, name, calls))
+            .collect_vec();
         let blocks = functions.iter().flat_map(|function| &function.blocks);
         Self {
             split: blocks.filter(|pieces| pieces.len() > 1).count() as u64,
@@ -98,34 +87,19 @@ impl Names {
 impl FunctionNames {
     /// A block keeps its number for its first piece. The exit and the other pieces get new ones.
     fn new(function: &Function, name: String, pieces_of_calls: &[Vec<u32>]) -> Self {
-        let named = |kind, id| {
-            Name {
-                function: &name,
-                kind,
-                id,
-            }
-            .to_string()
-        };
+        let named = |kind: Kind, id| kind.name(&name, id).to_string();
         let is_text = function.blocks[0].name.is_some();
         let exit = function.blocks.len() as u32;
         let mut spare = exit + 1..;
-        let blocks =
-            (0..)
-                .zip(&function.blocks)
-                .zip(pieces_of_calls)
-                .map(|((id, block), calls)| {
-                    let first = match block.name.as_deref().and_then(Name::parse) {
-                        Some(given) => named(given.kind, given.id),
-                        None => named(if id == 0 { Kind::Entry } else { Kind::Neither }, id),
-                    };
-                    let others = spare
-                        .by_ref()
-                        .take(calls.last().map_or(0, |&last| last as usize));
-                    [first]
-                        .into_iter()
-                        .chain(others.map(|id| named(Kind::Neither, id)))
-                        .collect()
-                });
+        let blocks = izip!(0.., &function.blocks, pieces_of_calls).map(|(id, block, calls)| {
+            let first = match block.name.as_deref().and_then(Name::parse) {
+                Some(given) => named(given.kind, given.id),
+                None => named(if id == 0 { Kind::Entry } else { Kind::Neither }, id),
+            };
+            let count = calls.last().map_or(0, |&last| last as usize);
+            let others = spare.by_ref().take(count);
+            chain([first], others.map(|id| named(Kind::Neither, id))).collect()
+        });
         Self {
             blocks: blocks.collect(),
             exit: (!is_text).then(|| named(Kind::Exit, exit)),
@@ -145,15 +119,10 @@ fn unique_names(functions: &[&Function]) -> Vec<String> {
         }
     };
     let key = |function: &Function| (function.identity() ^ function.shape()) as u32;
-    let mut versions = FxHashMap::<_, FxHashSet<_>>::default();
-    for function in functions {
-        versions
-            .entry(plain(function))
-            .or_default()
-            .insert(key(function));
-    }
+    let versions = functions.iter().map(|it| (plain(it), key(it))).unique();
+    let versions = versions.counts_by(|(name, _)| name);
     let unique = |function: &&Function| match plain(function) {
-        name if versions[&name].len() > 1 => format!("{name}.{}", key(function)),
+        name if versions[&name] > 1 => format!("{name}.{}", key(function)),
         name => name,
     };
     functions.iter().map(unique).collect()
@@ -174,13 +143,9 @@ struct Callees<'a> {
 
 impl<'a> Callees<'a> {
     fn new(functions: &[&'a Function]) -> Self {
-        let visible = functions
-            .iter()
-            .filter(|function| function.static_in.is_none());
-        let mut calls = functions
-            .iter()
-            .flat_map(|function| &function.blocks)
-            .flat_map(|block| &block.calls);
+        let visible = functions.iter().filter(|it| it.static_in.is_none());
+        let blocks = functions.iter().flat_map(|function| &function.blocks);
+        let mut calls = blocks.flat_map(|block| &block.calls);
         let registers =
             |name: &str| is_mpi(name) && REGISTRATIONS.iter().any(|part| name.contains(part));
         Self {

@@ -16,37 +16,38 @@ use crate::export::source::{Source, SourceRank};
 
 /// Positions are long, so they wait in a temporary file.
 pub struct Senders {
-    file: File,
+    file: BufWriter<File>,
+    len: u64,
     /// By message id.
     places: Vec<Range<u64>>,
+    /// While collecting, the messages of each of the current rank's calls.
+    sent: FxHashMap<u64, SmallVec<[u64; 1]>>,
 }
 
 impl Senders {
     pub fn collect(source: &Source, tracer: &Tracer, scratch: &Path) -> Result<Self> {
-        let mut collector = Collector {
-            out: BufWriter::new(tempfile::tempfile_in(scratch)?),
+        let mut senders = Self {
+            file: BufWriter::new(tempfile::tempfile_in(scratch)?),
             len: 0,
             places: vec![0..0; source.totals.id_limit as usize],
             sent: FxHashMap::default(),
         };
         source.each_rank(|rank| {
-            collector.sent.clear();
+            senders.sent.clear();
             rank.each_entry(|matched| {
                 let call = matched.entry.indices().start;
                 for id in matched.sent().filter_map(|sent| source.totals.id(sent)) {
-                    collector.sent.entry(call).or_default().push(id);
+                    senders.sent.entry(call).or_default().push(id);
                 }
                 Ok(())
             })?;
-            if !collector.sent.is_empty() {
-                tracer.read(&source.run.rank(rank.number), &mut collector)?;
+            if !senders.sent.is_empty() {
+                tracer.read(&source.run.rank(rank.number), &mut senders)?;
             }
             Ok(())
         })?;
-        Ok(Self {
-            file: collector.out.into_inner()?,
-            places: collector.places,
-        })
+        senders.file.flush()?;
+        Ok(senders)
     }
 
     /// The id of the message that each of a rank's receives took.
@@ -63,20 +64,12 @@ impl Senders {
     pub fn position(&self, id: u64) -> Result<String> {
         let place = &self.places[id as usize];
         let mut text = vec![0; (place.end - place.start) as usize];
-        self.file.read_exact_at(&mut text, place.start)?;
+        self.file.get_ref().read_exact_at(&mut text, place.start)?;
         Ok(String::from_utf8(text)?)
     }
 }
 
-struct Collector {
-    out: BufWriter<File>,
-    len: u64,
-    places: Vec<Range<u64>>,
-    /// The messages of each of the current rank's calls.
-    sent: FxHashMap<u64, SmallVec<[u64; 1]>>,
-}
-
-impl trace::Reader for Collector {
+impl trace::Reader for Senders {
     fn line(&mut self, _: &str, _: u64) -> Result<()> {
         Ok(())
     }
@@ -90,6 +83,6 @@ impl trace::Reader for Collector {
         for id in ids {
             self.places[id as usize] = start..self.len;
         }
-        Ok(self.out.write_all(position.as_bytes())?)
+        Ok(self.file.write_all(position.as_bytes())?)
     }
 }

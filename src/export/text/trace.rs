@@ -162,12 +162,9 @@ impl<R: Reader> Lines<'_, R> {
     /// An exception closes frames with no line. A reader takes the next line for the innermost
     /// frame of its function, so only frames that would be mistaken for the catcher get an exit.
     fn unwind_to(&mut self, catcher: usize) -> Result<()> {
-        let (function, inner) = (self.frames[catcher].function, &self.frames[catcher + 1..]);
-        let name = |function| &self.names.of(function).name;
-        if let Some(same_name) = inner
-            .iter()
-            .find(|frame| name(frame.function) == name(function))
-        {
+        let name = |frame: &Frame| &self.names.of(frame.function).name;
+        let (own, inner) = (name(&self.frames[catcher]), &self.frames[catcher + 1..]);
+        if let Some(same_name) = inner.iter().find(|frame| name(frame) == own) {
             self.close_from(same_name.depth)?;
         }
         self.frames.truncate(catcher + 1);

@@ -23,6 +23,14 @@ pub struct Name<'a> {
     pub id: u32,
 }
 
+impl Kind {
+    /// The name of a function's block of this kind.
+    pub fn name(self, function: &str, id: u32) -> Name<'_> {
+        let kind = self;
+        Name { function, kind, id }
+    }
+}
+
 impl<'a> Name<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         all_consuming(name).parse(text).ok().map(|(_, name)| name)
