@@ -142,9 +142,11 @@ impl TextPair {
     fn into_runs(mut self, paths: [&Path; 2]) -> Option<[Run; 2]> {
         let module = LoadedModule::decode(&self.map).ok()?;
         Some([0, 1].map(|side| {
-            let ranks = std::mem::take(&mut self.ranks[side]);
-            let notes = self.notes[side].iter().map(|it| it.worded_for(paths[side]));
-            Run::from_text(paths[side], vec![module.clone()], ranks, notes.collect())
+            let mut run =
+                Run::from_text(paths[side], &module, std::mem::take(&mut self.ranks[side]));
+            run.notes =
+                Vec::from_iter(self.notes[side].iter().map(|it| it.worded_for(paths[side])));
+            run
         }))
     }
 }

@@ -16,8 +16,8 @@ use provscope_trace::format::layout;
 
 use crate::os::progress::Progress;
 
-pub use changes::Seen;
 use cache::Caching;
+pub use changes::Seen;
 pub use rank::Rank;
 pub use run::Run;
 
@@ -29,10 +29,9 @@ enum Format {
 impl Format {
     fn of(path: &Path) -> Result<Self> {
         let remedy = "name a directory that `provscope record` or ProvScopeMPI wrote";
-        let listed = std::fs::read_dir(path);
-        listed.map_err(|cause| {
-            anyhow::anyhow!("cannot open {}: {cause}; {remedy}", path.display())
-        })?;
+        if let Err(cause) = std::fs::read_dir(path) {
+            bail!("cannot open {}: {cause}; {remedy}", path.display());
+        }
         let ours = layout::manifest(path).symlink_metadata().is_ok();
         if ours && layout::ranks(path).exists() {
             Ok(Self::Native)

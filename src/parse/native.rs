@@ -52,7 +52,8 @@ pub(super) fn open(path: &Path) -> Result<Run> {
         maps,
         shared,
     }));
-    let mut run = Run::new(path, rank_count, modules, notes, store);
+    let mut run = Run::new(path, rank_count, modules, store);
+    run.notes = notes;
     (run.traces_main, run.failed_a_read) = (traces_main, failed_a_read.into());
     Ok(run)
 }

@@ -46,22 +46,16 @@ pub(super) enum Store {
 }
 
 impl Run {
-    pub(super) fn from_text(
-        path: &Path,
-        modules: Vec<LoadedModule>,
-        ranks: Vec<Rank>,
-        notes: Vec<String>,
-    ) -> Self {
+    pub(super) fn from_text(path: &Path, module: &LoadedModule, ranks: Vec<Rank>) -> Self {
         let rank_count = ranks.len() as u32;
         let store = Store::Text { ranks, stamp: None };
-        Self::new(path, rank_count, modules, notes, store)
+        Self::new(path, rank_count, vec![module.clone()], store)
     }
 
     pub(super) fn new(
         path: &Path,
         rank_count: u32,
         modules: Vec<LoadedModule>,
-        notes: Vec<String>,
         store: Store,
     ) -> Self {
         Self {
@@ -69,7 +63,7 @@ impl Run {
             rank_count,
             modules,
             traces_main: false,
-            notes,
+            notes: Vec::new(),
             store,
             seen: Vec::new(),
             change: Mutex::default(),
@@ -109,19 +103,10 @@ impl Run {
     /// The bytes on disk of the run's other files.
     pub fn shared_size(&self) -> u64 {
         match self.directory() {
-            Some(native) => size(
-                native
-                    .reader
-                    .shared_files()
-                    .into_iter()
-                    .map(|(_, file)| file),
-            ),
+            Some(native) => size(native.reader.shared_files().into_iter().map(|it| it.1)),
             None => {
-                let entries = std::fs::read_dir(&self.path)
-                    .into_iter()
-                    .flatten()
-                    .flatten();
-                size(entries.flat_map(|entry| entry.metadata()))
+                let entries = std::fs::read_dir(&self.path).into_iter().flatten();
+                size(entries.flat_map(|entry| entry?.metadata()))
             }
         }
     }

@@ -41,9 +41,7 @@ impl Agreement {
     fn observe(&mut self, span: Span, calls: &[Placed], is_whole: bool) {
         let agreed = self.0.entry(span).or_default();
         let pairs = agreed.functions.iter().zip(calls);
-        let common = pairs
-            .take_while(|(agreed, call)| **agreed == call.function)
-            .count();
+        let common = pairs.take_while(|(it, call)| **it == call.function).count();
         let conflict = common < agreed.functions.len().min(calls.len());
         if conflict || (is_whole && common == calls.len()) {
             agreed.functions.truncate(common);

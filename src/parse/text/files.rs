@@ -79,8 +79,8 @@ impl Folder {
         self.files.get(&(rank, part)).map(PathBuf::as_path)
     }
 
-    pub fn has(&self, part: Part) -> bool {
-        self.files.keys().any(|key| key.1 == part)
+    fn traces(&self) -> impl Iterator<Item = &PathBuf> {
+        (self.files.iter()).filter_map(|(key, path)| (key.1 == Part::Trace).then_some(path))
     }
 
     pub fn missing(&self, rank: u32, part: Part) -> String {
@@ -91,7 +91,7 @@ impl Folder {
     /// Fails unless this is a run that can be read.
     pub fn rank_count(&self) -> Result<u32> {
         ensure!(
-            self.has(Part::Trace),
+            self.traces().next().is_some(),
             "{} has files of a ProvScopeMPI run, but no .record<N>.tr; those are hidden, so \
              `cp *` loses them: copy the directory itself, with `cp -r`",
             self.path.display()
@@ -103,15 +103,13 @@ impl Folder {
             "{} is past the limit of {MAX_RANKS} ranks",
             file.display()
         );
-        let traces = self.files.keys().filter(|key| key.1 == Part::Trace);
-        check_presence(&self.path, rank + 1, traces.count())?;
+        check_presence(&self.path, rank + 1, self.traces().count())?;
         Ok(rank + 1)
     }
 
     /// The size of all traces.
     pub fn trace_bytes(&self) -> u64 {
-        let traces = self.files.iter().filter(|(key, _)| key.1 == Part::Trace);
-        let sizes = traces.filter_map(|(_, path)| Some(path.metadata().ok()?.len()));
-        sizes.sum()
+        let files = self.traces().flat_map(|path| path.metadata());
+        files.map(|file| file.len()).sum()
     }
 }

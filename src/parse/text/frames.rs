@@ -6,7 +6,7 @@ use super::names::{Block, BlockId, Kind};
 use super::trace::Trace;
 
 /// The time between two lines of a trace, named by the running block and how far that has got.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Span {
     /// `None` in a frame of which no line has been seen yet.
     pub block: Option<BlockId>,
@@ -36,18 +36,13 @@ pub(super) enum Step {
 #[inline]
 pub(super) fn walk(trace: &Trace, blocks: &[Block], mut visit: impl FnMut(u64, Span, Step)) {
     let function = |span: &Span| span.block.map(|block| blocks[block as usize].function);
-    let outermost = Span {
-        block: None,
-        calls: 0,
-    };
+    let outermost = Span::default();
     let (mut callers, mut span, mut lines) = (Vec::<Span>::new(), outermost, 0);
     trace.each_block(|to| {
         let (block, before) = (blocks[to as usize], span);
         let step = if block.kind == Kind::Entry {
-            callers.push(Span {
-                calls: span.calls + 1,
-                ..span
-            });
+            let calls = span.calls + 1;
+            callers.push(Span { calls, ..span });
             Step::Enter(to)
         } else if function(&span) == Some(block.function) {
             Step::Jump(to)

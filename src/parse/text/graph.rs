@@ -5,13 +5,14 @@
 //! its calls.
 
 use anyhow::{Result, anyhow};
+use itertools::Itertools;
 use provscope_trace::map::{self, CallSite, Callee, Exit, Function, Location, Module};
 use provscope_trace::token;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::loops::{Loops, Members};
-use super::names::{BlockId, Kind, Name, Names};
+use super::names::{BlockId, Kind, Names};
 use super::nesting::Forest;
 use super::survey::Survey;
 
@@ -20,14 +21,18 @@ const MAX_BLOCKS: usize = 1 << token::RESUME_BLOCK_BITS;
 /// Where a block is in the map.
 #[derive(Clone, Default)]
 pub(super) struct Mapped {
-    pub function: u32,
+    function: u32,
+    /// What stands for the function in a block stream.
+    pub function_id: u64,
     pub block: u32,
     /// The decision that leads to each of [`super::survey::Seen::successors`].
     pub decisions: SmallVec<[u32; 4]>,
 }
 
+#[derive(Default)]
 pub(super) struct Graph {
     pub module: Module,
+    pub hash: u64,
     /// By [`BlockId`].
     pub mapped: Vec<Mapped>,
     /// The first function whose loops were inferred since those given contradict the traces.
@@ -43,9 +48,8 @@ impl Graph {
         }
         functions.sort_unstable();
         let mut graph = Self {
-            module: Module::default(),
             mapped: vec![Mapped::default(); names.blocks.len()],
-            contradicted: None,
+            ..Self::default()
         };
         for (name, ids) in functions {
             let given = loops.0.get(name).map_or(&[][..], Vec::as_slice);
@@ -58,6 +62,10 @@ impl Graph {
                 .map_err(|problem| anyhow!("the traces show no usable program: {problem}"))?;
             graph.add(function, &draft, &numbers);
         }
+        graph.hash = map::module_hash(&graph.module.encode());
+        for block in &mut graph.mapped {
+            block.function_id = map::function_id(graph.hash, block.function);
+        }
         Ok(graph)
     }
 
@@ -66,16 +74,10 @@ impl Graph {
             let Some(id) = node.id else { continue };
             let choices = function.blocks[number as usize].exit.successors();
             let decision =
-                |&to: &u32| choices.partition_point(|&other| other < numbers[to as usize]);
-            self.mapped[id as usize] = Mapped {
-                function: self.module.functions.len() as u32,
-                block: number,
-                decisions: node
-                    .successors
-                    .iter()
-                    .map(|to| decision(to) as u32)
-                    .collect(),
-            };
+                |&to: &u32| choices.partition_point(|&it| it < numbers[to as usize]) as u32;
+            let mapped = &mut self.mapped[id as usize];
+            (mapped.function, mapped.block) = (self.module.functions.len() as u32, number);
+            mapped.decisions = node.successors.iter().map(decision).collect();
         }
         self.module.functions.push(function);
     }
@@ -133,20 +135,12 @@ impl<'a> Draft<'a> {
     fn finish(&self, given: &[Members]) -> Result<(Function, Vec<u32>), String> {
         let problem = |what: &str| format!("{}: {what}", self.name);
         if self.nodes.len() > MAX_BLOCKS {
-            return Err(problem(&format!(
-                "it is over the limit of {MAX_BLOCKS} blocks"
-            )));
+            let what = format!("it is over the limit of {MAX_BLOCKS} blocks");
+            return Err(problem(&what));
         }
-        let known = |members: &Members| {
-            members
-                .iter()
-                .filter_map(|name| self.index.get(name).copied())
-                .collect()
-        };
-        let forest = Forest::new(
-            self.nodes.len(),
-            &given.iter().map(known).collect::<Vec<_>>(),
-        );
+        let node = |name| self.index.get(name).copied();
+        let loops = given.iter().map(|it| it.iter().filter_map(node).collect());
+        let forest = Forest::new(self.nodes.len(), &loops.collect_vec());
         let forest = forest.ok_or_else(|| problem("its loops do not nest"))?;
         let edges = self.nodes.iter().map(|node| &node.successors[..]);
         let arrangement = map::arrange(&forest.impose_on(edges), &[0]);
@@ -154,12 +148,10 @@ impl<'a> Draft<'a> {
         for (number, &node) in (0..).zip(&arrangement.order) {
             numbers[node as usize] = number;
         }
-        let blocks = arrangement.order.iter();
+        let block = |&node: &u32| self.block(&self.nodes[node as usize], &numbers);
         let function = Function {
             name: self.name.to_owned(),
-            blocks: blocks
-                .map(|&node| self.block(&self.nodes[node as usize], &numbers))
-                .collect(),
+            blocks: arrangement.order.iter().map(block).collect(),
             loops: arrangement.loops,
             ..Function::default()
         };
@@ -172,23 +164,18 @@ impl<'a> Draft<'a> {
     }
 
     fn block(&self, node: &Node, numbers: &[u32]) -> map::Block {
-        let (function, (kind, id)) = (self.name, node.name);
+        let (kind, id) = node.name;
         let call = CallSite {
             callee: Callee::Indirect,
             location: Location::default(),
         };
-        let mut choices: Vec<_> = node
-            .successors
-            .iter()
-            .map(|&to| numbers[to as usize])
-            .collect();
-        choices.sort_unstable();
+        let choices = node.successors.iter().map(|&to| numbers[to as usize]);
         map::Block {
-            name: Some(Name { function, kind, id }.to_string()),
+            name: Some(kind.name(self.name, id).to_string()),
             calls: node.has_calls.then_some(call).into_iter().collect(),
             exit: match kind {
                 Kind::Exit => Exit::Return,
-                _ => Exit::Decide(choices),
+                _ => Exit::Decide(choices.sorted_unstable().collect()),
             },
             ..map::Block::default()
         }

@@ -7,6 +7,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use provscope_trace::format::open_plain;
+use provscope_trace::stream::Ending;
 
 /// A line longer than this is refused.
 const MAX_LINE_LEN: usize = 16 << 20;
@@ -14,6 +15,15 @@ const BUFFER_LEN: usize = 128 << 10;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// How much of a bad line a message shows.
 const QUOTED_LEN: usize = 60;
+
+/// How a file ends, from what reading it gave: why a cut last line was dropped, or other damage.
+pub(super) fn ending(read: &Result<Option<String>, String>) -> Ending {
+    match read {
+        Ok(None) => Ending::Closed,
+        Ok(Some(_)) => Ending::Killed,
+        Err(problem) => Ending::Broken(problem.clone()),
+    }
+}
 
 /// Every error is a whole message, with the file and line.
 pub(super) struct Lines {
@@ -80,12 +90,12 @@ impl Lines {
     }
 
     /// Lets `scan` take whole lines straight from the buffer. It gives how many bytes and lines
-    /// it took, and so does this.
-    pub fn take_buffered(&mut self, scan: impl FnOnce(&[u8]) -> (usize, u64)) -> (usize, u64) {
+    /// it took, and this gives the bytes.
+    pub fn take_buffered(&mut self, scan: impl FnOnce(&[u8]) -> (usize, u64)) -> usize {
         let (bytes, lines) = scan(self.reader.buffer());
         self.reader.consume(bytes);
         self.number += lines;
-        (bytes, lines)
+        bytes
     }
 
     pub fn locate(&self, cause: impl Display) -> String {

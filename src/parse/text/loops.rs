@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till1, take_until1};
 use nom::character::complete::{char, space0, space1};
@@ -13,7 +13,7 @@ use nom::sequence::{delimited, preceded, terminated};
 use nom::{IResult, Parser};
 use rustc_hash::FxHashMap;
 
-use super::files::{Folder, LOOPS};
+use super::files::LOOPS;
 use super::lines::Lines;
 use super::names::{self, Kind, Name};
 
@@ -55,17 +55,8 @@ impl Loops {
         Self::read(Lines::new(path, File::open(path)))
     }
 
-    /// Reads the file in a run, if it has one.
-    pub fn of(folder: &Folder) -> Result<Option<Self>> {
-        Self::in_directory(&folder.path)
-    }
-
-    /// Reads the file in the parent of a run, if there is one.
-    pub fn beside(folder: &Folder) -> Result<Option<Self>> {
-        Self::in_directory(&folder.path.join(".."))
-    }
-
-    fn in_directory(directory: &Path) -> Result<Option<Self>> {
+    /// Reads the file in a run or its parent, if there is one.
+    pub fn in_directory(directory: &Path) -> Result<Option<Self>> {
         let path = directory.join(LOOPS);
         let loops = (path.exists().then(|| Self::read(Lines::open(&path)))).transpose()?;
         Ok(loops.filter(|loops| !loops.0.is_empty()))
@@ -73,10 +64,8 @@ impl Loops {
 
     fn read(lines: Result<Lines, String>) -> Result<Self> {
         let remedy = "name a whole loops.dot with --loops, or remove it to have loops inferred";
-        match lines.and_then(Self::parse) {
-            Ok(loops) => Ok(loops),
-            Err(problem) => bail!("{problem}; {remedy}"),
-        }
+        let loops = lines.and_then(Self::parse);
+        loops.map_err(|problem| anyhow!("{problem}; {remedy}"))
     }
 
     fn parse(mut lines: Lines) -> Result<Self, String> {

@@ -24,11 +24,11 @@ mod survey;
 mod tokens;
 mod trace;
 
+use std::mem::take;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use provscope_trace::map;
 use provscope_trace::program::LoadedModule;
 use rayon::prelude::*;
 
@@ -63,9 +63,8 @@ pub(super) fn open<const N: usize>(
     let loops = find_loops(&folders, loops, &mut notes[0])?;
     let surveys: Vec<_> = runs.par_iter().map(|run| survey(run, &names)).collect();
     related::check_traces(&folders, &surveys, &names)?;
-    let survey = surveys
-        .iter()
-        .fold(Survey::new(&names.blocks), Survey::merge);
+    let empty = Survey::new(&names.blocks);
+    let survey = surveys.iter().fold(empty, Survey::merge);
     let graph = Graph::new(&names, &survey, &loops)?;
     if let Some(first) = &graph.contradicted {
         notes[0].push(format!(
@@ -76,19 +75,20 @@ pub(super) fn open<const N: usize>(
     for (side, notes) in notes.iter_mut().enumerate() {
         notes.extend(read::notes_on(&folders[side], &runs[side]));
     }
-    let hash = map::module_hash(&graph.module.encode());
-    let encoder = Encoder::new(&names.blocks, &survey, &graph.mapped, hash);
+    let encoder = Encoder {
+        blocks: &names.blocks,
+        survey: &survey,
+        mapped: &graph.mapped,
+    };
     let mut ranks = convert::convert(&folders, &runs, &encoder, progress)?;
     let module = LoadedModule {
-        hash,
+        hash: graph.hash,
         map: Arc::new(graph.module),
     };
     Ok(std::array::from_fn(|side| {
-        let (ranks, notes) = (
-            std::mem::take(&mut ranks[side]),
-            std::mem::take(&mut notes[side]),
-        );
-        Run::from_text(paths[side], vec![module.clone()], ranks, notes)
+        let mut run = Run::from_text(paths[side], &module, take(&mut ranks[side]));
+        run.notes = take(&mut notes[side]);
+        run
     }))
 }
 
@@ -97,10 +97,8 @@ fn find_loops(folders: &[Folder], named: Option<&Path>, notes: &mut Vec<String>)
     if let Some(path) = named {
         return Loops::named(path);
     }
-    let own = folders
-        .par_iter()
-        .filter_map(|folder| Loops::of(folder).transpose());
-    let own: Vec<_> = own.collect::<Result<_>>()?;
+    let own = |folder: &Folder| Loops::in_directory(&folder.path).transpose();
+    let own: Vec<_> = folders.par_iter().filter_map(own).collect::<Result<_>>()?;
     if let [first, second] = &own[..]
         && first != second
     {
@@ -110,9 +108,8 @@ fn find_loops(folders: &[Folder], named: Option<&Path>, notes: &mut Vec<String>)
              different blocks; the first run's is used"
         ));
     }
-    let beside = folders
-        .iter()
-        .filter_map(|folder| Loops::beside(folder).transpose());
+    let parents = folders.iter().map(|folder| folder.path.join(".."));
+    let beside = parents.filter_map(|parent| Loops::in_directory(&parent).transpose());
     let found = own.into_iter().map(Ok).chain(beside).next().transpose()?;
     Ok(found.unwrap_or_else(|| {
         notes.push(format!(

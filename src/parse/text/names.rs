@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use indexmap::IndexSet;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_while1};
 use nom::character::complete::u32;
 use nom::combinator::{all_consuming, value};
 use nom::{IResult, Parser};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
@@ -71,9 +72,8 @@ pub(super) struct Block {
 
 #[derive(Default)]
 pub(super) struct Names {
-    pub functions: Vec<String>,
+    pub functions: IndexSet<String, FxBuildHasher>,
     pub blocks: Vec<Block>,
-    function_ids: FxHashMap<String, u32>,
     block_ids: FxHashMap<Block, BlockId>,
     /// The id in each function's entry line.
     entries: FxHashMap<u32, u32>,
@@ -82,13 +82,7 @@ pub(super) struct Names {
 impl Names {
     /// `None` for a second, different entry into one function.
     pub fn intern(&mut self, name: Name) -> Option<BlockId> {
-        let function = self.function_ids.get(name.function).copied();
-        let function = function.unwrap_or_else(|| {
-            let index = self.functions.len() as u32;
-            self.functions.push(name.function.to_owned());
-            self.function_ids.insert(name.function.to_owned(), index);
-            index
-        });
+        let function = self.functions.insert_full(name.function.to_owned()).0 as u32;
         let (kind, id) = (name.kind, name.id);
         if kind == Kind::Entry && *self.entries.entry(function).or_insert(id) != id {
             return None;

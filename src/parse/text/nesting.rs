@@ -5,6 +5,7 @@
 //! cycle with its header, and every way into it is led through that header. Cycles that are not
 //! given, such as loops of one block, are still found.
 
+use itertools::Itertools;
 use provscope_trace::map::MAX_LOOP_DEPTH;
 
 /// The given loops of one function, whose block 0 is the entry.
@@ -35,17 +36,11 @@ impl Forest {
 
     /// The graph to arrange, given each block's successors. The entry reaches all of it.
     pub fn impose_on<'a>(&self, edges: impl Iterator<Item = &'a [u32]>) -> Vec<Vec<u32>> {
-        let mut graph: Vec<Vec<u32>> = (0..)
-            .zip(edges)
-            .map(|(from, targets)| {
-                let mut entries: Vec<_> = targets
-                    .iter()
-                    .map(|&to| self.entry_point(from, to))
-                    .collect();
-                entries.sort_unstable();
-                entries
-            })
-            .collect();
+        let entries = |(from, targets): (u32, &[u32])| {
+            let entries = targets.iter().map(|&to| self.entry_point(from, to));
+            entries.sorted_unstable().collect_vec()
+        };
+        let mut graph = (0..).zip(edges).map(entries).collect_vec();
         for (block, parent) in (0..).zip(&self.parents).skip(1) {
             graph[parent.unwrap_or(0) as usize].push(block);
             graph[block as usize].extend(*parent);

@@ -3,6 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 use provscope_trace::calls::Group;
 use provscope_trace::stream::Ending;
 use rayon::prelude::*;
@@ -31,23 +32,15 @@ pub(super) fn read_files(
     folders: &[Folder],
     progress: &Progress,
 ) -> Result<(Names, Vec<Vec<Files>>)> {
-    let counts: Vec<_> = folders
-        .iter()
-        .map(Folder::rank_count)
-        .collect::<Result<_>>()?;
-    progress.begin(
-        "reading traces",
-        folders.iter().map(Folder::trace_bytes).sum(),
-    );
+    let counts: Vec<_> = folders.iter().map(Folder::rank_count).try_collect()?;
+    let bytes = folders.iter().map(Folder::trace_bytes).sum();
+    progress.begin("reading traces", bytes);
     let names = Mutex::default();
     let read_rank = |folder: &Folder, rank, world: &Group| {
         let trace = folder.file(rank, Part::Trace);
-        let mut trace = trace
-            .map(|path| Trace::read(path, &names, progress))
-            .transpose()?;
-        let all_logged = folders
-            .iter()
-            .all(|any| any.file(rank, Part::Log).is_some());
+        let trace = trace.map(|path| Trace::read(path, &names, progress));
+        let mut trace = trace.transpose()?;
+        let all_logged = folders.iter().all(|it| it.file(rank, Part::Log).is_some());
         let log = folder.file(rank, Part::Log).filter(|_| all_logged);
         let log = log.map(|path| Log::read(path, rank, world)).transpose()?;
         // A trace may also be cut between two lines, which shows if the log goes on.
@@ -73,32 +66,20 @@ pub(super) fn read_files(
         );
         Ok(ranks)
     };
-    let runs = folders
-        .par_iter()
-        .zip(counts)
-        .map(read_run)
-        .collect::<Result<_>>()?;
-    Ok((
-        names.into_inner().unwrap_or_else(PoisonError::into_inner),
-        runs,
-    ))
+    let runs = folders.par_iter().zip(counts).map(read_run);
+    let runs = runs.collect::<Result<_>>()?;
+    let names = names.into_inner().unwrap_or_else(PoisonError::into_inner);
+    Ok((names, runs))
 }
 
 /// What the user should know about how a run was read.
 pub(super) fn notes_on(folder: &Folder, run: &[Files]) -> Vec<String> {
-    let dropped = run.iter().flat_map(|files| {
-        let trace = files
-            .trace
-            .as_ref()
-            .and_then(|trace| trace.dropped.as_ref());
-        trace
-            .into_iter()
-            .chain(files.log.as_ref().and_then(|log| log.dropped.as_ref()))
+    let dropped = run.iter().find_map(|files| {
+        let trace = files.trace.as_ref().and_then(|it| it.dropped.as_ref());
+        trace.or_else(|| files.log.as_ref()?.dropped.as_ref())
     });
-    let mut notes: Vec<_> = dropped
-        .take(1)
-        .map(|why| format!("{why}; it is taken as cut off by a kill"))
-        .collect();
+    let mut notes =
+        Vec::from_iter(dropped.map(|why| format!("{why}; it is taken as cut off by a kill")));
     let unlogged = (0..run.len() as u32).find(|&rank| folder.file(rank, Part::Log).is_none());
     if let Some(rank) = unlogged {
         notes.push(format!(

@@ -10,29 +10,19 @@ use super::survey::Survey;
 
 /// A `loops.dot` lists every function, and two builds of one program share most of them.
 pub(super) fn check_loops(folders: &[Folder], loops: [&Loops; 2]) -> Result<()> {
-    let [first, second] = loops.map(|loops| {
-        loops
-            .0
-            .keys()
-            .filter(|name| *name != "main")
-            .collect::<FxHashSet<_>>()
-    });
+    let [first, second] =
+        loops.map(|it| FxHashSet::from_iter(it.0.keys().filter(|name| *name != "main")));
     let shared = first.intersection(&second).count();
-    ensure!(
-        2 * shared >= first.len().min(second.len()),
-        unrelated(folders)
-    );
+    let fewest = first.len().min(second.len());
+    ensure!(2 * shared >= fewest, unrelated(folders));
     Ok(())
 }
 
 /// Runs of one program have at least the function in common that calls `MPI_Init`.
 pub(super) fn check_traces(folders: &[Folder], surveys: &[Survey], names: &Names) -> Result<()> {
     let functions = |survey: &Survey| -> FxHashSet<u32> {
-        let ran = names
-            .blocks
-            .iter()
-            .zip(&survey.0)
-            .filter(|(_, seen)| seen.ran);
+        let blocks = names.blocks.iter().zip(&survey.0);
+        let ran = blocks.filter(|(_, seen)| seen.ran);
         ran.map(|(block, _)| block.function).collect()
     };
     if let [first, second] = &surveys.iter().map(functions).collect::<Vec<_>>()[..] {

@@ -2,7 +2,6 @@
 
 use std::io;
 
-use provscope_trace::map;
 use provscope_trace::stream::{ChunkWriter, Stream};
 use provscope_trace::token;
 
@@ -20,22 +19,10 @@ const CHUNK_BYTES: usize = 256 << 10;
 pub(super) struct Encoder<'a> {
     pub blocks: &'a [Block],
     pub survey: &'a Survey,
-    mapped: &'a [Mapped],
-    /// By [`BlockId`].
-    function_ids: Vec<u64>,
+    pub mapped: &'a [Mapped],
 }
 
-impl<'a> Encoder<'a> {
-    pub fn new(blocks: &'a [Block], survey: &'a Survey, mapped: &'a [Mapped], hash: u64) -> Self {
-        let id = |block: &Mapped| map::function_id(hash, block.function);
-        Self {
-            blocks,
-            survey,
-            mapped,
-            function_ids: mapped.iter().map(id).collect(),
-        }
-    }
-
+impl Encoder<'_> {
     pub fn encode(&self, name: String, trace: &Trace, mut calls: Calls) -> io::Result<Stream> {
         let (mut chunks, mut bytes) = (ChunkWriter::new(Vec::new()), Vec::new());
         let mut written = Ok(());
@@ -61,7 +48,7 @@ impl<'a> Encoder<'a> {
     fn push_step(&self, bytes: &mut Vec<u8>, span: Span, step: Step) {
         match (step, span.block) {
             (Step::Enter(to), _) => {
-                token::push(bytes, token::ENTRY, self.function_ids[to as usize])
+                token::push(bytes, token::ENTRY, self.mapped[to as usize].function_id)
             }
             (Step::Jump(to), Some(from)) => {
                 let seen = &self.survey.0[from as usize];
@@ -78,8 +65,9 @@ impl<'a> Encoder<'a> {
     }
 
     fn push_landing(&self, bytes: &mut Vec<u8>, tag: u8, to: BlockId) {
-        token::push(bytes, tag, self.function_ids[to as usize]);
-        bytes.extend(u64::from(self.mapped[to as usize].block).to_le_bytes());
+        let to = &self.mapped[to as usize];
+        token::push(bytes, tag, to.function_id);
+        bytes.extend(u64::from(to.block).to_le_bytes());
     }
 }
 
@@ -96,23 +84,14 @@ fn whole_chunks(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// The logged calls that are still to be written.
 pub(super) struct Calls<'a> {
-    agreement: &'a Agreement,
-    left: &'a [Placed],
-    log_len: u64,
+    pub agreement: &'a Agreement,
+    pub left: &'a [Placed],
+    pub log_len: u64,
     /// The index that a walker will give the next event.
-    next_index: u64,
+    pub next_index: u64,
 }
 
-impl<'a> Calls<'a> {
-    pub fn new(agreement: &'a Agreement, calls: &'a [Placed], log_len: u64) -> Self {
-        Self {
-            agreement,
-            left: calls,
-            log_len,
-            next_index: 0,
-        }
-    }
-
+impl Calls<'_> {
     /// Where the log has stopped, the events are written all the same, with indices past its end.
     fn push(&mut self, bytes: &mut Vec<u8>, lines: u64, span: Span) {
         let mut logged = Placed::take(&mut self.left, lines).iter();

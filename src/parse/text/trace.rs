@@ -16,7 +16,7 @@ use provscope_trace::stream::Ending;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::lines::Lines;
+use super::lines::{self, Lines};
 use super::names::{self, BlockId, Names};
 use crate::os::progress::{Cancelled, Progress};
 
@@ -35,22 +35,18 @@ pub(super) struct Trace {
 impl Trace {
     /// Damage is no error here: the trace then stops at it, and says so in its ending.
     pub fn read(path: &Path, names: &Mutex<Names>, progress: &Progress) -> Result<Self, Cancelled> {
-        let mut reader = Reader::new(names);
+        let mut reader = Reader::default();
+        reader.known.push(Known::default());
         let outcome = match Lines::open(path) {
-            Ok(mut lines) => reader.read(&mut lines, progress)?,
+            Ok(mut lines) => reader.read(&mut lines, names, progress)?,
             Err(problem) => Err(problem),
         };
         reader.flush();
-        let (ending, dropped) = match outcome {
-            Ok(None) => (Ending::Closed, None),
-            Ok(dropped) => (Ending::Killed, dropped),
-            Err(problem) => (Ending::Broken(problem), None),
-        };
         Ok(Self {
             chunks: reader.chunks,
             len: reader.len,
-            ending,
-            dropped,
+            ending: lines::ending(&outcome),
+            dropped: outcome.unwrap_or_default(),
         })
     }
 
@@ -77,8 +73,8 @@ struct Known {
     guesses: SmallVec<[u32; MAX_GUESSES]>,
 }
 
-struct Reader<'a> {
-    names: &'a Mutex<Names>,
+#[derive(Default)]
+struct Reader {
     /// The first stands for the start of the file.
     known: Vec<Known>,
     by_text: FxHashMap<Box<[u8]>, u32>,
@@ -90,35 +86,23 @@ struct Reader<'a> {
     chunks: Vec<Box<[u8]>>,
 }
 
-impl<'a> Reader<'a> {
-    fn new(names: &'a Mutex<Names>) -> Self {
-        Self {
-            names,
-            known: vec![Known::default()],
-            by_text: FxHashMap::default(),
-            previous: 0,
-            count: Vec::new(),
-            len: 0,
-            pending: Vec::new(),
-            chunks: Vec::new(),
-        }
-    }
-
+impl Reader {
     /// Gives what is wrong with the last line, if anything, or fails with earlier damage.
     fn read(
         &mut self,
         lines: &mut Lines,
+        names: &Mutex<Names>,
         progress: &Progress,
     ) -> Result<Result<Option<String>, String>, Cancelled> {
         let mut unreported = 0;
         loop {
-            unreported += lines.take_buffered(|bytes| self.take_guessed(bytes)).0;
+            unreported += lines.take_buffered(|bytes| self.take_guessed(bytes));
             match lines.advance() {
                 Ok(true) => unreported += lines.bytes().len(),
                 Ok(false) => return progress.advance(unreported as u64).map(|()| Ok(None)),
                 Err(problem) => return Ok(Err(problem)),
             }
-            if let Err(cause) = self.take_line(lines) {
+            if let Err(cause) = self.take_line(lines, names) {
                 let (problem, may_be_cut) = (lines.reject(cause), lines.may_be_cut());
                 return Ok(match lines.advance() {
                     Ok(false) if may_be_cut => Ok(Some(problem)),
@@ -152,11 +136,11 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn take_line(&mut self, lines: &Lines) -> Result<(), String> {
+    fn take_line(&mut self, lines: &Lines, names: &Mutex<Names>) -> Result<(), String> {
         let uncounted = lines.bytes().strip_suffix(&*self.count);
         let line = match uncounted.and_then(|text| self.by_text.get(text)) {
             Some(&line) => line,
-            None => self.parse(lines.text())?,
+            None => self.parse(lines.text(), names)?,
         };
         let guesses = &mut self.known[self.previous].guesses;
         if !guesses.contains(&line) {
@@ -167,13 +151,10 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn parse(&mut self, text: &str) -> Result<u32, String> {
+    fn parse(&mut self, text: &str, names: &Mutex<Names>) -> Result<u32, String> {
         let mut line = all_consuming((names::name, opt(preceded(char(':'), u64))));
-        let Ok((_, (name, count))) = line.parse(text) else {
-            return Err(
-                "is not function:kind:id:count, with a kind of entry, neither or exit".into(),
-            );
-        };
+        let malformed = "is not function:kind:id:count, with a kind of entry, neither or exit";
+        let (_, (name, count)) = line.parse(text).or(Err(malformed))?;
         if self.len == 0 && count.is_some() {
             self.count = b":0".to_vec();
         }
@@ -188,7 +169,7 @@ impl<'a> Reader<'a> {
             }
             _ => {}
         }
-        let mut names = self.names.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut names = names.lock().unwrap_or_else(PoisonError::into_inner);
         let block = names.intern(name);
         drop(names);
         let block = block.ok_or("is a second entry block of its function")?;

@@ -81,11 +81,10 @@ fn fields(function: Function, input: &str) -> Parsed<'_, (Action<'_>, Option<u64
     let served = || success.map(Action::Served);
     let unplaced = |action| (action, None);
     match function {
-        Recv => terminated(
-            (field(i32).map(|source| Action::Receive { source }), at),
-            sender,
-        )
-        .parse(input),
+        Recv => {
+            let receive = field(i32).map(|source| Action::Receive { source });
+            terminated((receive, at), sender).parse(input)
+        }
         Irecv | Isend | Irsend => (made(), at).parse(input),
         Wait | Test => alt((
             one_request,
@@ -161,10 +160,8 @@ fn success(input: &str) -> Parsed<'_, Finished<'_>> {
 
 fn one_request(input: &str) -> Parsed<'_, (Action<'_>, Option<u64>)> {
     let (input, (one, at, has_sender)) = (success, at, sender).parse(input)?;
-    Ok((
-        input,
-        (Action::Complete(vec![Finished { has_sender, ..one }]), at),
-    ))
+    let action = Action::Complete(vec![Finished { has_sender, ..one }]);
+    Ok((input, (action, at)))
 }
 
 fn completions(input: &str, says_success: bool) -> Parsed<'_, Action<'_>> {

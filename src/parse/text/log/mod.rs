@@ -9,9 +9,8 @@ use std::path::Path;
 use provscope_trace::calls::{
     Call, CallLog, CallWriter, CommId, Communicator, Definition, Function, Group,
 };
-use provscope_trace::stream::Ending;
 
-use super::lines::Lines;
+use super::lines::{self, Lines};
 use line::{Action, Line};
 use requests::Requests;
 
@@ -28,11 +27,8 @@ impl Placed {
     /// Splits off the calls that were made before more than `lines` lines were written.
     #[inline]
     pub fn take<'a>(calls: &mut &'a [Self], lines: u64) -> &'a [Self] {
-        let count = calls
-            .iter()
-            .take_while(|call| call.lines_before <= lines)
-            .count();
-        let (here, later) = calls.split_at(count);
+        let is_before = |call: &&Self| call.lines_before <= lines;
+        let (here, later) = calls.split_at(calls.iter().take_while(is_before).count());
         *calls = later;
         here
     }
@@ -54,28 +50,21 @@ impl Log {
             placed: Vec::new(),
             pending: None,
         };
-        builder
-            .writer
-            .define(&Definition::Communicator(Communicator {
-                id: CommId::WORLD,
-                members: world.clone(),
-                remote: Default::default(),
-                sources: Vec::new(),
-                destinations: Vec::new(),
-            }))?;
-        let (ending, dropped) = match Lines::open(path).and_then(|lines| builder.read(lines, rank))
-        {
-            Ok(None) => (Ending::Closed, None),
-            Ok(dropped) => (Ending::Killed, dropped),
-            Err(problem) => (Ending::Broken(problem), None),
+        let world = Communicator {
+            id: CommId::WORLD,
+            members: world.clone(),
+            remote: Default::default(),
+            sources: Vec::new(),
+            destinations: Vec::new(),
         };
+        builder.writer.define(&Definition::Communicator(world))?;
+        let outcome = Lines::open(path).and_then(|lines| builder.read(lines, rank));
         builder.flush()?;
+        let name = path.display().to_string();
         Ok(Self {
-            calls: builder
-                .writer
-                .into_log(path.display().to_string(), ending)?,
+            calls: builder.writer.into_log(name, lines::ending(&outcome))?,
             placed: builder.placed,
-            dropped,
+            dropped: outcome.unwrap_or_default(),
         })
     }
 }

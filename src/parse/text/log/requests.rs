@@ -26,13 +26,8 @@ impl Requests {
             Action::Request { peer, request } => self.make(request, peer, call, index),
             Action::Start(requests) => {
                 for request in requests {
-                    let operation = self.persistent.get(request).cloned();
-                    self.start(
-                        request,
-                        operation.unwrap_or(Operation::Foreign),
-                        call,
-                        index,
-                    );
+                    let operation = self.persistent.get(request).unwrap_or(&Operation::Foreign);
+                    self.start(request, operation.clone(), call, index);
                 }
             }
             Action::Complete(all) => all.into_iter().for_each(|one| self.complete(one, call)),
@@ -45,30 +40,7 @@ impl Requests {
                     self.persistent.remove(request);
                 }
             }
-            Action::Probe {
-                posted: source,
-                tag,
-                found,
-            } => {
-                let tag = u32::try_from(tag).map_or(Tag::Any, Tag::Value);
-                let wanted = Envelope {
-                    tag,
-                    ..envelope(posted(source))
-                };
-                call.started.push(Operation::Probe(wanted));
-                call.completed.extend(found.map(|source| {
-                    let tag = if tag == Tag::Any { Tag::Unknown } else { tag };
-                    let found = Envelope {
-                        tag,
-                        ..envelope(matched(source))
-                    };
-                    let outcome = Outcome::Found(found, Payload::default());
-                    Completion {
-                        op: OpId::own(0),
-                        outcome,
-                    }
-                }));
-            }
+            Action::Probe { posted, tag, found } => probe(posted, tag, found, call),
         }
     }
 
@@ -119,6 +91,18 @@ impl Requests {
     }
 }
 
+fn probe(source: i32, tag: i32, found: Option<i32>, call: &mut Call) {
+    let tag = u32::try_from(tag).map_or(Tag::Any, Tag::Value);
+    let wanted = tagged(posted(source), tag);
+    call.started.push(Operation::Probe(wanted));
+    if let Some(source) = found {
+        let tag = if tag == Tag::Any { Tag::Unknown } else { tag };
+        let outcome = Outcome::Found(tagged(matched(source), tag), Payload::default());
+        let op = OpId::own(0);
+        call.completed.push(Completion { op, outcome });
+    }
+}
+
 fn start_and_complete(call: &mut Call, operation: Operation, outcome: Outcome) {
     let op = OpId::own(call.started.len() as u32);
     call.started.push(operation);
@@ -126,11 +110,12 @@ fn start_and_complete(call: &mut Call, operation: Operation, outcome: Outcome) {
 }
 
 fn envelope(peer: Peer) -> Envelope {
-    Envelope {
-        comm: CommId::WORLD,
-        peer,
-        tag: Tag::Unknown,
-    }
+    tagged(peer, Tag::Unknown)
+}
+
+fn tagged(peer: Peer, tag: Tag) -> Envelope {
+    let comm = CommId::WORLD;
+    Envelope { comm, peer, tag }
 }
 
 fn matched(rank: i32) -> Peer {
