@@ -71,11 +71,8 @@ fn sources(findings: &Findings, link: &Link) -> String {
     let pane = |excerpt: &Excerpt| {
         let (run, place) = (&findings.runs[excerpt.run].name, &link.places[excerpt.run]);
         let line = |(number, text): &(u32, String)| {
-            let tag = if place.line == Some(*number) {
-                "mark"
-            } else {
-                "span"
-            };
+            let is_site = place.line == Some(*number);
+            let tag = if is_site { "mark" } else { "span" };
             format!("<{tag}><i>{number}</i>{}</{tag}>", escape(text))
         };
         format!(

@@ -38,11 +38,7 @@ fn summarise(run: &Run, number: u32) -> Summary {
     if let Ending::Broken(problem) = rank.ending() {
         lacks.push(problem);
     }
-    lacks.extend(
-        rank.blocks
-            .as_ref()
-            .and_then(|blocks| blocks.verify().err()),
-    );
+    lacks.extend(rank.blocks.iter().find_map(|blocks| blocks.verify().err()));
     lacks.extend((rank.calls.iter()).find_map(|log| log.scan(|_| {}).err()));
     let uncontrolled = rank.info.iter().flat_map(|info| info.uncontrolled.keys());
     lacks.extend(uncontrolled.map(|what| format!("beyond a replay's control: {what}")));
@@ -125,18 +121,9 @@ fn facts(run: &Run, ranks: &[Summary]) -> Vec<(&'static str, Option<String>)> {
     };
     let counters = manifest.map(|manifest| manifest.counters.join(", "));
     vec![
-        (
-            "command",
-            manifest.map(|manifest| shell_words::join(&manifest.command)),
-        ),
-        (
-            "outcome",
-            manifest.and_then(|manifest| manifest.outcome.map(outcome)),
-        ),
-        (
-            "replay of",
-            manifest.and_then(|manifest| manifest.replay_of.clone()),
-        ),
+        ("command", manifest.map(|it| shell_words::join(&it.command))),
+        ("outcome", manifest.and_then(|it| it.outcome.map(outcome))),
+        ("replay of", manifest.and_then(|it| it.replay_of.clone())),
         ("ranks", Some(run.rank_count.to_string())),
         ("MPI", ranks.iter().find_map(|rank| rank.mpi.clone())),
         ("MPI calls", Some(words::number(total(|rank| rank.calls)))),

@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
+
 use super::outline::{Outline, Part, plain_source};
 use crate::findings::Findings;
 use crate::os::printable::printable;
@@ -11,50 +13,35 @@ pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> 
     writeln!(out, "# {}\n", escape(&outline.title))?;
     writeln!(out, "**Verdict: {}**", outline.verdict)?;
     for part in outline.parts {
-        let lines = format(part);
-        if !lines.is_empty() {
-            writeln!(out, "\n{}", lines.join("\n"))?;
+        if let Some(block) = format(part) {
+            writeln!(out, "\n{block}")?;
         }
     }
     Ok(())
 }
 
-fn format(part: Part) -> Vec<String> {
-    match part {
-        Part::Heading(heading) => vec![format!("## {}", escape(&heading))],
-        Part::Lines(lines) => {
-            let lines: Vec<_> = lines.iter().map(|line| escape(line)).collect();
-            vec![lines.join("\\\n")]
-        }
-        Part::List(items) => (items.iter())
-            .map(|item| format!("- {}", escape(item)))
-            .collect(),
+fn format(part: Part) -> Option<String> {
+    Some(match part {
+        Part::Heading(heading) => format!("## {}", escape(&heading)),
+        Part::Lines(lines) => lines.iter().map(|line| escape(line)).join("\\\n"),
+        Part::List(items) => format!("- {}", items.iter().map(|it| escape(it)).join("\n- ")),
         Part::Steps(steps) => ((1..).zip(steps))
             .map(|(number, [at, what])| format!("{number}. **{}**: {}", escape(&at), escape(&what)))
-            .collect(),
+            .join("\n"),
         Part::Table(rows) => {
-            let cells = |row: &Vec<String>| row.iter().map(|cell| escape(cell)).collect::<Vec<_>>();
-            let line = |row| format!("| {} |", cells(row).join(" | "));
-            let mut lines: Vec<_> = rows.iter().map(line).collect();
+            let cells = |row: &Vec<String>| row.iter().map(|cell| escape(cell)).join(" | ");
+            let mut lines = Vec::from_iter(rows.iter().map(|row| format!("| {} |", cells(row))));
             lines.insert(1, format!("{}|", "|---".repeat(rows[0].len())));
-            lines
+            lines.join("\n")
         }
         Part::Source(link) => {
-            let lines = plain_source(link, 3);
-            if lines.is_empty() {
-                return lines;
-            }
+            let lines = Some(plain_source(link, 3)).filter(|lines| !lines.is_empty())?;
             // Each line begins with its number, so none can close the fence.
-            let lines = lines.iter().map(|line| printable(line).into_owned());
-            let fence = || "```".to_owned();
-            [fence()]
-                .into_iter()
-                .chain(lines)
-                .chain([fence()])
-                .collect()
+            let source = lines.iter().map(|line| printable(line)).join("\n");
+            format!("```\n{source}\n```")
         }
-        Part::Picture => Vec::new(),
-    }
+        Part::Picture => return None,
+    })
 }
 
 /// Escapes whatever could begin markup, a link, a mention or a formula.

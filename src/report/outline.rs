@@ -1,5 +1,7 @@
 //! What a report for people says, in order. Text, Markdown and HTML only format it.
 
+use itertools::chain;
+
 use crate::findings::{Findings, Link, Origin, OriginGroup, Reason, Verdict, words};
 
 /// Longer lists are cut, and say so. The JSON report has everything.
@@ -48,33 +50,22 @@ impl<'a> Outline<'a> {
         let groups = &findings.origin_groups;
         let (in_full, rest) = groups.split_at(groups.len().min(OriginGroup::IN_FULL));
         for (index, group) in in_full.iter().enumerate() {
-            self.origin(
-                findings,
-                if index == 0 { "Likely" } else { "Another" },
-                group,
-            );
+            let lead = if index == 0 { "Likely" } else { "Another" };
+            self.origin(findings, lead, group);
         }
         let rows = rest.iter().map(|group| {
             let Origin { at, cause, .. } = &findings.origins[group.origin];
-            let cause = words::cause(*cause).to_owned();
-            vec![
-                group.ranks.brief(),
-                words::place(at.place()),
-                cause,
-                at.what.clone(),
-            ]
+            let (site, cause) = (words::place(at.place()), words::cause(*cause).to_owned());
+            [group.ranks.brief(), site, cause, at.what.clone()]
         });
-        self.table("More origins", &["Ranks", "Site", "Cause", "What"], rows);
+        self.table("More origins", ["Ranks", "Site", "Cause", "What"], rows);
     }
 
     fn origin(&mut self, findings: &'a Findings, lead: &str, group: &OriginGroup) {
         let origin = &findings.origins[group.origin];
         let location = words::location(&origin.at);
-        let mut lines = vec![format!(
-            "{}: {}",
-            words::cause(origin.cause),
-            origin.at.what
-        )];
+        let cause = words::cause(origin.cause);
+        let mut lines = vec![format!("{cause}: {}", origin.at.what)];
         lines.extend(group.context.iter().map(|context| format!("in {context}")));
         let send = |link: &Link| format!("{}: {}", link.what, words::location(link));
         lines.extend(origin.competing.iter().map(send));
@@ -101,14 +92,11 @@ impl<'a> Outline<'a> {
     }
 
     fn stops(&mut self, findings: &Findings) {
-        let rows = (findings.stops.iter()).map(|stop| {
-            vec![
-                findings.runs[stop.run].name.clone(),
-                stop.ranks.brief(),
-                words::stop(stop),
-            ]
+        let rows = findings.stops.iter().map(|stop| {
+            let run = findings.runs[stop.run].name.clone();
+            [run, stop.ranks.brief(), words::stop(stop)]
         });
-        self.table("Where ranks stopped", &["Run", "Ranks", "Last call"], rows);
+        self.table("Where ranks stopped", ["Run", "Ranks", "Last call"], rows);
     }
 
     fn ranks(&mut self, findings: &Findings) {
@@ -117,18 +105,15 @@ impl<'a> Outline<'a> {
         }
         let rows = findings.classes.iter().map(|class| {
             let example = class.first().unwrap_or(0);
-            vec![
+            [
                 class.brief(),
                 words::number(class.len() as u64),
                 words::first_divergence(findings, example),
                 words::role(findings, example),
             ]
         });
-        self.table(
-            "Ranks",
-            &["Ranks", "Count", "First divergence", "Cause"],
-            rows,
-        );
+        let columns = ["Ranks", "Count", "First divergence", "Cause"];
+        self.table("Ranks", columns, rows);
         if !findings.sites.is_empty() {
             self.parts.push(Part::Picture);
         }
@@ -136,29 +121,28 @@ impl<'a> Outline<'a> {
 
     fn sites(&mut self, findings: &Findings) {
         let rows = findings.sites.iter().map(|site| {
-            let mark = if site.noise == Some(Reason::Ignored) {
-                " (ignored)"
-            } else {
-                ""
+            let mark = match site.noise {
+                Some(Reason::Ignored) => " (ignored)",
+                _ => "",
             };
-            vec![
+            [
                 words::place(&site.places[0]),
                 format!("{}{mark}", words::kind(site.kind)),
                 words::number(site.count),
                 site.ranks.brief(),
             ]
         });
-        self.table("Sites", &["Site", "Kind", "Count", "Ranks"], rows);
+        self.table("Sites", ["Site", "Kind", "Count", "Ranks"], rows);
     }
 
-    fn table(
+    fn table<const N: usize>(
         &mut self,
         heading: &str,
-        columns: &[&str],
-        rows: impl ExactSizeIterator<Item = Vec<String>>,
+        columns: [&str; N],
+        rows: impl ExactSizeIterator<Item = [String; N]>,
     ) {
-        let (count, columns) = (rows.len(), columns.iter().map(|name| name.to_string()));
-        let table = [columns.collect()].into_iter().chain(rows.take(ROWS));
+        let count = rows.len();
+        let table = chain([columns.map(String::from)], rows.take(ROWS)).map(Vec::from);
         self.section(heading, count, Part::Table(table.collect()));
     }
 

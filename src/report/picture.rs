@@ -28,9 +28,8 @@ pub(super) fn figure(findings: &Findings) -> String {
         drawing += &cell("run", 0, COLUMNS);
         let marks = ranks.iter().flat_map(|rank| findings.marks(*rank, COLUMNS));
         // Noise sorts first, so that divergences are drawn over it.
-        for (counts, column) in
-            BTreeSet::from_iter(marks.map(|(site, at)| (site.noise.is_none(), at)))
-        {
+        let marks = BTreeSet::from_iter(marks.map(|(site, at)| (site.noise.is_none(), at)));
+        for (counts, column) in marks {
             let class = if counts { "part" } else { "noise" };
             drawing += &cell(class, column, 1);
         }
