@@ -34,10 +34,8 @@ pub(super) fn align(
         classifier.observe(&merge, divergence);
         let Some(leader) = merge.leader() else { break };
         if merge.presence() == Presence::Both && leader.event().kind == LevelKind::Mpi {
-            Pairing::push(
-                &mut stretches,
-                [0, 1].map(|side| merge.walker(side).event().mark),
-            );
+            let calls = [0, 1].map(|side| merge.walker(side).event().mark);
+            Pairing::push(&mut stretches, calls, 1);
         }
         if checkpoints.offer(&mut merge) {
             let walked = (merge.walker(0).fraction() + merge.walker(1).fraction()) / 2.0;
@@ -47,11 +45,10 @@ pub(super) fn align(
         divergence = merge.advance(u64::MAX);
     }
     for side in 0..2 {
-        let endings = merge.walker(side).state().ended().cloned();
-        endings
-            .into_iter()
-            .chain(classifier.damage(side))
-            .for_each(|ending| result.note_ending(side, ending));
+        let own = merge.walker(side).state().ended().cloned();
+        for ending in own.into_iter().chain(classifier.damage(side)) {
+            result.note_ending(side, ending);
+        }
     }
     (result.sites, result.polls) = classifier.finish(merge.walker(0).program());
     result.blocks = Some([0, 1].map(|side| merge.walker(side).state().blocks()));

@@ -81,11 +81,10 @@ pub struct RankAlignment {
 
 impl RankAlignment {
     fn uncompared(ranks: &[Rank; 2]) -> Self {
-        let logs = ranks[0].calls.as_ref().zip(ranks[1].calls.as_ref());
         Self {
             blocks: None,
             aligned: 0,
-            calls: logs.map(|(first, second)| [first.len(), second.len()]),
+            calls: messages::logs(ranks).map(|logs| logs.map(|log| log.len())),
             endings: ranks.each_ref().map(Rank::ending),
             divergences: 0,
             sites: Vec::new(),
@@ -106,9 +105,7 @@ impl RankAlignment {
 
     /// How long the two runs are together, in blocks or else calls.
     pub fn length(&self) -> u64 {
-        self.blocks
-            .or(self.calls)
-            .map_or(0, |[first, second]| first + second)
+        self.blocks.or(self.calls).into_iter().flatten().sum()
     }
 }
 
@@ -116,10 +113,8 @@ impl Alignment {
     /// `None` unless the blocks of these opened ranks were compared.
     pub fn seeker(&self, aligned: &RankAlignment, ranks: &[Rank; 2]) -> Option<Seeker> {
         aligned.blocks?;
-        Some(Seeker::new(
-            self.walkers(ranks)?,
-            aligned.checkpoints.clone(),
-        ))
+        let walkers = self.walkers(ranks)?;
+        Some(Seeker::new(walkers, aligned.checkpoints.clone()))
     }
 
     /// `None` unless both ranks have blocks to compare.
@@ -150,14 +145,13 @@ impl Alignment {
     fn prepare(runs: [Run; 2]) -> Result<Self> {
         related::check_rank_counts(&runs)?;
         let program = Arc::new(Program::link(runs.each_ref().map(|run| &run.modules[..])));
-        let compared = match runs.iter().any(|run| run.modules.is_empty()) {
-            true => Compared::Calls,
-            false => Compared::Blocks,
+        let compared = if runs.iter().any(|run| run.modules.is_empty()) {
+            calls_only::check_programs(&runs)?;
+            Compared::Calls
+        } else {
+            related::check_programs(&runs, &program)?;
+            Compared::Blocks
         };
-        match compared {
-            Compared::Blocks => related::check_programs(&runs, &program)?,
-            Compared::Calls => calls_only::check_programs(&runs)?,
-        }
         Ok(Self {
             runs,
             program,

@@ -26,14 +26,11 @@ impl Pairing {
         Self { by_side }
     }
 
-    /// Adds a pair of calls to a list of stretches.
-    pub fn push(stretches: &mut Vec<Stretch>, pair: [u64; 2]) {
+    /// Adds `len` pairs of calls in a row to a list of stretches.
+    pub fn push(stretches: &mut Vec<Stretch>, first: [u64; 2], len: u64) {
         match stretches.last_mut() {
-            Some(last) if last.first.map(|first| first + last.len) == pair => last.len += 1,
-            _ => stretches.push(Stretch {
-                first: pair,
-                len: 1,
-            }),
+            Some(last) if last.first.map(|start| start + last.len) == first => last.len += len,
+            _ => stretches.push(Stretch { first, len }),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Divergences counted by site. A run can diverge in every iteration, so only each site's first
 //! is kept.
 
+use itertools::Itertools;
 use provscope_trace::merge::{Divergence, Kind, RESOLUTION, Repeats};
 use provscope_trace::position::{Level, Node};
 use provscope_trace::program::Program;
@@ -31,30 +32,33 @@ pub struct Occurrence {
     pub position: Vec<Level>,
 }
 
-/// One site's divergences, before it is known whether they are polling noise.
-pub(super) struct Count {
-    count: u64,
-    first: Occurrence,
-    spread: Spread,
+impl SiteTally {
+    /// With nothing counted yet, and no place.
+    pub(super) fn new(kind: Kind, first: Occurrence) -> Self {
+        Self {
+            kind,
+            place: Default::default(),
+            nodes: None,
+            count: 0,
+            first,
+            spread: Spread::default(),
+        }
+    }
 }
 
+/// Each site's divergences, before it is known whether they are polling noise.
 #[derive(Default)]
-pub(super) struct Counts(FxHashMap<(Kind, [Node; 2]), Count>);
+pub(super) struct Counts(FxHashMap<(Kind, [Node; 2]), SiteTally>);
 
 impl Counts {
     pub fn add(&mut self, divergence: &Divergence, ordinal: u64, position: &[Level]) {
-        let site = self
-            .0
-            .entry((divergence.kind, divergence.site))
-            .or_insert_with(|| Count {
-                count: 0,
-                first: Occurrence {
-                    ordinal,
-                    calls: divergence.calls,
-                    position: position.to_vec(),
-                },
-                spread: Spread::default(),
-            });
+        let first = || Occurrence {
+            ordinal,
+            calls: divergence.calls,
+            position: position.to_vec(),
+        };
+        let site = self.0.entry((divergence.kind, divergence.site));
+        let site = site.or_insert_with(|| SiteTally::new(divergence.kind, first()));
         site.count += 1;
         site.spread.add(divergence.blocks[0] + divergence.blocks[1]);
     }
@@ -62,9 +66,7 @@ impl Counts {
     /// Counts more divergences at sites that are known.
     #[inline]
     pub fn repeat(&mut self, repeats: &Repeats) {
-        let Repeats {
-            iterations, length, ..
-        } = *repeats;
+        let (iterations, length) = (repeats.iterations, repeats.length);
         for repeated in &repeats.divergences {
             if let Some(site) = self.0.get_mut(&(repeated.kind, repeated.site)) {
                 site.count += repeated.count * iterations;
@@ -94,17 +96,12 @@ impl Counts {
     }
 
     pub fn into_tallies(self, program: &Program) -> Vec<SiteTally> {
-        let mut tallies: Vec<_> = (self.0.into_iter())
-            .map(|((kind, nodes), site)| SiteTally {
-                kind,
-                place: nodes.map(|node| Place::of_node(program, node)),
-                nodes: Some(nodes),
-                count: site.count,
-                first: site.first,
-                spread: site.spread,
-            })
-            .collect();
-        tallies.sort_by_key(|tally| tally.first.ordinal);
-        tallies
+        let tallies = self.0.into_iter().map(|((kind, nodes), site)| SiteTally {
+            kind,
+            place: nodes.map(|node| Place::of_node(program, node)),
+            nodes: Some(nodes),
+            ..site
+        });
+        tallies.sorted_by_key(|tally| tally.first.ordinal).collect()
     }
 }

@@ -78,7 +78,7 @@ pub(super) fn align(
         if readers[0].window[0].key == readers[1].window[0].key {
             pair_off(&mut readers, &mut tally);
         } else {
-            was_bounded |= resynchronise(&mut readers, logs, &mut tally);
+            was_bounded |= resynchronise(&mut readers, &mut tally);
         }
     }
     for reader in &mut readers {
@@ -109,7 +109,7 @@ fn skip(reader: &mut Reader, count: usize, tally: &mut Tally) {
 
 /// Aligns what is ahead, and says whether the window was too small to hold it all. The far half of
 /// a full window is left for the next time, since its partners may lie beyond the other window.
-fn resynchronise(readers: &mut [Reader; 2], logs: [&CallLog; 2], tally: &mut Tally) -> bool {
+fn resynchronise(readers: &mut [Reader; 2], tally: &mut Tally) -> bool {
     let is_full = readers.each_mut().map(|reader| reader.fill(WINDOW));
     let keys = (readers.each_ref())
         .map(|reader| Vec::from_iter(reader.window.iter().map(|item| item.key)));
@@ -132,12 +132,9 @@ fn resynchronise(readers: &mut [Reader; 2], logs: [&CallLog; 2], tally: &mut Tal
         has_paired = true;
     }
     if !has_paired {
-        let left = |side: usize| {
-            logs[side]
-                .len()
-                .saturating_sub(readers[side].window[0].index)
-        };
-        let longer = usize::from((is_full[1], left(1)) > (is_full[0], left(0)));
+        let left = |it: &Reader| it.cursor.log().len().saturating_sub(it.window[0].index);
+        let left = readers.each_ref().map(left);
+        let longer = usize::from((is_full[1], left[1]) > (is_full[0], left[0]));
         let count = readers[longer].window.len().min(WINDOW / 2);
         skip(&mut readers[longer], count, tally);
     }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use crate::align::repeats::{Overlap, overlap};
 use crate::align::{Numbers, Occurrence, Pairing, SiteTally, Stretch};
-use crate::findings::{Groups, Place, Spread};
+use crate::findings::{Groups, Place};
 use crate::parse::Run;
 
 /// A call that is not an empty poll.
@@ -96,10 +96,8 @@ impl<'a> Tally<'a> {
         let lengths = self.cursors.each_ref().map(|cursor| cursor.log().len());
         // A damaged record does not show where its run went, so its end is no divergence.
         if !endings.iter().any(|end| end.is_broken()) {
-            self.catch_up(
-                lengths,
-                endings.each_ref().map(|end| *end == Ending::Killed),
-            );
+            let killed = endings.each_ref().map(|end| *end == Ending::Killed);
+            self.catch_up(lengths, killed);
         }
         Aligned {
             sites: self.sites.into_values().collect(),
@@ -111,10 +109,7 @@ impl<'a> Tally<'a> {
 
     fn pair_next(&mut self, count: u64) {
         if count > 0 {
-            Pairing::push(&mut self.stretches, self.next);
-            if let Some(stretch) = self.stretches.last_mut() {
-                stretch.len += count - 1;
-            }
+            Pairing::push(&mut self.stretches, self.next, count);
             self.next = self.next.map(|index| index + count);
         }
     }
@@ -145,15 +140,10 @@ impl<'a> Tally<'a> {
         {
             return self.count(Kind::End, side, ends[side].wrapping_sub(1));
         }
-        let next = [0, 1].map(|side| {
-            self.key_of_next(side)
-                .filter(|_| self.next[side] < ends[side])
-        });
-        let polls_on = same_polls
-            && next
-                .iter()
-                .flatten()
-                .all(|key| self.shared_polls.contains(key));
+        let left = [0, 1].map(|side| self.next[side] < ends[side]);
+        let next = [0, 1].map(|side| self.key_of_next(side).filter(|_| left[side]));
+        let is_shared = |key| self.shared_polls.contains(key);
+        let polls_on = same_polls && next.iter().flatten().all(is_shared);
         let is_repeat = |calls: &Unpaired| Some(calls.last.key) == self.last_key;
         let is_noise = |calls: &Unpaired| {
             calls.only_polls
@@ -209,17 +199,14 @@ impl<'a> Tally<'a> {
         let site = self.sites.entry((kind, key)).or_insert_with(|| {
             let site = call.and_then(|call| call.site);
             let place = Place::of_site(&self.runs[side], self.cursors[side].log(), site);
+            let first = Occurrence {
+                ordinal: self.divergences,
+                calls: self.next,
+                position: Vec::new(),
+            };
             SiteTally {
-                kind,
                 place: [place.clone(), place],
-                nodes: None,
-                count: 0,
-                first: Occurrence {
-                    ordinal: self.divergences,
-                    calls: self.next,
-                    ..Occurrence::default()
-                },
-                spread: Spread::default(),
+                ..SiteTally::new(kind, first)
             }
         });
         site.count += 1;
