@@ -13,6 +13,7 @@ use provscope_trace::equality::{self, Data, Mismatch};
 use provscope_trace::merge::Kind;
 use smallvec::SmallVec;
 
+use super::difference::address;
 use super::operations::{Operations, PairId, Started};
 use super::tracker::{Observation, Tracker};
 use super::{Difference, Differences, Direction, How, Message};
@@ -22,31 +23,24 @@ use crate::parse::Run;
 /// An operation gives up waiting for a counterpart when this many others wait behind it.
 const MAX_UNPAIRED: usize = 256;
 
+#[derive(Default)]
 pub(super) struct Comparison<'a> {
     /// The divergences that are still to come.
     sites: &'a [SiteTally],
-    operations: Operations,
+    pub operations: Operations,
     unpaired: VecDeque<(usize, (Direction, Envelope), PairId)>,
-    tracker: Tracker<'a>,
+    tracker: Tracker,
     /// The latest poll whose outcome differed. It counts only if the runs diverge right after it.
     poll: Option<Observation>,
     unhashed: bool,
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(logs: [&'a CallLog; 2], sites: &'a [SiteTally]) -> Self {
+    pub fn new(sites: &'a [SiteTally]) -> Self {
         Self {
             sites,
-            operations: Operations::default(),
-            unpaired: VecDeque::new(),
-            tracker: Tracker::new(logs),
-            poll: None,
-            unhashed: false,
+            ..Self::default()
         }
-    }
-
-    pub fn operations(&self) -> &Operations {
-        &self.operations
     }
 
     /// Takes the calls at `indices`, and says whether they showed a difference.
@@ -76,12 +70,12 @@ impl<'a> Comparison<'a> {
         self.tracker.count() > count
     }
 
-    pub fn finish(mut self, runs: &[Run; 2]) -> Differences {
+    pub fn finish(mut self, runs: &[Run; 2], logs: [&CallLog; 2]) -> Differences {
         self.pass_divergences([u64::MAX; 2]);
         self.give_up_pairing(0);
         Differences {
             unhashed: self.unhashed,
-            ..self.tracker.finish(runs)
+            ..self.tracker.finish(runs, logs)
         }
     }
 
@@ -130,16 +124,9 @@ impl<'a> Comparison<'a> {
 
     /// The other run's oldest unpaired operation of this sort, or else `own`, which then waits.
     fn counterpart(&mut self, side: usize, operation: &Operation, own: PairId) -> PairId {
-        let mut nowhere = Message::of_call(0, Function::Init).envelope;
         let sort = match operation {
-            Operation::Send(envelope, _) => (Direction::Send, *envelope),
-            Operation::Receive(envelope) => (Direction::Receive, *envelope),
             Operation::Probe(envelope) => (Direction::Neither, *envelope),
-            Operation::Collective(share) => {
-                (nowhere.comm, nowhere.peer) = (share.comm, share.root);
-                (Direction::Collective, nowhere)
-            }
-            Operation::Foreign => (Direction::Neither, nowhere),
+            _ => address(operation),
         };
         let waiting =
             (self.unpaired.iter()).position(|other| (other.0, other.1) == (1 - side, sort));
@@ -299,17 +286,13 @@ fn latest(started: &Started) -> Message {
 
 #[cfg(test)]
 mod tests {
-    use provscope_trace::calls::{CallWriter, Payload};
-    use provscope_trace::stream::Ending;
+    use provscope_trace::calls::Payload;
 
     use super::*;
 
     #[test]
     fn operations_that_are_over_take_no_memory() {
-        let log = CallWriter::in_memory()
-            .into_log(String::new(), Ending::Closed)
-            .unwrap();
-        let mut comparison = Comparison::new([&log, &log], &[]);
+        let mut comparison = Comparison::default();
         for (index, is_paired) in (0..).zip([true, false, true]) {
             let mut send = Call::new(Function::Send);
             let message = Message::of_call(index, Function::Send);
@@ -326,10 +309,7 @@ mod tests {
 
     /// How many differences there are between two runs that make these calls.
     fn differences(calls: &[[Call; 2]]) -> u64 {
-        let log = CallWriter::in_memory()
-            .into_log(String::new(), Ending::Closed)
-            .unwrap();
-        let mut comparison = Comparison::new([&log, &log], &[]);
+        let mut comparison = Comparison::default();
         for (index, pair) in (0..).zip(calls) {
             comparison.visit([index; 2], pair.each_ref().map(Some));
         }

@@ -1,6 +1,8 @@
 //! How one operation differs between the runs.
 
-use provscope_trace::calls::{CommId, Envelope, Function, OpId, Operator, Payload, Peer, Tag};
+use provscope_trace::calls::{
+    CommId, Envelope, Function, OpId, Operation, Operator, Payload, Peer, Tag,
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,6 +68,25 @@ pub enum Direction {
     Neither,
 }
 
+const NOWHERE: Envelope = Envelope {
+    comm: CommId::WORLD,
+    peer: Peer::Null,
+    tag: Tag::Unknown,
+};
+
+/// Which way an operation's data goes, and with whom. A probe counts as a receive.
+pub(super) fn address(operation: &Operation) -> (Direction, Envelope) {
+    match operation {
+        Operation::Send(to, _) => (Direction::Send, *to),
+        Operation::Receive(from) | Operation::Probe(from) => (Direction::Receive, *from),
+        Operation::Collective(share) => {
+            let (comm, peer, tag) = (share.comm, share.root, Tag::Unknown);
+            (Direction::Collective, Envelope { comm, peer, tag })
+        }
+        Operation::Foreign => (Direction::Neither, NOWHERE),
+    }
+}
+
 impl Message {
     /// Stands for a call that moves no data.
     pub(super) fn of_call(call: u64, function: Function) -> Self {
@@ -74,11 +95,7 @@ impl Message {
             function: function.code(),
             op: OpId { call, slot: 0 },
             direction: Direction::Neither,
-            envelope: Envelope {
-                comm: CommId::WORLD,
-                peer: Peer::Null,
-                tag: Tag::Unknown,
-            },
+            envelope: NOWHERE,
             payload: Payload::default(),
             operator: None,
             sequence: 0,

@@ -60,7 +60,7 @@ pub(super) fn compare(
     let Some(logs) = logs(ranks) else {
         return Default::default();
     };
-    let mut comparison = Comparison::new(logs, sites);
+    let mut comparison = Comparison::new(sites);
     let mut differing = Numbers::default();
     let damage = pairs::visit(logs, pairing, |next, calls| {
         if comparison.visit(next, calls) && calls.iter().all(Option::is_some) {
@@ -69,12 +69,12 @@ pub(super) fn compare(
     });
     let last_states = [0, 1].map(|side| {
         let is_bad = last_state::ended_badly(ranks, side, &endings[side]);
-        is_bad.then(|| LastState::of(&runs[side], &ranks[side], comparison.operations(), side))
+        is_bad.then(|| LastState::of(&runs[side], &ranks[side], &comparison.operations, side))
     });
     let differences = Differences {
         differing,
         last_states,
-        ..comparison.finish(runs)
+        ..comparison.finish(runs, logs)
     };
     (differences, damage.err())
 }

@@ -1,11 +1,12 @@
 //! The operations under way in two runs, each beside its counterpart.
 
 use provscope_trace::calls::{
-    Call, CommId, Completion, Envelope, OpId, Operation, Outcome, Payload, Peer, SiteId, Tag,
+    Call, CommId, Completion, Envelope, OpId, Operation, Outcome, Payload, Peer, SiteId,
 };
 use provscope_trace::matching::Collectives;
 use rustc_hash::FxHashMap;
 
+use super::difference::address;
 use super::{Direction, Message};
 
 /// Names an operation and its counterpart together.
@@ -65,27 +66,13 @@ impl Operations {
         let operation = call.started[op.slot as usize].clone();
         let mut message = Message::of_call(op.call, call.function);
         message.op = op;
-        match &operation {
-            Operation::Send(envelope, payload) => {
-                (message.direction, message.envelope) = (Direction::Send, *envelope);
-                message.payload = *payload;
-                message.sequence = self.count(side, &message, 1);
-            }
-            Operation::Receive(envelope) | Operation::Probe(envelope) => {
-                (message.direction, message.envelope) = (Direction::Receive, *envelope);
-            }
-            Operation::Collective(share) => {
-                message.direction = Direction::Collective;
-                message.envelope = Envelope {
-                    comm: share.comm,
-                    peer: share.root,
-                    tag: Tag::Unknown,
-                };
-                (message.payload, message.sequence) = (share.contribution, share.sequence);
-                message.operator = share.operator;
-                self.collectives[side].enter(share.comm, share.sequence);
-            }
-            Operation::Foreign => {}
+        (message.direction, message.envelope) = address(&operation);
+        if let Operation::Send(_, payload) = operation {
+            (message.payload, message.sequence) = (payload, self.count(side, &message, 1));
+        } else if let Operation::Collective(share) = &operation {
+            (message.payload, message.sequence) = (share.contribution, share.sequence);
+            message.operator = share.operator;
+            self.collectives[side].enter(share.comm, share.sequence);
         }
         self.ids[side].insert(op, id);
         self.pairs.entry(id).or_default().sides[side] = Some(Started {
@@ -136,11 +123,7 @@ impl Operations {
     /// Forgets a pair if no more can come of it.
     pub fn drop_if_over(&mut self, id: PairId) {
         let is_over = |pair: &Pair| {
-            let is_over = |side: &Option<Started>| match side {
-                Some(started) => started.is_over,
-                None => pair.is_settled,
-            };
-            pair.sides.iter().all(is_over)
+            (pair.sides.iter()).all(|side| side.as_ref().map_or(pair.is_settled, |it| it.is_over))
         };
         if self.pairs.get(&id).is_some_and(is_over)
             && let Some(pair) = self.pairs.remove(&id)

@@ -30,11 +30,8 @@ impl Observation {
             let (asked, message) = self.asked[side].zip(self.difference.messages[side])?;
             Some((message.direction, asked.comm, asked.peer))
         };
-        (
-            self.sites,
-            self.difference.how.is_incoming(),
-            [0, 1].map(end),
-        )
+        let is_incoming = self.difference.how.is_incoming();
+        (self.sites, is_incoming, [0, 1].map(end))
     }
 }
 
@@ -46,8 +43,8 @@ struct Route {
     series_count: u32,
 }
 
-pub(super) struct Tracker<'a> {
-    logs: [&'a CallLog; 2],
+#[derive(Default)]
+pub(super) struct Tracker {
     routes: FxHashMap<RouteKey, Route>,
     latest_at: FxHashMap<(Sites, How), usize>,
     sites: Vec<Sites>,
@@ -58,20 +55,7 @@ pub(super) struct Tracker<'a> {
     found: Differences,
 }
 
-impl<'a> Tracker<'a> {
-    pub fn new(logs: [&'a CallLog; 2]) -> Self {
-        Self {
-            logs,
-            routes: FxHashMap::default(),
-            latest_at: FxHashMap::default(),
-            sites: Vec::new(),
-            polls: FxHashMap::default(),
-            now: Moment::default(),
-            clocks: (0, 0),
-            found: Differences::default(),
-        }
-    }
-
+impl Tracker {
     pub fn count(&self) -> u64 {
         self.found.count
     }
@@ -116,11 +100,7 @@ impl<'a> Tracker<'a> {
             && let Some(count) = self.found.unpaired_after.last_mut()
         {
             *count += 1;
-            diverged_at = self
-                .found
-                .divergences
-                .last()
-                .map_or(0, |moment| moment.tick);
+            diverged_at = self.found.divergences.last().map_or(0, |it| it.tick);
         }
         let own = route.series.filter(|&(series, goes_on)| {
             let series = &self.found.series[series];
@@ -164,7 +144,6 @@ impl<'a> Tracker<'a> {
         if earlier.is_none() {
             self.sites.push(observation.sites);
         }
-        let (side, leader) = first.leader();
         self.found.series.push(Series {
             place,
             count: 0,
@@ -173,7 +152,7 @@ impl<'a> Tracker<'a> {
             // A duration takes two readings.
             follows_clock: self.clocks.0 >= 2 && self.clocks.1 > self.now.last_equal,
             is_mixed: false,
-            contributors: contributors(self.logs[side], leader).unwrap_or_default(),
+            contributors: Group::default(),
             sequences: (first.messages)
                 .map(|one| Progression::of(one.map_or(0, |one| one.sequence))),
             first,
@@ -181,24 +160,19 @@ impl<'a> Tracker<'a> {
         index
     }
 
-    pub fn finish(self, runs: &[Run; 2]) -> Differences {
+    pub fn finish(mut self, runs: &[Run; 2], logs: [&CallLog; 2]) -> Differences {
+        for series in &mut self.found.series {
+            let (side, leader) = series.first.leader();
+            series.contributors = contributors(logs[side], leader).unwrap_or_default();
+        }
         let place = |sites: &Sites| {
-            [0, 1].map(|side| {
-                let side = if sites[side].is_some() {
-                    side
-                } else {
-                    1 - side
-                };
-                Place::of_site(&runs[side], self.logs[side], sites[side])
-            })
+            let sides = [0, 1].map(|side| sites[side].map_or(1 - side, |_| side));
+            sides.map(|side| Place::of_site(&runs[side], logs[side], sites[side]))
         };
+        let polls = self.polls.iter();
         Differences {
             places: self.sites.iter().map(place).collect(),
-            polls: self
-                .polls
-                .iter()
-                .map(|(sites, count)| (place(sites), *count))
-                .collect(),
+            polls: polls.map(|(sites, count)| (place(sites), *count)).collect(),
             ..self.found
         }
     }
@@ -206,12 +180,10 @@ impl<'a> Tracker<'a> {
 
 /// For a prefix reduction this is all members, of which only the earlier ones count.
 fn contributors(log: &CallLog, message: &Message) -> Option<Group> {
-    let communicator = log.communicator(message.envelope.comm)?;
+    let comm = log.communicator(message.envelope.comm)?;
     Some(match message.function().flow()? {
-        Flow::Neighbors => (communicator.sources.iter())
-            .filter_map(|peer| peer.rank())
-            .collect(),
-        _ if communicator.remote.is_empty() => communicator.members.clone(),
-        _ => communicator.remote.clone(),
+        Flow::Neighbors => comm.sources.iter().filter_map(|peer| peer.rank()).collect(),
+        _ if comm.remote.is_empty() => comm.members.clone(),
+        _ => comm.remote.clone(),
     })
 }
