@@ -19,6 +19,9 @@ use crate::parse::{Run, Seen};
 
 const ALL_RANKS: &str = "all";
 
+/// Each run's [`Run::stamp`], by rank.
+type Stamps = FxHashMap<u32, [Option<u64>; 2]>;
+
 #[derive(Serialize, Deserialize)]
 struct Entry {
     rank: u32,
@@ -68,7 +71,7 @@ impl Alignment {
         let gathered = alignment.gather(&ranks, load, progress)?;
         if let Some(cache) = cache.filter(|_| started.elapsed() > WORTH_CACHING) {
             // The cache only saves time, so a home that is full or read-only is no error.
-            _ = gathered.store_as_all(&cache);
+            _ = gathered.store(&cache, ALL_RANKS);
         }
         let entries = gathered.entries;
         for (side, run) in alignment.runs.iter_mut().enumerate() {
@@ -96,10 +99,7 @@ impl Alignment {
             }),
         };
         let gathered = alignment.gather(&Vec::from_iter(ranks), load, progress)?;
-        match shares {
-            1 => gathered.store_as_all(&cache)?,
-            _ => gathered.store(&cache, &name)?,
-        }
+        gathered.store(&cache, if shares == 1 { ALL_RANKS } else { &name })?;
         Ok(Indexed {
             ranks: gathered.entries.len(),
             found: gathered.found,
@@ -144,11 +144,7 @@ impl Alignment {
         })
     }
 
-    fn stamps(
-        &self,
-        ranks: &[u32],
-        progress: &Progress,
-    ) -> Result<FxHashMap<u32, [Option<u64>; 2]>, Cancelled> {
+    fn stamps(&self, ranks: &[u32], progress: &Progress) -> Result<Stamps, Cancelled> {
         progress.begin("listing files", ranks.len() as u64);
         let stamps = |&rank: &u32| {
             progress.advance(1)?;
@@ -164,18 +160,13 @@ impl Gathered {
         self.entries.iter().filter(|entry| entry.is_lasting())
     }
 
+    /// [`ALL_RANKS`] replaces all shares. Nothing is written if the cache is just right.
     fn store(&self, cache: &CacheDir, name: &str) -> Result<()> {
-        match self.is_news {
-            true => cache.write(name, &Vec::from_iter(self.lasting())),
-            false => Ok(()),
-        }
-    }
-
-    /// Replaces all shares by one, unless they are just right.
-    fn store_as_all(&self, cache: &CacheDir) -> Result<()> {
-        self.store(cache, ALL_RANKS)?;
         if self.is_news {
-            cache.remove_all_but(ALL_RANKS);
+            cache.write(name, &Vec::from_iter(self.lasting()))?;
+            if name == ALL_RANKS {
+                cache.remove_all_but(ALL_RANKS);
+            }
         }
         Ok(())
     }
@@ -191,10 +182,5 @@ fn directory_of(runs: &[Run; 2]) -> Result<CacheDir> {
 }
 
 fn load_all(cache: &CacheDir) -> Vec<Entry> {
-    let shares = cache.read_all::<Vec<Entry>>();
-    let join = |mut all: Vec<Entry>, share| {
-        all.extend(share);
-        all
-    };
-    shares.reduce(join).unwrap_or_default()
+    itertools::concat(cache.read_all::<Vec<Entry>>())
 }

@@ -50,11 +50,10 @@ pub(super) fn first_differences(
         _ => 0,
     };
     let ends = Vec::from_iter((0..2).filter(|side| aligned.messages.last_states[*side].is_some()));
-    let is_needed = count > 0 || !ends.is_empty();
-    let Some(mut seeker) = is_needed
-        .then(|| alignment.seeker(aligned, ranks))
-        .flatten()
-    else {
+    if count == 0 && ends.is_empty() {
+        return;
+    }
+    let Some(mut seeker) = alignment.seeker(aligned, ranks) else {
         return;
     };
     let messages = &mut aligned.messages;

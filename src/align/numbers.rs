@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 const WIDTH: u64 = u64::BITS as u64;
@@ -95,10 +96,9 @@ impl Entry {
 impl Numbers {
     /// Takes ranges in any order.
     pub fn new(ranges: impl IntoIterator<Item = Range<u64>>) -> Self {
-        let mut sorted: Vec<_> = ranges.into_iter().collect();
-        sorted.sort_by_key(|range| range.start);
+        let sorted = ranges.into_iter().sorted_by_key(|range| range.start);
         let mut numbers = Self::default();
-        sorted.into_iter().for_each(|range| numbers.push(range));
+        sorted.for_each(|range| numbers.push(range));
         numbers
     }
 
@@ -191,12 +191,11 @@ impl Numbers {
     pub fn ranges_in(&self, within: Range<u64>) -> impl Iterator<Item = Range<u64>> + '_ {
         let Range { start, end } = within;
         let over = (self.entries).partition_point(|entry| entry.span.end <= start);
-        (self.entries[over..]
-            .iter()
-            .flat_map(move |entry| entry.ranges(start)))
-        .take_while(move |range| range.start < end)
-        .map(move |range| range.start.max(start)..range.end.min(end))
-        .filter(|range| !range.is_empty())
+        (self.entries[over..].iter())
+            .flat_map(move |entry| entry.ranges(start))
+            .take_while(move |range| range.start < end)
+            .map(move |range| range.start.max(start)..range.end.min(end))
+            .filter(|range| !range.is_empty())
     }
 
     pub fn first_in(&self, within: &Range<u64>) -> Option<u64> {

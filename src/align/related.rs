@@ -28,37 +28,20 @@ pub(super) fn check_rank_counts([first, second]: &[Run; 2]) -> Result<()> {
 /// Two builds are of one program if `main` is in the same file, or most functions have namesakes.
 pub(super) fn check_programs(runs: &[Run; 2], program: &Program) -> Result<()> {
     let name = |function: FunctionIndex| program.function(function).name.as_str();
-    let mains = [0, 1].map(|side| {
-        program
-            .functions_of(side)
-            .find(|&function| name(function) == "main")
-    });
+    let mains = [0, 1].map(|side| program.functions_of(side).find(|&it| name(it) == "main"));
     let files = mains.map(|main| Place::of_node(program, program.entry(main?)).file);
     let files = files.each_ref().map(|file| file.as_deref().map(base_name));
-    let own = |name: &&str| {
-        *name != "main"
-            && !LIBRARY_PREFIXES
-                .iter()
-                .any(|prefix| name.starts_with(prefix))
-    };
-    let names = [0, 1].map(|side| {
-        program
-            .functions_of(side)
-            .map(name)
-            .filter(own)
-            .collect::<FxHashSet<_>>()
-    });
+    let own =
+        |name: &&str| *name != "main" && !LIBRARY_PREFIXES.iter().any(|it| name.starts_with(it));
+    let names =
+        [0, 1].map(|side| FxHashSet::from_iter(program.functions_of(side).map(name).filter(own)));
     let fewest = names[0].len().min(names[1].len());
+    let most = names[0].len().max(names[1].len());
     // A text run names only the functions that ran, which may be few if it crashed.
-    let needed = if files[0].is_some() {
-        names[0].len().max(names[1].len())
-    } else {
-        fewest
-    };
+    let needed = if files[0].is_some() { most } else { fewest };
     let shared = names[0].intersection(&names[1]).count();
-    let same_main = mains
-        .iter()
-        .all(|main| main.is_some_and(|main| !program.is_changed(main)));
+    let is_same = |main: Option<_>| main.is_some_and(|main| !program.is_changed(main));
+    let same_main = mains.into_iter().all(is_same);
     ensure!(
         program.is_one_build()
             || (files[0].is_some() && files[0] == files[1])

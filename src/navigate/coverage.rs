@@ -50,10 +50,8 @@ impl Navigator {
         let go_on = |walk: &mut Option<Walk>, walker: &mut Walker, nodes: &mut FxHashSet<Node>| {
             walk.take_if(|walk| !walk.go_on(walker, checkpoints, nodes, deadline));
         };
-        let Coverage {
-            walks: [first_walk, second_walk],
-            nodes: [first_nodes, second_nodes],
-        } = coverage;
+        let [first_walk, second_walk] = &mut coverage.walks;
+        let [first_nodes, second_nodes] = &mut coverage.nodes;
         self.seeker.merge.lend_walkers(|[first, second]| {
             rayon::join(
                 || go_on(first_walk, first, first_nodes),
@@ -144,9 +142,7 @@ impl Walk {
             nodes.is_some_and(|nodes| !nodes.iter().any(|node| self.unseen.contains(*node)))
         };
         let ahead = all[behind..].iter().zip(&list.intervals()[behind..]);
-        let (last, _) = ahead
-            .take_while(|(_, intervals)| has_nothing_new(intervals))
-            .last()?;
+        let (last, _) = ahead.take_while(|(_, it)| has_nothing_new(it)).last()?;
         Some(&last.walkers[self.side]).filter(|last| last.blocks() > now)
     }
 

@@ -1,5 +1,6 @@
 //! Positions in the user's terms.
 
+use itertools::Itertools;
 use provscope_trace::position::{Level, LevelKind};
 use provscope_trace::program::Program;
 use provscope_trace::strands::Label;
@@ -33,10 +34,7 @@ fn frame(program: &Program, level: &Level) -> String {
 /// `main > solve > loop[4812] > exchange`. The middle of a very deep chain is left out.
 pub fn chain(program: &Program, levels: &[Level]) -> String {
     const SHOWN: usize = 16;
-    let names = |levels: &[Level]| {
-        let names = levels.iter().map(|link| level(program, link));
-        names.collect::<Vec<_>>().join(" > ")
-    };
+    let names = |levels: &[Level]| levels.iter().map(|link| level(program, link)).join(" > ");
     match levels.len().checked_sub(2 * SHOWN) {
         Some(skipped @ 2..) => {
             let (outer, inner) = (names(&levels[..SHOWN]), names(&levels[SHOWN + skipped..]));

@@ -74,9 +74,8 @@ impl Navigator {
     /// The last event before `target`.
     pub fn before(&mut self, target: &Target) -> Option<Step> {
         let program = self.seeker.program.clone();
-        let found = self
-            .seeker
-            .go_to_last_before(|at| target.is_passed_by(at, &program));
+        let is_passed = |at: &_| target.is_passed_by(at, &program);
+        let found = self.seeker.go_to_last_before(is_passed);
         found.then(|| self.here())
     }
 

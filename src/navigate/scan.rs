@@ -55,13 +55,10 @@ impl Navigator {
             let all = ignored.iter().map(|site| site.count).sum();
             progress.begin("finding the ignored divergences", all);
         }
-        let (no_polls, mut significant) =
-            (self.polls.complement(self.divergences), Numbers::default());
-        let keep = |significant: &mut Numbers, range| {
-            no_polls
-                .ranges_in(range)
-                .for_each(|it| significant.push(it))
-        };
+        let no_polls = self.polls.complement(self.divergences);
+        let mut significant = Numbers::default();
+        let keep =
+            |kept: &mut Numbers, range| no_polls.ranges_in(range).for_each(|it| kept.push(it));
         let (mut next, mut found, mut expected) = (0, 0, 0);
         for site in ignored {
             expected += site.count;
@@ -79,10 +76,8 @@ impl Navigator {
                     turn.push(period..period + u64::from(!is_ignored(it)));
                     period += 1;
                 });
-                let (passed, count_before) = (
-                    next..self.seeker.merge.divergences(),
-                    significant.count_all(),
-                );
+                let passed = next..self.seeker.merge.divergences();
+                let count_before = significant.count_all();
                 match single {
                     Some(it) if is_ignored(&it) => {}
                     Some(_) => keep(&mut significant, passed.clone()),
@@ -107,10 +102,8 @@ impl Navigator {
         let start = self.snapshot_at(target);
         let checkpoints = self.seeker.checkpoints.clone();
         let later = &checkpoints.checkpoints()[self.checkpoints_before(target)..];
-        progress.begin(
-            "searching",
-            later.last().map_or(0, |end| end.length() - start.length()),
-        );
+        let total = later.last().map_or(0, |end| end.length() - start.length());
+        progress.begin("searching", total);
         let mut from = &start;
         for to in later {
             if self.go_to_first_match(query, [from, to]) {
@@ -151,10 +144,11 @@ impl Navigator {
         };
         let (first, second) = (self.seeker.merge)
             .lend_walkers(|[first, second]| rayon::join(|| scan(0, first), || scan(1, second)));
-        let found = first.into_iter().chain(second).min();
-        found
-            .map(|found| self.seeker.go_to(&Target::at(&found)))
-            .is_some()
+        let Some(found) = first.into_iter().chain(second).min() else {
+            return false;
+        };
+        self.seeker.go_to(&Target::at(&found));
+        true
     }
 
     /// From one match to the last before `to`. There may be billions, so it looks at the later half

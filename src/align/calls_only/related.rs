@@ -38,15 +38,10 @@ fn names<'a>(run: &'a Run, log: &'a CallLog) -> FxHashSet<&'a [u8]> {
     let modules = log.modules().iter();
     let modules = modules.flat_map(|module| [build_of(module), base_name(&module.path).as_bytes()]);
     let symbols = (0..log.sites().len() as u32).filter_map(|site| run.symbol(log, SiteId(site)));
-    let sources = symbols.flat_map(|symbol| {
-        [
-            symbol.file.as_deref().map(base_name),
-            symbol.function.as_deref(),
-        ]
-    });
-    let sources = sources
-        .flatten()
-        .filter(|name| !["main", "MAIN__"].contains(name));
+    let sources =
+        symbols.flat_map(|it| [it.file.as_deref().map(base_name), it.function.as_deref()]);
+    let is_own = |name: &&str| !["main", "MAIN__"].contains(name);
+    let sources = sources.flatten().filter(is_own);
     modules.chain(sources.map(str::as_bytes)).collect()
 }
 

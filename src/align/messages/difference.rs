@@ -103,12 +103,9 @@ impl Message {
     }
 
     /// The same operation, as another call reported it.
-    pub(super) fn picked_by(self, call: u64, function: Function) -> Self {
-        Self {
-            call,
-            function: function.code(),
-            ..self
-        }
+    pub(super) fn picked_by(mut self, call: u64, function: Function) -> Self {
+        (self.call, self.function) = (call, function.code());
+        self
     }
 
     pub fn function(&self) -> Function {

@@ -32,13 +32,11 @@ pub enum Wait {
 }
 
 pub(super) fn ended_badly(ranks: &[Rank; 2], side: usize, ending: &Ending) -> bool {
-    let finalized = ranks
-        .each_ref()
-        .map(|rank| Some(rank.info.as_ref()?.finalized));
+    let finalized = |side: usize| Some(ranks[side].info.as_ref()?.finalized);
     let end = ranks[side].info.as_ref().map(|info| info.end);
     *ending == Ending::Killed
         || matches!(end, Some(End::Aborted(_)))
-        || (finalized[side] == Some(false) && finalized[1 - side] == Some(true))
+        || (finalized(side) == Some(false) && finalized(1 - side) == Some(true))
 }
 
 impl LastState {
@@ -48,18 +46,15 @@ impl LastState {
             collectives: operations.collectives[side].clone(),
             ..Self::default()
         };
-        let last = |log: &CallLog| {
-            let index = log.len().checked_sub(1)?;
-            Some((index, log.cursor().get(index).ok()??.clone()))
-        };
         if let Some(log) = &rank.calls
-            && let Some((index, call)) = last(log)
+            && let Some(index) = log.len().checked_sub(1)
+            && let Ok(Some(call)) = log.cursor().get(index)
         {
-            let place = Place::of_call(run, log, &call);
+            let place = Place::of_call(run, log, call);
             state.last_call = Some((Message::of_call(index, call.function), place));
             state.in_call = !call.finished || (call.is_empty_poll() && !state.ended_itself);
             if state.in_call {
-                state.waits = waits(log, &call, operations, side);
+                state.waits = waits(log, call, operations, side);
             }
         }
         state

@@ -25,6 +25,7 @@ use super::{Numbers, SiteTally};
 use traffic::Traffic;
 
 /// One run of a loop in which a poll's outcome differed.
+#[derive(Default)]
 struct PollingLoop {
     /// The position down to the loop.
     levels: Vec<Level>,
@@ -37,6 +38,7 @@ struct PollingLoop {
     held: FxHashMap<Option<Node>, (Counts, Numbers)>,
 }
 
+#[derive(Default)]
 pub(super) struct Classifier {
     traffic: Option<[Traffic; 2]>,
     /// Outermost first.
@@ -52,10 +54,7 @@ impl Classifier {
     pub fn new(logs: Option<[&CallLog; 2]>) -> Self {
         Self {
             traffic: logs.map(|logs| logs.map(Traffic::new)),
-            candidates: Vec::new(),
-            spins: FxHashMap::default(),
-            counts: Counts::default(),
-            polls: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -67,9 +66,7 @@ impl Classifier {
         }
         // A counted loop holds no poll, so none of these is noise.
         self.counts.repeat(merge.repeats());
-        let stack = merge
-            .leader()
-            .map_or(&[][..], |leader| leader.state().stack());
+        let stack = merge.leader().map_or(&[][..], |it| it.state().stack());
         while let Some(candidate) = self.candidates.pop_if(|candidate| !candidate.holds(stack)) {
             self.judge(candidate, merge);
         }
@@ -82,7 +79,8 @@ impl Classifier {
 
     /// What was found damaged in a run's call log.
     pub fn damage(&self, side: usize) -> Option<Ending> {
-        self.traffic.as_ref()?[side].damage().map(Ending::Broken)
+        let traffic = &self.traffic.as_ref()?[side];
+        traffic.damage.clone().map(Ending::Broken)
     }
 
     pub fn finish(self, program: &Program) -> (Vec<SiteTally>, Numbers) {
@@ -90,19 +88,15 @@ impl Classifier {
     }
 
     fn count(&mut self, divergence: &Divergence, ordinal: u64, position: &[Level]) {
-        let candidate = self
-            .candidates
-            .last_mut()
-            .filter(|_| divergence.kind != Kind::End);
-        match candidate
-            .and_then(|candidate| Some((candidate.part_of_body(divergence, position)?, candidate)))
+        if divergence.kind != Kind::End
+            && let Some(candidate) = self.candidates.last_mut()
+            && let Some(inner_loop) = candidate.part_of_body(divergence, position)
         {
-            Some((inner_loop, candidate)) => {
-                let (counts, ordinals) = candidate.held.entry(inner_loop).or_default();
-                counts.add(divergence, ordinal, position);
-                ordinals.push_one(ordinal);
-            }
-            None => self.counts.add(divergence, ordinal, position),
+            let (counts, ordinals) = candidate.held.entry(inner_loop).or_default();
+            counts.add(divergence, ordinal, position);
+            ordinals.push_one(ordinal);
+        } else {
+            self.counts.add(divergence, ordinal, position);
         }
     }
 
@@ -117,54 +111,39 @@ impl Classifier {
             return;
         }
         let stack = walker.state().stack();
-        let Some(depth) = stack
-            .iter()
-            .rposition(|level| level.kind == LevelKind::Loop)
-        else {
+        let Some(depth) = stack.iter().rposition(|it| it.kind == LevelKind::Loop) else {
             return;
         };
         let (around, path) = stack.split_at(depth + 1);
+        let (the_loop, candidates) = (around[depth].node, &mut self.candidates);
         if is_clock {
-            let spins = self.spins.entry((around[depth].node, event.node));
-            if !*spins.or_insert_with(|| {
-                spin::only_waits(walker.program(), around[depth].node, path, &event)
-            }) {
+            let spins = self.spins.entry((the_loop, event.node));
+            if !*spins.or_insert_with(|| spin::only_waits(walker.program(), the_loop, path, &event))
+            {
                 return;
             }
-        } else if let Some(outer) = self
-            .candidates
-            .iter_mut()
-            .find(|outer| outer.levels.len() == depth)
-            && !outer.inner_loops_that_poll.contains(&around[depth].node)
+        } else if let Some(outer) = candidates.iter_mut().find(|it| it.levels.len() == depth)
+            && !outer.inner_loops_that_poll.contains(&the_loop)
         {
-            outer.inner_loops_that_poll.push(around[depth].node);
+            outer.inner_loops_that_poll.push(the_loop);
         }
         let mut outcomes = (traffic.iter_mut().zip(0..))
             .map(|(traffic, side)| traffic.outcome(merge.walker(side).event().mark));
         if merge.presence() != Presence::Both || outcomes.next() == outcomes.next() {
             return;
         }
-        if self
-            .candidates
-            .last()
-            .is_none_or(|last| last.levels.len() != around.len())
-        {
-            self.candidates.push(PollingLoop {
+        if candidates.last().map(|last| last.levels.len()) != Some(around.len()) {
+            candidates.push(PollingLoop {
                 levels: around.to_vec(),
                 first_calls: [0, 1].map(|side| merge.walker(side).level(depth).mark),
                 only_the_clock_differed: true,
-                paths: Vec::new(),
-                inner_loops_that_poll: Vec::new(),
-                held: FxHashMap::default(),
+                ..PollingLoop::default()
             });
         }
-        if let Some(candidate) = self.candidates.last_mut() {
+        if let Some(candidate) = candidates.last_mut() {
             candidate.only_the_clock_differed &= is_clock;
-            if !candidate
-                .paths
-                .iter()
-                .any(|known| position::compare(known, path).is_eq())
-            {
+            let is_same = |known: &Vec<Level>| position::compare(known, path).is_eq();
+            if !candidate.paths.iter().any(is_same) {
                 candidate.paths.push(path.to_vec());
             }
         }
@@ -192,9 +171,7 @@ impl Classifier {
 impl PollingLoop {
     fn holds(&self, stack: &[Level]) -> bool {
         let depth = self.levels.len() - 1;
-        stack
-            .get(depth)
-            .is_some_and(|level| level.key.point == self.levels[depth].key.point)
+        stack.get(depth).map(|level| level.key.point) == Some(self.levels[depth].key.point)
             && position::compare(&stack[..depth], &self.levels[..depth]).is_eq()
     }
 

@@ -15,7 +15,7 @@ pub(super) struct Traffic {
     current: Cursor,
     scanning: Cursor,
     posted: Cursor,
-    damage: Option<String>,
+    pub damage: Option<String>,
 }
 
 impl Traffic {
@@ -26,10 +26,6 @@ impl Traffic {
             posted: log.cursor(),
             damage: None,
         }
-    }
-
-    pub fn damage(&self) -> Option<String> {
-        self.damage.clone()
     }
 
     /// What one poll or clock reading gave.
