@@ -13,13 +13,11 @@ pub(super) fn around(runs: &[Run], places: &[Place]) -> Vec<Excerpt> {
         let site = place.line?;
         let source = runs[run].source(place.path.as_ref()?).ok()?;
         let near = |(number, _): &(u32, &str)| number.abs_diff(site) <= CONTEXT;
-        let lines = (1..)
-            .zip(source.lines())
-            .filter(near)
-            .map(|(number, text)| {
-                let text: String = text.chars().take(MAX_LINE_CHARS).collect();
-                (number, text.replace('\t', "    "))
-            });
+        let lines = (1..).zip(source.lines()).filter(near);
+        let lines = lines.map(|(number, text)| {
+            let text: String = text.chars().take(MAX_LINE_CHARS).collect();
+            (number, text.replace('\t', "    "))
+        });
         let lines = Vec::from_iter(lines);
         (!lines.is_empty()).then_some(Excerpt { run, lines })
     };

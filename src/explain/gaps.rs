@@ -1,5 +1,6 @@
 //! What was not compared.
 
+use itertools::Itertools;
 use provscope_trace::stream::Ending;
 
 use crate::align::{Alignment, Caveat, RankAlignment};
@@ -24,8 +25,7 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
         let found = RankSet::from_iter(ranks().filter(|(_, it)| holds(it)).map(|(rank, _)| rank));
         (!found.is_empty()).then(|| found.named())
     };
-    let mut gaps = Vec::from_iter(alignment.runs.iter().filter_map(of_run));
-    gaps.dedup();
+    let mut gaps = Vec::from_iter(alignment.runs.iter().filter_map(of_run).dedup());
     let mut add = |kind, what| gaps.push(Gap { kind, what });
     for (side, run) in runs.iter().map(|run| &run.name).enumerate() {
         if let Some(ranks) = ranks_where(&|rank| rank.endings[side] == Ending::Killed) {
@@ -56,14 +56,28 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
         add(GapKind::NoBlockTrace, what);
     }
     let notes = alignment.runs.iter().flat_map(|run| &run.notes);
-    let mut notes = Vec::from_iter(indexmap::IndexSet::<_>::from_iter(notes.cloned()));
+    let mut notes = notes.unique().cloned().collect_vec();
     let caveats = ranks().flat_map(|(rank, aligned)| std::iter::repeat(rank).zip(&aligned.caveats));
     for (caveat, ranks) in RankSet::group(caveats) {
-        let (kind, what) = describe(caveat);
-        let what = format!("{}: {what}", ranks.named());
-        match kind {
-            Some(kind) => add(kind, what),
-            None => notes.push(what),
+        let ranks = ranks.named();
+        match caveat {
+            Caveat::Bounded => {
+                let what = "the calls were aligned a window at a time, so a long difference may \
+                            look longer than it is";
+                add(GapKind::WindowedCalls, format!("{ranks}: {what}"));
+            }
+            Caveat::VagueSites => {
+                let what = "the builds differ and their lines cannot be matched, so some call \
+                            sites are not told apart";
+                add(GapKind::AmbiguousSites, format!("{ranks}: {what}"));
+            }
+            Caveat::Unrecorded(what) => {
+                let what = format!("{ranks}: not recorded, so not compared: {what}");
+                add(GapKind::UnrecordedCalls, what);
+            }
+            Caveat::ExitStatuses([first, second]) => notes.push(format!(
+                "{ranks}: the exit status is {first} in one run and {second} in the other"
+            )),
         }
     }
     if !is_traced {
@@ -72,29 +86,4 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
         add(GapKind::NoBlockTrace, what.into());
     }
     (gaps, notes)
-}
-
-fn describe(caveat: &Caveat) -> (Option<GapKind>, String) {
-    match caveat {
-        Caveat::Bounded => (
-            Some(GapKind::WindowedCalls),
-            "the calls were aligned a window at a time, so a long difference may look longer than \
-             it is"
-                .into(),
-        ),
-        Caveat::VagueSites => (
-            Some(GapKind::AmbiguousSites),
-            "the builds differ and their lines cannot be matched, so some call sites are not told \
-             apart"
-                .into(),
-        ),
-        Caveat::Unrecorded(what) => (
-            Some(GapKind::UnrecordedCalls),
-            format!("not recorded, so not compared: {what}"),
-        ),
-        Caveat::ExitStatuses([first, second]) => (
-            None,
-            format!("the exit status is {first} in one run and {second} in the other"),
-        ),
-    }
 }

@@ -16,7 +16,7 @@ use super::{excerpt, sentences};
 use crate::align::Located;
 use crate::align::messages::{self, Direction, Message};
 use crate::findings::{
-    Anchor, Cause, Event, Groups, Link, Origin, OriginGroup, Place, RankSet, RunSummary, Side,
+    Anchor, Cause, Event, Groups, Link, Origin, OriginGroup, Place, RankSet, Side,
 };
 use crate::navigate::describe;
 use crate::os::progress::Progress;
@@ -53,18 +53,13 @@ fn cached<K: Hash + Eq, V: Clone>(
 pub(super) struct Links<'a> {
     points: &'a Points<'a>,
     forest: &'a Forest,
-    names: [&'a str; 2],
+    names: [String; 2],
     cache: &'a Cache,
 }
 
 impl<'a> Links<'a> {
-    pub fn new(
-        points: &'a Points,
-        forest: &'a Forest,
-        runs: &'a [RunSummary],
-        cache: &'a Cache,
-    ) -> Self {
-        let names = [0, 1].map(|run| runs[run].name.as_str());
+    pub fn new(points: &'a Points, forest: &'a Forest, cache: &'a Cache) -> Self {
+        let names = points.alignment.run_names();
         Self {
             points,
             forest,
@@ -100,10 +95,8 @@ impl<'a> Links<'a> {
 
     fn origin(&self, tree: &Tree, with_chain: bool) -> Origin {
         let previous = |id: &Id| self.forest.previous(self.points, *id);
-        let mut chain = Vec::from_iter(std::iter::successors(
-            with_chain.then_some(tree.symptom),
-            previous,
-        ));
+        let last = with_chain.then_some(tree.symptom);
+        let mut chain = Vec::from_iter(std::iter::successors(last, previous));
         chain.pop();
         chain.reverse();
         let skipped = chain.len().saturating_sub(MAX_LINKS);
@@ -113,15 +106,8 @@ impl<'a> Links<'a> {
         let root = &self.points[tree.root];
         let race = (root.series()).filter(|_| with_chain && tree.cause == Cause::MessageOrder);
         let received = race.into_iter().flat_map(|race| race.first.sides());
-        let send = |(run, message)| {
-            self.competing_send(
-                Side {
-                    run,
-                    rank: root.rank,
-                },
-                message,
-            )
-        };
+        let rank = root.rank;
+        let send = |(run, message)| self.competing_send(Side { run, rank }, message);
         Origin {
             cause: tree.cause,
             at: self.link(tree.root),
@@ -135,21 +121,16 @@ impl<'a> Links<'a> {
     pub fn link(&self, id: Id) -> Link {
         let point = &self.points[id];
         let places = match point.what {
-            What::Stop(_, stop) => stop
-                .last_call
-                .as_ref()
-                .map(|(_, at)| [at.clone(), at.clone()]),
+            What::Stop(_, stop) => stop.last_call.clone().map(|(_, at)| [at.clone(), at]),
             _ => point.place.cloned(),
         };
-        let what = sentences::event(point, self.names);
+        let what = sentences::event(point, &self.names);
         let mut link = self.located(point.anchor(), what, places.unwrap_or_default());
         if let What::Divergence(site) = point.what {
             link.iterations = position::iterations(&site.first.position).collect();
         }
-        Link {
-            id: Some(id),
-            ..link
-        }
+        link.id = Some(id);
+        link
     }
 
     /// The send whose message a racing receive got.
@@ -162,11 +143,8 @@ impl<'a> Links<'a> {
         let send = log.cursor().get(index).ok()??.clone();
         let what = format!("{} won in {}", send.function, self.names[receiver.run]);
         let place = Place::of_call(run, &log, &send);
-        Some(self.located(
-            Event::Call(index).on(receiver.run, rank),
-            what,
-            [place.clone(), place],
-        ))
+        let anchor = Event::Call(index).on(receiver.run, rank);
+        Some(self.located(anchor, what, [place.clone(), place]))
     }
 
     /// `places` serve unless the blocks say more.
@@ -210,15 +188,10 @@ impl<'a> Links<'a> {
         let walk = || {
             let opened = alignment.runs.each_ref().map(|run| run.rank(side.rank));
             let seeker = alignment.seeker(aligned, &opened);
-            seeker.map_or_else(Located::default, |mut it| {
-                Located::find(&mut it, side.run, event)
-            })
+            let located = seeker.map(|mut it| Located::find(&mut it, side.run, event));
+            located.unwrap_or_default()
         };
-        match aligned
-            .located
-            .iter()
-            .find(|(known, _)| *known == (side.run, event))
-        {
+        match aligned.located.iter().find(|it| it.0 == (side.run, event)) {
             Some((_, located)) => located.clone(),
             None if aligned.blocks.is_none() || matches!(event, Event::Divergence(_)) => {
                 Located::default()

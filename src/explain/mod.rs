@@ -66,8 +66,7 @@ impl Explainer {
         let (stops, blames) = waits::explain(points);
         let forest = &Forest::new(points, blames);
         let ranking = Ranking::new(points, forest);
-        let (origins, origin_groups) =
-            Links::new(points, forest, &runs, &self.cache).origins(&ranking);
+        let (origins, origin_groups) = Links::new(points, forest, &self.cache).origins(&ranking);
 
         let sites = ranks::sites(alignment, &filter);
         let mut noise = Groups::<_, Count>::default();
@@ -79,19 +78,14 @@ impl Explainer {
         let mut ranks = Vec::new();
         for (rank, aligned) in (0..).zip(&alignment.ranks) {
             let polls = &aligned.messages.polls;
-            let all_series =
-                (points.all_series(rank)).filter(|(id, _)| forest[*id].blame == Blame::Ignored);
-            let all_series =
-                all_series.map(|(_, it)| (&aligned.messages.places[it.place], it.count));
+            let ignored_series = (points.all_series(rank))
+                .filter(|(id, _)| forest[*id].blame == Blame::Ignored)
+                .map(|(_, it)| (&aligned.messages.places[it.place], it.count));
             let ignored_polls = polls.iter().filter(|(places, _)| filter.hides(places));
             let mut left = aligned.messages.count + polls.iter().map(|it| it.1).sum::<u64>();
-            for (places, count) in
-                all_series.chain(ignored_polls.map(|(places, count)| (places, *count)))
-            {
-                noise
-                    .entry((Reason::Ignored, &places[0]))
-                    .or_default()
-                    .messages += count;
+            for (places, count) in ignored_series.chain(ignored_polls.map(|it| (&it.0, it.1))) {
+                let key = (Reason::Ignored, &places[0]);
+                noise.entry(key).or_default().messages += count;
                 left -= count;
             }
             ranks.push(ranks::judge(aligned, ranking.role(rank), left > 0, &sites));
@@ -134,7 +128,7 @@ impl Explainer {
                 forest.previous(points, latest).unwrap_or(latest)
             }
         };
-        Some(Links::new(points, forest, &findings.runs, &self.cache).link(id))
+        Some(Links::new(points, forest, &self.cache).link(id))
     }
 }
 
@@ -151,15 +145,13 @@ fn latest_point(points: &Points, forest: &Forest, cursor: &Cursor) -> Option<Id>
         What::Series(series) => (series.first.sides()).any(|(run, it)| it.call < cursor.calls[run]),
         What::Stop(run, _) => calls.is_some_and(|calls| calls[run] <= cursor.calls[run]),
     };
-    points
-        .of_rank(cursor.rank)
-        .filter(is_passed)
-        .max_by_key(|id| {
-            let point = &points[*id];
-            let is_here = (point.place).is_some_and(|places| places[0].to_string() == cursor.place);
-            let is_stop = matches!(point.what, What::Stop(..));
-            (is_here, is_stop, point.moment.tick)
-        })
+    let passed = points.of_rank(cursor.rank).filter(is_passed);
+    passed.max_by_key(|id| {
+        let point = &points[*id];
+        let is_here = (point.place).is_some_and(|places| places[0].to_string() == cursor.place);
+        let is_stop = matches!(point.what, What::Stop(..));
+        (is_here, is_stop, point.moment.tick)
+    })
 }
 
 fn runs(alignment: &Alignment) -> Vec<RunSummary> {

@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::blame::{Blame, Forest, Timing};
 use super::points::{Id, Point, Points, What};
 use crate::align::Alignment;
-use crate::align::messages::How;
-use crate::findings::{Cause, Count, Noise, RankSet, Reason, Role};
+use crate::align::messages::{How, Series};
+use crate::findings::{Cause, Count, Groups, Noise, RankSet, Reason, Role};
 use crate::parse::Run;
 
 /// An origin and all that follows from it.
@@ -47,13 +47,6 @@ pub(super) struct Ranking<'a> {
 
 impl<'a> Ranking<'a> {
     pub fn new(points: &'a Points, forest: &'a Forest) -> Self {
-        let mut ranking = Self {
-            points,
-            forest,
-            trees: Vec::new(),
-            by_root: FxHashMap::default(),
-            timings: Vec::new(),
-        };
         let mut trees = trees(points, forest);
         let real = trees.iter().filter(|tree| !tree.is_only_timing);
         let passed_over = real.filter_map(|tree| {
@@ -70,7 +63,7 @@ impl<'a> Ranking<'a> {
             );
             let breadth = Reverse(tree.reaches.len());
             (
-                ranking.severity(tree),
+                severity(points, forest, tree),
                 is_guess(points, root),
                 Reverse(reach),
                 doubts,
@@ -80,47 +73,23 @@ impl<'a> Ranking<'a> {
             )
         });
         let matters = |tree: &&Tree| !tree.is_only_timing || passed_over.contains(&tree.root);
-        let places = trees
-            .iter()
-            .filter(matters)
-            .map(|tree| points[tree.root].place);
-        let places: FxHashSet<_> = places.collect();
-        let mut index = FxHashMap::default();
+        let mattering = trees.iter().filter(matters);
+        let places: FxHashSet<_> = mattering.map(|tree| points[tree.root].place).collect();
+        let (trees, timings): (Vec<_>, _) = (trees.into_iter())
+            .partition(|tree| places.is_empty() || places.contains(&points[tree.root].place));
+        let (mut distinct, mut by_root) = (Groups::default(), FxHashMap::default());
         for tree in trees {
             let root = &points[tree.root];
-            if !places.is_empty() && !places.contains(&root.place) {
-                ranking.timings.push(tree);
-                continue;
-            }
-            let count = ranking.trees.len();
-            let at = *index
-                .entry((root.rank, root.place, tree.cause))
-                .or_insert(count);
-            ranking.by_root.insert(tree.root, at);
-            ranking.trees.extend((at == count).then_some(tree));
+            let entry = distinct.entry((root.rank, root.place, tree.cause));
+            by_root.insert(tree.root, entry.index());
+            entry.or_insert(tree);
         }
-        ranking
-    }
-
-    fn severity(&self, tree: &Tree) -> Severity {
-        let root = &self.points[tree.root];
-        let came_from_elsewhere = |id: Id| {
-            let node = &self.forest[id];
-            self.points[node.root].rank != root.rank && node.timing == Timing::No
-        };
-        match root.what {
-            What::Stop(_, state)
-                if state.waits.is_empty()
-                    && !(self.points.all_series(root.rank)).any(|(id, series)| {
-                        series.first.how.is_incoming() && came_from_elsewhere(id)
-                    }) =>
-            {
-                Severity::Crash
-            }
-            What::Stop(..) => Severity::Stops,
-            _ if !tree.diverging.is_empty() => Severity::Diverges,
-            _ if tree.is_only_timing => Severity::Timing,
-            _ => Severity::DataOnly,
+        Self {
+            points,
+            forest,
+            trees: distinct.into_values().collect(),
+            by_root,
+            timings,
         }
     }
 
@@ -135,10 +104,8 @@ impl<'a> Ranking<'a> {
         let origin = |id: Id| self.by_root.get(&self.forest[id].root).copied();
         let first =
             (self.points.divergences(rank)).find(|id| !self.forest[*id].blame.is_harmless());
-        match first.map_or_else(
-            || self.points.of_rank(rank).filter_map(origin).min(),
-            origin,
-        ) {
+        let likeliest = || self.points.of_rank(rank).filter_map(origin).min();
+        match first.map_or_else(likeliest, origin) {
             Some(at) if self.points[self.trees[at].root].rank == rank => Role::Origin(at),
             Some(at) => Role::Follows(at),
             None => Role::None,
@@ -162,12 +129,27 @@ impl<'a> Ranking<'a> {
     }
 }
 
+fn severity(points: &Points, forest: &Forest, tree: &Tree) -> Severity {
+    let root = &points[tree.root];
+    let came_from_elsewhere = |(id, series): (Id, &Series)| {
+        series.first.how.is_incoming()
+            && points[forest[id].root].rank != root.rank
+            && forest[id].timing == Timing::No
+    };
+    let is_explained = || points.all_series(root.rank).any(came_from_elsewhere);
+    match root.what {
+        What::Stop(_, state) if state.waits.is_empty() && !is_explained() => Severity::Crash,
+        What::Stop(..) => Severity::Stops,
+        _ if !tree.diverging.is_empty() => Severity::Diverges,
+        _ if tree.is_only_timing => Severity::Timing,
+        _ => Severity::DataOnly,
+    }
+}
+
 /// Without payloads nothing can show a poll to have been harmless, so it takes undue blame.
 fn is_guess(points: &Points, root: &Point) -> bool {
     points.alignment.ranks[root.rank as usize].messages.unhashed
-        && root
-            .series()
-            .is_some_and(|series| series.first.how == How::Polled)
+        && root.series().is_some_and(|it| it.first.how == How::Polled)
 }
 
 fn trees(points: &Points, forest: &Forest) -> Vec<Tree> {
@@ -202,11 +184,8 @@ fn trees(points: &Points, forest: &Forest) -> Vec<Tree> {
         tree.is_only_timing &= forest[id].timing != Timing::No;
         let importance = |id: Id| {
             let is_elsewhere = points[id].rank != points[root].rank;
-            (
-                points[id].series().is_none(),
-                points.weight(id),
-                is_elsewhere,
-            )
+            let diverges = points[id].series().is_none();
+            (diverges, points.weight(id), is_elsewhere)
         };
         if importance(id) > importance(tree.symptom) {
             tree.symptom = id;

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
 use provscope_trace::position;
 use provscope_trace::stream::Ending;
 
@@ -91,15 +92,10 @@ pub(super) fn classes(ranks: &[RankFinding], origins: &[Origin]) -> Vec<RankSet>
         let site = rank.first.as_ref().map(|first| first.site);
         (rank.verdict, site, own, followed)
     };
-    let mut classes =
-        Vec::from_iter(RankSet::group((0..).zip(ranks.iter().map(key))).into_values());
-    classes.sort_by_key(|class| {
-        let rank = &ranks[class.first()? as usize];
-        Some((
-            rank.verdict == Verdict::Identical,
-            rank.role,
-            Reverse(rank.verdict),
-        ))
-    });
-    classes
+    let order = |class: &RankSet| {
+        let RankFinding { verdict, role, .. } = ranks[class.first()? as usize];
+        Some((verdict == Verdict::Identical, role, Reverse(verdict)))
+    };
+    let classes = RankSet::group((0..).zip(ranks.iter().map(key)));
+    classes.into_values().sorted_by_key(order).collect()
 }

@@ -39,7 +39,7 @@ pub(super) fn advice(cause: Cause, root: &Point, has_earlier: bool) -> &'static 
 }
 
 /// Such as `MPI_Recv matched rank 3 in a, rank 9 in b`.
-pub(super) fn event(point: &Point, names: [&str; 2]) -> String {
+pub(super) fn event(point: &Point, names: &[String; 2]) -> String {
     match point.what {
         What::Divergence(site) => match site.kind {
             Kind::Branch => "the runs take different branches",
@@ -57,7 +57,7 @@ pub(super) fn event(point: &Point, names: [&str; 2]) -> String {
     }
 }
 
-fn difference(difference: &Difference, names: [&str; 2]) -> String {
+fn difference(difference: &Difference, names: &[String; 2]) -> String {
     let (side, message) = difference.leader();
     let other = difference.messages[1].as_ref().unwrap_or(message);
     let (function, whom) = (message.function(), peer(message.envelope.peer));

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use itertools::Itertools;
 use provscope_trace::calls::{CommId, Flow, Peer, Tag};
 use rustc_hash::FxHashMap;
 
@@ -22,12 +23,12 @@ pub(super) struct Sources<'a> {
 impl<'a> Sources<'a> {
     pub fn new(points: &'a Points<'a>) -> Self {
         let mut contributions = FxHashMap::<_, Vec<_>>::default();
-        for (id, series) in points
-            .ids()
-            .filter_map(|id| Some((id, points[id].series()?)))
-        {
-            let (_, message) = series.first.leader();
-            if message.direction == Direction::Collective && series.first.how != How::Result {
+        for id in points.ids() {
+            if let Some(series) = points[id].series()
+                && let (_, message) = series.first.leader()
+                && message.direction == Direction::Collective
+                && series.first.how != How::Result
+            {
                 let on_comm = contributions.entry(message.envelope.comm).or_default();
                 on_comm.push((id, series));
             }
@@ -69,10 +70,8 @@ impl<'a> Sources<'a> {
                 found.push((likelihood, id));
             }
         }
-        found.sort_by_key(|(likelihood, _)| *likelihood);
-        let best = found.first().map(|(likelihood, _)| *likelihood);
-        found.retain(|(likelihood, _)| Some(*likelihood) == best);
-        found.into_iter().map(|(_, id)| id).collect()
+        let best = found.into_iter().min_set_by_key(|found| found.0);
+        best.into_iter().map(|(_, id)| id).collect()
     }
 
     /// The differing contributions that went into the result that `rank` got, the newest first.
@@ -94,11 +93,8 @@ impl<'a> Sources<'a> {
     pub fn is_timing_everywhere(&self, contribution: &Series) -> bool {
         let (side, message) = contribution.first.leader();
         let all = self.contributions_to(side, message);
-        let could_be = |id: &Id| {
-            self.points[*id]
-                .series()
-                .is_some_and(Series::could_be_timing)
-        };
+        let series = |id: &Id| self.points[*id].series();
+        let could_be = |id| series(id).is_some_and(Series::could_be_timing);
         // There may be thousands of members, so only the first and the last are checked.
         all.len() >= contribution.contributors.len().max(2)
             && all.first().into_iter().chain(all.last()).all(could_be)
@@ -108,13 +104,13 @@ impl<'a> Sources<'a> {
         let (comm, sequence) = (collective.envelope.comm, collective.sequence);
         let find = || {
             let on_comm = self.contributions.get(&comm).into_iter().flatten();
-            let mut found: Vec<_> = on_comm
+            on_comm
                 .filter(|(_, series)| series.covers(side, sequence))
                 .filter_map(|(id, series)| Some((*id, series.first.messages[side]?)))
                 .filter(|(_, first)| first.function() == collective.function())
-                .collect();
-            found.sort_by_key(|(_, first)| std::cmp::Reverse(first.sequence));
-            found.into_iter().map(|(id, _)| id).collect()
+                .sorted_by_key(|(_, first)| std::cmp::Reverse(first.sequence))
+                .map(|(id, _)| id)
+                .collect()
         };
         let mut answers = self.answers.borrow_mut();
         (answers.entry((side, comm, sequence)).or_insert_with(find)).clone()

@@ -5,6 +5,7 @@
 
 use std::rc::Rc;
 
+use itertools::Itertools;
 use provscope_trace::calls::Function;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -83,13 +84,10 @@ fn awaited_by(points: &Points, side: usize, waits: &[Wait]) -> Awaited {
             }
         }
     }
-    let ranks: RankSet = ranks
-        .into_iter()
-        .filter(|rank| world.contains(rank))
-        .collect();
-    let mut suspects: Vec<_> = ranks.iter().filter(is_busy).collect();
-    suspects.sort_by_key(|rank| state(*rank).map(|state| (!state.ended_itself, state.in_call)));
-    suspects.truncate(2);
+    let ranks = RankSet::from_iter(ranks.into_iter().filter(|rank| world.contains(rank)));
+    let innocence = |rank: &u32| state(*rank).map(|state| (!state.ended_itself, state.in_call));
+    let suspects = ranks.iter().filter(is_busy).sorted_by_key(innocence);
+    let suspects = suspects.take(2).collect();
     Awaited { ranks, suspects }
 }
 
@@ -110,10 +108,7 @@ fn group(side: usize, stopped: &[Stopped]) -> Vec<Stop> {
     }
     let mut stops: Vec<_> = stops.into_values().collect();
     for stop in stops.iter_mut().filter(|stop| stop.ranks.len() == 1) {
-        let others = stop
-            .waits_for
-            .iter()
-            .filter(|rank| !stop.ranks.contains(*rank));
+        let others = stop.waits_for.iter().filter(|it| !stop.ranks.contains(*it));
         stop.waits_for = others.collect();
     }
     stops.sort_by_key(|stop| !stop.waits_for.is_empty());
@@ -122,11 +117,7 @@ fn group(side: usize, stopped: &[Stopped]) -> Vec<Stop> {
 
 fn blame(points: &Points, stopped: &[Stopped]) -> Vec<(Id, Blame)> {
     let next = |one: &Stopped| {
-        let rank = one
-            .awaited
-            .suspects
-            .iter()
-            .find(|rank| **rank != one.rank)?;
+        let rank = one.awaited.suspects.iter().find(|it| **it != one.rank)?;
         stopped.binary_search_by_key(rank, |other| other.rank).ok()
     };
     let mut next: Vec<_> = stopped.iter().map(next).collect();
@@ -160,9 +151,8 @@ fn blame(points: &Points, stopped: &[Stopped]) -> Vec<(Id, Blame)> {
         None if suspicion(&at) == worst_suspicion => Blame::Origin(Cause::Stopped),
         next => Blame::Follows(stopped[next.unwrap_or(worst)].id),
     };
-    (0..stopped.len())
-        .map(|at| (stopped[at].id, blame(at)))
-        .collect()
+    let ids = stopped.iter().map(|one| one.id);
+    ids.zip((0..).map(blame)).collect()
 }
 
 /// The cycles of a graph in which each node has at most one successor.

@@ -101,9 +101,8 @@ impl Forest {
     fn after_broadcast(&self, points: &Points) -> Vec<(Id, Blame)> {
         let mut groups = FxHashMap::<_, Vec<_>>::default();
         for (id, node) in self.0.iter().enumerate() {
-            if let Some(earlier) = node
-                .passed_over
-                .filter(|_| node.blame == Blame::Origin(Cause::Input))
+            if node.blame == Blame::Origin(Cause::Input)
+                && let Some(earlier) = node.passed_over
                 && self[earlier].timing == Timing::No
             {
                 let group = groups.entry((self[earlier].root, points[id].place));
@@ -181,9 +180,7 @@ impl<'a> Builder<'a> {
 
     fn node(&mut self, id: Id) -> Result<Node, Pending> {
         let (mut blame, passed_over) = self.judge(id)?;
-        let small = self.points[id]
-            .series()
-            .filter(|series| series.could_be_timing());
+        let small = self.points[id].series().filter(|it| it.could_be_timing());
         let (mut root, mut timing) = (id, Timing::No);
         match (blame, small) {
             (Blame::Follows(parent), _) => match self.known(parent)? {
@@ -289,11 +286,8 @@ impl<'a> Builder<'a> {
                     && !aligned.messages.series.iter().any(|series| series.is_mixed)
             })
         };
-        if self
-            .sources
-            .contributors(self.points[id].rank, result)
-            .next()
-            .is_some()
+        let mut differing = self.sources.contributors(self.points[id].rank, result);
+        if differing.next().is_some()
             || !result.contributors.iter().all(was_seen)
             || !message.function().is_reduction()
         {
@@ -307,9 +301,7 @@ impl<'a> Builder<'a> {
     /// replay could not force it because the rank had already left the original's path.
     fn race(&self, id: Id, series: &Series) -> Judged {
         let is_rerouted = |sender: &Id| {
-            let envelopes = self.points[*sender]
-                .series()
-                .map(|send| send.first.messages);
+            let envelopes = self.points[*sender].series().map(|it| it.first.messages);
             envelopes.is_some_and(|[a, b]| a.map(|a| a.envelope) != b.map(|b| b.envelope))
         };
         let senders = self.sources.senders(self.points[id].rank, series);

@@ -18,39 +18,32 @@ impl Builder<'_> {
                 && let Some(series) = self.points[earlier].series()
             {
                 let is_stale = self.is_stale(id, recent, series, node.timing);
-                let standing = (
-                    !is_stale,
-                    node.timing == Timing::No,
-                    series.first.how.is_incoming(),
-                );
+                let is_incoming = series.first.how.is_incoming();
+                let standing = (!is_stale, node.timing == Timing::No, is_incoming);
                 candidates.push((standing, recent.tick, earlier));
             }
         }
         for earlier in self.points.divergences_before(id) {
             if self.carries_blame(earlier)?.is_some() {
                 let tick = self.points[earlier].moment.tick;
-                let equal_since = self
-                    .own_channel_agreed(id)
-                    .unwrap_or(point.moment.last_round);
+                let agreed = self.own_channel_agreed(id);
+                let equal_since = agreed.unwrap_or(point.moment.last_round);
                 candidates.push(((equal_since <= tick, true, true), tick, earlier));
                 break;
             }
         }
         Ok(match candidates.into_iter().max() {
             Some(((true, ..), _, earlier)) => (Blame::Follows(earlier), None),
-            stale => (
-                Blame::Origin(Cause::Input),
-                stale.map(|(.., earlier)| earlier),
-            ),
+            Some((.., stale)) => (Blame::Origin(Cause::Input), Some(stale)),
+            None => (Blame::Origin(Cause::Input), None),
         })
     }
 
     /// When the channel of a differing send last agreed. That says more than other channels can.
     fn own_channel_agreed(&self, id: Id) -> Option<u64> {
         let series = self.points[id].series()?;
-        series
-            .previous
-            .filter(|_| matches!(series.first.how, How::Sent | How::Contributed))
+        let is_outgoing = matches!(series.first.how, How::Sent | How::Contributed);
+        series.previous.filter(|_| is_outgoing)
     }
 
     fn is_stale(&self, id: Id, recent: &Recent, earlier: &Series, timing: Timing) -> bool {
@@ -58,16 +51,13 @@ impl Builder<'_> {
         // A timing may be taken in every iteration, so every equal send since its first counts.
         let is_timing = timing == Timing::AfterClock || (timing != Timing::No && own.is_some());
         let keeps_coming = !is_timing && !recent.is_over && earlier.previous.is_some();
-        let equal = if keeps_coming {
-            moment.last_round
-        } else {
-            moment.last_equal
-        };
-        own.unwrap_or(equal)
-            > if is_timing {
-                earlier.moment.tick
-            } else {
-                recent.tick
-            }
+        let equal = own.unwrap_or(match keeps_coming {
+            true => moment.last_round,
+            false => moment.last_equal,
+        });
+        match is_timing {
+            true => equal > earlier.moment.tick,
+            false => equal > recent.tick,
+        }
     }
 }
