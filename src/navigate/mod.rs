@@ -31,7 +31,8 @@ pub struct Navigator {
     seeker: Seeker,
     owners: [Option<Arc<Owners>>; 2],
     divergences: u64,
-    polls: Numbers,
+    /// The numbers of the divergences that are polling noise.
+    pub polls: Numbers,
 }
 
 impl Navigator {
@@ -51,11 +52,6 @@ impl Navigator {
             divergences: aligned.divergences,
             polls: aligned.polls.clone(),
         })
-    }
-
-    /// The numbers of the divergences that are polling noise.
-    pub fn polls(&self) -> &Numbers {
-        &self.polls
     }
 
     /// The first event after `target`, or the end.

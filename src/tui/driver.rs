@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use crossterm::event::{self, Event};
 use ratatui::buffer::Buffer;
 
@@ -118,10 +118,7 @@ impl Driver {
                 Some(Action::Suspend) => self.terminal.suspend()?,
                 Some(action @ (Action::Cancel | Action::Quit)) => {
                     progress.cancel();
-                    self.waiting = (action == Action::Quit)
-                        .then_some(event)
-                        .into_iter()
-                        .collect();
+                    self.waiting = VecDeque::from_iter((action == Action::Quit).then_some(event));
                 }
                 _ => self.waiting.push_back(event),
             }
@@ -139,8 +136,6 @@ impl Driver {
 fn edit(mut editor: Command) -> Result<()> {
     let name = editor.get_program().display().to_string();
     let status = (editor.status()).with_context(|| format!("cannot run {name}; set $EDITOR"))?;
-    if !status.success() {
-        bail!("{name} ended with {status}");
-    }
+    ensure!(status.success(), "{name} ended with {status}");
     Ok(())
 }

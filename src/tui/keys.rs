@@ -18,6 +18,11 @@ pub enum View {
 
 impl View {
     pub const ALL: [Self; 4] = [Overview, Trace, Sites, Messages];
+
+    /// Whether it shows one rank, and not the findings.
+    pub fn is_of_rank(self) -> bool {
+        matches!(self, Trace | Messages)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

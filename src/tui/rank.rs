@@ -81,10 +81,7 @@ impl OpenRank {
     pub fn cursors(&self) -> Cursors {
         Cursors {
             event: (self.outline.as_ref()).map(|outline| Target::at(outline.here().position())),
-            slot: self
-                .call_list
-                .as_ref()
-                .map_or(0, |call_list| call_list.cursor),
+            slot: self.call_list.as_ref().map_or(0, |list| list.cursor),
             synced: self.synced,
         }
     }

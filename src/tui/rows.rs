@@ -44,29 +44,22 @@ impl Entry {
 
 pub fn entries(findings: &Findings) -> Vec<Entry> {
     let mut all = Vec::from_iter(findings.classes.iter().map(|it| class(findings, it)));
-    let mut section = |title: &str, entries: &mut dyn Iterator<Item = Entry>| {
-        let title = Some(title.to_owned());
-        all.extend(entries.next().map(|first| Entry { title, ..first }));
+    let mut section = |title: &str, mut entries: Vec<Entry>| {
+        if let Some(first) = entries.first_mut() {
+            first.title = Some(title.to_owned());
+        }
         all.extend(entries);
     };
-    let damage = words::damage(findings).into_iter();
-    section(
-        "NOT COMPARED",
-        &mut damage.map(|it| Entry::new(Text::new(it, theme::DIFFERS))),
-    );
+    let warning = |sentence| Entry::new(Text::new(sentence, theme::DIFFERS));
+    let damage = words::damage(findings).into_iter().map(warning);
+    section("NOT COMPARED", damage.collect());
+    let count = findings.origin_groups.len();
     for (number, group) in (1..).zip(&findings.origin_groups) {
-        let (origin, count) = (
-            &findings.origins[group.origin],
-            findings.origin_groups.len(),
-        );
+        let origin = &findings.origins[group.origin];
         let (cause, reaches) = (words::cause(origin.cause), origin.reaches.named());
         let mut entries = vec![Entry::of_link("", &origin.at)];
-        entries.extend(
-            origin
-                .competing
-                .iter()
-                .map(|it| Entry::of_link("race: ", it)),
-        );
+        let race = |link| Entry::of_link("race: ", link);
+        entries.extend(origin.competing.iter().map(race));
         entries.extend(words::alike(group).map(Entry::plain));
         entries.extend(words::earlier(findings, group).map(Entry::plain));
         entries.extend(origin.steps().map(|step| match step {
@@ -74,35 +67,29 @@ pub fn entries(findings: &Findings) -> Vec<Entry> {
             None => Entry::plain(format!("… {}", words::skipped(origin))),
         }));
         let title = format!("ORIGIN {number} of {count}: {cause}, reaches {reaches}");
-        section(&title, &mut entries.into_iter());
+        section(&title, entries);
     }
-    let mut stops = findings.stops.iter().map(|stop| Entry {
-        places: Vec::from_iter(stop.last_call.iter().map(|(_, place)| place.clone())),
-        anchor: (stop.ranks.first()).map(|rank| Event::End.on(stop.run, rank)),
-        ..Entry::new(
-            Text::new(
-                format!("{} ", findings.runs[stop.run].name),
-                theme::SIDES[stop.run],
-            )
-            .and(stop.ranks.named(), theme::STRONG)
-            .and(format!(": {}", words::stop(stop)), theme::PLAIN),
-        )
+    let stops = findings.stops.iter().map(|stop| {
+        let run = format!("{} ", findings.runs[stop.run].name);
+        let text = Text::new(run, theme::SIDES[stop.run]).and(stop.ranks.named(), theme::STRONG);
+        Entry {
+            places: Vec::from_iter(stop.last_call.iter().map(|(_, place)| place.clone())),
+            anchor: (stop.ranks.first()).map(|rank| Event::End.on(stop.run, rank)),
+            ..Entry::new(text.and(format!(": {}", words::stop(stop)), theme::PLAIN))
+        }
     });
-    section("WHERE RANKS STOPPED", &mut stops);
+    section("WHERE RANKS STOPPED", stops.collect());
     let changed = findings.changed.iter().zip(findings.changed_places());
-    let mut changed = changed.map(|(versions, place)| Entry {
+    let changed = changed.map(|(versions, place)| Entry {
         places: versions.clone(),
         ..Entry::plain(words::place(place))
     });
-    section("CHANGED FUNCTIONS, compared by their calls", &mut changed);
-    section(
-        "IGNORED",
-        &mut words::ignored(findings).into_iter().map(Entry::plain),
-    );
-    section(
-        "NOTES",
-        &mut words::notes(findings).into_iter().map(Entry::plain),
-    );
+    let changed = changed.collect();
+    section("CHANGED FUNCTIONS, compared by their calls", changed);
+    let ignored = words::ignored(findings).into_iter().map(Entry::plain);
+    section("IGNORED", ignored.collect());
+    let notes = words::notes(findings).into_iter().map(Entry::plain);
+    section("NOTES", notes.collect());
     all
 }
 

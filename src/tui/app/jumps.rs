@@ -1,6 +1,6 @@
 //! Jumps: to another view, rank, divergence or message, and back.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{App, Bookmark};
 use crate::align::{messages, start_of};
@@ -28,22 +28,19 @@ impl App {
     /// Opens a rank, unless it is open. On failure nothing has changed.
     pub(super) fn open_rank(&mut self, rank: u32, progress: &Progress) -> Result<&mut OpenRank> {
         let ranks = self.findings.ranks.len();
-        if rank as usize >= ranks {
-            bail!("there is no rank {rank}: the runs have {ranks}");
-        }
+        ensure!(
+            (rank as usize) < ranks,
+            "there is no rank {rank}: the runs have {ranks}"
+        );
         let open = match self.open.take_if(|open| open.number == rank) {
             Some(open) => open,
             None => OpenRank::new(&self.alignment, &self.findings, rank, progress)?,
         };
-        self.select_rank(rank);
-        Ok(self.open.insert(open))
-    }
-
-    fn select_rank(&mut self, rank: u32) {
         self.rank = rank;
         if self.selected_entry < self.findings.classes.len() {
             self.selected_entry = self.class_of_rank();
         }
+        Ok(self.open.insert(open))
     }
 
     pub(super) fn class_of_rank(&self) -> usize {
@@ -53,7 +50,7 @@ impl App {
 
     pub(super) fn show(&mut self, view: View, progress: &Progress) -> Result<()> {
         let is_open = (self.open.as_ref()).is_some_and(|open| open.number == self.rank);
-        if matches!(view, View::Trace | View::Messages) && !is_open {
+        if view.is_of_rank() && !is_open {
             return self.open_at(view, self.rank, self.opening(self.rank), progress);
         }
         self.arrive(view);
@@ -161,11 +158,8 @@ impl App {
     }
 
     pub(super) fn open_entry(&mut self, progress: &Progress) -> Result<()> {
-        match self
-            .entries
-            .get(self.selected_entry)
-            .map(|it| (it.anchor, it.link))
-        {
+        let entry = self.entries.get(self.selected_entry);
+        match entry.map(|it| (it.anchor, it.link)) {
             Some((Some(anchor), link)) => self.go_to_link(anchor, link, progress),
             _ if self.selected_entry >= self.findings.classes.len() => Ok(()),
             _ => self.go_to_rank(self.rank, progress),
@@ -227,7 +221,7 @@ impl App {
     }
 
     fn change_rank(&mut self, rank: u32, progress: &Progress) -> Result<()> {
-        if matches!(self.view, View::Trace | View::Messages) {
+        if self.view.is_of_rank() {
             return self.go_to_rank(rank, progress);
         }
         self.rank = rank;
@@ -252,7 +246,7 @@ impl App {
         let cause = start.and_then(|start| self.explainer.cause(&self.findings, &start));
         let link = match (cause, self.findings.ranks[self.rank as usize].role) {
             (Some(link), _) => link,
-            _ if matches!(self.view, View::Trace | View::Messages) => {
+            _ if self.view.is_of_rank() => {
                 bail!("no message that this rank has received so far explains this")
             }
             (_, Role::Origin(at) | Role::Follows(at)) => self.findings.origins[at].at.clone(),
@@ -274,12 +268,10 @@ impl App {
         {
             return Some(Start::Link(*id));
         }
-        let (is_divergence, selected) = (open.divergence().is_some(), self.selected_calls());
+        let own = u64::from(open.divergence().is_some());
+        let selected = self.selected_calls();
         let (before, divergences) = match self.outline().map(|outline| outline.here()) {
-            Some(here) => (
-                here.calls,
-                Some(here.divergences + u64::from(is_divergence)),
-            ),
+            Some(here) => (here.calls, Some(here.divergences + own)),
             None => (self.call_list()?.calls_before(), None),
         };
         Some(Start::Cursor(Cursor {

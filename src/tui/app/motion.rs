@@ -21,7 +21,7 @@ impl App {
 
     /// The call list, if it is in sight.
     pub(super) fn call_list(&mut self) -> Option<&mut CallList> {
-        let shown = matches!(self.view, View::Trace | View::Messages) && !self.shows_outline();
+        let shown = self.view.is_of_rank() && !self.shows_outline();
         self.open.as_mut().filter(|_| shown)?.call_list.as_mut()
     }
 
@@ -54,8 +54,8 @@ impl App {
     }
 
     pub(super) fn move_to_end(&mut self, direction: Direction) {
-        let is_short = matches!(self.view, View::Overview | View::Sites);
-        if is_short || self.display.help.is_some() || self.display.source.is_focused {
+        if !self.view.is_of_rank() || self.display.help.is_some() || self.display.source.is_focused
+        {
             return self.move_by(direction, FAR);
         }
         self.display.cursor_moved(self.view, FAR as isize);
@@ -133,8 +133,7 @@ impl App {
                 .context("both runs begin here")?,
         };
         outline.step_to(step);
-        self.display
-            .cursor_moved(View::Trace, direction.pick(1, -1));
+        self.display.cursor_moved(self.view, direction.pick(1, -1));
         Ok(())
     }
 }

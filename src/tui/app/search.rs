@@ -19,14 +19,13 @@ use crate::tui::rows::site_cells;
 
 impl App {
     pub(super) fn search(&mut self, direction: Direction, progress: &Progress) -> Result<()> {
-        let query = self.query.clone();
-        ensure!(!query.is_empty(), "press / to say what to search for");
+        ensure!(!self.query.is_empty(), "press / to say what to search for");
         let found = match self.view {
-            View::Overview | View::Sites => self.search_rows(&query, direction),
-            _ if self.shows_outline() => self.search_events(&query, direction, progress)?,
-            _ => self.search_calls(&query, direction, progress)?,
+            View::Overview | View::Sites => self.search_rows(direction),
+            _ if self.shows_outline() => self.search_events(direction, progress)?,
+            _ => self.search_calls(direction, progress)?,
         };
-        ensure!(found, "no further match for {query}");
+        ensure!(found, "no further match for {}", self.query);
         Ok(())
     }
 
@@ -60,16 +59,14 @@ impl App {
         the_loop.key.count = iteration;
         let wanted = levels.with(depth, &[the_loop]);
         let step = outline.navigator().seek(&Target::at(&wanted));
-        ensure!(
-            step.position().starts_with(&wanted),
-            "this loop has no iteration {iteration}"
-        );
+        let exists = step.position().starts_with(&wanted);
+        ensure!(exists, "this loop has no iteration {iteration}");
         self.go_to_step(step);
         Ok(())
     }
 
     /// These lists are short, so the search wraps around.
-    fn search_rows(&mut self, query: &str, direction: Direction) -> bool {
+    fn search_rows(&mut self, direction: Direction) -> bool {
         let (from, len) = match self.view {
             View::Sites => (self.selected_site, self.findings.sites.len()),
             _ => (self.selected_entry, self.entries.len()),
@@ -80,7 +77,7 @@ impl App {
             View::Sites => (site_cells(&self.findings.sites[row]).map(|it| it.plain())).join(" "),
             _ => self.entries[row].text.plain(),
         };
-        let found = rows.find(|row| text(*row).to_lowercase().contains(query));
+        let found = rows.find(|row| text(*row).to_lowercase().contains(&self.query));
         self.display.source.is_focused = false;
         match found {
             Some(row) if row < from => self.move_by(Direction::Back, from - row),
@@ -90,12 +87,8 @@ impl App {
         found.is_some()
     }
 
-    fn search_events(
-        &mut self,
-        query: &str,
-        direction: Direction,
-        progress: &Progress,
-    ) -> Result<bool> {
+    fn search_events(&mut self, direction: Direction, progress: &Progress) -> Result<bool> {
+        let query = self.query.as_str();
         let program = &self.alignment.program;
         let blocks = blocks_named(program, query);
         let calls: Vec<_> = (calls::Function::ALL.iter().copied())
@@ -117,13 +110,8 @@ impl App {
         Ok(step?.map(|step| self.go_to_step(step)).is_some())
     }
 
-    fn search_calls(
-        &mut self,
-        query: &str,
-        direction: Direction,
-        progress: &Progress,
-    ) -> Result<bool> {
-        let alignment = self.alignment.clone();
+    fn search_calls(&mut self, direction: Direction, progress: &Progress) -> Result<bool> {
+        let (alignment, query) = (self.alignment.clone(), &self.query.clone());
         let Some(call_list) = self.call_list() else {
             return Ok(false);
         };

@@ -1,5 +1,6 @@
 //! Which children share a row. Equal stretches fold into one, and each difference gets its own.
 
+use itertools::{Itertools, chain};
 use provscope_trace::position::{Key, Level, LevelKind};
 
 use super::span::{self, Span};
@@ -85,10 +86,8 @@ fn split_apart(
         Detail::Apart(0) if summary.only().is_some() => return None,
         Detail::Apart(0) => {
             let other = summariser.next_child_of(1 - summary.first.presence.leader()?, span)?;
-            (
-                span::point_bounds(other.key)[0].max(second),
-                [detail, COARSE],
-            )
+            let [start, _] = span::point_bounds(other.key);
+            (start.max(second), [detail, COARSE])
         }
         Detail::Apart(rows) => (second, [COARSE, Detail::Apart(rows - 1)]),
         _ => (second, [COARSE, Detail::Apart(ROWS_APART - 1)]),
@@ -109,11 +108,8 @@ fn within_point(summariser: &mut Summariser, span: &Span, summary: &Summary) -> 
         0 => (summariser.differing_child(span, summary, Direction::Forward)).map(|it| vec![it.key]),
         count => {
             let first = summariser.diverging_child(span, summary, Direction::Forward)?;
-            let stands_alone = count <= FEW_DIVERGENCES
-                || summariser
-                    .diverging_child(span, summary, Direction::Back)?
-                    .key
-                    == first.key;
+            let mut last = || summariser.diverging_child(span, summary, Direction::Back);
+            let stands_alone = count <= FEW_DIVERGENCES || last()?.key == first.key;
             Some(match stands_alone {
                 true => child_bounds(summariser, span, first),
                 false => vec![first.key],
@@ -142,11 +138,8 @@ fn child_bounds(summariser: &mut Summariser, span: &Span, child: Level) -> Vec<K
 
 /// The parts of a span between rising cuts.
 pub fn cut<'a>(span: &'a Span, cuts: &'a [Key]) -> impl Iterator<Item = Span> + 'a {
-    let starts = [span.from].into_iter().chain(cuts.iter().copied());
-    let ends = cuts.iter().copied().chain([span.to]);
-    starts
-        .zip(ends)
-        .filter_map(|(from, to)| span.part(from, to))
+    let bounds = chain!([span.from], cuts.iter().copied(), [span.to]).tuple_windows();
+    bounds.filter_map(|(from, to)| span.part(from, to))
 }
 
 /// The cuts that set one child apart, and an iteration's loop apart from what is around it.

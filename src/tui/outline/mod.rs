@@ -198,11 +198,9 @@ impl Outline {
             Shape::Stretch => vec![(span, Detail::Points)],
             Shape::Iterations | Shape::Callbacks => vec![(span, Detail::Each)],
             Shape::Call | Shape::Iteration => {
-                let is_uneventful = row.summary.significant == 0;
-                let detail = if is_uneventful {
-                    Detail::Points
-                } else {
-                    COARSE
+                let detail = match row.summary.significant {
+                    0 => Detail::Points,
+                    _ => COARSE,
                 };
                 let back = span.part(span::after(child), span.to);
                 let parts = [Span::whole(span.scope.child(child))].into_iter();
@@ -340,18 +338,16 @@ impl Outline {
             }
             _ => None,
         };
+        let gap = |(part, detail)| Item::Gap(part, indent, detail);
+        let row = |summary| Row {
+            span: span.clone(),
+            indent,
+            is_open,
+            summary,
+        };
         let items = match parts {
-            Some(parts) => (parts.into_iter())
-                .map(|(part, detail)| Item::Gap(part, indent, detail))
-                .collect(),
-            None => Vec::from_iter(summary.map(|summary| {
-                Item::Row(Box::new(Row {
-                    span: span.clone(),
-                    indent,
-                    is_open,
-                    summary,
-                }))
-            })),
+            Some(parts) => parts.into_iter().map(gap).collect(),
+            None => Vec::from_iter(summary.map(|summary| Item::Row(Box::new(row(summary))))),
         };
         self.replace(index..index + 1, items);
     }

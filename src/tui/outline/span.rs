@@ -31,10 +31,8 @@ impl Scope {
     }
 
     pub fn position(&self, base: &Position) -> Position {
-        base.with(
-            self.shared,
-            &Vec::from_iter(self.own.iter().copied().map(Level::named)),
-        )
+        let own = Vec::from_iter(self.own.iter().copied().map(Level::named));
+        base.with(self.shared, &own)
     }
 
     /// The child that holds a position, of which `on_base` keys are known to be the base's.

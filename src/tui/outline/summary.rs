@@ -177,7 +177,7 @@ impl Summariser {
             last: end.previous?,
             blocks: [0, 1].map(|side| end.blocks[side] - start.blocks[side]),
             significant: self.landmarks.significant.count(&ordinals),
-            polls: self.navigator.polls().count(&ordinals),
+            polls: self.navigator.polls.count(&ordinals),
             differing: self.landmarks.differing.count(&calls[0]),
             calls,
             ordinals,

@@ -7,7 +7,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::list::{Content, Line, Window};
+use super::list::{self, Content, Line, Window};
 use crate::align::Alignment;
 use crate::findings::{Place, words};
 use crate::tui::app::App;
@@ -46,7 +46,8 @@ pub fn draw(app: &mut App, screen: &mut Buffer, mut area: Rect) {
             if offset != 0 {
                 *end = call_list.neighbour(end, direction)?;
             }
-            Some(vec![row_line(alignment, call_list, end)].into())
+            let lines = vec![row_line(alignment, call_list, end)];
+            Some(list::Row { indent: 0, lines })
         })
     });
     match window {

@@ -82,12 +82,6 @@ pub struct Row {
     pub lines: Vec<Line>,
 }
 
-impl From<Vec<Line>> for Row {
-    fn from(lines: Vec<Line>) -> Self {
-        Self { indent: 0, lines }
-    }
-}
-
 /// The rows in sight, and where the selected one starts.
 pub struct Window {
     rows: VecDeque<Row>,
@@ -192,7 +186,7 @@ pub fn draw_indexed(
         if let Some(first) = first.filter(|_| offset == 0) {
             first.sign = Text::new(">", theme::KEY);
         }
-        Some(lines.into())
+        Some(Row { indent: 0, lines })
     };
     if let Some(window) = Window::fill(display.cursor_lines[view as usize], area.height, row) {
         window.draw(display, view, screen, area);
