@@ -128,13 +128,6 @@ pub fn take_last_lines(area: &mut Rect, height: u16) -> Rect {
     std::mem::replace(area, rest)
 }
 
-/// Draws lines from the top of `area`, and takes them off it.
-pub fn lines<'a>(screen: &mut Buffer, area: &mut Rect, texts: impl IntoIterator<Item = &'a Text>) {
-    for text in texts {
-        text.draw(screen, take_lines(area, 1));
-    }
-}
-
 pub fn fill(screen: &mut Buffer, area: Rect, symbol: &str, style: Style) {
     for cell in area.intersection(screen.area).positions() {
         screen[cell].reset();
@@ -145,11 +138,10 @@ pub fn fill(screen: &mut Buffer, area: Rect, symbol: &str, style: Style) {
 /// A horizontal line with a title at its left and a remark at its right.
 pub fn rule(screen: &mut Buffer, area: Rect, title: Text, remark: Text) {
     fill(screen, area, "─", theme::RULE);
+    let space = || Text::new(" ", theme::PLAIN);
     let spaced = |text: Text| match text.width() {
         0 => text,
-        _ => Text::new(" ", theme::PLAIN)
-            .join(text)
-            .and(" ", theme::PLAIN),
+        _ => space().join(text).join(space()),
     };
     let title = Text::new("─", theme::RULE).join(spaced(title));
     let remark = spaced(remark).and("─", theme::RULE);

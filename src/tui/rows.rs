@@ -111,16 +111,17 @@ pub fn class_cells(findings: &Findings, class: &RankSet) -> [Text; 4] {
         Some(_) => theme::PLAIN,
         None => theme::verdict(finding.verdict),
     };
-    let role = match finding.role {
-        Role::Origin(_) => theme::DIFFERS,
-        Role::Follows(_) | Role::None => theme::PLAIN,
-    };
+    let role = theme::difference(matches!(finding.role, Role::Origin(_)));
     [
         Text::new(class.brief(), theme::STRONG),
         Text::new(format!("{:>5}", class.len()), theme::PLAIN),
         Text::new(words::first_divergence(findings, rank), first),
         Text::new(words::role(findings, rank), role),
     ]
+}
+
+pub fn verdict(findings: &Findings) -> Text {
+    Text::new(words::verdict(findings), theme::verdict(findings.verdict))
 }
 
 pub fn site_cells(site: &Site) -> [Text; 5] {

@@ -32,6 +32,10 @@ pub fn selection(focused: bool) -> Style {
     Style::new().bg(if focused { SELECTED } else { MARKED })
 }
 
+pub fn difference(differs: bool) -> Style {
+    if differs { DIFFERS } else { PLAIN }
+}
+
 pub fn verdict(verdict: Verdict) -> Style {
     match verdict {
         Verdict::Identical => SAME,
@@ -72,10 +76,9 @@ impl Theme {
     pub fn adapt(self, screen: &mut Buffer) {
         for cell in &mut screen.content {
             if !self.colour {
-                cell.modifier.set(
-                    Modifier::REVERSED,
-                    cell.bg == SELECTED || cell.modifier.contains(Modifier::REVERSED),
-                );
+                if cell.bg == SELECTED {
+                    cell.modifier.insert(Modifier::REVERSED);
+                }
                 (cell.fg, cell.bg) = (Color::Reset, Color::Reset);
             } else if cell.bg != Color::Reset {
                 cell.fg = on_dark(cell.fg);

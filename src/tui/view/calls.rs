@@ -87,11 +87,7 @@ pub fn line(lead: &str, descriptions: [Option<String>; 2], differs: bool, place:
             .and(name, style.patch(theme::STRONG))
             .and(rest, style)
     };
-    let style = if differs {
-        theme::DIFFERS
-    } else {
-        theme::PLAIN
-    };
+    let style = theme::difference(differs);
     let sign = |sign| Text::new(sign, if differs { style } else { theme::FAINT });
     match descriptions {
         [Some(first), Some(second)] if first == second => {
@@ -121,11 +117,10 @@ pub fn details(app: &mut App, screen: &mut Buffer, area: &mut Rect) {
         return;
     };
     let facts = [0, 1].map(|side| {
-        let call = indices[side].and_then(|index| call_list.call(side, index).ok());
-        call.map_or(Vec::new(), |call| {
-            facts(&call, call_list.log(side), &open.counters[side])
-        })
+        let call = call_list.call(side, indices[side]?).ok()?;
+        Some(facts(&call, call_list.log(side), &open.counters[side]))
     });
+    let facts = facts.map(Option::unwrap_or_default);
     let numbers = indices.map(|index| index.map_or("none".to_owned(), words::number));
     let title = Text::new(format!("call {}", numbers.join(" | ")), theme::STRONG);
     paint::rule(screen, paint::take_lines(area, 1), title, Text::default());
@@ -136,12 +131,7 @@ pub fn details(app: &mut App, screen: &mut Buffer, area: &mut Rect) {
             };
             let differs = (facts[1 - side].get(index)).is_some_and(|(_, other)| other != value);
             let matters = differs && matches!(label.as_str(), "sent" | "got" | "comm");
-            let style = if matters {
-                theme::DIFFERS
-            } else {
-                theme::PLAIN
-            };
-            Text::new(format!("{label:<4} "), theme::FAINT).and(value, style)
+            Text::new(format!("{label:<4} "), theme::FAINT).and(value, theme::difference(matters))
         });
         let line = Line::new(Text::default(), Content::Split(texts));
         line.draw(0, screen, paint::take_lines(area, 1));
@@ -159,25 +149,19 @@ fn facts(call: &Call, log: &CallLog, counters: &[String]) -> Vec<(String, String
         _ => None,
     });
     let took = (call.time).map(|time| Duration::from_nanos(time.end.saturating_sub(time.start)));
+    let took = took.map(|took| format!("{took:.1?}").replace('µ', "u"));
+    let note = call.released.then(|| "released by the replay".to_owned());
     let fixed = [
         ("comm", communicator(call, log)),
         ("sent", payloads(sent)),
         ("got", payloads(got)),
-        (
-            "took",
-            took.map(|took| format!("{took:.1?}").replace('µ', "u")),
-        ),
+        ("took", took),
         ("thread", (call.thread > 0).then(|| call.thread.to_string())),
-        (
-            "note",
-            call.released.then(|| "released by the replay".to_owned()),
-        ),
+        ("note", note),
     ];
     let fixed = (fixed.into_iter()).filter_map(|(label, value)| Some((label.to_owned(), value?)));
-    let counts = call
-        .counters
-        .iter()
-        .map(|count| format!("+{}", words::number(*count)));
+    let gained = |count: &u64| format!("+{}", words::number(*count));
+    let counts = call.counters.iter().map(gained);
     fixed.chain(counters.iter().cloned().zip(counts)).collect()
 }
 
@@ -188,13 +172,10 @@ fn communicator(call: &Call, log: &CallLog) -> Option<String> {
         Operation::Foreign => None,
     })?;
     let size = (log.communicator(id)).map(|it| words::counted(it.members.len() as u64, "rank"));
+    let size = size.as_deref().unwrap_or("unknown size");
     Some(match id {
         CommId::WORLD => "MPI_COMM_WORLD".to_owned(),
-        _ => format!(
-            "{:08x}, {}",
-            id.0 >> 32,
-            size.as_deref().unwrap_or("unknown size")
-        ),
+        _ => format!("{:08x}, {size}", id.0 >> 32),
     })
 }
 

@@ -88,19 +88,14 @@ impl Labeller<'_> {
 
     fn plain_event(&mut self, side: usize, event: Level, style: Style) -> Text {
         let text = Text::new(NO_HANDLE, theme::PLAIN);
+        let place = || self.place(event.node);
         let words = match event.kind {
             LevelKind::Block => {
                 return text.join(self.with_source(side, event.node, [style, theme::PLAIN]));
             }
             LevelKind::Return if event.node == ROOT => format!("{}() ends", self.function(event)),
-            LevelKind::Return => {
-                format!(
-                    "{}  back from {}()",
-                    self.place(event.node),
-                    self.function(event)
-                )
-            }
-            _ => format!("{}  call to untraced code", self.place(event.node)),
+            LevelKind::Return => format!("{}  back from {}()", place(), self.function(event)),
+            _ => format!("{}  call to untraced code", place()),
         };
         text.and(words, style)
     }
@@ -111,10 +106,8 @@ impl Labeller<'_> {
             let recorded = (self.call_list.as_mut()).and_then(|it| it.call(side, level.mark).ok());
             (recorded.as_ref().map(words::call)).or_else(|| Some(level.mpi_function()?.to_string()))
         });
-        let place = Text::new(
-            format!("  {}", self.place(child.level().node)),
-            theme::FAINT,
-        );
+        let place = self.place(child.level().node);
+        let place = Text::new(format!("  {place}"), theme::FAINT);
         calls::line(NO_HANDLE, descriptions, differs, place)
     }
 
@@ -142,15 +135,11 @@ impl Labeller<'_> {
             return Text::new("the record ends", style);
         };
         let (site, place) = (self.place(parting.site[side]), self.place(next.node));
-        let is_entry = self
-            .program()
-            .spot(next.node)
-            .is_some_and(|it| it.block_index == 0);
+        let spot = self.program().spot(next.node);
+        let is_entry = spot.is_some_and(|it| it.block_index == 0);
         let words = match next.kind {
             LevelKind::Return => "returns".to_owned(),
-            LevelKind::Mpi => next
-                .mpi_function()
-                .map_or("MPI".into(), |it| it.to_string()),
+            LevelKind::Mpi => next.mpi_function().map_or("MPI", |it| it.name()).to_owned(),
             LevelKind::Block if is_entry && parting.kind != Kind::Loop => {
                 format!("calls {}()", readable(&place.function.unwrap_or_default()))
             }
@@ -175,12 +164,11 @@ impl Labeller<'_> {
     /// How many of its function's loops are around a block.
     fn loops_around(&self, event: Option<Level>) -> usize {
         let block = event.filter(|event| event.kind == LevelKind::Block);
-        block
-            .and_then(|block| self.program().spot(block.node))
-            .map_or(0, |spot| {
-                let loops = spot.function.loops.iter();
-                loops.filter(|it| it.contains(spot.block_index)).count()
-            })
+        let spot = block.and_then(|block| self.program().spot(block.node));
+        spot.map_or(0, |spot| {
+            let loops = spot.function.loops.iter();
+            loops.filter(|it| it.contains(spot.block_index)).count()
+        })
     }
 
     fn group(&mut self, row: &Row) -> Line {
@@ -212,30 +200,24 @@ impl Labeller<'_> {
         let places = [first, last].map(|level| self.place(level.node));
         let [from, to] = places.each_ref().map(short_name);
         let [low, high] = [first, last].map(|level| level.key.count);
-        match summary.shape() {
+        let at = format!(" at {from}");
+        let name = match summary.shape() {
             Shape::Call if Label::of(self.program(), &first).is_some() => {
-                (describe::level(self.program(), &first), threads(summary))
+                return (describe::level(self.program(), &first), threads(summary));
             }
-            Shape::Call => (format!("{}()", self.function(first)), String::new()),
-            Shape::Iteration => (
-                format!("iteration {low}"),
-                format!(" at {from}{}", threads(summary)),
-            ),
-            Shape::Iterations => (format!("iterations {low}-{high}"), format!(" at {from}")),
-            _ if first.node == ROOT => ("outermost calls".to_owned(), String::new()),
-            Shape::Callbacks => (
-                words::counted(high - low + 1, "call"),
-                format!(" at {from}"),
-            ),
-            _ if from == to => (from, String::new()),
+            Shape::Call => format!("{}()", self.function(first)),
+            Shape::Iteration => return (format!("iteration {low}"), at + &threads(summary)),
+            Shape::Iterations => return (format!("iterations {low}-{high}"), at),
+            _ if first.node == ROOT => "outermost calls".to_owned(),
+            Shape::Callbacks => return (words::counted(high - low + 1, "call"), at),
+            _ if from == to => from,
             _ => match places[1].line.filter(|_| places[0].path == places[1].path) {
-                Some(line) if places[0].line > Some(line) => {
-                    (format!("from {from}"), String::new())
-                }
-                Some(line) => (format!("{from} to {line}"), String::new()),
-                None => (format!("{from} to {to}"), String::new()),
+                Some(line) if places[0].line > Some(line) => format!("from {from}"),
+                Some(line) => format!("{from} to {line}"),
+                None => format!("{from} to {to}"),
             },
-        }
+        };
+        (name, String::new())
     }
 }
 

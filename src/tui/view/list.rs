@@ -47,17 +47,13 @@ impl Line {
     pub fn one_sided(side: usize, text: Text) -> Self {
         let mut texts = [Text::default(), Text::default()];
         texts[side] = text;
-        Self::new(
-            Text::new(["<", ">"][side], theme::SIDES[side]),
-            Content::Split(texts),
-        )
+        let sign = Text::new(["<", ">"][side], theme::SIDES[side]);
+        Self::new(sign, Content::Split(texts))
     }
 
-    pub fn remark(self) -> Self {
-        Self {
-            is_selectable: false,
-            ..self
-        }
+    pub fn remark(mut self) -> Self {
+        self.is_selectable = false;
+        self
     }
 
     pub fn draw(&self, indent: u16, screen: &mut Buffer, area: Rect) {
@@ -106,9 +102,9 @@ impl Window {
         let margin = MARGIN.min((height - own) / 2).max(0);
         let wanted = cursor_line.unwrap_or(height * 9 / 20);
         let wanted = wanted.min(height - own - margin).max(margin);
-        let (mut above, mut below) = (0, own);
-        window.extend_up(&mut above, wanted, &mut row);
-        while below < height - wanted.min(above) {
+        let mut below = own;
+        window.extend_up(wanted, &mut row);
+        while below < height - wanted.min(window.cursor_line) {
             let Some(next) = row((window.rows.len() - window.selected) as isize) else {
                 break;
             };
@@ -116,21 +112,16 @@ impl Window {
             window.rows.push_back(next);
         }
         let wanted = wanted.max(height - below);
-        window.extend_up(&mut above, wanted, &mut row);
-        window.cursor_line = wanted.min(above);
+        window.extend_up(wanted, &mut row);
+        window.cursor_line = wanted.min(window.cursor_line);
         Some(window)
     }
 
-    fn extend_up(
-        &mut self,
-        lines: &mut isize,
-        wanted: isize,
-        row: &mut impl FnMut(isize) -> Option<Row>,
-    ) {
-        while *lines < wanted
+    fn extend_up(&mut self, wanted: isize, row: &mut impl FnMut(isize) -> Option<Row>) {
+        while self.cursor_line < wanted
             && let Some(previous) = row(-1 - self.selected as isize)
         {
-            *lines += previous.lines.len() as isize;
+            self.cursor_line += previous.lines.len() as isize;
             self.rows.push_front(previous);
             self.selected += 1;
         }
@@ -176,7 +167,8 @@ pub fn draw_indexed(
     display: &mut Display,
     view: View,
     (selected, len): (usize, usize),
-    (screen, area): (&mut Buffer, Rect),
+    screen: &mut Buffer,
+    area: Rect,
     row: impl Fn(usize) -> Vec<Line>,
 ) {
     let row = |offset| {

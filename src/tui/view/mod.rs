@@ -100,17 +100,10 @@ fn tabs(app: &mut App, screen: &mut Buffer, mut area: Rect) {
         app.display.hits.push((own, Hit::Tab(view)));
     }
     let ignored = app.findings.ignored();
-    let ignored = match app.findings.ignore.is_empty() {
-        true => Text::default(),
-        false => Text::new(
-            format!(
-                "{} ignored ",
-                words::number(ignored.divergences + ignored.messages)
-            ),
-            theme::DIFFERS,
-        ),
-    };
-    let area = ignored.draw_right(screen, area);
+    if !app.findings.ignore.is_empty() {
+        let count = words::number(ignored.divergences + ignored.messages);
+        area = Text::new(format!("{count} ignored "), theme::DIFFERS).draw_right(screen, area);
+    }
     let tally = tally(&app.findings).and(" ", theme::PLAIN);
     if tally.width() <= area.width.into() {
         tally.draw_right(screen, area);

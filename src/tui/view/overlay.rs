@@ -14,36 +14,28 @@ pub fn help(screen: &mut Buffer, mut area: Rect, top: &mut usize) {
     let sign = |sign: &str, style, meaning: &str| {
         (Text::new(format!(" {sign}"), style).padded(KEYS_WIDTH + 1)).and(meaning, theme::PLAIN)
     };
+    let in_source = "in the source: who ran the line in this iteration or call";
+    let in_strip = "along the run: divergences, polls and ignored ones, cursor";
     let mut lines = vec![
         sign("=", theme::SAME, "both runs did this"),
         sign("~", theme::DIFFERS, "the same path, but messages differ"),
         sign("!", theme::DIVERGES, "the runs part here, or inside"),
         sign("<", theme::SIDES[0], "only A, the first run, did this"),
         sign(">", theme::SIDES[1], "only B, the second run, did this"),
-        sign(
-            "A B",
-            theme::STRONG,
-            "in the source: who ran the line in this iteration or call",
-        ),
-        sign(
-            "▮ · ◆",
-            theme::STRONG,
-            "along the run: divergences, polls and ignored ones, cursor",
-        ),
+        sign("A B", theme::STRONG, in_source),
+        sign("▮ · ◆", theme::STRONG, in_strip),
         Text::default(),
     ];
     lines.extend((BINDINGS.iter()).map(|it| sign(&it.names().join(" "), theme::KEY, it.help)));
-    let title = paint::take_lines(&mut area, 1);
+    let heading = paint::take_lines(&mut area, 1);
     let hidden = lines.len().saturating_sub(area.height.into());
     *top = hidden.min(*top);
     let more = Text::new(if *top < hidden { "more below" } else { "" }, theme::FAINT);
-    paint::rule(
-        screen,
-        title,
-        Text::new("Signs and keys", theme::STRONG),
-        more,
-    );
-    paint::lines(screen, &mut area, &lines[*top..]);
+    let title = Text::new("Signs and keys", theme::STRONG);
+    paint::rule(screen, heading, title, more);
+    for (line, area) in lines[*top..].iter().zip(area.rows()) {
+        line.draw(screen, area);
+    }
 }
 
 /// Covers the footer.

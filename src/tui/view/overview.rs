@@ -8,9 +8,8 @@ use super::strip::strip;
 use super::table::Table;
 use crate::findings::{Compared, Findings, words};
 use crate::tui::app::App;
-use crate::tui::keys::View;
 use crate::tui::paint::{self, Text};
-use crate::tui::rows::class_cells;
+use crate::tui::rows::{class_cells, verdict};
 use crate::tui::theme;
 
 const TITLES: [&str; 4] = ["RANKS", "COUNT", "FIRST DIVERGENCE", "CAUSE"];
@@ -36,10 +35,7 @@ fn answer(findings: &Findings) -> Vec<Text> {
                 .and(words::location(&origin.at), theme::STRONG),
             Text::new(&origin.at.what, theme::PLAIN),
         ],
-        None => vec![Text::new(
-            words::verdict(findings),
-            theme::verdict(findings.verdict),
-        )],
+        None => vec![verdict(findings)],
     };
     if findings.gaps.iter().any(|gap| gap.kind.is_damage()) {
         let warning = "Part of a run is missing or damaged, and was not compared: see below.";
@@ -64,17 +60,11 @@ pub fn draw(app: &mut App, screen: &mut Buffer, area: Rect) {
             lines.extend(texts.map(|text| Line::wide(text).remark()));
         }
         if let Some(class) = findings.classes.get(row) {
-            let strip = strip(
-                findings,
-                class.first().unwrap_or(0),
-                table.strip,
-                None,
-                None,
-            );
+            let rank = class.first().unwrap_or(0);
+            let strip = strip(findings, rank, table.strip, None, None);
             lines.extend((row == 0).then(|| Line::wide(table.titles()).remark()));
-            lines.push(Line::wide(
-                table.row(class_cells(findings, class)).join(strip),
-            ));
+            let cells = table.row(class_cells(findings, class));
+            lines.push(Line::wide(cells.join(strip)));
         } else {
             let wrapped = entries[row].text.wrapped(width.saturating_sub(2));
             let indents = [""].into_iter().chain(std::iter::repeat("  "));
@@ -84,11 +74,5 @@ pub fn draw(app: &mut App, screen: &mut Buffer, area: Rect) {
         lines
     };
     let selection = (app.selected_entry, entries.len());
-    list::draw_indexed(
-        &mut app.display,
-        View::Overview,
-        selection,
-        (screen, area),
-        row,
-    );
+    list::draw_indexed(&mut app.display, app.view, selection, screen, area, row);
 }

@@ -1,5 +1,6 @@
 //! The source pane: the recorded text around the selected row, and which run executed each line.
 
+use provscope_trace::map::Location;
 use provscope_trace::position::{LevelKind, Node};
 use provscope_trace::program::{Part, Program};
 use ratatui::buffer::Buffer;
@@ -89,10 +90,8 @@ fn cover(app: &mut App) {
     let parting = outline.current().summary.first.parting.as_ref();
     if let Some(parting) = parting.filter(|parting| parting.kind == Kind::Loop) {
         for (nodes, next) in coverage.nodes.iter_mut().zip(parting.next) {
-            nodes.extend(
-                next.filter(|it| it.kind == LevelKind::Block)
-                    .map(|it| it.node),
-            );
+            let block = next.filter(|it| it.kind == LevelKind::Block);
+            nodes.extend(block.map(|it| it.node));
         }
     }
 }
@@ -114,14 +113,12 @@ fn column(
         Text::new("  The run holds no source for this place.", theme::FAINT).draw(screen, area);
         return 0;
     };
-    let ran = [0, 1].map(
-        |side| match pane.coverage.as_ref().filter(|_| sides.contains(&side)) {
-            Some((_, coverage)) => {
-                lines_of(&alignment.program, &coverage.nodes[side], &places[side])
-            }
-            None => FxHashSet::default(),
-        },
-    );
+    let mut ran = <[FxHashSet<u32>; 2]>::default();
+    if let Some((_, coverage)) = &pane.coverage {
+        for &side in sides {
+            ran[side] = lines_of(&alignment.program, &coverage.nodes[side], &places[side]);
+        }
+    }
     let height = area.height as isize;
     let last_top = (file.lines.len() as isize - height).max(0);
     let usual = (line as isize - 1 - (height - 1) * 2 / 5).clamp(0, last_top);
@@ -136,15 +133,13 @@ fn title(pane: &Pane, place: &Place, sides: &[usize], screen: &mut Buffer, area:
         [side] => Text::new(format!("{} ", LETTERS[*side]), theme::SIDES[*side]),
         _ => Text::default(),
     };
-    let style = if pane.is_focused {
-        theme::CURRENT_TAB
-    } else {
-        theme::STRONG
+    let style = match pane.is_focused {
+        true => theme::CURRENT_TAB,
+        false => theme::STRONG,
     };
     let function = function.map_or(String::new(), |name| format!(" in {name}"));
-    let title = run
-        .and(place.to_string(), style)
-        .and(function, theme::FAINT);
+    let name = run.and(place.to_string(), style);
+    let title = name.and(function, theme::FAINT);
     let remark = match &pane.coverage {
         Some((_, coverage)) if !coverage.is_complete() => "marking…",
         Some(_) if sides.len() == 2 => "A B: ran the line",
@@ -189,10 +184,8 @@ fn lines_of(program: &Program, nodes: &FxHashSet<Node>, place: &Place) -> FxHash
         let call = spot.call().map(|call| &call.location);
         let own = (spot.block().lines.iter()).filter(|_| spot.part == Part::Start);
         let path = |file: u32| spot.module.files.get(file as usize).map(|file| &file.path);
-        let here = own
-            .chain(call)
-            .filter(|at| path(at.file) == place.path.as_ref());
-        lines.extend(here.map(|at| at.line));
+        let is_here = |at: &&Location| path(at.file) == place.path.as_ref();
+        lines.extend(own.chain(call).filter(is_here).map(|at| at.line));
     }
     lines
 }

@@ -24,13 +24,9 @@ pub fn strip(
     let mut columns = vec![Mark::None; width.into()];
     let marks = (findings.marks(rank, width.into()))
         .filter(|(site, _)| only.is_none_or(|only| std::ptr::eq(only, *site)))
-        .map(|(site, at)| {
-            (
-                site.noise
-                    .as_ref()
-                    .map_or(Mark::Divergence, |_| Mark::Noise),
-                at,
-            )
+        .map(|(site, at)| match site.noise {
+            Some(_) => (Mark::Noise, at),
+            None => (Mark::Divergence, at),
         });
     let cursor = cursor.map(|at| findings.ranks[rank as usize].column(at, width.into()));
     for (mark, column) in marks.chain(cursor.map(|column| (Mark::Cursor, column))) {
@@ -38,12 +34,11 @@ pub fn strip(
             *old = mark.max(*old);
         }
     }
-    columns
-        .iter()
-        .fold(Text::default(), |text, mark| match mark {
-            Mark::None => text.and("─", theme::RULE),
-            Mark::Noise => text.and("·", theme::FAINT),
-            Mark::Divergence => text.and("▮", theme::DIVERGES),
-            Mark::Cursor => text.and("◆", theme::KEY),
-        })
+    let draw = |text: Text, mark| match mark {
+        Mark::None => text.and("─", theme::RULE),
+        Mark::Noise => text.and("·", theme::FAINT),
+        Mark::Divergence => text.and("▮", theme::DIVERGES),
+        Mark::Cursor => text.and("◆", theme::KEY),
+    };
+    columns.into_iter().fold(Text::default(), draw)
 }

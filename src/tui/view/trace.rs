@@ -2,7 +2,6 @@
 
 use provscope_trace::position::{Level, LevelKind, Position};
 use provscope_trace::program::Program;
-use provscope_trace::stream::Ending;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -36,13 +35,9 @@ pub fn heading(app: &mut App, screen: &mut Buffer, area: &mut Rect) {
     let mut cursor = None;
     if let Some(outline) = open.outline.as_ref().filter(|_| in_outline) {
         let significant = &outline.landmarks().significant;
-        let line = tally(
-            significant,
-            open.divergence(),
-            "divergence",
-            theme::DIVERGES,
-        )
-        .draw_right(screen, line);
+        let current = open.divergence();
+        let tally = tally(significant, current, "divergence", theme::DIVERGES);
+        let line = tally.draw_right(screen, line);
         let room = usize::from(line.width).saturating_sub(rank.width());
         let chain = chain(&app.alignment.program, outline, room);
         rank.join(chain).draw(screen, line);
@@ -51,22 +46,17 @@ pub fn heading(app: &mut App, screen: &mut Buffer, area: &mut Rect) {
             .filter(|it| it.kind == LevelKind::Block);
         cursor = Some(here.blocks.iter().sum::<u64>() + own.count() as u64);
     } else if let Some(call_list) = &open.call_list {
+        let (differences, current) = (&call_list.differences, Some(call_list.cursor));
         let tally = match call_list.folds {
             true => Text::default(),
-            false => tally(
-                &call_list.differences,
-                Some(call_list.cursor),
-                "difference",
-                theme::DIFFERS,
-            ),
+            false => tally(differences, current, "difference", theme::DIFFERS),
         };
         let line = tally.draw_right(screen, line);
-        rank.join(super::calls::title(app.view, call_list))
-            .draw(screen, line);
-        cursor = open
-            .outline
-            .is_none()
-            .then(|| call_list.calls_before().iter().sum());
+        let title = super::calls::title(app.view, call_list);
+        rank.join(title).draw(screen, line);
+        if open.outline.is_none() {
+            cursor = Some(call_list.calls_before().iter().sum());
+        }
     } else {
         rank.draw(screen, line);
     }
@@ -84,7 +74,7 @@ pub fn heading(app: &mut App, screen: &mut Buffer, area: &mut Rect) {
 fn damage(findings: &Findings, rank: u32) -> Text {
     let endings = (findings.runs.iter()).map(|run| &run.ranks[rank as usize].ending);
     (endings.zip(LETTERS))
-        .filter(|(ending, _)| matches!(ending, Ending::Broken(_)))
+        .filter(|(ending, _)| ending.is_broken())
         .fold(Text::default(), |text, (_, run)| {
             text.and(format!("{run} is damaged  "), theme::DIFFERS)
         })
@@ -144,10 +134,8 @@ pub fn draw(app: &mut App, screen: &mut Buffer, mut area: Rect) {
             display.frame.has_worked |= outline.build(offset).is_some();
         }
         let row = outline.row(offset)?;
-        Some(list::Row {
-            indent: row.indent,
-            lines: labeller.lines(row),
-        })
+        let (indent, lines) = (row.indent, labeller.lines(row));
+        Some(list::Row { indent, lines })
     });
     if let Some(window) = window {
         window.draw(display, View::Trace, screen, area);
