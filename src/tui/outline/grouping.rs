@@ -31,23 +31,24 @@ pub enum Detail {
 
 pub const COARSE: Detail = Detail::Stretches(0);
 
+type Parts = Vec<(Span, Detail)>;
+
 /// The parts into which a span falls, or `None` if it is one row. Only the part at the end that is
 /// approached in `direction` need be final; the others are split again if they come into sight.
 pub fn split(
     summariser: &mut Summariser,
-    span: &Span,
     summary: &Summary,
     detail: Detail,
     direction: Direction,
-) -> Option<Vec<(Span, Detail)>> {
-    let (first, last) = (summary.first.key(), summary.last.key());
+) -> Option<Parts> {
+    let (span, first, last) = (&summary.span, summary.first.key(), summary.last.key());
     let near = direction.pick(&summary.first, &summary.last);
     let starts_apart = summary.first.presence != Presence::Both;
     let cuts = match summary.shape() {
         Shape::Call if summary.last.parting.is_some() => vec![last],
         Shape::Event | Shape::Call | Shape::Iteration => return None,
         _ if detail == Detail::Each => child_bounds(summariser, span, near.level()),
-        Shape::Iterations | Shape::Callbacks => within_point(summariser, span, summary)?,
+        Shape::Iterations | Shape::Callbacks => within_point(summariser, summary)?,
         Shape::Stretch if first.point == last.point => vec![last],
         Shape::Stretch => match detail {
             Detail::Stretches(context @ 1..) => {
@@ -56,10 +57,10 @@ pub fn split(
                 return Some(vec![before, (span.part(cut, span.to)?, COARSE)]);
             }
             Detail::Points => span::point_bounds(near.key()).into(),
-            _ if starts_apart => return split_apart(summariser, span, summary, detail),
+            _ if starts_apart => return split_apart(summariser, summary, detail),
             _ => {
-                let child = (summariser.diverging_child(span, summary, direction))
-                    .or_else(|| summariser.differing_child(span, summary, direction))?;
+                let child = (summariser.diverging_child(summary, direction))
+                    .or_else(|| summariser.differing_child(summary, direction))?;
                 span::point_bounds(child.key).into()
             }
         },
@@ -75,12 +76,8 @@ pub fn split(
 }
 
 /// Splits a stretch that begins with what one run does alone.
-fn split_apart(
-    summariser: &mut Summariser,
-    span: &Span,
-    summary: &Summary,
-    detail: Detail,
-) -> Option<Vec<(Span, Detail)>> {
+fn split_apart(summariser: &mut Summariser, summary: &Summary, detail: Detail) -> Option<Parts> {
+    let span = &summary.span;
     let [_, second] = span::point_bounds(summary.first.key());
     let (cut, details) = match detail {
         Detail::Apart(0) if summary.only().is_some() => return None,
@@ -97,7 +94,8 @@ fn split_apart(
 }
 
 /// Where to cut the iterations of one loop, or the calls under one instruction.
-fn within_point(summariser: &mut Summariser, span: &Span, summary: &Summary) -> Option<Vec<Key>> {
+fn within_point(summariser: &mut Summariser, summary: &Summary) -> Option<Vec<Key>> {
+    let span = &summary.span;
     let is_few = summary.shape() == Shape::Callbacks
         && summary.last.key().count - summary.first.key().count < FEW_CALLBACKS;
     if is_few || (summary.first.presence != Presence::Both && summary.only().is_none()) {
@@ -105,10 +103,10 @@ fn within_point(summariser: &mut Summariser, span: &Span, summary: &Summary) -> 
     }
     match summary.significant {
         // Once data differs it usually stays so, so only the first difference gets a cut.
-        0 => (summariser.differing_child(span, summary, Direction::Forward)).map(|it| vec![it.key]),
+        0 => (summariser.differing_child(summary, Direction::Forward)).map(|it| vec![it.key]),
         count => {
-            let first = summariser.diverging_child(span, summary, Direction::Forward)?;
-            let mut last = || summariser.diverging_child(span, summary, Direction::Back);
+            let first = summariser.diverging_child(summary, Direction::Forward)?;
+            let mut last = || summariser.diverging_child(summary, Direction::Back);
             let stands_alone = count <= FEW_DIVERGENCES || last()?.key == first.key;
             Some(match stands_alone {
                 true => child_bounds(summariser, span, first),

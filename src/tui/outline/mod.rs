@@ -31,7 +31,6 @@ const CONTEXT: u8 = 2;
 const MAX_WIDENING: usize = 64;
 
 pub struct Row {
-    span: Span,
     pub indent: usize,
     pub is_open: bool,
     pub summary: Summary,
@@ -40,7 +39,7 @@ pub struct Row {
 impl Row {
     /// How many calls and iterations are around it.
     pub fn depth(&self) -> usize {
-        self.span.scope.depth()
+        self.summary.span.scope.depth()
     }
 }
 
@@ -55,7 +54,7 @@ impl Item {
     fn place(&self) -> (&Span, usize) {
         match self {
             Self::Gap(span, indent, _) | Self::Heading(span, indent) => (span, *indent),
-            Self::Row(row) => (&row.span, row.indent),
+            Self::Row(row) => (&row.summary.span, row.indent),
         }
     }
 
@@ -191,7 +190,8 @@ impl Outline {
         let Item::Row(row) = &mut self.items[self.cursor] else {
             return false;
         };
-        let (span, indent, child) = (row.span.clone(), row.indent + 1, row.summary.first.key());
+        let (span, child) = (row.summary.span.clone(), row.summary.first.key());
+        let indent = row.indent + 1;
         let inner = match row.summary.shape() {
             _ if row.is_open => return false,
             Shape::Event => return false,
@@ -238,7 +238,7 @@ impl Outline {
     fn select(&mut self, index: usize) {
         self.cursor = index;
         self.build(0);
-        let span = self.current().span.clone();
+        let span = self.current().summary.span.clone();
         self.here = self.summariser.first_step(&span);
     }
 
@@ -334,13 +334,12 @@ impl Outline {
         let summary = self.summariser.summarise(span);
         let parts = match (item, &summary) {
             (Item::Gap(.., detail), Some(summary)) => {
-                grouping::split(&mut self.summariser, span, summary, *detail, direction)
+                grouping::split(&mut self.summariser, summary, *detail, direction)
             }
             _ => None,
         };
         let gap = |(part, detail)| Item::Gap(part, indent, detail);
         let row = |summary| Row {
-            span: span.clone(),
             indent,
             is_open,
             summary,

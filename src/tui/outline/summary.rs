@@ -68,6 +68,7 @@ pub enum Shape {
 
 #[derive(Clone, Debug)]
 pub struct Summary {
+    pub(super) span: Span,
     pub first: Child,
     pub last: Child,
     pub blocks: [u64; 2],
@@ -173,6 +174,7 @@ impl Summariser {
         let ordinals = start.divergences..end.divergences;
         let calls = [0, 1].map(|side| start.calls[side]..end.calls[side]);
         Some(Summary {
+            span: span.clone(),
             first,
             last: end.previous?,
             blocks: [0, 1].map(|side| end.blocks[side] - start.blocks[side]),
@@ -186,27 +188,17 @@ impl Summariser {
     }
 
     /// The child with a span's first significant divergence, or coming from behind, its last.
-    pub fn diverging_child(
-        &mut self,
-        span: &Span,
-        summary: &Summary,
-        direction: Direction,
-    ) -> Option<Level> {
+    pub fn diverging_child(&mut self, summary: &Summary, direction: Direction) -> Option<Level> {
         let ordinal = direction.nearest(&self.landmarks.significant, &summary.ordinals)?;
         let step = self.navigator.divergence(ordinal)?;
-        self.child_in(span, &step)
+        self.child_in(&summary.span, &step)
     }
 
     /// The same for MPI calls that differ.
-    pub fn differing_child(
-        &mut self,
-        span: &Span,
-        summary: &Summary,
-        direction: Direction,
-    ) -> Option<Level> {
+    pub fn differing_child(&mut self, summary: &Summary, direction: Direction) -> Option<Level> {
         let call = direction.nearest(&self.landmarks.differing, &summary.calls[0])?;
         let step = self.navigator.call(0, call)?;
-        self.child_in(span, &step)
+        self.child_in(&summary.span, &step)
     }
 
     /// The first child in a span that one run has.
