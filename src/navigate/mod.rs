@@ -31,7 +31,8 @@ pub struct Navigator {
     seeker: Seeker,
     owners: [Option<Arc<Owners>>; 2],
     divergences: u64,
-    polls: Numbers,
+    /// The numbers of the divergences that are polling noise.
+    pub polls: Numbers,
 }
 
 impl Navigator {
@@ -53,11 +54,6 @@ impl Navigator {
         })
     }
 
-    /// The numbers of the divergences that are polling noise.
-    pub fn polls(&self) -> &Numbers {
-        &self.polls
-    }
-
     /// The first event after `target`, or the end.
     pub fn seek(&mut self, target: &Target) -> Step {
         self.seeker.go_to(target);
@@ -74,9 +70,8 @@ impl Navigator {
     /// The last event before `target`.
     pub fn before(&mut self, target: &Target) -> Option<Step> {
         let program = self.seeker.program.clone();
-        let found = self
-            .seeker
-            .go_to_last_before(|at| target.is_passed_by(at, &program));
+        let is_passed = |at: &_| target.is_passed_by(at, &program);
+        let found = self.seeker.go_to_last_before(is_passed);
         found.then(|| self.here())
     }
 

@@ -29,10 +29,9 @@ enum Format {
 impl Format {
     fn of(path: &Path) -> Result<Self> {
         let remedy = "name a directory that `provscope record` or ProvScopeMPI wrote";
-        let listed = std::fs::read_dir(path);
-        listed.map_err(|cause| {
-            anyhow::anyhow!("cannot open {}: {cause}; {remedy}", path.display())
-        })?;
+        if let Err(cause) = std::fs::read_dir(path) {
+            bail!("cannot open {}: {cause}; {remedy}", path.display());
+        }
         let ours = layout::manifest(path).symlink_metadata().is_ok();
         if ours && layout::ranks(path).exists() {
             Ok(Self::Native)
