@@ -1,13 +1,14 @@
 //! Run directories in, event streams out. Nothing past this module knows which format a run has.
 
-mod cache;
 mod changes;
 
 mod native;
 mod rank;
 mod run;
 mod stamp;
+mod stitched;
 pub mod text;
+mod text_cache;
 
 use std::path::Path;
 
@@ -16,10 +17,10 @@ use provscope_trace::format::layout;
 
 use crate::os::progress::Progress;
 
-use cache::Caching;
 pub use changes::Seen;
 pub use rank::Rank;
 pub use run::Run;
+use text_cache::Caching;
 
 enum Format {
     Native,
@@ -70,7 +71,7 @@ fn open_caching(
 ) -> Result<[Run; 2]> {
     match [Format::of(paths[0])?, Format::of(paths[1])?] {
         [Format::Native, Format::Native] => Ok([native::open(paths[0])?, native::open(paths[1])?]),
-        [Format::Text, Format::Text] => cache::text_pair(paths, loops, caching, progress),
+        [Format::Text, Format::Text] => text_cache::text_pair(paths, loops, caching, progress),
         [first, _] => {
             let ours = usize::from(matches!(first, Format::Text));
             bail!(

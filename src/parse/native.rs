@@ -12,10 +12,10 @@ use provscope_trace::symbols::Symbols;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cache::StitchedRanks;
 use super::rank::{Rank, check_presence};
 use super::run::{Run, Store};
 use super::stamp;
+use super::stitched::StitchedRanks;
 
 pub(super) struct Directory {
     pub reader: RunReader,

@@ -17,6 +17,7 @@ use crate::{lab, opened, script};
 
 const RANKS: u32 = 7;
 const NONE: [usize; 0] = [];
+const ALL: [usize; 6] = [1, 2, 3, 4, 5, 6];
 
 /// A rank that goes round a loop, of which nothing but the alignment needs to read the blocks.
 fn write_rank(lab: &Lab, run: &str, rank: u32, rounds: usize) {
@@ -43,9 +44,12 @@ fn looping(lab: Lab) -> Lab {
     lab
 }
 
+/// Rank 0 is left out. Every command opens its file, which gives the size of the world.
 fn ranks_read(lab: &Lab, work: impl FnOnce()) -> Vec<usize> {
-    let blocks = |rank| layout::rank(&lab.path("a"), rank);
-    opened::during(&Vec::from_iter((0..RANKS).map(blocks)), work)
+    let file = |rank| layout::rank(&lab.path("a"), rank);
+    let mut read = opened::during(&Vec::from_iter((0..RANKS).map(file)), work);
+    read.retain(|&rank| rank != 0);
+    read
 }
 
 /// Checks the report against one made with no cache, and gives the ranks that were read for it.
@@ -110,7 +114,7 @@ fn only_a_share_that_is_missing_or_damaged_is_redone() {
     // It still decodes, so only its checksum can tell.
     bytes[0] ^= 1;
     fs::write(share(&lab, 2), bytes).unwrap();
-    assert_eq!(redone_by_diff(&lab), [0, 2, 3, 5, 6]);
+    assert_eq!(redone_by_diff(&lab), [2, 3, 5, 6]);
 }
 
 #[test]
@@ -127,7 +131,7 @@ fn nothing_is_kept_that_was_compared_while_the_symbols_could_not_be_read() {
     let lab = looping(lab());
     fs::create_dir(layout::symbols(&lab.path("b"))).unwrap();
     assert!(index(&lab).ends_with("; 7 damaged, and not kept\n"));
-    assert_eq!(redone_by_diff(&lab).len(), RANKS as usize);
+    assert_eq!(redone_by_diff(&lab), ALL);
 }
 
 #[test]
@@ -188,7 +192,7 @@ fn every_rank_is_redone_when_a_shared_file_changes() {
     ] {
         index(&lab);
         fs::write(&file, text).unwrap();
-        assert_eq!(redone_by_diff(&lab).len(), RANKS as usize, "{file:?}");
+        assert_eq!(redone_by_diff(&lab), ALL, "{file:?}");
     }
 }
 

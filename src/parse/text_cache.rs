@@ -1,18 +1,13 @@
-//! Streams that took long to make, kept in the cache: a pair of text runs in the native form, and
-//! a rank's threads stitched into one.
+//! Caches a pair of text runs in the native form.
 //!
-//! Each is kept under a stamp of the files that it was made from, taken before they were read.
-//! None is kept with damage, which may pass, as running out of file descriptors does.
+//! The pair is stored with a stamp of its files, taken before they were read. One with damage is
+//! not stored, because damage may pass, as running out of file descriptors does.
 
-use std::io;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
-use provscope_trace::format::RankReader;
 use provscope_trace::program::LoadedModule;
-use provscope_trace::strands::Stitched;
-use provscope_trace::stream::Pieces;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -24,8 +19,6 @@ use crate::os::progress::Progress;
 
 const KIND: &str = "streams";
 const TEXT_PAIR: &str = "pair";
-/// Ranks load on a keypress, so even a short delay is worth caching.
-const WORTH_CACHING_STITCHED: Duration = Duration::from_millis(4);
 
 #[derive(Clone, Copy)]
 pub(super) enum Caching {
@@ -148,43 +141,5 @@ impl TextPair {
                 Vec::from_iter(self.notes[side].iter().map(|it| it.worded_for(paths[side])));
             run
         }))
-    }
-}
-
-/// One run's ranks that have threads.
-pub(super) struct StitchedRanks(Option<CacheDir>);
-
-impl StitchedRanks {
-    /// With `shared_stamp`, a run that is recorded again does not inherit a cache that is full.
-    pub fn of(run: &Path, shared_stamp: u64) -> Self {
-        let cache = |run| CacheDir::new(KIND, &format!("{run:?} {shared_stamp}")).ok();
-        Self(run.canonicalize().ok().and_then(cache))
-    }
-
-    /// See [`RankReader::stitched_blocks`]. `stamp` is from before `files` were opened.
-    pub fn get(
-        &self,
-        files: &RankReader,
-        rank: u32,
-        stamp: Option<u64>,
-    ) -> io::Result<Option<Stitched>> {
-        let has_threads = files.threads()?.iter().any(|&thread| thread > 0);
-        let Some((cache, stamp)) = self.0.as_ref().zip(stamp).filter(|_| has_threads) else {
-            return files.stitched_blocks();
-        };
-        let name = format!("rank-{rank}");
-        let cached = cache.read::<(u64, Stitched)>(&name);
-        if let Some((_, stitched)) = cached.filter(|(then, _)| *then == stamp) {
-            return Ok(Some(stitched));
-        }
-        let started = Instant::now();
-        let stitched = files.stitched_blocks()?;
-        let is_whole = |it: &&Stitched| it.stream.ending().is_some_and(|end| !end.is_broken());
-        if let Some(stitched) = stitched.as_ref().filter(is_whole)
-            && started.elapsed() > WORTH_CACHING_STITCHED
-        {
-            cache.write_if_room(&name, &(stamp, stitched));
-        }
-        Ok(stitched)
     }
 }
