@@ -13,7 +13,7 @@ use provscope_trace::stream::Pieces;
 
 use crate::os::cache::CacheDir;
 
-const KIND: &str = "stitched";
+const KIND: &str = "streams";
 /// Ranks load on a keypress, so even a short delay is worth caching.
 const WORTH_CACHING: Duration = Duration::from_millis(4);
 
