@@ -23,7 +23,8 @@ lint:
 	scripts/install-packages test
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 .fuzz/readers.rs
-	cargo clippy --locked --workspace --all-targets --test real -- -D warnings
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --test real -- -D warnings
 	shellcheck -x $$(grep -rIlE '^#!.*/(env )?(ba)?sh' .ci scripts exs tests $(wildcard bench) .fuzz/run .fuzz/instrument)
 
 real:

@@ -47,7 +47,8 @@ impl Runtime {
         let full = module.add_constant("provscope.full", word.array(3).zero());
         let slot = module.add_shared_thread_local("provscope.slot.1", full.cast(pointer));
         let register = add_forwarder(module, hooks::REGISTER, &[pointer, word]);
-        let content = module.add_constant("provscope.map", module.bytes(map));
+        let content =
+            module.add_constant_in(hooks::MAP_SECTION, "provscope.map", module.bytes(map));
         let build = Builder::new(module);
         build.at_end(module.add_constructor(REGISTRATION).add_block());
         let len = word.constant(map.len() as u64);

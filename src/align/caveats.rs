@@ -13,6 +13,8 @@ pub enum Caveat {
     VagueSites,
     /// The program made these calls, and the record does not hold what came of them.
     Unrecorded(String),
+    /// Only one of the runs has the rank's calls.
+    OneCallLog,
     ExitStatuses([i32; 2]),
 }
 
@@ -33,6 +35,9 @@ pub(super) fn stated(ranks: &[Rank; 2]) -> Vec<Caveat> {
     let names = infos.flat_map(|info| info.uncontrolled.keys().cloned());
     let unrecorded = names.filter(|name| !ONLY_LIMITS_REPLAY.contains(&name.as_str()));
     let mut caveats: Vec<_> = unrecorded.map(Caveat::Unrecorded).collect();
+    if ranks[0].calls.is_some() != ranks[1].calls.is_some() {
+        caveats.push(Caveat::OneCallLog);
+    }
     let ends = (ranks.each_ref()).map(|rank| rank.info.as_ref().map(|info| info.end));
     if let [Some(End::Exited(first)), Some(End::Exited(second))] = ends
         && first != second

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use crate::align::Alignment;
 use crate::explain::Explainer;
@@ -26,7 +26,7 @@ pub struct Args {
     /// Write the report here, not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Exit 1 also if only messages differ, and 2 if some were not recorded
+    /// Exit 1 also if only noise differs, such as the number of polls
     #[arg(long)]
     strict: bool,
 }
@@ -40,7 +40,7 @@ pub struct Pair {
     /// The run to compare it with
     #[arg(value_name = "RUN_B")]
     pub second: PathBuf,
-    /// Pass over a branch or MPI call: FILE:LINE, a function or a block
+    /// Pass over a branch or MPI call (FILE:LINE, a function or a block), or a kind of gap
     #[arg(long, value_name = "SITE")]
     pub ignore: Vec<String>,
     /// The loops.dot of ProvScopeMPI's text runs, if it is not beside them
@@ -71,22 +71,20 @@ impl Args {
             })?,
             None => report::print(&findings, self.format.unwrap_or(Format::Text))?,
         }
-        let hides_data = findings.gaps.iter().any(|gap| gap.kind.hides_data());
-        if self.strict && findings.verdict == Verdict::Identical && hides_data {
-            bail!(
-                "no difference was found, but some data was not recorded, so --strict cannot \
-                 vouch for it; see the report's notes"
-            );
-        }
-        Ok(exit_status(findings.verdict, self.strict))
+        Ok(exit_status(&findings, self.strict))
     }
 }
 
-pub fn exit_status(verdict: Verdict, strict: bool) -> ExitCode {
-    ExitCode::from(match verdict {
-        Verdict::Identical => 0,
-        Verdict::MessagesDiffer => u8::from(strict),
-        Verdict::Diverged => 1,
-        Verdict::Incomplete => TROUBLE,
+pub fn exit_status(findings: &Findings, strict: bool) -> ExitCode {
+    let has_gaps = findings.gaps.iter().any(|gap| gap.kind.can_hide());
+    let is_unsure = match has_gaps {
+        true => findings.open_gaps().next().is_some(),
+        false => findings.verdict == Verdict::Incomplete,
+    };
+    let has_noise = findings.count(Verdict::Equivalent) > 0;
+    ExitCode::from(match findings.differs() || (strict && has_noise) {
+        true => 1,
+        false if is_unsure => TROUBLE,
+        false => 0,
     })
 }

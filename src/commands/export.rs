@@ -11,7 +11,7 @@ use crate::export::source::Source;
 use crate::export::summary::Summary;
 use crate::export::{ovni, paje, perfetto, simgrid, text};
 use crate::os::interrupt;
-use crate::os::output::{say, write_whole};
+use crate::os::output::{say, write_named};
 use crate::os::progress::{Progress, with_bar};
 use crate::parse::{self, Run};
 
@@ -39,6 +39,9 @@ pub struct Args {
     /// The file or directory to write
     #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
+    /// Replace an earlier export even if its files have been edited
+    #[arg(long)]
+    force: bool,
     /// With perfetto: add a second run, and mark where the two diverge
     #[arg(long, value_name = "RUN2")]
     against: Option<PathBuf>,
@@ -64,7 +67,7 @@ impl Args {
             let runs = parse::open_pair([&self.run, other], None, progress)?;
             require_times(&runs[0])?;
             let alignment = std::sync::Arc::new(Alignment::new(runs, progress)?);
-            return write_whole(path, |out| {
+            return write_named(path, |out| {
                 perfetto::write_pair(&alignment, progress, out, summary)
             });
         }
@@ -74,11 +77,15 @@ impl Args {
         }
         let source = &Source::new(&run, progress, summary)?;
         match self.format {
-            Format::ProvscopeText => write_directory(path, |into| text::write(source, into)),
-            Format::Ovni => write_directory(path, |into| ovni::write(source, into)),
-            Format::Simgrid => write_directory(path, |into| simgrid::write(source, into)),
-            Format::Paje => write_whole(path, |out| paje::write(source, path, out)),
-            Format::Perfetto => write_whole(path, |out| perfetto::write(source, out)),
+            Format::ProvscopeText => {
+                write_directory(path, self.force, |into| text::write(source, into))
+            }
+            Format::Ovni => write_directory(path, self.force, |into| ovni::write(source, into)),
+            Format::Simgrid => {
+                write_directory(path, self.force, |into| simgrid::write(source, into))
+            }
+            Format::Paje => write_named(path, |out| paje::write(source, path, out)),
+            Format::Perfetto => write_named(path, |out| perfetto::write(source, out)),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Result;
 use provscope_trace::manifest::Outcome;
@@ -16,12 +17,18 @@ pub struct Args {
     /// The run directory to write
     #[arg(short, long, value_name = "RUN")]
     output: PathBuf,
-    /// Replace the run that is in that directory
+    /// Replace the run that is in that directory, once the new one is whole
     #[arg(long)]
     force: bool,
     /// Leave the program's source files out of the run
     #[arg(long)]
     no_sources: bool,
+    /// Read no message buffer, so that the run holds no hash of the program's data
+    #[arg(long)]
+    no_data: bool,
+    /// End the job after so long, keep the run, and exit 124
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
     /// Counters to read at each MPI call, by perf's names or PAPI's presets
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     counters: Vec<String>,
@@ -38,6 +45,8 @@ impl Args {
             output: self.output,
             force: self.force,
             copy_sources: !self.no_sources,
+            no_data: self.no_data,
+            timeout: self.timeout,
             counters: self.counters,
             replay,
         };
@@ -46,4 +55,9 @@ impl Args {
             Outcome::Signal(signal) => signals::die_of(signal),
         })
     }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let time = (text.parse().ok()).and_then(|number| Duration::try_from_secs_f64(number).ok());
+    (time.filter(|time| !time.is_zero())).ok_or("give a number of seconds above 0")
 }

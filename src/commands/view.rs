@@ -27,7 +27,7 @@ pub fn main() -> anyhow::Result<ExitCode> {
     if !std::io::stdout().is_terminal() {
         let findings = with_bar(|progress| pair.findings(progress))?;
         report::print(&findings, Format::Text)?;
-        return Ok(exit_status(findings.verdict, false));
+        return Ok(exit_status(&findings, false));
     }
     let theme = Theme::from_environment();
     run(theme, |progress| {

@@ -1,6 +1,7 @@
 //! What was not compared.
 
 use itertools::Itertools;
+use provscope_trace::rank::{UNHASHED_ACCESS, UNRECORDED_CODE};
 use provscope_trace::stream::Ending;
 
 use crate::align::{Alignment, Caveat, RankAlignment};
@@ -9,12 +10,9 @@ use crate::parse::Run;
 
 /// What limits one run as a whole.
 pub fn of_run(run: &Run) -> Option<Gap> {
-    run.has_stopped().then(|| Gap {
+    run.stop_cause().map(|cause| Gap {
         kind: GapKind::UnrecordedProcess,
-        what: format!(
-            "{} lacks part of its job: a write failed, or a second MPI job was started",
-            run.path.display()
-        ),
+        what: format!("{} lacks part of its job: {cause}", run.path.display()),
     })
 }
 
@@ -29,8 +27,11 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
     let mut add = |kind, what| gaps.push(Gap { kind, what });
     for (side, run) in runs.iter().map(|run| &run.name).enumerate() {
         if let Some(ranks) = ranks_where(&|rank| rank.endings[side] == Ending::Killed) {
-            let what =
-                format!("{ranks} of {run} did not finish: compared as far as the record goes");
+            let state = match alignment.runs[side].is_live() {
+                true => "is still running",
+                false => "did not finish",
+            };
+            let what = format!("{ranks} of {run} {state}: compared as far as the record goes");
             add(GapKind::Unfinished, what);
         }
         for (rank, aligned) in ranks() {
@@ -41,15 +42,21 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
         }
     }
     let is_traced = alignment.compared == Compared::Blocks;
-    if let Some(ranks) = ranks_where(&|rank| rank.blocks.is_some() && rank.calls.is_none()) {
-        let what = format!("{ranks}: a run has no call log, so messages were not compared");
+    let has_no_log = |rank: &RankAlignment| {
+        rank.blocks.is_some() && rank.calls.is_none() && !rank.caveats.contains(&Caveat::OneCallLog)
+    };
+    if let Some(ranks) = ranks_where(&has_no_log) {
+        let what = format!("{ranks}: neither run has a call log, so messages were not compared");
         add(GapKind::NoCallLog, what);
     }
+    let unhashed = match alignment.runs.each_ref().map(Run::manifest) {
+        [Some(first), Some(second)] if first.no_data || second.no_data => GapKind::NoData,
+        [Some(_), Some(_)] => GapKind::UnhashedData,
+        _ => GapKind::NoHashes,
+    };
     if let Some(ranks) = ranks_where(&|rank| rank.messages.unhashed) {
-        let kind =
-            (alignment.runs[0].manifest()).map_or(GapKind::NoHashes, |_| GapKind::UnhashedData);
         let what = "the content of some messages was not recorded, so it was not compared";
-        add(kind, format!("{ranks}: {what}"));
+        add(unhashed, format!("{ranks}: {what}"));
     }
     if let Some(ranks) = ranks_where(&|it| is_traced && it.blocks.is_none() && it.calls.is_some()) {
         let what = format!("{ranks}: a run has no block trace, so only MPI calls were compared");
@@ -57,6 +64,13 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
     }
     let notes = alignment.runs.iter().flat_map(|run| &run.notes);
     let mut notes = notes.unique().cloned().collect_vec();
+    let [first, second] = alignment
+        .runs
+        .each_ref()
+        .map(|run| run.path.canonicalize().ok());
+    if first.is_some() && first == second {
+        notes.push("both names lead to one directory, so a run was compared with itself".into());
+    }
     let caveats = ranks().flat_map(|(rank, aligned)| std::iter::repeat(rank).zip(&aligned.caveats));
     for (caveat, ranks) in RankSet::group(caveats) {
         let ranks = ranks.named();
@@ -72,8 +86,19 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
                 add(GapKind::AmbiguousSites, format!("{ranks}: {what}"));
             }
             Caveat::Unrecorded(what) => {
-                let what = format!("{ranks}: not recorded, so not compared: {what}");
-                add(GapKind::UnrecordedCalls, what);
+                let kind = match what.as_str() {
+                    UNHASHED_ACCESS => unhashed,
+                    _ if what.starts_with(UNRECORDED_CODE) => GapKind::UnrecordedCode,
+                    _ => GapKind::UnrecordedCalls,
+                };
+                add(
+                    kind,
+                    format!("{ranks}: not recorded, so not compared: {what}"),
+                );
+            }
+            Caveat::OneCallLog => {
+                let what = "a run has no call log, so messages were not compared";
+                add(GapKind::MissingLog, format!("{ranks}: {what}"));
             }
             Caveat::ExitStatuses([first, second]) => notes.push(format!(
                 "{ranks}: the exit status is {first} in one run and {second} in the other"

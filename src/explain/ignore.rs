@@ -5,8 +5,8 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
-use crate::findings::Place;
 use crate::findings::place::readable;
+use crate::findings::{GapKind, Place};
 
 /// Whether a pattern names a place. The file may be any tail of its path.
 pub fn names(pattern: &str, place: &Place) -> bool {
@@ -53,10 +53,12 @@ impl<'a> Filter<'a> {
         !self.patterns.is_empty() && places.iter().filter(|place| hides(place)).count() > 0
     }
 
-    /// The patterns that have matched no place so far.
+    /// The patterns that have matched no place so far, and name no kind of gap.
     pub fn unused(&self) -> Vec<String> {
         let answers = self.answers.borrow();
-        let used = |pattern: &str| answers.keys().any(|place| names(pattern, place));
+        let used = |pattern: &str| {
+            GapKind::named(pattern).is_some() || answers.keys().any(|place| names(pattern, place))
+        };
         let patterns = self.patterns.iter();
         patterns.filter(|pattern| !used(pattern)).cloned().collect()
     }

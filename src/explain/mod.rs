@@ -81,14 +81,25 @@ impl Explainer {
             let ignored_series = (points.all_series(rank))
                 .filter(|(id, _)| forest[*id].blame == Blame::Ignored)
                 .map(|(_, it)| (&aligned.messages.places[it.place], it.count));
-            let ignored_polls = polls.iter().filter(|(places, _)| filter.hides(places));
-            let mut left = aligned.messages.count + polls.iter().map(|it| it.1).sum::<u64>();
-            for (places, count) in ignored_series.chain(ignored_polls.map(|it| (&it.0, it.1))) {
+            let mut left = aligned.messages.count;
+            for (places, count) in ignored_series {
                 let key = (Reason::Ignored, &places[0]);
                 noise.entry(key).or_default().messages += count;
                 left -= count;
             }
-            ranks.push(ranks::judge(aligned, ranking.role(rank), left > 0, &sites));
+            let mut polls_differ = false;
+            for (places, count) in polls {
+                let is_ignored = filter.hides(places);
+                polls_differ |= !is_ignored;
+                let reason = if is_ignored {
+                    Reason::Ignored
+                } else {
+                    Reason::Poll
+                };
+                noise.entry((reason, &places[0])).or_default().messages += count;
+            }
+            let role = ranking.role(rank);
+            ranks.push(ranks::judge(aligned, role, left > 0, polls_differ, &sites));
         }
         let noise = noise.into_iter().map(|((reason, place), count)| Noise {
             reason,
@@ -98,7 +109,7 @@ impl Explainer {
         let (gaps, notes) = gaps::find(alignment, &runs);
         let program = &alignment.program;
         let entry = |function| Place::of_node(program, program.entry(function));
-        Findings {
+        let mut findings = Findings {
             compared: alignment.compared,
             verdict: (ranks.iter().map(|rank| rank.verdict).max()).unwrap_or(Verdict::Incomplete),
             classes: ranks::classes(&ranks, &origins),
@@ -114,7 +125,11 @@ impl Explainer {
             ranks,
             gaps,
             notes,
+        };
+        if !findings.differs() && findings.open_gaps().next().is_some() {
+            findings.verdict = Verdict::Incomplete;
         }
+        findings
     }
 
     /// One step towards an origin, along the links that the chains of `findings` are made of.

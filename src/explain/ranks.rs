@@ -7,7 +7,7 @@ use provscope_trace::position;
 use provscope_trace::stream::Ending;
 
 use super::ignore::Filter;
-use crate::align::{Alignment, Kind, RankAlignment};
+use crate::align::{Alignment, Caveat, Kind, RankAlignment};
 use crate::findings::{
     Count, FirstDivergence, Groups, Origin, Place, RankFinding, RankSet, RankSite, Reason, Role,
     Site, Verdict,
@@ -39,11 +39,12 @@ pub(super) fn sites<'a>(alignment: &'a Alignment, filter: &Filter<'a>) -> Sites<
     (sites.into_iter().map(|(key, (_, site))| (key, site))).collect()
 }
 
-/// `messages_differ` leaves out what is ignored.
+/// `messages_differ` and `polls_differ` leave out what is ignored.
 pub(super) fn judge(
     rank: &RankAlignment,
     role: Role,
     messages_differ: bool,
+    polls_differ: bool,
     sites: &Sites,
 ) -> RankFinding {
     let own = Vec::from_iter(rank.sites.iter().map(|tally| RankSite {
@@ -60,17 +61,23 @@ pub(super) fn judge(
     });
     let was_compared = rank.blocks.is_some() || rank.calls.is_some();
     let polls = |own: &RankSite| sites[own.site].noise == Some(Reason::Poll);
+    let exits_differ = (rank.caveats.iter()).any(|it| matches!(it, Caveat::ExitStatuses(_)));
     let verdict = if first.is_some() {
         Verdict::Diverged
     } else if !was_compared || rank.endings.iter().any(|ending| *ending != Ending::Closed) {
         Verdict::Incomplete
-    } else if messages_differ || own.iter().any(polls) {
+    } else if messages_differ {
         Verdict::MessagesDiffer
+    } else if exits_differ {
+        Verdict::ValuesDiffer
+    } else if polls_differ || own.iter().any(polls) {
+        Verdict::Equivalent
     } else {
         Verdict::Identical
     };
     RankFinding {
         verdict,
+        differs: first.is_some() || messages_differ || exits_differ,
         role,
         first,
         count: Count {

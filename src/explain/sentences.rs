@@ -1,6 +1,6 @@
 //! What happened at a point, and what to do about it, in words.
 
-use provscope_trace::calls::Operator;
+use provscope_trace::calls::{Class, Operator};
 
 use super::points::{Point, What};
 use crate::align::Kind;
@@ -96,6 +96,9 @@ fn difference(difference: &Difference, names: &[String; 2]) -> String {
         How::Contributed => format!("{function} was given different data{sizes}"),
         How::Asked if message.envelope != other.envelope => {
             format!("{function} asked for {}", each(&partner))
+        }
+        How::Asked if function.class() == Class::Access => {
+            format!("{function} had other arguments or other data")
         }
         How::Asked => format!("{function} had other arguments or another outcome"),
         How::Received => format!("{function} got different data from {whom}{sizes}"),

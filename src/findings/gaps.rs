@@ -21,10 +21,16 @@ pub enum GapKind {
     UnrecordedProcess,
     /// The program made calls whose effects are not recorded, such as `MPI_Put`.
     UnrecordedCalls,
+    /// Instrumented code ran unrecorded, as in a signal handler or before an `exec`.
+    UnrecordedCode,
     /// The recorder could not hash some messages.
     UnhashedData,
+    /// A run was recorded with `--no-data`.
+    NoData,
     /// The runs are in a format that has no hashes of messages.
     NoHashes,
+    /// Only one of the runs has a rank's calls.
+    MissingLog,
     NoCallLog,
     NoBlockTrace,
     /// The calls were aligned a window at a time.
@@ -39,10 +45,23 @@ impl GapKind {
         matches!(self, Self::Unfinished | Self::Damaged)
     }
 
-    /// Whether data travelled that the recorder did not see.
-    pub fn hides_data(self) -> bool {
+    /// Whether a difference could be hidden there. The others say how coarse both runs are.
+    pub fn can_hide(self) -> bool {
         use GapKind::*;
-        matches!(self, UnrecordedProcess | UnrecordedCalls | UnhashedData)
+        !matches!(
+            self,
+            NoHashes | NoCallLog | NoBlockTrace | WindowedCalls | AmbiguousSites
+        )
+    }
+
+    /// The kind with this name, as the reports and `--ignore` spell it.
+    pub fn named(name: &str) -> Option<Self> {
+        serde_json::from_value(name.into()).ok()
+    }
+
+    pub fn name(self) -> String {
+        let name = serde_json::to_value(self).unwrap_or_default();
+        name.as_str().unwrap_or_default().to_owned()
     }
 }
 

@@ -81,9 +81,13 @@ pub enum Compared {
 pub enum Verdict {
     /// Nothing differs but what is ignored.
     Identical,
+    /// Only noise differs.
+    Equivalent,
+    /// The same control flow and messages, but another exit status.
+    ValuesDiffer,
     /// The same control flow, but another order or content of messages.
     MessagesDiffer,
-    /// No divergence was found, but part of a run is missing or damaged.
+    /// No divergence was found, but part of a run is missing, damaged or was not recorded.
     Incomplete,
     Diverged,
 }
@@ -93,6 +97,17 @@ impl Findings {
     pub fn count(&self, verdict: Verdict) -> u64 {
         let ranks = self.ranks.iter();
         ranks.filter(|rank| rank.verdict == verdict).count() as u64
+    }
+
+    /// Whether anything differs that is not noise. A rank that is incomplete may still show that.
+    pub fn differs(&self) -> bool {
+        self.ranks.iter().any(|rank| rank.differs)
+    }
+
+    /// The gaps that could hide a difference, but for those of a kind that the user ignores.
+    pub fn open_gaps(&self) -> impl Iterator<Item = &Gap> {
+        let is_open = |gap: &&Gap| gap.kind.can_hide() && !self.ignore.contains(&gap.kind.name());
+        self.gaps.iter().filter(is_open)
     }
 
     /// How much the user's patterns set aside.

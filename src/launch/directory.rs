@@ -10,11 +10,14 @@ use std::io::{self, BufReader, Read};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use provscope_trace::format::{self, RunReader, layout};
 use provscope_trace::manifest::Manifest;
+use rustix::fs::{FlockOperation, fcntl_lock};
 
 use super::launcher::Task;
+use super::replace::{self, remove};
+use super::sources;
 use crate::os::output::write_bytes;
 
 const ROSTER: &str = "launching";
@@ -25,43 +28,64 @@ const LEFT: u8 = b'-';
 pub struct Directory {
     run: PathBuf,
     shared: Option<(File, Task)>,
+    /// Shows others that the run is live, for as long as this process is.
+    _lock: File,
+}
+
+/// What to put into a new run.
+pub struct Start<'a> {
+    pub manifest: &'a Manifest,
+    /// Whether a run in the directory may be replaced.
+    pub force: bool,
+    /// The programs whose sources to copy.
+    pub programs: &'a [PathBuf],
 }
 
 impl Directory {
-    pub fn take(run: &Path, manifest: &Manifest, force: bool, task: Option<Task>) -> Result<Self> {
-        let shared = match task {
-            Some(task) => Some((join(run, manifest, force, &task)?, task)),
+    pub fn take(run: &Path, start: &Start, task: Option<Task>) -> Result<Self> {
+        let (_lock, shared) = match task {
+            Some(task) => {
+                let (lock, roster) = join(run, start, &task)?;
+                (lock, Some((roster, task)))
+            }
             None => {
-                begin(run, manifest, force)?;
+                let lock = begin(run, start)?;
                 if is_ours(&run.join(ROSTER)) {
                     remove(&run.join(ROSTER))?;
                 }
-                None
+                (lock, None)
             }
         };
         let run = run.to_owned();
-        Ok(Self { run, shared })
+        Ok(Self { run, shared, _lock })
     }
 
     /// Runs `finish` while no sibling does, and says whether the whole job has now ended.
     pub fn leave(self, finish: impl FnOnce() -> Result<()>) -> Result<bool> {
-        let Some((roster, task)) = self.shared else {
-            return finish().map(|()| true);
+        let last = match self.shared {
+            None => finish().map(|()| true)?,
+            Some((roster, task)) => {
+                roster.lock()?;
+                finish()?;
+                roster.write_all_at(&[LEFT], task.rank.into())?;
+                let mut states = vec![0; task.size as usize];
+                roster.read_exact_at(&mut states, 0)?;
+                let last = states.iter().all(|task| *task == LEFT);
+                if last {
+                    remove(&self.run.join(ROSTER))?;
+                }
+                last
+            }
         };
-        roster.lock()?;
-        finish()?;
-        roster.write_all_at(&[LEFT], task.rank.into())?;
-        let mut states = vec![0; task.size as usize];
-        roster.read_exact_at(&mut states, 0)?;
-        let last = states.iter().all(|task| *task == LEFT);
         if last {
-            remove(&self.run.join(ROSTER))?;
+            remove(&layout::lock(&self.run))?;
         }
         Ok(last)
     }
 }
 
-fn join(run: &Path, manifest: &Manifest, force: bool, task: &Task) -> Result<File> {
+/// Gives the run's lock and the roster.
+fn join(run: &Path, start: &Start, task: &Task) -> Result<(File, File)> {
     let path = run.join(ROSTER);
     if !is_ours(&path) {
         bail!(
@@ -70,7 +94,7 @@ fn join(run: &Path, manifest: &Manifest, force: bool, task: &Task) -> Result<Fil
         );
     }
     // A sibling makes the roster before anything else, so without one a refusal is final.
-    if let Err(refusal) = check(run, force)
+    if let Err(refusal) = check(run, start.force)
         && !path.exists()
     {
         return Err(refusal);
@@ -78,19 +102,23 @@ fn join(run: &Path, manifest: &Manifest, force: bool, task: &Task) -> Result<Fil
     let mut roster = locked(&path).with_context(|| format!("cannot lock {}", path.display()))?;
     let mut entries = Vec::new();
     roster.read_to_end(&mut entries)?;
-    let is_open = (entries.split_at_checked(task.size as usize))
-        .is_some_and(|(states, job)| job == job_line(task) && states[task.rank as usize] == FREE);
-    if !is_open {
-        begin(run, manifest, force)?;
+    // A job that was killed leaves tasks taken, and launchers may give the next the same name.
+    let is_dead = |states: &[u8]| states.contains(&TAKEN) && !format::is_live(run);
+    let is_open = (entries.split_at_checked(task.size as usize)).is_some_and(|(states, job)| {
+        job == job_line(task) && states[task.rank as usize] == FREE && !is_dead(states)
+    });
+    let lock = if is_open {
+        mark_live(run)?
+    } else {
+        let lock = begin(run, start)?;
+        let entries = [vec![FREE; task.size as usize], job_line(task)].concat();
         roster.set_len(0)?;
-        roster.write_all_at(
-            &[vec![FREE; task.size as usize], job_line(task)].concat(),
-            0,
-        )?;
-    }
+        roster.write_all_at(&entries, 0)?;
+        lock
+    };
     roster.write_all_at(&[TAKEN], task.rank.into())?;
     roster.unlock()?;
-    Ok(roster)
+    Ok((lock, roster))
 }
 
 /// False if something of the user's has the roster's name. A roster is empty at first.
@@ -121,12 +149,35 @@ fn locked(path: &Path) -> io::Result<File> {
     Ok(file)
 }
 
-fn begin(run: &Path, manifest: &Manifest, force: bool) -> Result<()> {
-    check(run, force)?;
-    (clear(run).and_then(|()| fs::create_dir_all(run)))
-        .with_context(|| format!("cannot make a run in {}", run.display()))?;
-    // Half a manifest, from a full disk, would be neither empty nor a run.
-    write_bytes(&layout::manifest(run), &format::encode_manifest(manifest))
+fn begin(run: &Path, start: &Start) -> Result<File> {
+    check(run, start.force)?;
+    ensure!(
+        !format::is_live(run),
+        "{} is being recorded; wait for that job, or name another directory",
+        run.display()
+    );
+    let cannot_make = || format!("cannot make a run in {}", run.display());
+    (format::create_directory(run).and_then(|()| replace::set_aside(run)))
+        .with_context(cannot_make)?;
+    let fill = || {
+        // Half a manifest, from a full disk, would be neither empty nor a run.
+        write_bytes(
+            &layout::manifest(run),
+            &format::encode_manifest(start.manifest),
+        )?;
+        let lock = mark_live(run).with_context(cannot_make)?;
+        sources::copy_before(run, start.programs).map(|()| lock)
+    };
+    fill().inspect_err(|_| _ = replace::roll_back(run))
+}
+
+fn mark_live(run: &Path) -> io::Result<File> {
+    fs::create_dir_all(layout::ranks(run))?;
+    let mut options = File::options();
+    let file = (options.read(true).append(true).create(true)).open(layout::lock(run))?;
+    // A file system without locks still takes a run, but cannot show that it is live.
+    _ = fcntl_lock(&file, FlockOperation::NonBlockingLockShared);
+    Ok(file)
 }
 
 fn check(run: &Path, force: bool) -> Result<()> {
@@ -140,20 +191,7 @@ fn check(run: &Path, force: bool) -> Result<()> {
         Ok(_) | Err(format::Error::Newer { .. }) => {
             bail!("{name} already holds a run; name another directory, or add --force")
         }
+        Err(_) if force && replace::is_under_way(run) => Ok(()),
         Err(_) => bail!("{name} is neither empty nor a run; name another directory"),
-    }
-}
-
-/// Leaves what the user has put beside the run. The manifest goes last, so that what an
-/// interruption leaves is still a run.
-fn clear(run: &Path) -> io::Result<()> {
-    RunReader::parts(run).iter().try_for_each(|it| remove(it))
-}
-
-fn remove(path: &Path) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
-        Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
     }
 }

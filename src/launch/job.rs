@@ -17,8 +17,17 @@ const WARNING: [Signal; 2] = [Signal::USR1, Signal::USR2];
 /// How long an orphaned launcher has to end its ranks on other hosts.
 const GRACE: Duration = Duration::from_secs(3);
 
+pub struct Ended {
+    pub outcome: Outcome,
+    pub timed_out: bool,
+}
+
 /// Leaves the signals blocked, so that a second Ctrl-C does not stop us from completing the run.
-pub fn run(mut command: Command) -> io::Result<Outcome> {
+pub fn run(
+    mut command: Command,
+    timeout: Option<Duration>,
+    in_launcher: bool,
+) -> io::Result<Ended> {
     let watched = STOPPING.into_iter().chain(WARNING).chain([Signal::CHILD]);
     let watched = SignalSet::of(watched.map(Signal::as_raw));
     signals::restore_default(Signal::CHILD.as_raw());
@@ -33,33 +42,45 @@ pub fn run(mut command: Command) -> io::Result<Outcome> {
             Ok(())
         });
     }
-    let (status, interrupted) = forward_signals(Pid::from_child(&command.spawn()?), &watched);
-    if interrupted || status.signaled() {
-        end_orphans();
-    }
-    Ok(match status.terminating_signal() {
-        Some(signal) => Outcome::Signal(signal),
-        None => Outcome::Exit(status.exit_status().unwrap_or_default()),
-    })
-}
-
-/// Returns when the child ends, with its status and whether someone asked the job to stop.
-fn forward_signals(child: Pid, watched: &SignalSet) -> (WaitStatus, bool) {
-    let mut interrupted = false;
-    loop {
-        let Some((signal, from_kernel)) = watched.wait() else {
+    let child = Pid::from_child(&command.spawn()?);
+    // A launcher signals each rank's whole process group, which the command is in too.
+    let launcher = parent_of(process::getpgrp()).filter(|_| in_launcher);
+    let mut deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+    let (mut interrupted, mut timed_out) = (false, false);
+    let status = loop {
+        let left = deadline.map_or(Duration::MAX, |it| it.duration_since(Instant::now()));
+        if left.is_zero() {
+            _ = kill_process(
+                child,
+                if timed_out {
+                    Signal::KILL
+                } else {
+                    Signal::TERM
+                },
+            );
+            (timed_out, deadline) = (true, Some(Instant::now() + GRACE));
+        }
+        let Some((signal, sender)) = watched.wait(left) else {
             continue;
         };
         interrupted |= STOPPING.contains(&signal);
         if signal == Signal::CHILD {
             if let Some((_, status)) = iter::from_fn(reap).find(|(pid, _)| *pid == child) {
-                return (status, interrupted);
+                break status;
             }
         // The terminal signals the child too, and a second Ctrl-C makes mpirun give up.
-        } else if !from_kernel || signal == Signal::HUP {
+        } else if sender.map_or(signal == Signal::HUP, |sender| Some(sender) != launcher) {
             _ = kill_process(child, signal);
         }
+    };
+    if interrupted || timed_out || status.signaled() {
+        end_orphans();
     }
+    let outcome = match status.terminating_signal() {
+        Some(signal) => Outcome::Signal(signal),
+        None => Outcome::Exit(status.exit_status().unwrap_or_default()),
+    };
+    Ok(Ended { outcome, timed_out })
 }
 
 fn reap() -> Option<(Pid, WaitStatus)> {
@@ -90,12 +111,16 @@ fn end_orphans() {
 }
 
 fn children() -> Vec<Pid> {
-    let line = format!("\nPPid:\t{}\n", std::process::id());
     let ours = |entry: fs::DirEntry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let status = fs::read_to_string(entry.path().join("status")).ok()?;
-        status.contains(&line).then_some(pid)
+        (parent_of(pid)? == process::getpid().as_raw_pid()).then_some(pid)
     };
     let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
     processes.filter_map(ours).collect()
+}
+
+fn parent_of(process: Pid) -> Option<i32> {
+    let status = fs::read_to_string(format!("/proc/{}/status", process.as_raw_pid())).ok()?;
+    let parent = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
+    parent.trim().parse().ok()
 }

@@ -4,7 +4,8 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
+use itertools::Itertools;
 
 use crate::toolchain::tool;
 
@@ -17,23 +18,42 @@ pub struct Task {
     pub job: String,
 }
 
+/// Launchers that name a process's rank with one of these may not give the job's size.
+const RANKS_WITHOUT_SIZE: [&str; 4] = ["PMI_ID", "PMIX_RANK", "PALS_RANKID", "ALPS_APP_PE"];
+
 impl Task {
-    pub fn of(command: &[OsString]) -> Option<Self> {
-        let (rank, size) = provscope_trace::rank::from_launcher()?;
-        let names = ["PMIX_NAMESPACE", "SLURM_JOB_ID", "SLURM_STEP_ID"];
-        let job = names
-            .into_iter()
-            .flat_map(env::var)
-            .collect::<Vec<_>>()
-            .join(".");
-        // An interactive allocation is a step of one task, from which anything may be launched.
-        let inside = size > 1 && !is_launcher(command[0].as_ref());
-        inside.then_some(Self { rank, size, job })
+    pub fn of(command: &[OsString]) -> Result<Option<Self>> {
+        // Anything may be launched from a step, such as an interactive allocation.
+        if programs(command).iter().any(|program| is_launcher(program)) {
+            return Ok(None);
+        }
+        let Some((rank, size)) = provscope_trace::rank::from_launcher() else {
+            let is_set = |name: &&str| env::var_os(name).is_some();
+            return match RANKS_WITHOUT_SIZE.into_iter().find(is_set) {
+                Some(name) => bail!(
+                    "a launcher started this process ({name} is set) but does not say how many \
+                     ranks the job has; put `provscope` before the launcher"
+                ),
+                None => Ok(None),
+            };
+        };
+        let job = job_name();
+        Ok((size > 1).then_some(Self { rank, size, job }))
     }
 }
 
+/// Under `mpirun`, Slurm's step is that of a node's daemon, and differs from node to node.
+fn job_name() -> String {
+    let is_mpirun = ["OMPI_COMM_WORLD_RANK", "MPI_LOCALRANKID"].map(env::var_os);
+    let step = env::var("SLURM_STEP_ID")
+        .ok()
+        .filter(|_| is_mpirun == [None, None]);
+    let names = ["PMIX_NAMESPACE", "SLURM_JOB_ID", "FLUX_JOB_ID", "PALS_APID"];
+    names.into_iter().flat_map(env::var).chain(step).join(".")
+}
+
 fn is_launcher(program: &Path) -> bool {
-    let known = ["mpirun", "mpiexec", "srun"].map(OsStr::new);
+    let known = ["mpirun", "mpiexec", "srun", "prterun", "aprun", "jsrun"].map(OsStr::new);
     (program.file_stem()).is_some_and(|stem| known.contains(&stem))
 }
 

@@ -12,6 +12,8 @@ use crate::toolchain::{Mpi, mpi};
 /// Open MPI passes only listed variables to other hosts. Its documented list cannot be combined
 /// with the user's `-x`, so we use the internal list that `--tune` files fill.
 const OPEN_MPI_FORWARDS: &str = "OMPI_MCA_mca_base_env_list_internal";
+/// Where these are set, `srun` passes on only the variables that they list.
+const SLURM_FORWARDS: [&str; 2] = ["SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"];
 
 /// A variable, and its value unless it is to be unset.
 pub type Setting = (&'static str, Option<OsString>);
@@ -20,9 +22,12 @@ pub type Setting = (&'static str, Option<OsString>);
 /// gets the MPI that the user names, or else the launcher's, or else the default.
 pub fn library_for(command: &[OsString]) -> Result<PathBuf> {
     let programs = launcher::programs(command);
-    let hints = launcher::wrappers(&programs);
+    let mut hints = launcher::wrappers(&programs);
     let soname = match programs.iter().find_map(|path| mpi::linked_with(path)) {
-        Some(soname) => soname,
+        Some((soname, wrapper)) => {
+            hints.extend(wrapper);
+            soname
+        }
         None => Mpi::find(&hints)?.soname()?,
     };
     launcher::check_same_mpi(&programs, &soname)?;
@@ -45,6 +50,13 @@ pub fn command(words: &[OsString], library: &Path, mut settings: Vec<Setting>) -
         match value {
             Some(value) => command.env(name, value),
             None => command.env_remove(name),
+        };
+    }
+    for variable in SLURM_FORWARDS {
+        match std::env::var(variable).as_deref() {
+            Ok("NONE" | "NIL") => command.env(variable, names.join(",")),
+            Ok(listed) => command.env(variable, format!("{listed},{}", names.join(","))),
+            Err(_) => continue,
         };
     }
     let (variable, forwarded) = prepended(OPEN_MPI_FORWARDS, names.join(";").as_ref(), ";");

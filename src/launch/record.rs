@@ -2,16 +2,18 @@
 
 use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use provscope_trace::counters::Counters;
 use provscope_trace::format::{self, RunReader, layout};
 use provscope_trace::manifest::{Manifest, Outcome, env};
 
-use super::directory::Directory;
+use super::directory::{Directory, Start};
 use super::launcher::{self, Task};
 use super::preload::{self, Setting};
-use super::{job, original, sources, summary, symbolise};
+use super::{binaries, job, original, replace, sources, summary, symbolise};
+use crate::os::TROUBLE;
 use crate::os::output::{say, write_bytes};
 
 /// A job to run, and where to record it.
@@ -21,6 +23,8 @@ pub struct Recording {
     /// Whether a run in `output` may be replaced.
     pub force: bool,
     pub copy_sources: bool,
+    pub no_data: bool,
+    pub timeout: Option<Duration>,
     pub counters: Vec<String>,
     pub replay: Option<Replay>,
 }
@@ -31,10 +35,13 @@ pub struct Replay {
     pub live_clock: bool,
 }
 
+/// The status of a job that ran out of time, as from `timeout`.
+const TIMED_OUT: i32 = 124;
+
 impl Recording {
+    /// Gives the job's status, unless that would pass a run as good which is not whole.
     pub fn run(&self) -> Result<Outcome> {
-        // Every check comes before --force removes anything.
-        let task = Task::of(&self.command);
+        let task = Task::of(&self.command)?;
         if let Some(replay) = &self.replay {
             self.check_original(&replay.original, task.as_ref())?;
         }
@@ -45,17 +52,32 @@ impl Recording {
         let command = preload::command(&self.command, &library, self.settings()?);
         let mut manifest = self.manifest();
         let own_rank = task.as_ref().map(|task| task.rank);
-        let directory = Directory::take(&self.output, &manifest, self.force, task)?;
+        let start = Start {
+            manifest: &manifest,
+            force: self.force,
+            programs: &match self.copy_sources {
+                true => launcher::programs(&self.command),
+                false => Vec::new(),
+            },
+        };
+        let directory = Directory::take(&self.output, &start, task)?;
 
-        let outcome = job::run(command).with_context(cannot_run)?;
-        manifest.outcome = Some(outcome);
-        match directory.leave(|| self.finish(&manifest, own_rank)) {
-            Ok(true) => self.conclude(),
-            Ok(false) => {}
-            // The caller needs the job's status even if the disk is full.
-            Err(problem) => say(&format!("the run may lack lines and sources: {problem:#}")),
+        let began = SystemTime::now();
+        let ended = job::run(command, self.timeout, own_rank.is_some());
+        manifest.outcome = ended.as_ref().ok().map(|ended| ended.outcome);
+        let left = directory.leave(|| self.finish(&manifest, own_rank, began));
+        // The caller needs the job's status even if the disk is full.
+        if let Err(problem) = &left {
+            say(&format!("the run may lack lines and sources: {problem:#}"));
         }
-        Ok(outcome)
+        let is_last = left.as_ref().map_or(own_rank.is_none(), |last| *last);
+        let is_whole = (!is_last || self.conclude(left.is_ok())) && left.is_ok();
+        let ended = ended.with_context(cannot_run)?;
+        Ok(match ended.outcome {
+            _ if ended.timed_out => Outcome::Exit(TIMED_OUT),
+            Outcome::Exit(0) if !is_whole => Outcome::Exit(TROUBLE.into()),
+            outcome => outcome,
+        })
     }
 
     fn check_original(&self, original: &Path, task: Option<&Task>) -> Result<()> {
@@ -74,6 +96,7 @@ impl Recording {
         Manifest {
             replay_of: (self.replay.as_ref()).map(|replay| replay.original.display().to_string()),
             counters: self.counters.clone(),
+            no_data: self.no_data,
             ..Manifest::new(words.collect())
         }
     }
@@ -87,18 +110,26 @@ impl Recording {
             (env::RECORD, Some(path::absolute(&self.output)?.into())),
             (env::REPLAY, original.transpose()?.map(Into::into)),
             (env::LIVE_CLOCK, live_clock.then(|| "1".into())),
+            (env::NO_DATA, self.no_data.then(|| "1".into())),
             (env::COUNTERS, counters.map(Into::into)),
         ])
     }
 
     /// Makes the run self-contained. Inside a launcher each process does its own rank's share,
     /// since the others may be killed before they get here.
-    fn finish(&self, manifest: &Manifest, own_rank: Option<u32>) -> Result<()> {
+    fn finish(&self, manifest: &Manifest, own_rank: Option<u32>, began: SystemTime) -> Result<()> {
         let run = &RunReader::open(&self.output)?;
         let ranks = own_rank.map_or_else(|| run.ranks(), |rank| Ok(vec![rank]))?;
         let symbols = symbolise::add(run, &ranks)?;
         if self.copy_sources {
-            sources::copy(run, &symbols)?;
+            sources::copy_after(run, &symbols, began)?;
+        }
+        if let Some(binary) = binaries::unhooked(run, &symbols) {
+            let cause = format!(
+                "{binary} is instrumented, but no block of it was recorded; build it as \
+                 position-independent code, and link it with `provscope cc`"
+            );
+            format::mark_stopped(&run.path, &cause);
         }
         if own_rank.is_none() {
             write_bytes(
@@ -109,17 +140,25 @@ impl Recording {
         Ok(())
     }
 
-    fn conclude(&self) {
-        let Ok(run) = RunReader::open(&self.output) else {
-            return;
-        };
-        if run.ranks().is_ok_and(|ranks| ranks.is_empty()) {
-            say(
-                "no rank was recorded; the command must run a program that is dynamically linked \
-                 with MPI, on hosts that see this directory",
-            );
-        } else if self.replay.is_some() {
+    /// Keeps the new run or the one that it was to replace, and says whether the new one is whole.
+    fn conclude(&self, is_finished: bool) -> bool {
+        let lack = replace::lack(&self.output);
+        let run = RunReader::open(&self.output).ok();
+        let has_ranks = |run: &RunReader| run.ranks().is_ok_and(|ranks| !ranks.is_empty());
+        if let Some(run) = run.filter(|run| self.replay.is_some() && has_ranks(run)) {
             summary::of_replay(&run).iter().for_each(|line| say(line));
         }
+        if let Some(lack) = &lack {
+            say(&format!("the run is not whole: {lack}"));
+        }
+        let settled = match lack.is_none() && is_finished {
+            true => replace::commit(&self.output).map(|()| None),
+            false => replace::roll_back(&self.output),
+        };
+        match settled {
+            Ok(words) => words.iter().for_each(|words| say(words)),
+            Err(problem) => say(&format!("cannot tidy {}: {problem}", self.output.display())),
+        }
+        lack.is_none()
     }
 }

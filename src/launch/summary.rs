@@ -30,7 +30,9 @@ pub fn of_replay(run: &RunReader) -> Vec<String> {
     let size = infos.iter().map(|info| info.size).max().unwrap_or_default();
     let exact = infos.iter().filter(|info| info.replayed_exactly()).count();
     lines.push(match exact == size as usize {
-        true if run.has_stopped() => "part of the job was neither replayed nor recorded".to_owned(),
+        true if run.stop_cause().is_some() => {
+            "part of the job was neither replayed nor recorded".to_owned()
+        }
         true => "exact replay: every MPI call did what the original's did".to_owned(),
         false => format!(
             "{} of {size} ranks differ from the original or could not be checked; \

@@ -7,15 +7,54 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use provscope_trace::format::{Error, RunReader};
+use provscope_trace::stream::check_written;
+use rustix::fs::{Access, access};
 
 use super::printable::printable;
 
 /// Starts the name of a file or directory that is being filled. A killed command leaves one.
-pub const DRAFT: &str = ".provscope-";
+pub const DRAFT: &str = ".provscope-draft-";
 
 pub fn is_draft(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(DRAFT.as_bytes())
+}
+
+/// Refuses a path that the user named for a report or an export, if it is part of a run.
+pub fn check_outside_runs(path: &Path) -> Result<()> {
+    let absolute = std::path::absolute(path)?;
+    let resolved = absolute.ancestors().find_map(|start| {
+        let rest = absolute.strip_prefix(start).ok()?;
+        Some(start.canonicalize().ok()?.join(rest))
+    });
+    let path_in_full = resolved.unwrap_or(absolute);
+    let is_run = |it: &&Path| matches!(RunReader::open(it), Ok(_) | Err(Error::Newer { .. }));
+    for run in path_in_full.ancestors().filter(is_run) {
+        let parts = RunReader::parts(run);
+        ensure!(
+            path_in_full != run && !parts.iter().any(|part| path_in_full.starts_with(part)),
+            "cannot write {}: it is part of the run {}; name another place",
+            path.display(),
+            run.display()
+        );
+    }
+    Ok(())
+}
+
+/// [`write_whole`] to a path that the user named.
+pub fn write_named(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    check_outside_runs(path)?;
+    // Renaming over a file needs no right to write to it.
+    let is_read_only = |old: Metadata| {
+        old.is_file() && (old.permissions().readonly() || access(path, Access::WRITE_OK).is_err())
+    };
+    ensure!(
+        !path.metadata().is_ok_and(is_read_only),
+        "cannot write {}: it is read-only; name another file",
+        path.display()
+    );
+    write_whole(path, write)
 }
 
 /// Writes `path` through a temporary file beside it, so a failure leaves the old one in place.
@@ -38,6 +77,8 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>
             file.as_file().set_permissions(old.permissions())?;
         }
         buffered(file.as_file_mut(), write)?;
+        // A network file system may report a full quota only now.
+        check_written(file.as_file())?;
         file.persist(path)?;
         anyhow::Ok(())
     };

@@ -1,6 +1,7 @@
 //! Signal masks and dispositions, for which neither std nor rustix has a safe call.
 
 use std::process::ExitCode;
+use std::time::Duration;
 use std::{mem, ptr};
 
 use rustix::process::{DumpableBehavior, Signal, set_dumpable_behavior};
@@ -37,13 +38,21 @@ impl SignalSet {
         before
     }
 
-    /// Waits for one of these blocked signals, and says whether the kernel sent it.
-    pub fn wait(&self) -> Option<(Signal, bool)> {
+    /// Waits for one of these blocked signals, at most so long. Gives its sender too, unless that
+    /// was the kernel.
+    pub fn wait(&self, limit: Duration) -> Option<(Signal, Option<i32>)> {
+        let limit = libc::timespec {
+            tv_sec: limit.as_secs().min(i32::MAX as u64) as _,
+            tv_nsec: limit.subsec_nanos().into(),
+        };
         // SAFETY: a zeroed siginfo_t is valid, and the call only fills it.
         unsafe {
             let mut info = mem::zeroed();
-            let signal = Signal::from_named_raw(libc::sigwaitinfo(&self.0, &mut info))?;
-            Some((signal, info.si_code == libc::SI_KERNEL))
+            let signal = Signal::from_named_raw(libc::sigtimedwait(&self.0, &mut info, &limit))?;
+            Some((
+                signal,
+                (info.si_code != libc::SI_KERNEL).then(|| info.si_pid()),
+            ))
         }
     }
 }

@@ -82,8 +82,13 @@ impl Run {
     }
 
     /// Whether a process went on unrecorded. If it was of a second MPI job, no rank shows that.
-    pub fn has_stopped(&self) -> bool {
-        (self.directory()).is_some_and(|directory| directory.reader.has_stopped())
+    pub fn stop_cause(&self) -> Option<String> {
+        self.directory()?.reader.stop_cause()
+    }
+
+    /// Whether its job is still running.
+    pub fn is_live(&self) -> bool {
+        self.directory().is_some() && provscope_trace::format::is_live(&self.path)
     }
 
     /// `None` for a text run, or if the rank's schedule is damaged.

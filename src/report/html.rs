@@ -13,8 +13,8 @@ pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> 
     let outline = Outline::of(findings);
     let title = escape(&outline.title);
     let class = match findings.verdict {
-        Verdict::Identical => "same",
-        Verdict::MessagesDiffer | Verdict::Incomplete => "unsure",
+        Verdict::Identical | Verdict::Equivalent => "same",
+        Verdict::ValuesDiffer | Verdict::MessagesDiffer | Verdict::Incomplete => "unsure",
         Verdict::Diverged => "apart",
     };
     writeln!(

@@ -80,7 +80,10 @@ fn end(run: &Run, rank: &Rank) -> String {
         }
         _ => None,
     };
-    format!("{}{}", info.end, detail.unwrap_or_default())
+    match info.end {
+        End::Unknown if run.is_live() => format!("still running{}", detail.unwrap_or_default()),
+        end => format!("{end}{}", detail.unwrap_or_default()),
+    }
 }
 
 pub fn write(run: &Run, ranks: &[Summary], out: &mut dyn Write) -> io::Result<()> {

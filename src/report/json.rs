@@ -9,10 +9,10 @@ use serde::Serialize;
 
 use crate::findings::place::readable;
 use crate::findings::{
-    Cause, Compared, Count, Findings, Link, Origin, Place, RankFinding, Stop, Verdict, words,
+    Cause, Compared, Count, Findings, Gap, Link, Origin, Place, RankFinding, Stop, Verdict, words,
 };
 
-const SCHEMA: u32 = 1;
+const SCHEMA: u32 = 2;
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -26,6 +26,7 @@ struct Report<'a> {
     changed: Vec<Where<'a>>,
     damage: Vec<String>,
     notes: Vec<String>,
+    gaps: &'a [Gap],
     ranks: Vec<RankEntry<'a>>,
 }
 
@@ -106,6 +107,7 @@ pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> Result<()> {
         changed: findings.changed.iter().map(|at| place(&at[0])).collect(),
         damage: words::damage(findings),
         notes: words::notes(findings),
+        gaps: &findings.gaps,
         ranks: (0..).zip(&findings.ranks).map(rank).collect(),
     };
     serde_json::to_writer_pretty(&mut *out, &report).map_err(std::io::Error::from)?;

@@ -14,7 +14,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::findings::Findings;
-use crate::os::output::{to_stdout, write_whole};
+use crate::os::output::{to_stdout, write_named};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -48,7 +48,7 @@ pub fn write(findings: &Findings, format: Format, out: &mut dyn Write) -> Result
 
 /// Writes a report to a file, whole or not at all.
 pub fn save(findings: &Findings, format: Format, path: &Path) -> Result<()> {
-    write_whole(path, |out| write(findings, format, out))
+    write_named(path, |out| write(findings, format, out))
 }
 
 /// Writes a report to standard output.

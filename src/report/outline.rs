@@ -100,7 +100,7 @@ impl<'a> Outline<'a> {
     }
 
     fn ranks(&mut self, findings: &Findings) {
-        if findings.verdict == Verdict::Identical {
+        if findings.count(Verdict::Identical) == findings.ranks.len() as u64 {
             return;
         }
         let rows = findings.classes.iter().map(|class| {

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use provscope_trace::hooks::FILTERS;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Clang, Language, Mpi};
 
@@ -35,29 +36,56 @@ const SAME_AT_EVERY_LEVEL: [&str; 7] = [
 const NEVER_TRACED: &str = "--exclude-file=ompi/mpi/cxx/*\n--exclude-file=mpicxx.h\n";
 
 pub fn command(language: Language, arguments: Vec<OsString>) -> Result<Command> {
+    let mut arguments = Vec::from_iter(arguments.into_iter().flat_map(with_filters_in_sight));
+    // All that follows `--` is a file, so the MPI's flags go before it.
+    let files = arguments.iter().position(|argument| argument == "--");
+    let files = arguments.split_off(files.unwrap_or(arguments.len()));
     let (filters, arguments): (Vec<_>, Vec<_>) = arguments.into_iter().partition(is_filter);
     let clang = Clang::find()?;
     let mut command = Command::new(&clang.path);
-    command.env(FILTERS, filter_lines(&filters)?);
+    let filters = filter_lines(&filters)?;
+    // A compiler cache does not see the environment, so the command line must differ too.
+    let digest = xxh3_64(filters.as_bytes());
+    command.env(FILTERS, filters);
     if language == Language::Cxx {
         command.arg("--driver-mode=g++");
     }
     let mut plugin = OsString::from("-fpass-plugin=");
     plugin.push(clang.pass()?);
     // The user's own -g comes later, and wins.
-    let ours = [plugin, "-gline-tables-only".into()].into_iter();
+    let ours = [
+        plugin,
+        format!("-frandom-seed={digest}").into(),
+        "-gline-tables-only".into(),
+    ]
+    .into_iter();
     command.args(without_warnings(
         ours.chain(SAME_AT_EVERY_LEVEL.map(Into::into)),
     ));
     command.args(&arguments);
     // Without an input file, as for `-v`, a library would make clang try to link.
-    if arguments.iter().any(is_operand) {
+    if arguments.iter().chain(&files).any(is_operand) {
         let mut flags = Mpi::find(&[])?.flags(language)?;
         // Some wrappers pass on the link-time optimisation that gcc built their MPI with.
         flags.retain(|flag| !flag.starts_with("-flto") && flag != "-ffat-lto-objects");
         command.args(without_warnings(flags.into_iter().map(Into::into)));
     }
+    command.args(files);
     Ok(command)
+}
+
+/// An `@file` with filters in it gives way to its words. Any other is left to the compiler.
+fn with_filters_in_sight(argument: OsString) -> Vec<OsString> {
+    let words = || {
+        let text = std::fs::read_to_string(argument.to_str()?.strip_prefix('@')?).ok()?;
+        let words = shell_words::split(
+            text.trim_start_matches('\u{feff}')
+                .replace('\r', " ")
+                .as_str(),
+        );
+        Some(Vec::from_iter(words.ok()?.into_iter().map(OsString::from)))
+    };
+    (words().filter(|words| words.iter().any(is_filter))).unwrap_or_else(|| vec![argument])
 }
 
 /// Stops clang from warning that a step which only compiles, or only links, ignores these flags.

@@ -23,13 +23,11 @@ use crate::os::output::{say, write_bytes};
 include!(concat!(env!("OUT_DIR"), "/sources.rs"));
 
 /// Settings meant for the user's own build. `CC="provscope cc"` would make ours wait for itself.
-const FOREIGN_SETTINGS: [&str; 12] = [
+const FOREIGN_SETTINGS: [&str; 10] = [
     "CC",
     "CXX",
     "CFLAGS",
     "CXXFLAGS",
-    "OMPI_CC",
-    "MPICH_CC",
     "MAKEFLAGS",
     "MFLAGS",
     "CARGO_BUILD_TARGET",

@@ -7,6 +7,8 @@ use anyhow::{Context, Result, bail};
 use object::elf::DT_SONAME;
 use object::read::elf::ElfFile64;
 
+use provscope_trace::mpi_library::is_mpi_library;
+
 use super::libraries::RECORDER;
 use super::{Language, tool};
 
@@ -117,13 +119,20 @@ pub fn recorder_for(soname: &str, hints: &[PathBuf]) -> Result<PathBuf> {
     RECORDER.shipped(soname).map_or_else(built, Ok)
 }
 
-/// The soname of a program's MPI. `ldd` also finds one that only a library of the program needs.
-pub fn linked_with(program: &Path) -> Option<String> {
-    let listing = tool::output_of(Command::new("ldd").arg(program)).ok()?;
-    let mut names = listing.split_whitespace();
-    names.find(|name| is_mpi_library(name)).map(str::to_owned)
+/// Each library that a program loads at its start, by its soname, and where the loader finds it.
+pub fn libraries_of(program: &Path) -> Vec<(String, Option<PathBuf>)> {
+    let listing = tool::output_of(Command::new("ldd").arg(program)).unwrap_or_default();
+    let entries = listing
+        .lines()
+        .filter_map(|line| line.trim().split_once(" => "));
+    let path = |found: &str| found.rsplit_once(" (0x").map(|(path, _)| path.into());
+    (entries.map(|(name, found)| (name.to_owned(), path(found)))).collect()
 }
 
-fn is_mpi_library(name: &str) -> bool {
-    name.starts_with("libmpi.so") || name.starts_with("libmpich.so")
+/// The soname of a program's MPI, and the wrapper that is installed beside that library.
+pub fn linked_with(program: &Path) -> Option<(String, Option<PathBuf>)> {
+    let mut libraries = libraries_of(program).into_iter();
+    let (soname, path) = libraries.find(|(name, _)| is_mpi_library(name))?;
+    let wrapper = path.and_then(|path| Some(path.parent()?.with_file_name("bin/mpicc")));
+    Some((soname, wrapper.filter(|wrapper| wrapper.exists())))
 }

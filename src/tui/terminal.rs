@@ -4,7 +4,9 @@ use std::io::{self, BufWriter, Stdout, stdout};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use crossterm::event::{DisableMouseCapture, EnableMouseCapture};
+use crossterm::event::{
+    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+};
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{clipboard::CopyToClipboard, cursor, execute};
 use ratatui::backend::CrosstermBackend;
@@ -51,7 +53,7 @@ impl Terminal {
         TAKEN.store(true, SeqCst);
         terminal::enable_raw_mode()?;
         let clear = terminal::Clear(terminal::ClearType::All);
-        execute!(stdout(), EnterAlternateScreen, clear)?;
+        execute!(stdout(), EnterAlternateScreen, EnableBracketedPaste, clear)?;
         self.screen = blank_screen()?;
         self.set_mouse(self.mouse)
     }
@@ -131,6 +133,7 @@ fn give_back() {
     if TAKEN.swap(false, SeqCst) {
         _ = execute!(
             output,
+            DisableBracketedPaste,
             DisableMouseCapture,
             LeaveAlternateScreen,
             cursor::Show

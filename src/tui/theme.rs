@@ -38,8 +38,8 @@ pub fn difference(differs: bool) -> Style {
 
 pub fn verdict(verdict: Verdict) -> Style {
     match verdict {
-        Verdict::Identical => SAME,
-        Verdict::MessagesDiffer | Verdict::Incomplete => DIFFERS,
+        Verdict::Identical | Verdict::Equivalent => SAME,
+        Verdict::ValuesDiffer | Verdict::MessagesDiffer | Verdict::Incomplete => DIFFERS,
         Verdict::Diverged => DIVERGES,
     }
 }

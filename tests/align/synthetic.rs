@@ -88,7 +88,7 @@ pub fn write_linked_rank(
 ) {
     let mut writer = begin_rank(run, [rank, size]);
     for encoded in modules.iter().map(Module::encode) {
-        format::write_map(run, &encoded, "test").unwrap();
+        format::write_map(run, &encoded, &rank.to_string()).unwrap();
         writer.add_module(map::module_hash(&encoded)).unwrap();
     }
     let (mut chunks, _) = writer.stream(section::blocks(0), 0).unwrap();

@@ -19,7 +19,7 @@ fn with_old_run(pair: &str) -> Lab {
 /// Writes out the sources that `old` holds, which stay as they are when an example is edited.
 fn restore_sources(lab: &Lab) {
     let run = RunReader::open(&lab.path("old")).unwrap();
-    for file in run.symbols().unwrap().files() {
+    for (_, file) in run.symbols().unwrap().files() {
         let within = Path::new(file).strip_prefix("/mnt").unwrap();
         lab.write(within.to_str().unwrap(), run.source(file).unwrap());
     }

@@ -1,7 +1,5 @@
 //! hypre, built by its own configure and make.
 
-use std::fs;
-
 use serde_json::Value;
 
 use crate::harness::{Lab, Mpi, Ran, line_of};

@@ -134,6 +134,7 @@ fn made_by_hand(rank_counts: &[u32]) -> Findings {
         ranks: vec![record.clone(); *count as usize],
     };
     let bystander = RankFinding {
+        differs: true,
         verdict: Verdict::Incomplete,
         role: Role::Follows(0),
         first: None,

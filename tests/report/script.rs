@@ -1,13 +1,11 @@
 //! Writes runs without block traces, call by call.
 
-use std::fs;
-use std::sync::Arc;
-
 use provscope_trace::calls::{
     Call, CallWriter, Collective, CommId, Completion, Definition, Envelope, Function, Module, OpId,
     Operation, Operator, Outcome, Payload, Peer, Site, SiteId, Tag,
 };
 use provscope_trace::format::RankWriter;
+use provscope_trace::stream::OwnFile;
 
 use crate::harness::Lab;
 use crate::synthetic::begin_rank;
@@ -25,7 +23,7 @@ pub fn write_run(lab: &Lab, name: &str, ranks: &[Vec<Call>]) {
 }
 
 /// A log that has its call sites, and no call yet.
-pub fn begin_log(rank: &mut RankWriter) -> CallWriter<Arc<fs::File>> {
+pub fn begin_log(rank: &mut RankWriter) -> CallWriter<OwnFile> {
     let mut log = rank.calls().unwrap();
     let module = Definition::Module(Module {
         path: "app".into(),

@@ -20,6 +20,7 @@ pub mod manifest;
 pub mod map;
 pub mod matching;
 pub mod merge;
+pub mod mpi_library;
 pub mod position;
 pub mod program;
 pub mod rank;

@@ -10,6 +10,8 @@ pub mod env {
     pub const REPLAY: &str = "PROVSCOPE_REPLAY";
     /// Set to `1`, a replay leaves `MPI_Wtime` alone.
     pub const LIVE_CLOCK: &str = "PROVSCOPE_LIVE_CLOCK";
+    /// Set to `1`, no message buffer is read.
+    pub const NO_DATA: &str = "PROVSCOPE_NO_DATA";
     /// Names of counters, with commas between them.
     pub const COUNTERS: &str = "PROVSCOPE_COUNTERS";
 }
@@ -22,6 +24,9 @@ pub struct Manifest {
     /// The original run, as the user named it.
     pub replay_of: Option<String>,
     pub counters: Vec<String>,
+    /// Whether the run was asked to hold no hashes of data.
+    #[serde(default)]
+    pub no_data: bool,
     /// `None` unless `record` or `replay` saw the whole job end.
     pub outcome: Option<Outcome>,
 }

@@ -11,6 +11,10 @@ pub const MAX_RANKS: u32 = 1 << 20;
 
 /// In [`RankInfo::uncontrolled`]: calls that stay out of the log.
 pub const NESTED_CALLS: &str = "MPI calls in callbacks or signal handlers";
+/// In [`RankInfo::uncontrolled`]: the log does not show which calls lack a hash.
+pub const UNHASHED_ACCESS: &str = "the data of some file or window accesses";
+/// Starts each name in [`RankInfo::uncontrolled`] that stands for instrumented code.
+pub const UNRECORDED_CODE: &str = "traced code ";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RankInfo {
@@ -81,9 +85,11 @@ pub struct Departure {
 }
 
 /// How launchers give the rank and the size. `mpirun` comes first, as it may run under Slurm.
-const LAUNCHERS: [(&str, &str); 4] = [
+const LAUNCHERS: [(&str, &str); 6] = [
     ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
     ("PMI_RANK", "PMI_SIZE"),
+    ("JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE"),
+    ("FLUX_TASK_RANK", "FLUX_JOB_SIZE"),
     ("PMIX_RANK", "SLURM_STEP_NUM_TASKS"),
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 ];

@@ -29,8 +29,15 @@ impl Symbols {
         sites.insert(offset, symbol);
     }
 
-    pub fn files(&self) -> impl Iterator<Item = &str> {
-        let symbols = self.0.values().flat_map(BTreeMap::values);
-        symbols.filter_map(|symbol| symbol.file.as_deref())
+    /// Each site's module and source file.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().flat_map(|(module, sites)| {
+            (sites.values()).filter_map(|site| Some((module.as_str(), site.file.as_deref()?)))
+        })
+    }
+
+    /// The programs and libraries that made MPI calls.
+    pub fn modules(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
     }
 }

@@ -51,6 +51,7 @@ pub fn hashes() -> Vec<u64> {
 }
 
 fn report_too_late(session: &Session) {
+    session.unrecorded_code("in a library that was loaded after MPI_Init");
     static SAID: AtomicBool = AtomicBool::new(false);
     if session.rank() == 0 && !SAID.swap(true, Relaxed) {
         say(

@@ -194,6 +194,7 @@ pub struct Report {
 /// A blocking send or receive that repeats an earlier one in all but its data.
 #[derive(Clone, Copy)]
 pub struct Repeated {
+    pub arguments: Option<u64>,
     pub posted: Envelope,
     /// `None` for a send.
     pub matched: Option<Envelope>,

@@ -163,7 +163,13 @@ impl Policy for Replay {
     fn admit(&mut self, original: Option<Counterpart>, live: Repeated) -> Option<ExpectedHash> {
         let index = original.filter(|it| it.in_order || self.departed)?.index;
         let call = self.original.call(index)?;
-        let hash = equality::expected_hash(call, index, live.posted, live.matched, live.bytes)?;
+        let Repeated {
+            arguments,
+            posted,
+            matched,
+            bytes,
+        } = live;
+        let hash = equality::expected_hash(call, index, arguments, posted, matched, bytes)?;
         Some(ExpectedHash(Some(hash)))
     }
 

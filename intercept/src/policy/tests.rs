@@ -198,6 +198,7 @@ fn repeated(call: &Call) -> (Repeated, u64) {
     };
     (
         Repeated {
+            arguments: None,
             posted,
             matched,
             bytes: payload.bytes.unwrap(),

@@ -6,12 +6,18 @@
 use std::ffi::c_int;
 use std::rc::Rc;
 
+use mpi_sys::MPI_Op;
 use provscope_trace::calls::{Collective, Operator, Outcome, Peer, Shares};
 
 use super::communicators::Comm;
-use super::data::{Data, Datatypes, joint_payload};
+use super::data::{Data, joint_payload};
+use super::datatypes::Datatypes;
 use super::sides::{Array, Side, even};
 use crate::sys::handles::*;
+
+unsafe extern "C" {
+    safe fn provscope_is_null_op(op: MPI_Op) -> bool;
+}
 
 /// A member's share in one collective.
 pub struct Share {
@@ -87,6 +93,19 @@ impl ShareBuilder<'_> {
         Role {
             is_root: root == if inter { ROOT } else { own },
             has_block: !inter || root >= 0,
+        }
+    }
+
+    pub unsafe fn reduces_by(&mut self, op: MPI_Op) {
+        self.share.operator = Some(operator(op));
+        if self.share.operator == Some(Operator::Custom)
+            && op != blank()
+            && !provscope_is_null_op(op)
+        {
+            // SAFETY: the user's own operator.
+            self.types.note(output(|commutes| unsafe {
+                mpi_sys::PMPI_Op_commutative(op, commutes)
+            }));
         }
     }
 

@@ -1,128 +1,23 @@
 //! Sizes and hashes of the user's data: a datatype's own bytes, in its order, without its gaps.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::c_int;
 use std::rc::Rc;
 
 use mpi_sys as sys;
 use provscope_trace::calls::Payload;
-use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
+use super::contents::Contents;
+use super::datatypes::{Datatype, Form};
+use super::memory::is_readable;
 use crate::session;
 use crate::sys::handles::*;
 use crate::sys::real;
 
 /// About how much is packed at a time.
 const PIECE: u64 = 256 << 10;
-
-pub struct Datatype {
-    pub handle: MPI_Datatype,
-    pub size: u64,
-    pub extent: i64,
-    form: Form,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Form {
-    Dense,
-    Scattered,
-    /// Each x87 `long double` has six bytes that nothing ever sets.
-    LongDouble,
-    Invalid,
-}
-
-impl Datatype {
-    /// Whether it is predefined and has no gaps.
-    #[inline]
-    pub fn is_dense(&self) -> bool {
-        self.form == Form::Dense
-    }
-
-    /// # Safety
-    /// `handle` is null or a datatype.
-    unsafe fn describe(handle: MPI_Datatype) -> Self {
-        let (mut lower, mut extent, mut size, mut form) = (0, 0, 0, Form::Invalid);
-        if handle != datatype_null() && handle != blank() {
-            // SAFETY: by the contract.
-            unsafe {
-                sys::PMPI_Type_get_extent_x(handle, &mut lower, &mut extent);
-                sys::PMPI_Type_size_x(handle, &mut size);
-                form = Self::form(handle, size == extent);
-            }
-        }
-        Self {
-            handle,
-            size: size as u64,
-            extent,
-            form,
-        }
-    }
-
-    unsafe fn form(handle: MPI_Datatype, gapless: bool) -> Form {
-        let mut name = [0 as c_char; sys::MPI_MAX_OBJECT_NAME as usize];
-        // SAFETY: `handle` is a datatype, and `name` has the room that MPI asks for.
-        let (named, name) = unsafe {
-            sys::PMPI_Type_get_name(handle, name.as_mut_ptr(), &mut 0);
-            (is_predefined(handle), CStr::from_ptr(name.as_ptr()))
-        };
-        let x87 = cfg!(target_arch = "x86_64") && name.to_string_lossy().contains("LONG_DOUBLE");
-        match (named, x87, gapless) {
-            (true, true, _) => Form::LongDouble,
-            (true, false, true) => Form::Dense,
-            _ => Form::Scattered,
-        }
-    }
-}
-
-/// Only a predefined datatype is made of no other.
-unsafe fn is_predefined(handle: MPI_Datatype) -> bool {
-    // SAFETY: `handle` is a datatype.
-    let parts = output(|parts| unsafe {
-        // The plain form fails on a datatype that was made with large counts.
-        #[cfg(mpi4)]
-        return sys::PMPI_Type_get_envelope_c(handle, &mut 0, &mut 0, &mut 0, parts, &mut 0);
-        #[cfg(not(mpi4))]
-        sys::PMPI_Type_get_envelope(handle, &mut 0, &mut 0, parts, &mut 0)
-    });
-    parts == 0
-}
-
-/// The datatypes seen so far.
-#[derive(Default)]
-pub struct Datatypes {
-    known: FxHashMap<usize, Rc<Datatype>>,
-    /// Freed by the user while a request still has to hash or post with them.
-    deferred: Vec<Rc<Datatype>>,
-}
-
-impl Datatypes {
-    /// # Safety
-    /// `handle` is null or a datatype.
-    #[inline]
-    pub unsafe fn data(&mut self, buffer: Buffer, count: i64, handle: MPI_Datatype) -> Data {
-        // SAFETY: by the contract.
-        let describe = || Rc::new(unsafe { Datatype::describe(handle) });
-        let known = self.known.entry(handle.0 as usize).or_insert_with(describe);
-        Data {
-            buffer,
-            count,
-            datatype: known.clone(),
-        }
-    }
-
-    /// Forgets a datatype that the user frees. True if a request still needs it.
-    pub fn defer_free(&mut self, handle: MPI_Datatype) -> bool {
-        let known = self.known.remove(&(handle.0 as usize));
-        let needed = known.filter(|known| Rc::strong_count(known) > 1);
-        needed.map(|needed| self.deferred.push(needed)).is_some()
-    }
-
-    /// Takes the deferred datatypes that can be freed by now.
-    pub fn take_unused(&mut self) -> Vec<MPI_Datatype> {
-        let unused = (self.deferred).extract_if(.., |old| Rc::strong_count(old) == 1);
-        unused.map(|old| old.handle).collect()
-    }
-}
+/// An element that cannot be taken apart is packed whole, up to this size.
+const LARGEST_PIECE: u64 = 16 << 20;
 
 /// `count` elements in the user's memory.
 #[derive(Clone)]
@@ -146,56 +41,134 @@ impl Data {
     pub unsafe fn payload(&self, bytes: u64, comm: MPI_Comm) -> Payload {
         // SAFETY: by the contract.
         let hash = unsafe {
-            match self.dense(bytes) {
-                Some(dense) => Some(xxh3_64(dense)),
-                None => hash_pieces([(self, bytes)], comm),
+            match self.datatype.is_dense() && self.may_read(bytes) {
+                true => Some(xxh3_64(self.dense(bytes))),
+                false => hash_pieces([(self, bytes)], comm),
             }
         };
         let bytes = Some(bytes);
         Payload { bytes, hash }
     }
 
+    /// False under `--no-data`, and for memory that the CPU cannot read.
     #[inline]
-    unsafe fn dense(&self, bytes: u64) -> Option<&[u8]> {
-        let dense = self.datatype.is_dense() && !self.buffer.is_null();
-        // SAFETY: the caller's data is readable.
-        dense.then(|| unsafe { std::slice::from_raw_parts(self.buffer.cast(), bytes as usize) })
+    fn may_read(&self, bytes: u64) -> bool {
+        let first = (self.buffer).wrapping_byte_offset(self.datatype.first_byte as isize);
+        let len = if self.datatype.is_dense() {
+            bytes
+        } else {
+            bytes.min(1)
+        };
+        !session::has_no_data() && is_readable(first, len as usize)
     }
 
-    /// Gives the first `bytes` to `take`, piece by piece. `None` if MPI cannot pack them.
-    ///
-    /// # Safety
-    /// As for [`Self::payload`].
-    pub unsafe fn read(
+    #[inline]
+    unsafe fn dense(&self, bytes: u64) -> &[u8] {
+        match bytes {
+            0 => &[],
+            // SAFETY: the caller's data is readable.
+            _ => unsafe { std::slice::from_raw_parts(self.buffer.cast(), bytes as usize) },
+        }
+    }
+
+    /// Gives the first `bytes` to `take`, piece by piece. `None` if they cannot be read.
+    unsafe fn read(&self, bytes: u64, comm: MPI_Comm, take: &mut dyn FnMut(&[u8])) -> Option<()> {
+        if bytes == 0 {
+            return Some(());
+        }
+        // MPI will refuse these itself.
+        if self.datatype.form == Form::Invalid || comm == comm_null() || session::has_no_data() {
+            return None;
+        }
+        match self.may_read(bytes) {
+            // SAFETY: by the contract of `payload`.
+            true => unsafe { self.read_checked(bytes, comm, take) },
+            false if self.buffer.is_null() => None,
+            false => unreadable(),
+        }
+    }
+
+    unsafe fn read_checked(
         &self,
         bytes: u64,
         comm: MPI_Comm,
-        mut take: impl FnMut(&[u8]),
+        take: &mut dyn FnMut(&[u8]),
     ) -> Option<()> {
-        let Datatype { size, extent, .. } = *self.datatype;
-        let (handle, form) = (self.datatype.handle, self.datatype.form);
-        // SAFETY: by the contract.
-        if let Some(dense) = unsafe { self.dense(bytes) } {
-            take(dense);
-            return Some(());
+        let datatype = &self.datatype;
+        // SAFETY: the data is readable.
+        unsafe {
+            if datatype.is_dense() {
+                take(self.dense(bytes));
+                return Some(());
+            }
+            // MPI packs only whole elements, and packs the padding of a long double too.
+            if (datatype.size > PIECE || datatype.has_long_double)
+                && let Some(contents) = Contents::of(datatype.handle).filter(Contents::has_blocks)
+            {
+                return self.read_blocks(&contents, bytes, comm, take);
+            }
+            self.read_packed(bytes, comm, take)
         }
-        if matches!(form, Form::Dense | Form::Invalid) || comm == comm_null() {
-            return (bytes == 0).then_some(());
+    }
+
+    fn element(&self, index: u64) -> Buffer {
+        (self.buffer).wrapping_byte_offset((index as i64 * self.datatype.extent) as isize)
+    }
+
+    unsafe fn read_blocks(
+        &self,
+        contents: &Contents,
+        mut left: u64,
+        comm: MPI_Comm,
+        take: &mut dyn FnMut(&[u8]),
+    ) -> Option<()> {
+        contents.commit();
+        for index in 0..left.div_ceil(self.datatype.size) {
+            for (count, offset, datatype) in contents.blocks() {
+                let buffer = self.element(index).wrapping_byte_offset(offset as isize);
+                let datatype = datatype.clone();
+                let block = Self {
+                    buffer,
+                    count,
+                    datatype,
+                };
+                let bytes = block.bytes().min(left);
+                if bytes > 0 {
+                    // SAFETY: the block is within the data.
+                    unsafe { block.read_checked(bytes, comm, take)? };
+                }
+                left -= bytes;
+            }
+        }
+        Some(())
+    }
+
+    unsafe fn read_packed(
+        &self,
+        bytes: u64,
+        comm: MPI_Comm,
+        take: &mut dyn FnMut(&[u8]),
+    ) -> Option<()> {
+        let Datatype {
+            size,
+            handle,
+            has_long_double,
+            form,
+            ..
+        } = *self.datatype;
+        if size > LARGEST_PIECE || (has_long_double && form == Form::Derived) {
+            return unreadable();
         }
         let (mut packed, mut done) = (Vec::new(), 0);
         while done < bytes {
             let count = (bytes - done).min(PIECE).div_ceil(size);
-            let Ok(len) = c_int::try_from(count * size) else {
-                return unreadable();
-            };
-            packed.resize(len as usize, 0);
-            let from = (self.buffer).wrapping_byte_offset(((done / size) as i64 * extent) as isize);
+            packed.resize((count * size) as usize, 0);
+            let from = (self.element(done / size), count as c_int, handle);
             // SAFETY: these elements are within the data, and `packed` has room for them.
-            let code = unsafe { pack((from, count as c_int, handle), &mut packed, comm) };
-            if code != SUCCESS {
+            if unsafe { pack(from, &mut packed, comm) } != SUCCESS {
                 return unreadable();
             }
-            if form == Form::LongDouble {
+            if has_long_double {
                 let elements = packed.chunks_mut(size as usize);
                 (elements.flat_map(|each| each.chunks_exact_mut(16)))
                     .for_each(|x87| x87[10..].fill(0));
@@ -205,6 +178,21 @@ impl Data {
             done += packed.len() as u64;
         }
         Some(())
+    }
+
+    /// A packed copy, for MPI to send in place of the data. It is no part of the run.
+    ///
+    /// # Safety
+    /// As for [`Self::payload`].
+    pub unsafe fn copy(&self, bytes: u64, comm: MPI_Comm) -> Option<Vec<u8>> {
+        let mut copy = Vec::with_capacity(bytes as usize);
+        let first = (self.buffer).wrapping_byte_offset(self.datatype.first_byte as isize);
+        if bytes > 0 {
+            (self.datatype.form != Form::Invalid && is_readable(first, 1)).then_some(())?;
+            // SAFETY: by the contract.
+            unsafe { self.read_checked(bytes, comm, &mut |piece| copy.extend(piece))? };
+        }
+        Some(copy)
     }
 }
 
@@ -261,7 +249,7 @@ unsafe fn hash_pieces<'a>(
     let mut hasher = Xxh3Default::new();
     for (block, bytes) in blocks {
         // SAFETY: the caller's data is readable.
-        unsafe { block.read(bytes, comm, |piece| hasher.update(piece))? };
+        unsafe { block.read(bytes, comm, &mut |piece| hasher.update(piece))? };
     }
     Some(hasher.digest())
 }

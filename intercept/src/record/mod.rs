@@ -1,8 +1,12 @@
 //! Describes what a call was, in the terms of the logs. Nothing here changes an outcome.
 
+pub mod accesses;
 pub mod communicators;
+mod contents;
 pub mod contributions;
 pub mod data;
+pub mod datatypes;
+pub mod memory;
 pub mod meter;
 pub mod name;
 pub mod requests;

@@ -1,6 +1,7 @@
 //! The three ways in which a collective's arguments describe its blocks of data.
 
-use super::data::{Data, Datatypes};
+use super::data::Data;
+use super::datatypes::Datatypes;
 use crate::sys::handles::*;
 
 /// The sending or the receiving side of a collective.
@@ -57,10 +58,18 @@ impl Side {
             let (count, offset, datatype) = match self.layout {
                 Layout::Even(count, datatype) => (count, index as i64 * count, datatype),
                 Layout::Varied(counts, at, datatype) => {
-                    (counts.get(index), at.get(index), datatype)
+                    let (count, at) = (counts.get(index), at.get(index));
+                    // From `MPI_BOTTOM` they are addresses, which differ in every run.
+                    if count > 0 && !self.buffer.is_null() {
+                        types.note(at);
+                    }
+                    (count, at, datatype)
                 }
                 Layout::Typed(counts, at, datatypes) => match counts.get(index) {
                     count @ 1.. if !datatypes.is_null() => {
+                        if !self.buffer.is_null() {
+                            types.note(at.get(index));
+                        }
                         (count, at.get(index), *datatypes.add(index))
                     }
                     count => (count, at.get(index), byte()),

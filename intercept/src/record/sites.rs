@@ -7,18 +7,18 @@ use provscope_trace::identity::base_name;
 use rustc_hash::FxHashMap;
 
 use crate::session::Session;
-use crate::sys::loader::{each_loaded, locate, walk_stack};
+use crate::sys::loader::{is_in, is_mpi, locate, walk_stack};
 
 /// How the file names of MPI's language bindings start.
-const BINDINGS: [&str; 5] = [
-    "libmpi_",
+const BINDINGS: [&str; 7] = [
+    "libmpi_cxx",
+    "libmpi_mpifh",
+    "libmpi_usempi",
     "libmpifort",
     "libmpichfort",
     "libmpicxx",
     "libmpichcxx",
 ];
-/// The same for MPI itself, whose I/O is written in MPI calls, and for this library.
-const INTERNALS: [&str; 5] = ["libmpi.", "libmpich.", "mca_", "libmca_", "libprovscope"];
 
 #[derive(Clone, Copy)]
 enum Caller {
@@ -68,8 +68,8 @@ impl Sites {
     fn add(&mut self, address: usize, session: &Session) -> Caller {
         let caller = match locate(address - 1) {
             None => Caller::User(None),
-            Some((module, _)) if is_one_of(&BINDINGS, &module) => Caller::Binding,
-            Some((module, _)) if is_one_of(&INTERNALS, &module) => Caller::Internal,
+            Some((module, _)) if is_internal_file(module.path.as_bytes()) => Caller::Internal,
+            Some((module, _)) if is_binding(&module) => Caller::Binding,
             Some((module, offset)) => Caller::User(Some(self.define(module, offset, session))),
         };
         self.callers.insert(address, caller);
@@ -103,16 +103,16 @@ impl Sites {
     }
 }
 
-fn is_one_of(prefixes: &[&str], module: &Module) -> bool {
-    (prefixes.iter()).any(|prefix| base_name(&module.path).starts_with(prefix))
+fn is_binding(module: &Module) -> bool {
+    (BINDINGS.iter()).any(|prefix| base_name(&module.path).starts_with(prefix))
 }
 
-/// Whether `address` is in MPI itself. It allocates nothing, since a signal handler may ask.
+/// MPI itself, whose I/O is written in MPI calls, or this library.
+fn is_internal_file(path: &[u8]) -> bool {
+    let name = path.rsplit(|byte| *byte == b'/').next();
+    is_mpi(path) || name.is_some_and(|name| name.starts_with(b"libprovscope"))
+}
+
 pub fn is_internal(address: usize) -> bool {
-    let mut internal = false;
-    each_loaded(&mut |loaded| {
-        let is_named = |prefix: &&str| loaded.file_name().starts_with(prefix.as_bytes());
-        internal |= loaded.offset_of(address - 1).is_some() && INTERNALS.iter().any(is_named);
-    });
-    internal
+    is_in(address - 1, is_internal_file)
 }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use provscope_trace::calls::{Call, Envelope, Function, Model, Outcome, SiteId, require};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::memory::is_readable;
 use super::transfer::Transfer;
 use crate::session::Session;
 use crate::sys::handles::*;
@@ -47,14 +48,16 @@ pub struct CachedTransfer {
     /// The source and the tag in a receive's status.
     pub status: (c_int, c_int),
     pub bytes: u64,
+    /// The call's digest of its datatype.
+    pub details: Option<u64>,
     pub model: Model,
 }
 
 impl CachedTransfer {
-    /// A null buffer is left to the full path, where MPI may refuse it.
+    /// A buffer that the CPU cannot read is left to the full path.
     #[inline]
     pub fn suits(&self, buffer: Buffer) -> bool {
-        !buffer.is_null() || self.bytes == 0
+        is_readable(buffer, self.bytes as usize)
     }
 
     /// # Safety
@@ -97,7 +100,7 @@ impl TransferCache {
         // A log does not tell the processes of another job apart.
         let has_known_peer = transfer.peer != PROC_NULL && !transfer.comm.has_outsiders;
         let is_ordinary = call.error == SUCCESS && !call.released && has_known_peer;
-        require(is_ordinary && transfer.data.datatype.is_dense())?;
+        require(is_ordinary && !session.settings.no_data && transfer.data.datatype.is_dense())?;
         let (matched, payload) = match call.completed.first()?.outcome {
             Outcome::Received(matched, payload) => (Some(matched), payload),
             _ => (None, *call.started.first()?.payload()?),
@@ -106,6 +109,7 @@ impl TransferCache {
             arguments: *arguments,
             site: call.site,
             thread: call.thread,
+            details: call.arguments,
             posted: transfer.envelope(),
             transfer,
             matched,

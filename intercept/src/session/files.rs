@@ -14,7 +14,16 @@ use provscope_trace::rank::RankInfo;
 
 use crate::sys::process::lock;
 
+/// Who had a rank's name before its process took it.
+#[derive(PartialEq)]
+pub enum Predecessor {
+    Other,
+    /// The same process, before it called `exec`.
+    OwnTracedImage,
+}
+
 pub struct Files {
+    process: (String, u32),
     run: PathBuf,
     /// No other process has this name.
     own_name: String,
@@ -37,6 +46,7 @@ impl Files {
         let writer = RankWriter::create(layout::rank(run, process.rank))
             .or_else(|_| RankWriter::create(layout::rank(run, &own_name)))?;
         Ok(Self {
+            process: (process.host.clone(), process.pid),
             run: run.to_owned(),
             own_name,
             writer: writer.into(),
@@ -55,19 +65,24 @@ impl Files {
         self.with(|writer| writer.rename(layout::rank(&self.run, &self.own_name)))
     }
 
-    pub fn become_rank(&self, rank: u32) -> io::Result<()> {
+    pub fn become_rank(&self, rank: u32) -> io::Result<Predecessor> {
+        let mut predecessor = Predecessor::Other;
         let wanted = layout::rank(&self.run, rank);
         if wanted.exists() && !self.with(|writer| writer.is_at(&wanted)) {
             let run = RunReader::open(&self.run).map_err(io::Error::other)?;
             let other = run.rank(rank).and_then(|other| other.info());
-            if other.is_ok_and(|other| other.mpi.is_some()) {
+            if other.as_ref().is_ok_and(|other| other.mpi.is_some()) {
                 self.step_aside()?;
                 return Err(another_job());
+            }
+            if other.is_ok_and(|it| !it.modules.is_empty() && (it.host, it.pid) == self.process) {
+                predecessor = Predecessor::OwnTracedImage;
             }
             let displaced = layout::rank(&self.run, format!("{}-displaced", self.own_name));
             RankWriter::move_files(&wanted, &displaced)?;
         }
-        self.with(|writer| writer.rename(wanted))
+        self.with(|writer| writer.rename(wanted))?;
+        Ok(predecessor)
     }
 
     /// Closes the files, or removes them if they never became a rank's.

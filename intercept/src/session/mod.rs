@@ -8,20 +8,20 @@ mod settings;
 
 use std::cell::Cell;
 use std::fmt::Display;
-use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock};
 
 use parking_lot::MappedMutexGuard;
 use provscope_trace::calls::CallWriter;
-use provscope_trace::format::{self, RankReader, RankWriter, RunReader, layout};
+use provscope_trace::format::{self, RankReader, RankWriter, RunReader};
 use provscope_trace::manifest::Manifest;
-use provscope_trace::rank::{End, RankInfo};
+use provscope_trace::rank::{End, RankInfo, UNRECORDED_CODE};
+use provscope_trace::stream::OwnFile;
 
 use crate::sys::process::{SavedErrno, lock, say};
-use files::Files;
+use files::{Files, Predecessor};
 pub use provscope_trace::rank::NESTED_CALLS;
 pub use settings::Settings;
 
@@ -46,11 +46,14 @@ pub struct Session {
     pub decisions: Decisions,
     /// Calls that the program made while its thread held the rank's lock, and so perhaps any other.
     pub unseen_calls: AtomicU64,
+    /// Signal handlers that began, and those of them that returned without running traced code.
+    pub handlers: [AtomicU64; 2],
+    pub forks: AtomicU64,
     files: Files,
     rank: AtomicU32,
     info: Mutex<RankInfo>,
     /// Of a kind that takes two instructions, as every message waits for it.
-    log: parking_lot::Mutex<Option<CallWriter<Arc<File>>>>,
+    log: parking_lot::Mutex<Option<CallWriter<OwnFile>>>,
     stopped: AtomicBool,
 }
 
@@ -92,6 +95,12 @@ pub fn forget() {
     FORKED.store(true, Relaxed);
 }
 
+/// Whether the user asked that no message buffer be read.
+#[inline]
+pub fn has_no_data() -> bool {
+    get().is_some_and(|session| session.settings.no_data)
+}
+
 /// Whether this thread is in a wrapped MPI call.
 pub fn inside_mpi() -> bool {
     DEPTH.get() != Depth::Outside
@@ -115,6 +124,7 @@ impl Session {
         let manifest = Manifest {
             replay_of: (settings.original.as_ref()).map(|run| run.display().to_string()),
             counters: settings.counters.clone(),
+            no_data: settings.no_data,
             ..Manifest::new(info.command.clone())
         };
         format::create_manifest(&settings.run, &manifest)?;
@@ -127,6 +137,8 @@ impl Session {
             settings,
             decisions: Decisions::default(),
             unseen_calls: 0.into(),
+            handlers: Default::default(),
+            forks: 0.into(),
             files,
             rank: rank.into(),
             info: Mutex::new(info),
@@ -178,7 +190,9 @@ impl Session {
     pub fn take_rank(&self, rank: u32, size: u32, mpi: String) {
         self.rank.store(rank, Relaxed);
         self.update(|info| (info.rank, info.size, info.mpi) = (rank, size, Some(mpi)));
-        self.check(self.files.become_rank(rank));
+        if self.check(self.files.become_rank(rank)) == Some(Predecessor::OwnTracedImage) {
+            self.unrecorded_code("before an exec");
+        }
     }
 
     /// For a process that turns out to be no rank of the job.
@@ -201,6 +215,11 @@ impl Session {
             return;
         }
         self.update(|info| *info.uncontrolled.entry(name.into()).or_default() += 1);
+    }
+
+    /// Notes that instrumented code ran and left no trace.
+    pub fn unrecorded_code(&self, when: &str) {
+        self.uncontrolled(&format!("{UNRECORDED_CODE}{when}"));
     }
 
     pub fn used_uncontrolled(&self) -> bool {
@@ -229,7 +248,7 @@ impl Session {
     #[inline(always)]
     pub fn log<T>(
         &self,
-        write: impl FnOnce(&mut CallWriter<Arc<File>>) -> io::Result<T>,
+        write: impl FnOnce(&mut CallWriter<OwnFile>) -> io::Result<T>,
     ) -> Option<T> {
         let mut log = self.log.lock();
         self.check(write(log.as_mut().filter(|_| !self.stopped())?))
@@ -237,7 +256,7 @@ impl Session {
 
     /// The call log, for writing that cannot fail.
     #[inline(always)]
-    pub fn log_in_place(&self) -> Option<MappedMutexGuard<'_, CallWriter<Arc<File>>>> {
+    pub fn log_in_place(&self) -> Option<MappedMutexGuard<'_, CallWriter<OwnFile>>> {
         let log = parking_lot::MutexGuard::try_map(self.log.lock(), Option::as_mut);
         log.ok().filter(|_| !self.stopped())
     }
@@ -251,6 +270,13 @@ impl Session {
         let log = self.log.lock().take();
         if let Some(log) = log.filter(|_| !self.stopped()) {
             self.check(log.close());
+        }
+        let [began, untraced] = self.handlers.each_ref().map(|count| count.load(Relaxed));
+        if began > untraced {
+            self.unrecorded_code("in a signal handler");
+        }
+        if self.forks.load(Relaxed) > 0 {
+            self.unrecorded_code("in a forked child");
         }
         self.update(|info| info.end = End::Exited(status & 0xFF));
         self.check(self.files.close());
@@ -280,9 +306,8 @@ impl Session {
 
 fn report_stop(run: &Path, cause: &dyn Display) {
     let _errno = SavedErrno::now();
-    // An empty file can be made even on a full disk. Whoever makes it speaks for all ranks.
-    let marker = File::create_new(layout::stopped(run));
-    if !marker.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists) {
+    // The first speaks for all ranks.
+    if format::mark_stopped(run, &cause.to_string()) {
         let run = run.display();
         say(format_args!(
             "stopped recording to {run}: {cause}; the program goes on"

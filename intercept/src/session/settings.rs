@@ -10,6 +10,7 @@ pub struct Settings {
     pub run: PathBuf,
     pub original: Option<PathBuf>,
     pub live_clock: bool,
+    pub no_data: bool,
     pub counters: Vec<String>,
     /// The rank and the size, if a launcher gave them.
     pub launched_as: Option<(u32, u32)>,
@@ -18,11 +19,13 @@ pub struct Settings {
 impl Settings {
     pub(super) fn from_environment() -> Option<Self> {
         let path = |name| absolute(var_os(name)?).ok();
+        let is_set = |name| var(name).is_ok_and(|value| value == "1");
         let counters = var(env::COUNTERS).unwrap_or_default();
         Some(Self {
             run: path(env::RECORD)?,
             original: path(env::REPLAY),
-            live_clock: var(env::LIVE_CLOCK).is_ok_and(|value| value == "1"),
+            live_clock: is_set(env::LIVE_CLOCK),
+            no_data: is_set(env::NO_DATA),
             counters: counters.split_terminator(',').map(Into::into).collect(),
             launched_as: rank::from_launcher(),
         })

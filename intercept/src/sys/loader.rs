@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::ops::ControlFlow;
 
 use provscope_trace::calls::Module;
+use provscope_trace::mpi_library::is_mpi_library;
 
 type FrameVisitor<'a> = &'a mut dyn FnMut(usize) -> ControlFlow<()>;
 
@@ -57,6 +58,10 @@ impl Loaded<'_> {
         self.segments.iter().filter(move |each| each.p_type == kind)
     }
 
+    pub fn path(&self) -> &[u8] {
+        self.name.to_bytes()
+    }
+
     pub fn file_name(&self) -> &[u8] {
         let mut parts = self.name.to_bytes().rsplit(|byte| *byte == b'/');
         parts.next().unwrap_or_default()
@@ -107,4 +112,28 @@ fn build_id(mut notes: &[u8]) -> Option<&[u8]> {
         }
         notes = rest.get(word(1).next_multiple_of(4)..)?;
     }
+}
+
+/// Whether this is the file of the MPI library, or of one of Open MPI's components.
+pub fn is_mpi(path: &[u8]) -> bool {
+    let Ok(path) = str::from_utf8(path) else {
+        return false;
+    };
+    let (directory, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let is_component =
+        name.starts_with("mca_") && name.ends_with(".so") && directory.contains("openmpi");
+    is_mpi_library(name) || is_component || name.starts_with("libmca_common_")
+}
+
+/// It allocates nothing, since a signal handler may ask.
+pub fn is_in(address: usize, is_wanted: impl Fn(&[u8]) -> bool) -> bool {
+    let mut found = false;
+    each_loaded(&mut |loaded| {
+        found |= loaded.offset_of(address).is_some() && is_wanted(loaded.path())
+    });
+    found
+}
+
+pub fn is_in_mpi(address: usize) -> bool {
+    is_in(address, is_mpi)
 }

@@ -7,3 +7,4 @@ pub mod loader;
 pub mod next;
 pub mod process;
 pub mod real;
+pub mod tools;

@@ -15,7 +15,6 @@ macro_rules! pmpi {
         $crate::sys::next::next!(concat!("PMPI_", $name), unsafe extern "C-unwind" fn($($type),*) -> $result)
     };
 }
-pub(crate) use pmpi;
 
 macro_rules! forward {
     ($($function:ident $name:literal ($($arg:ident: $type:ty),*);)*) => {$(

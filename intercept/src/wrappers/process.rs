@@ -1,6 +1,7 @@
 //! What happens when the process loads this library, forks and exits.
 
 use std::ffi::{c_int, c_void};
+use std::sync::atomic::Ordering::Relaxed;
 
 use provscope_trace::manifest::env;
 
@@ -22,8 +23,15 @@ extern "C" fn at_load() {
         // SAFETY: both handlers are plain functions that live as long as the process.
         unsafe {
             on_exit(at_exit, std::ptr::null_mut());
-            libc::pthread_atfork(None, None, Some(in_child));
+            libc::pthread_atfork(None, Some(in_parent), Some(in_child));
         }
+    }
+}
+
+/// MPI may fork a helper of its own, which runs none of the program's code.
+extern "C" fn in_parent() {
+    if let Some(session) = session::get().filter(|_| blocks::traced() && !session::inside_mpi()) {
+        session.forks.fetch_add(1, Relaxed);
     }
 }
 

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use libc::{SIG_DFL, SIG_ERR, SIG_IGN, sighandler_t};
 
 use crate::blocks::{self, thread};
+use crate::session;
 use crate::sys::next::next;
 
 const SIG_HOLD: sighandler_t = 2;
@@ -24,9 +25,15 @@ static HANDLERS: [AtomicUsize; 65] = [const { AtomicUsize::new(0) }; _];
 extern "C-unwind" fn trampoline(signal: c_int, details: *mut c_void, context: *mut c_void) {
     // SAFETY: the trampoline is only installed once a function is in the table.
     let handler = unsafe { transmute::<usize, Handler>(HANDLERS[signal as usize].load(SeqCst)) };
+    let counts = session::get().map(|session| &session.handlers);
+    // Counted first, since the handler may never return.
+    counts.inspect(|[began, _]| _ = began.fetch_add(1, SeqCst));
     let interrupted = thread::with(thread::Thread::mute);
+    let before = thread::with(|thread| thread.cell.get().cursor);
     handler(signal, details, context);
-    thread::with(|thread| thread.cell.set(interrupted));
+    if thread::with(|thread| thread.cell.replace(interrupted)).cursor == before {
+        counts.inspect(|[_, untraced]| _ = untraced.fetch_add(1, SeqCst));
+    }
 }
 
 /// Calls `install` with the trampoline in place of `wanted`, and gives the program's old handler.

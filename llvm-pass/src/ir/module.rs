@@ -114,6 +114,14 @@ impl Module {
         Value(global)
     }
 
+    /// The linker joins the constants of a section with no padding between them.
+    pub fn add_constant_in(self, section: &str, name: &str, content: Value) -> Value {
+        let (constant, section) = (self.add_constant(name, content), c_string(section));
+        llvm!(LLVMSetSection(constant.0, section.as_ptr()));
+        llvm!(LLVMSetAlignment(constant.0, 1));
+        constant
+    }
+
     fn add_global(self, name: &str, initial: Value) -> LLVMValueRef {
         let name = c_string(name);
         let global = llvm!(LLVMAddGlobal(self.0, initial.ty().0, name.as_ptr()));

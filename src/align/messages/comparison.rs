@@ -235,6 +235,9 @@ impl<'a> Comparison<'a> {
         let how = match picked.iter().flatten().count() {
             _ if !calls[0].finished || !calls[1].finished => return,
             _ if equality::errors(calls).is_some() => How::Asked,
+            _ if equality::results(calls).is_some() => How::Asked,
+            // Operations that differ have been counted already.
+            _ if equality::starts(calls, drop) == Some(Mismatch::Details) => How::Asked,
             0 if calls[0].is_empty_poll() && equality::starts(calls, drop).is_some() => How::Asked,
             1 if is_choice || function.is_poll() => How::Polled,
             2 if is_in_both && is_choice => How::Matched,

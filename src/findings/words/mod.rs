@@ -45,9 +45,11 @@ pub fn cause(cause: Cause) -> &'static str {
     }
 }
 
-fn verdict_name(verdict: Verdict) -> &'static str {
+pub fn verdict_name(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Identical => "identical",
+        Verdict::Equivalent => "equivalent",
+        Verdict::ValuesDiffer => "values differ",
         Verdict::MessagesDiffer => "messages differ",
         Verdict::Incomplete => "incomplete",
         Verdict::Diverged => "diverged",
@@ -65,6 +67,11 @@ pub fn verdict(findings: &Findings) -> String {
     let detail = match findings.verdict {
         Verdict::Identical => format!("the same {compared} on {all}"),
         Verdict::MessagesDiffer => format!("on {some}, with the same {compared}"),
+        Verdict::Equivalent => format!("only the number of polls differs, on {some}"),
+        Verdict::ValuesDiffer => format!("another exit status on {some}, with the same {compared}"),
+        Verdict::Incomplete if findings.count(Verdict::Incomplete) == 0 => {
+            format!("no difference found on {all}, but a gap could hide one")
+        }
         Verdict::Incomplete => format!("no divergence found, but {some} cannot be fully compared"),
         Verdict::Diverged => some,
     };
@@ -189,7 +196,10 @@ pub fn damage(findings: &Findings) -> Vec<String> {
 pub fn notes(findings: &Findings) -> Vec<String> {
     let mut notes = findings.notes.clone();
     let gaps = findings.gaps.iter().filter(|gap| !gap.kind.is_damage());
-    notes.extend(gaps.map(|gap| gap.what.clone()));
+    notes.extend(gaps.map(|gap| match gap.kind.can_hide() {
+        true => format!("{} (gap: {})", gap.what, gap.kind.name()),
+        false => gap.what.clone(),
+    }));
     let unused = findings.unused_patterns.iter();
     notes.extend(unused.map(|pattern| format!("nothing differs at the ignored site {pattern}")));
     let timings = findings.noise.iter().filter_map(|noise| match &noise.reason {

@@ -22,6 +22,10 @@ impl App {
                 self.notice = None;
                 self.press(Key::of(*key), progress)
             }
+            Event::Paste(text) => {
+                self.paste(text);
+                Ok(None)
+            }
             Event::Mouse(mouse) if self.prompt.is_none() => self.use_mouse(*mouse, progress),
             _ => Ok(None),
         };
@@ -49,6 +53,13 @@ impl App {
                 self.display.help = None;
                 Ok(None)
             }
+        }
+    }
+
+    /// Pasted text is only ever part of an answer, and never a command.
+    fn paste(&mut self, text: &str) {
+        if let Some(prompt) = (self.prompt.as_mut()).filter(|it| it.question != Question::Replace) {
+            (prompt.answer).extend(text.chars().filter(|letter| !letter.is_control()));
         }
     }
 

@@ -113,11 +113,10 @@ fn tabs(app: &mut App, screen: &mut Buffer, mut area: Rect) {
 fn tally(findings: &Findings) -> Text {
     let count = findings.count(findings.verdict);
     let outcome = match (findings.verdict, words::number(count)) {
-        (Verdict::Identical, _) => "identical".to_owned(),
-        (Verdict::MessagesDiffer, _) => "messages differ".to_owned(),
-        (Verdict::Incomplete, count) => format!("{count} incomplete"),
+        (Verdict::Incomplete, number) if count > 0 => format!("{number} incomplete"),
         (Verdict::Diverged, _) if count == 1 => "1 diverges".to_owned(),
         (Verdict::Diverged, count) => format!("{count} diverge"),
+        (verdict, _) => words::verdict_name(verdict).to_owned(),
     };
     let ranks = words::counted(findings.ranks.len() as u64, "rank");
     Text::new(format!("{ranks}, "), theme::PLAIN).and(outcome, theme::verdict(findings.verdict))

@@ -93,6 +93,7 @@ impl<'a> Words<'a> {
         let ((call, index), (model, then)) = (new, model);
         let who = |call: &Call| (call.function, call.thread, call.site, call.time.is_some());
         require(who(call) == who(model) && call.counters.is_empty())?;
+        require(call.arguments == model.arguments)?;
         for (new, old) in pairs(&call.given, &model.given)? {
             require(distance(*new, index) == distance(*old, then))?;
         }
@@ -118,7 +119,7 @@ impl<'a> Words<'a> {
     /// Gives the record's time.
     #[inline]
     pub fn end(&mut self, (call, index): Indexed, (model, then): Indexed) -> Option<u32> {
-        let how = |call: &Call| (call.error, call.released, call.clock.is_some());
+        let how = |call: &Call| (call.error, call.released, call.clock.is_some(), call.result);
         require(how(call) == how(model))?;
         for (new, old) in pairs(&call.completed, &model.completed)? {
             require(distance(new.op, index) == distance(old.op, then))?;

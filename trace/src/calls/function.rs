@@ -19,6 +19,8 @@ pub enum Class {
     /// Blocks. Making a communicator is one, on its parent.
     Collective(Flow),
     PostCollective(Flow),
+    /// Works on a file or a window. It has digests, and no operations.
+    Access,
 }
 
 /// Whose contributions a member's result of a collective depends on.
@@ -224,4 +226,67 @@ functions! {
     140 CommIdup "MPI_Comm_idup" PostCollective(None);
     141 CommIdupWithInfo "MPI_Comm_idup_with_info" PostCollective(None);
     142 CommFree "MPI_Comm_free" Environment;
+
+    150 FileOpen "MPI_File_open" Access;
+    151 FileClose "MPI_File_close" Access;
+    152 FileSetSize "MPI_File_set_size" Access;
+    153 FileSetView "MPI_File_set_view" Access;
+    154 FileSeek "MPI_File_seek" Access;
+    155 FileSeekShared "MPI_File_seek_shared" Access;
+    156 FileWrite "MPI_File_write" Access;
+    157 FileWriteAll "MPI_File_write_all" Access;
+    158 FileWriteShared "MPI_File_write_shared" Access;
+    159 FileWriteOrdered "MPI_File_write_ordered" Access;
+    160 FileWriteAt "MPI_File_write_at" Access;
+    161 FileWriteAtAll "MPI_File_write_at_all" Access;
+    162 FileIwrite "MPI_File_iwrite" Access;
+    163 FileIwriteAll "MPI_File_iwrite_all" Access;
+    164 FileIwriteShared "MPI_File_iwrite_shared" Access;
+    165 FileIwriteAt "MPI_File_iwrite_at" Access;
+    166 FileIwriteAtAll "MPI_File_iwrite_at_all" Access;
+    167 FileWriteAllBegin "MPI_File_write_all_begin" Access;
+    168 FileWriteOrderedBegin "MPI_File_write_ordered_begin" Access;
+    169 FileWriteAtAllBegin "MPI_File_write_at_all_begin" Access;
+    170 FileRead "MPI_File_read" Access;
+    171 FileReadAll "MPI_File_read_all" Access;
+    172 FileReadShared "MPI_File_read_shared" Access;
+    173 FileReadOrdered "MPI_File_read_ordered" Access;
+    174 FileReadAt "MPI_File_read_at" Access;
+    175 FileReadAtAll "MPI_File_read_at_all" Access;
+    176 FileIread "MPI_File_iread" Access;
+    177 FileIreadAll "MPI_File_iread_all" Access;
+    178 FileIreadShared "MPI_File_iread_shared" Access;
+    179 FileIreadAt "MPI_File_iread_at" Access;
+    180 FileIreadAtAll "MPI_File_iread_at_all" Access;
+    181 FileReadAllBegin "MPI_File_read_all_begin" Access;
+    182 FileReadOrderedBegin "MPI_File_read_ordered_begin" Access;
+    183 FileReadAtAllBegin "MPI_File_read_at_all_begin" Access;
+    184 FileReadAllEnd "MPI_File_read_all_end" Access;
+    185 FileReadOrderedEnd "MPI_File_read_ordered_end" Access;
+    186 FileReadAtAllEnd "MPI_File_read_at_all_end" Access;
+    187 WinCreate "MPI_Win_create" Access;
+    188 WinAllocate "MPI_Win_allocate" Access;
+    189 WinFree "MPI_Win_free" Access;
+    190 WinFence "MPI_Win_fence" Access;
+    191 WinStart "MPI_Win_start" Access;
+    192 WinComplete "MPI_Win_complete" Access;
+    193 WinWait "MPI_Win_wait" Access;
+    194 WinLock "MPI_Win_lock" Access;
+    195 WinLockAll "MPI_Win_lock_all" Access;
+    196 WinUnlock "MPI_Win_unlock" Access;
+    197 WinUnlockAll "MPI_Win_unlock_all" Access;
+    198 WinFlush "MPI_Win_flush" Access;
+    199 WinFlushLocal "MPI_Win_flush_local" Access;
+    200 WinFlushAll "MPI_Win_flush_all" Access;
+    201 WinFlushLocalAll "MPI_Win_flush_local_all" Access;
+    202 Put "MPI_Put" Access;
+    203 Rput "MPI_Rput" Access;
+    204 Get "MPI_Get" Access;
+    205 Rget "MPI_Rget" Access;
+    206 Accumulate "MPI_Accumulate" Access;
+    207 Raccumulate "MPI_Raccumulate" Access;
+    208 GetAccumulate "MPI_Get_accumulate" Access;
+    209 RgetAccumulate "MPI_Rget_accumulate" Access;
+    210 FetchAndOp "MPI_Fetch_and_op" Access;
+    211 CompareAndSwap "MPI_Compare_and_swap" Access;
 }

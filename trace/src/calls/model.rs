@@ -29,6 +29,11 @@ pub struct Call {
     pub released: bool,
     /// What each of the rank's counters gained outside MPI since the last call that has counters.
     pub counters: Vec<u64>,
+    /// A digest of the arguments that change a result and that no operation shows, such as
+    /// datatypes, displacements and a topology. Of an access, also of the data that it was given.
+    pub arguments: Option<u64>,
+    /// A digest of the data that the call brought from a file or a window.
+    pub result: Option<u64>,
 }
 
 impl Call {
@@ -48,6 +53,8 @@ impl Call {
             finished: true,
             released: false,
             counters: Vec::new(),
+            arguments: None,
+            result: None,
         }
     }
 

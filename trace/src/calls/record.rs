@@ -65,7 +65,15 @@ pub(super) fn begin(call: &Call, index: u64, slot: u8, previous: u64) -> impl Se
     let start = (call.time).map(|time| time.start.wrapping_sub(previous) as i64);
     let given = Sequence(call.given.iter().map(move |op| distance(*op, index)));
     let who = (call.function.code(), call.thread, call.site);
-    (slot, who, start, &call.started[..], given, &call.counters)
+    (
+        slot,
+        who,
+        start,
+        &call.started[..],
+        given,
+        &call.counters,
+        call.arguments,
+    )
 }
 
 #[inline]
@@ -73,7 +81,14 @@ pub(super) fn end(call: &Call, index: u64) -> impl Serialize {
     let duration = (call.time).map_or(0, |time| time.end.saturating_sub(time.start));
     let completed = call.completed.iter();
     let completed = Sequence(completed.map(move |done| (distance(done.op, index), &done.outcome)));
-    (duration, completed, call.clock, call.error, call.released)
+    (
+        duration,
+        completed,
+        call.clock,
+        call.error,
+        call.released,
+        call.result,
+    )
 }
 
 /// A repeat that may still grow.
@@ -116,6 +131,7 @@ pub struct Begin {
     pub started: SmallVec<[Operation; 1]>,
     pub given: SmallVec<[OpId; 2]>,
     pub counters: Vec<u64>,
+    pub arguments: Option<u64>,
 }
 
 /// The body that [`end`] writes.
@@ -126,6 +142,7 @@ pub struct End {
     pub clock: Option<f64>,
     pub error: i32,
     pub released: bool,
+    pub result: Option<u64>,
 }
 
 /// How the bodies of one version of the format are read. `None` means damage.
@@ -167,6 +184,7 @@ impl Begin {
             started: self.started,
             given: self.given,
             counters: self.counters,
+            arguments: self.arguments,
             finished: false,
             ..Call::new(Function::from_code(self.function)?)
         })
@@ -176,7 +194,7 @@ impl Begin {
 impl End {
     pub(super) fn finish(self, index: u64, call: &mut Call) -> Option<()> {
         (call.completed, call.clock) = (self.completed, self.clock);
-        (call.error, call.released) = (self.error, self.released);
+        (call.error, call.released, call.result) = (self.error, self.released, self.result);
         if let Some(time) = &mut call.time {
             time.end = time.start.checked_add(self.duration)?;
         }

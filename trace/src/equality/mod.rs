@@ -21,6 +21,8 @@ pub enum Mismatch {
     SentData,
     Contribution,
     Operator,
+    /// An argument that is recorded only as a digest, such as a datatype.
+    Details,
     StartedRequests,
     CompletedRequests,
     /// A receive or probe got a message with another envelope.
@@ -40,6 +42,7 @@ impl fmt::Display for Mismatch {
             Self::SentData => "sent other data",
             Self::Contribution => "contributed other data",
             Self::Operator => "has another operator",
+            Self::Details => "has other datatypes, arguments or data",
             Self::StartedRequests => "has other requests",
             Self::CompletedRequests => "completed other requests",
             Self::Message => "matched another message",
@@ -151,7 +154,24 @@ pub fn starts([a, b]: [&Call; 2], mut count: impl FnMut(Data)) -> Option<Mismatc
         first = first.or(mismatch);
     }
     let is_same_number = a.started.len() == b.started.len();
-    first.or(unless(is_same_number, Mismatch::StartedRequests))
+    (first.or(unless(is_same_number, Mismatch::StartedRequests))).or(details([a, b]))
+}
+
+/// A run of format 1 has no digests, and neither has a run without data.
+#[inline]
+pub fn digests_agree(a: Option<u64>, b: Option<u64>) -> bool {
+    a.zip(b).is_none_or(|(a, b)| a == b)
+}
+
+#[inline]
+pub fn details([a, b]: [&Call; 2]) -> Option<Mismatch> {
+    unless(digests_agree(a.arguments, b.arguments), Mismatch::Details)
+}
+
+/// Compares what two calls read from a file or a window.
+#[inline]
+pub fn results([a, b]: [&Call; 2]) -> Option<Mismatch> {
+    unless(digests_agree(a.result, b.result), Mismatch::Result)
 }
 
 /// Compares what two finished calls gave back, but for the [`clocks`]. For each completion of the
@@ -173,7 +193,7 @@ pub fn ends(
         count(data);
         first = first.or(mismatch);
     }
-    first.or(errors([a, b]))
+    first.or(errors([a, b])).or(results([a, b]))
 }
 
 #[inline]
@@ -195,6 +215,7 @@ pub fn clocks([a, b]: [&Call; 2]) -> Option<Mismatch> {
 pub fn expected_hash(
     call: &Call,
     index: u64,
+    arguments: Option<u64>,
     posted: Envelope,
     matched: Option<Envelope>,
     bytes: u64,
@@ -202,6 +223,7 @@ pub fn expected_hash(
     let ([started], [Completion { op, outcome }]) = (&call.started[..], &call.completed[..]) else {
         return None;
     };
+    crate::calls::require(digests_agree(call.arguments, arguments))?;
     let (envelope, payload) = match (started, outcome, matched) {
         (Operation::Send(to, payload), Outcome::Done, None) => (to, payload),
         (Operation::Receive(from), Outcome::Received(got, payload), Some(matched))

@@ -129,7 +129,7 @@ fn the_fast_path_and_the_hash_agree_with_the_plain_comparison() {
             (Operation::Receive(from), Outcome::Received(got, data)) => (*from, Some(got), data),
             other => unreachable!("{other:?}"),
         };
-        let expected = expected_hash(&original, 0, posted, matched, payload.bytes.unwrap());
+        let expected = expected_hash(&original, 0, None, posted, matched, payload.bytes.unwrap());
         assert_eq!(expected == payload.hash, mismatch.is_none(), "{calls:?}");
         equal += u32::from(mismatch.is_none());
 

@@ -40,9 +40,15 @@ pub fn ranks(run: &Path) -> PathBuf {
     run.join("ranks")
 }
 
-/// An empty file, made by the first process whose recording stopped while its program went on.
+/// Made by the first process whose recording stopped while its program went on. It holds the
+/// cause, if there was room for that.
 pub fn stopped(run: &Path) -> PathBuf {
     ranks(run).join("stopped")
+}
+
+/// Each `provscope` that is recording into the run holds a shared lock on this file.
+pub fn lock(run: &Path) -> PathBuf {
+    ranks(run).join("lock")
 }
 
 /// A rank's file of chunks. Its other files differ only in the extension. `name` is the rank's

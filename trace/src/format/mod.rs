@@ -10,6 +10,7 @@ mod rank_reader;
 mod rank_writer;
 mod run_reader;
 pub mod section;
+mod state;
 #[cfg(test)]
 mod tests;
 mod v1;
@@ -19,6 +20,7 @@ pub use files::{MAX_FILE_LEN, named, open_plain, read_plain};
 pub use rank_reader::RankReader;
 pub use rank_writer::{Chunks, RankWriter};
 pub use run_reader::{Error, RunReader};
+pub use state::{create_directory, is_live, mark_stopped};
 pub use v2::{create_manifest, encode_file, encode_manifest, encode_symbols, write_map};
 
 /// The newest run format that this build reads, and the one that it writes.

@@ -1,28 +1,23 @@
 //! Writes the two files of one process.
-//!
-//! All threads append to one file with no lock of ours. Each chunk is one `writev`, which POSIX
-//! makes atomic among the threads that share a descriptor.
 
-use std::fs::{self, File};
-use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::rank_reader::Files;
 use super::{RankReader, layout, section, v2};
 use crate::calls::{self, Buffer, CallWriter};
 use crate::rank::RankInfo;
 use crate::schedule::{self, ScheduleWriter};
-use crate::stream::{ChunkWriter, LiveBuffer, LiveFile, StreamId};
+use crate::stream::{ChunkWriter, LiveBuffer, LiveFile, OwnFile, StreamId};
 
 /// Appends one stream's chunks to a rank's file.
-pub type Chunks = ChunkWriter<Arc<File>>;
+pub type Chunks = ChunkWriter<OwnFile>;
 
 pub struct RankWriter {
     path: PathBuf,
     /// Each open stream holds a clone.
-    file: Arc<File>,
+    file: OwnFile,
     live: LiveFile,
     /// The streams of the summary and of the modules, until the file is closed.
     own: Option<[Chunks; 2]>,
@@ -31,8 +26,8 @@ pub struct RankWriter {
 impl RankWriter {
     /// Starts the file at a [`layout::rank`]. It fails if another process has that name.
     pub fn create(path: PathBuf) -> io::Result<Self> {
-        let file = Arc::new(File::create_new(&path)?);
-        let live = File::create_new(path.with_extension(layout::LIVE));
+        let file = OwnFile::create(&path)?;
+        let live = OwnFile::create(&path.with_extension(layout::LIVE));
         let live = live.inspect_err(|_| _ = fs::remove_file(&path))?;
         let own = [section::INFO, section::MODULES].map(|id| Chunks::of(file.clone(), id));
         Ok(Self {
@@ -54,7 +49,7 @@ impl RankWriter {
         stream.map_or(Ok(()), |stream| stream.append(&hash.to_le_bytes(), 0))
     }
 
-    pub fn calls(&mut self) -> io::Result<CallWriter<Arc<File>>> {
+    pub fn calls(&mut self) -> io::Result<CallWriter<OwnFile>> {
         let (calls, buffer) = self.stream(section::CALLS, calls::BUFFER_LEN)?;
         let definitions = Chunks::of(self.file.clone(), section::DEFINITIONS);
         Ok(CallWriter::new(calls, definitions, Buffer::Mapped(buffer)))
@@ -77,10 +72,11 @@ impl RankWriter {
 
     /// Marks the rank as whole. If a stream is still open, the rank reads as killed instead.
     pub fn close(&mut self) -> io::Result<()> {
-        let is_last = |own: &mut [Chunks; 2]| Arc::strong_count(&self.file) == 1 + own.len();
+        let is_last = |own: &mut [Chunks; 2]| self.file.clones() == 1 + own.len();
         if let Some([info, modules]) = self.own.take_if(is_last) {
             modules.close()?;
-            info.close()?;
+            self.file.flush()?;
+            info.close()?.flush()?;
             self.remove(layout::LIVE)?;
         }
         Ok(())
@@ -100,14 +96,15 @@ impl RankWriter {
 
     /// Whether `path` is this writer's file. Another process may have taken its name.
     pub fn is_at(&self, path: &Path) -> bool {
-        let inode = |found: io::Result<fs::Metadata>| found.map(|file| file.ino()).ok();
-        inode(fs::metadata(path)) == inode(self.file.metadata())
+        self.file.is_at(path)
     }
 
     /// Moves the files to another [`layout::rank`].
     pub fn rename(&mut self, to: PathBuf) -> io::Result<()> {
         if self.path != to {
             Self::move_files(&self.path, &to)?;
+            self.live.file.moved_to(to.with_extension(layout::LIVE));
+            self.file.moved_to(to.clone());
             self.path = to;
         }
         Ok(())
@@ -122,8 +119,10 @@ impl RankWriter {
 
     /// Reads what has been written so far.
     pub fn read_back(&self) -> io::Result<RankReader> {
-        let (path, live) = (self.path.clone(), Some(&*self.live.file));
-        let files = v2::RankFiles::new(path, self.file.try_clone()?.into(), live)?;
+        let file = self.file.with(0, |file| file.try_clone())?.into();
+        let files = (self.live.file).with(0, |live| {
+            v2::RankFiles::new(self.path.clone(), file, Some(live))
+        })?;
         Ok(RankReader(Files::V2(files).into()))
     }
 

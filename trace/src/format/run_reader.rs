@@ -91,6 +91,11 @@ impl RunReader {
         self.version as u32
     }
 
+    /// Whether its logs hold the calls on files and windows.
+    pub fn has_accesses(&self) -> bool {
+        !matches!(self.version, Version::V1)
+    }
+
     /// The ranks that left something, in order.
     pub fn ranks(&self) -> io::Result<Vec<u32>> {
         files::list(&layout::ranks(&self.path), |name| match self.version {
@@ -134,13 +139,17 @@ impl RunReader {
         (file.extension()).is_some_and(|it| it == layout::LIVE || it == v1::TAIL)
     }
 
-    /// Whether a process went on unrecorded. If it was of a second MPI job, no rank shows that.
-    pub fn has_stopped(&self) -> bool {
+    /// Why a process went on unrecorded, if one did. If it was of a second MPI job, no rank shows that.
+    pub fn stop_cause(&self) -> Option<String> {
         let marker = match self.version {
             Version::V1 => v1::stopped(&self.path),
             Version::V2 => layout::stopped(&self.path),
         };
-        marker.symlink_metadata().is_ok()
+        marker.symlink_metadata().ok()?;
+        Some(match files::read_plain(&marker).unwrap_or_default() {
+            cause if cause.is_empty() => "a write failed, or a second MPI job was started".into(),
+            cause => String::from_utf8_lossy(&cause).into_owned(),
+        })
     }
 
     /// Empty for a run that no `record` or `replay` saw to its end.

@@ -14,7 +14,9 @@ use super::{files, layout, section};
 use crate::manifest::Manifest;
 use crate::map::module_hash;
 use crate::rank::RankInfo;
-use crate::stream::{ChunkWriter, Container, Ending, Framing, Pieces, Stream, StreamId, Unflushed};
+use crate::stream::{
+    ChunkWriter, Container, Ending, Framing, OwnFile, Pieces, Stream, StreamId, Unflushed,
+};
 use crate::symbols::Symbols;
 
 const CHECKSUM: &str = "checksum";
@@ -48,8 +50,8 @@ pub(super) fn decode_manifest(mut fields: Value) -> io::Result<Manifest> {
 
 /// Makes the run's directory and manifest, unless another rank or the launcher already has.
 pub fn create_manifest(run: &Path, manifest: &Manifest) -> io::Result<()> {
-    fs::create_dir_all(run)?;
-    match File::create_new(layout::manifest(run)) {
+    super::create_directory(run)?;
+    match OwnFile::create(&layout::manifest(run)) {
         Ok(mut file) => file.write_all(&encode_manifest(manifest)),
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
         Err(error) => Err(error),

@@ -157,6 +157,16 @@ impl Module {
         module.checked()
     }
 
+    /// Reads the maps in a program's [`crate::hooks::MAP_SECTION`], each with its hash.
+    pub fn decode_section(mut bytes: &[u8]) -> impl Iterator<Item = (u64, Self)> {
+        std::iter::from_fn(move || {
+            let (module, rest) = postcard::take_from_bytes(bytes).ok()?;
+            let hash = module_hash(&bytes[..bytes.len() - rest.len()]);
+            bytes = rest;
+            Some((hash, module))
+        })
+    }
+
     pub(crate) fn checked(self) -> Result<Self, String> {
         self.check().map(|()| self)
     }

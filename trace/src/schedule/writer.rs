@@ -1,26 +1,24 @@
 //! Writes one thread's schedule log so that it is whole at every instruction.
 
-use std::fs::File;
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use super::Event;
-use crate::stream::{ChunkWriter, LiveBuffer};
+use crate::stream::{ChunkWriter, LiveBuffer, OwnFile};
 
 pub(crate) const BUFFER_LEN: usize = 64 << 10;
 /// No record is longer than this.
 const MAX_RECORD_LEN: usize = 64;
 
 pub struct ScheduleWriter {
-    chunks: ChunkWriter<Arc<File>>,
+    chunks: ChunkWriter<OwnFile>,
     buffer: LiveBuffer,
     used: usize,
 }
 
 impl ScheduleWriter {
     /// `buffer` holds [`BUFFER_LEN`] bytes.
-    pub(crate) fn new(chunks: ChunkWriter<Arc<File>>, buffer: LiveBuffer) -> Self {
+    pub(crate) fn new(chunks: ChunkWriter<OwnFile>, buffer: LiveBuffer) -> Self {
         Self {
             chunks,
             buffer,

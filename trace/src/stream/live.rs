@@ -6,17 +6,17 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io;
-use std::os::fd::AsRawFd;
+use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
 use memmap2::{MmapOptions, MmapRaw};
+use rustix::fs::{FallocateFlags, fallocate};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::chunk::{MAX_CHUNK_LEN, field};
-use super::{Piece, StreamId};
+use super::{OwnFile, Piece, StreamId};
 
 // The header's words. The slot's length never changes, and the label is stored last.
 const OFFSET: usize = 0;
@@ -33,14 +33,14 @@ fn label(id: StreamId) -> u64 {
 }
 
 pub(crate) struct LiveFile {
-    pub file: Arc<File>,
+    pub file: OwnFile,
     slots: Vec<Arc<MmapRaw>>,
 }
 
 impl LiveFile {
-    /// `file` is empty, and open for reading and writing.
-    pub fn new(file: File) -> Self {
-        let (file, slots) = (file.into(), Vec::new());
+    /// `file` is empty.
+    pub fn new(file: OwnFile) -> Self {
+        let slots = Vec::new();
         Self { file, slots }
     }
 
@@ -63,15 +63,18 @@ impl LiveFile {
 
     fn grow(&mut self, len: usize) -> io::Result<Arc<MmapRaw>> {
         let at: usize = self.slots.iter().map(|slot| slot.len()).sum();
-        // Claim the disk space now: a store into a hole on a full disk would raise SIGBUS. This is
-        // libc's function because that also works on file systems without the system call.
-        // SAFETY: the descriptor is open.
-        match unsafe { libc::posix_fallocate(self.file.as_raw_fd(), at as _, len as _) } {
-            0 => {}
-            code => return Err(io::Error::from_raw_os_error(code)),
-        }
-        let mut options = MmapOptions::new();
-        let slot = Arc::new(options.offset(at as u64).len(len).map_raw(&*self.file)?);
+        let mapped = self.file.with(len, |file| {
+            // Claim the disk space now: a store into a hole on a full disk would raise SIGBUS.
+            if fallocate(file, FallocateFlags::empty(), at as u64, len as u64).is_err() {
+                let written = file.metadata()?.len();
+                let missing = ((at + len) as u64).saturating_sub(written);
+                (&*file).write_all(&vec![0; missing as usize])?;
+            }
+            Ok(MmapOptions::new().offset(at as u64).len(len).map_raw(file))
+        })?;
+        // Some cluster file systems cannot map files. A killed rank then reads as damaged.
+        let private = |_| MmapOptions::new().len(len).map_anon().map(MmapRaw::from);
+        let slot = Arc::new(mapped.or_else(private)?);
         self.slots.push(slot.clone());
         Ok(slot)
     }

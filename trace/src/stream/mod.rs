@@ -7,6 +7,7 @@
 mod chunk;
 mod container;
 mod live;
+mod own_file;
 mod pack;
 mod reader;
 mod writer;
@@ -18,6 +19,7 @@ pub use chunk::{MAX_CHUNK_LEN, StreamId};
 pub(crate) use container::Container;
 pub use live::LiveBuffer;
 pub(crate) use live::{LiveFile, Unflushed};
+pub use own_file::{OwnFile, check_written};
 pub use reader::Stream;
 pub use writer::ChunkWriter;
 

@@ -38,6 +38,11 @@ pub fn arrive(
     counters: Option<&mut Vec<u64>>,
 ) -> Option<Arrival> {
     let (session, index, outermost) = (locked.session, locked.calls, !locked.is_nested());
+    if function.class() == Class::Access && !locked.records_accesses {
+        session.uncontrolled(function.name());
+        locked.recorded = false;
+        return None;
+    }
     let by_name = outermost.then(|| calls::mpi_call(index)).flatten();
     locked.recorded = outermost && blocks::mark_mpi_call(function.code().into());
     if !locked.recorded {

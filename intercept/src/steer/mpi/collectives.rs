@@ -8,8 +8,9 @@
 //! The unsafe functions here ask that their arguments are what the standard demands of the user.
 
 use std::ffi::c_int;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use provscope_trace::calls::{Flow, Function, Operation};
+use provscope_trace::calls::{Flow, Function, Operation, Operator};
 
 use super::control::Waiting;
 use super::receives::{self, Request};
@@ -20,6 +21,13 @@ use crate::record::contributions::Share;
 use crate::record::requests::{Identity, Work, handle_of};
 use crate::sys::handles::*;
 use crate::sys::real;
+
+static POSTED_OWN_OPERATOR: AtomicBool = AtomicBool::new(false);
+
+/// Whether the program has started a non-blocking reduction with an operator of its own.
+pub fn operators_run_anywhere() -> bool {
+    POSTED_OWN_OPERATOR.load(Relaxed)
+}
 
 pub fn describe(share: &Share, function: Function) -> OpenCollective {
     OpenCollective {
@@ -72,6 +80,7 @@ pub unsafe fn post(
     request: *mut MPI_Request,
     real: impl FnOnce() -> c_int,
 ) -> c_int {
+    POSTED_OWN_OPERATOR.fetch_or(share.operator == Some(Operator::Custom), Relaxed);
     // SAFETY: the user's own data; MPI writes the request if it succeeds.
     unsafe {
         let (identity, code) = (start(scope, &mut share), real());

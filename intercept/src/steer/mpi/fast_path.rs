@@ -2,9 +2,9 @@
 //!
 //! In an exchange of small messages, what we do between one's arrival and the next one's departure
 //! adds to the latency, and building a call's record takes as long as MPI does. So a call that
-//! repeats a [`CachedTransfer`] logs only its times and its hash, and a send is posted even before
-//! that. As soon as anything differs from the cached call, or from what the policy expects, a
-//! [`Scope`] takes the call over where it stands.
+//! repeats a [`CachedTransfer`] logs only its times and its hash. As soon as anything differs
+//! from the cached call, or from what the policy expects, a [`Scope`] takes the call over where it
+//! stands.
 //!
 //! The unsafe functions here ask that their arguments are what the standard demands of the user.
 
@@ -22,7 +22,6 @@ use super::waiting::QUICK_SPINS;
 use crate::policy::{Policy, Repeated};
 use crate::record::transfer::Transfer;
 use crate::record::transfer_cache::{Arguments, CachedTransfer};
-use crate::steer::threads::strand;
 use crate::sys::handles::*;
 use crate::sys::{errors, real};
 
@@ -64,14 +63,10 @@ pub unsafe fn transfer(
             std::hint::cold_path();
             return call.in_full(state);
         };
-        let (mut posted_at, mut reached) = (None, Reached::Start);
-        if may_post_first(arguments.function) {
-            posted_at = Some(state.meter.clock.now());
-            reached = call.post(arguments.peer);
-        }
+        let mut reached = Reached::Start;
         // No counters are read, because a run with counters caches no call.
         let arrival = arrival::arrive(&mut state, arguments.function, cached.site, None);
-        let start = posted_at.unwrap_or_else(|| state.meter.clock.now());
+        let start = state.meter.clock.now();
         if let Some(arrival) = arrival
             && let Some(()) = call.repeat(&mut state, &cached, (arrival, start), &mut reached)
         {
@@ -79,16 +74,6 @@ pub unsafe fn transfer(
         }
         Some(call.take_over(state, cached, (arrival, start), reached))
     }
-}
-
-/// Whether a send may be posted before it is logged. Not a buffered or ready one, which may well
-/// fail; not with an error handler, which a recording leaves alone; and not among threads, which
-/// note their order on arrival.
-#[inline]
-fn may_post_first(function: Function) -> bool {
-    matches!(function, Function::Send | Function::Ssend)
-        && errors::all_fatal()
-        && strand::is_alone()
 }
 
 impl FastCall {
@@ -103,6 +88,7 @@ impl FastCall {
     ) -> Option<()> {
         let (session, thread) = (state.session, arrival.thread);
         let repeated = Repeated {
+            arguments: cached.details,
             posted: cached.posted,
             matched: cached.matched,
             bytes: cached.bytes,
@@ -111,7 +97,7 @@ impl FastCall {
         let expected = state.policy.admit(arrival.original, repeated)?;
         require(receives == cached.matched.is_some())?;
         // SAFETY: the user's own arguments, and a source that they allow. The buffer is hashed
-        // while it is being sent, or once the status says that it has the cached size.
+        // before it is sent, or once the status says that it has the cached size.
         unsafe {
             let sent = match receives {
                 false => Some(expected.check(cached.hash(self.buffer))?),
@@ -119,13 +105,11 @@ impl FastCall {
             };
             require(thread == cached.thread)?;
             (session.log_in_place()?).announce_transfer(cached.model, start, sent)?;
-            if let Reached::Start = reached {
-                *reached = match state.control.steers {
-                    true if receives => self.post(cached.status.0),
-                    true => self.post(self.arguments.peer),
-                    false => Reached::Returned(state.unlocked(|| self.make())),
-                };
-            }
+            *reached = match state.control.steers {
+                true if receives => self.post(cached.status.0),
+                true => self.post(self.arguments.peer),
+                false => Reached::Returned(state.unlocked(|| self.make())),
+            };
             if let Reached::Posted(request) = *reached {
                 *reached = Reached::Returned(self.wait_briefly(request)?);
             }

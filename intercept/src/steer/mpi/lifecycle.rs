@@ -8,6 +8,7 @@ use mpi_sys as sys;
 use provscope_trace::calls::CommId;
 use provscope_trace::format::RunReader;
 use provscope_trace::manifest::env;
+use provscope_trace::mpi_library::is_mpi_library;
 use provscope_trace::rank::ReplayTally;
 
 use super::scope::Scope;
@@ -105,6 +106,7 @@ unsafe fn begin_replay(state: &mut State, run: &Path, size: u32) {
             ..ReplayTally::default()
         };
         session.update(|info| info.replay = Some(tally));
+        state.records_accesses = RunReader::open(run).is_ok_and(|run| run.has_accesses());
         state.policy = Replay::new(original, forces_clock).into();
         if without_choices == 0 {
             state.control.steers = true;
@@ -192,7 +194,7 @@ fn refuse_two_mpis() {
     let mut found = Vec::new();
     each_loaded(&mut |loaded| {
         let name = String::from_utf8_lossy(loaded.file_name());
-        if name.starts_with("libmpi.so") || name.starts_with("libmpich.so") {
+        if is_mpi_library(&name) {
             found.push(name.into_owned());
         }
     });

@@ -14,6 +14,7 @@
 //! watcher          the thread that publishes a waiting rank's snapshot, and brings the verdict
 //! ```
 
+pub mod accesses;
 mod arrival;
 pub mod clock;
 pub mod collectives;
@@ -29,7 +30,7 @@ pub mod scope;
 mod snapshot;
 pub mod state;
 pub mod transfers;
-mod waiting;
+pub mod waiting;
 mod watcher;
 
 pub use arrival::lock_for_call;

@@ -11,7 +11,9 @@ use super::arrival::{self, Arrival};
 use super::receives::{self, Request};
 use super::state::Locked;
 use crate::policy::{Policy, Step};
+use crate::record::accesses::Awaits;
 use crate::record::communicators::Comm;
+use crate::record::datatypes::digest_of;
 use crate::record::requests::{Identity, Key, key_of};
 use crate::record::transfer::Transfer;
 use crate::sys::handles::*;
@@ -167,6 +169,17 @@ impl Scope {
         // SAFETY: by the contract.
         let (identity, outcome) = (request.identity, unsafe { request.outcome(status, code) });
         request.reported = true;
+        if request.is_foreign() {
+            // SAFETY: by the contract.
+            let arrived = unsafe {
+                self.state
+                    .pending
+                    .arrived(Awaits::Request(key), Some(status))
+            };
+            self.call.result = arrived
+                .map(|it| digest_of((self.call.result, it)))
+                .or(self.call.result);
+        }
         self.complete(identity, outcome);
         receives::settle(&mut self.state, key, status);
     }
@@ -180,6 +193,7 @@ impl Scope {
     /// Puts the call in the log as unfinished, in case it never returns.
     #[inline]
     pub fn announce(&mut self) {
+        self.take_arguments();
         if self.state.recorded {
             self.state.session.log(|log| log.announce(&self.call));
             self.check_start();
@@ -196,6 +210,7 @@ impl Scope {
     /// Completes the record, and passes `code` on.
     #[inline]
     pub fn leave(&mut self, code: c_int) -> c_int {
+        self.take_arguments();
         if !self.state.recorded {
             return code;
         }
@@ -213,6 +228,13 @@ impl Scope {
         (state.meter).leave(if stored { &[] } else { &self.call.counters });
         arrival::count_call(&mut self.state);
         code
+    }
+
+    /// The digest belongs to the rank, so it is taken before the lock is given up.
+    #[inline]
+    fn take_arguments(&mut self) {
+        let noted = self.state.datatypes.take_arguments();
+        self.call.arguments = self.call.arguments.or(noted);
     }
 
     #[inline]

@@ -12,8 +12,9 @@ use provscope_trace::rank::{Departure, ReplayTally};
 use super::control::Control;
 use super::receives::Steering;
 use crate::policy::{AnyPolicy, Free, Report};
+use crate::record::accesses::Pending;
 use crate::record::communicators::Communicators;
-use crate::record::data::Datatypes;
+use crate::record::datatypes::Datatypes;
 use crate::record::meter::Meter;
 use crate::record::requests::Requests;
 use crate::record::sites::Sites;
@@ -33,6 +34,9 @@ pub struct State {
     pub sites: Sites,
     pub communicators: Communicators,
     pub datatypes: Datatypes,
+    pub pending: Pending,
+    /// False in the replay of a run that holds no calls on files and windows.
+    pub records_accesses: bool,
     pub requests: Requests<Steering>,
     pub transfer_cache: TransferCache,
     /// Sends from copies of the user's data.
@@ -57,6 +61,8 @@ impl State {
             sites: Sites::default(),
             communicators: Communicators::default(),
             datatypes: Datatypes::default(),
+            pending: Pending::default(),
+            records_accesses: true,
             requests: Requests::default(),
             transfer_cache: TransferCache::default(),
             copies: Detached::new(),

@@ -51,15 +51,16 @@ pub unsafe fn post_receive(
 
 /// Sends a copy of the data, as a standard send may, so that the send is over at once.
 pub unsafe fn send_copy(scope: &mut Scope, send: Transfer) -> Result<(), c_int> {
-    let (mut copy, mut real, comm) = (Vec::<u8>::new(), request_null(), send.comm.handle);
+    let (mut real, comm) = (request_null(), send.comm.handle);
     // SAFETY: the data of a send is readable, and the copy lives as long as its request.
     unsafe {
         let identity = scope.start(send.sent());
-        let packed = (send.data).read(send.capacity(), comm, |piece| copy.extend(piece));
+        let packed = send.data.copy(send.capacity(), comm);
+        let (is_packed, mut copy) = (packed.is_some(), packed.unwrap_or_default());
         let data = (copy.as_mut_ptr().cast(), copy.len() as i64, byte());
-        let code = match packed {
-            Some(()) => real::post(Function::Send, data, (send.peer, send.tag, comm), &mut real),
-            None => errors::reported_on(comm, || mpi_sys::MPI_ERR_TYPE as c_int),
+        let code = match is_packed {
+            true => real::post(Function::Send, data, (send.peer, send.tag, comm), &mut real),
+            false => errors::reported_on(comm, || mpi_sys::MPI_ERR_TYPE as c_int),
         };
         scope.unless_failed(identity, code)?;
         scope.state.control.count_send(&send);

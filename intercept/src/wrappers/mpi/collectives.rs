@@ -17,14 +17,14 @@ macro_rules! collectives {
         recorded!($blocking concat!($name, $suffix), ($($arg: $type,)* comm: MPI_Comm), |scope, real| {
             let mut share = Share::new(scope.comm(comm));
             let mut _builder = ShareBuilder { share: &mut share, types: &mut scope.state.datatypes };
-            $(_builder.$describe($($with),*); $(share.operator = Some(operator($op));)?)?
+            $(_builder.$describe($($with),*); $(_builder.reduces_by($op);)?)?
             collectives::run(scope, &mut share, real)
         });
         recorded!($posting concat!($posting_name, $suffix),
         ($($arg: $type,)* comm: MPI_Comm, request: *mut MPI_Request), |scope, real| {
             let mut share = Share::new(scope.comm(comm));
             let mut _builder = ShareBuilder { share: &mut share, types: &mut scope.state.datatypes };
-            $(_builder.$describe($($with),*); $(share.operator = Some(operator($op));)?)?
+            $(_builder.$describe($($with),*); $(_builder.reduces_by($op);)?)?
             collectives::post(scope, share, request, real)
         });
     )*};

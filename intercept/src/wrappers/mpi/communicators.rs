@@ -6,6 +6,7 @@ use mpi_sys::{MPI_Group, MPI_Info};
 use provscope_trace::calls::{CommId, Function};
 
 use crate::record::contributions::Share;
+use crate::record::datatypes::digest_of;
 use crate::steer::mpi::scope::Scope;
 use crate::steer::mpi::state::Locked;
 use crate::steer::mpi::{collectives, rendezvous};
@@ -117,6 +118,9 @@ unsafe fn made(scope: &mut Scope, code: c_int, new: *mut MPI_Comm, of: Option<Co
     unsafe {
         if code == SUCCESS && *new != comm_null() {
             scope.state.communicators.add(*new, of, session);
+            // The members show in the id of every later call, but the neighbours do not.
+            let made = &scope.comm(*new).description;
+            scope.call.result = Some(digest_of((&made.sources, &made.destinations)));
         }
     }
     code

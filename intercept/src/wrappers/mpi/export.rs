@@ -20,19 +20,37 @@ macro_rules! pass_return_address {
 /// Defines `MPI_<name>`. The body gets the return address and the MPI library's function. It may
 /// rely on the arguments being what the standard demands of the caller.
 macro_rules! export {
-    ($name:expr, ($($arg:ident: $type:ty),*) -> $result:ty, |$caller:pat_param, $next:ident| $body:expr) => {
+    (@prefixed $prefix:literal, $name:expr, ($($arg:ident: $type:ty),*) -> $result:ty,
+     |$caller:pat_param, $next:ident| $body:expr) => {
+        #[allow(clippy::too_many_arguments, reason = "the standard fixes them")]
         const _: () = {
-            #[allow(clippy::too_many_arguments, reason = "the standard fixes them")]
+            type Real = unsafe extern "C-unwind" fn($($type),*) -> $result;
             unsafe extern "C-unwind" fn body(caller: f64, $($arg: $type),*) -> $result {
-                let $caller = caller.to_bits() as usize;
+                let $caller = $crate::sys::tools::true_caller(caller.to_bits() as usize);
                 // SAFETY: the signature is the standard's, whose rules bind the caller.
                 unsafe {
-                    let $next = $crate::sys::real::pmpi!($name, ($($type),*) -> $result);
+                    let $next = $crate::sys::next::next!(
+                        concat!("P", $prefix, $name), Real, $crate::sys::tools::without_profiling
+                    );
                     $body
                 }
             }
-            export!(@as concat!("MPI_", $name), body);
-            export!(@as concat!("PMPI_", $name), body);
+            // Another PMPI tool gets the call first, as it would without us, and then calls `body`.
+            unsafe extern "C-unwind" fn outer(caller: f64, $($arg: $type),*) -> $result {
+                static TOOL: $crate::sys::tools::Tool =
+                    $crate::sys::tools::Tool::new(concat!($prefix, $name, "\0"));
+                // SAFETY: both have the standard's signature.
+                unsafe {
+                    match TOOL.address() {
+                        Some(tool) => $crate::sys::tools::through(caller.to_bits() as usize, || {
+                            std::mem::transmute::<usize, Real>(tool)($($arg),*)
+                        }),
+                        None => body(caller, $($arg),*),
+                    }
+                }
+            }
+            export!(@as concat!($prefix, $name), outer);
+            export!(@as concat!("P", $prefix, $name), body);
         };
     };
     (@as $symbol:expr, $body:ident) => {
@@ -44,6 +62,7 @@ macro_rules! export {
             }
         };
     };
+    ($name:expr, $($rest:tt)*) => { export!(@prefixed "MPI_", $name, $($rest)*); };
 }
 
 /// Runs the body in the scope of a call, unless the call is to go straight to MPI.
@@ -84,7 +103,7 @@ macro_rules! in_both_widths {
             $(type $displacement = std::ffi::c_int;)?
             $table!("");
         };
-        #[cfg(mpi4)]
+        #[cfg(large_counts)]
         const _: () = {
             type Count = mpi_sys::MPI_Count;
             $(type $displacement = mpi_sys::MPI_Aint;)?

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use provscope_trace::calls::Function;
 
-use crate::record::requests::{Key, Work, handle_of};
+use crate::record::requests::{Key, Work, handle_of, key_of};
 use crate::record::transfer_cache::Arguments;
 use crate::steer::mpi::exchange::{self, Exchange};
 use crate::steer::mpi::transfers::{free, persist, post_receive, post_send, restart};
@@ -135,7 +135,12 @@ recorded!(Cancel "Cancel", (request: *mut MPI_Request) given (1, request), |scop
 });
 
 recorded!(RequestFree "Request_free", (request: *mut MPI_Request) given (1, request),
-    |scope, real| free(scope, request, real));
+|scope, real| {
+    if let Some(handle) = request.as_ref() {
+        scope.state.pending.forget(key_of(*handle));
+    }
+    free(scope, request, real)
+});
 
 /// Gives the user the stand-in for a request that was posted, and gives the error code.
 #[inline]

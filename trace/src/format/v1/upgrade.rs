@@ -18,11 +18,12 @@ pub fn from_postcard<T: Upgrade + DeserializeOwned>(bytes: &[u8]) -> Option<T::C
 }
 
 /// Declares wire types, each with the type in memory that has the same fields. The fields of a
-/// tuple variant are given names here, for the conversion to use.
+/// tuple variant are given names here, for the conversion to use. A field after `;` is one that
+/// the format lacks.
 macro_rules! frozen {
     () => {};
     (struct $name:ident => $current:ty {
-        $($(#[$attribute:meta])* $field:ident: $type:ty),* $(,)?
+        $($(#[$attribute:meta])* $field:ident: $type:ty),* $(,)? $(; $($added:ident)*)?
     } $($rest:tt)*) => {
         #[derive(serde::Deserialize)]
         pub struct $name { $($(#[$attribute])* $field: $type),* }
@@ -30,7 +31,7 @@ macro_rules! frozen {
         impl Upgrade for $name {
             type Current = $current;
             fn upgrade(self) -> $current {
-                Self::Current { $($field: self.$field.upgrade()),* }
+                Self::Current { $($field: self.$field.upgrade(),)* $($($added: Default::default(),)*)? }
             }
         }
         frozen! { $($rest)* }

@@ -14,7 +14,7 @@ pub type Symbols = BTreeMap<String, BTreeMap<u64, Symbol>>;
 frozen! {
     struct Manifest => manifest::Manifest {
         version: String, command: Vec<String>, replay_of: Option<String>, counters: Vec<String>,
-        outcome: Option<JobOutcome>,
+        outcome: Option<JobOutcome>; no_data
     }
     #[serde(rename_all = "snake_case")]
     enum JobOutcome => manifest::Outcome { Exit(status: i32), Signal(signal: i32) }
@@ -45,11 +45,11 @@ fn unknown_end() -> RankEnd {
 frozen! {
     struct Begin => calls::Begin {
         function: u16, thread: u32, site: Option<SiteId>, start: Option<i64>,
-        started: SmallVec<[Operation; 1]>, given: SmallVec<[OpId; 2]>, counters: Vec<u64>,
+        started: SmallVec<[Operation; 1]>, given: SmallVec<[OpId; 2]>, counters: Vec<u64>; arguments
     }
     struct End => calls::End {
         duration: u64, completed: SmallVec<[Completion; 2]>, clock: Option<f64>, error: i32,
-        released: bool,
+        released: bool; result
     }
     struct OpId => calls::OpId { call: u64, slot: u32 }
     enum Peer => calls::Peer { Rank(rank: u32), Any, Null, Unknown }

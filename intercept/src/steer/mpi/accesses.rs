@@ -1,0 +1,93 @@
+//! Calls on files and windows. A replay checks them, and forces nothing.
+//!
+//! The unsafe functions here ask that their arguments are what the standard demands of the user.
+
+use std::ffi::c_int;
+use std::hash::Hash;
+
+use super::scope::Scope;
+use super::waiting::block_in_mpi;
+use crate::record::accesses::{self, Arriving, Awaits};
+use crate::record::data::Data;
+use crate::sys::handles::*;
+
+pub type Buffered = (Buffer, i64, MPI_Datatype);
+
+pub fn note(scope: &mut Scope, arguments: impl Hash) {
+    scope.state.datatypes.note(arguments);
+}
+
+/// Notes a count and a datatype among the arguments.
+pub unsafe fn data(scope: &mut Scope, (buffer, count, datatype): Buffered) -> Data {
+    note(scope, count);
+    // SAFETY: the user's own datatype.
+    unsafe { scope.state.datatypes.data(buffer, count, datatype) }
+}
+
+/// Notes the data itself too.
+pub unsafe fn gives(scope: &mut Scope, given: Buffered) -> Data {
+    // SAFETY: MPI is about to read this data.
+    unsafe {
+        let data = data(scope, given);
+        match accesses::hash(&data, None) {
+            Some(hash) => note(scope, hash),
+            // A digest without the hash would differ from one with it.
+            None => _ = scope.state.datatypes.take_arguments(),
+        }
+        data
+    }
+}
+
+/// Makes a call that may wait for other ranks.
+pub fn make(scope: &mut Scope, real: impl FnOnce() -> c_int) -> c_int {
+    scope.announce();
+    match scope.state.control.steers {
+        true => block_in_mpi(&mut scope.state, None, real),
+        false => scope.state.unlocked(real),
+    }
+}
+
+/// Makes a call that starts to fetch data, which `awaits` will complete.
+pub fn fetch(
+    scope: &mut Scope,
+    arriving: Arriving,
+    awaits: impl FnOnce() -> Awaits,
+    real: impl FnOnce() -> c_int,
+) -> c_int {
+    let code = make(scope, real);
+    if code == SUCCESS {
+        scope.state.pending.add(awaits(), arriving);
+    }
+    code
+}
+
+/// Makes a call that completes the fetches which wait for it.
+pub unsafe fn complete(scope: &mut Scope, awaits: Awaits, real: impl FnOnce() -> c_int) -> c_int {
+    let code = make(scope, real);
+    if code == SUCCESS {
+        // SAFETY: MPI has just completed them.
+        scope.call.result = unsafe { scope.state.pending.arrived(awaits, None) };
+    }
+    code
+}
+
+/// Makes a call that gives a status, and lets `hash` see it even if the user ignores it.
+pub unsafe fn with_status(
+    scope: &mut Scope,
+    given: *mut MPI_Status,
+    real: impl FnOnce(*mut MPI_Status) -> c_int,
+    hash: impl FnOnce(&mut Scope, &MPI_Status) -> Option<u64>,
+) -> c_int {
+    let mut own = blank();
+    let status = if given == status_ignore() {
+        &raw mut own
+    } else {
+        given
+    };
+    let code = make(scope, || real(status));
+    if code == SUCCESS {
+        // SAFETY: MPI has just written the status.
+        scope.call.result = hash(scope, unsafe { &*status });
+    }
+    code
+}

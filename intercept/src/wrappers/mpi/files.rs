@@ -1,0 +1,149 @@
+//! The table of MPI-IO. A file's name is no part of a call, since two runs seldom share one.
+
+use std::ffi::{c_char, c_int, c_void};
+
+use mpi_sys::{MPI_Info, MPI_Offset};
+
+use crate::record::accesses::{Arriving, Awaits, hash};
+use crate::record::requests::key_of;
+use crate::steer::mpi::accesses::{data, fetch, gives, make, note, with_status};
+use crate::steer::mpi::scope::Scope;
+use crate::sys::handles::*;
+
+/// A pointer in every MPI.
+type File = usize;
+type Any = *mut c_void;
+
+recorded!(FileOpen "File_open", (comm: MPI_Comm, name: Any, mode: c_int, info: MPI_Info, file: Any), |scope, real| {
+    note(scope, mode);
+    make(scope, real)
+});
+recorded!(FileClose "File_close", (file: Any), |scope, real| make(scope, real));
+recorded!(FileSetSize "File_set_size", (file: File, size: MPI_Offset), |scope, real| {
+    note(scope, size);
+    make(scope, real)
+});
+recorded!(FileSetView "File_set_view",
+(file: File, start: MPI_Offset, unit: MPI_Datatype, pattern: MPI_Datatype, form: *const c_char, info: MPI_Info),
+|scope, real| {
+    note(scope, (start, (!form.is_null()).then(|| std::ffi::CStr::from_ptr(form).to_bytes())));
+    data(scope, (std::ptr::null_mut(), 1, unit));
+    data(scope, (std::ptr::null_mut(), 1, pattern));
+    make(scope, real)
+});
+
+macro_rules! seeks {
+    ($($function:ident $name:literal)*) => {$(
+        recorded!($function $name, (file: File, offset: MPI_Offset, whence: c_int), |scope, real| {
+            note(scope, (offset, whence));
+            make(scope, real)
+        });
+    )*};
+}
+seeks!(FileSeek "File_seek" FileSeekShared "File_seek_shared");
+
+/// Ranks race for the shared file pointer, and a replay cannot force who wins.
+fn note_race(scope: &Scope, name: &str) {
+    if name.ends_with("_shared") {
+        scope.state.session.uncontrolled(scope.call.function.name());
+    }
+}
+
+/// Each row has a function, its offset if it takes one, and its last argument.
+macro_rules! writes {
+    ($suffix:literal; $($function:ident $name:literal ($($at:ident)?) $($last:ident)?;)*) => {$(
+        recorded!($function concat!($name, $suffix),
+        (file: File, $($at: MPI_Offset,)? from: Buffer, count: Count, datatype: MPI_Datatype $(, $last: Any)?),
+        |scope, real| {
+            note_race(scope, $name);
+            $(note(scope, $at);)?
+            gives(scope, (from, count as _, datatype));
+            make(scope, real)
+        });
+    )*};
+}
+
+macro_rules! reads {
+    ($suffix:literal; $($function:ident $name:literal ($($at:ident)?);)*) => {$(
+        recorded!($function concat!($name, $suffix),
+        (file: File, $($at: MPI_Offset,)? to: Buffer, count: Count, datatype: MPI_Datatype, status: *mut MPI_Status),
+        |scope, _, next| {
+            note_race(scope, $name);
+            $(note(scope, $at);)?
+            let data = data(scope, (to, count as _, datatype));
+            let real = |status| next(file, $($at,)? to, count, datatype, status);
+            with_status(scope, status, real, |_, status| hash(&data, Some(status)))
+        });
+    )*};
+}
+
+/// A read without a request is a split collective.
+macro_rules! later_reads {
+    ($suffix:literal; $($function:ident $name:literal ($($at:ident)?) $($request:ident)?;)*) => {$(
+        recorded!($function concat!($name, $suffix),
+        (file: File, $($at: MPI_Offset,)? to: Buffer, count: Count, datatype: MPI_Datatype
+         $(, $request: *mut MPI_Request)?),
+        |scope, real| {
+            note_race(scope, $name);
+            $(note(scope, $at);)?
+            let data = data(scope, (to, count as _, datatype));
+            let awaits = || [$(Awaits::Request(key_of(*$request)),)? Awaits::File(file)][0];
+            fetch(scope, Arriving { data, may_be_short: true }, awaits, real)
+        });
+    )*};
+}
+
+macro_rules! table {
+    ($suffix:literal) => {
+        writes! { $suffix;
+            FileWrite "File_write" () status;
+            FileWriteAll "File_write_all" () status;
+            FileWriteShared "File_write_shared" () status;
+            FileWriteOrdered "File_write_ordered" () status;
+            FileWriteAt "File_write_at" (at) status;
+            FileWriteAtAll "File_write_at_all" (at) status;
+            FileIwrite "File_iwrite" () request;
+            FileIwriteAll "File_iwrite_all" () request;
+            FileIwriteShared "File_iwrite_shared" () request;
+            FileIwriteAt "File_iwrite_at" (at) request;
+            FileIwriteAtAll "File_iwrite_at_all" (at) request;
+            FileWriteAllBegin "File_write_all_begin" ();
+            FileWriteOrderedBegin "File_write_ordered_begin" ();
+            FileWriteAtAllBegin "File_write_at_all_begin" (at);
+        }
+        reads! { $suffix;
+            FileRead "File_read" ();
+            FileReadAll "File_read_all" ();
+            FileReadShared "File_read_shared" ();
+            FileReadOrdered "File_read_ordered" ();
+            FileReadAt "File_read_at" (at);
+            FileReadAtAll "File_read_at_all" (at);
+        }
+        later_reads! { $suffix;
+            FileIread "File_iread" () request;
+            FileIreadAll "File_iread_all" () request;
+            FileIreadShared "File_iread_shared" () request;
+            FileIreadAt "File_iread_at" (at) request;
+            FileIreadAtAll "File_iread_at_all" (at) request;
+            FileReadAllBegin "File_read_all_begin" ();
+            FileReadOrderedBegin "File_read_ordered_begin" ();
+            FileReadAtAllBegin "File_read_at_all_begin" (at);
+        }
+    };
+}
+in_both_widths!(table);
+
+macro_rules! ends_of_reads {
+    ($($function:ident $name:literal)*) => {$(
+        recorded!($function $name, (file: File, to: Buffer, status: *mut MPI_Status), |scope, _, next| {
+            with_status(scope, status, |status| next(file, to, status), |scope, status| {
+                scope.state.pending.arrived(Awaits::File(file), Some(status))
+            })
+        });
+    )*};
+}
+ends_of_reads! {
+    FileReadAllEnd "File_read_all_end"
+    FileReadOrderedEnd "File_read_ordered_end"
+    FileReadAtAllEnd "File_read_at_all_end"
+}

@@ -1,0 +1,108 @@
+//! Replaces a run only once the new one is whole.
+//!
+//! The old run waits in a directory inside the new one. So the new one is at the name that the
+//! user gave from its first moment, and nothing is lost if we are killed.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use provscope_trace::format::RunReader;
+
+fn replaced(run: &Path) -> PathBuf {
+    run.join("replaced-run")
+}
+
+/// Where a new run goes that is not whole, when the old one comes back.
+fn partial(run: &Path) -> PathBuf {
+    run.join("partial-run")
+}
+
+/// What a run lacks, if not every rank of its job was recorded. A rank may have crashed.
+pub fn lack(run: &Path) -> Option<String> {
+    let run = match RunReader::open(run) {
+        Ok(run) => run,
+        Err(problem) => return Some(problem.to_string()),
+    };
+    let ranks = run.ranks().unwrap_or_default();
+    let Some(first) = ranks.first() else {
+        return run.stop_cause().or(Some(
+            "no rank was recorded; the command must run a program that is dynamically linked \
+             with MPI, on hosts that see this directory"
+                .into(),
+        ));
+    };
+    let size = (run.rank(*first).and_then(|rank| rank.info())).map_or(0, |info| info.size);
+    let missing = || format!("only {} of {size} ranks were recorded", ranks.len());
+    (run.stop_cause()).or_else(|| (ranks.len() < size as usize).then(missing))
+}
+
+/// Moves the run in this directory out of the way, and leaves what the user has put beside it.
+pub fn set_aside(run: &Path) -> io::Result<()> {
+    let aside = replaced(run);
+    // A replacement was interrupted. What it set aside is worth more than what it recorded.
+    if aside.exists() && lack(run).is_some() {
+        return clear(run);
+    }
+    discard(&aside)?;
+    move_run(run, &aside)
+}
+
+/// Once the new run is whole.
+pub fn commit(run: &Path) -> io::Result<()> {
+    discard(&replaced(run))?;
+    discard(&partial(run))
+}
+
+/// Brings back the old run, if there was one, and says so.
+pub fn roll_back(run: &Path) -> io::Result<Option<String>> {
+    let (aside, partial) = (replaced(run), partial(run));
+    if !aside.exists() {
+        return Ok(None);
+    }
+    let mut words = format!("{} still holds the earlier run", run.display());
+    discard(&partial)?;
+    if RunReader::open(run).is_ok_and(|new| new.ranks().is_ok_and(|ranks| !ranks.is_empty())) {
+        move_run(run, &partial)?;
+        words += &format!(", and the new one is in {}", partial.display());
+    }
+    clear(run)?;
+    move_run(&aside, run)?;
+    discard(&aside).map(|()| Some(words))
+}
+
+/// Whether the directory holds a run that was set aside, even if no new one was begun.
+pub fn is_under_way(run: &Path) -> bool {
+    RunReader::open(&replaced(run)).is_ok()
+}
+
+fn move_run(from: &Path, to: &Path) -> io::Result<()> {
+    let parts = RunReader::parts(from).into_iter().zip(RunReader::parts(to));
+    for (old, new) in parts.filter(|(old, _)| old.symlink_metadata().is_ok()) {
+        fs::create_dir_all(to)?;
+        fs::rename(old, new)?;
+    }
+    Ok(())
+}
+
+fn discard(run: &Path) -> io::Result<()> {
+    if run.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        clear(run)?;
+        // It stays if the user has put something there.
+        _ = fs::remove_dir(run);
+    }
+    Ok(())
+}
+
+/// The manifest goes last, so that what an interruption leaves is still a run.
+fn clear(run: &Path) -> io::Result<()> {
+    RunReader::parts(run).iter().try_for_each(|it| remove(it))
+}
+
+pub fn remove(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    }
+}

@@ -1,0 +1,144 @@
+//! A recorded program does what it does without the recorder.
+
+use std::fs;
+
+use provscope_trace::calls::Outcome;
+
+use super::*;
+use crate::harness::{PROVSCOPE, runs, wait_until};
+
+#[test]
+fn a_program_that_closes_our_descriptors_keeps_its_files_and_is_recorded_whole() {
+    // Hydra's ranks need a descriptor that they inherit.
+    let lab = lab_with(Mpi::OpenMpi, "harm.c");
+    lab.record("a", 1, &["./app", "close"]).succeeds();
+    lab.replay("a", "b", 1, &["./app", "close"])
+        .succeeds()
+        .says(EXACT);
+    for file in 0..8 {
+        assert_eq!(fs::read(lab.path(format!("out{file}"))).unwrap(), b"result");
+    }
+    lab.provscope(&["diff", "a", "b", "--strict"]).succeeds();
+}
+
+#[test]
+fn a_limit_on_file_size_stops_the_recording_and_not_the_program() {
+    let lab = lab_with(Mpi::Mpich, "harm.c");
+    let ran = lab
+        .record("a", 1, &["./app", "limit"])
+        .exits(2)
+        .says("File too large");
+    assert_eq!(ran.stdout, "fine\n");
+}
+
+#[test]
+fn the_smallest_stack_is_enough() {
+    let lab = lab_with(Mpi::Mpich, "harm.c").with_release_libraries();
+    lab.record("a", 1, &["./app", "stack"]).succeeds();
+    lab.replay("a", "b", 1, &["./app", "stack"]).succeeds();
+    lab.provscope(&["diff", "a", "b"]).succeeds();
+}
+
+#[test]
+fn an_operator_that_runs_in_any_call_makes_no_divergence() {
+    for mpi in Mpi::BOTH {
+        let lab = lab_with(mpi, "harm.c");
+        lab.record("a", 2, &["./app", "operator"]).succeeds();
+        lab.replay("a", "b", 2, &["./app", "operator"])
+            .succeeds()
+            .says(EXACT);
+        lab.provscope(&["diff", "a", "b", "--strict"]).succeeds();
+    }
+}
+
+#[test]
+fn inside_a_launcher_a_signal_arrives_once() {
+    let lab = lab_with(Mpi::OpenMpi, "harm.c");
+    lab.library();
+    let mut job = lab.command(&Mpi::OpenMpi.tool("mpirun"));
+    job.args([
+        "--timeout",
+        "60",
+        "-n",
+        "2",
+        PROVSCOPE,
+        "record",
+        "-o",
+        "a",
+        "--",
+        "./app",
+        "signal",
+    ]);
+    let mut job = job.spawn().unwrap();
+    wait_until("the handler is set", || lab.path("ready").exists());
+    lab.run(&["sh", "-c", &format!("kill -USR1 {}", job.id())])
+        .succeeds();
+    assert!(job.wait().unwrap().success());
+}
+
+#[test]
+fn a_profiler_still_sees_its_calls_and_a_device_buffer_is_a_gap() {
+    let source = "tests/safety/programs/layer.c";
+    for mpi in Mpi::BOTH {
+        let lab = Lab::new(mpi);
+        lab.compile_plain(
+            source,
+            "liblayer.so",
+            &["-DLAYER", "-shared", "-fPIC", "-O2"],
+        );
+        lab.compile(source, "app", &["-L.", "-llayer", "-Wl,-rpath,$ORIGIN"]);
+        let ran = lab.record("a", 2, &["./app"]).succeeds();
+        assert_eq!(ran.stdout, "42 after 1 barrier\n");
+        assert_eq!(gap_kinds(&lab.diff("a", "a")), ["unhashed-data"]);
+        let log = runs::rank(&lab.path("a"), 1).calls().unwrap();
+        let barrier = log.cursor().get(6).unwrap().unwrap().clone();
+        assert_eq!(barrier.function.name(), "MPI_Barrier");
+        assert!(
+            log.site(barrier.site.unwrap())
+                .unwrap()
+                .0
+                .path
+                .ends_with("/app")
+        );
+    }
+}
+
+#[test]
+fn large_derived_types_hash_as_their_bytes() {
+    for mpi in Mpi::BOTH {
+        let lab = lab_with(mpi, "layouts.c");
+        lab.record("a", 1, &["./app"]).succeeds();
+        let log = runs::rank(&lab.path("a"), 0).calls().unwrap();
+        assert_eq!(log.len(), 13);
+        for index in 1..12 {
+            let call = log.cursor().get(index).unwrap().unwrap().clone();
+            let sent = call.started.iter().find_map(|it| it.payload()).unwrap();
+            let received = call.completed.iter().find_map(|it| match it.outcome {
+                Outcome::Received(_, payload) => Some(payload),
+                _ => None,
+            });
+            assert!(
+                sent.hash.is_some() && Some(*sent) == received,
+                "{index}: {call:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_file_system_without_mappings_takes_a_whole_run() {
+    let lab = lab_with(Mpi::Mpich, "differences.c");
+    lab.compile_plain(
+        "tests/safety/programs/no_mappings.c",
+        "shim.so",
+        &["-shared", "-fPIC"],
+    );
+    lab.record("a", 2, &["./app", "type", "0"]).succeeds();
+    let shim = lab.path("shim.so").display().to_string();
+    let lab = lab.env("LD_PRELOAD", &shim);
+    lab.replay("a", "b", 2, &["./app", "type", "0"])
+        .succeeds()
+        .says("no mapping")
+        .says(EXACT);
+    lab.provscope(&["diff", "a", "b", "--strict"]).succeeds();
+}
