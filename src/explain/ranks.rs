@@ -77,7 +77,6 @@ pub(super) fn judge(
     };
     RankFinding {
         verdict,
-        differs: first.is_some() || messages_differ || exits_differ,
         role,
         first,
         count: Count {

@@ -99,9 +99,11 @@ impl Findings {
         ranks.filter(|rank| rank.verdict == verdict).count() as u64
     }
 
-    /// Whether anything differs that is not noise. A rank that is incomplete may still show that.
+    /// Whether anything differs that is not noise. The messages of an incomplete rank do not count,
+    /// since its lost calls look like differences.
     pub fn differs(&self) -> bool {
-        self.ranks.iter().any(|rank| rank.differs)
+        use Verdict::*;
+        (self.ranks.iter()).any(|it| matches!(it.verdict, ValuesDiffer | MessagesDiffer | Diverged))
     }
 
     /// The gaps that could hide a difference, but for those of a kind that the user ignores.

@@ -8,8 +8,6 @@ use super::{Count, Place, RankSet, Reason, Verdict};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RankFinding {
     pub verdict: Verdict,
-    /// Whether more than noise differs, as far as the rank was compared.
-    pub differs: bool,
     pub role: Role,
     /// Its first divergence that is not noise.
     pub first: Option<FirstDivergence>,

@@ -47,7 +47,7 @@ fn a_longer_wait_is_noise_also_in_the_function_that_polls() {
         &report,
         &[("poll", "between the loop"), ("poll", "plain wait")],
     );
-    assert_eq!(report["verdict"], "messages-differ");
+    assert_eq!(report["verdict"], "equivalent");
     assert!(report["ranks"][0]["first"].is_null());
 }
 

@@ -47,8 +47,9 @@ fn runs_of_format_1_give_the_reports_that_they_always_gave() {
             .current_dir(&pair);
         let output = diff.output().unwrap();
         let frozen = std::fs::read(pair.join("report.json")).unwrap();
-        let [frozen, report] =
+        let [mut frozen, report]: [Value; 2] =
             [frozen, output.stdout].map(|json| serde_json::from_slice(&json).unwrap());
+        frozen["schema"] = 2.into();
         assert_eq!(first_change(&frozen, &report), None, "{kind}");
     }
 }

@@ -103,7 +103,7 @@ fn an_unknown_counter_is_refused_by_name_before_the_run() {
 fn a_command_without_mpi_is_pointed_out() {
     let lab = lab_with_probe(Mpi::OpenMpi);
     lab.record("run", 1, &["true"])
-        .succeeds()
+        .exits(2)
         .says("no rank was recorded");
 }
 
@@ -127,5 +127,5 @@ fn a_second_job_in_one_command_is_not_passed_over_in_silence() {
     let replay = lab.provscope(&[&["replay", "a", "-o", "b"][..], &job].concat());
     assert!(!replay.says("neither replayed").stderr.contains("exact"));
     let ran = lab.provscope(&["diff", "a", "b", "--strict"]).exits(2);
-    assert!(ran.stdout.contains("a second MPI job"), "{ran}");
+    assert!(ran.stdout.contains("another MPI job"), "{ran}");
 }

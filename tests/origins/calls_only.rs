@@ -21,7 +21,7 @@ fn the_origin_has_its_line_and_empty_polls_are_noise() {
         origins(&report),
         [relay.origin("input", 4, "far fault", &[])]
     );
-    let text = relay.lab.provscope(&["diff", "a", "b"]).succeeds().stdout;
+    let text = relay.lab.provscope(&["diff", "a", "b"]).exits(1).stdout;
     assert!(text.contains("only MPI calls were compared"), "{text}");
 }
 

@@ -80,7 +80,7 @@ fn a_timing_alone_is_a_difference_of_messages() {
     let report = relay.compare("0 0 after", "0 0 after");
     assert_eq!(report["verdict"], "messages-differ");
     assert_eq!(report["origins"][0]["line"], relay.line("timing"));
-    relay.lab.provscope(&["diff", "a", "b"]).exits(0);
+    relay.lab.provscope(&["diff", "a", "b"]).exits(1);
     relay
         .lab
         .provscope(&["diff", "a", "b", "--strict"])

@@ -65,12 +65,12 @@ fn a_full_disk_stops_the_recording_and_not_the_program() {
     let lab = built();
     lab.library();
     // Room for the live buffers of the calls and of one thread, but not for all the chunks of a thread.
-    let limited = "trap '' XFSZ; exec prlimit --fsize=340000 ./app 0";
+    let limited = "exec prlimit --fsize=340000 ./app 0";
     let source = std::fs::read_to_string(crate::harness::repo(ENDINGS)).unwrap();
     let longer = lab.write("longer.c", source.replace("200000", "2000000"));
     lab.compile(longer, "app", &["-O2", "-pthread"]);
     let ran = lab.run(&[PROVSCOPE, "record", "-o", "run", "--", "sh", "-c", limited]);
-    let ran = ran.succeeds();
+    let ran = ran.exits(2);
     assert_eq!(ran.stdout, output(&lab, "app", 0));
     assert_eq!(ran.stderr.matches("stopped recording").count(), 1, "{ran}");
     let stream = stream(&lab, "run", 0);

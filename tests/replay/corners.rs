@@ -33,9 +33,9 @@ fn replayed(lab: &Lab, scene: &str, numbers: [&str; 2]) -> RankInfo {
 #[test]
 fn what_only_the_original_left_uncontrolled_denies_exactness() {
     let lab = lab();
-    let [_, ran] = play(&lab, "put", ["1", "0"]);
+    let [_, ran] = play(&lab, "share", ["1", "0"]);
     ran.succeeds()
-        .says("not controlled in the original: MPI_Put");
+        .says("not controlled in the original: MPI_Win_allocate_shared");
     let replay = info(&lab, "b", 0);
     assert!(replay.uncontrolled.is_empty() && !replay.replayed_exactly());
     assert_eq!(replay.replay.unwrap().original_uncontrolled, ["MPI_Put"]);
@@ -61,10 +61,10 @@ fn another_end_denies_exactness() {
 }
 
 #[test]
-fn data_without_a_hash_denies_exactness() {
+fn an_element_of_two_gibibytes_is_hashed() {
     let replay = replayed(&lab(), "huge", ["1", "2"]);
-    let names = Vec::from_iter(replay.uncontrolled.keys());
-    assert_eq!(names, ["data that could not be hashed"]);
+    assert!(replay.uncontrolled.is_empty(), "{replay:?}");
+    assert_eq!(replay.replay.unwrap().payloads_differed, 1);
 }
 
 #[test]

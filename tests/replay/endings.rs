@@ -55,6 +55,8 @@ on_both_mpis! {
         let refused = by_hand(lab, &replaying("PROVSCOPE_RECORD=c"), "2", "./app fine");
         assert_eq!(refused.exits(2).says("it has 3 ranks and this job has 2").stdout, "");
         by_hand(lab, &["PROVSCOPE_RECORD=a"], "3", "./app fine").succeeds().says("another MPI job");
+        assert_eq!(lab.diff("a", "b")["gaps"][0]["kind"], "unrecorded-process");
+        std::fs::remove_file(lab.path("a/ranks/stopped")).unwrap();
         assert_exact(lab, "a", "b");
 
         runs::damage_stream(&lab.path("a"), 2, section::CALLS);
@@ -113,7 +115,7 @@ fn a_users_file_named_launching_is_kept() {
 #[test]
 fn a_full_disk_stops_only_the_recording() {
     let lab = lab_with_app();
-    let ran = lab.record("a", RANKS, &["./app", "full"]).succeeds();
+    let ran = lab.record("a", RANKS, &["./app", "full"]).exits(2);
     assert_eq!(ran.stderr.matches("stopped recording").count(), 1, "{ran}");
     assert!(matches!(log(&lab, "a", 1).ending(), Ending::Broken(_)));
     assert_eq!(lab.diff("a", "a")["verdict"], "incomplete");
@@ -134,17 +136,16 @@ fn other_processes_leave_the_run_alone() {
     lab.record("a", RANKS, &script).succeeds();
     assert_eq!(info(&lab, "a", 1).command, ["./app", "fork"]);
     lab.replay("a", "b", RANKS, &script).succeeds();
-    assert_exact(&lab, "a", "b");
+    lab.provscope(&["diff", "a", "b", "--strict", "--ignore", "unrecorded-code"])
+        .succeeds();
 }
 
 #[test]
-fn one_sided_calls_are_counted_and_deny_exactness() {
+fn one_sided_calls_between_fences_are_checked() {
     let lab = lab_with_app();
     lab.record("a", RANKS, &["./app", "window"]).succeeds();
     lab.replay("a", "b", RANKS, &["./app", "window"]).succeeds();
-    let replay = info(&lab, "b", 1);
-    assert_eq!(replay.uncontrolled, [("MPI_Put".to_owned(), 2)].into());
-    assert!(!replay.replayed_exactly());
+    assert_exact(&lab, "a", "b");
 }
 
 #[test]

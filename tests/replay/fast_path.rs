@@ -8,6 +8,8 @@ fn timeless(lab: &Lab, run: &str, rank: u32) -> Vec<Call> {
     let times: Vec<_> = (calls.iter_mut())
         .map(|call| call.time.take().unwrap())
         .collect();
+    // The two paths are reached with two datatypes.
+    calls.iter_mut().for_each(|call| call.arguments = None);
     assert!(times.is_sorted_by(|a, b| a.end <= b.start));
     calls
 }
@@ -69,7 +71,7 @@ fn counted_calls(ran: Ran) -> [u32; 2] {
 }
 
 #[test]
-fn repeated_calls_take_it_and_those_of_a_derived_datatype_do_not() {
+fn in_a_replay_repeated_calls_take_it_and_those_of_a_derived_datatype_do_not() {
     let lab = Lab::new(Mpi::OpenMpi);
     let shared = ["-shared", "-fPIC"];
     lab.compile_plain(program("count_calls.c"), "libcount.so", &shared);
@@ -78,9 +80,9 @@ fn repeated_calls_take_it_and_those_of_a_derived_datatype_do_not() {
     // The first calls become the model and fill the cache, and so do those after a long preemption.
     for (kind, in_full) in [("dense", 2..100), ("derived", 1000..1001)] {
         let (job, again) = (["./to_self", kind], format!("{kind}-again"));
-        let [sends, _] = counted_calls(lab.record(kind, 1, &job));
-        let [sends_again, receives] = counted_calls(lab.replay(kind, &again, 1, &job));
-        for count in [sends, sends_again, receives] {
+        lab.record(kind, 1, &job).succeeds();
+        let [sends, receives] = counted_calls(lab.replay(kind, &again, 1, &job));
+        for count in [sends, receives] {
             assert!(in_full.contains(&count), "{kind}: {count}");
         }
     }

@@ -134,7 +134,6 @@ fn made_by_hand(rank_counts: &[u32]) -> Findings {
         ranks: vec![record.clone(); *count as usize],
     };
     let bystander = RankFinding {
-        differs: true,
         verdict: Verdict::Incomplete,
         role: Role::Follows(0),
         first: None,

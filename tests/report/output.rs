@@ -116,7 +116,7 @@ fn a_report_to_redirected_stdout_keeps_what_the_file_held() {
 #[test]
 fn the_draft_of_a_killed_export_does_not_block_the_next() {
     let lab = plain();
-    lab.write("out/.provscope-draft/half", "");
+    lab.write("out/.provscope-draft-1/half", "");
     lab.provscope(&["export", "a", "--format", "ovni", "-o", "out"])
         .succeeds();
     assert!(!lab.path("out/.provscope-draft").exists());

@@ -33,7 +33,7 @@ fn a_limit_on_file_size_stops_the_recording_and_not_the_program() {
 
 #[test]
 fn the_smallest_stack_is_enough() {
-    let lab = lab_with(Mpi::Mpich, "harm.c").with_release_libraries();
+    let lab = lab_with(Mpi::Mpich, "harm.c");
     lab.record("a", 1, &["./app", "stack"]).succeeds();
     lab.replay("a", "b", 1, &["./app", "stack"]).succeeds();
     lab.provscope(&["diff", "a", "b"]).succeeds();
@@ -90,6 +90,8 @@ fn a_profiler_still_sees_its_calls_and_a_device_buffer_is_a_gap() {
         let ran = lab.record("a", 2, &["./app"]).succeeds();
         assert_eq!(ran.stdout, "42 after 1 barrier\n");
         assert_eq!(gap_kinds(&lab.diff("a", "a")), ["unhashed-data"]);
+        let replay = lab.replay("a", "b", 2, &["./app"]).succeeds();
+        assert!(!replay.stderr.contains(EXACT), "{replay}");
         let log = runs::rank(&lab.path("a"), 1).calls().unwrap();
         let barrier = log.cursor().get(6).unwrap().unwrap().clone();
         assert_eq!(barrier.function.name(), "MPI_Barrier");
@@ -127,18 +129,51 @@ fn large_derived_types_hash_as_their_bytes() {
 
 #[test]
 fn a_file_system_without_mappings_takes_a_whole_run() {
-    let lab = lab_with(Mpi::Mpich, "differences.c");
+    let lab = lab_with(Mpi::OpenMpi, "differences.c");
     lab.compile_plain(
         "tests/safety/programs/no_mappings.c",
         "shim.so",
         &["-shared", "-fPIC"],
     );
     lab.record("a", 2, &["./app", "type", "0"]).succeeds();
-    let shim = lab.path("shim.so").display().to_string();
-    let lab = lab.env("LD_PRELOAD", &shim);
-    lab.replay("a", "b", 2, &["./app", "type", "0"])
+    let job = [
+        "sh",
+        "-c",
+        "LD_PRELOAD=./shim.so:$LD_PRELOAD exec ./app type 0",
+    ];
+    lab.replay("a", "b", 2, &job)
         .succeeds()
         .says("no mapping")
         .says(EXACT);
     lab.provscope(&["diff", "a", "b", "--strict"]).succeeds();
+}
+
+#[test]
+fn plug_ins_that_start_threads_and_bring_their_own_openmp_compute_the_same_sums() {
+    let (lab, source) = (
+        lab_with(Mpi::Mpich, "plugins.c"),
+        "tests/safety/programs/plugins.c",
+    );
+    let flags = ["-DPLUGIN", "-fopenmp", "-shared", "-fPIC"];
+    lab.compile_plain(source, "gnu.so", &flags);
+    lab.compile(source, "llvm.so", &flags);
+    let job = ["./app", "./gnu.so", "./llvm.so"];
+    let sums_are_right = |lab: &Lab| {
+        assert_eq!(lab.record("a", 1, &job).succeeds().stdout, "5000\n5000\n");
+        assert_eq!(
+            lab.replay("a", "b", 1, &job).succeeds().stdout,
+            "5000\n5000\n"
+        );
+    };
+    sums_are_right(&lab);
+    sums_are_right(&lab.env("KMP_DETERMINISTIC_REDUCTION", "true"));
+}
+
+#[test]
+fn a_count_that_mpi_refuses_is_not_read() {
+    let lab = lab_with(Mpi::Mpich, "harm.c");
+    assert_eq!(
+        lab.record("a", 1, &["./app", "count"]).succeeds().stdout,
+        "fine\n"
+    );
 }

@@ -18,7 +18,7 @@ const NEAR: usize = 1 << 20;
 pub fn is_readable(start: *const c_void, len: usize) -> bool {
     // SAFETY: the C library keeps both words.
     let (heap, stack) = unsafe { (__curbrk as usize, __libc_stack_end as usize) };
-    let is_near = |end: usize| end.wrapping_sub(start as usize) < NEAR;
+    let is_near = |end: usize| (len..NEAR).contains(&end.wrapping_sub(start as usize));
     len == 0 || is_near(stack) || is_near(heap) || ask_kernel(start as usize, len)
 }
 
@@ -30,5 +30,16 @@ fn ask_kernel(start: usize, len: usize) -> bool {
         address >= 8 && std::io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT)
     };
     let last = start.wrapping_add(len - 1);
-    can_read(start) && (last >> 12 == start >> 12 || can_read(last))
+    // A count that is far too large, which MPI may refuse, can reach across a hole.
+    let is_mapped = || {
+        let first = start - start % page_size();
+        // SAFETY: with this flag, Linux only looks at the range.
+        unsafe { libc::msync(first as _, last.wrapping_sub(first), libc::MS_ASYNC) == 0 }
+    };
+    can_read(start) && (last >> 12 == start >> 12 || can_read(last)) && (len < NEAR || is_mapped())
+}
+
+fn page_size() -> usize {
+    // SAFETY: it only reads a setting.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
 }

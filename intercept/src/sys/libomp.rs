@@ -1,8 +1,10 @@
 //! The real OpenMP runtime, behind the entry points that this library exports.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::ops::ControlFlow;
+use std::sync::OnceLock;
 
-use super::loader::each_loaded;
+use super::loader::{each_loaded, walk_stack};
 use super::process::say;
 
 /// libomp's `ident_t`.
@@ -30,25 +32,53 @@ macro_rules! real {
 }
 pub(crate) use real;
 
-/// A runtime that came with a plug-in, such as a Python module, is not in the global scope.
+/// A runtime that came with a plug-in, such as a Python module, is not in the global scope. There
+/// may be several, and only LLVM's is steered.
 pub fn find_in_private_library(name: &CStr) -> Pointer {
     let mut paths = Vec::new();
     each_loaded(&mut |loaded| paths.push(loaded.name.to_owned()));
-    // SAFETY: all names are terminated, and `RTLD_NOLOAD` runs no code.
-    let found = unsafe {
-        let own = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
-        paths.iter().find_map(|path| {
-            let library = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-            let found = (!library.is_null()).then(|| libc::dlsym(library, name.as_ptr()))?;
-            (!found.is_null() && found != own).then_some(found)
-        })
-    };
-    found.unwrap_or_else(|| {
+    let is_llvms = |path: &&CString| seen_from(path, c"kmp_get_stacksize").is_some();
+    let mut libraries = paths.iter().filter(is_llvms).chain(&paths);
+    (libraries.find_map(|path| seen_from(path, name))).unwrap_or_else(|| {
         say(format_args!(
             "no OpenMP runtime that defines {name:?} is loaded"
         ));
         std::process::abort()
     })
+}
+
+/// The definition in a library or in one that it needs, unless it is ours.
+fn seen_from(library: &CStr, name: &CStr) -> Option<Pointer> {
+    // SAFETY: all names are terminated, and `RTLD_NOLOAD` runs no code.
+    unsafe {
+        let own = libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
+        let library = libc::dlopen(library.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        let found = (!library.is_null()).then(|| libc::dlsym(library, name.as_ptr()))?;
+        (!found.is_null() && found != own).then_some(found)
+    }
+}
+
+/// Every runtime has the lock functions, and a lock works only with the one that made it. So where
+/// none is global, this gives the function of the runtime that the caller was linked with.
+pub fn of_caller(name: &CStr) -> Option<Pointer> {
+    static IS_GLOBAL: OnceLock<bool> = OnceLock::new();
+    // SAFETY: the name is terminated.
+    if *IS_GLOBAL.get_or_init(|| !unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) }.is_null())
+    {
+        return None;
+    }
+    let mut found = None;
+    walk_stack(&mut |address| {
+        let mut library = None;
+        each_loaded(&mut |loaded| {
+            if loaded.offset_of(address - 1).is_some() {
+                library = Some(loaded.name.to_owned());
+            }
+        });
+        found = library.and_then(|library| seen_from(&library, name));
+        found.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
+    });
+    found
 }
 
 macro_rules! queries {

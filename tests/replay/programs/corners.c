@@ -14,15 +14,11 @@ static int rank, number, value, errors;
 static char **command;
 static MPI_Request inner;
 
-static void put(void) {
+static void share(void) {
   MPI_Win window;
   int *memory;
-  MPI_Win_allocate(sizeof value, 1, MPI_INFO_NULL, WORLD, &memory, &window);
-  MPI_Win_fence(0, window);
   if (number)
-    MPI_Put(&rank, 1, MPI_INT, rank, 0, 1, MPI_INT, window);
-  MPI_Win_fence(0, window);
-  MPI_Win_free(&window);
+    MPI_Win_allocate_shared(sizeof value, 1, MPI_INFO_NULL, SELF, &memory, &window);
 }
 
 static void aborts(void) {
@@ -208,7 +204,7 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*play)(void);
-  } scenes[] = {{"put", put},     {"aborts", aborts},      {"ends", ends},     {"huge", huge},
+  } scenes[] = {{"share", share}, {"aborts", aborts},      {"ends", ends},     {"huge", huge},
                 {"timed", timed}, {"replace", replace},    {"shared", shared}, {"spawn", spawn},
                 {"freed", freed}, {"callbacks", callbacks}, {"groups", groups},
                 {"unbuffered", unbuffered}};

@@ -42,6 +42,10 @@ int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   if (IS("limit")) setrlimit(RLIMIT_FSIZE, &(struct rlimit){100000, 100000});
   if (IS("close") || IS("limit")) branch_at_random((void *)3000000);
+  if (IS("count")) {
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    if (MPI_Send(&argc, 1 << 28, MPI_INT, 99, 0, WORLD) == MPI_SUCCESS) abort();
+  }
   if (IS("stack")) {
     pthread_t thread;
     pthread_attr_t small;

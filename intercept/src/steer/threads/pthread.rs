@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::ffi::c_int;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::{Arc, OnceLock};
 
 use provscope_trace::strands::marker::{Begin, Role};
 
@@ -21,12 +21,14 @@ pub type Start = unsafe extern "C-unwind" fn(Pointer) -> Pointer;
 
 /// A `SPAWN` with no strand reads as a lost stream. So it is written only once the thread exists,
 /// and its creator goes on only once the thread has begun its strand.
+///
+/// The creator may hold the loader's lock, in a library's constructor. A channel would deadlock,
+/// since it registers a destructor for its thread, which takes that lock.
 struct Launch {
     start: Start,
     argument: Pointer,
-    parentage: Receiver<Option<Parentage>>,
-    /// The thread drops this to say that it has begun.
-    _begun: SyncSender<()>,
+    parentage: OnceLock<Option<Parentage>>,
+    begun: OnceLock<()>,
 }
 
 /// Runs `work`. `is_runtime` says whether the threads that it creates are libomp's own.
@@ -37,19 +39,19 @@ pub fn by_runtime(is_runtime: bool, work: impl FnOnce()) {
 }
 
 /// # Safety
-/// `launch` is a boxed [`Launch`] that nobody else uses.
+/// `launch` is a [`Launch`] from [`Arc::into_raw`].
 unsafe extern "C-unwind" fn enter(launch: Pointer) -> Pointer {
-    // SAFETY: `create` gave up this box, and the rest is the user's own call.
+    // SAFETY: `create` gave up this count, and the rest is the user's own call.
     unsafe {
-        let (start, argument) = begin(*Box::from_raw(launch.cast()));
+        let (start, argument) = begin(&Arc::from_raw(launch.cast()));
         start(argument)
     }
 }
 
 /// The strand lasts as long as the thread, whose destructors still belong to it.
-fn begin(launch: Launch) -> (Start, Pointer) {
+fn begin(launch: &Launch) -> (Start, Pointer) {
     let _errno = SavedErrno::now();
-    if let Ok(Some(Parentage { root, name, spawn })) = launch.parentage.recv() {
+    if let Some(Parentage { root, name, spawn }) = *launch.parentage.wait() {
         let begin = spawn.map(|parent| Begin {
             parent,
             role: Role::Thread,
@@ -60,6 +62,7 @@ fn begin(launch: Launch) -> (Start, Pointer) {
         // SAFETY: it lives for ever.
         unsafe { strand::make_current(strand) };
     }
+    _ = launch.begun.set(());
     (launch.start, launch.argument)
 }
 
@@ -76,20 +79,47 @@ pub unsafe fn create(
     let Some(session) = session::get().filter(|_| is_users) else {
         return real(start, argument);
     };
-    let ((tell, parentage), (_begun, has_begun)) = (sync_channel(1), sync_channel(0));
-    let launch = Box::into_raw(Box::new(Launch {
+    #[expect(
+        clippy::arc_with_non_send_sync,
+        reason = "the argument is meant for the new thread"
+    )]
+    let launch = Arc::new(Launch {
         start,
         argument,
-        parentage,
-        _begun,
-    }));
-    let failure = real(enter, launch.cast());
+        parentage: OnceLock::new(),
+        begun: OnceLock::new(),
+    });
+    let given = Arc::into_raw(launch.clone());
+    let failure = real(enter, given.cast_mut().cast());
     let _errno = SavedErrno::now();
     if failure != 0 {
-        // SAFETY: no thread has taken the box.
-        drop(unsafe { Box::from_raw(launch) });
-    } else if tell.send(strand::fork(session)).is_ok() {
-        has_begun.recv().unwrap_or_default();
+        // SAFETY: no thread has taken this count.
+        drop(unsafe { Arc::from_raw(given) });
+    } else if launch.parentage.set(strand::fork(session)).is_ok() {
+        launch.begun.wait();
     }
     failure
+}
+
+/// Runs `create` with attributes whose stack has room for the recorder's frames too. A stack that
+/// the program provides itself cannot grow.
+///
+/// # Safety
+/// `attributes` is null or initialised.
+pub unsafe fn with_room(attributes: Pointer, create: impl FnOnce(Pointer) -> c_int) -> c_int {
+    const ROOM: usize = 64 << 10;
+    if attributes.is_null() || session::get().is_none() {
+        return create(attributes);
+    }
+    let (mut low, mut len) = (std::ptr::null_mut(), 0);
+    // SAFETY: the copy shares what the attributes point to, and is not destroyed.
+    unsafe {
+        let mut copy = attributes.cast::<libc::pthread_attr_t>().read();
+        libc::pthread_attr_getstack(&copy, &mut low, &mut len);
+        // The C library stores the stack's upper end, which is null if it is to allocate one.
+        if len > 0 && low.wrapping_byte_add(len).is_null() {
+            libc::pthread_attr_setstacksize(&mut copy, len.saturating_add(ROOM));
+        }
+        create((&raw mut copy).cast())
+    }
 }

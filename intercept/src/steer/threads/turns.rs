@@ -4,6 +4,7 @@
 //! needs no name of its own, which its address could not give it.
 
 use std::ffi::c_int;
+use std::sync::LazyLock;
 
 use provscope_trace::schedule::Event;
 
@@ -129,7 +130,21 @@ pub fn end_turn(lock: Pointer) {
 }
 
 pub fn reduces_in_turns() -> bool {
-    strand::in_team().is_some() && libomp::team_size() <= LARGEST_TEAM_WITHOUT_TREE
+    /// The user may have told libomp to use its tree for every team.
+    static ALWAYS_TREE: LazyLock<bool> = LazyLock::new(|| {
+        let setting = |name| {
+            std::env::var(name)
+                .unwrap_or_default()
+                .trim()
+                .to_lowercase()
+        };
+        let is_on = |text: String| {
+            text.starts_with(['t', 'y', '1'])
+                || ["on", ".true.", ".t.", "enabled"].contains(&&*text)
+        };
+        is_on(setting("KMP_DETERMINISTIC_REDUCTION")) || setting("KMP_FORCE_REDUCTION") == "tree"
+    });
+    strand::in_team().is_some() && libomp::team_size() <= LARGEST_TEAM_WITHOUT_TREE && !*ALWAYS_TREE
 }
 
 /// Reduces in libomp's tree. The program's combiner is not recorded, because libomp decides which

@@ -1,13 +1,20 @@
 //! Critical sections, locks and reductions.
 
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 
 use super::regions::__kmpc_barrier;
 use crate::steer::threads::turns::{end_turn, in_tree, reduces_in_turns, take_turn, try_turn};
-use crate::sys::libomp::{Loc, Pointer};
+use crate::sys::libomp::{Loc, Pointer, of_caller};
 
 /// In a location's flags: the compiler has code that reduces with atomics.
 const CAN_REDUCE_ATOMICALLY: i32 = 0x10;
+
+type LockFunction<T> = unsafe extern "C" fn(Pointer) -> T;
+
+fn for_caller<T>(real: LockFunction<T>, name: &CStr) -> LockFunction<T> {
+    // SAFETY: the function has one signature in every runtime.
+    of_caller(name).map_or(real, |own| unsafe { std::mem::transmute(own) })
+}
 
 interpose! {
     fn __kmpc_critical(location: Loc, thread: c_int, name: Pointer), with real {
@@ -24,27 +31,33 @@ interpose! {
     }
 
     fn omp_set_lock(lock: Pointer), with real {
+        let real = for_caller(real, c"omp_set_lock");
         take_turn(lock, || real(lock))
     }
 
     fn omp_set_nest_lock(lock: Pointer), with real {
+        let real = for_caller(real, c"omp_set_nest_lock");
         take_turn(lock, || real(lock))
     }
 
     fn omp_test_lock(lock: Pointer) -> c_int, with real {
+        let real = for_caller(real, c"omp_test_lock");
         try_turn(lock, || real(lock))
     }
 
     fn omp_test_nest_lock(lock: Pointer) -> c_int, with real {
+        let real = for_caller(real, c"omp_test_nest_lock");
         try_turn(lock, || real(lock))
     }
 
     fn omp_unset_lock(lock: Pointer), with real {
+        let real = for_caller(real, c"omp_unset_lock");
         real(lock);
         end_turn(lock)
     }
 
     fn omp_unset_nest_lock(lock: Pointer), with real {
+        let real = for_caller(real, c"omp_unset_nest_lock");
         real(lock);
         end_turn(lock)
     }

@@ -90,6 +90,8 @@ interpose! {
     }
 
     fn pthread_create(thread: Pointer, attributes: Pointer, start: Start, argument: Pointer) -> c_int, with real {
-        pthread::create(start, argument, |start, argument| real(thread, attributes, start, argument))
+        pthread::with_room(attributes, |attributes| {
+            pthread::create(start, argument, |start, argument| real(thread, attributes, start, argument))
+        })
     }
 }
