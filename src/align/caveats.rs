@@ -35,6 +35,12 @@ pub(super) fn stated(ranks: &[Rank; 2]) -> Vec<Caveat> {
     let names = infos.flat_map(|info| info.uncontrolled.keys().cloned());
     let unrecorded = names.filter(|name| !ONLY_LIMITS_REPLAY.contains(&name.as_str()));
     let mut caveats: Vec<_> = unrecorded.map(Caveat::Unrecorded).collect();
+    let accesses = (ranks.each_ref()).map(|rank| rank.info.as_ref().map(|info| info.accesses));
+    if accesses.contains(&Some(None)) && accesses.contains(&Some(Some(true))) {
+        caveats.push(Caveat::Unrecorded(
+            "calls on files and windows, by provscope 0.1".into(),
+        ));
+    }
     if ranks[0].calls.is_some() != ranks[1].calls.is_some() {
         caveats.push(Caveat::OneCallLog);
     }

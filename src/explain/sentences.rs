@@ -1,6 +1,6 @@
 //! What happened at a point, and what to do about it, in words.
 
-use provscope_trace::calls::{Class, Operator};
+use provscope_trace::calls::Operator;
 
 use super::points::{Point, What};
 use crate::align::Kind;
@@ -97,7 +97,7 @@ fn difference(difference: &Difference, names: &[String; 2]) -> String {
         How::Asked if message.envelope != other.envelope => {
             format!("{function} asked for {}", each(&partner))
         }
-        How::Asked if function.class() == Class::Access => {
+        How::Asked if function.is_access() => {
             format!("{function} had other arguments or other data")
         }
         How::Asked => format!("{function} had other arguments or another outcome"),

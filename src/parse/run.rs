@@ -86,6 +86,11 @@ impl Run {
         self.directory()?.reader.stop_cause()
     }
 
+    /// Whether its format holds the calls on files and windows.
+    pub fn has_accesses(&self) -> bool {
+        self.directory().is_some_and(|it| it.reader.has_accesses())
+    }
+
     /// Whether its job is still running.
     pub fn is_live(&self) -> bool {
         self.directory().is_some() && provscope_trace::format::is_live(&self.path)

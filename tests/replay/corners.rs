@@ -38,7 +38,10 @@ fn what_only_the_original_left_uncontrolled_denies_exactness() {
         .says("not controlled in the original: MPI_Win_allocate_shared");
     let replay = info(&lab, "b", 0);
     assert!(replay.uncontrolled.is_empty() && !replay.replayed_exactly());
-    assert_eq!(replay.replay.unwrap().original_uncontrolled, ["MPI_Put"]);
+    assert_eq!(
+        replay.replay.unwrap().original_uncontrolled,
+        ["MPI_Win_allocate_shared"]
+    );
 }
 
 #[test]

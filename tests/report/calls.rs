@@ -72,9 +72,9 @@ fn empty_polls_are_noise_but_what_they_wait_for_is_compared() {
         compare(polling(900, 1), polling(900, 1))["verdict"],
         "identical"
     );
-    for (value, differing) in [(1, 0), (2, 1)] {
+    for (value, differing, verdict) in [(1, 0, "equivalent"), (2, 1, "messages-differ")] {
         let report = compare(polling(900, 1), polling(2, value));
-        assert_eq!(report["verdict"], "equivalent");
+        assert_eq!(report["verdict"], verdict);
         assert_eq!(sites(&report), [json!(["poll", "app+0x1", 1])]);
         assert_eq!(report["ranks"][0]["differing_messages"], differing);
     }

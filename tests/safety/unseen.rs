@@ -45,3 +45,19 @@ fn a_program_is_not_taken_for_mpi_by_its_name() {
     lab.record("b", 2, &["./mca_sim", "type", "1"]).succeeds();
     lab.provscope(&["diff", "a", "b"]).exits(1);
 }
+
+#[test]
+fn the_file_calls_that_release_0_1_did_not_record_are_a_gap_and_no_divergence() {
+    let old = crate::harness::repo("tests/format/format-1/file-calls");
+    let (old, job) = (old.to_str().unwrap(), ["./app", "write", "0"]);
+    let lab = lab_with(Mpi::OpenMpi, "differences.c");
+    lab.record("traced", 2, &job).succeeds();
+    lab.replay(old, "replayed", 2, &job).succeeds();
+    lab.compile_plain("tests/safety/programs/differences.c", "app", &["-g"]);
+    lab.record("plain", 2, &job).succeeds();
+    for run in ["traced", "replayed", "plain"] {
+        lab.provscope(&["diff", old, run]).exits(2);
+        lab.provscope(&["diff", old, run, "--ignore", "unrecorded-calls"])
+            .succeeds();
+    }
+}

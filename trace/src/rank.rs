@@ -41,6 +41,8 @@ pub struct RankInfo {
     /// The names of [`crate::calls::Call::counters`].
     pub counters: Vec<String>,
     pub replay: Option<ReplayTally>,
+    /// Whether its log has calls on files or windows. `None` in a format that cannot hold them.
+    pub accesses: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

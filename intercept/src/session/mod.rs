@@ -118,6 +118,7 @@ impl Session {
             size,
             host: host.trim().into(),
             pid: std::process::id(),
+            accesses: Some(false),
             command: command.split_terminator('\0').map(Into::into).collect(),
             ..RankInfo::default()
         };

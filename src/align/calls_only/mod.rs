@@ -29,6 +29,7 @@ struct Reader<'a> {
     next: u64,
     keys: &'a CallKeys,
     side: usize,
+    skips_accesses: bool,
     window: VecDeque<Item>,
     damage: Option<String>,
 }
@@ -40,11 +41,13 @@ impl Reader<'_> {
             match self.cursor.entry(self.next) {
                 Ok(Some(entry)) => {
                     let call = entry.call(self.next);
-                    self.window.extend((!call.is_empty_poll()).then(|| Item {
-                        key: self.keys.of(self.side, call),
-                        index: self.next,
-                        function: call.function,
-                    }));
+                    let is_skipped = self.skips_accesses && call.function.is_access();
+                    self.window
+                        .extend((!call.is_empty_poll() && !is_skipped).then(|| Item {
+                            key: self.keys.of(self.side, call),
+                            index: self.next,
+                            function: call.function,
+                        }));
                     self.next = entry.indices().end;
                 }
                 Ok(None) => break,
@@ -68,6 +71,7 @@ pub(super) fn align(
         cursor: logs[side].cursor(),
         next: 0,
         keys: &keys,
+        skips_accesses: !runs.iter().all(Run::has_accesses),
         side,
         window: VecDeque::new(),
         damage: None,

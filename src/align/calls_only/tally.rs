@@ -92,6 +92,23 @@ impl<'a> Tally<'a> {
         self.last_key = Some(items[0].key);
     }
 
+    /// Whether a call before `ends` was passed over because the other run's format cannot hold it.
+    fn skipped_access(&mut self, ends: [u64; 2]) -> bool {
+        let has_access = |side: usize| {
+            let mut index = self.next[side];
+            while index < ends[side]
+                && let Ok(Some(entry)) = self.cursors[side].entry(index)
+            {
+                if entry.call(index).function.is_access() {
+                    return true;
+                }
+                index = entry.indices().end;
+            }
+            false
+        };
+        !self.runs.iter().all(Run::has_accesses) && (0..2).any(has_access)
+    }
+
     pub fn finish(mut self, endings: &[Ending; 2]) -> Aligned {
         let lengths = self.cursors.each_ref().map(|cursor| cursor.log().len());
         // A damaged record does not show where its run went, so its end is no divergence.
@@ -117,6 +134,11 @@ impl<'a> Tally<'a> {
     /// Accounts for the empty polls and skipped calls before `ends`, where the runs meet again.
     fn catch_up(&mut self, ends: [u64; 2], killed: [bool; 2]) {
         let unpaired = std::mem::take(&mut self.unpaired);
+        if unpaired.iter().all(Option::is_none) && killed == [false; 2] && self.skipped_access(ends)
+        {
+            self.next = ends;
+            return;
+        }
         let empty = |side: usize| {
             unpaired[side].map_or(ends[side], |calls| calls.first.index) - self.next[side]
         };

@@ -34,7 +34,8 @@ pub const HEAD_LEN: usize = 2;
 const UNSOUND_EVERY: u64 = 16;
 
 /// Each pair's directory, the run to edit, and the other.
-const PAIRS: [[&str; 3]; 9] = [
+const PAIRS: [[&str; 3]; 10] = [
+    ["exs/sample", "run_replay", "run_orig"],
     ["tests/format/format-1/plain", "b", "a"],
     ["tests/format/format-1/threaded", "b", "a"],
     ["tests/format/format-1/killed", "b", "a"],

@@ -92,6 +92,10 @@ impl Function {
         matches!(self.class(), Class::Clock)
     }
 
+    pub const fn is_access(self) -> bool {
+        matches!(self.class(), Class::Access)
+    }
+
     pub const fn is_collective(self) -> bool {
         self.flow().is_some()
     }

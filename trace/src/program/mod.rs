@@ -58,6 +58,8 @@ pub(crate) struct FunctionInfo {
 
 #[derive(Default)]
 pub struct Program {
+    /// Whether walkers pass over the calls on files and windows, which one of the runs cannot have.
+    pub skips_accesses: bool,
     modules: Vec<LoadedModule>,
     by_id: FxHashMap<u64, FunctionIndex>,
     changed: Vec<[FunctionIndex; 2]>,

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{ExecutedNodes, MAX_TOTAL};
+use crate::calls::Function;
 use crate::position::{FunctionIndex, Key, Level, LevelKind, Node};
 use crate::program::{Edge, Op, Program};
 use crate::token;
@@ -26,6 +27,11 @@ pub(super) enum Flow {
     NeedsInput,
     /// The cursor cannot handle it, and has changed nothing.
     Unusual,
+}
+
+#[cold]
+fn is_access(code: u64) -> bool {
+    Function::from_code(code as u16).is_some_and(Function::is_access)
 }
 
 /// The bytes that the cursor may consume.
@@ -198,6 +204,11 @@ impl Cursor {
                 input.at += token::len(tag);
                 let entry = self.open_frame(program, key, callee, input);
                 return self.take(program, &program.edges[entry as usize]);
+            }
+            token::MPI_CALL if program.skips_accesses && is_access(value) => {
+                input.at += token::len(tag);
+                self.calls += 1;
+                return Flow::NoEvent;
             }
             token::MPI_CALL => (LevelKind::Mpi, Flow::MpiEvent),
             token::SPAWN => (LevelKind::Spawn, Flow::MpiEvent),

@@ -38,9 +38,7 @@ pub fn arrive(
     counters: Option<&mut Vec<u64>>,
 ) -> Option<Arrival> {
     let (session, index, outermost) = (locked.session, locked.calls, !locked.is_nested());
-    if function.class() == Class::Access && !locked.records_accesses {
-        session.uncontrolled(function.name());
-        locked.recorded = false;
+    if function.is_access() && !admit_access(locked, function) {
         return None;
     }
     let by_name = outermost.then(|| calls::mpi_call(index)).flatten();
@@ -120,4 +118,15 @@ fn count_if_unseen(function: Function, caller: usize) {
     {
         session.unseen_calls.fetch_add(1, Relaxed);
     }
+}
+
+/// False if the call stays out of the log, and is only counted.
+fn admit_access(state: &mut Locked, function: Function) -> bool {
+    if !state.records_accesses {
+        state.session.uncontrolled(function.name());
+        state.recorded = false;
+    } else if !std::mem::replace(&mut state.has_accessed, true) {
+        state.session.update(|info| info.accesses = Some(true));
+    }
+    state.records_accesses
 }

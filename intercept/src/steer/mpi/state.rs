@@ -37,6 +37,7 @@ pub struct State {
     pub pending: Pending,
     /// False in the replay of a run that holds no calls on files and windows.
     pub records_accesses: bool,
+    pub has_accessed: bool,
     pub requests: Requests<Steering>,
     pub transfer_cache: TransferCache,
     /// Sends from copies of the user's data.
@@ -63,6 +64,7 @@ impl State {
             datatypes: Datatypes::default(),
             pending: Pending::default(),
             records_accesses: true,
+            has_accessed: false,
             requests: Requests::default(),
             transfer_cache: TransferCache::default(),
             copies: Detached::new(),

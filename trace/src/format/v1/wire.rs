@@ -24,7 +24,8 @@ frozen! {
     struct RankInfo => rank::RankInfo {
         rank: u32, size: u32, host: String, pid: u32, command: Vec<String>, mpi: Option<String>,
         finalized: bool, end: RankEnd, modules: Vec<u64>, #[serde(default)] schedules: u32,
-        uncontrolled: BTreeMap<String, u64>, counters: Vec<String>, replay: Option<ReplayTally>,
+        uncontrolled: BTreeMap<String, u64>, counters: Vec<String>, replay: Option<ReplayTally>;
+        accesses
     }
     #[serde(rename_all = "kebab-case")]
     enum RankEnd => rank::End { Unknown, Exited(status: i32), Aborted(code: i32) }
