@@ -84,7 +84,7 @@ impl Recording {
         let ranks = (task.map(|task| task.size)).or_else(|| launcher::ranks(&self.command));
         original::check(original, ranks, task)?;
         ensure!(
-            self.output.canonicalize().ok() != Some(original.canonicalize()?),
+            !replace::touches(&self.output, &original.canonicalize()?),
             "the replay would overwrite its original, {}; name another directory",
             original.display()
         );

@@ -40,12 +40,28 @@ pub fn lack(run: &Path) -> Option<String> {
 /// Moves the run in this directory out of the way, and leaves what the user has put beside it.
 pub fn set_aside(run: &Path) -> io::Result<()> {
     let aside = replaced(run);
-    // A replacement was interrupted. What it set aside is worth more than what it recorded.
-    if aside.exists() && lack(run).is_some() {
-        return clear(run);
+    let is_link_or_file = |path: &&Path| path.symlink_metadata().is_ok_and(|found| !found.is_dir());
+    let partial = partial(run);
+    if let Some(path) = [&*aside, &partial].into_iter().find(is_link_or_file) {
+        return Err(io::Error::other(format!(
+            "{} is in the way",
+            path.display()
+        )));
     }
-    discard(&aside)?;
-    move_run(run, &aside)
+    // A replacement was interrupted, so the run that it set aside is still the last whole one.
+    let to = if RunReader::open(&aside).is_ok() {
+        partial
+    } else {
+        aside
+    };
+    discard(&to)?;
+    move_run(run, &to)
+}
+
+/// Whether replacing the run in `output` would move or remove `run`.
+pub fn touches(output: &Path, run: &Path) -> bool {
+    let places = [output.to_owned(), replaced(output), partial(output)];
+    (places.iter()).any(|place| place.canonicalize().is_ok_and(|place| place == run))
 }
 
 /// Once the new run is whole.
@@ -57,12 +73,12 @@ pub fn commit(run: &Path) -> io::Result<()> {
 /// Brings back the old run, if there was one, and says so.
 pub fn roll_back(run: &Path) -> io::Result<Option<String>> {
     let (aside, partial) = (replaced(run), partial(run));
-    if !aside.exists() {
+    if !is_under_way(run) {
         return Ok(None);
     }
     let mut words = format!("{} still holds the earlier run", run.display());
-    discard(&partial)?;
     if RunReader::open(run).is_ok_and(|new| new.ranks().is_ok_and(|ranks| !ranks.is_empty())) {
+        discard(&partial)?;
         move_run(run, &partial)?;
         words += &format!(", and the new one is in {}", partial.display());
     }

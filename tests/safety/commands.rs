@@ -202,3 +202,21 @@ fn filters_may_be_in_a_file_and_sources_may_follow_two_dashes() {
     let filtered = object(&["-O1", "--exclude-function=main"]);
     assert!(object(&["@flags"]) == filtered && object(&["-O1"]) != filtered);
 }
+
+#[test]
+fn the_run_that_a_killed_replacement_set_aside_outlasts_the_next_failure() {
+    let lab = lab_with_run();
+    let manifest = fs::read(lab.path("keep/manifest.json")).unwrap();
+    lab.record("run", 1, &["./app", "nothing"]).succeeds();
+    symlink("../keep", lab.path("run/replaced-run")).unwrap();
+    lab.record("run", 1, &["false"])
+        .exits(2)
+        .says("is in the way");
+    fs::remove_file(lab.path("run/replaced-run")).unwrap();
+    fs::rename(lab.path("keep"), lab.path("run/replaced-run")).unwrap();
+    let replay = lab.replay("run/replaced-run", "run", 2, &["./app", "nothing"]);
+    replay.exits(2).says("would overwrite its original");
+    lab.record("run", 1, &["false"])
+        .says("still holds the earlier run");
+    assert_eq!(fs::read(lab.path("run/manifest.json")).unwrap(), manifest);
+}

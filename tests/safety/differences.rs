@@ -2,7 +2,7 @@
 
 use super::*;
 
-const MODES: [&str; 13] = [
+const MODES: [&str; 17] = [
     "write",
     "offset",
     "view",
@@ -16,6 +16,10 @@ const MODES: [&str; 13] = [
     "stride",
     "displacements",
     "periodic",
+    "order",
+    "byte-view",
+    "window",
+    "addresses",
 ];
 
 #[test]

@@ -1,5 +1,7 @@
 //! What the record cannot show is a gap, which gives exit 2 unless the user ignores its kind.
 
+use provscope_trace::format::RunReader;
+
 use super::*;
 
 #[test]
@@ -50,10 +52,15 @@ fn a_program_is_not_taken_for_mpi_by_its_name() {
 fn the_file_calls_that_release_0_1_did_not_record_are_a_gap_and_no_divergence() {
     let old = crate::harness::repo("tests/format/format-1/file-calls");
     let (old, job) = (old.to_str().unwrap(), ["./app", "write", "0"]);
-    let lab = lab_with(Mpi::OpenMpi, "differences.c");
+    let lab = Lab::new(Mpi::OpenMpi);
+    let copy = RunReader::open(old.as_ref())
+        .unwrap()
+        .source("/tmp/example/differences.c");
+    let source = lab.write("differences.c", copy.unwrap());
+    lab.compile(&source, "app", &[]);
     lab.record("traced", 2, &job).succeeds();
     lab.replay(old, "replayed", 2, &job).succeeds();
-    lab.compile_plain("tests/safety/programs/differences.c", "app", &["-g"]);
+    lab.compile_plain(&source, "app", &["-g"]);
     lab.record("plain", 2, &job).succeeds();
     for run in ["traced", "replayed", "plain"] {
         lab.provscope(&["diff", old, run]).exits(2);

@@ -1,7 +1,10 @@
-//! Data on its way from a file or a window. It is hashed by the call that says it has arrived.
+//! Files and windows, and the data on its way from them. That is hashed by the call that says it
+//! has arrived.
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;
+
+use rustc_hash::FxHashMap;
 
 use super::data::Data;
 use super::datatypes::digest_of;
@@ -22,6 +25,31 @@ pub struct Arriving {
     pub data: Data,
     /// Whether a status says how much of the data there is, as for a file.
     pub may_be_short: bool,
+    /// The window and the target, whose synchronisation completes a request's transfer too.
+    pub from: Option<(usize, c_int)>,
+}
+
+/// Numbers files and windows in the order of their making, since handles differ in every run.
+#[derive(Default)]
+pub struct Handles {
+    numbers: FxHashMap<usize, u64>,
+    made: u64,
+}
+
+impl Handles {
+    pub fn add(&mut self, handle: usize) {
+        self.numbers.insert(handle, self.made);
+        self.made += 1;
+    }
+
+    pub fn remove(&mut self, handle: usize) {
+        self.numbers.remove(&handle);
+    }
+
+    /// `None` if a call that is only counted made it.
+    pub fn number(&self, handle: usize) -> Option<u64> {
+        self.numbers.get(&handle).copied()
+    }
 }
 
 #[derive(Default)]
@@ -48,14 +76,27 @@ impl Pending {
             Awaits::Window(window, None) => Awaits::Window(window, Some(c_int::MAX)),
             one => one,
         };
-        let all = self.0.extract_if(awaits..=last, |_, _| true);
-        let hashes = all.flat_map(|(_, all)| all).map(|it| {
-            // SAFETY: by the contract.
-            unsafe { hash(&it.data, status.filter(|_| it.may_be_short)) }
+        let mut all = Vec::from_iter(self.0.extract_if(awaits..=last, |_, _| true));
+        if let Awaits::Window(window, target) = awaits {
+            let is_covered = |it: &Arriving| {
+                it.from
+                    .is_some_and(|from| from == (window, target.unwrap_or(from.1)))
+            };
+            let requests = ..=Awaits::Request(Key::MAX);
+            all.extend(
+                self.0
+                    .extract_if(requests, |_, all| all.iter().all(is_covered)),
+            );
+        }
+        // Requests come in the order of their handles, which differs from run to run.
+        let in_order = all.into_iter().map(|(_, all)| {
+            all.iter().try_fold(0, |digest, it| {
+                // SAFETY: by the contract.
+                let hash = unsafe { hash(&it.data, status.filter(|_| it.may_be_short)) };
+                Some(digest_of((digest, hash?)))
+            })
         });
-        hashes
-            .reduce(|all, next| Some(digest_of((all?, next?))))
-            .flatten()
+        in_order.reduce(|all, next| Some(all?.wrapping_add(next?)))?
     }
 }
 

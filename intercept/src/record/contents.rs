@@ -102,19 +102,20 @@ impl Contents {
         }
     }
 
-    /// A digest of where the parts lie. `None` if they only follow one another.
-    ///
-    /// Lists of byte offsets are left out: they often come from addresses, which differ in every run.
+    /// A digest of where the parts lie, but for [`Self::offsets`]. `None` if they only follow one
+    /// another.
     pub fn layout(&self) -> Option<u64> {
-        use Combiner::*;
-        let (integers, addresses) = match self.combiner {
-            Dup | Contiguous => return None,
-            Hvector | Resized => (&self.integers[..], &self.addresses[..]),
-            // The last is the order, which each MPI numbers in its own way.
-            Subarray => (&self.integers[..self.integers.len() - 1], &[][..]),
-            _ => (&self.integers[..], &[][..]),
-        };
-        Some(digest_of((self.combiner, integers, addresses)))
+        match self.combiner {
+            Combiner::Dup | Combiner::Contiguous => None,
+            Combiner::Resized => Some(digest_of((self.combiner, self.addresses[1]))),
+            Combiner::Subarray => Some(digest_of((self.combiner, self.dimensions()))),
+            _ => Some(digest_of((self.combiner, &self.integers))),
+        }
+    }
+
+    /// The offsets in bytes. In memory they often come from addresses, which differ in every run.
+    pub fn offsets(&self) -> &[i64] {
+        &self.addresses
     }
 
     pub fn has_blocks(&self) -> bool {

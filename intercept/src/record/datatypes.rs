@@ -21,6 +21,8 @@ pub struct Datatype {
     pub form: Form,
     /// Stands for the predefined types in it, and for where they lie.
     digest: u64,
+    /// Stands for its offsets in bytes, which count only in a file or a window.
+    pub offsets: u64,
     pub has_long_double: bool,
     pub has_floats: bool,
 }
@@ -51,6 +53,7 @@ impl Datatype {
             first_byte: 0,
             form: Form::Invalid,
             digest: 0,
+            offsets: 0,
             has_long_double: false,
             has_floats: false,
         };
@@ -75,6 +78,12 @@ impl Datatype {
         self.form = Form::Derived;
         self.has_long_double = parts.iter().any(|part| part.has_long_double);
         self.has_floats = parts.iter().any(|part| part.has_floats);
+        let inner = parts
+            .iter()
+            .map(|part| part.offsets)
+            .filter(|offsets| *offsets != 0);
+        self.offsets = (inner.chain(contents.offsets().iter().map(|at| *at as u64)))
+            .fold(0, |all, next| digest_of((all, next)).wrapping_add(1));
         self.digest = match contents.layout() {
             None => parts[0].digest,
             Some(layout) => digest_of((layout, Vec::from_iter(parts.iter().map(|it| it.digest)))),

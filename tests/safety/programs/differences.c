@@ -71,6 +71,42 @@ int main(int argc, char **argv) {
     MPI_Cart_create(WORLD, 1, (int[]){2}, &k, 0, &ring);
     MPI_Comm_free(&ring);
   }
+  if (IS("order") || IS("byte-view")) {
+    MPI_File file = open_file();
+    MPI_Datatype tile;
+    int orders[] = {MPI_ORDER_C, MPI_ORDER_FORTRAN};
+    if (IS("order"))
+      MPI_Type_create_subarray(2, (int[]){4, 4}, (int[]){1, 2}, (int[]){rank, 0}, orders[k], MPI_INT, &tile);
+    else
+      MPI_Type_create_hindexed(1, (int[]){2}, (MPI_Aint[]){8 * rank + 16 * k}, MPI_INT, &tile);
+    MPI_Type_commit(&tile);
+    MPI_File_set_view(file, 0, MPI_INT, tile, "native", MPI_INFO_NULL);
+    MPI_Type_free(&tile);
+    MPI_File_close(&file);
+  }
+  if (IS("window")) {
+    MPI_Win windows[2];
+    int *memory;
+    for (int i = 0; i < 2; i++) {
+      MPI_Win_allocate(sizeof in, sizeof *in, MPI_INFO_NULL, WORLD, &memory, &windows[i]);
+      MPI_Win_fence(0, windows[i]);
+    }
+    MPI_Put(out, 1, MPI_INT, !rank, 0, 1, MPI_INT, windows[k]);
+    for (int i = 0; i < 2; i++) {
+      MPI_Win_fence(0, windows[i]);
+      MPI_Win_free(&windows[i]);
+    }
+  }
+  /* The stride is the distance from the stack to the heap, which differs in every run. */
+  if (IS("addresses")) {
+    MPI_Datatype pair;
+    int *other = calloc(1, sizeof *other);
+    out[0] = k;
+    MPI_Type_create_hvector(2, 1, (char *)other - (char *)out, MPI_INT, &pair);
+    MPI_Type_commit(&pair);
+    MPI_Bcast(out, 1, pair, 0, WORLD);
+    MPI_Type_free(&pair);
+  }
   MPI_Finalize();
   return 3 * k * IS("status") * rank;
 }

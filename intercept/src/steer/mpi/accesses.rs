@@ -24,6 +24,43 @@ pub unsafe fn data(scope: &mut Scope, (buffer, count, datatype): Buffered) -> Da
     unsafe { scope.state.datatypes.data(buffer, count, datatype) }
 }
 
+/// Notes which file or window the call works on. False if it has no number.
+pub fn names(scope: &mut Scope, handle: usize) -> bool {
+    let number = scope.state.handles.number(handle);
+    note(scope, number);
+    number.is_some()
+}
+
+/// Notes a datatype that lies in a file or a window, where no offset is an address.
+pub unsafe fn pattern(scope: &mut Scope, count: i64, datatype: MPI_Datatype) {
+    // SAFETY: the user's own datatype.
+    let offsets = unsafe { data(scope, (std::ptr::null_mut(), count, datatype)) }
+        .datatype
+        .offsets;
+    note(scope, offsets);
+}
+
+/// Makes a call that gives a new file or window.
+pub fn open(
+    scope: &mut Scope,
+    handle: impl FnOnce() -> usize,
+    real: impl FnOnce() -> c_int,
+) -> c_int {
+    let code = make(scope, real);
+    if code == SUCCESS {
+        scope.state.handles.add(handle());
+    }
+    code
+}
+
+pub fn close(scope: &mut Scope, handle: Option<usize>, real: impl FnOnce() -> c_int) -> c_int {
+    if let Some(handle) = handle {
+        names(scope, handle);
+        scope.state.handles.remove(handle);
+    }
+    make(scope, real)
+}
+
 /// Notes the data itself too.
 pub unsafe fn gives(scope: &mut Scope, given: Buffered) -> Data {
     // SAFETY: MPI is about to read this data.

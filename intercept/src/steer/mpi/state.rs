@@ -12,7 +12,7 @@ use provscope_trace::rank::{Departure, ReplayTally};
 use super::control::Control;
 use super::receives::Steering;
 use crate::policy::{AnyPolicy, Free, Report};
-use crate::record::accesses::Pending;
+use crate::record::accesses::{Handles, Pending};
 use crate::record::communicators::Communicators;
 use crate::record::datatypes::Datatypes;
 use crate::record::meter::Meter;
@@ -34,6 +34,7 @@ pub struct State {
     pub sites: Sites,
     pub communicators: Communicators,
     pub datatypes: Datatypes,
+    pub handles: Handles,
     pub pending: Pending,
     /// False in the replay of a run that holds no calls on files and windows.
     pub records_accesses: bool,
@@ -62,6 +63,7 @@ impl State {
             sites: Sites::default(),
             communicators: Communicators::default(),
             datatypes: Datatypes::default(),
+            handles: Handles::default(),
             pending: Pending::default(),
             records_accesses: true,
             has_accessed: false,

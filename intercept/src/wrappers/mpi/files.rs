@@ -6,7 +6,9 @@ use mpi_sys::{MPI_Info, MPI_Offset};
 
 use crate::record::accesses::{Arriving, Awaits, hash};
 use crate::record::requests::key_of;
-use crate::steer::mpi::accesses::{data, fetch, gives, make, note, with_status};
+use crate::steer::mpi::accesses::{
+    close, data, fetch, gives, make, names, note, open, pattern, with_status,
+};
 use crate::steer::mpi::scope::Scope;
 use crate::sys::handles::*;
 
@@ -14,27 +16,31 @@ use crate::sys::handles::*;
 type File = usize;
 type Any = *mut c_void;
 
-recorded!(FileOpen "File_open", (comm: MPI_Comm, name: Any, mode: c_int, info: MPI_Info, file: Any), |scope, real| {
+recorded!(FileOpen "File_open", (comm: MPI_Comm, name: Any, mode: c_int, info: MPI_Info, file: *mut File),
+|scope, real| {
     note(scope, mode);
-    make(scope, real)
+    open(scope, || *file, real)
 });
-recorded!(FileClose "File_close", (file: Any), |scope, real| make(scope, real));
+recorded!(FileClose "File_close", (file: *mut File), |scope, real| close(scope, file.as_ref().copied(), real));
 recorded!(FileSetSize "File_set_size", (file: File, size: MPI_Offset), |scope, real| {
+    names(scope, file);
     note(scope, size);
     make(scope, real)
 });
 recorded!(FileSetView "File_set_view",
-(file: File, start: MPI_Offset, unit: MPI_Datatype, pattern: MPI_Datatype, form: *const c_char, info: MPI_Info),
+(file: File, start: MPI_Offset, unit: MPI_Datatype, tile: MPI_Datatype, form: *const c_char, info: MPI_Info),
 |scope, real| {
     note(scope, (start, (!form.is_null()).then(|| std::ffi::CStr::from_ptr(form).to_bytes())));
-    data(scope, (std::ptr::null_mut(), 1, unit));
-    data(scope, (std::ptr::null_mut(), 1, pattern));
+    names(scope, file);
+    pattern(scope, 1, unit);
+    pattern(scope, 1, tile);
     make(scope, real)
 });
 
 macro_rules! seeks {
     ($($function:ident $name:literal)*) => {$(
         recorded!($function $name, (file: File, offset: MPI_Offset, whence: c_int), |scope, real| {
+            names(scope, file);
             note(scope, (offset, whence));
             make(scope, real)
         });
@@ -56,6 +62,7 @@ macro_rules! writes {
         (file: File, $($at: MPI_Offset,)? from: Buffer, count: Count, datatype: MPI_Datatype $(, $last: Any)?),
         |scope, real| {
             note_race(scope, $name);
+            names(scope, file);
             $(note(scope, $at);)?
             gives(scope, (from, count as _, datatype));
             make(scope, real)
@@ -69,6 +76,7 @@ macro_rules! reads {
         (file: File, $($at: MPI_Offset,)? to: Buffer, count: Count, datatype: MPI_Datatype, status: *mut MPI_Status),
         |scope, _, next| {
             note_race(scope, $name);
+            names(scope, file);
             $(note(scope, $at);)?
             let data = data(scope, (to, count as _, datatype));
             let real = |status| next(file, $($at,)? to, count, datatype, status);
@@ -85,10 +93,11 @@ macro_rules! later_reads {
          $(, $request: *mut MPI_Request)?),
         |scope, real| {
             note_race(scope, $name);
+            names(scope, file);
             $(note(scope, $at);)?
             let data = data(scope, (to, count as _, datatype));
             let awaits = || [$(Awaits::Request(key_of(*$request)),)? Awaits::File(file)][0];
-            fetch(scope, Arriving { data, may_be_short: true }, awaits, real)
+            fetch(scope, Arriving { data, may_be_short: true, from: None }, awaits, real)
         });
     )*};
 }

@@ -7,7 +7,9 @@ use mpi_sys::{MPI_Aint, MPI_Group, MPI_Info, MPI_Op, MPI_Win};
 use crate::record::accesses::{Arriving, Awaits};
 use crate::record::data::Data;
 use crate::record::requests::key_of;
-use crate::steer::mpi::accesses::{Buffered, complete, data, fetch, gives, make, note};
+use crate::steer::mpi::accesses::{
+    Buffered, close, complete, data, fetch, gives, make, names, note, open, pattern,
+};
 use crate::steer::mpi::scope::Scope;
 use crate::sys::handles::*;
 
@@ -31,6 +33,7 @@ fn awaits(window: MPI_Win, target: Option<c_int>) -> Awaits {
 macro_rules! synchronisations {
     ($($function:ident $name:literal ($($arg:ident: $type:ty),*) $target:expr;)*) => {$(
         recorded!($function $name, ($($arg: $type,)* window: MPI_Win), |scope, real| {
+            names(scope, window.0 as usize);
             note(scope, $target);
             complete(scope, awaits(window, $target), real)
         });
@@ -50,7 +53,9 @@ synchronisations! {
     WinFlushLocalAll "Win_flush_local_all" () ALL;
 }
 
-recorded!(WinFree "Win_free", (window: Any), |scope, real| make(scope, real));
+recorded!(WinFree "Win_free", (window: *mut MPI_Win), |scope, real| {
+    close(scope, window.as_ref().map(|window| window.0 as usize), real)
+});
 recorded!(WinWait "Win_wait", (window: MPI_Win), |scope, real| make(scope, real));
 recorded!(WinStart "Win_start", (group: MPI_Group, hints: c_int, window: MPI_Win), |scope, real| make(scope, real));
 recorded!(WinLock "Win_lock", (kind: c_int, target: c_int, hints: c_int, window: MPI_Win), |scope, real| {
@@ -64,13 +69,17 @@ recorded!(WinLockAll "Win_lock_all", (hints: c_int, window: MPI_Win), |scope, re
 });
 
 /// Notes where in which target's window the data goes. False if there is no target.
-unsafe fn aims(scope: &mut Scope, target: c_int, at: MPI_Aint, count: i64, datatype: Type) -> bool {
-    // In a dynamic window the displacement is an address, which differs in every run.
-    const ADDRESSES: MPI_Aint = 1 << 32;
-    if target != PROC_NULL {
-        note(scope, (target, at.min(ADDRESSES)));
+unsafe fn aims(
+    scope: &mut Scope,
+    (window, target, at): (MPI_Win, c_int, MPI_Aint),
+    count: i64,
+    datatype: Type,
+) -> bool {
+    // A window with no number may be dynamic, and its displacements are then addresses.
+    if target != PROC_NULL && names(scope, window.0 as usize) {
+        note(scope, (target, at));
         // SAFETY: the user's own datatype.
-        unsafe { data(scope, (std::ptr::null_mut(), count, datatype)) };
+        unsafe { pattern(scope, count, datatype) };
     }
     target != PROC_NULL
 }
@@ -95,8 +104,17 @@ unsafe fn gets(
         Some(request) => Awaits::Request(key_of(unsafe { *request })),
         None => awaits(window, Some(target)),
     };
-    let may_be_short = false;
-    fetch(scope, Arriving { data, may_be_short }, awaited, real)
+    let (may_be_short, from) = (false, Some((window.0 as usize, target)));
+    fetch(
+        scope,
+        Arriving {
+            data,
+            may_be_short,
+            from,
+        },
+        awaited,
+        real,
+    )
 }
 
 /// The four transfers, with or without a request. `n` and `t` are counts and datatypes.
@@ -107,7 +125,7 @@ macro_rules! transfers {
         (from: Buffer, n: Count, t: Type, target: c_int, at: MPI_Aint, tn: Count, tt: Type, window: MPI_Win
          $(, $request: Any)?),
         |scope, real| {
-            if aims(scope, target, at, tn as _, tt) {
+            if aims(scope, (window, target, at), tn as _, tt) {
                 gives(scope, (from, n as _, t));
             }
             make(scope, real)
@@ -116,7 +134,7 @@ macro_rules! transfers {
         (from: Buffer, n: Count, t: Type, target: c_int, at: MPI_Aint, tn: Count, tt: Type, op: MPI_Op,
          window: MPI_Win $(, $request: Any)?),
         |scope, real| {
-            if aims(scope, target, at, tn as _, tt) {
+            if aims(scope, (window, target, at), tn as _, tt) {
                 combines(scope, (from, n as _, t), op);
             }
             make(scope, real)
@@ -124,7 +142,7 @@ macro_rules! transfers {
         recorded!($get concat!($get_name, $suffix),
         (to: Buffer, n: Count, t: Type, target: c_int, at: MPI_Aint, tn: Count, tt: Type, window: MPI_Win
          $(, $request: *mut MPI_Request)?),
-        |scope, real| match aims(scope, target, at, tn as _, tt) {
+        |scope, real| match aims(scope, (window, target, at), tn as _, tt) {
             true => {
                 let data = data(scope, (to, n as _, t));
                 gets(scope, data, (window, target, [$(Some($request),)? None][0]), real)
@@ -134,7 +152,7 @@ macro_rules! transfers {
         recorded!($swap concat!($swap_name, $suffix),
         (from: Buffer, n: Count, t: Type, to: Buffer, rn: Count, rt: Type, target: c_int, at: MPI_Aint,
          tn: Count, tt: Type, op: MPI_Op, window: MPI_Win $(, $request: *mut MPI_Request)?),
-        |scope, real| match aims(scope, target, at, tn as _, tt) {
+        |scope, real| match aims(scope, (window, target, at), tn as _, tt) {
             true => {
                 let data = data(scope, (to, rn as _, rt));
                 combines(scope, (from, n as _, t), op);
@@ -151,14 +169,16 @@ macro_rules! table {
         transfers!($suffix; Rput "Rput" Rget "Rget" Raccumulate "Raccumulate"
                    RgetAccumulate "Rget_accumulate" request);
         recorded!(WinCreate concat!("Win_create", $suffix),
-        (base: Any, size: MPI_Aint, unit: Displacement, info: MPI_Info, comm: MPI_Comm, window: Any), |scope, real| {
+        (base: Any, size: MPI_Aint, unit: Displacement, info: MPI_Info, comm: MPI_Comm, window: *mut MPI_Win),
+        |scope, real| {
             note(scope, (size, unit as i64));
-            make(scope, real)
+            open(scope, || (*window).0 as usize, real)
         });
         recorded!(WinAllocate concat!("Win_allocate", $suffix),
-        (size: MPI_Aint, unit: Displacement, info: MPI_Info, comm: MPI_Comm, base: Any, window: Any), |scope, real| {
+        (size: MPI_Aint, unit: Displacement, info: MPI_Info, comm: MPI_Comm, base: Any, window: *mut MPI_Win),
+        |scope, real| {
             note(scope, (size, unit as i64));
-            make(scope, real)
+            open(scope, || (*window).0 as usize, real)
         });
     };
 }
@@ -166,7 +186,7 @@ in_both_widths!(table, Displacement);
 
 recorded!(FetchAndOp "Fetch_and_op",
 (from: Buffer, to: Buffer, t: Type, target: c_int, at: MPI_Aint, op: MPI_Op, window: MPI_Win),
-|scope, real| match aims(scope, target, at, 1, t) {
+|scope, real| match aims(scope, (window, target, at), 1, t) {
     true => {
         let data = data(scope, (to, 1, t));
         combines(scope, (from, 1, t), op);
@@ -177,7 +197,7 @@ recorded!(FetchAndOp "Fetch_and_op",
 
 recorded!(CompareAndSwap "Compare_and_swap",
 (from: Buffer, expected: Buffer, to: Buffer, t: Type, target: c_int, at: MPI_Aint, window: MPI_Win),
-|scope, real| match aims(scope, target, at, 1, t) {
+|scope, real| match aims(scope, (window, target, at), 1, t) {
     true => {
         let data = data(scope, (to, 1, t));
         gives(scope, (from, 1, t));
