@@ -58,6 +58,13 @@ fn functions_of(wrapper: &str, out: &str) -> BTreeSet<String> {
             .is_some_and(mpi_library::is_mpi_library)
     });
     let library = library.unwrap_or_else(|| panic!("{wrapper} links no shared MPI library"));
+    // A program may load its MPI late, and the loader must not have found us another by then.
+    if let Some((directory, _)) = library
+        .rsplit_once('/')
+        .filter(|_| !library.starts_with("/usr/lib"))
+    {
+        println!("cargo::rustc-link-arg=-Wl,-rpath,{directory}");
+    }
     table::functions_in(&output_of(Command::new("nm").args([
         "-D",
         "--defined-only",

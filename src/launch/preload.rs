@@ -12,6 +12,10 @@ use crate::toolchain::{Mpi, mpi};
 /// Open MPI passes only listed variables to other hosts. Its documented list cannot be combined
 /// with the user's `-x`, so we use the internal list that `--tune` files fill.
 const OPEN_MPI_FORWARDS: &str = "OMPI_MCA_mca_base_env_list_internal";
+/// Open MPI 4 refuses both lists at once.
+const USERS_OPEN_MPI_FORWARDS: &str = "OMPI_MCA_mca_base_env_list";
+/// Open MPI 5 passes on what matches this list, whatever else the user forwards.
+const PMIX_FORWARDS: &str = "PMIX_MCA_pmdl_ompi_include_envars";
 /// Where these are set, `srun` passes on only the variables that they list.
 const SLURM_FORWARDS: [&str; 2] = ["SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"];
 
@@ -25,7 +29,7 @@ pub fn library_for(command: &[OsString]) -> Result<PathBuf> {
     let mut hints = launcher::wrappers(&programs);
     let soname = match programs.iter().find_map(|path| mpi::linked_with(path)) {
         Some((soname, wrapper)) => {
-            hints.extend(wrapper);
+            hints.splice(..0, wrapper);
             soname
         }
         None => Mpi::find(&hints)?.soname()?,
@@ -41,9 +45,16 @@ pub fn library_for(command: &[OsString]) -> Result<PathBuf> {
 }
 
 pub fn command(words: &[OsString], library: &Path, mut settings: Vec<Setting>) -> Command {
-    settings.extend(loader_settings(library));
+    let (ours, loader) = loader_settings(library);
+    settings.extend(loader);
+    // GCC's address sanitizer aborts if any library is loaded before its own.
+    settings.push(prepended(
+        "ASAN_OPTIONS",
+        "verify_asan_link_order=0".as_ref(),
+        ":",
+    ));
     let mut command = Command::new(&words[0]);
-    command.args(&words[1..]);
+    command.args(words[1..].iter().map(|word| keeping_preload(word, ours)));
     let mut names = Vec::new();
     for (name, value) in settings {
         names.extend(value.is_some().then_some(name));
@@ -59,20 +70,50 @@ pub fn command(words: &[OsString], library: &Path, mut settings: Vec<Setting>) -
             Err(_) => continue,
         };
     }
-    let (variable, forwarded) = prepended(OPEN_MPI_FORWARDS, names.join(";").as_ref(), ";");
-    command.env(variable, forwarded.unwrap_or_default());
+    let list = match std::env::var_os(USERS_OPEN_MPI_FORWARDS) {
+        Some(_) => USERS_OPEN_MPI_FORWARDS,
+        None => OPEN_MPI_FORWARDS,
+    };
+    let patterns = format!("OMPI_*,OPAL_*,{}", names.join(","));
+    for (variable, forwarded) in [
+        prepended(list, names.join(";").as_ref(), ";"),
+        prepended(PMIX_FORWARDS, patterns.as_ref(), ","),
+    ] {
+        command.env(variable, forwarded.unwrap_or_default());
+    }
     command
 }
 
-fn loader_settings(library: &Path) -> Vec<Setting> {
-    match (library.parent(), library.file_name()) {
-        // A space separates names in LD_PRELOAD, but not in the search path.
-        (Some(directory), Some(file)) if library.to_string_lossy().contains(' ') => vec![
-            prepended("LD_PRELOAD", file, ":"),
-            prepended("LD_LIBRARY_PATH", directory.as_os_str(), ":"),
-        ],
-        _ => vec![prepended("LD_PRELOAD", library.as_os_str(), ":")],
+/// A word of the command that sets the preload, as after `mpirun -x` or `env`, would drop ours.
+fn keeping_preload(word: &OsString, ours: &OsStr) -> OsString {
+    match word
+        .to_str()
+        .and_then(|word| word.strip_prefix("LD_PRELOAD="))
+    {
+        Some(theirs) => {
+            ["LD_PRELOAD=".as_ref(), ours, ":".as_ref(), theirs.as_ref()].join("".as_ref())
+        }
+        None => word.clone(),
     }
+}
+
+/// Gives the library's name in the preload too.
+fn loader_settings(library: &Path) -> (&OsStr, Vec<Setting>) {
+    let (name, search) = match (library.parent(), library.file_name()) {
+        // A space separates names in LD_PRELOAD, but not in the search path.
+        (Some(directory), Some(file)) if library.to_string_lossy().contains(' ') => (
+            file,
+            Some(prepended("LD_LIBRARY_PATH", directory.as_os_str(), ":")),
+        ),
+        _ => (library.as_os_str(), None),
+    };
+    (
+        name,
+        search
+            .into_iter()
+            .chain([prepended("LD_PRELOAD", name, ":")])
+            .collect(),
+    )
 }
 
 fn prepended(variable: &'static str, first: &OsStr, separator: &str) -> Setting {

@@ -177,3 +177,18 @@ fn a_count_that_mpi_refuses_is_not_read() {
         "fine\n"
     );
 }
+
+#[test]
+fn a_sanitizer_and_the_users_own_forwarding_and_preload_keep_working() {
+    let lab = Lab::new(Mpi::OpenMpi).env("ASAN_OPTIONS", "detect_leaks=0");
+    lab.compile_plain(
+        "tests/safety/programs/harm.c",
+        "app",
+        &["-fsanitize=address"],
+    );
+    lab.record("a", 2, &["-x", "LD_PRELOAD=libm.so.6", "./app", "nothing"])
+        .succeeds();
+    let lab = lab.env("OMPI_MCA_mca_base_env_list", "MINE=kept");
+    let ran = lab.record("a", 1, &["sh", "-c", "echo $MINE; exec ./app nothing"]);
+    assert_eq!(ran.succeeds().stdout, "kept\nfine\n");
+}

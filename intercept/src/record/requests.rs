@@ -39,6 +39,8 @@ pub struct Request<S> {
     /// A persistent request of our own for the same receive, which is freed with this one.
     pub reserve: Option<MPI_Request>,
     pub work: Work,
+    /// Whether the user holds the real handle, and no stand-in.
+    foreign: bool,
     pub identity: Identity,
     pub active: bool,
     pub cancelling: bool,
@@ -55,7 +57,7 @@ pub enum Work {
     /// Of a message that a matching probe has claimed.
     Claimed(Transfer),
     Collective(Share, Function),
-    /// Made by a call that is not recorded, so the user holds the real handle.
+    /// Made by a call that is not recorded.
     Foreign,
 }
 
@@ -67,6 +69,7 @@ impl<S: Default> Request<S> {
             persistent: None,
             reserve: None,
             work,
+            foreign: false,
             identity,
             active: true,
             cancelling: false,
@@ -89,7 +92,7 @@ impl<S: Default> Request<S> {
 
     #[inline]
     pub fn is_foreign(&self) -> bool {
-        matches!(self.work, Work::Foreign)
+        self.foreign
     }
 
     /// # Safety
@@ -134,8 +137,9 @@ impl<S: Default> Requests<S> {
     }
 
     /// Adds a request under the real handle, which the user already holds.
-    pub fn add_foreign(&mut self, handle: MPI_Request, identity: Identity) {
-        let request = Request::new(handle, Work::Foreign, identity);
+    pub fn add_foreign(&mut self, handle: MPI_Request, work: Work, identity: Identity) {
+        let mut request = Request::new(handle, work, identity);
+        request.foreign = true;
         self.table.insert(key_of(handle), request);
     }
 

@@ -18,7 +18,7 @@ use super::scope::Scope;
 use super::waiting::{block_in_mpi, spin};
 use crate::policy::snapshot::OpenCollective;
 use crate::record::contributions::Share;
-use crate::record::requests::{Identity, Work, handle_of};
+use crate::record::requests::{Identity, Work, handle_of, key_of};
 use crate::sys::handles::*;
 use crate::sys::real;
 
@@ -86,7 +86,16 @@ pub unsafe fn post(
         let (identity, code) = (start(scope, &mut share), real());
         if scope.unless_failed(identity, code).is_ok() {
             let work = Work::Collective(share, scope.call.function);
-            *request = handle_of(scope.add_request(Request::new(*request, work, identity)));
+            // Open MPI's Fortran bindings store their arrays of datatypes in such a request.
+            let is_opened = matches!(
+                scope.call.function,
+                Function::Ialltoallw | Function::IneighborAlltoallw
+            );
+            if is_opened && scope.state.requests.get(key_of(*request)).is_none() {
+                scope.add_foreign(*request, work, identity);
+            } else {
+                *request = handle_of(scope.add_request(Request::new(*request, work, identity)));
+            }
         }
         code
     }

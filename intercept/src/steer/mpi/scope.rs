@@ -14,7 +14,7 @@ use crate::policy::{Policy, Step};
 use crate::record::accesses::Awaits;
 use crate::record::communicators::Comm;
 use crate::record::datatypes::digest_of;
-use crate::record::requests::{Identity, Key, key_of};
+use crate::record::requests::{Identity, Key, Work, key_of};
 use crate::record::transfer::Transfer;
 use crate::sys::handles::*;
 
@@ -142,6 +142,12 @@ impl Scope {
         key
     }
 
+    /// The same, but the user keeps the real handle.
+    pub fn add_foreign(&mut self, handle: MPI_Request, work: Work, identity: Identity) {
+        self.state.requests.add_foreign(handle, work, identity);
+        self.started_requests.push(key_of(handle));
+    }
+
     /// Notes a request that the call was given. `None` if it is null or inactive.
     #[inline]
     pub fn given(&mut self, handle: MPI_Request) -> Option<Key> {
@@ -151,8 +157,7 @@ impl Scope {
         }
         if self.state.requests.get(key).is_none() {
             let identity = self.start(Operation::Foreign);
-            self.state.requests.add_foreign(handle, identity);
-            self.started_requests.push(key);
+            self.add_foreign(handle, Work::Foreign, identity);
         }
         let request = Some(&self.state.requests[key]).filter(|request| request.active)?;
         self.call.given.extend(request.identity.op);
