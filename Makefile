@@ -1,6 +1,6 @@
 # The entry points for a fresh Debian or Ubuntu machine with Rust. Each installs what it lacks.
 
-.PHONY: demo test lint real bench dist install-test sample release
+.PHONY: demo test lint real conformance bench dist install-test sample release
 
 RELEASE = $(CURDIR)/target/release
 PROVSCOPE = $(RELEASE)/provscope
@@ -32,6 +32,12 @@ real:
 	$(MAKE) release
 	$(PINNED) PATH="$(RELEASE):$$PATH" scripts/build-real "$(REAL)"
 	REAL="$(REAL)" cargo test --locked --release --test real -- --test-threads 1 --nocapture
+
+conformance:
+	scripts/install-packages real
+	$(MAKE) release
+	PATH="$(RELEASE):$$PATH" scripts/conformance "$(REAL)" openmpi
+	PATH="$(RELEASE):$$PATH" scripts/conformance "$(REAL)" mpich
 
 bench:
 	scripts/install-packages bench
