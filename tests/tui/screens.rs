@@ -81,3 +81,12 @@ fn identical_runs() {
 fn help() {
     assert_snapshot!(screen(heat("warm", "hot"), "?"));
 }
+
+#[test]
+fn pasted_text_is_no_keys_and_goes_only_into_a_prompt() {
+    let paste = |text: &str| crossterm::event::Event::Paste(text.into());
+    let mut viewer = Viewer::new(text_pair("shapes"));
+    let before = viewer.text();
+    assert_eq!(viewer.send(paste("jjfdq\r")).text(), before);
+    viewer.keys("/").send(paste("pasted\r")).shows("pasted");
+}
