@@ -145,7 +145,7 @@ impl Alignment {
     fn prepare(runs: [Run; 2]) -> Result<Self> {
         related::check_rank_counts(&runs)?;
         let mut program = Program::link(runs.each_ref().map(|run| &run.modules[..]));
-        program.skips_accesses = !runs.iter().all(Run::has_accesses);
+        program.skips_accesses = Run::either_lacks_accesses(&runs);
         let program = Arc::new(program);
         let compared = if runs.iter().any(|run| run.modules.is_empty()) {
             calls_only::check_programs(&runs)?;

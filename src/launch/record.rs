@@ -143,9 +143,9 @@ impl Recording {
     /// Keeps the new run or the one that it was to replace, and says whether the new one is whole.
     fn conclude(&self, is_finished: bool) -> bool {
         let lack = replace::lack(&self.output);
-        let run = RunReader::open(&self.output).ok();
-        let has_ranks = |run: &RunReader| run.ranks().is_ok_and(|ranks| !ranks.is_empty());
-        if let Some(run) = run.filter(|run| self.replay.is_some() && has_ranks(run)) {
+        if self.replay.is_some()
+            && let Some(run) = replace::open_if_begun(&self.output)
+        {
             summary::of_replay(&run).iter().for_each(|line| say(line));
         }
         if let Some(lack) = &lack {

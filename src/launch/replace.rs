@@ -37,6 +37,12 @@ pub fn lack(run: &Path) -> Option<String> {
     (run.stop_cause()).or_else(|| (ranks.len() < size as usize).then(missing))
 }
 
+/// The run, if any rank has left something in it.
+pub fn open_if_begun(run: &Path) -> Option<RunReader> {
+    let has_ranks = |run: &RunReader| run.ranks().is_ok_and(|ranks| !ranks.is_empty());
+    RunReader::open(run).ok().filter(has_ranks)
+}
+
 /// Moves the run in this directory out of the way, and leaves what the user has put beside it.
 pub fn set_aside(run: &Path) -> io::Result<()> {
     let aside = replaced(run);
@@ -49,11 +55,7 @@ pub fn set_aside(run: &Path) -> io::Result<()> {
         )));
     }
     // A replacement was interrupted, so the run that it set aside is still the last whole one.
-    let to = if RunReader::open(&aside).is_ok() {
-        partial
-    } else {
-        aside
-    };
+    let to = if is_under_way(run) { partial } else { aside };
     discard(&to)?;
     move_run(run, &to)
 }
@@ -77,7 +79,7 @@ pub fn roll_back(run: &Path) -> io::Result<Option<String>> {
         return Ok(None);
     }
     let mut words = format!("{} still holds the earlier run", run.display());
-    if RunReader::open(run).is_ok_and(|new| new.ranks().is_ok_and(|ranks| !ranks.is_empty())) {
+    if open_if_begun(run).is_some() {
         discard(&partial)?;
         move_run(run, &partial)?;
         words += &format!(", and the new one is in {}", partial.display());

@@ -81,14 +81,15 @@ impl Run {
         self.directory().map(|directory| directory.reader.format())
     }
 
-    /// Whether a process went on unrecorded. If it was of a second MPI job, no rank shows that.
+    /// Why a process went on unrecorded, if one did. If it was of a second MPI job, no rank shows that.
     pub fn stop_cause(&self) -> Option<String> {
         self.directory()?.reader.stop_cause()
     }
 
-    /// Whether its format holds the calls on files and windows.
-    pub fn has_accesses(&self) -> bool {
-        self.directory().is_some_and(|it| it.reader.has_accesses())
+    /// Whether the format of either run cannot hold the calls on files and windows.
+    pub fn either_lacks_accesses(runs: &[Self; 2]) -> bool {
+        let has_them = |run: &Self| run.directory().is_some_and(|it| it.reader.has_accesses());
+        !runs.iter().all(has_them)
     }
 
     /// Whether its job is still running.

@@ -23,9 +23,8 @@ pub enum Awaits {
 
 pub struct Arriving {
     pub data: Data,
-    /// Whether a status says how much of the data there is, as for a file.
-    pub may_be_short: bool,
     /// The window and the target, whose synchronisation completes a request's transfer too.
+    /// `None` for a file, where a status says how much of the data there is.
     pub from: Option<(usize, c_int)>,
 }
 
@@ -92,7 +91,7 @@ impl Pending {
         let in_order = all.into_iter().map(|(_, all)| {
             all.iter().try_fold(0, |digest, it| {
                 // SAFETY: by the contract.
-                let hash = unsafe { hash(&it.data, status.filter(|_| it.may_be_short)) };
+                let hash = unsafe { hash(&it.data, status.filter(|_| it.from.is_none())) };
                 Some(digest_of((digest, hash?)))
             })
         });

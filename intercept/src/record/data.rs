@@ -53,13 +53,12 @@ impl Data {
     /// False under `--no-data`, and for memory that the CPU cannot read.
     #[inline]
     fn may_read(&self, bytes: u64) -> bool {
-        let first = (self.buffer).wrapping_byte_offset(self.datatype.first_byte as isize);
         let len = if self.datatype.is_dense() {
             bytes
         } else {
             bytes.min(1)
         };
-        !session::has_no_data() && is_readable(first, len as usize)
+        !session::has_no_data() && is_readable(self.first_byte(), len as usize)
     }
 
     #[inline]
@@ -109,6 +108,11 @@ impl Data {
             }
             self.read_packed(bytes, comm, take)
         }
+    }
+
+    #[inline]
+    fn first_byte(&self) -> Buffer {
+        (self.buffer).wrapping_byte_offset(self.datatype.first_byte as isize)
     }
 
     fn element(&self, index: u64) -> Buffer {
@@ -186,9 +190,9 @@ impl Data {
     /// As for [`Self::payload`].
     pub unsafe fn copy(&self, bytes: u64, comm: MPI_Comm) -> Option<Vec<u8>> {
         let mut copy = Vec::with_capacity(bytes as usize);
-        let first = (self.buffer).wrapping_byte_offset(self.datatype.first_byte as isize);
         if bytes > 0 {
-            (self.datatype.form != Form::Invalid && is_readable(first, 1)).then_some(())?;
+            (self.datatype.form != Form::Invalid && is_readable(self.first_byte(), 1))
+                .then_some(())?;
             // SAFETY: by the contract.
             unsafe { self.read_checked(bytes, comm, &mut |piece| copy.extend(piece))? };
         }

@@ -71,7 +71,7 @@ pub(super) fn align(
         cursor: logs[side].cursor(),
         next: 0,
         keys: &keys,
-        skips_accesses: !runs.iter().all(Run::has_accesses),
+        skips_accesses: Run::either_lacks_accesses(runs),
         side,
         window: VecDeque::new(),
         damage: None,

@@ -106,7 +106,7 @@ impl<'a> Tally<'a> {
             }
             false
         };
-        !self.runs.iter().all(Run::has_accesses) && (0..2).any(has_access)
+        Run::either_lacks_accesses(self.runs) && (0..2).any(has_access)
     }
 
     pub fn finish(mut self, endings: &[Ending; 2]) -> Aligned {

@@ -157,14 +157,14 @@ pub fn starts([a, b]: [&Call; 2], mut count: impl FnMut(Data)) -> Option<Mismatc
     (first.or(unless(is_same_number, Mismatch::StartedRequests))).or(details([a, b]))
 }
 
-/// A run of format 1 has no digests, and neither has a run without data.
+/// A run of format 1 has no digests, and a call whose data was not read may lack one.
 #[inline]
-pub fn digests_agree(a: Option<u64>, b: Option<u64>) -> bool {
+fn digests_agree(a: Option<u64>, b: Option<u64>) -> bool {
     a.zip(b).is_none_or(|(a, b)| a == b)
 }
 
 #[inline]
-pub fn details([a, b]: [&Call; 2]) -> Option<Mismatch> {
+fn details([a, b]: [&Call; 2]) -> Option<Mismatch> {
     unless(digests_agree(a.arguments, b.arguments), Mismatch::Details)
 }
 

@@ -6,7 +6,7 @@ use std::ffi::c_int;
 use std::hash::Hash;
 
 use super::scope::Scope;
-use super::waiting::block_in_mpi;
+use super::waiting::block_unsteered;
 use crate::record::accesses::{self, Arriving, Awaits};
 use crate::record::data::Data;
 use crate::sys::handles::*;
@@ -78,10 +78,7 @@ pub unsafe fn gives(scope: &mut Scope, given: Buffered) -> Data {
 /// Makes a call that may wait for other ranks.
 pub fn make(scope: &mut Scope, real: impl FnOnce() -> c_int) -> c_int {
     scope.announce();
-    match scope.state.control.steers {
-        true => block_in_mpi(&mut scope.state, None, real),
-        false => scope.state.unlocked(real),
-    }
+    block_unsteered(&mut scope.state, real)
 }
 
 /// Makes a call that starts to fetch data, which `awaits` will complete.

@@ -106,7 +106,7 @@ unsafe fn begin_replay(state: &mut State, run: &Path, size: u32) {
             ..ReplayTally::default()
         };
         session.update(|info| info.replay = Some(tally));
-        state.records_accesses = RunReader::open(run).is_ok_and(|run| run.has_accesses());
+        state.records_accesses = original.info.accesses.is_some();
         state.policy = Replay::new(original, forces_clock).into();
         if without_choices == 0 {
             state.control.steers = true;

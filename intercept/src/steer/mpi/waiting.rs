@@ -125,3 +125,11 @@ fn release(scope: &mut Scope, release: Release) {
         state.note_departure(scope.call.function, &how);
     }
 }
+
+/// Makes a call that may wait for a rank which a replay holds back, and that a replay cannot steer.
+pub fn block_unsteered(state: &mut Locked, real: impl FnOnce() -> c_int) -> c_int {
+    match state.control.steers {
+        true => block_in_mpi(state, None, real),
+        false => state.unlocked(real),
+    }
+}

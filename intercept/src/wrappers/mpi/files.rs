@@ -49,9 +49,10 @@ macro_rules! seeks {
 seeks!(FileSeek "File_seek" FileSeekShared "File_seek_shared");
 
 /// Ranks race for the shared file pointer, and a replay cannot force who wins.
-fn note_race(scope: &Scope, name: &str) {
+fn note_race(scope: &Scope) {
+    let name = scope.call.function.name();
     if name.ends_with("_shared") {
-        scope.state.session.uncontrolled(scope.call.function.name());
+        scope.state.session.uncontrolled(name);
     }
 }
 
@@ -61,7 +62,7 @@ macro_rules! writes {
         recorded!($function concat!($name, $suffix),
         (file: File, $($at: MPI_Offset,)? from: Buffer, count: Count, datatype: MPI_Datatype $(, $last: Any)?),
         |scope, real| {
-            note_race(scope, $name);
+            note_race(scope);
             names(scope, file);
             $(note(scope, $at);)?
             gives(scope, (from, count as _, datatype));
@@ -75,7 +76,7 @@ macro_rules! reads {
         recorded!($function concat!($name, $suffix),
         (file: File, $($at: MPI_Offset,)? to: Buffer, count: Count, datatype: MPI_Datatype, status: *mut MPI_Status),
         |scope, _, next| {
-            note_race(scope, $name);
+            note_race(scope);
             names(scope, file);
             $(note(scope, $at);)?
             let data = data(scope, (to, count as _, datatype));
@@ -92,12 +93,12 @@ macro_rules! later_reads {
         (file: File, $($at: MPI_Offset,)? to: Buffer, count: Count, datatype: MPI_Datatype
          $(, $request: *mut MPI_Request)?),
         |scope, real| {
-            note_race(scope, $name);
+            note_race(scope);
             names(scope, file);
             $(note(scope, $at);)?
             let data = data(scope, (to, count as _, datatype));
             let awaits = || [$(Awaits::Request(key_of(*$request)),)? Awaits::File(file)][0];
-            fetch(scope, Arriving { data, may_be_short: true, from: None }, awaits, real)
+            fetch(scope, Arriving { data, from: None }, awaits, real)
         });
     )*};
 }

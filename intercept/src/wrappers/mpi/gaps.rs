@@ -8,7 +8,7 @@ use crate::record::requests::{Key, key_of};
 use crate::session;
 use crate::steer::mpi::receives;
 use crate::steer::mpi::state::Locked;
-use crate::steer::mpi::waiting::block_in_mpi;
+use crate::steer::mpi::waiting::block_unsteered;
 use crate::sys::handles::MPI_Request;
 
 /// Each takes at most fourteen arguments, all in words. Passing on more than there are is harmless.
@@ -61,11 +61,7 @@ fn count(
             handles.as_ptr() as usize
         })
     };
-    // It may wait for a rank that a replay holds back.
-    match state.control.steers {
-        true => block_in_mpi(&mut state, None, real),
-        false => state.unlocked(real),
-    }
+    block_unsteered(&mut state, real)
 }
 
 /// MPI knows nothing of our stand-ins, and would call each of them complete.

@@ -104,17 +104,8 @@ unsafe fn gets(
         Some(request) => Awaits::Request(key_of(unsafe { *request })),
         None => awaits(window, Some(target)),
     };
-    let (may_be_short, from) = (false, Some((window.0 as usize, target)));
-    fetch(
-        scope,
-        Arriving {
-            data,
-            may_be_short,
-            from,
-        },
-        awaited,
-        real,
-    )
+    let from = Some((window.0 as usize, target));
+    fetch(scope, Arriving { data, from }, awaited, real)
 }
 
 /// The four transfers, with or without a request. `n` and `t` are counts and datatypes.
