@@ -20,7 +20,12 @@ fn main() {
     let out = env::var("OUT_DIR").expect("cargo sets OUT_DIR");
     let functions = functions_of(&wrapper, &out);
     // Open MPI 5 has most of MPI 4, though its header says 3.1.
-    for (feature, function) in [("mpi4", "MPI_Isendrecv"), ("large_counts", "MPI_Send_c")] {
+    for (feature, function) in [
+        ("mpi4", "MPI_Isendrecv"),
+        ("large_counts", "MPI_Send_c"),
+        ("get_status_all", "MPI_Request_get_status_all"),
+        ("mpix_collectives", "MPIX_Bcast_init"),
+    ] {
         println!("cargo::rustc-check-cfg=cfg({feature})");
         if functions.contains(function) {
             println!("cargo::rustc-cfg={feature}");

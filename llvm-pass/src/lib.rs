@@ -66,7 +66,10 @@ extern "C" fn provscope_run_pass(module: ir::Module, optimising: bool) {
 
 fn instrument(module: ir::Module, optimising: bool) -> Result<(), String> {
     module.functions().for_each(conditions::thread_jumps);
-    let selection = Selection::new(module, &Filter::from_environment(), optimising);
+    let filter = Filter::from_environment();
+    let selection = Selection::new(module, &filter, optimising);
+    let untraceable = untraced::untraceable_functions(module, &filter);
+    runtime::announce_untraceable(module, &untraceable);
     if selection.bodies.is_empty() {
         return Ok(());
     }

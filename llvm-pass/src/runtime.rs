@@ -94,6 +94,23 @@ pub fn add_forwarder(module: Module, name: &str, parameters: &[Type]) -> Functio
     stub
 }
 
+/// Makes each of these functions tell the recorder that it has run.
+pub fn announce_untraceable(module: Module, functions: &[Function]) {
+    if functions.is_empty() {
+        return;
+    }
+    let (stub, build) = (
+        add_forwarder(module, hooks::UNTRACEABLE, &[]),
+        Builder::new(module),
+    );
+    stub.remove_attribute("cold");
+    for function in functions {
+        let mut entry = function.entry().instructions();
+        build.before((entry.find(|it| !it.is_alloca())).expect("a block ends with a terminator"));
+        build.call(stub, &[]);
+    }
+}
+
 fn add_refill(module: Module, slot: Value) -> Function {
     let (pointer, word) = (module.int(8).pointer(), module.int(64));
     let name = format!("{}.stub", hooks::REFILL);

@@ -1,14 +1,29 @@
 //! The functions of a module that are not traced, and how far a call to each can lead.
 
+use provscope_trace::map::without_number;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::filter::Filter;
 use crate::graph::reachable;
-use crate::ir::{Call, Function, Module};
+use crate::ir::{Block, Call, Function, Module};
 use crate::library::{self, Reach};
 
 /// Decides which definitions are traced, in the module's order.
 pub fn traced_functions(module: Module, filter: &Filter) -> Vec<Function> {
+    let mut wanted = wanted_functions(module, filter);
+    wanted.retain(|function| !has_no_normal_return(*function));
+    wanted
+}
+
+/// Those that ought to be traced and cannot be. They must say so when they run.
+pub fn untraceable_functions(module: Module, filter: &Filter) -> Vec<Function> {
+    let decides = |block: Block| block.terminator().successors().len() > 1;
+    let mut wanted = wanted_functions(module, filter);
+    wanted.retain(|function| has_no_normal_return(*function) && function.blocks().any(decides));
+    wanted
+}
+
+fn wanted_functions(module: Module, filter: &Filter) -> Vec<Function> {
     let definitions = module.definitions();
     let has_lines = definitions.iter().any(|f| f.place().is_some());
     let untraceable = reachable(untraceable_roots(module), |it| {
@@ -18,7 +33,7 @@ pub fn traced_functions(module: Module, filter: &Filter) -> Vec<Function> {
     let is_traced = |&function: &Function| {
         let place = function.place();
         let path = place.map_or(source.clone(), |at| at.file.path().display().to_string());
-        let made_by_compiler = has_lines && place.is_none();
+        let made_by_compiler = has_lines && place.is_none() || is_debug_wrapper(function);
         let from_system = !has_lines || is_system_header(&path);
         // The C library's headers define their inline functions only at some optimisation levels.
         let system_c = has_lines && from_system && is_c_name(&function.name());
@@ -28,6 +43,14 @@ pub fn traced_functions(module: Module, filter: &Filter) -> Vec<Function> {
             && filter.allows(function, &path)
     };
     definitions.iter().copied().filter(is_traced).collect()
+}
+
+/// With `-g`, clang moves the body of a parallel region into a second function.
+fn is_debug_wrapper(function: Function) -> bool {
+    let is_body = |name: String| {
+        name.contains(".omp_outlined") && without_number(&name).ends_with("_debug__")
+    };
+    (function.calls().filter_map(Call::callee)).any(|callee| is_body(callee.name()))
 }
 
 fn is_system_header(path: &str) -> bool {
@@ -40,14 +63,15 @@ fn is_c_name(name: &str) -> bool {
     !name.starts_with("_Z") || name.starts_with("_ZL")
 }
 
-fn can_be_instrumented(function: Function) -> bool {
+fn has_no_normal_return(function: Function) -> bool {
     let is_coroutine = |call: Call| call.callee().is_some_and(|f| f.name() == "llvm.coro.begin");
-    let has_no_normal_return = |call: Call| call.is_must_tail() || is_coroutine(call);
+    (function.calls()).any(|call| call.is_must_tail() || is_coroutine(call))
+}
+
+fn can_be_instrumented(function: Function) -> bool {
     // Other objects call a pure library function without handing over the cursor.
     let replaces_pure = !function.is_static() && library::reach(&function.name()) == Reach::Pure;
-    !(function.has_attribute("naked")
-        || replaces_pure
-        || function.calls().any(has_no_normal_return))
+    !(function.has_attribute("naked") || replaces_pure)
 }
 
 /// Resolvers run before there is thread-local storage, and the recorder uses the allocator.

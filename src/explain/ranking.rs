@@ -118,7 +118,7 @@ impl<'a> Ranking<'a> {
             let series = root.series()?;
             let (side, message) = series.first.leader();
             Some(Noise {
-                reason: Reason::Timing(message.function().to_string()),
+                reason: Reason::Timing(message.function.to_string()),
                 place: root.place?[side].clone(),
                 count: Count {
                     divergences: 0,

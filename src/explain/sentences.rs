@@ -51,7 +51,7 @@ pub(super) fn event(point: &Point, names: &[String; 2]) -> String {
         .to_owned(),
         What::Series(series) => difference(&series.first, names),
         What::Stop(run, stop) => match stop.last_call.as_ref().filter(|_| stop.in_call) {
-            Some((call, _)) => format!("{} stops in {}", names[run], call.function()),
+            Some((call, _)) => format!("{} stops in {}", names[run], call.function),
             None => format!("{} stops here, outside MPI", names[run]),
         },
     }
@@ -60,7 +60,7 @@ pub(super) fn event(point: &Point, names: &[String; 2]) -> String {
 fn difference(difference: &Difference, names: &[String; 2]) -> String {
     let (side, message) = difference.leader();
     let other = difference.messages[1].as_ref().unwrap_or(message);
-    let (function, whom) = (message.function(), peer(message.envelope.peer));
+    let (function, whom) = (message.function, peer(message.envelope.peer));
     let each = |word: &dyn Fn(&Message) -> String| {
         let [first, second] = names;
         format!("{} in {first}, {} in {second}", word(message), word(other))

@@ -76,7 +76,7 @@ impl<'a> Sources<'a> {
 
     /// The differing contributions that went into the result that `rank` got, the newest first.
     pub fn contributors(&self, rank: u32, result: &Series) -> impl Iterator<Item = Id> {
-        let is_prefix = result.first.leader().1.function().flow() == Some(Flow::Prefix);
+        let is_prefix = result.first.leader().1.function.flow() == Some(Flow::Prefix);
         let own = result.contributors.position(rank);
         let feeds = move |id: &Id| {
             let member = result.contributors.position(self.points[*id].rank);
@@ -107,7 +107,7 @@ impl<'a> Sources<'a> {
             on_comm
                 .filter(|(_, series)| series.covers(side, sequence))
                 .filter_map(|(id, series)| Some((*id, series.first.messages[side]?)))
-                .filter(|(_, first)| first.function() == collective.function())
+                .filter(|(_, first)| first.function == collective.function)
                 .sorted_by_key(|(_, first)| std::cmp::Reverse(first.sequence))
                 .map(|(id, _)| id)
                 .collect()

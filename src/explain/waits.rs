@@ -63,7 +63,7 @@ fn stopped<'a>(points: &Points<'a>, side: usize) -> Vec<Stopped<'a>> {
 }
 
 fn is_finalizing(state: &LastState) -> bool {
-    (state.last_call.as_ref()).is_some_and(|(call, _)| call.function() == Function::Finalize)
+    (state.last_call.as_ref()).is_some_and(|(call, _)| call.function == Function::Finalize)
 }
 
 fn awaited_by(points: &Points, side: usize, waits: &[Wait]) -> Awaited {
@@ -95,7 +95,7 @@ fn group(side: usize, stopped: &[Stopped]) -> Vec<Stop> {
     let mut stops = Groups::default();
     for one in stopped {
         let last_call = one.state.last_call.as_ref();
-        let last_call = last_call.map(|(call, place)| (call.function().to_string(), place.clone()));
+        let last_call = last_call.map(|(call, place)| (call.function.to_string(), place.clone()));
         let key = (last_call.clone(), one.state.in_call, &one.state.waits);
         let stop = stops.entry(key).or_insert_with(|| Stop {
             run: side,

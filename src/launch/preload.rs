@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use itertools::{Itertools, chain};
 
 use super::launcher;
 use crate::toolchain::{Mpi, mpi};
@@ -74,14 +75,29 @@ pub fn command(words: &[OsString], library: &Path, mut settings: Vec<Setting>) -
         Some(_) => USERS_OPEN_MPI_FORWARDS,
         None => OPEN_MPI_FORWARDS,
     };
+    let listed = chain(names.iter().map(|it| it.to_string()), tuned_forwards(words)).join(";");
     let patterns = format!("OMPI_*,OPAL_*,{}", names.join(","));
     for (variable, forwarded) in [
-        prepended(list, names.join(";").as_ref(), ";"),
+        prepended(list, listed.as_ref(), ";"),
         prepended(PMIX_FORWARDS, patterns.as_ref(), ","),
     ] {
         command.env(variable, forwarded.unwrap_or_default());
     }
     command
+}
+
+/// What the command's `--tune` files forward with `-x`. Our list takes the place of theirs.
+fn tuned_forwards(words: &[OsString]) -> Vec<String> {
+    let flags = words.iter().tuple_windows();
+    let files = flags.filter(|(flag, _)| *flag == "--tune" || *flag == "-tune");
+    let files = files
+        .flat_map(|(_, files)| files.to_str())
+        .flat_map(|files| files.split(','));
+    let words = files
+        .flat_map(std::fs::read_to_string)
+        .flat_map(|text| shell_words::split(&text));
+    let options = words.flatten().tuple_windows();
+    (options.filter_map(|(flag, value)| (flag == "-x").then_some(value))).collect()
 }
 
 /// A word of the command that sets the preload, as after `mpirun -x` or `env`, would drop ours.

@@ -62,7 +62,7 @@ pub fn command(language: Language, arguments: Vec<OsString>) -> Result<Command> 
     command.args(without_warnings(
         ours.chain(SAME_AT_EVERY_LEVEL.map(Into::into)),
     ));
-    command.args(&arguments);
+    command.args(arguments.iter().filter_map(with_true_paths));
     // Without an input file, as for `-v`, a library would make clang try to link.
     if arguments.iter().chain(&files).any(is_operand) {
         let mut flags = Mpi::find(&[])?.flags(language)?;
@@ -86,6 +86,17 @@ fn with_filters_in_sight(argument: OsString) -> Vec<OsString> {
         Some(Vec::from_iter(words.ok()?.into_iter().map(OsString::from)))
     };
     (words().filter(|words| words.iter().any(is_filter))).unwrap_or_else(|| vec![argument])
+}
+
+/// A run finds its sources by the paths in the debug information, so only `__FILE__` is remapped.
+fn with_true_paths(argument: &OsString) -> Option<OsString> {
+    match argument.to_str().and_then(|it| it.split_once('=')) {
+        Some(("-ffile-prefix-map", map)) => Some(format!("-fmacro-prefix-map={map}").into()),
+        Some(("-fdebug-prefix-map" | "-fdebug-compilation-dir" | "-ffile-compilation-dir", _)) => {
+            None
+        }
+        _ => Some(argument.clone()),
+    }
 }
 
 /// Stops clang from warning that a step which only compiles, or only links, ignores these flags.

@@ -23,6 +23,7 @@ fn is_listed(function: Function) -> bool {
         function,
         Function::Barrier | Function::Ibarrier | Function::Rsend
     ) || function.flow().is_some_and(|flow| flow != Flow::None)
+        && !function.name().ends_with("_init")
 }
 
 fn check_payloads(calls: &[Call], expected: &str) {

@@ -91,6 +91,7 @@ pub fn reduce(site: u32, root: u32, operator: Operator) -> Call {
         operator: Some(operator),
         contribution: payload(0),
         shares: None,
+        made_by: None,
     });
     let call = starting(call(Function::Reduce, site), share);
     completing(call, OpId::own(0), Outcome::Result(payload(0)))

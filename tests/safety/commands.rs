@@ -220,3 +220,45 @@ fn the_run_that_a_killed_replacement_set_aside_outlasts_the_next_failure() {
         .says("still holds the earlier run");
     assert_eq!(fs::read(lab.path("run/manifest.json")).unwrap(), manifest);
 }
+
+#[test]
+fn a_build_with_remapped_paths_keeps_its_sources() {
+    let lab = Lab::new(Mpi::Mpich);
+    let map = format!(
+        "-ffile-prefix-map={}=/elsewhere",
+        harness::repo("").display()
+    );
+    lab.compile("tests/safety/programs/differences.c", "app", &[&map]);
+    lab.record("a", 2, &["./app", "type", "0"]).succeeds();
+    lab.record("b", 2, &["./app", "type", "1"]).succeeds();
+    let report = lab.provscope(&["diff", "a", "b"]).exits(1);
+    assert!(report.stdout.contains(" | "), "{report}");
+}
+
+#[test]
+fn a_tune_file_still_forwards_its_variables() {
+    let lab = lab_with(Mpi::OpenMpi, "unseen.c");
+    lab.write("tune", "-x COLOUR=green\n");
+    let job = [
+        "--tune",
+        "tune",
+        "sh",
+        "-c",
+        "echo $COLOUR && exec ./app nothing",
+    ];
+    assert_eq!(lab.record("a", 2, &job).succeeds().stdout, "green\ngreen\n");
+}
+
+#[test]
+fn a_replay_that_cannot_write_says_what_becomes_of_the_program() {
+    let lab = lab_with(Mpi::Mpich, "unseen.c");
+    lab.record("a", 2, &["./app", "nothing"]).succeeds();
+    let job = ["sh", "-c", "ulimit -f 0; exec ./app nothing"];
+    let refused = lab
+        .replay("a", "b", 2, &job)
+        .says("a replay cannot start without it");
+    assert!(
+        refused.code != Some(0) && !refused.stderr.contains("goes on"),
+        "{refused}"
+    );
+}

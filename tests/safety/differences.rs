@@ -65,3 +65,33 @@ fn a_run_without_data_has_no_hashes_and_vouches_for_none() {
             .succeeds();
     }
 }
+
+#[test]
+fn the_forms_of_mpi_4_are_replayed_exactly_and_their_data_is_compared() {
+    let old = [("persistent", "starts"), ("exposed", "puts")];
+    let new = [
+        ("partitioned", "marks"),
+        ("session", "races"),
+        ("session-and-world", "races"),
+        ("large-type", "strides"),
+    ];
+    for (mpi, modes) in [
+        (Mpi::OpenMpi, old.to_vec()),
+        (Mpi::Mpich, [&old[..], &new].concat()),
+    ] {
+        let lab = lab_with(mpi, "mpi4.c");
+        for (mode, marker) in modes {
+            let job = |digit| ["./app", mode, digit];
+            lab.record("a", 3, &job("0")).succeeds();
+            lab.replay("a", "same", 3, &job("0")).succeeds().says(EXACT);
+            lab.provscope(&["diff", "a", "same", "--strict"]).succeeds();
+            let other = lab.replay("a", "b", 3, &job("1")).succeeds();
+            assert!(!other.stderr.contains(EXACT), "{mode}: {other}");
+            let line = harness::line_of("tests/safety/programs/mpi4.c", &format!("/* {marker} */"));
+            let report = lab.diff("a", "b");
+            let origins = report["origins"].as_array().unwrap();
+            let is_right = |it: &serde_json::Value| it["rank"] == 1 && it["line"] == line;
+            assert!(origins.iter().any(is_right), "{mode}: {origins:?}");
+        }
+    }
+}

@@ -9,7 +9,10 @@ use table::{Class, class, functions_in};
 use super::*;
 
 /// Harmless functions that the recorder wraps for its own needs.
-const WATCHED: [&str; 4] = [
+const WATCHED: [&str; 7] = [
+    "MPI_Comm_create_errhandler",
+    "MPI_File_create_errhandler",
+    "MPI_Win_create_errhandler",
     "MPI_Type_free",
     "MPI_Comm_set_errhandler",
     "MPI_Op_create",
@@ -47,7 +50,11 @@ fn the_log_has_a_code_for_each_recorded_function_and_an_unknown_one_is_a_gap() {
     for function in Function::ALL {
         assert_eq!(class(function.name()), Class::Recorded, "{function}");
     }
-    for name in ["MPI_Teleport", "MPIX_Bcast_init", "MPI_Bcast_init_c"] {
+    for name in [
+        "MPI_Teleport",
+        "MPIX_Psend_init",
+        "MPI_Win_allocate_shared_c",
+    ] {
         assert_eq!(class(name), Class::Gap, "{name}");
     }
 }

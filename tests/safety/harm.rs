@@ -192,3 +192,42 @@ fn a_sanitizer_and_the_users_own_forwarding_and_preload_keep_working() {
     let ran = lab.record("a", 1, &["sh", "-c", "echo $MINE; exec ./app nothing"]);
     assert_eq!(ran.succeeds().stdout, "kept\nfine\n");
 }
+
+#[test]
+fn an_error_handler_may_leave_in_any_way_and_call_mpi() {
+    for mpi in Mpi::BOTH {
+        let lab = lab_with(mpi, "handlers.cpp");
+        for mode in ["call", "jump", "throw"] {
+            let said = lab.record("a", 2, &["./app", mode]).succeeds().stdout;
+            assert_eq!(said.matches("went on").count(), 2, "{mode}");
+            assert_eq!(said.contains("returned"), mode == "call", "{mode}");
+            lab.replay("a", "b", 2, &["./app", mode])
+                .succeeds()
+                .says(EXACT);
+            assert_eq!(lab.diff("a", "b")["verdict"], "identical", "{mode}");
+        }
+    }
+}
+
+#[test]
+fn a_replay_on_another_path_does_not_hang_in_a_call_on_a_file_or_window() {
+    for mpi in Mpi::BOTH {
+        let lab = lab_with(mpi, "stuck.c");
+        for mode in ["file", "fence", "lock"] {
+            lab.record("a", 3, &["./app", mode, "1"]).succeeds();
+            let other = lab.replay("a", "b", 3, &["./app", mode, "2"]);
+            other.succeeds().says("first departure");
+        }
+    }
+}
+
+#[test]
+fn a_loop_of_waitany_logs_no_more_than_its_length() {
+    let lab = Lab::new(Mpi::Mpich);
+    lab.compile_plain("bench/grow.c", "app", &["-pthread"]);
+    let [small, large] = ["200", "2000"].map(|count| {
+        lab.record("a", 1, &["./app", "waitany", count]).succeeds();
+        lab.path("a/ranks/0.rank").metadata().unwrap().len()
+    });
+    assert!(large < 15 * small, "{small} and {large} bytes");
+}

@@ -68,3 +68,62 @@ fn the_file_calls_that_release_0_1_did_not_record_are_a_gap_and_no_divergence() 
             .succeeds();
     }
 }
+
+#[test]
+fn a_coroutine_that_ran_is_a_gap() {
+    let lab = Lab::new(Mpi::Mpich);
+    lab.compile(
+        "tests/safety/programs/coroutine.cpp",
+        "app",
+        &["-std=c++20", "-O2"],
+    );
+    lab.record("a", 1, &["./app", "1"]).succeeds();
+    lab.record("b", 1, &["./app", "9"]).succeeds();
+    assert_eq!(gap_kinds(&lab.diff("a", "b")), ["unrecorded-code"]);
+}
+
+const SHARED_LOOP: &str = "#include <mpi.h>
+int main(void) {
+  int sum = 0;
+  MPI_Init(0, 0);
+#pragma omp parallel for num_threads(2) reduction(+ : sum)
+  for (int i = 0; i < 8; i++)
+    if (i % 3) sum += i;
+#pragma omp parallel num_threads(2)
+#pragma omp single
+  for (int i = 0; i < 2; i++) {
+#pragma omp task
+    if (i) sum++;
+  }
+  MPI_Bcast(&sum, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  MPI_Finalize();
+}
+";
+
+#[test]
+fn a_replay_is_not_exact_under_an_openmp_that_it_cannot_steer() {
+    let lab = Lab::new(Mpi::Mpich);
+    lab.compile_plain(lab.write("loop.c", SHARED_LOOP), "app", &["-fopenmp"]);
+    lab.record("a", 1, &["./app"]).succeeds();
+    let replay = lab.replay("a", "b", 1, &["./app"]).succeeds();
+    assert!(
+        !replay
+            .says("not controlled: the schedule of GCC's")
+            .stderr
+            .contains(EXACT)
+    );
+    lab.provscope(&["diff", "a", "b"]).succeeds();
+}
+
+#[test]
+fn debug_information_does_not_change_a_parallel_region() {
+    let lab = Lab::new(Mpi::Mpich);
+    let source = lab.write("loop.c", SHARED_LOOP);
+    for (run, flag) in [("a", "-O1"), ("b", "-g")] {
+        lab.compile(&source, "app", &["-fopenmp", flag]);
+        lab.record(run, 1, &["./app"]).succeeds();
+    }
+    let report = lab.diff("a", "b");
+    assert_eq!(report["verdict"], "identical", "{report}");
+    assert_eq!(report["changed"], serde_json::json!([]));
+}

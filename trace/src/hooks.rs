@@ -14,6 +14,9 @@ pub const RESUME: &str = "provscope_resume_1";
 /// `fn(target: *const u8)`: nothing was recorded under an indirect call to `target`.
 pub const FOREIGN: &str = "provscope_foreign_1";
 
+/// `fn()`: a function with branches began that cannot be traced, such as a coroutine.
+pub const UNTRACEABLE: &str = "provscope_untraceable_1";
+
 /// The section in which a binary holds its modules' maps, one right after another.
 pub const MAP_SECTION: &str = "provscope_maps";
 

@@ -13,6 +13,8 @@ pub const MAX_RANKS: u32 = 1 << 20;
 pub const NESTED_CALLS: &str = "MPI calls in callbacks or signal handlers";
 /// In [`RankInfo::uncontrolled`]: the log does not show which calls lack a hash.
 pub const UNHASHED_ACCESS: &str = "the data of some file or window accesses";
+/// In [`RankInfo::uncontrolled`]: GCC's OpenMP runtime started a thread.
+pub const GOMP_SCHEDULE: &str = "the schedule of GCC's OpenMP";
 /// Starts each name in [`RankInfo::uncontrolled`] that stands for instrumented code.
 pub const UNRECORDED_CODE: &str = "traced code ";
 

@@ -64,6 +64,11 @@ pub trait Policy {
         Answer::Free
     }
 
+    /// Whether a poll that has no requests, such as `MPI_Win_test`, is to succeed.
+    fn poll(&mut self, step: &Step) -> Answer<()> {
+        Answer::Free
+    }
+
     /// Which of its active requests a wait or test is to complete. Each is given as the original's
     /// operation. `picks` says whether the function may complete just some.
     fn complete(&mut self, step: &Step, origins: &[Option<OpId>], picks: bool) -> Answer<Mask> {

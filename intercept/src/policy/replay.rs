@@ -104,6 +104,14 @@ impl Policy for Replay {
         }
     }
 
+    fn poll(&mut self, step: &Step) -> Answer<()> {
+        match self.counterpart(step) {
+            Some(call) if call.is_empty_poll() => Answer::Empty,
+            Some(call) if !call.completed.is_empty() => Answer::Force(()),
+            _ => Answer::Free,
+        }
+    }
+
     fn complete(&mut self, step: &Step, origins: &[Option<OpId>], picks: bool) -> Answer<Mask> {
         let is_choice = |call: &&Call| picks || call.function.is_poll();
         let Some(call) = self.counterpart(step).filter(is_choice) else {

@@ -3,14 +3,17 @@
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::communicators::Comm;
 use super::data::Data;
 use super::datatypes::digest_of;
 use super::requests::Key;
 use crate::session;
 use crate::sys::handles::*;
+use crate::sys::job;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Awaits {
@@ -28,16 +31,47 @@ pub struct Arriving {
     pub from: Option<(usize, c_int)>,
 }
 
+/// The buffer of a partitioned transfer. A partition is hashed when it is marked ready, and all of
+/// them again when they have arrived.
+#[derive(Clone)]
+pub struct Partitions {
+    pub all: Data,
+    pub count: i64,
+    pub receives: bool,
+}
+
+impl Partitions {
+    /// `None` if there is no such partition, which MPI will say.
+    #[cfg(mpi4)]
+    pub fn get(&self, index: c_int) -> Option<Data> {
+        (0..self.count).contains(&index.into()).then_some(())?;
+        let count = self.all.count / self.count;
+        Some(Data {
+            buffer: self.all.element((count * i64::from(index)) as u64),
+            count,
+            datatype: self.all.datatype.clone(),
+        })
+    }
+
+    /// # Safety
+    /// The transfer has just completed.
+    pub unsafe fn received(&self) -> Option<u64> {
+        // SAFETY: by the contract.
+        (self.receives && self.count > 0).then(|| unsafe { hash(&self.all, None) })?
+    }
+}
+
 /// Numbers files and windows in the order of their making, since handles differ in every run.
 #[derive(Default)]
 pub struct Handles {
-    numbers: FxHashMap<usize, u64>,
+    /// Each with the communicator that it was made on.
+    numbers: FxHashMap<usize, (u64, Rc<Comm>)>,
     made: u64,
 }
 
 impl Handles {
-    pub fn add(&mut self, handle: usize) {
-        self.numbers.insert(handle, self.made);
+    pub fn add(&mut self, handle: usize, comm: Rc<Comm>) {
+        self.numbers.insert(handle, (self.made, comm));
         self.made += 1;
     }
 
@@ -46,8 +80,8 @@ impl Handles {
     }
 
     /// `None` if a call that is only counted made it.
-    pub fn number(&self, handle: usize) -> Option<u64> {
-        self.numbers.get(&handle).copied()
+    pub fn get(&self, handle: usize) -> Option<(u64, Rc<Comm>)> {
+        self.numbers.get(&handle).cloned()
     }
 }
 
@@ -105,7 +139,7 @@ pub unsafe fn hash(data: &Data, status: Option<&MPI_Status>) -> Option<u64> {
     // SAFETY: by the contract.
     let payload = unsafe {
         let bytes = status.map_or(u64::MAX, |status| bytes_in(status));
-        data.payload(bytes.min(data.bytes()), comm_self())
+        data.payload(bytes.min(data.bytes()), job::alone())
     };
     if payload.hash.is_none() {
         note_unhashed();

@@ -15,6 +15,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::session::Session;
 use crate::sys::handles::*;
+use crate::sys::job;
 
 pub struct Comm {
     pub handle: MPI_Comm,
@@ -71,7 +72,7 @@ impl Comm {
     #[inline]
     pub fn for_errors(&self) -> MPI_Comm {
         match self.freed.get() {
-            true => comm_self(),
+            true => job::alone(),
             false => self.handle,
         }
     }
@@ -124,13 +125,25 @@ impl Communicators {
     ) -> Rc<Comm> {
         // SAFETY: by the contract.
         let (description, rank) = unsafe { describe(handle) };
-        self.define(handle, description, rank, parent, session)
+        let comm = self.define(handle, description, rank, parent, session);
+        self.known.insert(handle.0 as usize, comm.clone());
+        comm
     }
 
     /// Adds a duplicate without asking MPI about it, which `MPI_Comm_idup` does not allow yet.
     pub fn add_copy(&mut self, handle: MPI_Comm, of: &Comm, session: &Session) {
         let description = of.description.clone();
-        self.define(handle, description, of.rank, Some(of.id()), session);
+        let comm = self.define(handle, description, of.rank, Some(of.id()), session);
+        self.known.insert(handle.0 as usize, comm);
+    }
+
+    /// A duplicate that exists only in the log, for a persistent collective.
+    #[cfg(any(mpi4, mpix_collectives))]
+    pub fn context(&mut self, of: &Comm, session: &Session) -> Rc<Comm> {
+        let description = of.description.clone();
+        let comm = self.define(comm_null(), description, of.rank, Some(of.id()), session);
+        comm.freed.set(true);
+        comm
     }
 
     pub fn remove(&mut self, handle: MPI_Comm) {
@@ -159,16 +172,14 @@ impl Communicators {
         session.log(|log| log.define(&Definition::Communicator(description.clone())));
         let has_outsiders = (description.members.iter().chain(description.remote.iter()))
             .any(|member| member == Group::OUTSIDER);
-        let comm = Rc::new(Comm {
+        Rc::new(Comm {
             has_outsiders,
             handle,
             description,
             rank,
             collectives: Cell::new(0),
             freed: Cell::new(false),
-        });
-        self.known.insert(handle.0 as usize, comm.clone());
-        comm
+        })
     }
 }
 
@@ -214,7 +225,7 @@ unsafe fn into_world(mut group: sys::MPI_Group) -> Group {
 pub unsafe fn in_world(group: sys::MPI_Group) -> Group {
     // SAFETY: both groups are live, and both arrays have one entry for each member.
     unsafe {
-        let mut all = output(|all| sys::PMPI_Comm_group(world(), all));
+        let mut all = job::everyone();
         let size = output(|size| sys::PMPI_Group_size(group, size));
         let local: Vec<_> = (0..size).collect();
         let mut ranks = local.clone();

@@ -33,6 +33,18 @@ enum Combiner {
     Other,
 }
 
+impl Combiner {
+    /// A large-count form gives counts and then offsets in one array. This is how many are counts.
+    fn counts_among(self, large: &[i64]) -> usize {
+        match self {
+            Self::Resized => 0,
+            Self::Hvector | Self::HindexedBlock => 2,
+            Self::Hindexed | Self::Struct => 1 + large[0] as usize,
+            _ => large.len(),
+        }
+    }
+}
+
 pub struct Contents {
     combiner: Combiner,
     integers: Vec<i64>,
@@ -93,10 +105,19 @@ impl Contents {
             );
             #[cfg(not(large_counts))]
             sys::PMPI_Type_get_contents(handle, i, a, p, to.0, to.1, to.2);
+            let combiner = provscope_combiner(combiner);
+            let mut integers = Vec::from_iter(ints.into_iter().map(i64::from));
+            let mut addresses: Vec<i64> = addresses.into_iter().map(|it| it as _).collect();
+            if !large.is_empty() {
+                addresses = large.split_off(combiner.counts_among(&large));
+                // A subarray's sizes come between its number of dimensions and its order.
+                let at = integers.len().min(1);
+                integers.splice(at..at, large);
+            }
             Some(Self {
-                combiner: provscope_combiner(if large.is_empty() { combiner } else { -1 }),
-                integers: ints.into_iter().map(i64::from).collect(),
-                addresses: addresses.into_iter().map(|it| it as _).collect(),
+                combiner,
+                integers,
+                addresses,
                 parts: (parts.into_iter().map(|it| Datatype::describe(it).into())).collect(),
             })
         }

@@ -7,7 +7,7 @@ use std::ffi::c_int;
 use std::rc::Rc;
 
 use mpi_sys::MPI_Op;
-use provscope_trace::calls::{Collective, Operator, Outcome, Peer, Shares};
+use provscope_trace::calls::{Collective, Function, Operator, Outcome, Peer, Shares};
 
 use super::communicators::Comm;
 use super::data::{Data, joint_payload};
@@ -20,6 +20,7 @@ unsafe extern "C" {
 }
 
 /// A member's share in one collective.
+#[derive(Clone)]
 pub struct Share {
     pub comm: Rc<Comm>,
     /// Its number on the communicator, once it has begun.
@@ -29,6 +30,8 @@ pub struct Share {
     contribution: Vec<Data>,
     result: Vec<Data>,
     shares: Option<Box<Shares>>,
+    /// Of a persistent collective.
+    pub made_by: Option<Function>,
 }
 
 /// A member's part in a collective that has a root.
@@ -49,6 +52,7 @@ impl Share {
             contribution: Vec::new(),
             result: Vec::new(),
             shares: None,
+            made_by: None,
         }
     }
 
@@ -64,8 +68,9 @@ impl Share {
             root: self.root,
             operator: self.operator,
             // SAFETY: a contribution is readable.
-            contribution: unsafe { joint_payload(&contribution, comm.handle) },
+            contribution: unsafe { joint_payload(&contribution, comm.for_errors()) },
             shares: self.shares.take(),
+            made_by: self.made_by,
         }
     }
 

@@ -115,7 +115,7 @@ impl Data {
         (self.buffer).wrapping_byte_offset(self.datatype.first_byte as isize)
     }
 
-    fn element(&self, index: u64) -> Buffer {
+    pub fn element(&self, index: u64) -> Buffer {
         (self.buffer).wrapping_byte_offset((index as i64 * self.datatype.extent) as isize)
     }
 
@@ -189,12 +189,18 @@ impl Data {
     /// # Safety
     /// As for [`Self::payload`].
     pub unsafe fn copy(&self, bytes: u64, comm: MPI_Comm) -> Option<Vec<u8>> {
-        let mut copy = Vec::with_capacity(bytes as usize);
-        if bytes > 0 {
-            (self.datatype.form != Form::Invalid && is_readable(self.first_byte(), 1))
-                .then_some(())?;
-            // SAFETY: by the contract.
-            unsafe { self.read_checked(bytes, comm, &mut |piece| copy.extend(piece))? };
+        let mut copy = Vec::new();
+        (bytes == 0 || self.datatype.form != Form::Invalid).then_some(())?;
+        // SAFETY: by the contract. MPI can pack from a GPU too, but only up to 2 GiB.
+        unsafe {
+            if c_int::try_from(bytes).is_err() {
+                is_readable(self.first_byte(), 1).then_some(())?;
+                self.read_checked(bytes, comm, &mut |piece| copy.extend(piece))?;
+            } else if bytes > 0 {
+                copy.resize(bytes as usize, 0);
+                let from = (self.buffer, self.count as c_int, self.datatype.handle);
+                (pack(from, &mut copy, comm) == SUCCESS).then_some(())?;
+            }
         }
         Some(copy)
     }

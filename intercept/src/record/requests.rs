@@ -10,10 +10,11 @@ use std::ops::{Index, IndexMut};
 use provscope_trace::calls::{Function, OpId, Outcome};
 use rustc_hash::FxHashMap;
 
+use super::accesses::Partitions;
 use super::contributions::Share;
 use super::transfer::Transfer;
 use crate::sys::handles::*;
-use crate::sys::real;
+use crate::sys::{job, real};
 
 /// The bits of the handle that the user holds.
 pub type Key = usize;
@@ -51,14 +52,29 @@ pub struct Request<S> {
     pub steering: S,
 }
 
+#[derive(Clone)]
 pub enum Work {
     Send(Transfer),
     Receive(Transfer),
     /// Of a message that a matching probe has claimed.
     Claimed(Transfer),
     Collective(Share, Function),
+    #[cfg_attr(not(mpi4), expect(dead_code, reason = "this MPI has none"))]
+    Partitioned(Partitions),
     /// Made by a call that is not recorded.
     Foreign,
+}
+
+impl Work {
+    /// Whether the program must hold MPI's own request, and no stand-in. Open MPI's Fortran bindings
+    /// store their arrays of datatypes in that of a `w` form.
+    pub fn needs_real_handle(&self) -> bool {
+        match self {
+            Self::Collective(_, function) => function.name().contains("lltoallw"),
+            Self::Partitioned(_) | Self::Foreign => true,
+            Self::Send(_) | Self::Receive(_) | Self::Claimed(_) => false,
+        }
+    }
 }
 
 impl<S: Default> Request<S> {
@@ -77,6 +93,14 @@ impl<S: Default> Request<S> {
             settled: false,
             steering: S::default(),
         }
+    }
+
+    /// Makes a persistent request active again.
+    pub fn restart(&mut self, real: MPI_Request, work: Work, identity: Identity) {
+        *self = Self {
+            foreign: self.foreign,
+            ..Self::new(real, work, identity)
+        };
     }
 
     pub fn is_open(&self) -> bool {
@@ -109,7 +133,7 @@ impl<S: Default> Request<S> {
                 }
                 _ if code != SUCCESS => Outcome::Failed,
                 Work::Collective(share, _) => share.outcome(share.comm.for_errors()),
-                Work::Send(_) | Work::Foreign => Outcome::Done,
+                Work::Send(_) | Work::Partitioned(_) | Work::Foreign => Outcome::Done,
             }
         }
     }
@@ -130,7 +154,7 @@ impl<S: Default> Requests<S> {
         let handle = self.spare.pop().unwrap_or_else(|| {
             let nothing = std::ptr::null_mut();
             // SAFETY: a receive of no bytes.
-            output(|new| unsafe { real::recv_init(nothing, 0, byte(), 0, 0, comm_self(), new) })
+            output(|new| unsafe { real::recv_init(nothing, 0, byte(), 0, 0, job::alone(), new) })
         });
         self.table.insert(key_of(handle), request);
         handle

@@ -103,6 +103,10 @@ impl Sites {
     }
 }
 
+pub fn is_in_binding(address: usize) -> bool {
+    locate(address - 1).is_some_and(|(module, _)| is_binding(&module))
+}
+
 fn is_binding(module: &Module) -> bool {
     (BINDINGS.iter()).any(|prefix| base_name(&module.path).starts_with(prefix))
 }

@@ -27,6 +27,8 @@ pub use settings::Settings;
 
 static SESSION: OnceLock<Option<Session>> = OnceLock::new();
 static FORKED: AtomicBool = AtomicBool::new(false);
+/// It may be set before there is a session.
+pub static RAN_UNTRACEABLE: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     pub static DEPTH: Cell<Depth> = const { Cell::new(Depth::Outside) };
@@ -77,9 +79,13 @@ pub fn start() -> Option<&'static Session> {
             say(panic);
             std::process::abort();
         }));
+        let outlook = match settings.original {
+            Some(_) => "a replay cannot start without it",
+            None => GOES_ON,
+        };
         let run = settings.run.clone();
         let session = Session::begin(settings);
-        session.map_err(|error| report_stop(&run, &error)).ok()
+        (session.map_err(|error| report_stop(&run, &error, outlook))).ok()
     });
     get()
 }
@@ -131,7 +137,12 @@ impl Session {
         format::create_manifest(&settings.run, &manifest)?;
         let files = Files::create(&settings.run, &info)?;
         let log = files.with(|writer| {
-            let log = writer.write_info(&info).and_then(|()| writer.calls());
+            // The slot must stay taken for as long as the process lives.
+            let mailbox = (settings.original.iter())
+                .try_for_each(|_| writer.scratch(1).map(std::mem::forget));
+            let log = mailbox
+                .and(writer.write_info(&info))
+                .and_then(|()| writer.calls());
             log.inspect_err(|_| _ = writer.abandon())
         })?;
         Ok(Self {
@@ -276,6 +287,9 @@ impl Session {
         if began > untraced {
             self.unrecorded_code("in a signal handler");
         }
+        if RAN_UNTRACEABLE.load(Relaxed) {
+            self.unrecorded_code("in a coroutine, or in a function with a `musttail` call");
+        }
         if self.forks.load(Relaxed) > 0 {
             self.unrecorded_code("in a forked child");
         }
@@ -287,7 +301,7 @@ impl Session {
     #[cold]
     pub fn stop(&self, cause: &dyn Display) {
         if !self.stopped.swap(true, Relaxed) {
-            report_stop(self.run(), cause);
+            report_stop(self.run(), cause, GOES_ON);
             // The failure has been reported, and if this fails too the rank reads as killed.
             _ = self.files.with(RankWriter::abandon);
         }
@@ -305,13 +319,15 @@ impl Session {
     }
 }
 
-fn report_stop(run: &Path, cause: &dyn Display) {
+const GOES_ON: &str = "the program goes on";
+
+fn report_stop(run: &Path, cause: &dyn Display, outlook: &str) {
     let _errno = SavedErrno::now();
     // The first speaks for all ranks.
     if format::mark_stopped(run, &cause.to_string()) {
         let run = run.display();
         say(format_args!(
-            "stopped recording to {run}: {cause}; the program goes on"
+            "stopped recording to {run}: {cause}; {outlook}"
         ));
     }
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use mpi_sys as sys;
 
 use super::handles::*;
-use super::real;
+use super::{job, real};
 
 /// Until the program sets an error handler, every error is fatal wherever it is reported.
 static HANDLER_SET: AtomicBool = AtomicBool::new(false);
@@ -43,7 +43,7 @@ pub fn withheld(comm: MPI_Comm, call: impl FnOnce() -> c_int) -> c_int {
 pub fn reported_on(comm: MPI_Comm, call: impl FnOnce() -> c_int) -> c_int {
     let code = match all_fatal() {
         true => call(),
-        false => withheld(world(), || withheld(comm, call)),
+        false => withheld(job::for_request_errors(), || withheld(comm, call)),
     };
     if code != SUCCESS {
         // SAFETY: the communicator is live.

@@ -1,7 +1,9 @@
 //! The libraries underneath: MPI, libomp, libc and the loader.
 
 pub mod errors;
+pub mod handlers;
 pub mod handles;
+pub mod job;
 pub mod libomp;
 pub mod loader;
 pub mod next;

@@ -45,6 +45,13 @@ forward! {
     finalize "Finalize" ();
 }
 
+#[cfg(mpi4)]
+forward! {
+    session_init "Session_init" (info: mpi_sys::MPI_Info, handler: mpi_sys::MPI_Errhandler, new: *mut mpi_sys::MPI_Session);
+    session_finalize "Session_finalize" (session: *mut mpi_sys::MPI_Session);
+    comm_from_group "Comm_create_from_group" (group: mpi_sys::MPI_Group, tag: *const std::ffi::c_char, info: mpi_sys::MPI_Info, handler: mpi_sys::MPI_Errhandler, new: *mut MPI_Comm);
+}
+
 pub fn wtime() -> f64 {
     // SAFETY: the signature is the standard's.
     unsafe { pmpi!("Wtime", () -> f64)() }

@@ -51,6 +51,12 @@ extern "C" fn provscope_foreign_1(target: *const c_void) {
     });
 }
 
+/// [`hooks::UNTRACEABLE`].
+#[unsafe(no_mangle)]
+extern "C" fn provscope_untraceable_1() {
+    session::RAN_UNTRACEABLE.store(true, std::sync::atomic::Ordering::Relaxed);
+}
+
 /// [`hook::NAME`].
 #[unsafe(no_mangle)]
 extern "C" fn provscope_share_1(event: u64, first: u64, second: u64) {

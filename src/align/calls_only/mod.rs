@@ -41,7 +41,7 @@ impl Reader<'_> {
             match self.cursor.entry(self.next) {
                 Ok(Some(entry)) => {
                     let call = entry.call(self.next);
-                    let is_skipped = self.skips_accesses && call.function.is_access();
+                    let is_skipped = self.skips_accesses && call.function.is_new_in_format_2();
                     self.window
                         .extend((!call.is_empty_poll() && !is_skipped).then(|| Item {
                             key: self.keys.of(self.side, call),

@@ -99,7 +99,7 @@ impl<'a> Tally<'a> {
             while index < ends[side]
                 && let Ok(Some(entry)) = self.cursors[side].entry(index)
             {
-                if entry.call(index).function.is_access() {
+                if entry.call(index).function.is_new_in_format_2() {
                     return true;
                 }
                 index = entry.indices().end;

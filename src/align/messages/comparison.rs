@@ -163,7 +163,7 @@ impl<'a> Comparison<'a> {
         let [Some(first), Some(second)] = &pair.sides else {
             return;
         };
-        let functions = [first, second].map(|side| side.message.function());
+        let functions = [first, second].map(|side| side.message.function);
         let compared = equality::operations(functions, [&first.operation, &second.operation]);
         let how = match (&first.operation, &second.operation) {
             (Operation::Send(..), Operation::Send(..)) => How::Sent,
@@ -226,10 +226,7 @@ impl<'a> Comparison<'a> {
             Some(self.operations.get(side, done.op)?.1)
         });
         let function = calls[0].function;
-        let is_choice = matches!(
-            function,
-            Function::Waitany | Function::Waitsome | Function::Testany | Function::Testsome
-        );
+        let is_choice = function.picks();
         let is_in_both =
             (picked.iter().flatten()).all(|pair| pair.sides.iter().all(Option::is_some));
         let how = match picked.iter().flatten().count() {

@@ -47,7 +47,7 @@ impl How {
 pub struct Message {
     /// The index of the call that started or picked it.
     pub call: u64,
-    function: u16,
+    pub function: Function,
     pub op: OpId,
     pub direction: Direction,
     /// For a collective, the peer is its root.
@@ -92,7 +92,7 @@ impl Message {
     pub(super) fn of_call(call: u64, function: Function) -> Self {
         Self {
             call,
-            function: function.code(),
+            function,
             op: OpId { call, slot: 0 },
             direction: Direction::Neither,
             envelope: NOWHERE,
@@ -104,12 +104,8 @@ impl Message {
 
     /// The same operation, as another call reported it.
     pub(super) fn picked_by(mut self, call: u64, function: Function) -> Self {
-        (self.call, self.function) = (call, function.code());
+        (self.call, self.function) = (call, function);
         self
-    }
-
-    pub fn function(&self) -> Function {
-        Function::from_code(self.function).expect("the code was a function's")
     }
 }
 

@@ -64,7 +64,7 @@ impl Operations {
 
     pub fn start(&mut self, id: PairId, side: usize, op: OpId, call: &Call) {
         let operation = call.started[op.slot as usize].clone();
-        let mut message = Message::of_call(op.call, call.function);
+        let mut message = Message::of_call(op.call, call.function_of(&operation));
         message.op = op;
         (message.direction, message.envelope) = address(&operation);
         if let Operation::Send(_, payload) = operation {

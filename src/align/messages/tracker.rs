@@ -181,7 +181,7 @@ impl Tracker {
 /// For a prefix reduction this is all members, of which only the earlier ones count.
 fn contributors(log: &CallLog, message: &Message) -> Option<Group> {
     let comm = log.communicator(message.envelope.comm)?;
-    Some(match message.function().flow()? {
+    Some(match message.function.flow()? {
         Flow::Neighbors => comm.sources.iter().filter_map(|peer| peer.rank()).collect(),
         _ if comm.remote.is_empty() => comm.members.clone(),
         _ => comm.remote.clone(),

@@ -111,7 +111,7 @@ impl Forest {
         }
         groups.retain(|(root, _), group| {
             points[*root].series().is_some_and(|series| {
-                series.first.leader().1.function().flow() == Some(Flow::FromRoot)
+                series.first.leader().1.function.flow() == Some(Flow::FromRoot)
                     && group.len() + 1 >= series.contributors.len().max(3)
             })
         });
@@ -289,7 +289,7 @@ impl<'a> Builder<'a> {
         let mut differing = self.sources.contributors(self.points[id].rank, result);
         if differing.next().is_some()
             || !result.contributors.iter().all(was_seen)
-            || !message.function().is_reduction()
+            || !message.function.is_reduction()
         {
             return None;
         }

@@ -127,8 +127,13 @@ impl<'a> Communication<'a> {
             summary.count(UNFINISHED, function);
             return Ok(());
         };
+        let is_posted = matches!(function.class(), Class::PostCollective(_) | Class::Post);
+        // The call that makes a persistent collective moves no data.
+        if function.name().ends_with("_init") {
+            return Ok(());
+        }
         let share = Share {
-            function,
+            function: collective.made_by.unwrap_or(function),
             comm,
             collective,
             result: result.bytes.unwrap_or(0),
@@ -145,9 +150,9 @@ impl<'a> Communication<'a> {
         summary.count("collective calls written as messages", function);
         let mut rounds =
             lowering::rounds(&share, self.actions.rank, self.tags.of(comm.id, None)).into_iter();
-        rounds.try_for_each(|round| match function.class() {
-            Class::PostCollective(_) => self.post(op, round),
-            _ => self.actions.exchange(&round),
+        rounds.try_for_each(|round| match is_posted {
+            true => self.post(op, round),
+            false => self.actions.exchange(&round),
         })
     }
 }

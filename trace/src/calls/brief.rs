@@ -105,7 +105,7 @@ impl<'a> Words<'a> {
                 }
                 (Operation::Receive(new), Operation::Receive(old)) => require(new == old)?,
                 (Operation::Collective(new), Operation::Collective(old)) => {
-                    let fixed = |it: &Collective| (it.comm, it.root, it.operator);
+                    let fixed = |it: &Collective| (it.comm, it.root, it.operator, it.made_by);
                     require(fixed(new) == fixed(old) && new.shares.is_none())?;
                     self.put(new.sequence)?;
                     self.payload(&new.contribution, &old.contribution)?;

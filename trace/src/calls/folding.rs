@@ -75,6 +75,6 @@ pub(super) fn bare(poll: &Call) -> Call {
 
 fn same(a: &Call, b: &Call) -> bool {
     (a.site, a.function, a.thread, a.released) == (b.site, b.function, b.thread, b.released)
-        && a.given == b.given
+        && (&a.given, a.arguments) == (&b.given, b.arguments)
         && a.started == b.started
 }

@@ -1,5 +1,7 @@
 //! The recorded MPI functions. A large-count `_c` form is recorded as its plain form.
 
+use serde::{Deserialize, Serialize};
+
 /// What kind of thing a function does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -16,10 +18,10 @@ pub enum Class {
     Wait,
     /// A test or probe that may come back with nothing.
     Poll,
-    /// Blocks. Making a communicator is one, on its parent.
+    /// Blocks. Making a communicator or a persistent collective is one too, on the parent.
     Collective(Flow),
     PostCollective(Flow),
-    /// Works on a file or a window. It has digests, and no operations.
+    /// Works on a file, a window or partitions. It has digests, and no operations.
     Access,
 }
 
@@ -40,7 +42,8 @@ pub enum Flow {
 
 macro_rules! functions {
     ($($code:literal $variant:ident $name:literal $class:ident $(($flow:ident))?;)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(into = "u16", try_from = "u16")]
         #[repr(u16)]
         pub enum Function {
             $($variant = $code,)*
@@ -96,6 +99,25 @@ impl Function {
         matches!(self.class(), Class::Access)
     }
 
+    /// Whether release 0.1 left its calls out of the log.
+    pub const fn is_new_in_format_2(self) -> bool {
+        self.code() >= Self::FileOpen.code()
+    }
+
+    /// Whether it may complete some of its requests and leave the others.
+    pub const fn picks(self) -> bool {
+        use Function::*;
+        matches!(self, Waitany | Waitsome | Testany | Testsome)
+            || matches!(self, RequestGetStatusAny | RequestGetStatusSome)
+    }
+
+    /// Whether the requests that it reports stay active.
+    pub const fn peeks(self) -> bool {
+        use Function::*;
+        matches!(self, RequestGetStatus | RequestGetStatusAll)
+            || matches!(self, RequestGetStatusAny | RequestGetStatusSome)
+    }
+
     pub const fn is_collective(self) -> bool {
         self.flow().is_some()
     }
@@ -111,10 +133,28 @@ impl Function {
     /// Whether the result is computed from the contributions, in an order that MPI may choose.
     pub const fn is_reduction(self) -> bool {
         use Function::*;
-        matches!(self, Reduce | Ireduce | Allreduce | Iallreduce)
-            || matches!(self, ReduceScatter | IreduceScatter)
-            || matches!(self, ReduceScatterBlock | IreduceScatterBlock)
+        matches!(self, Reduce | Ireduce | ReduceInit)
+            || matches!(self, Allreduce | Iallreduce | AllreduceInit)
+            || matches!(self, ReduceScatter | IreduceScatter | ReduceScatterInit)
+            || matches!(
+                self,
+                ReduceScatterBlock | IreduceScatterBlock | ReduceScatterBlockInit
+            )
             || matches!(self.flow(), Some(Flow::Prefix))
+    }
+}
+
+impl From<Function> for u16 {
+    fn from(function: Function) -> Self {
+        function.code()
+    }
+}
+
+impl TryFrom<u16> for Function {
+    type Error = &'static str;
+
+    fn try_from(code: u16) -> Result<Self, Self::Error> {
+        Self::from_code(code).ok_or("an unknown MPI function")
     }
 }
 
@@ -293,4 +333,38 @@ functions! {
     209 RgetAccumulate "MPI_Rget_accumulate" Access;
     210 FetchAndOp "MPI_Fetch_and_op" Access;
     211 CompareAndSwap "MPI_Compare_and_swap" Access;
+    212 PsendInit "MPI_Psend_init" Access;
+    213 PrecvInit "MPI_Precv_init" Access;
+    214 Pready "MPI_Pready" Access;
+    215 PreadyRange "MPI_Pready_range" Access;
+    216 PreadyList "MPI_Pready_list" Access;
+    217 Parrived "MPI_Parrived" Poll;
+    218 WinTest "MPI_Win_test" Poll;
+    219 RequestGetStatusAll "MPI_Request_get_status_all" Poll;
+    220 RequestGetStatusAny "MPI_Request_get_status_any" Poll;
+    221 RequestGetStatusSome "MPI_Request_get_status_some" Poll;
+    222 SessionInit "MPI_Session_init" Environment;
+    223 SessionFinalize "MPI_Session_finalize" Environment;
+    230 BarrierInit "MPI_Barrier_init" Collective(None);
+    231 BcastInit "MPI_Bcast_init" Collective(FromRoot);
+    232 ScatterInit "MPI_Scatter_init" Collective(FromRoot);
+    233 ScattervInit "MPI_Scatterv_init" Collective(FromRoot);
+    234 GatherInit "MPI_Gather_init" Collective(ToRoot);
+    235 GathervInit "MPI_Gatherv_init" Collective(ToRoot);
+    236 ReduceInit "MPI_Reduce_init" Collective(ToRoot);
+    237 AllgatherInit "MPI_Allgather_init" Collective(All);
+    238 AllgathervInit "MPI_Allgatherv_init" Collective(All);
+    239 AlltoallInit "MPI_Alltoall_init" Collective(All);
+    240 AlltoallvInit "MPI_Alltoallv_init" Collective(All);
+    241 AlltoallwInit "MPI_Alltoallw_init" Collective(All);
+    242 AllreduceInit "MPI_Allreduce_init" Collective(All);
+    243 ReduceScatterInit "MPI_Reduce_scatter_init" Collective(All);
+    244 ReduceScatterBlockInit "MPI_Reduce_scatter_block_init" Collective(All);
+    245 ScanInit "MPI_Scan_init" Collective(Prefix);
+    246 ExscanInit "MPI_Exscan_init" Collective(Prefix);
+    247 NeighborAllgatherInit "MPI_Neighbor_allgather_init" Collective(Neighbors);
+    248 NeighborAllgathervInit "MPI_Neighbor_allgatherv_init" Collective(Neighbors);
+    249 NeighborAlltoallInit "MPI_Neighbor_alltoall_init" Collective(Neighbors);
+    250 NeighborAlltoallvInit "MPI_Neighbor_alltoallv_init" Collective(Neighbors);
+    251 NeighborAlltoallwInit "MPI_Neighbor_alltoallw_init" Collective(Neighbors);
 }

@@ -15,7 +15,8 @@ pub struct Call {
     pub time: Option<Span>,
     /// The operations that this call started, in the order in which MPI saw them.
     pub started: SmallVec<[Operation; 1]>,
-    /// The active operations that a wait, test, cancel, free or `Mrecv` was given.
+    /// The active operations that a wait, test, cancel, free or `Mrecv` was given. A call that
+    /// may leave them active lists only the first [`Self::MAX_GIVEN`].
     pub given: SmallVec<[OpId; 2]>,
     /// In the order reported to the program.
     pub completed: SmallVec<[Completion; 2]>,
@@ -37,6 +38,9 @@ pub struct Call {
 }
 
 impl Call {
+    /// A loop that picks one request after another would otherwise log their number squared.
+    pub const MAX_GIVEN: usize = 64;
+
     /// A finished call of thread 0 about which nothing else is known.
     #[inline]
     pub fn new(function: Function) -> Self {
@@ -62,6 +66,15 @@ impl Call {
     #[inline]
     pub fn is_empty_poll(&self) -> bool {
         self.function.is_poll() && self.completed.is_empty() && self.finished && self.error == 0
+    }
+
+    /// The function that says what one of its operations does.
+    #[inline]
+    pub fn function_of(&self, operation: &Operation) -> Function {
+        match operation {
+            Operation::Collective(share) => share.made_by.unwrap_or(self.function),
+            _ => self.function,
+        }
     }
 
     /// The started operations with their ids, if this is the call with that `index`.
@@ -159,6 +172,7 @@ pub enum Operation {
     Probe(Envelope),
     Collective(Collective),
     /// A request from a call that is not recorded (I/O, one-sided), from its first wait or test.
+    /// Also a partitioned transfer, and what a poll without requests looks for.
     Foreign,
 }
 
@@ -188,6 +202,9 @@ pub struct Collective {
     pub contribution: Payload,
     /// For the `v` and `w` forms and `Reduce_scatter`.
     pub shares: Option<Box<Shares>>,
+    /// The function that made it, if it is persistent. Members may start those in any order, so
+    /// each has a communicator to itself.
+    pub made_by: Option<Function>,
 }
 
 /// An `MPI_Op`.

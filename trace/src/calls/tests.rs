@@ -82,6 +82,7 @@ fn lookalike(index: u64, clock: &mut u64, random: &mut fastrand::Rng) -> Call {
                 root: Peer::Rank(peer),
                 operator: Some([Operator::Sum, Operator::Max][operator as usize]),
                 contribution: payload(),
+                made_by: None,
                 shares: (shares == 1).then(Box::default),
             };
             (

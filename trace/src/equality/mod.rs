@@ -149,7 +149,8 @@ fn is_truncated(outcome: &Outcome) -> bool {
 pub fn starts([a, b]: [&Call; 2], mut count: impl FnMut(Data)) -> Option<Mismatch> {
     let mut first = None;
     for pair in a.started.iter().zip(&b.started) {
-        let Comparison { mismatch, data } = operations([a.function, b.function], pair.into());
+        let Comparison { mismatch, data } =
+            operations([a.function_of(pair.0), b.function_of(pair.1)], pair.into());
         count(data);
         first = first.or(mismatch);
     }

@@ -80,6 +80,7 @@ fn a_collective_is_compared_in_all_but_its_number() {
         root: Peer::Null,
         operator: Some(Operator::Sum),
         contribution: payload(1),
+        made_by: None,
         shares: None,
     };
     let against = |function, change: fn(&mut Collective)| {

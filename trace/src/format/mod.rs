@@ -18,7 +18,7 @@ mod v2;
 
 pub use files::{MAX_FILE_LEN, named, open_plain, read_plain};
 pub use rank_reader::RankReader;
-pub use rank_writer::{Chunks, RankWriter};
+pub use rank_writer::{Chunks, MAILBOX, RankWriter};
 pub use run_reader::{Error, RunReader};
 pub use state::{create_directory, is_live, mark_stopped};
 pub use v2::{create_manifest, encode_file, encode_manifest, encode_symbols, write_map};

@@ -14,6 +14,9 @@ use crate::stream::{ChunkWriter, LiveBuffer, LiveFile, OwnFile, StreamId};
 /// Appends one stream's chunks to a rank's file.
 pub type Chunks = ChunkWriter<OwnFile>;
 
+/// Where in its live file a replaying rank leaves word for the others.
+pub const MAILBOX: u64 = crate::stream::LIVE_HEADER_LEN as u64;
+
 pub struct RankWriter {
     path: PathBuf,
     /// Each open stream holds a clone.
@@ -64,6 +67,12 @@ impl RankWriter {
     pub fn stream(&mut self, id: StreamId, capacity: usize) -> io::Result<(Chunks, LiveBuffer)> {
         let buffer = self.live.buffer(id, capacity)?;
         Ok((Chunks::of(self.file.clone(), id), buffer))
+    }
+
+    /// Room in the live file that is no part of the record. The first lies at [`MAILBOX`], if it
+    /// is asked for before any stream.
+    pub fn scratch(&mut self, capacity: usize) -> io::Result<LiveBuffer> {
+        self.live.buffer(section::SCRATCH, capacity)
     }
 
     pub fn is_open(&self) -> bool {

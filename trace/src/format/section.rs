@@ -13,6 +13,8 @@ pub const CALLS: StreamId = StreamId::new(2, 0);
 pub const DEFINITIONS: StreamId = StreamId::new(3, 0);
 pub(super) const BLOCKS: u32 = 4;
 pub(super) const SCHEDULE: u32 = 5;
+/// Only in the live file, and never read as a stream.
+pub(super) const SCRATCH: StreamId = StreamId::new(6, 0);
 
 /// A thread's decisions. Thread 0 is the one that runs `main`.
 pub fn blocks(thread: u32) -> StreamId {

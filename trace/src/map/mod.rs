@@ -167,9 +167,34 @@ impl Module {
         })
     }
 
-    pub(crate) fn checked(self) -> Result<Self, String> {
+    pub(crate) fn checked(mut self) -> Result<Self, String> {
+        self.rename_regions();
         self.check().map(|()| self)
     }
+
+    /// Clang numbers the functions that it makes for OpenMP by a count over the whole file, which
+    /// `-g` changes. They are numbered among their namesakes instead.
+    fn rename_regions(&mut self) {
+        let mut counts = rustc_hash::FxHashMap::<String, u32>::default();
+        for function in (self.functions.iter_mut()).filter(|it| it.name.contains(".omp_")) {
+            let name = function.name.replace("_debug__", "");
+            let parts = name.split('.').filter(|part| part.parse::<u32>().is_err());
+            let name = Vec::from_iter(parts).join(".");
+            function.name = match counts
+                .entry(name.clone())
+                .and_modify(|n| *n += 1)
+                .or_default()
+            {
+                0 => name,
+                number => format!("{name}.{number}"),
+            };
+        }
+    }
+}
+
+/// A name without the number that LLVM adds to make it unique.
+pub fn without_number(name: &str) -> &str {
+    name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
 }
 
 /// Names a module, and is the checksum of its encoded map.

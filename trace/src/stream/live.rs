@@ -24,7 +24,7 @@ const MARK: usize = 1;
 const SLOT_LEN: usize = 2;
 const LABEL: usize = 3;
 /// A whole cache line, so that the buffer is aligned.
-const HEADER_LEN: usize = 64;
+pub(crate) const HEADER_LEN: usize = 64;
 
 /// The stream's id and a checksum of it, in one word, so that one store changes a slot's owner.
 fn label(id: StreamId) -> u64 {
@@ -53,7 +53,9 @@ impl LiveFile {
             None => (self.grow(len)?, 0),
         };
         let start = slot.as_mut_ptr().wrapping_add(HEADER_LEN);
-        let buffer = LiveBuffer { slot, start };
+        let before = self.slots.iter().take_while(|it| !Arc::ptr_eq(it, &slot));
+        let place = (before.map(|it| it.len()).sum::<usize>() + HEADER_LEN) as u64;
+        let buffer = LiveBuffer { slot, start, place };
         // SAFETY: the slot has that capacity, and nothing else holds it.
         unsafe { buffer.restart(used, 0, 0) };
         buffer.set(SLOT_LEN, len as u64);
@@ -84,6 +86,7 @@ impl LiveFile {
 pub struct LiveBuffer {
     slot: Arc<MmapRaw>,
     start: *mut u8,
+    place: u64,
 }
 
 // SAFETY: the mapping belongs to this value alone and to no thread in particular.
@@ -94,6 +97,11 @@ impl LiveBuffer {
     #[inline]
     pub fn start(&self) -> *mut u8 {
         self.start
+    }
+
+    /// Where that byte is in the file.
+    pub fn place(&self) -> u64 {
+        self.place
     }
 
     /// Empties the buffer once its bytes are in a chunk, and says where the next ones belong.

@@ -17,6 +17,7 @@ use std::sync::Arc;
 pub(crate) use chunk::{Framing, Header, Kind, field};
 pub use chunk::{MAX_CHUNK_LEN, StreamId};
 pub(crate) use container::Container;
+pub(crate) use live::HEADER_LEN as LIVE_HEADER_LEN;
 pub use live::LiveBuffer;
 pub(crate) use live::{LiveFile, Unflushed};
 pub use own_file::{OwnFile, check_written};

@@ -31,7 +31,7 @@ pub(super) enum Flow {
 
 #[cold]
 fn is_access(code: u64) -> bool {
-    Function::from_code(code as u16).is_some_and(Function::is_access)
+    Function::from_code(code as u16).is_some_and(Function::is_new_in_format_2)
 }
 
 /// The bytes that the cursor may consume.

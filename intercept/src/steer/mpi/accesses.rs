@@ -5,8 +5,11 @@
 use std::ffi::c_int;
 use std::hash::Hash;
 
+use provscope_trace::calls::Function;
+
+use super::rendezvous;
 use super::scope::Scope;
-use super::waiting::block_unsteered;
+use super::waiting::{block_in_mpi, block_unsteered};
 use crate::record::accesses::{self, Arriving, Awaits};
 use crate::record::data::Data;
 use crate::sys::handles::*;
@@ -26,9 +29,38 @@ pub unsafe fn data(scope: &mut Scope, (buffer, count, datatype): Buffered) -> Da
 
 /// Notes which file or window the call works on. False if it has no number.
 pub fn names(scope: &mut Scope, handle: usize) -> bool {
-    let number = scope.state.handles.number(handle);
-    note(scope, number);
-    number.is_some()
+    let known = scope.state.handles.get(handle);
+    note(scope, known.as_ref().map(|(number, _)| *number));
+    scope.members =
+        (known.clone()).and_then(|(_, comm)| is_collective(scope.call.function).then_some(comm));
+    known.is_some()
+}
+
+fn is_collective(function: Function) -> bool {
+    use Function::*;
+    matches!(
+        function,
+        FileClose | FileSetSize | FileSetView | FileSeekShared | WinFree | WinFence
+    ) || matches!(function, FileWriteAll | FileWriteAtAll | FileWriteOrdered)
+        || matches!(
+            function,
+            FileWriteAllBegin | FileWriteAtAllBegin | FileWriteOrderedBegin
+        )
+        || matches!(function, FileReadAll | FileReadAtAll | FileReadOrdered)
+        || matches!(
+            function,
+            FileReadAllBegin | FileReadAtAllBegin | FileReadOrderedBegin
+        )
+}
+
+/// Whether it may wait for one rank to post, complete or unlock.
+fn waits_for_peer(function: Function) -> bool {
+    use Function::*;
+    matches!(
+        function,
+        WinStart | WinComplete | WinWait | WinLock | WinLockAll | WinUnlock
+    ) || matches!(function, WinUnlockAll | WinFlush | WinFlushLocal)
+        || matches!(function, WinFlushAll | WinFlushLocalAll)
 }
 
 /// Notes a datatype that lies in a file or a window, where no offset is an address.
@@ -41,14 +73,18 @@ pub unsafe fn pattern(scope: &mut Scope, count: i64, datatype: MPI_Datatype) {
 }
 
 /// Makes a call that gives a new file or window.
-pub fn open(
+pub unsafe fn open(
     scope: &mut Scope,
+    comm: MPI_Comm,
     handle: impl FnOnce() -> usize,
     real: impl FnOnce() -> c_int,
 ) -> c_int {
+    // SAFETY: the user's own communicator.
+    let comm = unsafe { scope.comm(comm) };
+    scope.members = Some(comm.clone());
     let code = make(scope, real);
     if code == SUCCESS {
-        scope.state.handles.add(handle());
+        scope.state.handles.add(handle(), comm);
     }
     code
 }
@@ -66,19 +102,36 @@ pub unsafe fn gives(scope: &mut Scope, given: Buffered) -> Data {
     // SAFETY: MPI is about to read this data.
     unsafe {
         let data = data(scope, given);
-        match accesses::hash(&data, None) {
-            Some(hash) => note(scope, hash),
-            // A digest without the hash would differ from one with it.
-            None => _ = scope.state.datatypes.take_arguments(),
-        }
+        gives_data(scope, &data);
         data
     }
+}
+
+/// False if the data could not be hashed.
+pub unsafe fn gives_data(scope: &mut Scope, data: &Data) -> bool {
+    // SAFETY: MPI is about to read this data.
+    let hash = unsafe { accesses::hash(data, None) };
+    match hash {
+        Some(hash) => note(scope, hash),
+        // A digest without the hash would differ from one with it.
+        None => _ = scope.state.datatypes.take_arguments(),
+    }
+    hash.is_some()
 }
 
 /// Makes a call that may wait for other ranks.
 pub fn make(scope: &mut Scope, real: impl FnOnce() -> c_int) -> c_int {
     scope.announce();
-    block_unsteered(&mut scope.state, real)
+    if !scope.state.control.steers {
+        return scope.state.unlocked(real);
+    }
+    if let Some(members) = scope.members.take() {
+        rendezvous::of_members(scope, &members);
+    }
+    match waits_for_peer(scope.call.function) {
+        true => block_unsteered(&mut scope.state, real),
+        false => block_in_mpi(&mut scope.state, None, real),
+    }
 }
 
 /// Makes a call that starts to fetch data, which `awaits` will complete.

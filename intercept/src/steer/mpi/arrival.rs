@@ -38,7 +38,7 @@ pub fn arrive(
     counters: Option<&mut Vec<u64>>,
 ) -> Option<Arrival> {
     let (session, index, outermost) = (locked.session, locked.calls, !locked.is_nested());
-    if function.is_access() && !admit_access(locked, function) {
+    if function.is_new_in_format_2() && !admit_access(locked, function) {
         return None;
     }
     let by_name = outermost.then(|| calls::mpi_call(index)).flatten();

@@ -15,7 +15,7 @@ use provscope_trace::calls::{Flow, Function, Operation, Operator};
 use super::control::Waiting;
 use super::receives::{self, Request};
 use super::scope::Scope;
-use super::waiting::{block_in_mpi, spin};
+use super::waiting::{block_in_mpi, block_unsteered, spin};
 use crate::policy::snapshot::OpenCollective;
 use crate::record::contributions::Share;
 use crate::record::requests::{Identity, Work, handle_of, key_of};
@@ -38,7 +38,7 @@ pub fn describe(share: &Share, function: Function) -> OpenCollective {
     }
 }
 
-unsafe fn start(scope: &mut Scope, share: &mut Share) -> Identity {
+pub(super) unsafe fn start(scope: &mut Scope, share: &mut Share) -> Identity {
     // SAFETY: the user's own data.
     let collective = unsafe { share.begin() };
     let control = &mut scope.state.control;
@@ -57,7 +57,7 @@ pub unsafe fn run(scope: &mut Scope, share: &mut Share, real: impl FnOnce() -> c
         scope.state.unlocked(real)
     } else if share.comm.has_outsiders {
         // The processes of another job would not post the barrier.
-        block_in_mpi(&mut scope.state, None, real)
+        block_unsteered(&mut scope.state, real)
     } else {
         let collective = describe(share, scope.call.function);
         let may_hold_up =
@@ -86,18 +86,32 @@ pub unsafe fn post(
         let (identity, code) = (start(scope, &mut share), real());
         if scope.unless_failed(identity, code).is_ok() {
             let work = Work::Collective(share, scope.call.function);
-            // Open MPI's Fortran bindings store their arrays of datatypes in such a request.
-            let is_opened = matches!(
-                scope.call.function,
-                Function::Ialltoallw | Function::IneighborAlltoallw
-            );
-            if is_opened && scope.state.requests.get(key_of(*request)).is_none() {
+            if work.needs_real_handle() && scope.state.requests.get(key_of(*request)).is_none() {
                 scope.add_foreign(*request, work, identity);
             } else {
                 *request = handle_of(scope.add_request(Request::new(*request, work, identity)));
             }
         }
         code
+    }
+}
+
+/// Makes a persistent collective, which is itself a collective that moves no data.
+#[cfg(any(mpi4, mpix_collectives))]
+pub unsafe fn persist(
+    scope: &mut Scope,
+    mut share: Share,
+    request: *mut MPI_Request,
+    real: impl FnOnce() -> c_int,
+) -> c_int {
+    POSTED_OWN_OPERATOR.fetch_or(share.operator == Some(Operator::Custom), Relaxed);
+    let (function, session) = (scope.call.function, scope.state.session);
+    // SAFETY: the user's own arguments.
+    unsafe {
+        let code = run(scope, &mut Share::new(share.comm.clone()), real);
+        share.comm = scope.state.communicators.context(&share.comm, session);
+        share.made_by = Some(function);
+        super::transfers::persist(scope, Work::Collective(share, function), code, request)
     }
 }
 

@@ -3,6 +3,7 @@
 
 use std::ffi::c_int;
 
+use provscope_trace::calls::{Call, Operation, Outcome};
 use smallvec::smallvec;
 
 use super::control::Waiting;
@@ -21,8 +22,6 @@ pub type Statuses = *mut MPI_Status;
 #[derive(Clone, Copy)]
 pub enum Form {
     One,
-    /// One, which stays active.
-    Peek,
     All,
     Any {
         index: *mut c_int,
@@ -49,7 +48,7 @@ struct Done(usize, usize, c_int);
 impl Form {
     fn has_null(self) -> bool {
         match self {
-            Self::One | Self::Peek | Self::All => false,
+            Self::One | Self::All => false,
             Self::Any { index } => index.is_null(),
             Self::Some { count, indices } => count.is_null() || indices.is_null(),
         }
@@ -61,7 +60,7 @@ impl Form {
         unsafe {
             flag.inspect(|flag| flag.write(0));
             match self {
-                Self::One | Self::Peek | Self::All => {}
+                Self::One | Self::All => {}
                 Self::Any { index } => *index = UNDEFINED,
                 Self::Some { count, .. } => *count = 0,
             }
@@ -86,7 +85,7 @@ impl Form {
             };
             let over = flag.is_none_or(|flag| *flag != 0);
             match self {
-                Self::One | Self::Peek if over || code != SUCCESS => smallvec![Done(0, 0, code)],
+                Self::One if over || code != SUCCESS => smallvec![Done(0, 0, code)],
                 Self::All if in_status || over && code == SUCCESS => (0..len)
                     .filter(|at| error_class(own(*at)) != ERR_PENDING)
                     .map(|at| Done(at, at, own(at)))
@@ -116,12 +115,14 @@ pub unsafe fn complete(
     unsafe {
         let handles = std::slice::from_raw_parts_mut(requests, len as usize);
         let mut keys: Few<Option<Key>> = handles.iter().map(|each| scope.given(*each)).collect();
-        let blocks = !scope.call.function.is_poll();
+        let (blocks, picks) = (!scope.call.function.is_poll(), scope.call.function.picks());
+        if picks || !blocks {
+            scope.call.given.truncate(Call::MAX_GIVEN);
+        }
         if blocks {
             scope.announce();
         }
         form.answer_empty(flag);
-        let picks = matches!(form, Form::Any { .. } | Form::Some { .. });
         let next = (scope.state.control.steers).then(|| steer(scope, &mut keys, picks));
         if next == Some(Next::AnswerEmpty) {
             return SUCCESS;
@@ -153,7 +154,7 @@ pub unsafe fn complete(
                 continue;
             }
             scope.report(key, &statuses.add(status).read_unaligned(), code);
-            if !matches!(form, Form::Peek) {
+            if !scope.call.function.peeks() {
                 handles[index] = scope.state.requests.retire(key, reals[index]);
             }
         }
@@ -224,4 +225,43 @@ fn statuses_or(form: Form, given: Statuses, len: usize, spare: &mut Few<MPI_Stat
     let many = matches!(form, Form::All | Form::Some { .. });
     spare.resize(if many { len } else { 1 }, blank());
     spare.as_mut_ptr()
+}
+
+/// A poll that completes no request, such as `MPI_Win_test`. `real` makes it, and sets `flag`.
+pub unsafe fn poll(scope: &mut Scope, flag: Flag, real: impl Fn() -> c_int) -> c_int {
+    if flag.is_null() {
+        return real();
+    }
+    let (identity, mut code) = (scope.start(Operation::Foreign), SUCCESS);
+    // SAFETY: the user's own argument.
+    let mut attempt = || unsafe {
+        code = real();
+        code != SUCCESS || *flag != 0
+    };
+    let steers = scope.state.control.steers;
+    let is_over = match scope.state.policy.poll(&scope.step) {
+        Answer::Empty if steers => {
+            force_empty_poll(scope);
+            // SAFETY: the user's own argument.
+            unsafe { *flag = 0 };
+            false
+        }
+        Answer::Force(()) if steers => {
+            scope.count_forced();
+            let waiting = || Waiting::Chosen {
+                chosen: Vec::new(),
+                others: Vec::new(),
+                is_poll: true,
+            };
+            spin(scope, waiting, |_| attempt()) || attempt()
+        }
+        _ => {
+            obey_watcher(scope);
+            attempt()
+        }
+    };
+    if is_over && code == SUCCESS {
+        scope.complete(identity, Outcome::Done);
+    }
+    code
 }

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::control::Waiting;
 use super::scope::Scope;
 use super::transfers::{post_receive, post_send, send_copy};
-use super::waiting::{await_each, block_in_mpi};
+use super::waiting::{await_each, block_in_mpi, block_unsteered};
 use crate::record::requests::{Identity, Key};
 use crate::record::transfer::Transfer;
 use crate::sys::handles::*;
@@ -46,7 +46,10 @@ pub unsafe fn run(
             return complete(scope, exchange, identities, status, code);
         };
         state.control.count_send(send);
-        let code = block_in_mpi(state, None, || real(status));
+        let code = match state.requests.is_empty() {
+            true => block_in_mpi(state, None, || real(status)),
+            false => block_unsteered(state, || real(status)),
+        };
         if code != SUCCESS {
             state.control.traffic.cancel_send(send.envelope());
         }

@@ -3,9 +3,10 @@
 use std::env::var_os;
 use std::ffi::{CStr, c_char, c_int};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use mpi_sys as sys;
-use provscope_trace::calls::CommId;
+use provscope_trace::calls::{CommId, Function};
 use provscope_trace::format::RunReader;
 use provscope_trace::manifest::env;
 use provscope_trace::mpi_library::is_mpi_library;
@@ -13,50 +14,81 @@ use provscope_trace::rank::ReplayTally;
 
 use super::scope::Scope;
 use super::state::State;
+use super::waiting::block_unsteered;
 use super::{clock, collectives, watcher};
 use crate::policy::snapshot::OpenCollective;
 use crate::policy::{Counterpart, Original, Replay};
 use crate::sys::handles::*;
 use crate::sys::loader::each_loaded;
 use crate::sys::process::{exit_refused, refuse, say};
-use crate::sys::real;
+use crate::sys::{job, real};
 use crate::{blocks, session};
 
 /// Stands for the communicator of `MPI_Finalize`.
 const FINALIZE: CommId = CommId(1);
+const AFTER_THE_END: &str = "MPI calls in a session that outlasts or follows the first use of MPI";
 
-/// Starts the session and the rank's state. False if `MPI_Init` is not to be recorded.
-pub fn prepare() -> bool {
-    let is_asked = var_os(env::RECORD).is_some();
-    if is_asked {
-        refuse_two_mpis();
-    }
-    let session = session::start();
-    if session.is_none() && is_asked && var_os(env::REPLAY).is_some() {
-        refuse("a replay that cannot write its run cannot go on");
-    }
-    session.is_some_and(State::start)
+/// Set once the call that ends MPI is about to be made.
+static ENDING: AtomicBool = AtomicBool::new(false);
+
+pub fn is_ending() -> bool {
+    ENDING.load(Relaxed)
 }
 
-/// `MPI_Init`, which `real` makes.
+/// Starts the session and the rank's state, if this is the first call that starts MPI.
+pub fn prepare() {
+    if var_os(env::RECORD).is_none() {
+        return;
+    }
+    refuse_two_mpis();
+    match session::start() {
+        Some(session) if is_ending() => session.uncontrolled(AFTER_THE_END),
+        Some(session) => State::start(session),
+        // The other ranks would wait for this one's word on the original.
+        None if var_os(env::REPLAY).is_some() => exit_refused(),
+        None => {}
+    }
+}
+
+/// `MPI_Init` or `MPI_Session_init`, which `real` makes.
 pub fn init(scope: &mut Scope, real: impl FnOnce() -> c_int) -> c_int {
-    let session = scope.state.session;
-    session.give_up_guessed_rank();
+    let (session, is_first) = (scope.state.session, scope.state.openings == 0);
+    let is_session = scope.call.function == Function::SessionInit;
+    if is_first {
+        session.give_up_guessed_rank();
+    }
     let code = scope.block(real);
     if code != SUCCESS {
-        State::stop();
-        return scope.leave(code);
+        if is_first {
+            State::stop();
+        }
+        return code;
     }
+    scope.state.openings += 1;
+    if !is_session {
+        job::set_has_world(true);
+    }
+    if is_first {
+        // SAFETY: MPI has just started.
+        unsafe { join_run(scope, is_session) };
+    }
+    code
+}
+
+unsafe fn join_run(scope: &mut Scope, is_session: bool) {
+    let session = scope.state.session;
     // SAFETY: MPI has just started.
     unsafe {
-        if output(|parent| sys::PMPI_Comm_get_parent(parent)) != comm_null() {
+        if is_session {
+            job::open_session();
+        } else if output(|parent| sys::PMPI_Comm_get_parent(parent)) != comm_null() {
             session.leave_run();
-            State::stop();
-            return code;
+            return State::stop();
+        } else {
+            scope.comm(world());
         }
-        let world = scope.comm(world());
-        let size = world.size() as u32;
-        session.take_rank(world.rank as u32, size, library_version());
+        let (rank, size) = job::rank_and_size();
+        session.take_rank(rank, size, library_version());
         if let Some(original) = session.original() {
             begin_replay(&mut scope.state, original, size);
             scope.step.original = Some(Counterpart {
@@ -65,7 +97,6 @@ pub fn init(scope: &mut Scope, real: impl FnOnce() -> c_int) -> c_int {
             });
         }
     }
-    scope.leave(code)
 }
 
 /// Opens the original. If any rank cannot, all exit.
@@ -83,7 +114,8 @@ unsafe fn begin_replay(state: &mut State, run: &Path, size: u32) {
     let (from, to) = (own.as_mut_ptr().cast(), least.as_mut_ptr().cast());
     // SAFETY: two integers each, and every rank makes these calls.
     unsafe {
-        real::allreduce(from, to, 2, sys::RSMPI_INT32_T, sys::RSMPI_MIN, world());
+        let mut private = job::new_world();
+        real::allreduce(from, to, 2, sys::RSMPI_INT32_T, sys::RSMPI_MIN, private);
         let [first_failing, without_choices] = least;
         let original = match opened {
             Ok(original) if first_failing == c_int::MAX => original,
@@ -91,7 +123,11 @@ unsafe fn begin_replay(state: &mut State, run: &Path, size: u32) {
                 if let Some(reason) = opened.err().filter(|_| first_failing == rank) {
                     say(format_args!("cannot replay {}: {reason}", run.display()));
                 }
-                real::finalize();
+                real::comm_free(&mut private);
+                match job::has_own_session() {
+                    true => job::close_session(),
+                    false => _ = real::finalize(),
+                }
                 exit_refused()
             }
         };
@@ -110,10 +146,14 @@ unsafe fn begin_replay(state: &mut State, run: &Path, size: u32) {
         state.policy = Replay::new(original, forces_clock).into();
         if without_choices == 0 {
             state.control.steers = true;
-            real::comm_dup(world(), &mut state.control.private);
-            let level = output(|level| sys::PMPI_Query_thread(level));
-            state.control.concurrent = level == sys::RSMPI_THREAD_MULTIPLE;
+            state.control.private = private;
+            let level = || output(|level| sys::PMPI_Query_thread(level));
+            // Each session has a thread level of its own.
+            state.control.concurrent =
+                job::has_own_session() || level() == sys::RSMPI_THREAD_MULTIPLE;
             watcher::start(session, size);
+        } else {
+            real::comm_free(&mut private);
         }
     }
 }
@@ -140,9 +180,20 @@ fn open_original(run: &Path, rank: u32, size: u32) -> Result<Original, String> {
     Ok(original)
 }
 
-/// `MPI_Finalize`, which `real` makes.
+/// `MPI_Finalize` or `MPI_Session_finalize`, which `real` makes.
 pub fn finalize(scope: &mut Scope, real: impl FnOnce() -> c_int) -> c_int {
     scope.announce();
+    scope.state.openings = scope.state.openings.saturating_sub(1);
+    let ends_world = scope.call.function == Function::Finalize;
+    if scope.state.openings > 0 && (!ends_world || job::has_own_session()) {
+        if ends_world {
+            job::set_has_world(false);
+        }
+        return block_unsteered(&mut scope.state, real);
+    }
+    if scope.state.openings > 0 {
+        scope.state.session.uncontrolled(AFTER_THE_END);
+    }
     if scope.state.control.steers {
         stop_steering(scope);
     }
@@ -150,6 +201,9 @@ pub fn finalize(scope: &mut Scope, real: impl FnOnce() -> c_int) -> c_int {
         scope.state.unlocked(std::thread::yield_now);
     }
     scope.state.requests.free_spares();
+    ENDING.store(true, Relaxed);
+    // SAFETY: nothing of ours is in use any more.
+    unsafe { job::close_session() };
     let code = scope.state.unlocked(real);
     State::stop();
     scope.state.session.update(|info| info.finalized = true);
@@ -161,8 +215,8 @@ fn stop_steering(scope: &mut Scope) {
     let last = OpenCollective {
         comm: FINALIZE,
         sequence: 0,
-        // SAFETY: the world is a communicator.
-        size: unsafe { scope.comm(world()) }.size(),
+        // SAFETY: MPI is running.
+        size: unsafe { job::rank_and_size() }.1 as usize,
         needs_all: true,
     };
     scope.state.control.traffic.collectives.enter(FINALIZE, 0);
@@ -175,7 +229,6 @@ fn stop_steering(scope: &mut Scope) {
     // SAFETY: the communicator is ours, and no longer used.
     unsafe { real::comm_free(&mut state.control.private) };
     state.control.steers = false;
-    watcher::clean_up(state.session);
 }
 
 fn library_version() -> String {

@@ -12,6 +12,7 @@
 //! rendezvous       the same for members that share no communicator
 //! waiting          the loop in which a rank waits, and can be released
 //! watcher          the thread that publishes a waiting rank's snapshot, and brings the verdict
+//! mailbox          the files through which the watchers talk
 //! ```
 
 pub mod accesses;
@@ -23,6 +24,7 @@ mod control;
 pub mod exchange;
 pub mod fast_path;
 pub mod lifecycle;
+mod mailbox;
 pub mod probes;
 pub mod receives;
 pub mod rendezvous;

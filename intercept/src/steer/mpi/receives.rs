@@ -14,7 +14,7 @@ use crate::policy::{Answer, Policy};
 use crate::record::requests::{self, Key, Work};
 use crate::record::transfer::Transfer;
 use crate::sys::handles::*;
-use crate::sys::{errors, real};
+use crate::sys::{errors, job, real};
 
 pub type Request = requests::Request<Steering>;
 
@@ -139,7 +139,7 @@ unsafe fn status_if_over(real: MPI_Request) -> Option<MPI_Status> {
     let (mut over, mut status) = (0, blank());
     // SAFETY: the caller's request is active.
     let look = || unsafe { real::get_status(real, &mut over, &mut status) };
-    (errors::withheld(world(), look) != SUCCESS || over != 0).then_some(status)
+    (errors::withheld(job::for_request_errors(), look) != SUCCESS || over != 0).then_some(status)
 }
 
 /// Whether MPI has completed a request. A foreign one counts as ready, since only a real test or
@@ -150,7 +150,7 @@ pub fn is_ready(state: &mut State, key: Key) -> bool {
     if request.settled || request.real == request_null() {
         return request.settled;
     }
-    if request.is_foreign() {
+    if matches!(request.work, Work::Foreign) {
         return true;
     }
     // SAFETY: the request is active.
@@ -226,6 +226,23 @@ fn overtakers(state: &State, wanted: Envelope, order: u64) -> Vec<Peer> {
     let all = pending.chain(state.control.traffic.received_after(order));
     let rivals = all.filter(|other| overlap(wanted, *other));
     rivals.map(|other| other.peer).collect()
+}
+
+/// Posts every narrowed or withheld receive as the program gave it.
+pub fn post_all_as_given(state: &mut State) {
+    let is_steered = |request: &Request| {
+        request.is_open() && request.steering.posting != Posting::AsGiven && can_repost(request)
+    };
+    let mut keys = state.requests.keys_where(is_steered);
+    keys.sort_unstable_by_key(|key| state.requests[*key].steering.order);
+    (keys.into_iter()).for_each(|key| post_as_given(state, key));
+}
+
+/// Whether [`post_as_given`] can still undo the steering of a receive.
+pub fn can_repost(request: &Request) -> bool {
+    let has_comm = |receive: &Transfer| !receive.comm.freed.get();
+    let has_reserve = request.persistent.or(request.reserve).is_some();
+    !request.cancelling && (has_reserve || request.open_receive().is_some_and(has_comm))
 }
 
 /// Posts those of `keys` that are withheld, since the program needs them after all.

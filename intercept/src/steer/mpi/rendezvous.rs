@@ -10,7 +10,7 @@ use provscope_trace::calls::{Function, Group};
 use super::control::Waiting;
 use super::scope::Scope;
 use super::waiting::{block_in_mpi, spin};
-use crate::record::communicators::in_world;
+use crate::record::communicators::{Comm, in_world};
 use crate::sys::handles::*;
 use crate::sys::real;
 
@@ -21,6 +21,28 @@ const TAGS: u64 = 32767;
 pub fn block(scope: &mut Scope, real: impl FnOnce() -> c_int) -> c_int {
     scope.announce();
     block_in_mpi(&mut scope.state, None, real)
+}
+
+/// For a call that is collective over a file or a window, whose communicator may be gone.
+pub fn of_members(scope: &mut Scope, comm: &Comm) {
+    meet(scope, &comm.description.members, 0, comm.id().0, None);
+}
+
+/// # Safety
+/// The arguments are what the standard demands of `MPI_Intercomm_create_from_groups`.
+#[cfg(mpi4)]
+pub unsafe fn of_groups(scope: &mut Scope, groups: [(mpi_sys::MPI_Group, c_int); 2]) {
+    if scope.state.control.steers {
+        let [(local, leader), (remote, remote_leader)] = groups;
+        // SAFETY: by the contract, under which the remote group is valid at the leader.
+        unsafe {
+            let members = in_world(local);
+            let leads = members.get(leader as u32) == Some(scope.state.session.rank());
+            let remote = leads.then(|| in_world(remote).get(remote_leader as u32));
+            let remote = remote.flatten().filter(|rank| *rank != Group::OUTSIDER);
+            meet(scope, &members, leader, 0, remote.map(|rank| (rank, 0)));
+        }
+    }
 }
 
 /// # Safety

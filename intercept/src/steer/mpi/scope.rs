@@ -25,6 +25,8 @@ pub struct Scope {
     start_checked: bool,
     /// The requests whose operations this call started, and which still need its index.
     pub started_requests: SmallVec<[Key; 2]>,
+    /// Of a collective call on a file or a window.
+    pub members: Option<Rc<Comm>>,
 }
 
 impl Scope {
@@ -36,6 +38,7 @@ impl Scope {
             step: Step::default(),
             start_checked: false,
             started_requests: SmallVec::new(),
+            members: None,
         }
     }
 
@@ -177,9 +180,10 @@ impl Scope {
         if request.is_foreign() {
             // SAFETY: by the contract.
             let arrived = unsafe {
-                self.state
-                    .pending
-                    .arrived(Awaits::Request(key), Some(status))
+                match &request.work {
+                    Work::Partitioned(it) => it.received(),
+                    _ => (self.state.pending).arrived(Awaits::Request(key), Some(status)),
+                }
             };
             self.call.result = arrived
                 .map(|it| digest_of((self.call.result, it)))

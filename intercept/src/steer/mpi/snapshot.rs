@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::collectives;
 use super::control::Waiting;
-use super::receives::{Posting, Request, posted};
+use super::receives::{Posting, Request, can_repost, posted};
 use super::state::State;
 use crate::policy::Policy;
 use crate::policy::snapshot::{Agreement, Constraint, Gain, Release, Snapshot};
@@ -65,6 +65,8 @@ fn describe_wait<'a>(state: &State, id: u64, wait: &'a Waiting, into: &mut Snaps
             } else if *is_poll {
                 constrain(Release::Wait(id), Gain::EmptyPoll, wanted);
             }
+            // What a poll without requests waits for shows in no count.
+            into.doubtful |= chosen.is_empty();
             return chosen;
         }
         Waiting::Probe {
@@ -100,6 +102,7 @@ fn describe_request(key: Key, request: &Request, awaited: bool, into: &mut Snaps
     match &request.work {
         Work::Claimed(_) if awaited => return None,
         Work::Claimed(_) | Work::Foreign | Work::Send(_) => {}
+        Work::Partitioned(_) => into.doubtful = true,
         Work::Collective(share, function) => {
             let collective = collectives::describe(share, *function);
             into.collectives.push(collective);
@@ -108,11 +111,9 @@ fn describe_request(key: Key, request: &Request, awaited: bool, into: &mut Snaps
         Work::Receive(receive) => {
             let (posted, steering) = (posted(request), &request.steering);
             into.posted.extend(posted);
-            let can_repost =
-                !receive.comm.freed.get() || request.persistent.or(request.reserve).is_some();
             let (release, gain) = if steering.cancel_ignored {
                 (Release::Cancel(key), Gain::Request)
-            } else if steering.posting != Posting::AsGiven && !request.cancelling && can_repost {
+            } else if steering.posting != Posting::AsGiven && can_repost(request) {
                 (Release::Receive(key), Gain::Message(receive.envelope()))
             } else {
                 return Some(());

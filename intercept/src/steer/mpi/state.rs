@@ -24,13 +24,15 @@ use crate::sys::process::SavedErrno;
 use crate::sys::real::Detached;
 
 static STATE: OnceLock<Mutex<State>> = OnceLock::new();
-/// From `MPI_Init` to `MPI_Finalize`.
+/// From the start of MPI to its end.
 static RUNNING: AtomicBool = AtomicBool::new(false);
 /// A thread that polls would otherwise starve the watcher of the lock.
 static WATCHER_WAITS: AtomicBool = AtomicBool::new(false);
 
 pub struct State {
     pub session: &'static Session,
+    /// How many sessions are open, with `MPI_Init` as one.
+    pub openings: u32,
     pub sites: Sites,
     pub communicators: Communicators,
     pub datatypes: Datatypes,
@@ -56,10 +58,18 @@ pub struct State {
 unsafe impl Send for State {}
 
 impl State {
-    /// False if MPI was started before.
-    pub fn start(session: &'static Session) -> bool {
-        let state = Mutex::new(Self {
+    /// Does nothing if MPI was started before.
+    pub fn start(session: &'static Session) {
+        STATE.get_or_init(|| {
+            RUNNING.store(true, Relaxed);
+            Mutex::new(Self::new(session))
+        });
+    }
+
+    fn new(session: &'static Session) -> Self {
+        Self {
             session,
+            openings: 0,
             sites: Sites::default(),
             communicators: Communicators::default(),
             datatypes: Datatypes::default(),
@@ -75,10 +85,7 @@ impl State {
             callers: 0,
             policy: Free.into(),
             control: Control::new(),
-        });
-        let is_first = STATE.set(state).is_ok();
-        RUNNING.fetch_or(is_first, Relaxed);
-        is_first
+        }
     }
 
     /// Later calls go straight to MPI.

@@ -6,7 +6,8 @@ use std::ffi::c_int;
 
 use provscope_trace::calls::{Function, Operation, Outcome};
 
-use super::receives::{self, Request, Steering};
+use super::collectives;
+use super::receives::{self, Posting, Request, Steering};
 use super::scope::Scope;
 use crate::record::requests::{Identity, Key, Work, key_of};
 use crate::record::transfer::Transfer;
@@ -70,16 +71,20 @@ pub unsafe fn send_copy(scope: &mut Scope, send: Transfer) -> Result<(), c_int> 
     Ok(())
 }
 
-/// Puts a stand-in for the persistent request that MPI has just made, unless it failed.
+/// Keeps the persistent request that MPI has just made, unless it failed.
 pub unsafe fn persist(scope: &mut Scope, work: Work, code: c_int, user: *mut MPI_Request) -> c_int {
-    if code == SUCCESS {
-        let mut inactive = Request::new(request_null(), work, Identity::default());
-        // SAFETY: MPI has just written there.
-        unsafe {
-            (inactive.persistent, inactive.active) = (Some(*user), false);
-            *user = scope.state.requests.add(inactive);
-        }
+    if code != SUCCESS {
+        return code;
     }
+    // SAFETY: MPI has just written there.
+    let (requests, user) = (&mut scope.state.requests, unsafe { &mut *user });
+    let real = *user;
+    match work.needs_real_handle() {
+        true => requests.add_foreign(real, work, Identity::default()),
+        false => *user = requests.add(Request::new(real, work, Identity::default())),
+    }
+    let request = &mut requests[key_of(*user)];
+    (request.real, request.persistent, request.active) = (request_null(), Some(real), false);
     code
 }
 
@@ -89,35 +94,45 @@ pub unsafe fn restart(scope: &mut Scope, handle: *mut MPI_Request) -> c_int {
     unsafe {
         let key = key_of(*handle);
         let inactive = scope.state.requests.get(key).filter(|found| !found.active);
-        let (mut persistent, transfer, sends) = match inactive.map(|r| (r.persistent, &r.work)) {
-            Some((Some(real), Work::Send(transfer))) => (real, transfer.clone(), true),
-            Some((Some(real), Work::Receive(transfer))) => (real, transfer.clone(), false),
-            _ => return real::start(handle),
+        let Some((mut persistent, mut work)) =
+            inactive.and_then(|found| Some((found.persistent?, found.work.clone())))
+        else {
+            return real::start(handle);
         };
-        let (steering, operation) = if sends {
-            (Steering::default(), transfer.sent())
-        } else {
-            let steering = receives::steer(scope, &transfer);
-            (steering, Operation::Receive(transfer.envelope()))
+        let mut steering = Steering::default();
+        let identity = match &mut work {
+            Work::Send(send) => scope.start(send.sent()),
+            Work::Receive(receive) => {
+                steering = receives::steer(scope, receive);
+                scope.start(Operation::Receive(receive.envelope()))
+            }
+            Work::Collective(share, _) => {
+                let mut begun = share.clone();
+                let identity = collectives::start(scope, &mut begun);
+                share.sequence = begun.sequence;
+                identity
+            }
+            _ => scope.start(Operation::Foreign),
         };
-        let (identity, mut real) = (scope.start(operation), request_null());
-        let code = match steering.source(&transfer) {
-            None => SUCCESS,
-            Some(from) if from != transfer.peer => transfer.post(Function::Recv, from, &mut real),
-            Some(_) => {
+        let mut real = request_null();
+        let code = match (&work, steering.posting) {
+            (_, Posting::Withheld) => SUCCESS,
+            (Work::Receive(receive), Posting::Narrowed(from)) => {
+                receive.post(Function::Recv, from, &mut real)
+            }
+            _ => {
                 let code = real::start(&mut persistent);
                 real = persistent;
                 code
             }
         };
         if scope.unless_failed(identity, code).is_ok() {
-            if sends {
-                scope.state.control.count_send(&transfer);
+            if let Work::Send(send) = &work {
+                scope.state.control.count_send(send);
             }
-            let work = if sends { Work::Send } else { Work::Receive };
-            let mut request = Request::new(real, work(transfer), identity);
+            let request = &mut scope.state.requests[key];
+            request.restart(real, work, identity);
             (request.persistent, request.steering) = (Some(persistent), steering);
-            scope.state.requests[key] = request;
             scope.started_requests.push(key);
         }
         code

@@ -126,10 +126,12 @@ fn release(scope: &mut Scope, release: Release) {
     }
 }
 
-/// Makes a call that may wait for a rank which a replay holds back, and that a replay cannot steer.
+/// Makes a call that may wait for any rank, and that has no form which could be polled. That rank
+/// may be stuck in a send which a narrowed receive refuses, so none stays narrowed.
 pub fn block_unsteered(state: &mut Locked, real: impl FnOnce() -> c_int) -> c_int {
-    match state.control.steers {
-        true => block_in_mpi(state, None, real),
-        false => state.unlocked(real),
+    if !state.control.steers {
+        return state.unlocked(real);
     }
+    receives::post_all_as_given(state);
+    block_in_mpi(state, None, real)
 }

@@ -3,26 +3,15 @@
 //! While its rank waits, it publishes a snapshot and then heartbeats. Rank 0's watcher also gives
 //! everyone's to the [`Judge`], and publishes the verdict.
 
-use std::fs::{self, File};
-use std::io::Write;
-use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use provscope_trace::format::layout;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use xxhash_rust::xxh3::xxh3_64;
-
+use super::mailbox::Mailbox;
 use super::{snapshot, state};
 use crate::policy::Policy;
 use crate::policy::judge::{Heartbeat, Judge, Verdict};
 use crate::session::Session;
 use crate::sys::process::{SignalGuard, say};
-
-const HEARTBEAT: &str = "heartbeat";
-const SNAPSHOT: &str = "snapshot";
-const VERDICT: &str = "verdict";
 
 /// Stalls come in bursts, so a watcher ticks fast after a release and then ever more slowly.
 const FASTEST_TICK: Duration = Duration::from_micros(500);
@@ -32,7 +21,9 @@ const SAVE_EVERY: Duration = Duration::from_secs(1);
 
 pub fn start(session: &'static Session, size: u32) {
     let watcher = Watcher {
-        mailbox: Mailbox { session },
+        mailbox: Mailbox::new(session),
+        beats: Vec::new(),
+        busy: None,
         judge: (session.rank() == 0).then(|| Judge::new(Instant::now())),
         size,
         heartbeat: Heartbeat::default(),
@@ -48,45 +39,13 @@ pub fn start(session: &'static Session, size: u32) {
     }
 }
 
-/// Removes what the watcher wrote, once no rank can stall any more.
-pub fn clean_up(session: &'static Session) {
-    for name in [HEARTBEAT, SNAPSHOT, VERDICT] {
-        let _ = fs::remove_file(Mailbox { session }.path(session.rank(), name));
-    }
-}
-
-/// Small files that are overwritten in place, which other hosts see sooner than a rename. A
-/// checksum tells a torn read, which like any failure only puts the verdict off.
-#[derive(Clone, Copy)]
-struct Mailbox {
-    session: &'static Session,
-}
-
-impl Mailbox {
-    fn path(self, rank: u32, name: &str) -> PathBuf {
-        layout::rank(self.session.run(), rank).with_extension(name)
-    }
-
-    fn post(self, name: &str, value: &impl Serialize) -> Option<()> {
-        let body = postcard::to_stdvec(value).ok()?;
-        let framed = postcard::to_stdvec(&(xxh3_64(&body), body)).ok()?;
-        let path = self.path(self.session.rank(), name);
-        let mut options = File::options();
-        let file = options.write(true).create(true).truncate(false).open(path);
-        file.ok()?.write_all(&framed).ok()
-    }
-
-    fn read<T: DeserializeOwned>(self, rank: u32, name: &str) -> Option<T> {
-        let framed = fs::read(self.path(rank, name)).ok()?;
-        let (checksum, body): (u64, &[u8]) = postcard::from_bytes(&framed).ok()?;
-        (xxh3_64(body) == checksum).then(|| postcard::from_bytes(body).ok())?
-    }
-}
-
 struct Watcher {
     mailbox: Mailbox,
     judge: Option<Judge>,
     size: u32,
+    /// Every rank's heartbeat at the last look, and a rank that was not waiting then.
+    beats: Vec<Option<Heartbeat>>,
+    busy: Option<u32>,
     heartbeat: Heartbeat,
     spins: u64,
     verdict: Option<Verdict>,
@@ -127,22 +86,23 @@ impl Watcher {
             return Some(self.heartbeat.count > 0);
         }
         state.control.settle_all = true;
-        // The lock is still held, so that nothing is written after the clean-up.
-        let post = |snapshot| self.mailbox.post(SNAPSHOT, &(epoch, snapshot));
-        if self.heartbeat.count == 0 && snapshot::take(&state).and_then(post).is_none() {
-            return Some(false);
+        if self.heartbeat.count == 0 {
+            let post = |snapshot| self.mailbox.post_snapshot(epoch, &snapshot);
+            if snapshot::take(&state).and_then(post).is_none() {
+                return Some(false);
+            }
         }
         self.heartbeat.count += 1;
-        self.mailbox.post(HEARTBEAT, &self.heartbeat);
+        self.mailbox.post_heartbeat(self.heartbeat);
         Some(true)
     }
 
     /// Passes on a verdict for this rank. Says whether there is a new one for any rank.
     fn fetch_verdict(&mut self) -> bool {
         if let Some(verdict) = self.judge() {
-            self.mailbox.post(VERDICT, &verdict);
+            self.mailbox.post_verdict(verdict);
         }
-        let new = self.mailbox.read::<Verdict>(0, VERDICT);
+        let new = self.mailbox.verdict();
         let Some(verdict) = new.filter(|new| self.verdict.replace(*new) != Some(*new)) else {
             return false;
         };
@@ -156,13 +116,19 @@ impl Watcher {
     }
 
     fn judge(&mut self) -> Option<Verdict> {
-        let (judge, mailbox) = (self.judge.as_mut()?, self.mailbox);
-        let beats = (0..self.size).map(|rank| mailbox.read(rank, HEARTBEAT));
-        judge.decide(beats.collect::<Option<_>>()?, Instant::now(), |beats| {
-            let read = |(rank, beat): (u32, &Heartbeat)| {
-                let (epoch, snapshot): (u64, _) = mailbox.read(rank, SNAPSHOT)?;
-                (epoch == beat.epoch).then_some(snapshot)
-            };
+        let (judge, mailbox) = (self.judge.as_mut()?, &self.mailbox);
+        // There is no stall while one rank works, so the others' files can stay shut.
+        let is_busy = |rank: u32| mailbox.heartbeat(rank) == self.beats[rank as usize];
+        if self.busy.is_some_and(is_busy) {
+            return None;
+        }
+        let beats = Vec::from_iter((0..self.size).map(|rank| mailbox.heartbeat(rank)));
+        let mut pairs = (0..).zip(beats.iter().zip(&self.beats));
+        self.busy = pairs.find_map(|(rank, (new, old))| (new == old).then_some(rank));
+        self.beats = beats;
+        let beats = self.beats.iter().copied().collect::<Option<_>>()?;
+        judge.decide(beats, Instant::now(), |beats| {
+            let read = |(rank, beat): (u32, &Heartbeat)| mailbox.snapshot(rank, beat.epoch);
             let snapshots: Vec<_> = (0..).zip(beats).map(read).collect::<Option<_>>()?;
             Some(state::lock_first()?.policy.rule(&snapshots))
         })

@@ -10,6 +10,7 @@ use super::strand::{self, Parentage, Strand};
 use crate::blocks::strands;
 use crate::session;
 use crate::sys::libomp::Pointer;
+use crate::sys::loader::is_in;
 use crate::sys::process::SavedErrno;
 
 thread_local! {
@@ -79,6 +80,9 @@ pub unsafe fn create(
     let Some(session) = session::get().filter(|_| is_users) else {
         return real(start, argument);
     };
+    if is_in(start as usize, is_libgomp) {
+        session.uncontrolled(provscope_trace::rank::GOMP_SCHEDULE);
+    }
     #[expect(
         clippy::arc_with_non_send_sync,
         reason = "the argument is meant for the new thread"
@@ -99,6 +103,11 @@ pub unsafe fn create(
         launch.begun.wait();
     }
     failure
+}
+
+fn is_libgomp(path: &[u8]) -> bool {
+    let name = path.rsplit(|byte| *byte == b'/').next();
+    name.is_some_and(|name| name.starts_with(b"libgomp"))
 }
 
 /// Runs `create` with attributes whose stack has room for the recorder's frames too. A stack that

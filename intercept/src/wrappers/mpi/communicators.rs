@@ -65,11 +65,17 @@ from_groups! {
 from_groups! {
     CommCreateFromGroup "Comm_create_from_group"
         (group: MPI_Group, tag: Array, info: MPI_Info, handler: mpi_sys::MPI_Errhandler)
-        => |_| crate::sys::errors::note_handler();
+        => |scope| {
+            crate::sys::errors::note_handler();
+            rendezvous::of_group(scope, group, 0)
+        };
     IntercommCreateFromGroups "Intercomm_create_from_groups"
         (local: MPI_Group, leader: c_int, remote: MPI_Group, remote_leader: c_int, tag: Array,
          info: MPI_Info, handler: mpi_sys::MPI_Errhandler)
-        => |_| crate::sys::errors::note_handler();
+        => |scope| {
+            crate::sys::errors::note_handler();
+            rendezvous::of_groups(scope, [(local, leader), (remote, remote_leader)])
+        };
 }
 
 macro_rules! duplicate_later {

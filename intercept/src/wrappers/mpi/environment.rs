@@ -17,16 +17,25 @@ export!("Init", (argc: *mut c_int, argv: *mut c_void) -> c_int, |caller, next| {
 export!("Init_thread", (argc: *mut c_int, argv: *mut c_void, required: c_int, provided: *mut c_int) -> c_int,
 |caller, next| init(Function::InitThread, caller, || next(argc, argv, required, provided)));
 
+#[cfg(mpi4)]
+export!("Session_init", (info: mpi_sys::MPI_Info, handler: mpi_sys::MPI_Errhandler, new: *mut c_void) -> c_int,
+|caller, next| init(Function::SessionInit, caller, || next(info, handler, new)));
+
 fn init(function: Function, caller: usize, real: impl FnOnce() -> c_int) -> c_int {
-    if lifecycle::prepare() {
-        in_scope!(function, caller, |scope| {
-            return lifecycle::init(scope, real);
-        });
-    }
+    lifecycle::prepare();
+    in_scope!(function, caller, |scope| {
+        let code = lifecycle::init(scope, real);
+        return scope.leave(code);
+    });
     real()
 }
 
 recorded!(Finalize "Finalize", (), |scope, real| lifecycle::finalize(scope, real));
+
+#[cfg(mpi4)]
+recorded!(SessionFinalize "Session_finalize", (session: *mut c_void), |scope, real| {
+    lifecycle::finalize(scope, real)
+});
 
 recorded!(Abort "Abort", (comm: MPI_Comm, code: c_int), |scope, real| {
     scope.state.session.update(|info| info.end = End::Aborted(code));

@@ -32,7 +32,9 @@ macro_rules! export {
                     let $next = $crate::sys::next::next!(
                         concat!("P", $prefix, $name), Real, $crate::sys::tools::without_profiling
                     );
-                    $body
+                    #[allow(clippy::redundant_closure_call, reason = "the body may return early")]
+                    let result = (|| $body)();
+                    $crate::sys::handlers::Returned::after_handlers(result)
                 }
             }
             // Another PMPI tool gets the call first, as it would without us, and then calls `body`.
@@ -79,9 +81,9 @@ macro_rules! in_scope {
 /// call as it was given, and the MPI library's function; it gives the error code.
 /// `given` names the count and the array of the requests that the function takes.
 macro_rules! recorded {
-    ($function:ident $name:expr, ($($arg:ident: $type:ty),*) $(given $given:expr)?,
+    (@prefixed $prefix:literal, $function:ident $name:expr, ($($arg:ident: $type:ty),*) $(given $given:expr)?,
      |$scope:ident, $real:pat_param $(, $next:ident)?| $body:expr) => {
-        export!($name, ($($arg: $type),*) -> std::ffi::c_int, |caller, next| {
+        export!(@prefixed $prefix, $name, ($($arg: $type),*) -> std::ffi::c_int, |caller, next| {
             let real = || next($($arg),*);
             in_scope!(provscope_trace::calls::Function::$function, caller, $(given $given,)? |$scope| {
                 let $real = real;
@@ -92,6 +94,7 @@ macro_rules! recorded {
             real()
         });
     };
+    ($function:ident $($rest:tt)*) => { recorded!(@prefixed "MPI_", $function $($rest)*); };
 }
 
 /// Expands a table twice: for `int` counts, and for the large-count `_c` forms. It gets the

@@ -19,7 +19,7 @@ type Any = *mut c_void;
 recorded!(FileOpen "File_open", (comm: MPI_Comm, name: Any, mode: c_int, info: MPI_Info, file: *mut File),
 |scope, real| {
     note(scope, mode);
-    open(scope, || *file, real)
+    open(scope, comm, || *file, real)
 });
 recorded!(FileClose "File_close", (file: *mut File), |scope, real| close(scope, file.as_ref().copied(), real));
 recorded!(FileSetSize "File_set_size", (file: File, size: MPI_Offset), |scope, real| {

@@ -3,13 +3,15 @@
 #[macro_use]
 mod export;
 
+mod callbacks;
 mod collectives;
 mod communicators;
 mod completion;
 mod environment;
 mod files;
 mod gaps;
-mod operators;
+#[cfg(mpi4)]
+mod partitions;
 mod point_to_point;
 mod probes;
 mod windows;

@@ -10,6 +10,7 @@ use crate::record::requests::key_of;
 use crate::steer::mpi::accesses::{
     Buffered, close, complete, data, fetch, gives, make, names, note, open, pattern,
 };
+use crate::steer::mpi::completion::{Flag, poll};
 use crate::steer::mpi::scope::Scope;
 use crate::sys::handles::*;
 
@@ -57,6 +58,7 @@ recorded!(WinFree "Win_free", (window: *mut MPI_Win), |scope, real| {
     close(scope, window.as_ref().map(|window| window.0 as usize), real)
 });
 recorded!(WinWait "Win_wait", (window: MPI_Win), |scope, real| make(scope, real));
+recorded!(WinTest "Win_test", (window: MPI_Win, flag: Flag), |scope, real| poll(scope, flag, real));
 recorded!(WinStart "Win_start", (group: MPI_Group, hints: c_int, window: MPI_Win), |scope, real| make(scope, real));
 recorded!(WinLock "Win_lock", (kind: c_int, target: c_int, hints: c_int, window: MPI_Win), |scope, real| {
     note(scope, target);
@@ -163,13 +165,13 @@ macro_rules! table {
         (base: Any, size: MPI_Aint, unit: Displacement, info: MPI_Info, comm: MPI_Comm, window: *mut MPI_Win),
         |scope, real| {
             note(scope, (size, unit as i64));
-            open(scope, || (*window).0 as usize, real)
+            open(scope, comm, || (*window).0 as usize, real)
         });
         recorded!(WinAllocate concat!("Win_allocate", $suffix),
         (size: MPI_Aint, unit: Displacement, info: MPI_Info, comm: MPI_Comm, base: Any, window: *mut MPI_Win),
         |scope, real| {
             note(scope, (size, unit as i64));
-            open(scope, || (*window).0 as usize, real)
+            open(scope, comm, || (*window).0 as usize, real)
         });
     };
 }

@@ -63,7 +63,7 @@ frozen! {
     }
     struct Collective => calls::Collective {
         comm: CommId, sequence: u64, root: Peer, operator: Option<Operator>, contribution: Payload,
-        shares: Option<Box<Shares>>,
+        shares: Option<Box<Shares>>; made_by
     }
     enum Operator => calls::Operator {
         Custom, Max, Min, Sum, Prod, Land, Band, Lor, Bor, Lxor, Bxor, Maxloc, Minloc,
