@@ -1,6 +1,6 @@
 # The entry points for a fresh Debian or Ubuntu machine with Rust. Each installs what it lacks.
 
-.PHONY: demo test lint real conformance bench dist install-test sample release
+.PHONY: demo test lint real conformance cluster-test bench dist install-test sample release
 
 RELEASE = $(CURDIR)/target/release
 PROVSCOPE = $(RELEASE)/provscope
@@ -24,7 +24,7 @@ lint:
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 .fuzz/readers.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked --test real -- -D warnings
+	cargo clippy --locked --test real --test cluster -- -D warnings
 	shellcheck -x $$(grep -rIlE '^#!.*/(env )?(ba)?sh' .ci scripts exs tests $(wildcard bench) .fuzz/run .fuzz/instrument)
 
 real:
@@ -38,6 +38,11 @@ conformance:
 	$(MAKE) release
 	PATH="$(RELEASE):$$PATH" scripts/conformance "$(REAL)" openmpi
 	PATH="$(RELEASE):$$PATH" scripts/conformance "$(REAL)" mpich
+
+cluster-test:
+	scripts/install-packages test
+	scripts/install-packages cluster
+	scripts/cluster-test "$(CURDIR)/build/mpis"
 
 bench:
 	scripts/install-packages bench

@@ -15,6 +15,31 @@ pub fn lengths(lab: &Lab) {
     }
 }
 
+/// What recording adds, for so many of each thing and for ten times as many.
+pub fn growth(lab: &Lab) {
+    lab.compile("bench/grow.c", "grow", &["-O2", "-pthread"]);
+    for (what, count) in [
+        ("requests", 20_000),
+        ("datatypes", 20_000),
+        ("waitany", 2_000),
+        ("tags", 100_000),
+        ("threads", 2_000),
+        ("size", 10_240_000),
+    ] {
+        let [small, large] = [count, 10 * count].map(|count| {
+            let job = format!("mpirun.openmpi -n 1 ./grow {what} {count}");
+            let [plain, recorded] = [job.clone(), record("run", &job)].map(|it| once(lab, &it));
+            let kilobytes = bytes_under(&lab.path("run/ranks")) / 1000;
+            [plain.to_string(), format!("{recorded}, {kilobytes} kB")]
+        });
+        row(
+            format!("Record {count} {what}; 10x (synthetic)"),
+            format!("plain, {}; {}", small[0], large[0]),
+            format!("{}; {}", small[1], large[1]),
+        );
+    }
+}
+
 fn memory(lab: &Lab, steps: u32) {
     let [plain, traced] = jobs("exchange", steps);
     let bare = once(lab, &plain);

@@ -15,11 +15,12 @@ use harness::{Lab, Mpi};
 
 type Section = (&'static str, fn(&Lab));
 
-const SECTIONS: [Section; 9] = [
+const SECTIONS: [Section; 10] = [
     ("hypre", recording::hypre),
     ("kernels", recording::kernels),
     ("ping-pong", recording::ping_pong),
     ("lengths", lengths::lengths),
+    ("growth", lengths::growth),
     ("compile", recording::compile_time),
     ("diff", comparing::real_pair),
     ("text", comparing::text_runs),

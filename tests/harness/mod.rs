@@ -52,11 +52,15 @@ pub enum Mpi {
 impl Mpi {
     pub const BOTH: [Self; 2] = [Self::OpenMpi, Self::Mpich];
 
-    /// This MPI's `mpicc`, `mpicxx`, `mpif90` or `mpirun`.
+    /// This MPI's `mpicc`, `mpicxx`, `mpif90` or `mpirun`: Debian's, or that of `make cluster-test`.
     pub fn tool(self, name: &str) -> String {
-        match self {
-            Self::OpenMpi => format!("{name}.openmpi"),
-            Self::Mpich => format!("{name}.mpich"),
+        let mpi = match self {
+            Self::OpenMpi => "openmpi",
+            Self::Mpich => "mpich",
+        };
+        match std::env::var("NEW_MPIS") {
+            Ok(directory) => format!("{directory}/{mpi}/bin/{name}"),
+            Err(_) => format!("{name}.{mpi}"),
         }
     }
 }
@@ -100,11 +104,16 @@ pub struct Lab {
 impl Lab {
     pub fn new(mpi: Mpi) -> Self {
         let directory = TempDir::with_prefix_in("lab-", env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let lab = Self {
+        let mut lab = Self {
             mpi,
             directory,
             environment: Vec::new(),
         };
+        // conda-forge's wrappers would look for its own compilers.
+        for (language, compiler) in [("CC", "gcc"), ("CXX", "g++"), ("FC", "gfortran")] {
+            lab = (lab.env(&format!("OMPI_{language}"), compiler))
+                .env(&format!("MPICH_{language}"), compiler);
+        }
         lab.env("PROVSCOPE_MPICC", &mpi.tool("mpicc"))
             .env("PROVSCOPE_CLANG", &clang())
             .env("OMPI_ALLOW_RUN_AS_ROOT", "1")
