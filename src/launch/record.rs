@@ -127,7 +127,7 @@ impl Recording {
         if let Some(binary) = binaries::unhooked(run, &symbols) {
             let cause = format!(
                 "{binary} is instrumented, but no block of it was recorded; build it as \
-                 position-independent code, and link it with `provscope cc`"
+                 position-independent code, and link it with ld or lld: mold drops the hooks"
             );
             format::mark_stopped(&run.path, &cause);
         }

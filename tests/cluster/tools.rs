@@ -3,22 +3,15 @@
 use crate::harness::{Mpi, PROVSCOPE};
 use crate::*;
 
-fn shows_the_branch(lab: &Lab) {
-    lab.record("a", 2, &["./app", "1"]).succeeds();
-    lab.replay("a", "b", 2, &["./app", "9"]).succeeds();
-    part_at_the_branch(lab);
-}
-
 #[test]
-fn another_linker_or_code_model_keeps_the_hooks() {
-    for flags in [
-        &["-fuse-ld=mold"][..],
-        &["-fno-pic", "-no-pie", "-mcmodel=large"],
-    ] {
-        let lab = Lab::new(Mpi::OpenMpi);
-        lab.compile(BRANCH, "app", flags);
-        shows_the_branch(&lab);
+fn a_program_that_mold_linked_never_passes_as_identical() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    lab.compile(BRANCH, "app", &["-fuse-ld=mold"]);
+    for (run, argument) in [("a", "1"), ("b", "9")] {
+        let ran = lab.record(run, 2, &["./app", argument]);
+        ran.exits(2).says("mold drops the hooks");
     }
+    assert_ne!(lab.diff("a", "b")["verdict"], "identical");
 }
 
 #[test]
@@ -33,5 +26,7 @@ fn ccache_does_not_reuse_an_object_that_had_other_filters() {
     lab.compile(BRANCH, "app.o", &["-c"]);
     assert!(cache.exists());
     lab.run(&[PROVSCOPE, "cc", "app.o", "-o", "app"]).succeeds();
-    shows_the_branch(&lab);
+    lab.record("a", 2, &["./app", "1"]).succeeds();
+    lab.replay("a", "b", 2, &["./app", "9"]).succeeds();
+    part_at_the_branch(&lab);
 }

@@ -52,12 +52,16 @@ pub enum Mpi {
 impl Mpi {
     pub const BOTH: [Self; 2] = [Self::OpenMpi, Self::Mpich];
 
-    /// This MPI's `mpicc`, `mpicxx`, `mpif90` or `mpirun`: Debian's, or that of `make cluster-test`.
-    pub fn tool(self, name: &str) -> String {
-        let mpi = match self {
+    fn name(self) -> &'static str {
+        match self {
             Self::OpenMpi => "openmpi",
             Self::Mpich => "mpich",
-        };
+        }
+    }
+
+    /// This MPI's `mpicc`, `mpicxx`, `mpif90` or `mpirun`: Debian's, or that of `make cluster-test`.
+    pub fn tool(self, name: &str) -> String {
+        let mpi = self.name();
         match std::env::var("NEW_MPIS") {
             Ok(directory) => format!("{directory}/{mpi}/bin/{name}"),
             Err(_) => format!("{name}.{mpi}"),
@@ -109,7 +113,10 @@ impl Lab {
             directory,
             environment: Vec::new(),
         };
-        // conda-forge's wrappers would look for its own compilers.
+        // conda-forge's wrappers would look for its own compilers, which also add the rpath.
+        if let Ok(directory) = std::env::var("NEW_MPIS") {
+            lab = lab.env("LD_RUN_PATH", &format!("{directory}/{}/lib", mpi.name()));
+        }
         for (language, compiler) in [("CC", "gcc"), ("CXX", "g++"), ("FC", "gfortran")] {
             lab = (lab.env(&format!("OMPI_{language}"), compiler))
                 .env(&format!("MPICH_{language}"), compiler);
