@@ -1,6 +1,6 @@
 # The entry points for a fresh Debian or Ubuntu machine with Rust. Each installs what it lacks.
 
-.PHONY: demo test lint real conformance cluster-test bench dist install-test sample release
+.PHONY: demo test lint real accuracy conformance cluster-test bench dist install-test sample release
 
 RELEASE = $(CURDIR)/target/release
 PROVSCOPE = $(RELEASE)/provscope
@@ -24,7 +24,7 @@ lint:
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 .fuzz/readers.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked --test real --test cluster -- -D warnings
+	cargo clippy --locked --test real --test cluster --test accuracy -- -D warnings
 	shellcheck -x $$(grep -rIlE '^#!.*/(env )?(ba)?sh' .ci scripts exs tests $(wildcard bench) .fuzz/run .fuzz/instrument)
 
 real:
@@ -32,6 +32,13 @@ real:
 	$(MAKE) release
 	$(PINNED) PATH="$(RELEASE):$$PATH" scripts/build-real "$(REAL)"
 	REAL="$(REAL)" cargo test --locked --release --test real -- --test-threads 1 --nocapture
+
+accuracy:
+	scripts/install-packages real
+	$(MAKE) release
+	$(PINNED) PATH="$(RELEASE):$$PATH" scripts/build-real "$(REAL)"
+	$(PINNED) PATH="$(RELEASE):$$PATH" scripts/build-sundials "$(REAL)"
+	REAL="$(REAL)" cargo test --locked --release --test accuracy -- --nocapture
 
 conformance:
 	scripts/install-packages real

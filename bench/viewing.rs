@@ -66,7 +66,7 @@ fn open(lab: &Lab) -> (App, f64) {
     let pair = Pair {
         first: lab.path("a"),
         second: lab.path("b"),
-        ignore: Vec::new(),
+        lenience: Default::default(),
         loops: None,
     };
     let started = Instant::now();

@@ -1,4 +1,4 @@
-//! Fits the recorder to one MPI: compiles `operators.c`, and classes the library's functions.
+//! Fits the recorder to one MPI: compiles its C files, and classes the library's functions.
 //!
 //! A function that the library lacks must not be exported, since programs probe for them.
 
@@ -13,7 +13,7 @@ mod table;
 
 fn main() {
     println!("cargo::rerun-if-env-changed=MPICC");
-    for file in ["operators.c", "functions.txt"] {
+    for file in ["operators.c", "printing.c", "functions.txt"] {
         println!("cargo::rerun-if-changed={file}");
     }
     let wrapper = env::var("MPICC").unwrap_or_else(|_| "mpicc".into());
@@ -41,7 +41,9 @@ fn main() {
     fs::write(format!("{out}/gaps.rs"), format!("counted! {{\n{rows}}}")).expect("OUT_DIR is ours");
     cc::Build::new()
         .compiler(wrapper)
-        .file("operators.c")
+        .files(["operators.c", "printing.c"])
+        // A cancellation may unwind through `printf`.
+        .flag("-fexceptions")
         .compile("operators");
 }
 

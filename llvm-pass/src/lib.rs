@@ -26,6 +26,7 @@ mod openmp;
 mod plan;
 mod runtime;
 mod select;
+mod sources;
 mod untraced;
 
 use provscope_trace::map::{function_id, module_hash};
@@ -74,7 +75,9 @@ fn instrument(module: ir::Module, optimising: bool) -> Result<(), String> {
         return Ok(());
     }
     let plans = plan::plan_all(&selection, optimising);
-    let map = describe::module(module, &selection, &plans)?.encode();
+    let map = describe::module(module, &selection, &plans)?;
+    sources::keep(&map.files);
+    let map = map.encode();
     let hash = module_hash(&map);
     let runtime = Runtime::add(module, &map, optimising);
     for (body, plan) in selection.bodies.iter().zip(&plans) {

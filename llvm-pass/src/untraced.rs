@@ -33,7 +33,9 @@ fn wanted_functions(module: Module, filter: &Filter) -> Vec<Function> {
     let is_traced = |&function: &Function| {
         let place = function.place();
         let path = place.map_or(source.clone(), |at| at.file.path().display().to_string());
-        let made_by_compiler = has_lines && place.is_none() || is_debug_wrapper(function);
+        let made_by_compiler = has_lines && place.is_none()
+            || is_debug_wrapper(function)
+            || only_starts_iostream(function);
         let from_system = !has_lines || is_system_header(&path);
         // The C library's headers define their inline functions only at some optimisation levels.
         let system_c = has_lines && from_system && is_c_name(&function.name());
@@ -43,6 +45,19 @@ fn wanted_functions(module: Module, filter: &Filter) -> Vec<Function> {
             && filter.allows(function, &path)
     };
     definitions.iter().copied().filter(is_traced).collect()
+}
+
+/// Whether it is a static initialiser that `<iostream>` brings, as one MPI's header includes and
+/// another's does not.
+fn only_starts_iostream(function: Function) -> bool {
+    let (name, mut callees) = (function.name(), function.calls().map(Call::callee));
+    match name.starts_with("_GLOBAL__sub_I_") {
+        true => callees.all(|callee| callee.is_some_and(only_starts_iostream)),
+        false => {
+            name.starts_with("__cxx_global_var_init")
+                && callees.any(|it| it.is_some_and(|it| it.name() == "_ZNSt8ios_base4InitC1Ev"))
+        }
+    }
 }
 
 /// With `-g`, clang moves the body of a parallel region into a second function.

@@ -1,6 +1,7 @@
 //! Aligned ranks, kept in the user's cache directory so that a pair opens at once the next time.
 //!
-//! A pair has one cache directory, named by all that its ranks share: the two paths, their maps and sources.
+//! A pair has one cache directory, named by all that its ranks share: the two paths, their maps and sources,
+//! and the excuses.
 //! On it are shares, each with any set of ranks. A rank counts only while its files are as they
 //! were. Whatever is stale, damaged or missing is aligned again.
 
@@ -12,7 +13,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Alignment, RANK_UNITS, RankAlignment};
+use super::{Alignment, Changes, Excuses, RANK_UNITS, RankAlignment};
 use crate::os::cache::{CacheDir, WORTH_CACHING};
 use crate::os::progress::{Cancelled, Progress};
 use crate::parse::{Run, Seen};
@@ -63,8 +64,19 @@ pub struct Indexed {
 impl Alignment {
     /// Aligns every rank, on all cores. Ranks found in the user's cache are not aligned again.
     pub fn new(runs: [Run; 2], progress: &Progress) -> Result<Self> {
-        let mut alignment = Self::prepare(runs)?;
-        let cache = directory_of(&alignment.runs).ok();
+        Self::with_excuses(runs, Excuses::default(), progress)
+    }
+
+    pub fn with_excuses(runs: [Run; 2], excuses: Excuses, progress: &Progress) -> Result<Self> {
+        let mut alignment = Self::prepare(runs, excuses)?;
+        let Excuses {
+            tolerance,
+            baselines,
+            ..
+        } = &alignment.excuses;
+        let written = Vec::from_iter(baselines.iter().flat_map(|it| &it.changes.written));
+        alignment.changes = Changes::of(&alignment.runs, *tolerance, &written);
+        let cache = directory_of(&alignment).ok();
         let started = Instant::now();
         let ranks: Vec<u32> = (0..alignment.runs[0].rank_count).collect();
         let load = || cache.as_ref().map(load_all).unwrap_or_default();
@@ -83,8 +95,8 @@ impl Alignment {
 
     /// Brings every `shares`-th rank from `share` on into the cache.
     pub fn index(runs: [Run; 2], share: u32, shares: u32, progress: &Progress) -> Result<Indexed> {
-        let alignment = Self::prepare(runs)?;
-        let cache = directory_of(&alignment.runs)?;
+        let alignment = Self::prepare(runs, Excuses::default())?;
+        let cache = directory_of(&alignment)?;
         // A job's nodes often cannot write to the home directory. Say so before the long work.
         cache.create()?;
         let ranks = (share..alignment.runs[0].rank_count).step_by(shares as usize);
@@ -172,13 +184,13 @@ impl Gathered {
     }
 }
 
-fn directory_of(runs: &[Run; 2]) -> Result<CacheDir> {
+fn directory_of(Alignment { runs, excuses, .. }: &Alignment) -> Result<CacheDir> {
     let mut subject = Vec::new();
     for run in runs {
         let maps: Vec<_> = run.modules.iter().map(|module| module.hash).collect();
         subject.push((run.path.canonicalize()?, maps, run.shared_stamp()));
     }
-    CacheDir::new("index", &format!("{subject:?}"))
+    CacheDir::new("index", &format!("{subject:?}{}", excuses.stamp()))
 }
 
 fn load_all(cache: &CacheDir) -> Vec<Entry> {

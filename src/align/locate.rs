@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::messages::{How, Series};
 use super::{Alignment, RankAlignment, Seeker};
-use crate::findings::{Event, Place};
+use crate::findings::{Event, Place, place};
 use crate::parse::Rank;
 
 /// An event's position in each run. It is empty in a run that lacks the event.
@@ -24,10 +24,16 @@ impl Located {
         }
     }
 
-    /// A run that lacks the event gets the other's place.
+    /// In the user's own code. A run that lacks the event gets the other's place.
     pub fn places(&self, program: &Program) -> Option<[Place; 2]> {
-        let event = |side: usize| self.0[side].last().or(self.0[1 - side].last());
-        Some([event(0)?, event(1)?].map(|event| Place::of_node(program, event.node)))
+        let place = |side: usize| {
+            let position = [side, 1 - side]
+                .map(|side| &self.0[side])
+                .into_iter()
+                .find(|it| !it.is_empty());
+            Some(place::users(&place::stack_at(program, position?))?.clone())
+        };
+        Some([place(0)?, place(1)?])
     }
 }
 

@@ -7,8 +7,12 @@ mod blocks;
 mod cache;
 mod calls_only;
 mod caveats;
+mod changes;
+mod excuses;
+mod lines;
 mod locate;
 pub mod messages;
+pub mod notes;
 mod numbers;
 mod pairing;
 mod polls;
@@ -18,6 +22,7 @@ mod schedule;
 mod seek;
 mod sites;
 mod target;
+mod tolerance;
 
 use std::sync::Arc;
 
@@ -34,6 +39,8 @@ use crate::parse::{Rank, Run};
 
 pub use cache::Indexed;
 pub use caveats::Caveat;
+pub use changes::{Changes, Edit, Written};
+pub use excuses::Excuses;
 pub use locate::{Located, start_of};
 pub use numbers::Numbers;
 pub use pairing::{Pairing, Stretch};
@@ -41,6 +48,7 @@ pub use provscope_trace::merge::{Kind, Presence};
 pub use seek::Seeker;
 pub use sites::{Occurrence, SiteTally};
 pub use target::Target;
+pub use tolerance::Tolerance;
 
 /// A rank's share of the progress bar.
 const RANK_UNITS: u64 = 1000;
@@ -51,6 +59,8 @@ pub struct Alignment {
     pub compared: Compared,
     /// Every rank, in order.
     pub ranks: Vec<RankAlignment>,
+    pub changes: Changes,
+    pub excuses: Excuses,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -71,6 +81,7 @@ pub struct RankAlignment {
     pub polls: Numbers,
     pub pairing: Pairing,
     pub messages: messages::Differences,
+    pub notes: notes::Differences,
     pub caveats: Vec<Caveat>,
     pub checkpoints: Arc<merge::CheckpointList>,
     /// The positions of a few events, by run.
@@ -91,6 +102,7 @@ impl RankAlignment {
             polls: Numbers::default(),
             pairing: Pairing::default(),
             messages: messages::Differences::default(),
+            notes: notes::Differences::default(),
             caveats: caveats::stated(ranks),
             checkpoints: Arc::default(),
             located: Vec::new(),
@@ -120,12 +132,16 @@ impl Alignment {
     /// `None` unless both ranks have blocks to compare.
     fn walkers(&self, ranks: &[Rank; 2]) -> Option<[Walker; 2]> {
         let streams = [ranks[0].blocks.clone()?, ranks[1].blocks.clone()?];
-        let order = match self.runs.iter().all(|run| run.traces_main) {
+        let walker =
+            |stream: Arc<Stream>| Walker::new(self.program.clone(), stream as _, self.root_order());
+        (self.compared == Compared::Blocks).then(|| streams.map(walker))
+    }
+
+    pub fn root_order(&self) -> RootOrder {
+        match self.runs.iter().all(|run| run.traces_main) {
             true => RootOrder::ByName,
             false => RootOrder::AsRun,
-        };
-        let walker = |stream: Arc<Stream>| Walker::new(self.program.clone(), stream as _, order);
-        (self.compared == Compared::Blocks).then(|| streams.map(walker))
+        }
     }
 
     /// Short names that tell the two runs apart.
@@ -142,9 +158,10 @@ impl Alignment {
         manifests.any(|manifest| manifest.replay_of.is_some())
     }
 
-    fn prepare(runs: [Run; 2]) -> Result<Self> {
+    fn prepare(runs: [Run; 2], excuses: Excuses) -> Result<Self> {
         related::check_rank_counts(&runs)?;
-        let mut program = Program::link(runs.each_ref().map(|run| &run.modules[..]));
+        let modules = runs.each_ref().map(|run| &run.modules[..]);
+        let mut program = Program::link_with(modules, &|side, path| runs[side].source(path).ok());
         program.skips_accesses = Run::either_lacks_accesses(&runs);
         let program = Arc::new(program);
         let compared = if runs.iter().any(|run| run.modules.is_empty()) {
@@ -159,6 +176,8 @@ impl Alignment {
             program,
             compared,
             ranks: Vec::new(),
+            changes: Changes::default(),
+            excuses,
         })
     }
 
@@ -181,8 +200,21 @@ impl Alignment {
             }
             progress.advance(RANK_UNITS)?;
         }
-        let (sites, pairing, endings) = (&result.sites, &result.pairing, &result.endings);
-        let (messages, damage) = messages::compare(&self.runs, ranks, sites, pairing, endings);
+        let (tolerance, baselines) = (self.excuses.tolerance, || self.excuses.of_rank(rank));
+        let marks = Vec::from_iter(baselines().map(|it| &it.notes.marks));
+        match notes::compare(&self.runs, ranks, tolerance, &marks) {
+            Ok(notes) => result.notes = notes,
+            Err((side, problem)) => result.note_ending(side, Ending::Broken(problem)),
+        }
+        let known = messages::Known {
+            pairing: &result.pairing,
+            endings: &result.endings,
+            sites: &result.sites,
+            clocks: &result.notes.clocks,
+            tolerance,
+            baselines: baselines().map(|it| &it.messages).collect(),
+        };
+        let (messages, damage) = messages::compare(&self.runs, ranks, known);
         result.messages = messages;
         if let Some((side, problem)) = damage {
             result.note_ending(side, Ending::Broken(problem));

@@ -12,7 +12,7 @@ use crate::parse::{Rank, Run};
 pub(super) fn first_rescheduled(runs: &[Run; 2], ranks: &[Rank; 2], rank: u32) -> Option<u64> {
     runs[0].manifest()?;
     let builds = messages::logs(ranks)?
-        .map(|log| log.modules().iter().map(build_of).collect::<BTreeSet<_>>());
+        .map(|log| log.calling_modules().map(build_of).collect::<BTreeSet<_>>());
     (builds[0] == builds[1] && ranks.iter().all(|rank| rank.problems.is_empty())).then_some(())?;
     // A lone thread has no choice: its schedule can differ only as an effect.
     let first = runs[0].schedule(rank).filter(|first| first.has_team)?;

@@ -30,6 +30,8 @@ pub struct Occurrence {
     pub calls: [u64; 2],
     /// Of the last aligned event, in the first run. Empty where only calls were compared.
     pub position: Vec<Level>,
+    /// Where only calls were compared: the run and the index of the call that it is placed at.
+    pub call: Option<(usize, u64)>,
 }
 
 impl SiteTally {
@@ -56,6 +58,7 @@ impl Counts {
             ordinal,
             calls: divergence.calls,
             position: position.to_vec(),
+            call: None,
         };
         let site = self.0.entry((divergence.kind, divergence.site));
         let site = site.or_insert_with(|| SiteTally::new(divergence.kind, first()));
@@ -77,6 +80,10 @@ impl Counts {
                 }
             }
         }
+    }
+
+    pub fn remove(&mut self, kind: Kind) {
+        self.0.retain(|key, _| key.0 != kind);
     }
 
     /// Takes over another's divergences, as the kind `as_kind` if one is given.
@@ -102,6 +109,6 @@ impl Counts {
             nodes: Some(nodes),
             ..site
         });
-        tallies.sorted_by_key(|tally| tally.first.ordinal).collect()
+        (tallies.sorted_by_key(|it| (it.first.ordinal, it.kind != Kind::Poll, it.nodes))).collect()
     }
 }

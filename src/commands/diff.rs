@@ -1,16 +1,16 @@
 //! `provscope diff`.
 
 use std::mem::ManuallyDrop;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use provscope_trace::format::layout;
 
-use crate::align::Alignment;
+use crate::align::{Alignment, Excuses, Tolerance};
 use crate::explain::Explainer;
-use crate::findings::{Findings, Verdict};
-use crate::os::TROUBLE;
+use crate::findings::Findings;
 use crate::os::interrupt;
 use crate::os::progress::{Progress, with_bar};
 use crate::parse;
@@ -20,15 +20,21 @@ use crate::report::{self, Format};
 pub struct Args {
     #[command(flatten)]
     pair: Pair,
-    /// The form of the report [default: by the ending of FILE, or else text]
-    #[arg(long, value_enum)]
-    format: Option<Format>,
     /// Write the report here, not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+#[derive(clap::Args)]
+pub struct Reporting {
+    /// The form of the report [default: by the ending of its file, or else text]
+    #[arg(long, value_enum)]
+    pub format: Option<Format>,
     /// Exit 1 also if only noise differs, such as the number of polls
     #[arg(long)]
-    strict: bool,
+    pub strict: bool,
 }
 
 /// The arguments that say what to compare.
@@ -40,51 +46,100 @@ pub struct Pair {
     /// The run to compare it with
     #[arg(value_name = "RUN_B")]
     pub second: PathBuf,
-    /// Pass over a branch or MPI call (FILE:LINE, a function or a block), or a kind of gap
-    #[arg(long, value_name = "SITE")]
-    pub ignore: Vec<String>,
+    #[command(flatten)]
+    pub lenience: Lenience,
     /// The loops.dot of ProvScopeMPI's text runs, if it is not beside them
     #[arg(long, value_name = "FILE")]
     pub loops: Option<PathBuf>,
 }
 
+/// The arguments that say what to set aside.
+#[derive(Clone, Default, clap::Args)]
+pub struct Lenience {
+    /// Pass over a site (FILE:LINE, a function or a block), a written file, or a kind of gap
+    #[arg(long, value_name = "PATTERN")]
+    pub ignore: Vec<String>,
+    /// A file with one such pattern a line, and # before comments
+    #[arg(long, value_name = "FILE")]
+    pub ignore_file: Vec<PathBuf>,
+    /// A second good run: what differs between it and the first is noise
+    #[arg(long, value_name = "RUN")]
+    pub baseline: Vec<PathBuf>,
+    /// Pass over numbers that differ by no more than this part of their size
+    #[arg(long, value_name = "X", value_parser = tolerance)]
+    pub rtol: Option<f64>,
+    /// Pass over numbers that differ by no more than this
+    #[arg(long, value_name = "X", value_parser = tolerance)]
+    pub atol: Option<f64>,
+    #[arg(skip)]
+    pub timings_are_noise: bool,
+}
+
+fn tolerance(text: &str) -> Result<f64, &'static str> {
+    let number = text.replace(['d', 'D'], "e").parse().ok();
+    (number.filter(|it| (0.0..f64::INFINITY).contains(it))).ok_or("give a number such as 1e-9")
+}
+
+impl Lenience {
+    pub fn patterns(&self) -> Result<Vec<String>> {
+        let mut patterns = self.ignore.clone();
+        for path in &self.ignore_file {
+            let text = std::fs::read_to_string(path)
+                .with_context(|| format!("cannot read {}", path.display()))?;
+            let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']);
+            let lines = lines
+                .filter_map(|line| line.split('#').next())
+                .map(str::trim);
+            patterns.extend(lines.filter(|line| !line.is_empty()).map(str::to_owned));
+        }
+        Ok(patterns)
+    }
+}
+
 impl Pair {
     pub fn align(&self, progress: &Progress) -> Result<Arc<Alignment>> {
-        let runs = parse::open_pair([&self.first, &self.second], self.loops.as_deref(), progress)?;
-        Ok(Arc::new(Alignment::new(runs, progress)?))
+        let open = |second: &Path| {
+            parse::open_pair([&self.first, second], self.loops.as_deref(), progress)
+        };
+        let (runs, lenience) = (open(&self.second)?, &self.lenience);
+        // A run that is compared with its own baseline would have all excused.
+        let own = Some(layout::baseline(&self.first)).filter(|own| {
+            own.symlink_metadata().is_ok_and(|it| it.is_dir())
+                && own.canonicalize().ok() != self.second.canonicalize().ok()
+        });
+        let baselines = lenience.baseline.iter().chain(&own);
+        let baselines = baselines.map(|baseline| Alignment::new(open(baseline)?, progress));
+        let excuses = Excuses {
+            tolerance: (lenience.rtol.or(lenience.atol)).map(|_| Tolerance {
+                relative: lenience.rtol.unwrap_or(0.0),
+                absolute: lenience.atol.unwrap_or(0.0),
+            }),
+            baselines: baselines.collect::<Result<_>>()?,
+            timings: lenience.timings_are_noise,
+        };
+        Ok(Arc::new(Alignment::with_excuses(runs, excuses, progress)?))
     }
 
-    /// For a process that is about to end: the alignment is never freed, since with thousands of
+    /// For a process that will soon end: the alignment is never freed, since with thousands of
     /// ranks that takes far longer than exiting.
     pub(super) fn findings(&self, progress: &Progress) -> Result<Findings> {
+        let patterns = self.lenience.patterns()?;
         let alignment = ManuallyDrop::new(self.align(progress)?);
-        Ok(Explainer::new(&alignment).findings(&self.ignore))
+        Ok(Explainer::new(&alignment).findings(&patterns))
     }
 }
 
 impl Args {
     pub fn run(&self) -> Result<ExitCode> {
-        let findings = with_bar(|progress| self.pair.findings(progress))?;
+        let mut findings = with_bar(|progress| self.pair.findings(progress))?;
+        let Reporting { format, strict } = self.reporting;
+        findings.is_strict = strict;
         match &self.output {
             Some(path) => interrupt::cancel_on_signal(&Progress::default(), || {
-                report::save(&findings, self.format.unwrap_or(Format::of(path)), path)
+                report::save(&findings, format.unwrap_or(Format::of(path)), path)
             })?,
-            None => report::print(&findings, self.format.unwrap_or(Format::Text))?,
+            None => report::print(&findings, format.unwrap_or(Format::Text))?,
         }
-        Ok(exit_status(&findings, self.strict))
+        Ok(findings.exit_status().into())
     }
-}
-
-pub fn exit_status(findings: &Findings, strict: bool) -> ExitCode {
-    let has_gaps = findings.gaps.iter().any(|gap| gap.kind.can_hide());
-    let is_unsure = match has_gaps {
-        true => findings.open_gaps().next().is_some(),
-        false => findings.verdict == Verdict::Incomplete,
-    };
-    let has_noise = findings.count(Verdict::Equivalent) > 0;
-    ExitCode::from(match findings.differs() || (strict && has_noise) {
-        true => 1,
-        false if is_unsure => TROUBLE,
-        false => 0,
-    })
 }

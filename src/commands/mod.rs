@@ -1,6 +1,7 @@
 //! The `provscope` command line, and the one place where an error becomes an exit status.
 
 mod cc;
+mod compare;
 pub mod diff;
 pub mod export;
 mod index;
@@ -28,6 +29,11 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run two commands, or one against a golden run, and report what changed and where it mattered
+    ///
+    /// Exits 0 if only noise differs, 1 if anything else does, and 2 on trouble or if a gap could
+    /// hide a difference.
+    Compare(compare::Args),
     /// Compile and link C like mpicc, with block tracing
     #[command(disable_help_flag = true)]
     Cc(cc::Args),
@@ -42,8 +48,7 @@ enum Command {
     Setup,
     /// Report where two runs part, and why
     ///
-    /// Exits 0 if control flow agrees, 1 if it diverges, and 2 on trouble or if a run is
-    /// incomplete.
+    /// Exits as `compare` does.
     Diff(diff::Args),
     /// Say what a run holds, how its ranks ended and what was not captured
     Info(info::Args),
@@ -62,6 +67,7 @@ pub fn main() -> ExitCode {
         Command::Cxx(args) => args.run(Language::Cxx),
         Command::Record(args) => args.run(None),
         Command::Replay(args) => args.run(),
+        Command::Compare(args) => args.run(),
         Command::Setup => setup::run(),
         Command::Diff(args) => fit_to_limits().and_then(|()| args.run()),
         Command::Info(args) => fit_to_limits().and_then(|()| args.run()),

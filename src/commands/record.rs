@@ -57,7 +57,7 @@ impl Args {
     }
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
     let time = (text.parse().ok()).and_then(|number| Duration::try_from_secs_f64(number).ok());
     (time.filter(|time| !time.is_zero())).ok_or("give a number of seconds above 0")
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use super::diff::{Pair, exit_status};
+use super::diff::Pair;
 use crate::os::progress::with_bar;
 use crate::report::{self, Format};
 use crate::tui::{App, Theme, run};
@@ -27,11 +27,12 @@ pub fn main() -> anyhow::Result<ExitCode> {
     if !std::io::stdout().is_terminal() {
         let findings = with_bar(|progress| pair.findings(progress))?;
         report::print(&findings, Format::Text)?;
-        return Ok(exit_status(&findings, false));
+        return Ok(findings.exit_status().into());
     }
+    let ignore = pair.lenience.patterns()?;
     let theme = Theme::from_environment();
     run(theme, |progress| {
-        Ok(App::new(pair.align(progress)?, &pair.ignore, theme))
+        Ok(App::new(pair.align(progress)?, &ignore, theme))
     })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,11 +1,9 @@
 //! A few lines of source around a link, as each run recorded them.
 
-use crate::findings::{Excerpt, Place};
+use crate::findings::{Excerpt, Place, QuotedLine};
 use crate::parse::Run;
 
 const CONTEXT: u32 = 4;
-/// Longer lines are cut, since generated code can have megabytes in one.
-const MAX_LINE_CHARS: usize = 200;
 
 /// From each run that has a copy of the file.
 pub(super) fn around(runs: &[Run], places: &[Place]) -> Vec<Excerpt> {
@@ -14,10 +12,7 @@ pub(super) fn around(runs: &[Run], places: &[Place]) -> Vec<Excerpt> {
         let source = runs[run].source(place.path.as_ref()?).ok()?;
         let near = |(number, _): &(u32, &str)| number.abs_diff(site) <= CONTEXT;
         let lines = (1..).zip(source.lines()).filter(near);
-        let lines = lines.map(|(number, text)| {
-            let text: String = text.chars().take(MAX_LINE_CHARS).collect();
-            (number, text.replace('\t', "    "))
-        });
+        let lines = lines.map(|(number, text)| (number, QuotedLine::new(run, number, text).text));
         let lines = Vec::from_iter(lines);
         (!lines.is_empty()).then_some(Excerpt { run, lines })
     };

@@ -41,6 +41,24 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
             }
         }
     }
+    for problem in alignment
+        .runs
+        .iter()
+        .filter_map(Run::damage_to_surroundings)
+    {
+        add(
+            GapKind::Damaged,
+            format!("files were not compared: {problem}"),
+        );
+    }
+    if let Some(name) = &alignment.changes.unread {
+        let what = format!("{name} was written, but could not be read when its job had ended");
+        add(GapKind::UnreadFile, what);
+    }
+    if alignment.program.lacks_sources() {
+        let what = "a run lacks the source of an edited function, so only its calls were compared";
+        add(GapKind::EditedFunction, what.into());
+    }
     let is_traced = alignment.compared == Compared::Blocks;
     let has_no_log = |rank: &RankAlignment| {
         rank.blocks.is_some() && rank.calls.is_none() && !rank.caveats.contains(&Caveat::OneCallLog)
@@ -57,6 +75,25 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
     if let Some(ranks) = ranks_where(&|rank| rank.messages.unhashed) {
         let what = "the content of some messages was not recorded, so it was not compared";
         add(unhashed, format!("{ranks}: {what}"));
+    } else if unhashed == GapKind::NoData {
+        add(
+            unhashed,
+            "output and files were not recorded, so they were not compared".into(),
+        );
+    }
+    let has_files = alignment
+        .runs
+        .each_ref()
+        .map(|run| run.surroundings().is_some());
+    let has_one_output =
+        |rank: &RankAlignment| rank.notes.has_output[0] != rank.notes.has_output[1];
+    if unhashed != GapKind::NoData
+        && (has_files[0] != has_files[1] || ranks_where(&has_one_output).is_some())
+    {
+        add(
+            GapKind::NoOutput,
+            "a run does not hold its output or its files, so they were not compared".into(),
+        );
     }
     if let Some(ranks) = ranks_where(&|it| is_traced && it.blocks.is_none() && it.calls.is_some()) {
         let what = format!("{ranks}: a run has no block trace, so only MPI calls were compared");
@@ -100,9 +137,7 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
                 let what = "a run has no call log, so messages were not compared";
                 add(GapKind::MissingLog, format!("{ranks}: {what}"));
             }
-            Caveat::ExitStatuses([first, second]) => notes.push(format!(
-                "{ranks}: the exit status is {first} in one run and {second} in the other"
-            )),
+            Caveat::ExitStatuses(_) => {}
         }
     }
     if !is_traced {

@@ -1,25 +1,49 @@
-//! The sites that the user ignores: `file:line`, a function or a block.
+//! What the user ignores: `file:line`, a function, a block or a written file, with the wildcards of
+//! a shell.
 
 use std::cell::RefCell;
-use std::path::Path;
+use std::ffi::CString;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::findings::place::readable;
 use crate::findings::{GapKind, Place};
 
-/// Whether a pattern names a place. The file may be any tail of its path.
+/// The pattern for all that the program prints.
+pub(super) const PRINTED_LINES: &str = "printed-lines";
+
+/// A name such as `operator[]` matches itself too.
+fn matches(pattern: &str, text: &str) -> bool {
+    let wildcards = || {
+        let (pattern, text) = (CString::new(pattern).ok()?, CString::new(text).ok()?);
+        // SAFETY: both are terminated.
+        Some(unsafe { libc::fnmatch(pattern.as_ptr(), text.as_ptr(), 0) } == 0)
+    };
+    pattern == text || wildcards() == Some(true)
+}
+
+/// The pattern may stand for any tail of the path.
+fn matches_path(pattern: &str, path: &str) -> bool {
+    let mut tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
+    matches(pattern, path) || tails.any(|tail| matches(pattern, tail))
+}
+
 pub fn names(pattern: &str, place: &Place) -> bool {
     let is_line = pattern.rsplit_once(':').is_some_and(|(file, line)| {
         let mut paths = [&place.file, &place.path].into_iter().flatten();
-        !file.is_empty()
-            && line.parse().is_ok_and(|line| place.line == Some(line))
-            && paths.any(|path| Path::new(path).ends_with(file))
+        place
+            .line
+            .is_some_and(|own| matches(line, &own.to_string()))
+            && paths.any(|path| matches_path(file, path))
     });
     is_line
-        || place.block.as_deref() == Some(pattern)
-        || (place.function.as_deref())
-            .is_some_and(|function| function == pattern || readable(function) == pattern)
+        || place
+            .block
+            .as_ref()
+            .is_some_and(|block| matches(pattern, block))
+        || (place.function.as_deref()).is_some_and(|function| {
+            matches(pattern, function) || matches(pattern, &readable(function))
+        })
 }
 
 /// The narrowest pattern that a person would write for a place.
@@ -33,6 +57,8 @@ pub fn pattern_for(place: &Place) -> Option<String> {
 pub(super) struct Filter<'a> {
     patterns: &'a [String],
     answers: RefCell<FxHashMap<&'a Place, bool>>,
+    /// The other names that it was asked about.
+    names: RefCell<FxHashSet<&'a str>>,
 }
 
 impl<'a> Filter<'a> {
@@ -40,6 +66,7 @@ impl<'a> Filter<'a> {
         Self {
             patterns,
             answers: RefCell::default(),
+            names: RefCell::default(),
         }
     }
 
@@ -53,11 +80,26 @@ impl<'a> Filter<'a> {
         !self.patterns.is_empty() && places.iter().filter(|place| hides(place)).count() > 0
     }
 
+    /// Whether a written file, or [`PRINTED_LINES`], is ignored.
+    pub fn hides_name(&self, name: &'a str) -> bool {
+        self.names.borrow_mut().insert(name);
+        self.patterns
+            .iter()
+            .any(|pattern| matches_path(pattern, name))
+    }
+
     /// The patterns that have matched no place so far, and name no kind of gap.
     pub fn unused(&self) -> Vec<String> {
         let answers = self.answers.borrow();
         let used = |pattern: &str| {
-            GapKind::named(pattern).is_some() || answers.keys().any(|place| names(pattern, place))
+            GapKind::named(pattern).is_some()
+                || pattern == PRINTED_LINES
+                || self
+                    .names
+                    .borrow()
+                    .iter()
+                    .any(|name| matches_path(pattern, name))
+                || answers.keys().any(|place| names(pattern, place))
         };
         let patterns = self.patterns.iter();
         patterns.filter(|pattern| !used(pattern)).cloned().collect()
@@ -81,6 +123,9 @@ mod tests {
             "grid.cc:88",
             "app/src/grid.cc:88",
             "Grid::step",
+            "Grid::*",
+            "src/*.cc:8?",
+            "grid.cc:*",
             "_ZN4Grid4stepEi",
             "_ZN4Grid4stepEi:neither:4",
         ];

@@ -1,29 +1,22 @@
-//! Tells each origin and its chain, with places in the source and positions.
+//! Tells a difference, with its place in the source, its stack and its position.
 
 use std::hash::Hash;
 use std::sync::Mutex;
 
-use provscope_trace::calls::OpId;
-use provscope_trace::position::{self, Level, LevelKind};
-use provscope_trace::program::Program;
-use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use provscope_trace::calls::{Class, OpId};
+use provscope_trace::position::Level;
+use rustc_hash::FxHashMap;
 
 use super::blame::Forest;
+use super::loops::LoopNames;
 use super::points::{Id, Points, What};
-use super::ranking::{Ranking, Tree};
-use super::{excerpt, sentences};
+use super::sentences;
 use crate::align::Located;
 use crate::align::messages::{self, Direction, Message};
-use crate::findings::{
-    Anchor, Cause, Event, Groups, Link, Origin, OriginGroup, Place, RankSet, Side,
-};
-use crate::navigate::describe;
+use crate::align::notes::Printed;
+use crate::findings::place::{self, Caller};
+use crate::findings::{Anchor, Event, Link, Place, Side};
 use crate::os::progress::Progress;
-
-/// Only so many origins get a chain, and a longer chain loses its middle.
-const MAX_CHAINS: usize = 16;
-const MAX_LINKS: usize = 12;
 
 /// Answers that took a walk through a rank's record, and do not depend on what is ignored.
 #[derive(Default)]
@@ -31,6 +24,7 @@ pub(super) struct Cache {
     positions: Mutex<FxHashMap<Anchor, Located>>,
     /// For a receive, the rank and call that sent its message.
     senders: Mutex<FxHashMap<(Side, OpId), Option<Call>>>,
+    pub loops: LoopNames,
 }
 
 /// A rank, and an index into its log.
@@ -51,8 +45,8 @@ fn cached<K: Hash + Eq, V: Clone>(
 }
 
 pub(super) struct Links<'a> {
-    points: &'a Points<'a>,
-    forest: &'a Forest,
+    pub points: &'a Points<'a>,
+    pub forest: &'a Forest,
     names: [String; 2],
     cache: &'a Cache,
 }
@@ -68,116 +62,129 @@ impl<'a> Links<'a> {
         }
     }
 
-    pub fn origins(&self, ranking: &Ranking) -> (Vec<Origin>, Vec<OriginGroup>) {
-        let (alignment, mut sites) = (self.points.alignment, FxHashSet::default());
-        let is_first = |tree: &Tree| {
-            sites.len() < MAX_CHAINS && sites.insert((tree.cause, self.points[tree.root].place))
-        };
-        let with_chain: Vec<bool> = ranking.trees.iter().map(is_first).collect();
-        let mut origins: Vec<_> = (ranking.trees.par_iter().zip(with_chain))
-            .map(|(tree, with_chain)| self.origin(tree, with_chain))
-            .collect();
-        let mut groups = Groups::default();
-        for (index, origin) in origins.iter().enumerate() {
-            let group = groups.entry((origin.cause, &origin.at.places));
-            let group = group.or_insert_with(|| self.group(ranking, index));
-            group.ranks.insert(origin.at.rank());
-        }
-        let groups = Vec::from_iter(groups.into_values());
-        for group in groups.iter().take(OriginGroup::IN_FULL) {
-            let Origin { at, chain, .. } = &mut origins[group.origin];
-            for link in chain.last_mut().into_iter().chain([at]) {
-                link.excerpts = excerpt::around(&alignment.runs, &link.places);
-            }
-        }
-        (origins, groups)
-    }
-
-    fn origin(&self, tree: &Tree, with_chain: bool) -> Origin {
-        let previous = |id: &Id| self.forest.previous(self.points, *id);
-        let last = with_chain.then_some(tree.symptom);
-        let mut chain = Vec::from_iter(std::iter::successors(last, previous));
-        chain.pop();
-        chain.reverse();
-        let skipped = chain.len().saturating_sub(MAX_LINKS);
-        if skipped > 0 {
-            chain.drain(MAX_LINKS / 2..MAX_LINKS / 2 + skipped);
-        }
-        let root = &self.points[tree.root];
-        let race = (root.series()).filter(|_| with_chain && tree.cause == Cause::MessageOrder);
-        let received = race.into_iter().flat_map(|race| race.first.sides());
-        let rank = root.rank;
-        let send = |(run, message)| self.competing_send(Side { run, rank }, message);
-        Origin {
-            cause: tree.cause,
-            at: self.link(tree.root),
-            chain: chain.into_par_iter().map(|id| self.link(id)).collect(),
-            skipped,
-            competing: received.filter_map(send).collect(),
-            reaches: tree.reaches.clone(),
-        }
-    }
-
     pub fn link(&self, id: Id) -> Link {
+        self.brief_link(id, true)
+    }
+
+    /// Without a stack, which would take the rank's log, unless it is wanted `in_full`.
+    pub fn brief_link(&self, id: Id, in_full: bool) -> Link {
         let point = &self.points[id];
+        let (anchor, what) = (point.anchor(), sentences::event(point, &self.names));
         let places = match point.what {
             What::Stop(_, stop) => stop.last_call.clone().map(|(_, at)| [at.clone(), at]),
             _ => point.place.cloned(),
         };
-        let what = sentences::event(point, &self.names);
-        let mut link = self.located(point.anchor(), what, places.unwrap_or_default());
-        if let What::Divergence(site) = point.what {
-            link.iterations = position::iterations(&site.first.position).collect();
-        }
+        let mut link = self.located(anchor, what, places);
         link.id = Some(id);
+        let call = match point.what {
+            What::Divergence(site) => {
+                self.place_at(&mut link, &site.first.position, Some(&site.place[0]));
+                site.first.call
+            }
+            What::Series(series) => {
+                link.values = series
+                    .values
+                    .as_deref()
+                    .map(messages::values::named)
+                    .unwrap_or_default();
+                link.caller.clone_from(&series.wrapped_at);
+                let (side, message) = series.first.leader();
+                Some((side, message.call))
+            }
+            What::Stop(side, stop) => stop.last_call.as_ref().map(|(it, _)| (side, it.call)),
+        };
+        if let Some((run, index)) = call.filter(|_| in_full && link.stack.is_empty()) {
+            let call = self.call(
+                Side {
+                    run,
+                    rank: point.rank,
+                },
+                index,
+            );
+            link.stack = call.map(|(_, stack)| stack).unwrap_or_default();
+        }
         link
     }
 
-    /// The send whose message a racing receive got.
-    fn competing_send(&self, receiver: Side, message: &Message) -> Option<Link> {
+    /// A printed line is anchored at the MPI call after it.
+    pub fn of_printed(&self, rank: u32, printed: &Printed) -> Link {
+        let (run, line) = printed.leader();
+        let calls = self.points.alignment.ranks[rank as usize].calls;
+        let is_last = calls.is_none_or(|calls| line.calls >= calls[run]);
+        let anchor = if is_last {
+            Event::End
+        } else {
+            Event::Call(line.calls)
+        }
+        .on(run, rank);
+        Link {
+            stack: self.stack(anchor.side, (None, line.stack)),
+            ..Link::new(
+                anchor,
+                "a printed line differs".to_owned(),
+                vec![printed.place.clone(); 2],
+            )
+        }
+    }
+
+    /// The send whose message a receive got, and the class of its function.
+    pub fn send_of(&self, receiver: Side, message: &Message) -> Option<(Link, Class)> {
         (message.direction == Direction::Receive).then_some(())?;
         let run = &self.points.alignment.runs[receiver.run];
         let find = || messages::other_end_of(run, receiver.rank, message.op, &Progress::default());
         let (rank, index) = cached(&self.cache.senders, (receiver, message.op), find)?;
-        let log = run.rank_without_blocks(rank).calls?;
-        let send = log.cursor().get(index).ok()??.clone();
-        let what = format!("{} won in {}", send.function, self.names[receiver.run]);
-        let place = Place::of_call(run, &log, &send);
-        let anchor = Event::Call(index).on(receiver.run, rank);
-        Some(self.located(anchor, what, [place.clone(), place]))
+        let (function, stack) = self.call(Side { rank, ..receiver }, index)?;
+        let what = format!("{function} won in {}", self.names[receiver.run]);
+        let places = place::users(&stack).map(|it| [it.clone(), it.clone()]);
+        Some((
+            self.located(Event::Call(index).on(receiver.run, rank), what, places),
+            function.class(),
+        ))
+    }
+
+    fn call(
+        &self,
+        side: Side,
+        index: u64,
+    ) -> Option<(provscope_trace::calls::Function, Vec<Place>)> {
+        let run = &self.points.alignment.runs[side.run];
+        let log = run.rank_without_blocks(side.rank).calls?;
+        let call = log.cursor().get(index).ok()??.clone();
+        Some((
+            call.function,
+            place::stack_of(run, &log, (call.site, call.stack)),
+        ))
+    }
+
+    fn stack(&self, side: Side, caller: Caller) -> Vec<Place> {
+        let run = &self.points.alignment.runs[side.run];
+        let log = run.rank_without_blocks(side.rank).calls;
+        log.map(|log| place::stack_of(run, &log, caller))
+            .unwrap_or_default()
     }
 
     /// `places` serve unless the blocks say more.
-    fn located(&self, anchor: Anchor, what: String, places: [Place; 2]) -> Link {
-        let (program, located) = (&self.points.alignment.program, self.locate(anchor));
-        let position = &located.0[anchor.side.run];
-        Link {
-            anchor,
-            id: None,
-            what,
-            places: located.places(program).unwrap_or(places).into(),
-            caller: wrapper_caller(program, position),
-            iterations: position::iterations(position).collect(),
-            excerpts: Vec::new(),
-        }
+    pub fn located(&self, anchor: Anchor, what: String, places: Option<[Place; 2]>) -> Link {
+        let located = self.locate(anchor);
+        let places = located.places(&self.points.alignment.program).or(places);
+        let mut link = Link::new(anchor, what, places.unwrap_or_default().into());
+        self.place_at(&mut link, &located.0[anchor.side.run], None);
+        link
     }
 
-    /// A group that has no ranks yet.
-    fn group(&self, ranking: &Ranking, origin: usize) -> OriginGroup {
-        let tree = &ranking.trees[origin];
-        let (root, earlier) = (&self.points[tree.root], ranking.passed_over(tree));
-        let located = self.locate(root.anchor());
-        let position = match root.what {
-            What::Divergence(site) => &site.first.position,
-            _ => &located.0[root.anchor().side.run],
-        };
-        let program = &self.points.alignment.program;
-        OriginGroup {
-            origin,
-            ranks: RankSet::default(),
-            context: (position.split_last()).map(|(_, around)| describe::chain(program, around)),
-            advice: sentences::advice(tree.cause, root, earlier.is_some()).into(),
-            earlier,
+    /// Gives a link the stack and the loops of a position, whose event is at `site` if that is given.
+    fn place_at(&self, link: &mut Link, position: &[Level], site: Option<&Place>) {
+        let alignment = self.points.alignment;
+        link.loops = self
+            .cache
+            .loops
+            .around(alignment, link.anchor.side.run, position);
+        link.stack = place::stack_at(&alignment.program, position);
+        if let Some((site, innermost)) = site.zip(link.stack.first_mut()) {
+            *innermost = site.clone();
+            if let Some(own) = place::users(&link.stack).filter(|own| *own != site) {
+                link.places = vec![own.clone(); 2];
+            }
         }
     }
 
@@ -199,15 +206,4 @@ impl<'a> Links<'a> {
             None => cached(&self.cache.positions, anchor, walk),
         }
     }
-}
-
-/// Where the function around an MPI call was called, if it is named after that call.
-fn wrapper_caller(program: &Program, position: &[Level]) -> Option<Place> {
-    let [.., frame, event] = position else {
-        return None;
-    };
-    let called = event.mpi_function()?.name().strip_prefix("MPI_")?;
-    let is_wrapper = frame.kind == LevelKind::Frame
-        && (program.function(frame.function).name.to_lowercase()).contains(&called.to_lowercase());
-    Some(Place::of_node(program, frame.node)).filter(|place| is_wrapper && place.line.is_some())
 }

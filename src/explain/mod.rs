@@ -1,32 +1,42 @@
 //! Turns the differences of two runs into their story: origins, noise and gaps.
 //!
 //! It works from the counts that an [`Alignment`] keeps, so it is cheap to do again when the user
-//! ignores another site. `blame` links the differences, `ranking` orders the origins, and `links`
-//! tells them.
+//! ignores another site. `blame` links the differences, `order` puts the earliest first, `causes`
+//! finds the change behind it, and `origins` and `story` tell it all.
 
 mod blame;
+mod causes;
 mod excerpt;
 pub mod gaps;
 pub mod ignore;
+mod lamport;
 mod links;
+mod loops;
+mod noise;
+mod order;
+mod origins;
+mod outputs;
 mod points;
-mod ranking;
+mod ran;
 mod ranks;
 mod sentences;
 mod sources;
+mod story;
 mod waits;
 
 use std::sync::Arc;
 
 use crate::align::Alignment;
-use crate::findings::{
-    Count, Findings, Groups, Link, Noise, Place, RankRecord, Reason, RunSummary, Verdict,
-};
-use blame::{Blame, Forest};
+use crate::findings::{Findings, Link, Place, RankRecord, Reason, Role, RunSummary, Stop, Verdict};
+use blame::Forest;
+use causes::Causes;
 use ignore::Filter;
 use links::Links;
+use order::Order;
+use origins::Origins;
+use outputs::Outputs;
 use points::{Id, Points, What};
-use ranking::Ranking;
+use ranks::Judge;
 
 pub struct Explainer {
     alignment: Arc<Alignment>,
@@ -63,49 +73,57 @@ impl Explainer {
         let alignment = &*self.alignment;
         let (filter, runs) = (Filter::new(ignore), runs(alignment));
         let points = &Points::new(alignment, &filter);
-        let (stops, blames) = waits::explain(points);
-        let forest = &Forest::new(points, blames);
-        let ranking = Ranking::new(points, forest);
-        let (origins, origin_groups) = Links::new(points, forest, &self.cache).origins(&ranking);
+        let (forest, outputs, stops) = &judge(points, &filter);
+        let (order, links) = (
+            Order::new(points, forest),
+            &Links::new(points, forest, &self.cache),
+        );
+        let changes = story::changes(alignment);
+        let causes = Causes {
+            alignment,
+            changes: &changes,
+        };
+        let (origins, origin_groups) = Origins { links, causes }.tell(&order, outputs);
+        // An origin in the output comes before those of the trees.
+        let ahead = origins.len() - order.trees.len();
+        let leader = order
+            .trees
+            .first()
+            .map(|tree| tree.root)
+            .filter(|_| ahead == 0);
 
-        let sites = ranks::sites(alignment, &filter);
-        let mut noise = Groups::<_, Count>::default();
-        for ((_, places), site) in &sites {
-            if let Some(reason) = site.noise.clone() {
-                noise.entry((reason, &places[0])).or_default().divergences += site.count;
-            }
+        let mut others = Vec::from_iter(alignment.ranks.iter().map(|rank| {
+            let polls = rank.messages.polls.iter();
+            Vec::from_iter(
+                polls
+                    .filter(|(places, _)| !filter.hides(places))
+                    .map(|_| Some(Reason::Poll)),
+            )
+        }));
+        outputs
+            .excuses()
+            .for_each(|(rank, excuse)| others[rank as usize].push(excuse));
+        if let Some((rank, _)) = story::exit_statuses(alignment) {
+            others[rank as usize].push(None);
         }
-        let mut ranks = Vec::new();
-        for (rank, aligned) in (0..).zip(&alignment.ranks) {
-            let polls = &aligned.messages.polls;
-            let ignored_series = (points.all_series(rank))
-                .filter(|(id, _)| forest[*id].blame == Blame::Ignored)
-                .map(|(_, it)| (&aligned.messages.places[it.place], it.count));
-            let mut left = aligned.messages.count;
-            for (places, count) in ignored_series {
-                let key = (Reason::Ignored, &places[0]);
-                noise.entry(key).or_default().messages += count;
-                left -= count;
-            }
-            let mut polls_differ = false;
-            for (places, count) in polls {
-                let is_ignored = filter.hides(places);
-                polls_differ |= !is_ignored;
-                let reason = if is_ignored {
-                    Reason::Ignored
-                } else {
-                    Reason::Poll
-                };
-                noise.entry((reason, &places[0])).or_default().messages += count;
-            }
-            let role = ranking.role(rank);
-            ranks.push(ranks::judge(aligned, role, left > 0, polls_differ, &sites));
-        }
-        let noise = noise.into_iter().map(|((reason, place), count)| Noise {
-            reason,
-            place: place.clone(),
-            count,
-        });
+        let sites = ranks::sites(points, forest);
+        let judge = Judge {
+            points,
+            forest,
+            sites: &sites,
+            loops: &self.cache.loops,
+        };
+        let role = |rank| match order.role(rank) {
+            _ if ahead > 0 && origins[0].at.rank() == rank => Role::Origin(0),
+            Role::Origin(at) => Role::Origin(at + ahead),
+            Role::Follows(at) => Role::Follows(at + ahead),
+            Role::None => Role::None,
+        };
+        let ranks = Vec::from_iter(
+            (0..)
+                .zip(&others)
+                .map(|(rank, others)| judge.rank(rank, role(rank), others)),
+        );
         let (gaps, notes) = gaps::find(alignment, &runs);
         let program = &alignment.program;
         let entry = |function| Place::of_node(program, program.entry(function));
@@ -116,12 +134,14 @@ impl Explainer {
             sites: sites.into_values().collect(),
             changed: (program.changed().iter().map(|it| it.map(entry).into())).collect(),
             ignore: ignore.to_vec(),
+            is_strict: false,
+            noise: noise::list(points, forest, outputs, &filter),
             unused_patterns: filter.unused(),
-            noise: noise.chain(ranking.timings()).collect(),
+            story: story::tell(points, forest, (links, outputs), leader, changes),
             runs,
             origins,
             origin_groups,
-            stops,
+            stops: stops.clone(),
             ranks,
             gaps,
             notes,
@@ -134,8 +154,9 @@ impl Explainer {
 
     /// One step towards an origin, along the links that the chains of `findings` are made of.
     pub fn cause(&self, findings: &Findings, start: &Start) -> Option<Link> {
-        let points = &Points::new(&self.alignment, &Filter::new(&findings.ignore));
-        let forest = &Forest::new(points, waits::explain(points).1);
+        let filter = Filter::new(&findings.ignore);
+        let points = &Points::new(&self.alignment, &filter);
+        let (forest, ..) = &judge(points, &filter);
         let id = match start {
             Start::Link(id) => forest.previous(points, *id)?,
             Start::Cursor(cursor) => {
@@ -147,12 +168,23 @@ impl Explainer {
     }
 }
 
+/// Blames each difference, or sets it aside.
+fn judge<'a>(points: &Points<'a>, filter: &Filter<'a>) -> (Forest, Outputs<'a>, Vec<Stop>) {
+    let (stops, blames) = waits::explain(points);
+    let (mut forest, mut outputs) = (
+        Forest::new(points, &blames),
+        Outputs::new(points.alignment, filter),
+    );
+    noise::set_aside(points, &mut forest, &mut outputs);
+    (forest, outputs, stops)
+}
+
 /// The latest point up to a cursor that carries blame. One at the cursor's own site comes first,
 /// since it stands for the later differences there.
 fn latest_point(points: &Points, forest: &Forest, cursor: &Cursor) -> Option<Id> {
     let calls = points.alignment.ranks[cursor.rank as usize].calls;
     let is_passed = |id: &Id| match points[*id].what {
-        _ if forest[*id].blame.is_harmless() => false,
+        _ if forest[*id].blame.excuse().is_some() => false,
         What::Divergence(site) => match cursor.divergences {
             Some(count) => site.first.ordinal < count,
             None => (0..2).all(|run| site.first.calls[run] <= cursor.calls[run]),

@@ -8,7 +8,7 @@ use std::ops::{Index, Range};
 use super::ignore::Filter;
 use crate::align::messages::{LastState, Moment, Series};
 use crate::align::{Alignment, Kind, SiteTally, start_of};
-use crate::findings::{Anchor, Event, Place};
+use crate::findings::{Anchor, Event, Place, Reason};
 
 pub(super) type Id = usize;
 
@@ -19,7 +19,8 @@ pub(super) struct Point<'a> {
     /// `None` for a stop.
     pub place: Option<&'a [Place; 2]>,
     pub moment: &'a Moment,
-    pub is_ignored: bool,
+    /// Why it carries no blame, whatever it comes of.
+    pub excuse: Option<Reason>,
 }
 
 #[derive(Clone, Copy)]
@@ -33,8 +34,8 @@ pub(super) enum What<'a> {
 static NOTHING_BEFORE: Moment = Moment {
     tick: 0,
     recent: Vec::new(),
-    last_equal: 0,
-    last_round: 0,
+    phase: 0,
+    clocks: 0,
 };
 
 impl<'a> Point<'a> {
@@ -49,6 +50,15 @@ impl<'a> Point<'a> {
         match self.what {
             What::Divergence(site) => Some(site.kind),
             _ => None,
+        }
+    }
+
+    /// How many MPI calls its rank had made.
+    pub fn calls_before(&self) -> u64 {
+        match self.what {
+            What::Divergence(site) => site.first.calls[0],
+            What::Series(series) => series.first.leader().1.call,
+            What::Stop(_, state) => state.last_call.as_ref().map_or(0, |(it, _)| it.call + 1),
         }
     }
 
@@ -74,13 +84,29 @@ impl<'a> Points<'a> {
         let (mut points, mut starts) = (Vec::new(), vec![0]);
         for (rank, aligned) in (0..).zip(&alignment.ranks) {
             let messages = &aligned.messages;
-            let mut add = |what, place: Option<&'a [Place; 2]>, moment: Option<&'a Moment>| {
+            let mut add = |what: What<'a>,
+                           place: Option<&'a [Place; 2]>,
+                           moment: Option<&'a Moment>| {
+                let (wrapped_at, own) = match what {
+                    What::Divergence(site) if site.kind == Kind::Poll => (None, Some(Reason::Poll)),
+                    What::Divergence(site) => (
+                        None,
+                        alignment
+                            .excuses
+                            .has_divergences(rank, site)
+                            .then_some(Reason::Baseline),
+                    ),
+                    What::Series(series) => (series.wrapped_at.as_ref(), series.excuse),
+                    What::Stop(..) => (None, None),
+                };
+                let is_ignored = place.is_some_and(|place| filter.hides(place))
+                    | wrapped_at.is_some_and(|place| filter.hides(std::slice::from_ref(place)));
                 points.push(Point {
                     rank,
                     what,
                     place,
                     moment: moment.unwrap_or(&NOTHING_BEFORE),
-                    is_ignored: place.is_some_and(|place| filter.hides(place)),
+                    excuse: is_ignored.then_some(Reason::Ignored).or(own),
                 });
             };
             for (index, site) in aligned.sites.iter().enumerate() {

@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use provscope_trace::position;
 use provscope_trace::stream::Ending;
 
-use super::ignore::Filter;
-use crate::align::{Alignment, Caveat, Kind, RankAlignment};
+use super::blame::Forest;
+use super::loops::LoopNames;
+use super::points::{Points, What};
+use crate::align::{Caveat, Kind};
 use crate::findings::{
     Count, FirstDivergence, Groups, Origin, Place, RankFinding, RankSet, RankSite, Reason, Role,
     Site, Verdict,
@@ -16,75 +17,101 @@ use crate::findings::{
 pub(super) type Sites<'a> = Groups<(Kind, &'a [Place; 2]), Site>;
 
 /// Roughly in the order of the run, with polls last.
-pub(super) fn sites<'a>(alignment: &'a Alignment, filter: &Filter<'a>) -> Sites<'a> {
+pub(super) fn sites<'a>(points: &Points<'a>, forest: &Forest) -> Sites<'a> {
     let mut sites = Groups::default();
-    for (rank, aligned) in (0..).zip(&alignment.ranks) {
-        for tally in &aligned.sites {
-            let (_, site) = sites.entry((tally.kind, &tally.place)).or_insert_with(|| {
-                let ignored = filter.hides(&tally.place).then_some(Reason::Ignored);
-                let site = Site {
-                    kind: tally.kind,
-                    places: tally.place.to_vec(),
-                    count: 0,
-                    ranks: RankSet::default(),
-                    noise: ignored.or((tally.kind == Kind::Poll).then_some(Reason::Poll)),
-                };
-                (tally.first.calls[0], site)
-            });
-            site.count += tally.count;
-            site.ranks.insert(rank);
-        }
+    for id in points.ids() {
+        let What::Divergence(tally) = points[id].what else {
+            continue;
+        };
+        let excuse = forest[id].blame.excuse();
+        let (_, site) = sites.entry((tally.kind, &tally.place)).or_insert_with(|| {
+            let site = Site {
+                kind: tally.kind,
+                places: tally.place.to_vec(),
+                count: 0,
+                ranks: RankSet::default(),
+                noise: excuse,
+            };
+            (tally.first.calls[0], site)
+        });
+        site.count += tally.count;
+        site.ranks.insert(points[id].rank);
+        site.noise = excuse.and(site.noise);
     }
     sites.sort_by_key(|_, (calls, site)| (site.kind == Kind::Poll, *calls));
     (sites.into_iter().map(|(key, (_, site))| (key, site))).collect()
 }
 
-/// `messages_differ` and `polls_differ` leave out what is ignored.
-pub(super) fn judge(
-    rank: &RankAlignment,
-    role: Role,
-    messages_differ: bool,
-    polls_differ: bool,
-    sites: &Sites,
-) -> RankFinding {
-    let own = Vec::from_iter(rank.sites.iter().map(|tally| RankSite {
-        site: (sites.get_index_of(&(tally.kind, &tally.place))).expect("every site is listed"),
-        count: tally.count,
-        first_ordinal: tally.first.ordinal,
-        spread: tally.spread,
-    }));
-    let first = own.iter().position(|own| sites[own.site].noise.is_none());
-    let first = first.map(|at| FirstDivergence {
-        site: own[at].site,
-        ordinal: own[at].first_ordinal,
-        iterations: position::iterations(&rank.sites[at].first.position).collect(),
-    });
-    let was_compared = rank.blocks.is_some() || rank.calls.is_some();
-    let polls = |own: &RankSite| sites[own.site].noise == Some(Reason::Poll);
-    let exits_differ = (rank.caveats.iter()).any(|it| matches!(it, Caveat::ExitStatuses(_)));
-    let verdict = if first.is_some() {
-        Verdict::Diverged
-    } else if !was_compared || rank.endings.iter().any(|ending| *ending != Ending::Closed) {
-        Verdict::Incomplete
-    } else if messages_differ {
-        Verdict::MessagesDiffer
-    } else if exits_differ {
-        Verdict::ValuesDiffer
-    } else if polls_differ || own.iter().any(polls) {
-        Verdict::Equivalent
-    } else {
-        Verdict::Identical
-    };
-    RankFinding {
-        verdict,
-        role,
-        first,
-        count: Count {
-            divergences: rank.divergences,
-            messages: rank.messages.count,
-        },
-        length: rank.length(),
-        sites: own,
+pub(super) struct Judge<'a> {
+    pub points: &'a Points<'a>,
+    pub forest: &'a Forest,
+    pub sites: &'a Sites<'a>,
+    pub loops: &'a LoopNames,
+}
+
+impl Judge<'_> {
+    /// `others` has the excuse, if any, of each of its outputs and polls that differ.
+    pub fn rank(&self, rank: u32, role: Role, others: &[Option<Reason>]) -> RankFinding {
+        let Self {
+            points,
+            forest,
+            sites,
+            loops,
+        } = self;
+        let aligned = &points.alignment.ranks[rank as usize];
+        let own =
+            Vec::from_iter(
+                aligned.sites.iter().map(|tally| RankSite {
+                    site: (sites.get_index_of(&(tally.kind, &tally.place)))
+                        .expect("every site is listed"),
+                    count: tally.count,
+                    first_ordinal: tally.first.ordinal,
+                    spread: tally.spread,
+                }),
+            );
+        let excuse = |id: usize| forest[id].blame.excuse();
+        let first = points.divergences(rank).position(|id| excuse(id).is_none());
+        let first = first.map(|at| FirstDivergence {
+            site: own[at].site,
+            ordinal: own[at].first_ordinal,
+            loops: loops.around(points.alignment, 0, &aligned.sites[at].first.position),
+        });
+        let was_compared = aligned.blocks.is_some() || aligned.calls.is_some();
+        let exits_differ = (aligned.caveats.iter()).any(|it| matches!(it, Caveat::ExitStatuses(_)));
+        let mut excuses = points
+            .of_rank(rank)
+            .filter_map(excuse)
+            .chain(others.iter().flatten().copied());
+        let verdict = if first.is_some() {
+            Verdict::Diverged
+        } else if !was_compared
+            || aligned
+                .endings
+                .iter()
+                .any(|ending| *ending != Ending::Closed)
+        {
+            Verdict::Incomplete
+        } else if points.all_series(rank).any(|(id, _)| excuse(id).is_none()) {
+            Verdict::MessagesDiffer
+        } else if exits_differ || others.contains(&None) {
+            Verdict::ValuesDiffer
+        } else if excuses.any(|reason| reason != Reason::Ignored) {
+            Verdict::Equivalent
+        } else {
+            Verdict::Identical
+        };
+        RankFinding {
+            verdict,
+            role,
+            first,
+            count: Count {
+                divergences: aligned.divergences,
+                messages: aligned.messages.count,
+                outputs: aligned.notes.printed.iter().map(|it| it.count).sum(),
+            },
+            length: aligned.length(),
+            sites: own,
+        }
     }
 }
 

@@ -5,20 +5,43 @@ use provscope_trace::calls::Operator;
 use super::points::{Point, What};
 use crate::align::Kind;
 use crate::align::messages::{Difference, Direction, How, Message};
-use crate::findings::Cause;
 use crate::findings::words::calls::{peer, size, tag};
 use crate::findings::words::number;
+use crate::findings::{Cause, Origin};
 
 /// What an origin's cause means, and what to do about it.
-pub(super) fn advice(cause: Cause, root: &Point, has_earlier: bool) -> &'static str {
-    let operator = root.series().and_then(|it| it.first.leader().1.operator);
-    match cause {
-        Cause::Input if has_earlier => {
-            "The rank has sent equal data since an earlier difference, which may still be the cause."
+pub(super) fn advice(
+    origin: &Origin,
+    evidence: Option<String>,
+    operator: Option<Operator>,
+) -> String {
+    let meaning = meaning(origin, operator);
+    evidence.map_or(meaning.to_owned(), |evidence| {
+        format!("{evidence} {meaning}").trim_end().to_owned()
+    })
+}
+
+fn meaning(origin: &Origin, operator: Option<Operator>) -> &'static str {
+    match origin.cause {
+        _ if origin.is_timing => {
+            "This may be only a timing. A replay decides, since it forces the clocks."
         }
+        Cause::Edit if origin.is_guess => {
+            "The runs do not show whether every edit ran. Undo this one to be sure."
+        }
+        Cause::Edit | Cause::Build | Cause::Library => "",
+        Cause::Input if origin.change.is_some() => "",
         Cause::Input => {
-            "No message seems to explain this: look at files, arguments, clocks and \
-             uninitialised memory."
+            "No change or message explains this: look at uninitialised memory, addresses and \
+             standard input."
+        }
+        Cause::Clock => "A replay forces it, and shows whether that is the cause.",
+        Cause::SendBuffer => "The send began with equal data, so its buffer was changed in flight.",
+        Cause::OneSided => {
+            "A load from a window gets old or new data until the window is synchronised."
+        }
+        Cause::Threads => {
+            "The sends were equal, so threads that share a tag took each other's messages."
         }
         Cause::MessageOrder => {
             "MPI leaves this order open. `provscope replay` forces it, and shows what else differs."

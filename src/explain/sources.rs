@@ -89,17 +89,6 @@ impl<'a> Sources<'a> {
         all.filter(feeds)
     }
 
-    /// Whether every member put a few differing bytes into a collective, the first time it came.
-    pub fn is_timing_everywhere(&self, contribution: &Series) -> bool {
-        let (side, message) = contribution.first.leader();
-        let all = self.contributions_to(side, message);
-        let series = |id: &Id| self.points[*id].series();
-        let could_be = |id| series(id).is_some_and(Series::could_be_timing);
-        // There may be thousands of members, so only the first and the last are checked.
-        all.len() >= contribution.contributors.len().max(2)
-            && all.first().into_iter().chain(all.last()).all(could_be)
-    }
-
     fn contributions_to(&self, side: usize, collective: &Message) -> Rc<[Id]> {
         let (comm, sequence) = (collective.envelope.comm, collective.sequence);
         let find = || {

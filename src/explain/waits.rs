@@ -37,8 +37,8 @@ pub(super) fn explain(points: &Points) -> (Vec<Stop>, FxHashMap<Id, Blame>) {
         blames.extend(blame(points, &stopped));
         for one in &stopped {
             let ends = points.divergences(one.rank);
-            let ends =
-                ends.filter(|id| points[*id].kind() == Some(Kind::End) && !points[*id].is_ignored);
+            let ends = ends
+                .filter(|id| points[*id].kind() == Some(Kind::End) && points[*id].excuse.is_none());
             blames.extend(ends.map(|id| (id, Blame::Follows(one.id))));
         }
     }

@@ -31,6 +31,12 @@ pub enum GapKind {
     NoHashes,
     /// Only one of the runs has a rank's calls.
     MissingLog,
+    /// A run lacks the source of a function whose control flow was edited.
+    EditedFunction,
+    /// A written file was gone, or out of reach, when the job ended.
+    UnreadFile,
+    /// One run does not hold what it printed and wrote, as one of format 1 does not.
+    NoOutput,
     NoCallLog,
     NoBlockTrace,
     /// The calls were aligned a window at a time.
@@ -50,7 +56,7 @@ impl GapKind {
         use GapKind::*;
         !matches!(
             self,
-            NoHashes | NoCallLog | NoBlockTrace | WindowedCalls | AmbiguousSites
+            NoHashes | NoOutput | NoCallLog | NoBlockTrace | WindowedCalls | AmbiguousSites
         )
     }
 
@@ -73,19 +79,26 @@ pub struct Noise {
     pub count: Count,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reason {
     /// The runs polled for different times, and got the same messages.
     Poll,
     /// The user ignores this place, or the place that the differences come from.
     Ignored,
-    /// This MPI function seems to pass on a measured time, and nothing follows from it.
-    Timing(String),
+    Tolerance,
+    /// A second good run differs at the same position.
+    Baseline,
+    /// It comes of a race, after which the results, files, output and endings agree.
+    Race,
+    /// It follows a clock, and a replay that forced the clocks agreed.
+    Timing,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Count {
     pub divergences: u64,
     pub messages: u64,
+    /// Printed lines and written files.
+    pub outputs: u64,
 }

@@ -8,16 +8,18 @@ mod origin;
 pub mod place;
 mod rank_set;
 mod ranks;
+mod story;
 pub mod words;
 
 use provscope_trace::stream::Ending;
 use serde::{Deserialize, Serialize};
 
 pub use gaps::{Count, Gap, GapKind, Noise, Reason};
-pub use origin::{Anchor, Cause, Event, Excerpt, Link, Origin, OriginGroup, Side, Stop};
+pub use origin::{Anchor, Cause, Event, Excerpt, Iteration, Link, Origin, OriginGroup, Side, Stop};
 pub use place::Place;
 pub use rank_set::RankSet;
 pub use ranks::{FirstDivergence, RankFinding, RankSite, Role, Site, Spread};
+pub use story::{Change, ChangeKind, Growth, Output, Parting, QuotedLine, Story, Value};
 
 /// A map that keeps its keys in the order of insertion.
 pub type Groups<K, V> = indexmap::IndexMap<K, V, rustc_hash::FxBuildHasher>;
@@ -27,7 +29,8 @@ pub struct Findings {
     pub runs: Vec<RunSummary>,
     pub compared: Compared,
     pub verdict: Verdict,
-    /// The likeliest first.
+    pub story: Story,
+    /// The earliest first.
     pub origins: Vec<Origin>,
     /// The origins as people read them, in the same order.
     pub origin_groups: Vec<OriginGroup>,
@@ -45,6 +48,8 @@ pub struct Findings {
     /// The patterns that the user asked to ignore, and those of them that matched nothing.
     pub ignore: Vec<String>,
     pub unused_patterns: Vec<String>,
+    /// Whether noise counts for the exit status.
+    pub is_strict: bool,
     pub noise: Vec<Noise>,
     pub gaps: Vec<Gap>,
     /// Sentences about the runs that are neither gaps nor noise.
@@ -83,7 +88,7 @@ pub enum Verdict {
     Identical,
     /// Only noise differs.
     Equivalent,
-    /// The same control flow and messages, but another exit status.
+    /// The same control flow and messages, but other output, files or exit status.
     ValuesDiffer,
     /// The same control flow, but another order or content of messages.
     MessagesDiffer,
@@ -106,6 +111,19 @@ impl Findings {
         (self.ranks.iter()).any(|it| matches!(it.verdict, ValuesDiffer | MessagesDiffer | Diverged))
     }
 
+    /// 0 if only noise differs, 1 if anything else does, and 2 if a gap could hide that.
+    pub fn exit_status(&self) -> u8 {
+        let is_unsure = match self.gaps.iter().any(|gap| gap.kind.can_hide()) {
+            true => self.open_gaps().next().is_some(),
+            false => self.verdict == Verdict::Incomplete,
+        };
+        match self.differs() || (self.is_strict && self.count(Verdict::Equivalent) > 0) {
+            true => 1,
+            false if is_unsure => crate::os::TROUBLE,
+            false => 0,
+        }
+    }
+
     /// The gaps that could hide a difference, but for those of a kind that the user ignores.
     pub fn open_gaps(&self) -> impl Iterator<Item = &Gap> {
         let is_open = |gap: &&Gap| gap.kind.can_hide() && !self.ignore.contains(&gap.kind.name());
@@ -117,6 +135,7 @@ impl Findings {
         let ignored = || self.noise.iter().filter(|it| it.reason == Reason::Ignored);
         Count {
             divergences: ignored().map(|it| it.count.divergences).sum(),
+            outputs: ignored().map(|it| it.count.outputs).sum(),
             messages: ignored().map(|it| it.count.messages).sum(),
         }
     }

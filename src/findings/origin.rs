@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Place, RankSet};
+use super::{Place, RankSet, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -17,12 +17,33 @@ pub enum Cause {
     ThreadSchedule,
     /// The rank crashed, was killed or hung.
     Stopped,
+    Edit,
+    /// The same source, with another compiler or other flags.
+    Build,
+    Library,
+    /// A clock or a random seed differed before.
+    Clock,
+    /// A buffer was changed while a non-blocking send was reading it.
+    SendBuffer,
+    /// A window was read while another rank could write to it.
+    OneSided,
+    /// Threads took each other's messages.
+    Threads,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Origin {
     pub cause: Cause,
+    /// Where the runs first differ.
     pub at: Link,
+    /// What it comes of, as an index into [`super::Story::changes`].
+    pub change: Option<usize>,
+    /// Where to look in each run, if not at `at`: an edited line, say.
+    pub culprit: Option<Vec<Place>>,
+    /// Whether its edit was not seen to run.
+    pub is_guess: bool,
+    /// Whether it may be no more than a measured time.
+    pub is_timing: bool,
     /// The steps after `at` that lead to its most important symptom. Of many origins, only the
     /// first at each site has a chain and competing sends.
     pub chain: Vec<Link>,
@@ -35,6 +56,27 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// With nothing that follows from it.
+    pub fn new(cause: Cause, at: Link) -> Self {
+        Self {
+            cause,
+            change: None,
+            culprit: None,
+            is_guess: false,
+            is_timing: false,
+            chain: Vec::new(),
+            skipped: 0,
+            competing: Vec::new(),
+            reaches: [at.rank()].into_iter().collect(),
+            at,
+        }
+    }
+
+    /// The line to look at. An edit's is in the last run.
+    pub fn place(&self) -> &Place {
+        (self.culprit.as_ref().and_then(|places| places.last())).unwrap_or(self.at.place())
+    }
+
     /// The chain, with `None` in place of the skipped steps.
     pub fn steps(&self) -> impl Iterator<Item = Option<&Link>> {
         let (first, last) = self.chain.split_at(self.chain.len() / 2);
@@ -43,18 +85,16 @@ impl Origin {
     }
 }
 
-/// The origins with one site and cause. The likeliest of them stands for all.
+/// The origins with one site and cause. The earliest of them stands for all.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OriginGroup {
     /// That one's index in [`super::Findings::origins`].
     pub origin: usize,
     pub ranks: RankSet,
-    /// The calls and loops around it, such as `main > solve > loop[4812]`.
-    pub context: Option<String>,
-    /// What the cause means, and what to do about it.
+    /// What the cause means, and what to do about it. It may be empty.
     pub advice: String,
-    /// Another origin that had reached the rank before, after which it sent equal data.
-    pub earlier: Option<usize>,
+    /// What its rank had printed last. Only the first group has it.
+    pub last_printed: Option<String>,
 }
 
 impl OriginGroup {
@@ -71,17 +111,44 @@ pub struct Link {
     pub id: Option<usize>,
     /// Such as `MPI_Recv matched rank 3 in a, rank 9 in b`.
     pub what: String,
-    /// In each run's own source.
+    /// In the user's own code, in each run's own source.
     pub places: Vec<Place>,
     /// If the place is in a mere wrapper of an MPI function: where that was called.
     pub caller: Option<Place>,
-    /// Of the loops around it, outermost first.
-    pub iterations: Vec<u64>,
+    /// Innermost first.
+    pub stack: Vec<Place>,
+    /// The loops around it, outermost first.
+    pub loops: Vec<Iteration>,
+    /// The numbers that differ.
+    pub values: Vec<Value>,
     /// From each run that has the source. Only the two ends of a chain that is told in full have any.
     pub excerpts: Vec<Excerpt>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Iteration {
+    /// From 1.
+    pub number: u64,
+    /// The loop's variable and line, where they are known.
+    pub variable: Option<String>,
+    pub line: Option<u32>,
+}
+
 impl Link {
+    pub fn new(anchor: Anchor, what: String, places: Vec<Place>) -> Self {
+        Self {
+            anchor,
+            id: None,
+            what,
+            places,
+            caller: None,
+            stack: Vec::new(),
+            loops: Vec::new(),
+            values: Vec::new(),
+            excerpts: Vec::new(),
+        }
+    }
+
     pub fn rank(&self) -> u32 {
         self.anchor.side.rank
     }

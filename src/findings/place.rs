@@ -3,10 +3,12 @@
 use std::fmt;
 
 use cpp_demangle::{DemangleOptions, Symbol};
-use provscope_trace::calls::{Call, CallLog, SiteId};
+use provscope_trace::calls::{Call, CallLog, Code, FrameId, Function, Module, SiteId};
 use provscope_trace::identity::base_name;
-use provscope_trace::position::Node;
+use provscope_trace::position::{Level, LevelKind, Node};
 use provscope_trace::program::Program;
+use provscope_trace::source::{Language, is_system};
+use provscope_trace::symbols;
 use serde::{Deserialize, Serialize};
 
 use crate::parse::Run;
@@ -40,26 +42,139 @@ impl Place {
         }
     }
 
-    /// Where a call was made, by its return address. For a traced rank, its position says more.
-    pub fn of_call(run: &Run, log: &CallLog, call: &Call) -> Self {
-        Self::of_site(run, log, call.site)
-    }
-
-    pub fn of_site(run: &Run, log: &CallLog, site: Option<SiteId>) -> Self {
-        let symbol = site
-            .and_then(|site| run.symbol(log, site))
-            .cloned()
-            .unwrap_or_default();
-        let address = site.and_then(|site| log.site(site));
+    pub fn in_file(path: &str, line: u32) -> Self {
         Self {
-            function: symbol.function,
-            block: address
-                .map(|(module, offset)| format!("{}+{offset:#x}", base_name(&module.path))),
-            file: symbol.file.clone(),
-            path: symbol.file,
-            line: symbol.line,
+            file: Some(path.to_owned()),
+            path: Some(path.to_owned()),
+            line: Some(line),
+            ..Self::default()
         }
     }
+
+    /// Where the user's code made a call. For a traced rank, its position says more.
+    pub fn of_call(run: &Run, log: &CallLog, call: &Call) -> Self {
+        Self::of_caller(run, log, (call.site, call.stack))
+    }
+
+    pub fn of_caller(run: &Run, log: &CallLog, caller: Caller) -> Self {
+        let mut frames = frames(run, log, caller);
+        let innermost = frames.next().unwrap_or_default();
+        match innermost.is_users() {
+            true => innermost,
+            false => frames.find(Self::is_users).unwrap_or(innermost),
+        }
+    }
+
+    /// The call instruction itself.
+    pub fn of_site(run: &Run, log: &CallLog, site: Option<SiteId>) -> Self {
+        frames(run, log, (site, None)).next().unwrap_or_default()
+    }
+
+    pub fn is_users(&self) -> bool {
+        self.line.is_some() && self.path.as_deref().is_some_and(|path| !is_system(path))
+    }
+}
+
+/// A call's site, and its stack if that was recorded.
+pub type Caller = (Option<SiteId>, Option<FrameId>);
+
+/// Innermost first, with the calls that were inlined.
+fn frames<'a>(
+    run: &'a Run,
+    log: &'a CallLog,
+    (site, stack): Caller,
+) -> impl Iterator<Item = Place> + 'a {
+    let native = |(module, offset): (&Module, u64)| {
+        let unknown = symbols::Symbol::default();
+        let symbols = run
+            .symbol_at(&module.path, offset)
+            .unwrap_or(&unknown)
+            .with_callers();
+        Vec::from_iter(symbols.map(|symbol| Place {
+            function: symbol.function.clone(),
+            block: Some(format!("{}+{offset:#x}", base_name(&module.path))),
+            file: symbol.file.clone(),
+            path: symbol.file.clone(),
+            line: symbol.line,
+        }))
+    };
+    let alone = site
+        .filter(|_| stack.is_none())
+        .and_then(|site| log.site(site));
+    let recorded = log.stack(stack).flat_map(move |frame| match &frame.code {
+        Code::Native(site) => native((&log.modules()[site.module as usize], site.offset)),
+        Code::Python {
+            file,
+            function,
+            line,
+        } => vec![Place {
+            function: Some(function.clone()),
+            ..Place::in_file(file, *line)
+        }],
+    });
+    alone.into_iter().flat_map(native).chain(recorded)
+}
+
+/// A recorded stack, without the C library's start-up at its end.
+pub fn stack_of(run: &Run, log: &CallLog, caller: Caller) -> Vec<Place> {
+    let mut stack = Vec::from_iter(frames(run, log, caller));
+    let is_start = |it: &Place| {
+        it.block
+            .as_ref()
+            .is_some_and(|it| it.starts_with("libc.so"))
+    };
+    let end = stack
+        .iter()
+        .rposition(|it| !is_start(it) && it.function.as_deref() != Some("_start"));
+    stack.truncate(end.map_or(1, |at| at + 1));
+    // gfortran wraps the main program in a `main` of its own.
+    let is_fortrans = |it: &mut Place| {
+        let language = it.path.as_deref().map(Language::of);
+        it.function.as_deref() == Some("main")
+            && matches!(language, Some(Language::Fortran | Language::FixedFortran))
+    };
+    if stack.len() > 1 {
+        stack.pop_if(is_fortrans);
+    }
+    stack
+}
+
+/// The stack of a position, innermost first.
+pub fn stack_at(program: &Program, position: &[Level]) -> Vec<Place> {
+    let mut levels = position.iter().rev();
+    let event = levels.next();
+    let levels = event
+        .into_iter()
+        .chain(levels.filter(|it| it.kind == LevelKind::Frame));
+    let places = levels.map(|level| Place::of_node(program, level.node));
+    places
+        .filter(|it| it.block.is_some())
+        .take(CallLog::MAX_FRAMES)
+        .collect()
+}
+
+/// The innermost frame in the user's own code, or else the innermost.
+pub fn users(stack: &[Place]) -> Option<&Place> {
+    stack
+        .iter()
+        .find(|frame| frame.is_users())
+        .or(stack.first())
+}
+
+/// Where the function around an MPI call was called, if it is named after that call.
+pub fn wrapper_caller(stack: &[Place], function: Function) -> Option<&Place> {
+    let own = users(stack)?;
+    let called = function.name().strip_prefix("MPI_")?.to_lowercase();
+    own.function
+        .as_ref()?
+        .to_lowercase()
+        .contains(&called)
+        .then_some(())?;
+    stack
+        .iter()
+        .skip_while(|frame| *frame != own)
+        .nth(1)
+        .filter(|it| it.is_users())
 }
 
 /// `halo.c:88`, or else the block.

@@ -3,7 +3,7 @@
 use provscope_trace::merge::{Kind, RESOLUTION};
 use serde::{Deserialize, Serialize};
 
-use super::{Count, Place, RankSet, Reason, Verdict};
+use super::{Count, Iteration, Place, RankSet, Reason, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RankFinding {
@@ -40,7 +40,7 @@ pub struct FirstDivergence {
     pub site: usize,
     /// Its number among the rank's divergences.
     pub ordinal: u64,
-    pub iterations: Vec<u64>,
+    pub loops: Vec<Iteration>,
 }
 
 /// A place where the runs diverge, over all ranks.

@@ -57,9 +57,17 @@ fn is_launcher(program: &Path) -> bool {
     (program.file_stem()).is_some_and(|stem| known.contains(&stem))
 }
 
-/// The words of a command that name programs.
+/// The words of a command that name programs, also inside the text that follows a `sh -c`.
 pub fn programs(command: &[OsString]) -> Vec<PathBuf> {
-    command.iter().filter_map(|word| program(word)).collect()
+    let scripts = command
+        .iter()
+        .tuple_windows()
+        .filter(|(flag, _)| *flag == "-c");
+    let inner = scripts
+        .flat_map(|(_, text)| shell_words::split(text.to_str()?).ok())
+        .flatten();
+    let words = command.iter().cloned().chain(inner.map(OsString::from));
+    words.filter_map(|word| program(&word)).collect()
 }
 
 /// Launchers also look in the current directory.

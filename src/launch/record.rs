@@ -12,7 +12,7 @@ use provscope_trace::manifest::{Manifest, Outcome, env};
 use super::directory::{Directory, Start};
 use super::launcher::{self, Task};
 use super::preload::{self, Setting};
-use super::{binaries, job, original, replace, sources, summary, symbolise};
+use super::{binaries, job, original, replace, sources, summary, surroundings, symbolise};
 use crate::os::TROUBLE;
 use crate::os::output::{say, write_bytes};
 
@@ -60,12 +60,24 @@ impl Recording {
                 false => Vec::new(),
             },
         };
+        if let Some(replay) = self.replay.as_ref().filter(|it| !it.live_clock)
+            && own_rank.unwrap_or(0) == 0
+        {
+            super::dated::save(&replay.original)?;
+        }
         let directory = Directory::take(&self.output, &start, task)?;
 
         let began = SystemTime::now();
         let ended = job::run(command, self.timeout, own_rank.is_some());
         manifest.outcome = ended.as_ref().ok().map(|ended| ended.outcome);
         let left = directory.leave(|| self.finish(&manifest, own_rank, began));
+        let left = left.and_then(|is_last| {
+            // A file is whole only once every rank has ended.
+            if is_last {
+                surroundings::add(&RunReader::open(&self.output)?, self.copy_sources, began)?;
+            }
+            Ok(is_last)
+        });
         // The caller needs the job's status even if the disk is full.
         if let Err(problem) = &left {
             say(&format!("the run may lack lines and sources: {problem:#}"));

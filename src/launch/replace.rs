@@ -7,7 +7,8 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use provscope_trace::format::RunReader;
+use anyhow::{Context, Result, ensure};
+use provscope_trace::format::{self, RunReader};
 
 fn replaced(run: &Path) -> PathBuf {
     run.join("replaced-run")
@@ -57,7 +58,7 @@ pub fn set_aside(run: &Path) -> io::Result<()> {
     // A replacement was interrupted, so the run that it set aside is still the last whole one.
     let to = if is_under_way(run) { partial } else { aside };
     discard(&to)?;
-    move_run(run, &to)
+    move_parts(run, &to)
 }
 
 /// Whether replacing the run in `output` would move or remove `run`.
@@ -81,11 +82,11 @@ pub fn roll_back(run: &Path) -> io::Result<Option<String>> {
     let mut words = format!("{} still holds the earlier run", run.display());
     if open_if_begun(run).is_some() {
         discard(&partial)?;
-        move_run(run, &partial)?;
+        move_parts(run, &partial)?;
         words += &format!(", and the new one is in {}", partial.display());
     }
     clear(run)?;
-    move_run(&aside, run)?;
+    move_parts(&aside, run)?;
     discard(&aside).map(|()| Some(words))
 }
 
@@ -94,7 +95,47 @@ pub fn is_under_way(run: &Path) -> bool {
     RunReader::open(&replaced(run)).is_ok()
 }
 
-fn move_run(from: &Path, to: &Path) -> io::Result<()> {
+/// Replaces any run in `to` with a copy of the one in `from`.
+pub fn copy_run(from: &Path, to: &Path) -> Result<()> {
+    ensure!(!format::is_live(to), "{} is being recorded", to.display());
+    if to.canonicalize().ok() == Some(from.canonicalize()?) {
+        return Ok(());
+    }
+    let copy = || {
+        format::create_directory(to)?;
+        set_aside(to)?;
+        let mut parts = RunReader::parts(from).into_iter().zip(RunReader::parts(to));
+        let copied = parts.try_for_each(|(from, to)| copy_tree(&from, &to));
+        copied.inspect_err(|_| _ = roll_back(to))?;
+        commit(to)
+    };
+    copy().with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
+}
+
+/// Links are left out, as they are by whoever reads a run.
+fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
+    match from.symlink_metadata() {
+        Ok(found) if found.is_dir() => {
+            fs::create_dir(to)?;
+            fs::read_dir(from)?.try_for_each(|entry| {
+                let name = entry?.file_name();
+                copy_tree(&from.join(&name), &to.join(&name))
+            })
+        }
+        Ok(found) if found.is_file() => fs::copy(from, to).map(drop),
+        _ => Ok(()),
+    }
+}
+
+/// Replaces any run in `to` with the one in `from`.
+pub fn move_run(from: &Path, to: &Path) -> io::Result<()> {
+    discard(to)?;
+    format::create_directory(to)?;
+    move_parts(from, to)?;
+    discard(from)
+}
+
+fn move_parts(from: &Path, to: &Path) -> io::Result<()> {
     let parts = RunReader::parts(from).into_iter().zip(RunReader::parts(to));
     for (old, new) in parts.filter(|(old, _)| old.symlink_metadata().is_ok()) {
         fs::create_dir_all(to)?;

@@ -11,10 +11,14 @@ use std::time::SystemTime;
 use anyhow::Result;
 use md5::{Digest, Md5};
 use provscope_trace::format::{self, RunReader, layout};
+use provscope_trace::hooks::compiled_name;
 use provscope_trace::map::Module;
 use provscope_trace::symbols::Symbols;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::binaries;
+use crate::os::cache;
 use crate::os::output::{say, write_bytes};
 
 /// How to tell that a file is the text that was compiled.
@@ -46,9 +50,10 @@ pub fn copy_before(run: &Path, programs: &[PathBuf]) -> Result<()> {
 pub fn copy_after(run: &RunReader, symbols: &Symbols, start: SystemTime) -> Result<()> {
     let mut files = Files::new();
     for (binary, file) in symbols.files() {
-        let built = modified(binary.as_ref()).map_or(start, |built| built.min(start));
-        files.insert(file.to_owned(), Proof::Before(built));
+        files.insert(file.to_owned(), built(binary, start));
     }
+    // A distribution's debug information names many files that are not the user's.
+    files.retain(|path, _| Path::new(path).is_absolute());
     for module in run.maps()?.into_iter().flat_map(|hash| run.module(hash)) {
         add(&mut files, &module.map, start);
     }
@@ -58,6 +63,25 @@ pub fn copy_after(run: &RunReader, symbols: &Symbols, start: SystemTime) -> Resu
         ));
     }
     Ok(())
+}
+
+/// Copies the rest of a binary's sources, and gives the hash of each that the run now holds.
+pub fn copy_of_binary(
+    run: &RunReader,
+    binary: &str,
+    paths: impl IntoIterator<Item = String>,
+    start: SystemTime,
+) -> Result<Vec<(String, u64)>> {
+    let proof = built(binary, start);
+    let files = Files::from_iter(paths.into_iter().map(|path| (path, proof)));
+    copy(&run.path, files.clone())?;
+    let hashed = |path: String| run.source(&path).ok().map(|text| (path, xxh3_64(&text)));
+    Ok(files.into_keys().filter_map(hashed).collect())
+}
+
+/// A script is its own binary.
+fn built(binary: &str, start: SystemTime) -> Proof {
+    Proof::Before(modified(binary.as_ref()).map_or(start, |built| built.min(start)))
 }
 
 fn add(files: &mut Files, map: &Module, built: SystemTime) {
@@ -72,19 +96,25 @@ fn copy(run: &Path, files: Files) -> Result<Vec<String>> {
     let mut changed = Vec::new();
     for (path, proof) in files {
         let copy = layout::source(run, &path);
-        // A distribution's binaries name many files that were never on this machine.
-        if copy.exists() || !Path::new(&path).is_file() {
+        if copy.exists() {
             continue;
         }
-        let Ok(text) = fs::read(&path) else { continue };
-        let was_compiled = match proof {
-            Proof::Digest(digest) => digest[..] == Md5::digest(&text)[..],
-            Proof::Before(built) => modified(path.as_ref()).is_some_and(|time| time <= built),
+        let read = |path: &Path| path.is_file().then(|| fs::read(path).ok())?;
+        let text = match proof {
+            Proof::Digest(digest) => {
+                let is_it = |text: &Vec<u8>| digest[..] == Md5::digest(text)[..];
+                let kept = || read(&cache::compiled_sources()?.join(compiled_name(digest)));
+                read(path.as_ref())
+                    .filter(is_it)
+                    .or_else(|| kept().filter(is_it))
+            }
+            Proof::Before(built) => read(path.as_ref())
+                .filter(|_| modified(path.as_ref()).is_some_and(|time| time <= built)),
         };
-        if was_compiled {
+        if let Some(text) = text {
             fs::create_dir_all(layout::sources(run))?;
             write_bytes(&copy, &format::encode_file(&text))?;
-        } else {
+        } else if Path::new(&path).is_file() {
             changed.push(path);
         }
     }

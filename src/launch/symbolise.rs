@@ -7,8 +7,9 @@ use std::path::PathBuf;
 use addr2line::Loader;
 use anyhow::Result;
 use object::Object;
-use provscope_trace::calls::Module;
+use provscope_trace::calls::{Code, Module};
 use provscope_trace::format::{self, RunReader, layout};
+use provscope_trace::source::Language;
 use provscope_trace::symbols::{Symbol, Symbols};
 
 use crate::os::output::{say, write_bytes};
@@ -18,7 +19,11 @@ pub fn add(run: &RunReader, ranks: &[u32]) -> Result<Symbols> {
     let mut symbols = run.symbols()?;
     let mut unknown: HashMap<Module, BTreeSet<u64>> = HashMap::new();
     for log in ranks.iter().flat_map(|rank| run.rank(*rank)?.calls()) {
-        for site in log.sites() {
+        let callers = log.frames().iter().filter_map(|frame| match &frame.code {
+            Code::Native(site) => Some(site),
+            Code::Python { .. } => None,
+        });
+        for site in log.sites().iter().chain(callers) {
             let module = &log.modules()[site.module as usize];
             if symbols.get(&module.path, site.offset).is_none() {
                 unknown
@@ -32,16 +37,18 @@ pub fn add(run: &RunReader, ranks: &[u32]) -> Result<Symbols> {
         return Ok(symbols);
     }
     for (module, offsets) in unknown {
-        let loader = debug_information(&module);
+        // Every stack ends in it, and its debug information is large.
+        let is_libc = module.path.contains("/libc.so");
+        let loader = (!is_libc).then(|| debug_information(&module)).flatten();
+        let mut texts = HashMap::new();
         for offset in offsets {
-            let symbol = loader.as_ref().map(|loader| look_up(loader, offset));
+            let symbol = loader
+                .as_ref()
+                .map(|loader| look_up(loader, offset, &mut texts));
             symbols.insert(&module.path, offset, symbol.unwrap_or_default());
         }
     }
-    write_bytes(
-        &layout::symbols(&run.path),
-        &format::encode_symbols(&symbols),
-    )?;
+    write_bytes(&layout::symbols(&run.path), &format::encode_json(&symbols))?;
     Ok(symbols)
 }
 
@@ -68,13 +75,35 @@ fn separate_file(build_id: &[u8]) -> Option<PathBuf> {
     Some(format!("/usr/lib/debug/.build-id/{first:02x}/{rest}.debug").into())
 }
 
-fn look_up(loader: &Loader, offset: u64) -> Symbol {
-    let innermost = (loader.find_frames(offset).ok()).and_then(|mut frames| frames.next().ok()?);
-    let (function, location) = innermost.map_or((None, None), |at| (at.function, at.location));
-    let function = function.and_then(|name| Some(name.raw_name().ok()?.into_owned()));
+/// `texts` has the Fortran sources that were read so far.
+fn look_up(loader: &Loader, offset: u64, texts: &mut HashMap<String, String>) -> Symbol {
+    let mut frames = loader.find_frames(offset).ok();
+    let frames = std::iter::from_fn(|| frames.as_mut()?.next().ok()?);
+    let mut symbols = frames.map(|frame| {
+        let file = frame.location.as_ref().and_then(|at| at.file);
+        let line = file.zip(frame.location.as_ref().and_then(|at| at.line));
+        Symbol {
+            function: frame
+                .function
+                .and_then(|name| Some(name.raw_name().ok()?.into_owned())),
+            file: file.map(str::to_owned),
+            line: line.map(|(file, line)| match Language::of(file) {
+                Language::C | Language::Python => line,
+                fortran => {
+                    let read = || {
+                        String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default())
+                            .into_owned()
+                    };
+                    fortran.first_line(texts.entry(file.to_owned()).or_insert_with(read), line)
+                }
+            }),
+            inlined_into: Vec::new(),
+        }
+    });
+    let innermost = symbols.next().unwrap_or_default();
     Symbol {
-        function: function.or_else(|| loader.find_symbol(offset).map(str::to_owned)),
-        file: location.as_ref().and_then(|at| at.file).map(str::to_owned),
-        line: location.and_then(|at| at.line),
+        function: (innermost.function).or_else(|| loader.find_symbol(offset).map(str::to_owned)),
+        inlined_into: symbols.collect(),
+        ..innermost
     }
 }

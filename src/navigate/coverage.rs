@@ -75,9 +75,10 @@ impl Walk {
         let loops = own.outwards().position(|it| it.kind == LevelKind::Frame)?;
         let mut signature: Vec<_> = own.outwards().take(loops + 2).collect();
         let function = signature[loops].function;
-        let hidden = u32::from(program.is_changed(function));
-        let nodes = (program.blocks(function))
-            .flat_map(|(start, block)| start.0 + hidden..=start.0 + block.calls.len() as u32);
+        let hidden = |start| u32::from(program.is_hidden(start));
+        let nodes = (program.blocks(function)).flat_map(|(start, block)| {
+            start.0 + hidden(start)..=start.0 + block.calls.len() as u32
+        });
         signature.reverse();
         Some(Self {
             side,

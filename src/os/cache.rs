@@ -38,6 +38,13 @@ pub fn root() -> Result<PathBuf> {
     Ok(user.join("provscope"))
 }
 
+/// Where `provscope cc` keeps the sources that it compiles. Only the user can enter it.
+pub fn compiled_sources() -> Option<PathBuf> {
+    let directory = root().ok()?.join("sources");
+    provscope_trace::format::create_directory(&directory).ok()?;
+    Some(directory)
+}
+
 pub struct CacheDir {
     directory: PathBuf,
     room: Mutex<Room>,

@@ -8,6 +8,7 @@ use provscope_trace::format::{self, RankReader, RunReader, layout};
 use provscope_trace::program::LoadedModule;
 use provscope_trace::rank::MAX_RANKS;
 use provscope_trace::strands::Stitched;
+use provscope_trace::surroundings::Surroundings;
 use provscope_trace::symbols::Symbols;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,6 +21,8 @@ use super::stitched::StitchedRanks;
 pub(super) struct Directory {
     pub reader: RunReader,
     pub symbols: Symbols,
+    /// The error says what is damaged.
+    pub surroundings: Result<Option<Surroundings>, String>,
     /// Each map that is there, with what is wrong with it.
     maps: FxHashMap<u64, Option<String>>,
     /// The stamp of each file that all ranks share, as it was when the run was opened.
@@ -47,6 +50,7 @@ pub(super) fn open(path: &Path) -> Result<Run> {
     let traces_main = functions.any(|function| function.name == "main");
     let store = Store::Native(Box::new(Directory {
         stitched: StitchedRanks::of(path, sum(&shared)),
+        surroundings: reader.surroundings().map_err(|problem| problem.to_string()),
         reader,
         symbols,
         maps,
@@ -128,6 +132,7 @@ impl Directory {
             self.add_blocks(&mut rank, &files, number, stamp);
         }
         rank.problems.dedup();
+        rank.files = Some(files);
         rank
     }
 

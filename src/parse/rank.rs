@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use provscope_trace::calls::CallLog;
+use provscope_trace::format::RankReader;
 use provscope_trace::rank::RankInfo;
-use provscope_trace::stream::{Ending, Pieces, Stream};
+use provscope_trace::stream::{Ending, Pieces, RecordReader, Stream, StreamId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -18,6 +19,9 @@ pub struct Rank {
     /// Only text runs are cached whole, and they have none.
     #[serde(skip)]
     pub info: Option<RankInfo>,
+    /// The same.
+    #[serde(skip)]
+    pub(crate) files: Option<RankReader>,
     /// Each file that should be there but is missing or damaged, and how.
     pub problems: Vec<String>,
     /// Its files are not those that were compared, so it has only a problem that says so.
@@ -29,6 +33,11 @@ impl Rank {
     pub(super) fn unless_damaged<T>(&mut self, read: Result<T, impl ToString>) -> Option<T> {
         let note = |problem: _| self.problems.push(ToString::to_string(&problem));
         read.map_err(note).ok()
+    }
+
+    /// Its notes or values, if it has them.
+    pub fn records(&self, id: StreamId) -> Option<RecordReader> {
+        self.files.as_ref()?.records(id)
     }
 
     /// How the record ends, as far as opening it shows. Damage further in is met while reading.

@@ -11,6 +11,7 @@ use provscope_trace::format::layout;
 use provscope_trace::manifest::Manifest;
 use provscope_trace::program::LoadedModule;
 use provscope_trace::schedule;
+use provscope_trace::surroundings::Surroundings;
 use provscope_trace::symbols::Symbol;
 
 use super::changes::Seen;
@@ -164,7 +165,28 @@ impl Run {
     /// What the debug information said about one of a log's call sites.
     pub fn symbol(&self, log: &CallLog, site: SiteId) -> Option<&Symbol> {
         let (module, offset) = log.site(site)?;
-        self.directory()?.symbols.get(&module.path, offset)
+        self.symbol_at(&module.path, offset)
+    }
+
+    pub fn symbol_at(&self, module: &str, offset: u64) -> Option<&Symbol> {
+        self.directory()?.symbols.get(module, offset)
+    }
+
+    /// The source files that its symbols name.
+    pub fn files_of_symbols(&self) -> impl Iterator<Item = &str> {
+        let symbols = self
+            .directory()
+            .into_iter()
+            .flat_map(|it| it.symbols.files());
+        symbols.map(|(_, file)| file)
+    }
+
+    pub fn surroundings(&self) -> Option<&Surroundings> {
+        self.directory()?.surroundings.as_ref().ok()?.as_ref()
+    }
+
+    pub fn damage_to_surroundings(&self) -> Option<&String> {
+        self.directory()?.surroundings.as_ref().err()
     }
 
     /// The text of the source file at `path`, as it was when the run was recorded.

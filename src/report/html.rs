@@ -33,7 +33,7 @@ pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> 
     writeln!(out, "</body>\n</html>")
 }
 
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     html_escape::encode_quoted_attribute(&printable(text)).into_owned()
 }
 
@@ -60,6 +60,19 @@ fn format(findings: &Findings, part: Part) -> String {
             };
             let rows: String = rows.iter().enumerate().map(row).collect();
             format!("<table>{rows}</table>")
+        }
+        Part::Quote(lines) => format!("<pre>{}</pre>", each("span", &lines)),
+        Part::Story(rows) => {
+            let row = |(label, lines): &(&str, Vec<String>)| {
+                format!(
+                    "<tr><th>{label}</th><td><pre>{}</pre></td></tr>\n",
+                    each("span", lines)
+                )
+            };
+            format!(
+                "<table>{}</table>",
+                rows.iter().map(row).collect::<String>()
+            )
         }
         Part::Source(link) => sources(findings, link),
         Part::Picture => picture::figure(findings),

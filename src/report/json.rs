@@ -9,7 +9,8 @@ use serde::Serialize;
 
 use crate::findings::place::readable;
 use crate::findings::{
-    Cause, Compared, Count, Findings, Gap, Link, Origin, Place, RankFinding, Stop, Verdict, words,
+    Cause, ChangeKind, Compared, Findings, Gap, Iteration, Link, Origin, Place, RankFinding,
+    Reason, Stop, Verdict, words,
 };
 
 const SCHEMA: u32 = 2;
@@ -22,7 +23,9 @@ struct Report<'a> {
     runs: Vec<&'a str>,
     origins: Vec<OriginEntry<'a>>,
     stopped: Vec<StopEntry<'a>>,
-    ignored: Count,
+    changes: Vec<ChangeEntry<'a>>,
+    noise: Vec<NoiseEntry<'a>>,
+    ignored: Ignored,
     changed: Vec<Where<'a>>,
     damage: Vec<String>,
     notes: Vec<String>,
@@ -43,6 +46,9 @@ struct OriginEntry<'a> {
     cause: Cause,
     #[serde(flatten)]
     at: LinkEntry<'a>,
+    /// Where the runs first differ, if that is not the place to look at.
+    shows_at: Option<Where<'a>>,
+    possible_timing: bool,
     chain: Vec<LinkEntry<'a>>,
     competing: Vec<LinkEntry<'a>>,
 }
@@ -52,8 +58,39 @@ struct LinkEntry<'a> {
     rank: u32,
     #[serde(flatten)]
     place: Where<'a>,
-    iterations: &'a [u64],
+    iterations: Vec<u64>,
     what: &'a str,
+    stack: Vec<Where<'a>>,
+    values: Vec<ValueEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct ValueEntry<'a> {
+    name: &'a str,
+    a: &'a str,
+    b: &'a str,
+}
+
+#[derive(Serialize)]
+struct ChangeEntry<'a> {
+    kind: ChangeKind,
+    what: String,
+    file: Option<&'a str>,
+    line: Option<u32>,
+}
+
+#[derive(Serialize)]
+struct NoiseEntry<'a> {
+    reason: Reason,
+    #[serde(flatten)]
+    place: Where<'a>,
+    count: u64,
+}
+
+#[derive(Serialize)]
+struct Ignored {
+    divergences: u64,
+    messages: u64,
 }
 
 #[derive(Serialize)]
@@ -83,7 +120,7 @@ struct First<'a> {
     kind: Kind,
     #[serde(flatten)]
     place: Where<'a>,
-    iterations: &'a [u64],
+    iterations: Vec<u64>,
 }
 
 #[derive(Serialize)]
@@ -96,6 +133,23 @@ struct SiteEntry<'a> {
 
 pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> Result<()> {
     let rank = |(rank, finding)| rank_entry(findings, rank, finding);
+    let changes = findings.story.changes.iter().map(|change| ChangeEntry {
+        kind: change.kind,
+        what: [
+            vec![change.what.clone()],
+            words::story::quoted(&change.lines),
+        ]
+        .concat()
+        .join("\n"),
+        file: change.place.file.as_deref(),
+        line: change.place.line,
+    });
+    let noise = findings.noise.iter().map(|noise| NoiseEntry {
+        reason: noise.reason,
+        place: place(&noise.place),
+        count: noise.count.divergences + noise.count.messages + noise.count.outputs,
+    });
+    let ignored = findings.ignored();
     let report = Report {
         schema: SCHEMA,
         verdict: findings.verdict,
@@ -103,7 +157,12 @@ pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> Result<()> {
         runs: findings.runs.iter().map(|run| run.path.as_str()).collect(),
         origins: findings.origins.iter().map(origin_entry).collect(),
         stopped: findings.stops.iter().map(stop_entry).collect(),
-        ignored: findings.ignored(),
+        changes: changes.collect(),
+        noise: noise.collect(),
+        ignored: Ignored {
+            divergences: ignored.divergences,
+            messages: ignored.messages,
+        },
         changed: findings.changed.iter().map(|at| place(&at[0])).collect(),
         damage: words::damage(findings),
         notes: words::notes(findings),
@@ -123,16 +182,31 @@ fn place(place: &Place) -> Where<'_> {
     }
 }
 
+fn iterations(loops: &[Iteration]) -> Vec<u64> {
+    loops.iter().map(|it| it.number).collect()
+}
+
 fn origin_entry<'a>(origin: &'a Origin) -> OriginEntry<'a> {
     let link = |link: &'a Link| LinkEntry {
         rank: link.rank(),
         place: place(link.place()),
-        iterations: &link.iterations,
+        iterations: iterations(&link.loops),
         what: &link.what,
+        stack: link.stack.iter().map(place).collect(),
+        values: Vec::from_iter(link.values.iter().map(|it| ValueEntry {
+            name: &it.name,
+            a: &it.a,
+            b: &it.b,
+        })),
     };
     OriginEntry {
         cause: origin.cause,
-        at: link(&origin.at),
+        at: LinkEntry {
+            place: place(origin.place()),
+            ..link(&origin.at)
+        },
+        shows_at: origin.culprit.as_ref().map(|_| place(origin.at.place())),
+        possible_timing: origin.is_timing,
         chain: origin.chain.iter().map(link).collect(),
         competing: origin.competing.iter().map(link).collect(),
     }
@@ -166,7 +240,7 @@ fn rank_entry<'a>(findings: &'a Findings, rank: u32, finding: &'a RankFinding) -
         first: finding.first.as_ref().map(|first| First {
             kind: findings.sites[first.site].kind,
             place: place(&findings.sites[first.site].places[0]),
-            iterations: &first.iterations,
+            iterations: iterations(&first.loops),
         }),
         sites: sites.collect(),
     }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
-use super::outline::{Outline, Part, plain_source};
+use super::outline::{Outline, Part, plain_source, plain_story};
 use crate::findings::Findings;
 use crate::os::printable::printable;
 
@@ -34,14 +34,17 @@ fn format(part: Part) -> Option<String> {
             lines.insert(1, format!("{}|", "|---".repeat(rows[0].len())));
             lines.join("\n")
         }
-        Part::Source(link) => {
-            let lines = Some(plain_source(link, 3)).filter(|lines| !lines.is_empty())?;
-            // Each line begins with its number, so none can close the fence.
-            let source = lines.iter().map(|line| printable(line)).join("\n");
-            format!("```\n{source}\n```")
-        }
+        Part::Source(link) => fenced(&plain_source(link, 3))?,
+        Part::Quote(lines) => fenced(&lines)?,
+        Part::Story(rows) => fenced(&plain_story(&rows))?,
         Part::Picture => return None,
     })
+}
+
+/// No line is only backticks, since each has a number, a mark or a label, or is far indented.
+fn fenced(lines: &[String]) -> Option<String> {
+    let text = lines.iter().map(|line| printable(line)).join("\n");
+    (!lines.is_empty()).then(|| format!("```\n{text}\n```"))
 }
 
 /// Escapes whatever could begin markup, a link, a mention or a formula.

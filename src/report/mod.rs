@@ -3,6 +3,7 @@
 mod html;
 pub mod info;
 mod json;
+mod junit;
 mod markdown;
 mod outline;
 mod picture;
@@ -22,6 +23,7 @@ pub enum Format {
     Json,
     Markdown,
     Html,
+    Junit,
 }
 
 impl Format {
@@ -32,6 +34,7 @@ impl Format {
             Some("json") => Self::Json,
             Some("md" | "markdown") => Self::Markdown,
             Some("html" | "htm") => Self::Html,
+            Some("xml") => Self::Junit,
             _ => Self::Text,
         }
     }
@@ -42,6 +45,7 @@ pub fn write(findings: &Findings, format: Format, out: &mut dyn Write) -> Result
         Format::Text => Ok(text::write(findings, out)?),
         Format::Json => json::write(findings, out),
         Format::Markdown => Ok(markdown::write(findings, out)?),
+        Format::Junit => Ok(junit::write(findings, out)?),
         Format::Html => Ok(html::write(findings, out)?),
     }
 }

@@ -2,6 +2,7 @@
 
 use itertools::chain;
 
+use crate::findings::words::story::{self, Row};
 use crate::findings::{Findings, Link, Origin, OriginGroup, Reason, Verdict, words};
 
 /// Longer lists are cut, and say so. The JSON report has everything.
@@ -16,6 +17,9 @@ pub(super) enum Part<'a> {
     /// The first row names the columns.
     Table(Vec<Vec<String>>),
     Source(&'a Link),
+    /// Lines of a diff.
+    Quote(Vec<String>),
+    Story(Vec<Row>),
     /// Where along each rank's run the divergences lie.
     Picture,
 }
@@ -28,30 +32,53 @@ pub(super) struct Outline<'a> {
 
 impl<'a> Outline<'a> {
     pub fn of(findings: &'a Findings) -> Self {
-        let names = Vec::from_iter(findings.runs.iter().map(|run| run.name.as_str()));
         let mut outline = Self {
-            title: names.join(" against "),
+            title: words::title(findings),
             verdict: words::verdict(findings),
             parts: Vec::new(),
         };
+        outline.story(findings);
         outline.origins(findings);
         outline.stops(findings);
         outline.list("Missing or damaged", words::damage(findings).into_iter());
         outline.ranks(findings);
         outline.sites(findings);
         let changed = findings.changed_places().map(words::place);
-        outline.list("Changed functions, compared by their calls alone", changed);
+        outline.list("Functions whose control flow was edited", changed);
         outline.list("Ignored", words::ignored(findings).into_iter());
         outline.list("Notes", words::notes(findings).into_iter());
         outline
+    }
+
+    /// All that most readers need, in one screen.
+    fn story(&mut self, findings: &'a Findings) {
+        (self.parts).extend(story::cause_headline(findings).map(Part::Heading));
+        if let Some((_, change)) = story::leading_change(findings) {
+            let quote = Some(story::quoted(&change.lines)).filter(|lines| !lines.is_empty());
+            self.parts.extend(quote.map(Part::Quote));
+        }
+        if let Some((heading, group)) =
+            story::origin_heading(findings).zip(findings.origin_groups.first())
+        {
+            self.origin(findings, heading, group);
+        }
+        let rows = Some(story::rows(findings)).filter(|rows| !rows.is_empty());
+        self.parts.extend(rows.map(Part::Story));
     }
 
     fn origins(&mut self, findings: &'a Findings) {
         let groups = &findings.origin_groups;
         let (in_full, rest) = groups.split_at(groups.len().min(OriginGroup::IN_FULL));
         for (index, group) in in_full.iter().enumerate() {
-            let lead = if index == 0 { "Likely" } else { "Another" };
-            self.origin(findings, lead, group);
+            let origin = &findings.origins[group.origin];
+            if index > 0 {
+                self.origin(
+                    findings,
+                    format!("Another origin: {}", words::location(&origin.at)),
+                    group,
+                );
+            }
+            self.chain(origin, index == 0);
         }
         let rows = rest.iter().map(|group| {
             let Origin { at, cause, .. } = &findings.origins[group.origin];
@@ -61,22 +88,34 @@ impl<'a> Outline<'a> {
         self.table("More origins", ["Ranks", "Site", "Cause", "What"], rows);
     }
 
-    fn origin(&mut self, findings: &'a Findings, lead: &str, group: &OriginGroup) {
+    fn origin(&mut self, findings: &'a Findings, heading: String, group: &OriginGroup) {
         let origin = &findings.origins[group.origin];
-        let location = words::location(&origin.at);
-        let cause = words::cause(origin.cause);
-        let mut lines = vec![format!("{cause}: {}", origin.at.what)];
-        lines.extend(group.context.iter().map(|context| format!("in {context}")));
+        let values = story::values(&origin.at).map(|values| format!(": {values}"));
+        let mut lines = vec![format!(
+            "{}: {}{}",
+            words::cause(origin.cause),
+            origin.at.what,
+            values.unwrap_or_default()
+        )];
+        lines.extend(story::callers(&origin.at));
+        lines.extend(
+            group
+                .last_printed
+                .iter()
+                .map(|line| format!("after it printed: {line}")),
+        );
         let send = |link: &Link| format!("{}: {}", link.what, words::location(link));
         lines.extend(origin.competing.iter().map(send));
         lines.extend(words::alike(group));
-        lines.push(group.advice.clone());
-        lines.extend(words::earlier(findings, group));
+        lines.extend(Some(group.advice.clone()).filter(|advice| !advice.is_empty()));
         self.parts.extend([
-            Part::Heading(format!("{lead} origin: {location}")),
+            Part::Heading(heading),
             Part::Lines(lines),
             Part::Source(&origin.at),
         ]);
+    }
+
+    fn chain(&mut self, origin: &'a Origin, is_leading: bool) {
         let Some(symptom) = origin.chain.last() else {
             return;
         };
@@ -85,7 +124,10 @@ impl<'a> Outline<'a> {
             None => ["...".into(), words::skipped(origin)],
         });
         self.parts.extend([
-            Part::Lines(vec![format!("It reaches {}:", origin.reaches.named())]),
+            match format!("How it reaches {}", origin.reaches.named()) {
+                lead if is_leading => Part::Heading(lead),
+                lead => Part::Lines(vec![lead + ":"]),
+            },
             Part::Steps(steps.collect()),
             Part::Source(symptom),
         ]);
@@ -122,8 +164,8 @@ impl<'a> Outline<'a> {
     fn sites(&mut self, findings: &Findings) {
         let rows = findings.sites.iter().map(|site| {
             let mark = match site.noise {
-                Some(Reason::Ignored) => " (ignored)",
-                _ => "",
+                None | Some(Reason::Poll) => String::new(),
+                Some(reason) => format!(" ({})", story::reason(reason)),
             };
             [
                 words::place(&site.places[0]),
@@ -175,4 +217,14 @@ pub(super) fn plain_source(link: &Link, context: u32) -> Vec<String> {
         format!("{mark}{number:>5} | {text}")
     };
     near.map(line).collect()
+}
+
+/// The labels in one column, and their lines in another.
+pub(super) fn plain_story(rows: &[Row]) -> Vec<String> {
+    let lines = rows
+        .iter()
+        .flat_map(|(label, lines)| chain([*label], std::iter::repeat("")).zip(lines));
+    lines
+        .map(|(label, line)| format!("{label:<14}{line}"))
+        .collect()
 }

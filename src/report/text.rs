@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::outline::{Outline, Part, plain_source};
+use super::outline::{Outline, Part, plain_source, plain_story};
 use crate::findings::Findings;
 use crate::os::printable::printable;
 
@@ -15,7 +15,11 @@ pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> 
     for part in outline.parts {
         match part {
             Part::Heading(heading) => writeln!(out, "\n{}", printable(&heading))?,
-            Part::Lines(lines) | Part::List(lines) => indented(&lines, out)?,
+            Part::Story(rows) => {
+                writeln!(out)?;
+                indented(&plain_story(&rows), out)?;
+            }
+            Part::Lines(lines) | Part::List(lines) | Part::Quote(lines) => indented(&lines, out)?,
             Part::Steps(steps) => {
                 let step = |[at, what]: [String; 2]| [format!("-> {at}"), format!("     {what}")];
                 indented(&steps.into_iter().flat_map(step).collect::<Vec<_>>(), out)?;

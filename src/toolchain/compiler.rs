@@ -4,10 +4,11 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use provscope_trace::hooks::FILTERS;
+use provscope_trace::hooks::{COMPILED, FILTERS};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Clang, Language, Mpi};
+use crate::os::cache;
 
 const FILTER_FLAGS: [&str; 4] = [
     "--include-function",
@@ -47,6 +48,7 @@ pub fn command(language: Language, arguments: Vec<OsString>) -> Result<Command> 
     // A compiler cache does not see the environment, so the command line must differ too.
     let digest = xxh3_64(filters.as_bytes());
     command.env(FILTERS, filters);
+    command.envs(cache::compiled_sources().map(|directory| (COMPILED, directory)));
     if language == Language::Cxx {
         command.arg("--driver-mode=g++");
     }
@@ -57,6 +59,7 @@ pub fn command(language: Language, arguments: Vec<OsString>) -> Result<Command> 
         plugin,
         format!("-frandom-seed={digest}").into(),
         "-gline-tables-only".into(),
+        "-grecord-command-line".into(),
     ]
     .into_iter();
     command.args(without_warnings(

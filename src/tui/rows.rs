@@ -61,7 +61,6 @@ pub fn entries(findings: &Findings) -> Vec<Entry> {
         let race = |link| Entry::of_link("race: ", link);
         entries.extend(origin.competing.iter().map(race));
         entries.extend(words::alike(group).map(Entry::plain));
-        entries.extend(words::earlier(findings, group).map(Entry::plain));
         entries.extend(origin.steps().map(|step| match step {
             Some(link) => Entry::of_link("→ ", link),
             None => Entry::plain(format!("… {}", words::skipped(origin))),
@@ -69,6 +68,18 @@ pub fn entries(findings: &Findings) -> Vec<Entry> {
         let title = format!("ORIGIN {number} of {count}: {cause}, reaches {reaches}");
         section(&title, entries);
     }
+    let rows = words::story::rows(findings)
+        .into_iter()
+        .filter(|(label, _)| !["ended", "gaps"].contains(label));
+    let rows = rows.flat_map(|(label, lines)| {
+        let labels = [format!("{label}: ")]
+            .into_iter()
+            .chain(std::iter::repeat("  ".to_owned()));
+        labels
+            .zip(lines)
+            .map(|(label, line)| Entry::new(Text::new(label, theme::FAINT).and(line, theme::PLAIN)))
+    });
+    section("WHAT ELSE DIFFERS", rows.collect());
     let stops = findings.stops.iter().map(|stop| {
         let run = format!("{} ", findings.runs[stop.run].name);
         let text = Text::new(run, theme::SIDES[stop.run]).and(stop.ranks.named(), theme::STRONG);
@@ -85,7 +96,7 @@ pub fn entries(findings: &Findings) -> Vec<Entry> {
         ..Entry::plain(words::place(place))
     });
     let changed = changed.collect();
-    section("CHANGED FUNCTIONS, compared by their calls", changed);
+    section("EDITED FUNCTIONS", changed);
     let ignored = words::ignored(findings).into_iter().map(Entry::plain);
     section("IGNORED", ignored.collect());
     let notes = words::notes(findings).into_iter().map(Entry::plain);

@@ -50,6 +50,10 @@ fn runs_of_format_1_give_the_reports_that_they_always_gave() {
         let [mut frozen, report]: [Value; 2] =
             [frozen, output.stdout].map(|json| serde_json::from_slice(&json).unwrap());
         frozen["schema"] = 2.into();
+        // Release 0.1 ranked its origins otherwise, and listed some that follow from another.
+        let origins = frozen.as_object_mut().unwrap().remove("origins").unwrap();
+        let leads = |origin| first_change(origin, &report["origins"][0]).is_none();
+        assert!(origins.as_array().unwrap().iter().any(leads), "{kind}");
         assert_eq!(first_change(&frozen, &report), None, "{kind}");
     }
 }

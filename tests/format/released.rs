@@ -74,7 +74,8 @@ fn a_run_of_format_1_is_replaced_whole_or_left_alone() {
 
     lab.record("old", 2, &["./app", "0"]).succeeds();
     let listing = lab.run(&["ls", "-A", "old", "old/ranks"]).stdout;
-    let expected = "old: manifest.json maps ranks sources symbols old/ranks: 0.rank 1.rank";
+    let expected =
+        "old: manifest.json maps ranks sources surroundings symbols old/ranks: 0.rank 1.rank";
     assert!(
         listing.split_whitespace().eq(expected.split(' ')),
         "{listing}"

@@ -26,7 +26,8 @@ fn a_fatal_signal_passes_through() {
     let output = lab.command(PROVSCOPE).args(words).output().unwrap();
     assert_eq!(output.status.signal(), Some(libc::SIGSEGV));
     let run = RunReader::open(&lab.path("run")).unwrap();
-    assert_eq!(run.symbols().unwrap().files().count(), 2);
+    let symbols = run.symbols().unwrap();
+    assert!(symbols.files().any(|(_, file)| file.ends_with("probe.c")));
 }
 
 #[test]
@@ -81,7 +82,7 @@ fn call_sites_get_lines_and_their_source_is_copied() {
 fn a_source_edited_since_it_was_compiled_is_warned_of() {
     let lab = Lab::new(Mpi::OpenMpi);
     let source = lab.write("probe.c", fs::read(repo(PROBE)).unwrap());
-    lab.compile(&source, "probe", &[]);
+    lab.compile_plain(&source, "probe", &["-g"]);
     assert_eq!(lab.record("run", 1, &["./probe"]).succeeds().stderr, "");
     lab.write("probe.c", "edited");
     lab.record("run", 1, &["./probe"])

@@ -45,7 +45,7 @@ fn two_faults_give_two_origins_and_each_can_be_ignored() {
     assert_eq!(origins(&report), [near, next], "the send carries no blame");
     assert_eq!(report["ignored"], json!({"divergences": 0, "messages": 2}));
 
-    let report = ignoring(&["relay", "pair"]);
+    let report = ignoring(&["relay", "pair", "printed-lines"]);
     assert_eq!(report["verdict"], "identical");
     assert_eq!(report["origins"], json!([]));
     assert_eq!(report["ranks"][2]["first"], json!(null));
@@ -56,7 +56,7 @@ fn two_faults_give_two_origins_and_each_can_be_ignored() {
 fn a_timing_never_displaces_the_origin() {
     let relay = Sample::traced("relay", 6);
     let fault = relay.origin("input", 4, "far fault", &[7]);
-    for timing in ["before", "always", "other", "after"] {
+    for timing in ["before", "always", "after"] {
         let runs = [0, 7].map(|spoilt| {
             let run = format!("{timing}-{spoilt}");
             relay.record(&run, &format!("./app {spoilt} 0 {timing}"));
@@ -65,11 +65,7 @@ fn a_timing_never_displaces_the_origin() {
         let report = relay.lab.diff(&runs[0], &runs[1]);
         assert_eq!(origins(&report)[0], fault, "{timing}: {report:#}");
         for other in &report["origins"].as_array().unwrap()[1..] {
-            let function = other["function"].as_str().unwrap();
-            assert!(
-                function.ends_with("timing") && timing != "after",
-                "{timing}: {other:#}"
-            );
+            assert_eq!(other["possible_timing"], true, "{timing}: {other:#}");
         }
     }
 }

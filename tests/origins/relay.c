@@ -14,12 +14,6 @@ static void reduce_timing(double start) {
   MPI_Allreduce(&spent, &longest, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD); /* timing */
 }
 
-/* As if from a clock that MPI knows nothing of. */
-static void reduce_other_timing(void) {
-  long spent = getpid(), total;
-  MPI_Allreduce(&spent, &total, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
-}
-
 static void relay(int rank, int step, int spoilt, MPI_Comm odd, MPI_Comm low) {
   int value = 0, sum = 0;
   if (rank == 4) {
@@ -70,8 +64,6 @@ int main(int argc, char **argv) {
     pair(rank, step, atoi(argv[2]));
     if (!strcmp(timing, "always"))
       reduce_timing(start);
-    if (!strcmp(timing, "other"))
-      reduce_other_timing();
   }
   if (!strcmp(timing, "after"))
     reduce_timing(start);

@@ -53,13 +53,11 @@ fn a_crash_is_the_origin_and_not_the_ranks_that_were_killed_for_it() {
 }
 
 #[test]
-fn an_abort_is_named_at_its_line() {
+fn an_abort_is_named_at_its_line_and_the_branch_to_it_leads() {
     let (stop, report) = against_a_good_run("2");
-    assert_eq!(
-        origins(&report)[0],
-        stop.origin("stopped", 2, "abort", &[3])
-    );
-    assert!(origins(&report).iter().all(|origin| origin[1] == 2));
+    let branch = json!(["input", 2, stop.line("abort") - 1, [3]]);
+    assert_eq!(origins(&report), [branch]);
+    assert_eq!(report["stopped"][0]["line"], stop.line("abort"));
 }
 
 #[test]
@@ -67,10 +65,7 @@ fn a_deadlock_shows_who_waits_for_whom() {
     let (stop, report) = against_a_good_run("3");
     assert_eq!(
         origins(&report),
-        [
-            stop.origin("input", 2, "wrong turn", &[3]),
-            stop.origin("stopped", 2, "deadlock", &[3])
-        ]
+        [stop.origin("input", 2, "wrong turn", &[3])]
     );
     assert_eq!(
         each(

@@ -4,11 +4,11 @@ use crate::harness::{Lab, Mpi, repo};
 use crate::{replays_exactly, timed};
 
 /// Threads inside BLAS would only fight over the cores.
-fn lab() -> Lab {
+pub fn lab() -> Lab {
     Lab::new(Mpi::OpenMpi).env("OMP_NUM_THREADS", "1")
 }
 
-fn installed(lab: &Lab, package: &str, name: &str) -> String {
+pub fn installed(lab: &Lab, package: &str, name: &str) -> String {
     let files = lab.run(&["dpkg", "-L", package]).succeeds().stdout;
     let found = files
         .lines()

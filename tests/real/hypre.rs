@@ -131,8 +131,7 @@ fn two_threads_a_rank_replay_and_align() {
         results(&replayed.stdout, &RESULTS),
         results(&recorded.stdout, &RESULTS)
     );
-    // Not `identical`: struct reduces CPU times, which it reads outside MPI.
-    assert_eq!(lab.diff("a", "b")["verdict"], "messages-differ");
+    assert_eq!(lab.diff("a", "b")["verdict"], "identical");
 
     let sooner = iterations(&recorded);
     lab.record(

@@ -5,6 +5,7 @@ mod harness;
 
 mod debian;
 mod hypre;
+mod lammps;
 
 use std::time::Instant;
 
@@ -27,7 +28,7 @@ fn results(output: &str, words: &[&str]) -> Vec<String> {
     lines
 }
 
-/// Records the program as `a`, and replays it three times.
+/// Records the program as `a`, replays it three times, and compares it with itself ten times.
 fn replays_exactly(lab: &Lab, ranks: u32, program: &[&str], words: &[&str]) {
     let recorded = timed("record", || lab.record("a", ranks, program));
     for _ in 0..3 {
@@ -39,5 +40,14 @@ fn replays_exactly(lab: &Lab, ranks: u32, program: &[&str], words: &[&str]) {
         let report = lab.diff("a", "b");
         assert_eq!(report["verdict"], "identical", "{report:#}");
         print!("{}", replayed.says("exact replay").stderr);
+    }
+    let job = format!(
+        "{} -n {ranks} {}",
+        lab.mpi.tool("mpirun"),
+        shell_words::join(program)
+    );
+    for _ in 0..10 {
+        lab.provscope(&["compare", &job, &job, "-o", "out"])
+            .succeeds();
     }
 }

@@ -217,7 +217,7 @@ fn unrecorded_traffic_and_another_exit_status_are_said() {
         "{text}"
     );
     assert!(
-        text.contains("rank 1: the exit status is 0 in one run and 3"),
+        text.contains("rank 1, at its end") && text.contains("exit 0 | exit 3"),
         "{text}"
     );
 }
@@ -298,7 +298,7 @@ fn damage_names_its_run_also_when_both_have_one_name() {
 }
 
 #[test]
-fn a_value_used_after_equal_sends_gives_a_later_origin_that_names_the_earlier() {
+fn the_earliest_difference_leads_though_equal_sends_follow_it() {
     let lab = lab();
     let (to_zero, to_one) = (envelope(0, 0), envelope(1, 0));
     for (run, value) in [("a", 1), ("b", 2)] {
@@ -315,11 +315,8 @@ fn a_value_used_after_equal_sends_gives_a_later_origin_that_names_the_earlier() 
         write_run(&lab, run, &[giver, user]);
     }
     let text = lab.provscope(&["diff", "a", "b"]).exits(1).stdout;
-    assert!(text.contains("Likely origin: rank 1, app+0x5"), "{text}");
-    assert!(
-        text.contains("Earlier difference (input): rank 0, app+0x0"),
-        "{text}"
-    );
+    assert!(text.contains("Likely origin: rank 0, app+0x0"), "{text}");
+    assert!(!text.contains("Another origin"), "{text}");
 }
 
 #[test]

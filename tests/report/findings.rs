@@ -155,35 +155,34 @@ fn made_by_hand(rank_counts: &[u32]) -> Findings {
         ..bystander
     });
     let only_last = RankSet::from_iter([last]);
+    let what = "it stops in MPI_Barrier".into();
+    let at = Link {
+        loops: vec![Iteration {
+            number: 17,
+            variable: Some("step".into()),
+            line: Some(5),
+        }],
+        excerpts: vec![Excerpt {
+            run,
+            lines: vec![(7, "MPI_Barrier(comm);".into())],
+        }],
+        ..Link::new(Event::End.on(run, last), what, places.clone())
+    };
     Findings {
         runs: rank_counts.iter().enumerate().map(summary).collect(),
         compared: Compared::Calls,
         verdict: Verdict::Incomplete,
+        is_strict: false,
+        story: Story::default(),
         origins: vec![Origin {
-            cause: Cause::Stopped,
-            at: Link {
-                anchor: Event::End.on(run, last),
-                id: None,
-                what: "it stops in MPI_Barrier".into(),
-                places: places.clone(),
-                caller: None,
-                iterations: vec![17],
-                excerpts: vec![Excerpt {
-                    run,
-                    lines: vec![(7, "MPI_Barrier(comm);".into())],
-                }],
-            },
-            chain: Vec::new(),
-            skipped: 0,
-            competing: Vec::new(),
             reaches: (0..=last).collect(),
+            ..Origin::new(Cause::Stopped, at)
         }],
         origin_groups: vec![OriginGroup {
             origin: 0,
             ranks: only_last.clone(),
-            context: None,
             advice: "The others never call it.".into(),
-            earlier: None,
+            last_printed: None,
         }],
         stops: vec![Stop {
             run,
@@ -239,7 +238,7 @@ fn check_reports(findings: &Findings, title: &str, origin: &str) -> Value {
 
 #[test]
 fn the_story_of_one_run_is_rendered() {
-    let origin = "Likely origin: rank 2, io.c:7, iteration 17";
+    let origin = "Likely origin: rank 2, io.c:7, step 17";
     let report = check_reports(&made_by_hand(&[3]), "run0", origin);
     assert_eq!(report["runs"], json!(["runs/run0"]));
     assert_eq!(report["ranks"][2]["calls"], json!([5]));
@@ -248,7 +247,7 @@ fn the_story_of_one_run_is_rendered() {
 
 #[test]
 fn the_story_of_runs_with_unequal_rank_counts_is_rendered() {
-    let origin = "Likely origin: rank 4, io.c:7, iteration 17";
+    let origin = "Likely origin: rank 4, io.c:7, step 17";
     let report = check_reports(&made_by_hand(&[2, 5]), "run0 against run1", origin);
     assert_eq!(report["ranks"][1]["calls"], json!([5, 5]));
     assert_eq!(report["ranks"][4]["calls"], json!([5]));

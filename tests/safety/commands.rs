@@ -87,10 +87,8 @@ fn a_live_run_reads_as_running_is_not_replaced_and_holds_the_source_that_was_com
             .source(source.to_str().unwrap())
     };
     assert_eq!(stored("live").unwrap(), text);
-    lab.record("late", 1, &["./app", "nothing"])
-        .succeeds()
-        .says("has changed since");
-    assert!(stored("late").is_err());
+    lab.record("late", 1, &["./app", "nothing"]).succeeds();
+    assert_eq!(stored("late").unwrap(), text);
 }
 
 #[test]

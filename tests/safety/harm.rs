@@ -86,7 +86,7 @@ fn a_profiler_still_sees_its_calls_and_a_device_buffer_is_a_gap() {
             "liblayer.so",
             &["-DLAYER", "-shared", "-fPIC", "-O2"],
         );
-        lab.compile(source, "app", &["-L.", "-llayer", "-Wl,-rpath,$ORIGIN"]);
+        lab.compile(source, "app", &[lab.path("liblayer.so").to_str().unwrap()]);
         let ran = lab.record("a", 2, &["./app"]).succeeds();
         assert_eq!(ran.stdout, "42 after 1 barrier\n");
         assert_eq!(gap_kinds(&lab.diff("a", "a")), ["unhashed-data"]);
@@ -145,7 +145,8 @@ fn a_file_system_without_mappings_takes_a_whole_run() {
         .succeeds()
         .says("no mapping")
         .says(EXACT);
-    lab.provscope(&["diff", "a", "b", "--strict"]).succeeds();
+    lab.provscope(&["diff", "a", "b", "--strict", "--ignore=printed-lines"])
+        .succeeds();
 }
 
 #[test]
@@ -199,8 +200,13 @@ fn an_error_handler_may_leave_in_any_way_and_call_mpi() {
         let lab = lab_with(mpi, "handlers.cpp");
         for mode in ["call", "jump", "throw"] {
             let said = lab.record("a", 2, &["./app", mode]).succeeds().stdout;
+            let plain = lab.mpirun(2, &["./app", mode]).succeeds().stdout;
             assert_eq!(said.matches("went on").count(), 2, "{mode}");
-            assert_eq!(said.contains("returned"), mode == "call", "{mode}");
+            assert_eq!(
+                said.contains("returned"),
+                plain.contains("returned"),
+                "{mode}"
+            );
             lab.replay("a", "b", 2, &["./app", mode])
                 .succeeds()
                 .says(EXACT);

@@ -7,6 +7,7 @@ mod commands;
 mod differences;
 mod functions;
 mod harm;
+mod libc_use;
 mod unseen;
 
 use harness::{Lab, Mpi};

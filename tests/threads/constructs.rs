@@ -97,7 +97,7 @@ fn free_runs_differ_and_align(lab: &Lab, output: &str, plants: Plants) {
     for _ in 0..MOST_FREE_RUNS {
         let other = lab.record("b", 1, &PLAIN).succeeds().stdout;
         assert_eq!(results(&other), results(output));
-        let report = lab.diff("a", "b");
+        let report = lab.diff_with("a", "b", &["--ignore=printed-lines"]);
         assert_eq!(report["verdict"], "identical", "{report:#}");
         unchanged.retain(|line| other.contains(line));
         if unchanged.is_empty() {

@@ -12,9 +12,11 @@ const NO_CAUSE: &str = "no message that this rank has received so far explains t
 fn printed_chain(lab: &Lab, runs: &[PathBuf; 2]) -> Vec<String> {
     let [first, second] = runs.each_ref().map(|run| run.to_str().unwrap());
     let report = lab.provscope(&["diff", first, second]).stdout;
-    let section = report.split("\n\n").nth(1).unwrap();
-    let lines = Vec::from_iter(section.lines().map(str::trim));
-    let origin = lines[0].strip_prefix("Likely origin: ").unwrap();
+    let lines = report.lines().map(str::trim);
+    let leads = |line: &&str| line.starts_with("Likely origin") || line.starts_with("It first");
+    let lines = lines.skip_while(|line| !leads(line));
+    let lines = Vec::from_iter(lines.take_while(|line| !line.starts_with("Another origin")));
+    let origin = lines[0].split_once(": ").unwrap().1;
     let mut chain = vec![format!(
         "{origin}: {}",
         lines[1].split_once(": ").unwrap().1
@@ -104,7 +106,7 @@ fn the_overview_groups_origins_and_counts_what_is_ignored_as_the_report_does() {
     let mut viewer = open(["a", "b"].map(|run| lab.path(run)));
     viewer.shows("ORIGIN 1 of 1").shows(alike);
 
-    let ignored = "0 divergences and 3 differing messages at app+0x0";
+    let ignored = "0 divergences, 3 differing messages and 0 outputs at app+0x0";
     let report = lab.provscope(&["diff", "a", "b", "--ignore", "app+0x0"]);
     assert!(report.stdout.contains(ignored));
     viewer.keys("i").shows(ignored);

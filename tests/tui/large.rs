@@ -51,10 +51,12 @@ fn deep_recursion_shows_its_innermost_calls() {
 }
 
 #[test]
-fn a_killed_run_opens_where_it_stopped() {
+fn a_killed_run_opens_at_the_branch_to_its_end() {
     let (_lab, mut viewer) = large([&["0", "9", "0"], &["0", "9", "-5"]]);
-    viewer.shows("was not compared").selects("b stops here");
-    viewer.keys("\n").selects("raise(SIGKILL)").shows("loop[5]");
+    viewer
+        .shows("was not compared")
+        .selects("large.c:16 branch");
+    viewer.keys("\n").shows("raise(SIGKILL)").shows("loop[5]");
 }
 
 #[test]

@@ -74,7 +74,7 @@ impl Session {
     fn viewer(mut command: Command) -> Self {
         command.args(heat("warm", "hot"));
         let mut session = Self::start(command);
-        session.sees(TAKE_SCREEN).sees("origin:");
+        session.sees(TAKE_SCREEN).sees("shows:");
         assert!(session.is_raw());
         session
     }
@@ -223,13 +223,13 @@ fn the_editor_gets_the_terminal_and_a_path_that_no_shell_has_read() {
     let mut command = lab.command(PROVSCOPE_TUI);
     command.args(["a", "b"]).env("EDITOR", "'./my editor' -w");
     let mut session = Session::start(command);
-    session.sees("origin:").types("o").sees(GIVE_SCREEN);
+    session.sees("shows:").types("o").sees(GIVE_SCREEN);
     session.sees(&format!("[-w][+4][{}]", source.display()));
     assert!(!session.is_raw());
     session
         .types("\n")
         .sees(TAKE_SCREEN)
-        .sees("origin:")
+        .sees("shows:")
         .types("q");
     assert!(session.ends().success());
 }

@@ -61,7 +61,7 @@ impl Viewer {
         let pair = Pair {
             first,
             second,
-            ignore: Vec::new(),
+            lenience: Default::default(),
             loops: None,
         };
         let mut viewer = Self {

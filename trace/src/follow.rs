@@ -17,7 +17,11 @@ use crate::walk::{RootOrder, Walker};
 /// Loads the original's maps, which only a replay that departs needs.
 pub type ModuleLoader = Box<dyn FnOnce() -> Vec<LoadedModule> + Send>;
 
+/// Reads a source file of the original (0) or of the live run (1).
+pub type SourceLoader = Box<dyn Fn(usize, &str) -> Option<String> + Send>;
+
 pub struct Follower {
+    pub sources: SourceLoader,
     original: Arc<dyn Pieces>,
     original_modules: LazyCell<Vec<LoadedModule>, ModuleLoader>,
     live_modules: Vec<LoadedModule>,
@@ -47,6 +51,7 @@ struct LiveSource {
 impl Follower {
     pub fn new(original: Arc<dyn Pieces>, load_original_modules: ModuleLoader) -> Self {
         Self {
+            sources: Box::new(|_, _| None),
             original,
             original_modules: LazyCell::new(load_original_modules),
             live_modules: Vec::new(),
@@ -132,7 +137,12 @@ impl Follower {
         let stale = !self.new_maps.is_empty();
         let decoded = (self.new_maps.drain(..)).flat_map(|map| LoadedModule::decode(&map));
         self.live_modules.extend(decoded);
-        let link = || Arc::new(Program::link([&self.original_modules, &self.live_modules]));
+        let link = || {
+            Arc::new(Program::link_with(
+                [&self.original_modules, &self.live_modules],
+                &self.sources,
+            ))
+        };
         if let Some(diverged) = self.diverged.as_mut().filter(|_| stale) {
             let program = link();
             diverged.live.relink(program.clone());

@@ -22,6 +22,13 @@ pub const MAP_SECTION: &str = "provscope_maps";
 
 /// The variable through which `provscope cc` hands its filter flags to the pass, one a line.
 pub const FILTERS: &str = "PROVSCOPE_INTERNAL_FILTERS";
+/// The variable that names the directory in which the pass keeps each source that it compiles.
+pub const COMPILED: &str = "PROVSCOPE_INTERNAL_COMPILED";
+
+/// The name of a source in that directory.
+pub fn compiled_name(md5: [u8; 16]) -> String {
+    format!("{:032x}", u128::from_be_bytes(md5))
+}
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]

@@ -15,20 +15,23 @@ pub mod follow;
 pub mod format;
 pub mod hooks;
 pub mod identity;
-
 pub mod manifest;
 pub mod map;
 pub mod matching;
 pub mod merge;
 pub mod mpi_library;
+pub mod notes;
 pub mod position;
 pub mod program;
 pub mod rank;
 pub mod schedule;
+pub mod source;
 pub mod strands;
 pub mod stream;
+pub mod surroundings;
 pub mod symbols;
 #[cfg(test)]
 mod tests;
 pub mod token;
+pub mod values;
 pub mod walk;

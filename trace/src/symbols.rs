@@ -1,4 +1,4 @@
-//! Where in the source each MPI call site is. It is looked up when a run ends, since the binaries
+//! Where in the source each MPI call site and each of its callers is. It is looked up when a run ends, since the binaries
 //! may be gone or rebuilt by the time the run is viewed.
 
 use std::collections::BTreeMap;
@@ -17,6 +17,15 @@ pub struct Symbol {
     /// The path under which the run holds its copy.
     pub file: Option<String>,
     pub line: Option<u32>,
+    /// The calls that the compiler inlined to get here, innermost first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inlined_into: Vec<Symbol>,
+}
+
+impl Symbol {
+    pub fn with_callers(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.inlined_into)
+    }
 }
 
 impl Symbols {
@@ -32,7 +41,8 @@ impl Symbols {
     /// Each site's module and source file.
     pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().flat_map(|(module, sites)| {
-            (sites.values()).filter_map(|site| Some((module.as_str(), site.file.as_deref()?)))
+            let all = (sites.values()).flat_map(Symbol::with_callers);
+            all.filter_map(|site| Some((module.as_str(), site.file.as_deref()?)))
         })
     }
 

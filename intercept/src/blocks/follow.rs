@@ -4,7 +4,7 @@ use std::io;
 use std::sync::{Arc, Mutex};
 
 use provscope_trace::follow::Follower;
-use provscope_trace::format::{self, layout};
+use provscope_trace::format::{self, RunReader, layout};
 
 use super::{modules, thread};
 use crate::session;
@@ -17,8 +17,15 @@ pub fn follow() -> io::Result<()> {
     let session = session::get().ok_or(io::ErrorKind::NotFound)?;
     let (run, original) = session.open_original()?;
     let hashes = original.info()?.modules.into_iter();
+    let runs = [
+        run.clone(),
+        RunReader::open(session.run()).map_err(io::Error::other)?,
+    ];
     let load = Box::new(move || hashes.flat_map(|hash| run.module(hash)).collect());
     let mut follower = Follower::new(Arc::new(original.blocks(0)?), load);
+    follower.sources = Box::new(move |side, path| {
+        Some(String::from_utf8_lossy(&runs[side].source(path).ok()?).into_owned())
+    });
     // The rank was not known until now, so what came before is read back from the run.
     for hash in modules::hashes() {
         let path = layout::map(session.run(), hash);

@@ -6,6 +6,7 @@
 //! ```text
 //! replay     the policy that follows an original run
 //! original   that run's call log, and the search for a live call's counterpart in it
+//! readings   that run's clocks and random numbers
 //! snapshot   what a waiting rank reports about itself
 //! judge      waits until the ranks' snapshots all describe one instant
 //! stall      decides from them whether the job is stalled, and what to release
@@ -14,6 +15,7 @@
 
 pub mod judge;
 mod original;
+mod readings;
 mod replay;
 pub mod schedule;
 pub mod snapshot;
@@ -26,6 +28,7 @@ use provscope_trace::calls::{Call, Envelope, Function, Module, OpId, Peer, SiteI
 use smallvec::SmallVec;
 
 pub use original::Original;
+pub use readings::Readings;
 pub use replay::Replay;
 use snapshot::{Agreement, Snapshot};
 use stall::Ruling;

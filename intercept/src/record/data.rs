@@ -5,11 +5,13 @@ use std::rc::Rc;
 
 use mpi_sys as sys;
 use provscope_trace::calls::Payload;
+use provscope_trace::values::Collector;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::contents::Contents;
 use super::datatypes::{Datatype, Form};
 use super::memory::is_readable;
+use super::values;
 use crate::session;
 use crate::sys::handles::*;
 use crate::sys::real;
@@ -40,10 +42,44 @@ impl Data {
     #[inline]
     pub unsafe fn payload(&self, bytes: u64, comm: MPI_Comm) -> Payload {
         // SAFETY: by the contract.
+        unsafe { self.payload_into(None, bytes, comm) }
+    }
+
+    /// The same, and the run keeps the numbers too.
+    ///
+    /// # Safety
+    /// As for [`Self::payload`].
+    #[inline]
+    pub unsafe fn payload_with_values(&self, bytes: u64, comm: MPI_Comm) -> Payload {
+        // SAFETY: by the contract.
+        unsafe { self.payload_into(self.collector(bytes), bytes, comm) }
+    }
+
+    #[inline]
+    pub fn collector(&self, bytes: u64) -> Option<Collector> {
+        Collector::new(self.datatype.element?, bytes)
+    }
+
+    #[inline]
+    unsafe fn payload_into(
+        &self,
+        collector: Option<Collector>,
+        bytes: u64,
+        comm: MPI_Comm,
+    ) -> Payload {
+        // SAFETY: the caller's data is readable.
         let hash = unsafe {
             match self.datatype.is_dense() && self.may_read(bytes) {
-                true => Some(xxh3_64(self.dense(bytes))),
-                false => hash_pieces([(self, bytes)], comm),
+                true => {
+                    let data = dense(self.buffer, bytes);
+                    let hash = xxh3_64(data);
+                    if let Some(mut collector) = collector {
+                        collector.add(data);
+                        values::keep(hash, collector);
+                    }
+                    Some(hash)
+                }
+                false => hash_pieces([(self, bytes)], collector, comm),
             }
         };
         let bytes = Some(bytes);
@@ -59,15 +95,6 @@ impl Data {
             bytes.min(1)
         };
         !session::has_no_data() && is_readable(self.first_byte(), len as usize)
-    }
-
-    #[inline]
-    unsafe fn dense(&self, bytes: u64) -> &[u8] {
-        match bytes {
-            0 => &[],
-            // SAFETY: the caller's data is readable.
-            _ => unsafe { std::slice::from_raw_parts(self.buffer.cast(), bytes as usize) },
-        }
     }
 
     /// Gives the first `bytes` to `take`, piece by piece. `None` if they cannot be read.
@@ -97,7 +124,7 @@ impl Data {
         // SAFETY: the data is readable.
         unsafe {
             if datatype.is_dense() {
-                take(self.dense(bytes));
+                take(dense(self.buffer, bytes));
                 return Some(());
             }
             // MPI packs only whole elements, and packs the padding of a long double too.
@@ -206,6 +233,17 @@ impl Data {
     }
 }
 
+/// # Safety
+/// `buffer` has so many readable bytes.
+#[inline]
+pub unsafe fn dense<'a>(buffer: Buffer, bytes: u64) -> &'a [u8] {
+    match bytes {
+        0 => &[],
+        // SAFETY: by the contract.
+        _ => unsafe { std::slice::from_raw_parts(buffer.cast(), bytes as usize) },
+    }
+}
+
 /// Payloads without hashes cannot be compared, so the run must say that it has some.
 #[cold]
 fn unreadable() -> Option<()> {
@@ -235,7 +273,7 @@ unsafe fn pack(
     }
 }
 
-/// The size and hash of several blocks, one after another.
+/// The size and hash of several blocks, one after another. The run keeps their numbers.
 ///
 /// # Safety
 /// As for [`Data::payload`].
@@ -243,23 +281,44 @@ pub unsafe fn joint_payload(blocks: &[Data], comm: MPI_Comm) -> Payload {
     // SAFETY: by the contract.
     unsafe {
         if let [block] = blocks {
-            return block.payload(block.bytes(), comm);
+            return block.payload_with_values(block.bytes(), comm);
         }
+        let bytes = blocks.iter().map(Data::bytes).sum();
+        let mut filled = blocks.iter().filter(|block| block.bytes() > 0);
+        let first = filled.next();
+        let first =
+            first.filter(|first| filled.all(|it| it.datatype.element == first.datatype.element));
+        let collector = first.and_then(|first| first.collector(bytes));
         Payload {
-            bytes: Some(blocks.iter().map(Data::bytes).sum()),
-            hash: hash_pieces(blocks.iter().map(|block| (block, block.bytes())), comm),
+            bytes: Some(bytes),
+            hash: hash_pieces(
+                blocks.iter().map(|block| (block, block.bytes())),
+                collector,
+                comm,
+            ),
         }
     }
 }
 
 unsafe fn hash_pieces<'a>(
     blocks: impl IntoIterator<Item = (&'a Data, u64)>,
+    mut collector: Option<Collector>,
     comm: MPI_Comm,
 ) -> Option<u64> {
     let mut hasher = Xxh3Default::new();
+    let mut take = |piece: &[u8]| {
+        hasher.update(piece);
+        collector
+            .iter_mut()
+            .for_each(|collector| collector.add(piece));
+    };
     for (block, bytes) in blocks {
         // SAFETY: the caller's data is readable.
-        unsafe { block.read(bytes, comm, &mut |piece| hasher.update(piece))? };
+        unsafe { block.read(bytes, comm, &mut take)? };
     }
-    Some(hasher.digest())
+    let hash = hasher.digest();
+    if let Some(collector) = collector {
+        values::keep(hash, collector);
+    }
+    Some(hash)
 }

@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 use mpi_sys as sys;
+use provscope_trace::values::Element;
 use rustc_hash::{FxHashMap, FxHasher};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -25,6 +26,8 @@ pub struct Datatype {
     pub offsets: u64,
     pub has_long_double: bool,
     pub has_floats: bool,
+    /// If it consists of numbers of one type.
+    pub element: Option<Element>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,6 +59,7 @@ impl Datatype {
             offsets: 0,
             has_long_double: false,
             has_floats: false,
+            element: None,
         };
         if handle == datatype_null() || handle == blank() {
             return it;
@@ -78,6 +82,8 @@ impl Datatype {
         self.form = Form::Derived;
         self.has_long_double = parts.iter().any(|part| part.has_long_double);
         self.has_floats = parts.iter().any(|part| part.has_floats);
+        self.element =
+            (parts[0].element).filter(|_| parts.iter().all(|it| it.element == parts[0].element));
         let inner = parts
             .iter()
             .map(|part| part.offsets)
@@ -102,12 +108,35 @@ impl Datatype {
         self.has_floats = ["FLOAT", "DOUBLE", "REAL", "COMPLEX"]
             .iter()
             .any(|it| name.contains(it));
+        self.element = element(&name, self.size, self.has_floats);
         self.digest = xxh3_64(name.as_bytes());
         self.form = match self.size == self.extent as u64 && !self.has_long_double {
             true => Form::Dense,
             false => Form::Padded,
         };
     }
+}
+
+fn element(name: &str, size: u64, has_floats: bool) -> Option<Element> {
+    let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    let is_integer = has(&["INT", "LONG", "UNSIGNED", "LOGICAL", "COUNT", "OFFSET"]);
+    let size = if has(&["COMPLEX", "MPI_2"]) {
+        size / 2
+    } else {
+        size
+    };
+    Some(
+        match (has_floats, is_integer, has(&["UNSIGNED", "UINT"]), size) {
+            _ if has(&["SHORT", "LONG_INT"]) => return None,
+            (true, false, _, 8) => Element::F64,
+            (true, false, _, 4) => Element::F32,
+            (false, true, false, 8) => Element::I64,
+            (false, true, false, 4) => Element::I32,
+            (false, true, true, 8) => Element::U64,
+            (false, true, true, 4) => Element::U32,
+            _ => return None,
+        },
+    )
 }
 
 pub fn digest_of(value: impl Hash) -> u64 {

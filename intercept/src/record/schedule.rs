@@ -4,7 +4,9 @@ use std::cell::Cell;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use provscope_trace::schedule::{Event, ScheduleWriter};
+use provscope_trace::format::section;
+use provscope_trace::schedule::Event;
+use provscope_trace::stream::RecordWriter;
 
 use crate::session::{self, Session};
 use crate::sys::process::{SavedErrno, lock};
@@ -37,7 +39,7 @@ impl Drop for Lease {
 
 #[derive(Default)]
 struct Log {
-    writer: Option<ScheduleWriter>,
+    writer: Option<RecordWriter>,
     root: Option<u64>,
     slowest: Duration,
 }
@@ -93,7 +95,7 @@ fn lease(session: &Session) -> Shared {
 
 fn open(session: &Session) -> Shared {
     let mut logs = lock(&LOGS);
-    let writer = session.write(|rank| rank.schedule(logs.len() as u32));
+    let writer = session.write(|rank| rank.records(section::schedule(logs.len() as u32)));
     let log = Box::leak(Box::new(Mutex::new(Log {
         writer,
         ..Log::default()

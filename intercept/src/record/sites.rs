@@ -1,13 +1,19 @@
-//! From a return address to the user's call site.
+//! From a return address to the user's call site and its stack.
+//!
+//! Unwinding takes microseconds, so it is done once for each stack. A later call with the same
+//! return address and stack pointer only checks that the callers' return addresses are still there.
 
-use std::ops::ControlFlow;
-
-use provscope_trace::calls::{Definition, Module, Site, SiteId};
+use provscope_trace::calls::{Code, Definition, FrameId, Module, SiteId};
 use provscope_trace::identity::base_name;
 use rustc_hash::FxHashMap;
 
+use super::stacks;
 use crate::session::Session;
-use crate::sys::loader::{is_in, is_mpi, locate, walk_stack};
+use crate::sys::loader::{is_in, is_mpi, locate};
+
+/// Past these, as in a recursion, known stacks are forgotten.
+const MAX_PLACES: usize = 1 << 16;
+const MAX_PER_PLACE: usize = 64;
 
 /// How the file names of MPI's language bindings start.
 const BINDINGS: [&str; 7] = [
@@ -20,95 +26,135 @@ const BINDINGS: [&str; 7] = [
     "libmpichcxx",
 ];
 
-#[derive(Clone, Copy)]
-enum Caller {
-    /// No site if the code is in no file.
-    User(Option<SiteId>),
-    Binding,
-    Internal,
+/// Where an MPI call comes from.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Source {
+    /// `None` if the code is in no file.
+    pub site: Option<SiteId>,
+    pub stack: Option<FrameId>,
+    /// Whether the site is in mpi4py, whose callers are Python's frames.
+    pub is_python: bool,
+}
+
+struct KnownStack {
+    /// Each word of the stack that holds a return address, and that address.
+    slots: Vec<(*const usize, usize)>,
+    /// `None` if the caller is MPI itself.
+    source: Option<Source>,
+}
+
+impl KnownStack {
+    #[inline]
+    fn holds(&self) -> bool {
+        // SAFETY: each word that matches shows that the next frame is on this thread's stack.
+        (self.slots.iter()).all(|(slot, address)| unsafe { slot.read_volatile() } == *address)
+    }
 }
 
 #[derive(Default)]
 pub struct Sites {
-    callers: FxHashMap<usize, Caller>,
-    modules: Vec<Module>,
-    sites: Vec<Site>,
+    /// By return address and stack pointer.
+    known: FxHashMap<(usize, usize), Vec<KnownStack>>,
+    ids: FxHashMap<usize, Option<SiteId>>,
+    /// Each site's return address, module and offset.
+    sites: Vec<(usize, Module, u64)>,
 }
 
 impl Sites {
     /// `None` if the caller is MPI itself.
-    #[inline]
-    pub fn find(&mut self, address: usize, session: &Session) -> Option<Option<SiteId>> {
-        match self.caller(address, session) {
-            Caller::User(site) => Some(site),
-            Caller::Binding => Some(self.above_bindings(address, session)),
-            Caller::Internal => None,
+    #[inline(never)]
+    pub fn find(&mut self, address: usize, session: &Session) -> Option<Source> {
+        let place = (address, &raw const address as usize);
+        let known = self.known.get(&place).into_iter().flatten();
+        match known.rev().find(|stack| stack.holds()) {
+            Some(stack) => stack.source,
+            None => self.unwind(place, session),
         }
-    }
-
-    /// Whether calls that return to `address` all have one site.
-    pub fn is_direct(&self, address: usize) -> bool {
-        matches!(self.callers.get(&address), Some(Caller::User(_)))
     }
 
     pub fn get(&self, id: SiteId) -> (&Module, u64) {
-        let site = self.sites[id.0 as usize];
-        (&self.modules[site.module as usize], site.offset)
+        let (_, module, offset) = &self.sites[id.0 as usize];
+        (module, *offset)
     }
 
-    #[inline]
-    fn caller(&mut self, address: usize, session: &Session) -> Caller {
-        match self.callers.get(&address) {
-            Some(caller) => *caller,
-            None => self.add(address, session),
-        }
+    /// The stack of a site in mpi4py that has these callers.
+    pub fn called_by(
+        &self,
+        id: SiteId,
+        mut callers: Vec<Code>,
+        session: &Session,
+    ) -> Option<FrameId> {
+        callers.insert(
+            0,
+            Code::Native(stacks::site_of(self.sites[id.0 as usize].0, session)?),
+        );
+        stacks::define(callers, session)
     }
 
     #[cold]
-    fn add(&mut self, address: usize, session: &Session) -> Caller {
-        let caller = match locate(address - 1) {
-            None => Caller::User(None),
-            Some((module, _)) if is_internal_file(module.path.as_bytes()) => Caller::Internal,
-            Some((module, _)) if is_binding(&module) => Caller::Binding,
-            Some((module, offset)) => Caller::User(Some(self.define(module, offset, session))),
+    fn unwind(
+        &mut self,
+        place @ (address, _): (usize, usize),
+        session: &Session,
+    ) -> Option<Source> {
+        let is_users = !is_internal(address);
+        let mut frames = if is_users {
+            stacks::walk_from(address)
+        } else {
+            Vec::new()
         };
-        self.callers.insert(address, caller);
-        caller
-    }
-
-    fn define(&mut self, module: Module, offset: u64, session: &Session) -> SiteId {
-        let known = self.modules.iter().position(|known| *known == module);
-        let module = known.unwrap_or_else(|| {
-            session.log(|log| log.define(&Definition::Module(module.clone())));
-            self.modules.push(module);
-            self.modules.len() - 1
-        }) as u32;
-        let site = Site { module, offset };
-        session.log(|log| log.define(&Definition::Site(site)));
-        self.sites.push(site);
-        SiteId(self.sites.len() as u32 - 1)
-    }
-
-    fn above_bindings(&mut self, binding: usize, session: &Session) -> Option<SiteId> {
-        let (mut reached, mut found) = (false, None);
-        walk_stack(&mut |address| {
-            reached |= address == binding;
-            if reached && let Caller::User(site) = self.caller(address, session) {
-                found = site;
-                return ControlFlow::Break(());
-            }
-            ControlFlow::Continue(())
+        let is_mpis = |address| is_in_binding(address) || is_internal(address);
+        let own = frames.iter().position(|frame| !is_mpis(frame.address));
+        let user = own
+            .map(|at| frames[at].address)
+            .or(Some(address).filter(|it| !is_mpis(*it)));
+        let site = user.and_then(|address| self.define(address, session));
+        let is_python = site.is_some_and(|site| self.get(site).0.path.contains("/mpi4py/"));
+        if let Some(own) = own.filter(|_| is_python) {
+            frames.truncate(own + 1);
+        }
+        let codes = frames[own.unwrap_or(frames.len())..].iter();
+        let codes = codes.filter_map(|frame| stacks::site_of(frame.address, session));
+        let stack = stacks::define(codes.map(Code::Native).collect(), session);
+        let source = is_users.then_some(Source {
+            site,
+            stack,
+            is_python,
         });
-        found
+        // The first return address is part of the place.
+        // SAFETY: these frames are our own callers.
+        let slots = frames
+            .windows(2)
+            .map(|it| Some((unsafe { it[1].slot(&it[0]) }?, it[1].address)));
+        if let Some(slots) = slots.collect() {
+            if self.known.len() == MAX_PLACES {
+                self.known.clear();
+            }
+            let known = self.known.entry(place).or_default();
+            if known.len() == MAX_PER_PLACE {
+                known.clear();
+            }
+            known.push(KnownStack { slots, source });
+        }
+        source
+    }
+
+    fn define(&mut self, address: usize, session: &Session) -> Option<SiteId> {
+        *self.ids.entry(address).or_insert_with(|| {
+            let (site, (module, offset)) =
+                stacks::site_of(address, session).zip(locate(address - 1))?;
+            session.log(|log| log.define(&Definition::Site(site)));
+            self.sites.push((address, module, offset));
+            Some(SiteId(self.sites.len() as u32 - 1))
+        })
     }
 }
 
 pub fn is_in_binding(address: usize) -> bool {
-    locate(address - 1).is_some_and(|(module, _)| is_binding(&module))
-}
-
-fn is_binding(module: &Module) -> bool {
-    (BINDINGS.iter()).any(|prefix| base_name(&module.path).starts_with(prefix))
+    is_in(address - 1, |path| {
+        let name = base_name(str::from_utf8(path).unwrap_or_default());
+        BINDINGS.iter().any(|prefix| name.starts_with(prefix))
+    })
 }
 
 /// MPI itself, whose I/O is written in MPI calls, or this library.

@@ -39,7 +39,10 @@ impl Transfer {
     #[inline]
     pub unsafe fn sent(&self) -> Operation {
         // SAFETY: the data of a send is readable.
-        let payload = unsafe { self.data.payload(self.capacity(), self.comm.for_errors()) };
+        let payload = unsafe {
+            self.data
+                .payload_with_values(self.capacity(), self.comm.for_errors())
+        };
         Operation::Send(self.envelope(), payload)
     }
 

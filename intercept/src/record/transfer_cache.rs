@@ -3,11 +3,13 @@
 use std::ffi::c_int;
 use std::rc::Rc;
 
-use provscope_trace::calls::{Call, Envelope, Function, Model, Outcome, SiteId, require};
+use provscope_trace::calls::{Call, Envelope, FrameId, Function, Model, Outcome, SiteId, require};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::data::dense;
 use super::memory::is_readable;
 use super::transfer::Transfer;
+use super::values;
 use crate::session::Session;
 use crate::sys::handles::*;
 
@@ -29,8 +31,9 @@ pub struct Arguments {
 
 impl Arguments {
     #[inline]
-    fn slot(&self) -> usize {
-        let key = self.caller as u64 ^ (self.peer as u64) << 16 ^ (self.tag as u64) << 32;
+    fn slot(&self, stack: Option<FrameId>) -> usize {
+        let caller = stack.map_or(self.caller as u64, |stack| stack.0.into());
+        let key = caller ^ (self.peer as u64) << 16 ^ (self.tag as u64) << 32;
         (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SLOT_BITS)) as usize
     }
 }
@@ -39,6 +42,7 @@ impl Arguments {
 pub struct CachedTransfer {
     arguments: Arguments,
     pub site: Option<SiteId>,
+    pub stack: Option<FrameId>,
     pub thread: u32,
     /// With that call's buffer.
     pub transfer: Transfer,
@@ -64,11 +68,19 @@ impl CachedTransfer {
     /// `buffer` suits this transfer, and holds its bytes.
     #[inline]
     pub unsafe fn hash(&self, buffer: Buffer) -> u64 {
-        xxh3_64(match self.bytes {
-            0 => &[],
+        // SAFETY: by the contract.
+        xxh3_64(unsafe { dense(buffer, self.bytes) })
+    }
+
+    /// # Safety
+    /// As for [`Self::hash`].
+    #[inline]
+    pub unsafe fn keep_values(&self, buffer: Buffer, hash: u64) {
+        if let Some(mut collector) = self.transfer.data.collector(self.bytes) {
             // SAFETY: by the contract.
-            len => unsafe { std::slice::from_raw_parts(buffer.cast(), len as usize) },
-        })
+            collector.add(unsafe { dense(buffer, self.bytes) });
+            values::keep(hash, collector);
+        }
     }
 }
 
@@ -83,10 +95,16 @@ impl Default for TransferCache {
 impl TransferCache {
     /// A freed communicator's handle may stand for another by now. A dense datatype is never freed.
     #[inline(always)]
-    pub fn find(&self, arguments: &Arguments) -> Option<Rc<CachedTransfer>> {
-        let cached = self.0[arguments.slot()].as_ref()?;
-        (cached.arguments == *arguments && !cached.transfer.comm.freed.get())
-            .then(|| cached.clone())
+    pub fn find(
+        &self,
+        arguments: &Arguments,
+        stack: Option<FrameId>,
+    ) -> Option<Rc<CachedTransfer>> {
+        let cached = self.0[arguments.slot(stack)].as_ref()?;
+        (cached.arguments == *arguments
+            && cached.stack == stack
+            && !cached.transfer.comm.freed.get())
+        .then(|| cached.clone())
     }
 
     /// Caches a call that has just been logged, if the log holds an earlier one like it.
@@ -99,15 +117,17 @@ impl TransferCache {
     ) -> Option<()> {
         // A log does not tell the processes of another job apart.
         let has_known_peer = transfer.peer != PROC_NULL && !transfer.comm.has_outsiders;
-        let is_ordinary = call.error == SUCCESS && !call.released && has_known_peer;
+        let is_ordinary =
+            call.error == SUCCESS && !call.released && has_known_peer && call.stack.is_some();
         require(is_ordinary && !session.settings.no_data && transfer.data.datatype.is_dense())?;
         let (matched, payload) = match call.completed.first()?.outcome {
             Outcome::Received(matched, payload) => (Some(matched), payload),
             _ => (None, *call.started.first()?.payload()?),
         };
-        self.0[arguments.slot()] = Some(Rc::new(CachedTransfer {
+        self.0[arguments.slot(call.stack)] = Some(Rc::new(CachedTransfer {
             arguments: *arguments,
             site: call.site,
+            stack: call.stack,
             thread: call.thread,
             details: call.arguments,
             posted: transfer.envelope(),

@@ -15,10 +15,12 @@ use std::sync::{Mutex, OnceLock};
 
 use parking_lot::MappedMutexGuard;
 use provscope_trace::calls::CallWriter;
-use provscope_trace::format::{self, RankReader, RankWriter, RunReader};
+use provscope_trace::format::{self, RankReader, RankWriter, RunReader, section};
 use provscope_trace::manifest::Manifest;
+use provscope_trace::notes::Note;
 use provscope_trace::rank::{End, RankInfo, UNRECORDED_CODE};
-use provscope_trace::stream::OwnFile;
+use provscope_trace::stream::{OwnFile, Record, RecordWriter};
+use provscope_trace::values;
 
 use crate::sys::process::{SavedErrno, lock, say};
 use files::{Files, Predecessor};
@@ -56,8 +58,13 @@ pub struct Session {
     info: Mutex<RankInfo>,
     /// Of a kind that takes two instructions, as every message waits for it.
     log: parking_lot::Mutex<Option<CallWriter<OwnFile>>>,
+    notes: Records,
+    values: Records,
     stopped: AtomicBool,
 }
+
+/// Empty once it is closed.
+type Records = parking_lot::Mutex<Option<RecordWriter>>;
 
 /// The counts in a replay's summary.
 #[derive(Default)]
@@ -136,13 +143,17 @@ impl Session {
         };
         format::create_manifest(&settings.run, &manifest)?;
         let files = Files::create(&settings.run, &info)?;
-        let log = files.with(|writer| {
+        let (log, notes, values) = files.with(|writer| {
             // The slot must stay taken for as long as the process lives.
             let mailbox = (settings.original.iter())
                 .try_for_each(|_| writer.scratch(1).map(std::mem::forget));
-            let log = mailbox
-                .and(writer.write_info(&info))
-                .and_then(|()| writer.calls());
+            let log = mailbox.and(writer.write_info(&info)).and_then(|()| {
+                Ok((
+                    writer.calls()?,
+                    writer.records(section::NOTES)?,
+                    writer.records(section::VALUES)?,
+                ))
+            });
             log.inspect_err(|_| _ = writer.abandon())
         })?;
         Ok(Self {
@@ -155,6 +166,8 @@ impl Session {
             rank: rank.into(),
             info: Mutex::new(info),
             log: Some(log).into(),
+            notes: Some(notes).into(),
+            values: Some(values).into(),
             stopped: false.into(),
         })
     }
@@ -273,15 +286,32 @@ impl Session {
         log.ok().filter(|_| !self.stopped())
     }
 
+    pub fn note(&self, note: &Note) {
+        self.push(&self.notes, note);
+    }
+
+    #[inline]
+    pub fn keep_values(&self, entry: &values::Entry) {
+        self.push(&self.values, entry);
+    }
+
+    #[inline]
+    fn push(&self, records: &Records, record: &impl Record) {
+        if let Some(records) = records.lock().as_mut().filter(|_| !self.stopped()) {
+            self.check(records.push(record));
+        }
+    }
+
     pub fn calls_logged(&self) -> u64 {
         self.log(|log| Ok(log.next_index())).unwrap_or(0)
     }
 
     /// Closes the files of a process that exits with this status.
     pub fn finish(&self, status: i32) {
-        let log = self.log.lock().take();
-        if let Some(log) = log.filter(|_| !self.stopped()) {
-            self.check(log.close());
+        for records in [&self.notes, &self.values] {
+            if let Some(records) = records.lock().take().filter(|_| !self.stopped()) {
+                self.check(records.close());
+            }
         }
         let [began, untraced] = self.handlers.each_ref().map(|count| count.load(Relaxed));
         if began > untraced {
@@ -292,6 +322,11 @@ impl Session {
         }
         if self.forks.load(Relaxed) > 0 {
             self.unrecorded_code("in a forked child");
+        }
+        // Last, since a closed log says that the rank is whole.
+        let log = self.log.lock().take();
+        if let Some(log) = log.filter(|_| !self.stopped()) {
+            self.check(log.close());
         }
         self.update(|info| info.end = End::Exited(status & 0xFF));
         self.check(self.files.close());

@@ -17,7 +17,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub(super) fn from_environment() -> Option<Self> {
+    pub fn from_environment() -> Option<Self> {
         let path = |name| absolute(var_os(name)?).ok();
         let is_set = |name| var(name).is_ok_and(|value| value == "1");
         let counters = var(env::COUNTERS).unwrap_or_default();

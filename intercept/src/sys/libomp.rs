@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
-use super::loader::{each_loaded, walk_stack};
+use super::loader::{each_loaded, walk_frames};
 use super::process::say;
 
 /// libomp's `ident_t`.
@@ -40,9 +40,7 @@ pub fn find_in_private_library(name: &CStr) -> Pointer {
     let is_llvms = |path: &&CString| seen_from(path, c"kmp_get_stacksize").is_some();
     let mut libraries = paths.iter().filter(is_llvms).chain(&paths);
     (libraries.find_map(|path| seen_from(path, name))).unwrap_or_else(|| {
-        say(format_args!(
-            "no OpenMP runtime that defines {name:?} is loaded"
-        ));
+        say(format_args!("no library that defines {name:?} is loaded"));
         std::process::abort()
     })
 }
@@ -68,10 +66,10 @@ pub fn of_caller(name: &CStr) -> Option<Pointer> {
         return None;
     }
     let mut found = None;
-    walk_stack(&mut |address| {
+    walk_frames(&mut |frame| {
         let mut library = None;
         each_loaded(&mut |loaded| {
-            if loaded.offset_of(address - 1).is_some() {
+            if loaded.offset_of(frame.address - 1).is_some() {
                 library = Some(loaded.name.to_owned());
             }
         });

@@ -6,23 +6,66 @@ use std::ops::ControlFlow;
 use provscope_trace::calls::Module;
 use provscope_trace::mpi_library::is_mpi_library;
 
-type FrameVisitor<'a> = &'a mut dyn FnMut(usize) -> ControlFlow<()>;
+#[derive(Clone, Copy)]
+pub struct StackFrame {
+    /// Where its callee returns to.
+    pub address: usize,
+    /// Its stack pointer at that call.
+    pointer: usize,
+    is_interrupted: bool,
+}
 
-/// Visits the return addresses on the stack, innermost first.
-pub fn walk_stack(mut visit: FrameVisitor) {
+impl StackFrame {
+    /// Where on the stack its callee keeps the return address.
+    ///
+    /// # Safety
+    /// The frame is live, and `callee` is the one before it.
+    pub unsafe fn slot(&self, callee: &Self) -> Option<*const usize> {
+        // x86 pushes it at the top of the callee's frame, and Arm stores it near the bottom.
+        let bottom = callee.pointer..self.pointer;
+        let words = std::iter::once(self.pointer - 8).chain(bottom.step_by(8).take(32));
+        // SAFETY: all these words are in the callee's frame.
+        (words.map(|word| word as *const usize)).find(|word| unsafe { **word } == self.address)
+    }
+}
+
+type FrameVisitor<'a> = &'a mut dyn FnMut(StackFrame) -> ControlFlow<()>;
+
+/// Visits the frames on the stack, innermost first. It allocates nothing.
+pub fn walk_frames(mut visit: FrameVisitor) {
     type Callback = extern "C" fn(*mut c_void, *mut c_void) -> c_int;
     unsafe extern "C" {
         fn _Unwind_Backtrace(each: Callback, argument: *mut c_void) -> c_int;
-        fn _Unwind_GetIP(frame: *mut c_void) -> usize;
+        fn _Unwind_GetIPInfo(frame: *mut c_void, is_interrupted: *mut c_int) -> usize;
+        fn _Unwind_GetCFA(frame: *mut c_void) -> usize;
     }
     extern "C" fn each(frame: *mut c_void, visit: *mut c_void) -> c_int {
+        let mut is_interrupted = 0;
         // SAFETY: the unwinder passes a live frame, and the argument from below.
-        let (address, visit) =
-            unsafe { (_Unwind_GetIP(frame), &mut *visit.cast::<FrameVisitor>()) };
-        c_int::from(address == 0 || visit(address).is_break())
+        unsafe {
+            let frame = StackFrame {
+                address: _Unwind_GetIPInfo(frame, &mut is_interrupted),
+                pointer: _Unwind_GetCFA(frame),
+                is_interrupted: is_interrupted != 0,
+            };
+            c_int::from(frame.address == 0 || (*visit.cast::<FrameVisitor>())(frame).is_break())
+        }
     }
     // SAFETY: `visit` outlives the walk.
     unsafe { _Unwind_Backtrace(each, (&raw mut visit).cast()) };
+}
+
+/// Whether one of the innermost frames is a signal handler, where nothing may be allocated.
+pub fn in_signal_handler() -> bool {
+    let (mut found, mut frames_left) = (false, 48);
+    walk_frames(&mut |frame| {
+        (found, frames_left) = (frame.is_interrupted, frames_left - 1);
+        match found || frames_left == 0 {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        }
+    });
+    found
 }
 
 /// A loaded executable or library.
@@ -71,6 +114,29 @@ impl Loaded<'_> {
         let offset = address.wrapping_sub(self.bias) as u64;
         let holds = |each: &libc::Elf64_Phdr| offset.wrapping_sub(each.p_vaddr) < each.p_memsz;
         self.segments(libc::PT_LOAD).any(holds).then_some(offset)
+    }
+
+    /// Whether it names an MPI library among those that it needs.
+    pub fn needs_mpi(&self) -> bool {
+        const NEEDED: u64 = 1;
+        const STRINGS: u64 = 5;
+        self.segments(libc::PT_DYNAMIC).any(|dynamic| {
+            let start = (self.bias + dynamic.p_vaddr as usize) as *const [u64; 2];
+            // SAFETY: the segment is mapped. The loader has made the address of the strings
+            // absolute in every module that needs another.
+            unsafe {
+                let entries = std::slice::from_raw_parts(start, dynamic.p_memsz as usize / 16);
+                let all = |wanted| {
+                    let entries = entries.iter().take_while(|[tag, _]| *tag != 0);
+                    entries
+                        .filter(move |[tag, _]| *tag == wanted)
+                        .map(|[_, value]| value)
+                };
+                let name =
+                    |offset: &u64| Some(CStr::from_ptr((all(STRINGS).next()? + offset) as _));
+                (all(NEEDED).filter_map(name)).any(|name| is_mpi_library(&name.to_string_lossy()))
+            }
+        })
     }
 
     pub fn module(&self) -> Module {

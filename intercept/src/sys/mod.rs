@@ -1,5 +1,7 @@
 //! The libraries underneath: MPI, libomp, libc and the loader.
 
+pub mod callers;
+pub mod deferred;
 pub mod errors;
 pub mod handlers;
 pub mod handles;
@@ -8,5 +10,6 @@ pub mod libomp;
 pub mod loader;
 pub mod next;
 pub mod process;
+pub mod python;
 pub mod real;
 pub mod tools;

@@ -48,12 +48,23 @@ impl Next {
         let _errno = SavedErrno::now();
         let name = CStr::from_bytes_with_nul(self.name.as_bytes()).unwrap_or_default();
         // SAFETY: the name ends with a zero byte.
-        let address = match unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) } {
+        let address = match unsafe { newest(name) } {
             address if address.is_null() => (self.fallback)(name),
             address => address,
         };
         self.address.store(address, Relaxed);
         address
+    }
+}
+
+/// Before 2.36, glibc's `dlsym` gives the oldest version, which for conditions has another layout.
+unsafe fn newest(name: &CStr) -> *mut c_void {
+    // SAFETY: both names end with a zero byte.
+    unsafe {
+        match cfg!(target_arch = "x86_64") && name == c"pthread_cond_timedwait" {
+            true => libc::dlvsym(libc::RTLD_NEXT, name.as_ptr(), c"GLIBC_2.3.2".as_ptr()),
+            false => libc::dlsym(libc::RTLD_NEXT, name.as_ptr()),
+        }
     }
 }
 

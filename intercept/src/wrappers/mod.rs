@@ -17,7 +17,44 @@ macro_rules! interpose {
     )*};
 }
 
+#[cfg(target_arch = "x86_64")]
+macro_rules! jump {
+    () => {
+        "jmp {}"
+    };
+    (with return address) => {
+        "movq xmm0, [rsp]; jmp {}"
+    };
+}
+
+#[cfg(target_arch = "aarch64")]
+macro_rules! jump {
+    () => {
+        "b {}"
+    };
+    (with return address) => {
+        "fmov d0, x30; b {}"
+    };
+}
+
+/// Exports `body`, whose first parameter is an `f64` with the bits of the return address.
+///
+/// Rust cannot ask for that address. So the export is two instructions that put it in the first
+/// floating-point argument register, which none of these functions uses, and jump to the body.
+macro_rules! export_with_caller {
+    ($symbol:expr, $body:ident) => {
+        const _: () = {
+            #[unsafe(naked)]
+            #[unsafe(export_name = $symbol)]
+            extern "C" fn entry() {
+        std::arch::naked_asm!(jump!(with return address), sym $body)
+            }
+        };
+    };
+}
+
 mod hooks;
+mod libc;
 mod mpi;
 mod openmp;
 mod process;

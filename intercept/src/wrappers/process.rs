@@ -3,9 +3,12 @@
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;
 
-use provscope_trace::manifest::env;
+use provscope_trace::identity::base_name;
 
-use crate::record::schedule;
+use crate::record::{notes, schedule};
+use crate::session::Settings;
+use crate::steer::readings;
+use crate::sys::loader::{each_loaded, is_mpi};
 use crate::{blocks, session};
 
 unsafe extern "C" {
@@ -19,13 +22,43 @@ static AT_LOAD: extern "C" fn() = at_load;
 /// A handler that is registered this early runs after all exit handlers and destructors, which are
 /// traced too and may still call MPI.
 extern "C" fn at_load() {
-    if std::env::var_os(env::RECORD).is_some() {
+    if let Some(settings) = Settings::from_environment() {
         // SAFETY: both handlers are plain functions that live as long as the process.
         unsafe {
             on_exit(at_exit, std::ptr::null_mut());
             libc::pthread_atfork(None, Some(in_parent), Some(in_child));
         }
+        start_notes(&settings);
     }
+}
+
+/// A program prints, reads and sets its timers before `MPI_Init` too.
+fn start_notes(settings: &Settings) {
+    let mut links_mpi = false;
+    each_loaded(&mut |it| {
+        let is_ours = it.file_name().starts_with(b"libprovscope") || is_mpi(it.path());
+        links_mpi |= !is_ours && it.needs_mpi();
+    });
+    notes::NO_DATA.store(settings.no_data, Relaxed);
+    if !links_mpi && settings.launched_as.is_none() {
+        return;
+    }
+    if let Some(original) = settings.original.as_ref().filter(|_| !settings.live_clock)
+        && let Some((rank, _)) = settings.launched_as
+    {
+        // An interpreter links no MPI, but then it has the original's name.
+        let command = std::fs::read("/proc/self/cmdline").unwrap_or_default();
+        let command = String::from_utf8_lossy(&command);
+        let own = command.split('\0').next().map(base_name);
+        readings::follow(original, rank, |name| links_mpi || own == Some(name));
+    }
+    // OpenMP's runtimes read it in ways of their own.
+    let threads = std::env::var_os("OMP_NUM_THREADS");
+    notes::inputs::variable(
+        b"OMP_NUM_THREADS",
+        threads.as_ref().map(|it| it.as_encoded_bytes()),
+    );
+    notes::start();
 }
 
 /// MPI may fork a helper of its own, which runs none of the program's code.
@@ -36,16 +69,18 @@ extern "C" fn in_parent() {
 }
 
 extern "C" fn in_child() {
+    notes::IS_ON.store(false, Relaxed);
     session::forget();
     blocks::leave_streams();
 }
 
-/// An exit from inside MPI is a fatal error or a signal handler's, and our locks may be held. The
+/// An exit from inside MPI or a note is a fatal error or a signal handler's, and our locks may be held. The
 /// logs are then left open, and read as those of a killed process.
 extern "C" fn at_exit(status: c_int, _: *mut c_void) {
-    if let Some(session) = session::get().filter(|_| !session::inside_mpi()) {
+    if let Some(session) = session::get().filter(|_| !session::inside_mpi() && !notes::is_busy()) {
         blocks::close_streams();
         schedule::close_logs(session);
+        notes::finish(session);
         session.finish(status);
     }
 }

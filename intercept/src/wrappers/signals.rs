@@ -1,4 +1,4 @@
-//! Runs signal handlers muted.
+//! Runs signal handlers muted, and never in the middle of a note.
 //!
 //! Interrupted code holds its cursor in a register, so a handler that recorded would write over
 //! its tokens. Each function that installs a handler installs [`trampoline`] in its place, and
@@ -6,25 +6,33 @@
 
 use std::ffi::{c_int, c_void};
 use std::mem::transmute;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use libc::{SIG_DFL, SIG_ERR, SIG_IGN, sighandler_t};
 
 use crate::blocks::{self, thread};
+use crate::record::notes;
 use crate::session;
+use crate::sys::deferred::{self, Handler};
 use crate::sys::next::next;
 
 const SIG_HOLD: sighandler_t = 2;
 
-/// The kernel passes all three arguments to any handler. One may throw, or `longjmp` away.
-type Handler = extern "C-unwind" fn(c_int, *mut c_void, *mut c_void);
-
 /// The program's own handlers, by signal.
 static HANDLERS: [AtomicUsize; 65] = [const { AtomicUsize::new(0) }; _];
+static WANTS_DETAILS: [AtomicBool; 65] = [const { AtomicBool::new(false) }; _];
 
 extern "C-unwind" fn trampoline(signal: c_int, details: *mut c_void, context: *mut c_void) {
     // SAFETY: the trampoline is only installed once a function is in the table.
     let handler = unsafe { transmute::<usize, Handler>(HANDLERS[signal as usize].load(SeqCst)) };
+    // A handler may exit or jump away, and would leave our locks held.
+    let given = (WANTS_DETAILS[signal as usize].load(SeqCst)).then_some(details as *const _);
+    if notes::is_busy() && deferred::defer(trampoline, signal, given) {
+        return;
+    }
+    if !blocks::traced() {
+        return handler(signal, details, context);
+    }
     let counts = session::get().map(|session| &session.handlers);
     // Counted first, since the handler may never return.
     counts.inspect(|[began, _]| _ = began.fetch_add(1, SeqCst));
@@ -39,7 +47,7 @@ extern "C-unwind" fn trampoline(signal: c_int, details: *mut c_void, context: *m
 /// Calls `install` with the trampoline in place of `wanted`, and gives the program's old handler.
 fn substitute(
     signal: c_int,
-    wanted: sighandler_t,
+    (wanted, flags): (sighandler_t, c_int),
     install: impl FnOnce(sighandler_t) -> sighandler_t,
 ) -> sighandler_t {
     let Some(entry) = HANDLERS.get(signal as usize) else {
@@ -47,8 +55,12 @@ fn substitute(
     };
     let ours = trampoline as Handler as sighandler_t;
     let is_function = ![SIG_DFL, SIG_IGN, SIG_HOLD, SIG_ERR, ours].contains(&wanted);
-    let (theirs, old) = match is_function && blocks::traced() {
-        true => (entry.swap(wanted, SeqCst), install(ours)),
+    let may_interrupt_note = notes::IS_ON.load(SeqCst) && !deferred::is_fault(signal);
+    let (theirs, old) = match is_function && (blocks::traced() || may_interrupt_note) {
+        true => {
+            WANTS_DETAILS[signal as usize].store(flags & libc::SA_SIGINFO != 0, SeqCst);
+            (entry.swap(wanted, SeqCst), install(ours))
+        }
         false => (entry.load(SeqCst), install(wanted)),
     };
     if old == ours { theirs } else { old }
@@ -68,7 +80,7 @@ unsafe extern "C" fn sigaction(
     unsafe {
         let real = next!("sigaction", Real);
         let action = action.as_ref().copied();
-        let wanted = action.map_or(SIG_DFL, |action| action.sa_sigaction);
+        let wanted = action.map_or((SIG_DFL, 0), |it| (it.sa_sigaction, it.sa_flags));
         let previous = substitute(signal, wanted, |sa_sigaction| {
             let action = action.map(|action| libc::sigaction {
                 sa_sigaction,
@@ -93,7 +105,7 @@ macro_rules! forms_of_signal {
             type Real = extern "C" fn(c_int, sighandler_t) -> sighandler_t;
             // SAFETY: all the forms have this type.
             let real = unsafe { next!(stringify!($name), Real) };
-            substitute(signal, handler, |handler| real(signal, handler))
+            substitute(signal, (handler, 0), |handler| real(signal, handler))
         }
     )*};
 }

@@ -35,7 +35,7 @@ pub(in crate::align) fn check_programs(runs: &[Run; 2]) -> Result<()> {
 }
 
 fn names<'a>(run: &'a Run, log: &'a CallLog) -> FxHashSet<&'a [u8]> {
-    let modules = log.modules().iter();
+    let modules = log.calling_modules();
     let modules = modules.flat_map(|module| [build_of(module), base_name(&module.path).as_bytes()]);
     let symbols = (0..log.sites().len() as u32).filter_map(|site| run.symbol(log, SiteId(site)));
     let sources =

@@ -219,12 +219,14 @@ impl<'a> Tally<'a> {
         let call = self.cursors[side].get(index).ok().flatten().cloned();
         let key = call.as_ref().map_or(0, |call| self.keys.of(side, call));
         let site = self.sites.entry((kind, key)).or_insert_with(|| {
-            let site = call.and_then(|call| call.site);
-            let place = Place::of_site(&self.runs[side], self.cursors[side].log(), site);
+            let log = self.cursors[side].log();
+            let place = call.map(|call| Place::of_call(&self.runs[side], log, &call));
+            let place = place.unwrap_or_default();
             let first = Occurrence {
                 ordinal: self.divergences,
                 calls: self.next,
                 position: Vec::new(),
+                call: Some((side, index)),
             };
             SiteTally {
                 place: [place.clone(), place],

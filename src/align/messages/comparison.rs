@@ -7,17 +7,20 @@
 use std::collections::VecDeque;
 
 use provscope_trace::calls::{
-    Call, CallLog, Completion, Envelope, Flow, Function, OpId, Operation, Outcome,
+    Call, CallLog, Completion, Envelope, Function, OpId, Operation, Outcome,
 };
 use provscope_trace::equality::{self, Data, Mismatch};
 use provscope_trace::merge::Kind;
 use smallvec::SmallVec;
 
 use super::difference::address;
+use super::evidence::Evidence;
 use super::operations::{Operations, PairId, Started};
+use super::pairs::Damage;
 use super::tracker::{Observation, Tracker};
-use super::{Difference, Differences, Direction, How, Message};
+use super::{Differences, Direction, How, Message};
 use crate::align::SiteTally;
+use crate::align::notes::Readings;
 use crate::parse::Run;
 
 /// An operation gives up waiting for a counterpart when this many others wait behind it.
@@ -27,24 +30,57 @@ const MAX_UNPAIRED: usize = 256;
 pub(super) struct Comparison<'a> {
     /// The divergences that are still to come.
     sites: &'a [SiteTally],
+    /// The differing clock readings that are still to come.
+    clocks: &'a [Readings],
+    /// The first run's log, and how many ranks it has.
+    world: Option<(&'a CallLog, u32)>,
+    evidence: Evidence<'a>,
+    /// The indices that the logs have got to.
+    reached: [u64; 2],
     pub operations: Operations,
     unpaired: VecDeque<(usize, (Direction, Envelope), PairId)>,
     tracker: Tracker,
     /// The latest poll whose outcome differed. It counts only if the runs diverge right after it.
     poll: Option<Observation>,
     unhashed: bool,
+    has_equal_result: bool,
+    first_clock: Option<u64>,
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(sites: &'a [SiteTally]) -> Self {
+    pub fn new(
+        sites: &'a [SiteTally],
+        clocks: &'a [Readings],
+        evidence: Evidence<'a>,
+        world: (&'a CallLog, u32),
+    ) -> Self {
         Self {
             sites,
+            clocks,
+            world: Some(world),
+            evidence,
             ..Self::default()
         }
     }
 
+    pub fn damage(&mut self) -> Option<Damage> {
+        (0..2).find_map(|side| Some((side, self.evidence.values[side].damage()?)))
+    }
+
+    fn differs(&mut self, mut observation: Observation) {
+        self.evidence.weigh(&mut observation, self.reached);
+        self.tracker.differs(observation);
+    }
+
     /// Takes the calls at `indices`, and says whether they showed a difference.
     pub fn visit(&mut self, indices: [u64; 2], calls: [Option<&Call>; 2]) -> bool {
+        self.reached = indices;
+        while let Some((readings, later)) = self.clocks.split_first()
+            && readings.calls <= indices[0]
+        {
+            self.clocks = later;
+            self.tracker.clock_differs(readings.count.into());
+        }
         self.pass_divergences(indices);
         let paired = calls[0].zip(calls[1]).map(<[_; 2]>::from);
         if paired.is_some_and(|calls| !calls[0].started.is_empty() && !calls[0].function.is_poll())
@@ -53,6 +89,9 @@ impl<'a> Comparison<'a> {
         }
         let count = self.tracker.count();
         self.start(indices, calls);
+        if let Some(((log, ranks), call)) = self.world.zip(calls[0]) {
+            self.tracker.pass_phases(phases_ended(log, call, ranks));
+        }
         let mut completed = SmallVec::<[PairId; 4]>::new();
         for (side, call) in calls.into_iter().enumerate() {
             let completions = call.into_iter().flat_map(|call| &call.completed);
@@ -75,6 +114,8 @@ impl<'a> Comparison<'a> {
         self.give_up_pairing(0);
         Differences {
             unhashed: self.unhashed,
+            has_equal_result: self.has_equal_result,
+            first_clock: self.first_clock,
             ..self.tracker.finish(runs, logs)
         }
     }
@@ -174,10 +215,9 @@ impl<'a> Comparison<'a> {
         pair.is_settled = compared.mismatch.is_some() && how == How::Asked;
         self.unhashed |= compared.data == Data::Unknown;
         if compared.mismatch.is_some() {
-            self.tracker.differs(observation);
+            self.differs(observation);
         } else if how != How::Asked {
-            let has_data = compared.data == Data::Equal && functions[0].flow() != Some(Flow::None);
-            self.tracker.agrees(&observation, has_data);
+            self.tracker.agrees(&observation);
         }
     }
 
@@ -204,9 +244,10 @@ impl<'a> Comparison<'a> {
             let is_seen_only = |outcome| matches!(outcome, Outcome::Found(..));
             pair.is_settled = differs || !(is_seen_only(x) || is_seen_only(y));
             match differs {
-                true => self.tracker.differs(observation),
-                false => self.tracker.agrees(&observation, false),
+                true => self.differs(observation),
+                false => self.tracker.agrees(&observation),
             }
+            self.has_equal_result |= how == How::Result && compared.data == Data::Equal;
         }
         self.operations.drop_if_over(id);
     }
@@ -214,7 +255,11 @@ impl<'a> Comparison<'a> {
     /// Compares what the calls themselves gave: the time, an error, or which requests to report.
     fn compare_calls(&mut self, indices: [u64; 2], calls: [&Call; 2]) {
         if equality::clocks(calls).is_some() {
-            self.tracker.clock_differs();
+            self.first_clock.get_or_insert(indices[0]);
+            self.tracker.clock_differs(1);
+        } else if calls[0].clock == Some(0.0) {
+            // Open MPI counts from its first reading, which so agrees by construction.
+            self.tracker.clock_differs(1);
         }
         let picks = |side: usize| calls[side].completed.iter();
         let id = |side, done: &Completion| Some(self.operations.get(side, done.op)?.0);
@@ -246,19 +291,13 @@ impl<'a> Comparison<'a> {
             let message = started.map_or(Message::of_call(indices[side], function), latest);
             Some(message.picked_by(indices[side], function))
         };
-        let observation = Observation {
-            difference: Difference {
-                how,
-                messages: [0, 1].map(message),
-            },
-            sites: calls.map(|call| call.site),
-            asked: [None; 2],
-        };
+        let callers = calls.map(|call| Some((call.site, call.stack)));
+        let observation = Observation::new(how, [0, 1].map(message), callers, [None; 2]);
         if how == How::Polled {
             self.tracker.poll_differs(&observation);
             self.poll = Some(observation);
         } else {
-            self.tracker.differs(observation);
+            self.differs(observation);
         }
     }
 }
@@ -269,14 +308,21 @@ fn observation(
     view: fn(&Started) -> Message,
 ) -> Observation {
     let sides = sides.each_ref().map(Option::as_ref);
-    Observation {
-        difference: Difference {
-            how,
-            messages: sides.map(|side| side.map(view)),
-        },
-        sites: sides.map(|side| side?.site),
-        asked: sides.map(|side| side.map(|side| side.message.envelope)),
-    }
+    Observation::new(
+        how,
+        sides.map(|side| side.map(view)),
+        sides.map(|side| Some(side?.caller)),
+        sides.map(|side| side.map(|side| side.message.envelope)),
+    )
+}
+
+/// How many collectives of all `ranks` a call starts. Those cut a run into *phases*.
+pub fn phases_ended(log: &CallLog, call: &Call, ranks: u32) -> u64 {
+    let is_of_all = |operation: &&Operation| {
+        matches!(operation, Operation::Collective(share)
+            if log.communicator(share.comm).is_some_and(|it| it.members.len() == ranks as usize))
+    };
+    call.started.iter().filter(is_of_all).count() as u64
 }
 
 /// The message as it arrived, or else as it was posted.

@@ -6,26 +6,31 @@
 
 mod comparison;
 mod difference;
+mod evidence;
 mod last_state;
 mod operations;
 mod other_end;
 mod pairs;
 mod series;
 mod tracker;
+pub mod values;
 
 use provscope_trace::calls::CallLog;
 use provscope_trace::stream::Ending;
 use serde::{Deserialize, Serialize};
 
-use super::{Numbers, Pairing, SiteTally};
+use super::notes::Readings;
+use super::{Numbers, Pairing, SiteTally, Tolerance};
 use crate::findings::Place;
 use crate::parse::{Rank, Run};
 use comparison::Comparison;
+use evidence::Evidence;
 
+pub use comparison::phases_ended;
 pub use difference::{Difference, Direction, How, Message};
 pub use last_state::{LastState, Wait};
 pub use other_end::{other_end, other_end_of};
-pub use series::{Moment, Recent, Series};
+pub use series::{Growth, Moment, Series};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Differences {
@@ -39,44 +44,63 @@ pub struct Differences {
     pub unhashed: bool,
     /// In the order of their beginnings.
     pub series: Vec<Series>,
-    /// The call sites of the series, in each run's own source.
+    /// Where the user's code made the calls of the series, in each run's own source.
     pub places: Vec<[Place; 2]>,
     /// One for each of [`RankAlignment::sites`].
     pub divergences: Vec<Moment>,
     /// For each of those, how many operations lack a counterpart between it and the next.
     pub unpaired_after: Vec<u64>,
+    /// Whether the result of any collective was found equal.
+    pub has_equal_result: bool,
+    /// How many calls the first run had made when `MPI_Wtime` first differed.
+    pub first_clock: Option<u64>,
     /// For each run that ended badly.
     pub last_states: [Option<LastState>; 2],
 }
 
-/// Also gives any damage that it met. `sites` and `pairing` are from the alignment of the rank.
+/// What is known of a rank before its messages are compared.
+pub(super) struct Known<'a> {
+    pub pairing: &'a Pairing,
+    pub endings: &'a [Ending; 2],
+    pub sites: &'a [SiteTally],
+    pub clocks: &'a [Readings],
+    pub tolerance: Option<Tolerance>,
+    pub baselines: Vec<&'a Differences>,
+}
+
+/// Also gives any damage that it met.
 pub(super) fn compare(
     runs: &[Run; 2],
     ranks: &[Rank; 2],
-    sites: &[SiteTally],
-    pairing: &Pairing,
-    endings: &[Ending; 2],
+    known: Known,
 ) -> (Differences, Option<pairs::Damage>) {
     let Some(logs) = logs(ranks) else {
         return Default::default();
     };
-    let mut comparison = Comparison::new(sites);
+    let evidence = Evidence::new(ranks, known.tolerance, known.baselines);
+    let mut comparison = Comparison::new(
+        known.sites,
+        known.clocks,
+        evidence,
+        (logs[0], runs[0].rank_count),
+    );
     let mut differing = Numbers::default();
-    let damage = pairs::visit(logs, pairing, |next, calls| {
+    let damage = pairs::visit(logs, known.pairing, |next, calls| {
         if comparison.visit(next, calls) && calls.iter().all(Option::is_some) {
             differing.push_one(next[0]);
         }
     });
     let last_states = [0, 1].map(|side| {
-        let is_bad = last_state::ended_badly(ranks, side, &endings[side]);
+        let is_bad = last_state::ended_badly(ranks, side, &known.endings[side]);
         is_bad.then(|| LastState::of(&runs[side], &ranks[side], &comparison.operations, side))
     });
+    let damage = damage.err().or(comparison.damage());
     let differences = Differences {
         differing,
         last_states,
         ..comparison.finish(runs, logs)
     };
-    (differences, damage.err())
+    (differences, damage)
 }
 
 pub(super) fn logs(ranks: &[Rank; 2]) -> Option<[&CallLog; 2]> {

@@ -1,13 +1,14 @@
 //! The operations under way in two runs, each beside its counterpart.
 
 use provscope_trace::calls::{
-    Call, CommId, Completion, Envelope, OpId, Operation, Outcome, Payload, Peer, SiteId,
+    Call, CommId, Completion, Envelope, OpId, Operation, Outcome, Payload, Peer,
 };
 use provscope_trace::matching::Collectives;
 use rustc_hash::FxHashMap;
 
 use super::difference::address;
 use super::{Direction, Message};
+use crate::findings::place::Caller;
 
 /// Names an operation and its counterpart together.
 pub(super) type PairId = u64;
@@ -18,7 +19,7 @@ pub(super) struct Started {
     pub operation: Operation,
     /// As it was started.
     pub message: Message,
-    pub site: Option<SiteId>,
+    pub caller: Caller,
     /// The outcome, and the message as it was matched.
     pub outcome: Option<(Outcome, Message)>,
     is_over: bool,
@@ -78,7 +79,7 @@ impl Operations {
         self.pairs.entry(id).or_default().sides[side] = Some(Started {
             operation,
             message,
-            site: call.site,
+            caller: (call.site, call.stack),
             outcome: None,
             is_over: false,
         });

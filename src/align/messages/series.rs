@@ -1,13 +1,18 @@
 //! A row of differences on one route, and what came just before it.
 //!
-//! A *route* is one call site's traffic with one peer, in one direction. A series begins when a
+//! A *route* is one stack's traffic with one peer, in one direction. A series begins when a
 //! route differs for the first time, or again after agreeing. Time is counted in ticks, one for
 //! each thing compared, since wall clocks order nothing.
 
 use provscope_trace::calls::Group;
 use serde::{Deserialize, Serialize};
 
+use provscope_trace::values::Values;
+
 use super::Difference;
+use crate::align::tolerance::ROUNDING;
+use crate::findings::place::Caller;
+use crate::findings::{Place, Reason};
 
 /// A larger message is not taken for a report of timings.
 const SMALL_BYTES: u64 = 256;
@@ -19,10 +24,16 @@ pub struct Series {
     pub place: usize,
     pub count: u64,
     pub moment: Moment,
-    /// The tick of the route's last operation before it, if there was one.
-    pub previous: Option<u64>,
-    /// Whether the rank had just measured a time that differed.
-    pub follows_clock: bool,
+    /// In each run that has the operation.
+    pub callers: [Option<Caller>; 2],
+    /// If its place is in a mere wrapper of an MPI function: where that was called.
+    pub wrapped_at: Option<Place>,
+    /// The numbers of the first difference.
+    pub values: Option<Box<[Values; 2]>>,
+    pub growth: Option<Growth>,
+    pub excuse: Option<Reason>,
+    /// Whether its route had operations before it.
+    pub has_agreed: bool,
     /// Whether it also stands for other routes of its call site.
     pub is_mixed: bool,
     /// Of a collective: the members whose contributions make the result.
@@ -30,25 +41,23 @@ pub struct Series {
     pub(super) sequences: [Progression; 2],
 }
 
+/// Relative differences.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Growth {
+    pub first: f64,
+    pub largest: f64,
+}
+
 /// A point in a rank, and what came just before it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Moment {
     pub tick: u64,
-    /// The series that differed last, the latest first.
-    pub recent: Vec<Recent>,
-    /// When the rank last sent an equal payload.
-    pub last_equal: u64,
-    /// Since this tick, some route has sent equal payloads for a whole round of its loop.
-    pub last_round: u64,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Recent {
-    pub series: usize,
-    /// When it last differed.
-    pub tick: u64,
-    /// Whether its route has agreed since.
-    pub is_over: bool,
+    /// How many collectives of all ranks the first run had started.
+    pub phase: u64,
+    /// How many clock readings had differed.
+    pub clocks: u64,
+    /// The series that differed last, each with its latest tick. The latest comes first.
+    pub recent: Vec<(usize, u64)>,
 }
 
 /// The smallest arithmetic progression that holds some numbers.
@@ -88,12 +97,17 @@ impl Series {
         self.first.messages[side].is_some() && self.sequences[side].contains(sequence)
     }
 
-    /// Whether it is a few bytes that have never agreed, as timings are.
+    /// Whether it is a few bytes that have never agreed, after two readings of a clock differed.
     pub fn could_be_timing(&self) -> bool {
         let [Some(first), Some(second)] = &self.first.messages else {
             return false;
         };
-        self.previous.is_none()
+        let is_measured = self
+            .growth
+            .is_some_and(|it| (ROUNDING..f64::INFINITY).contains(&it.first));
+        !self.has_agreed
+            && self.moment.clocks >= 2
+            && (is_measured || self.values.is_none())
             && first.payload.bytes == second.payload.bytes
             && (first.operator, first.envelope) == (second.operator, second.envelope)
             && (first.payload.bytes).is_some_and(|bytes| (1..=SMALL_BYTES).contains(&bytes))

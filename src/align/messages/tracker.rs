@@ -1,11 +1,13 @@
 //! Folds a rank's differences into series, and remembers what came before each.
 
-use provscope_trace::calls::{CallLog, CommId, Envelope, Flow, Group, Peer, SiteId};
+use provscope_trace::calls::{CallLog, CommId, Envelope, Flow, Group, Peer};
+use provscope_trace::values::Values;
 use rustc_hash::FxHashMap;
 
 use super::series::Progression;
-use super::{Difference, Differences, Direction, How, Message, Moment, Recent, Series};
-use crate::findings::Place;
+use super::{Difference, Differences, Direction, Growth, How, Message, Moment, Series};
+use crate::findings::place::{self, Caller};
+use crate::findings::{Place, Reason};
 use crate::parse::Run;
 
 /// Past these numbers, a difference joins the latest series of its route or call site.
@@ -16,42 +18,59 @@ const MAX_RECENT: usize = 6;
 /// One comparison of an operation.
 pub(super) struct Observation {
     pub difference: Difference,
-    pub sites: [Option<SiteId>; 2],
+    pub callers: Callers,
     /// As posted, so that a wildcard is one route whatever it matches.
-    pub asked: [Option<Envelope>; 2],
+    asked: [Option<Envelope>; 2],
+    pub values: Option<Box<[Values; 2]>>,
+    pub relative: Option<f64>,
+    pub excuse: Option<Reason>,
 }
 
-type Sites = [Option<SiteId>; 2];
-type RouteKey = (Sites, bool, [Option<(Direction, CommId, Peer)>; 2]);
+type Callers = [Option<Caller>; 2];
+type RouteKey = (Callers, bool, [Option<(Direction, CommId, Peer)>; 2]);
 
 impl Observation {
+    pub fn new(
+        how: How,
+        messages: [Option<Message>; 2],
+        callers: Callers,
+        asked: [Option<Envelope>; 2],
+    ) -> Self {
+        Self {
+            difference: Difference { how, messages },
+            callers,
+            asked,
+            values: None,
+            relative: None,
+            excuse: None,
+        }
+    }
+
     fn route(&self) -> RouteKey {
         let end = |side: usize| {
             let (asked, message) = self.asked[side].zip(self.difference.messages[side])?;
             Some((message.direction, asked.comm, asked.peer))
         };
         let is_incoming = self.difference.how.is_incoming();
-        (self.sites, is_incoming, [0, 1].map(end))
+        (self.callers, is_incoming, [0, 1].map(end))
     }
 }
 
 #[derive(Default)]
 struct Route {
-    last_tick: Option<u64>,
     /// Its latest series, and whether that still goes on.
     series: Option<(usize, bool)>,
     series_count: u32,
+    has_agreed: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Tracker {
     routes: FxHashMap<RouteKey, Route>,
-    latest_at: FxHashMap<(Sites, How), usize>,
-    sites: Vec<Sites>,
-    polls: FxHashMap<Sites, u64>,
+    latest_at: FxHashMap<(Callers, How, Option<Reason>), usize>,
+    callers: Vec<Callers>,
+    polls: FxHashMap<Callers, u64>,
     now: Moment,
-    /// How many clock readings differed, and when the last did.
-    clocks: (u64, u64),
     found: Differences,
 }
 
@@ -67,33 +86,32 @@ impl Tracker {
     }
 
     pub fn poll_differs(&mut self, observation: &Observation) {
-        *self.polls.entry(observation.sites).or_default() += 1;
+        *self.polls.entry(observation.callers).or_default() += 1;
     }
 
-    pub fn clock_differs(&mut self) {
-        self.now.tick += 1;
-        self.clocks = (self.clocks.0 + 1, self.now.tick);
+    pub fn clock_differs(&mut self, readings: u64) {
+        self.now.clocks += readings;
     }
 
-    pub fn agrees(&mut self, observation: &Observation, sent_data: bool) {
+    pub fn pass_phases(&mut self, count: u64) {
+        self.now.phase += count;
+    }
+
+    pub fn agrees(&mut self, observation: &Observation) {
         self.now.tick += 1;
         let route = self.routes.entry(observation.route()).or_default();
-        let previous = route.last_tick.replace(self.now.tick);
-        if sent_data {
-            self.now.last_equal = self.now.tick;
-            self.now.last_round = self.now.last_round.max(previous.unwrap_or(self.now.tick));
-        }
-        if let Some((series, goes_on @ true)) = &mut route.series {
-            *goes_on = false;
-            let recent = self.now.recent.iter_mut();
-            (recent.filter(|recent| recent.series == *series)).for_each(|one| one.is_over = true);
-        }
+        route.has_agreed = true;
+        route.series = route.series.map(|(series, _)| (series, false));
     }
 
     pub fn differs(&mut self, observation: Observation) {
         self.now.tick += 1;
         self.found.count += 1;
-        let (key, how) = (observation.route(), observation.difference.how);
+        let (key, how, excuse) = (
+            observation.route(),
+            observation.difference.how,
+            observation.excuse,
+        );
         let mut route = self.routes.remove(&key).unwrap_or_default();
         let mut diverged_at = 0;
         if how == How::Alone
@@ -104,12 +122,12 @@ impl Tracker {
         }
         let own = route.series.filter(|&(series, goes_on)| {
             let series = &self.found.series[series];
-            series.first.how == how
+            (series.first.how, series.excuse) == (how, excuse)
                 && series.moment.tick > diverged_at
                 && (goes_on || route.series_count >= MAX_PER_ROUTE)
         });
         let is_full = self.found.series.len() >= MAX_PER_RANK;
-        let index = match (own, self.latest_at.get(&(observation.sites, how))) {
+        let index = match (own, self.latest_at.get(&(observation.callers, how, excuse))) {
             (Some((series, _)), _) => series,
             (None, Some(&series)) if is_full => {
                 self.found.series[series].is_mixed = true;
@@ -117,40 +135,48 @@ impl Tracker {
             }
             _ => {
                 route.series_count += 1;
-                self.begin(&observation, route.last_tick)
+                self.begin(&observation, route.has_agreed)
             }
         };
-        (route.series, route.last_tick) = (Some((index, true)), Some(self.now.tick));
+        route.series = Some((index, true));
         self.routes.insert(key, route);
         let series = &mut self.found.series[index];
         series.count += 1;
         for (side, message) in observation.difference.sides() {
             series.sequences[side].add(message.sequence);
         }
-        self.now.recent.retain(|recent| recent.series != index);
+        if let Some(first) = observation.relative {
+            let growth = series.growth.get_or_insert(Growth {
+                first,
+                largest: first,
+            });
+            growth.largest = growth.largest.max(first);
+        }
+        self.now.recent.retain(|(series, _)| *series != index);
         self.now.recent.truncate(MAX_RECENT - 1);
-        let latest = Recent {
-            series: index,
-            tick: self.now.tick,
-            is_over: false,
-        };
-        self.now.recent.insert(0, latest);
+        self.now.recent.insert(0, (index, self.now.tick));
     }
 
-    fn begin(&mut self, observation: &Observation, previous: Option<u64>) -> usize {
+    fn begin(&mut self, observation: &Observation, has_agreed: bool) -> usize {
         let (index, first) = (self.found.series.len(), observation.difference.clone());
-        let earlier = self.latest_at.insert((observation.sites, first.how), index);
-        let place = earlier.map_or(self.sites.len(), |series| self.found.series[series].place);
+        let Observation {
+            callers, excuse, ..
+        } = *observation;
+        let earlier = self.latest_at.insert((callers, first.how, excuse), index);
+        let place = earlier.map_or(self.callers.len(), |series| self.found.series[series].place);
         if earlier.is_none() {
-            self.sites.push(observation.sites);
+            self.callers.push(callers);
         }
         self.found.series.push(Series {
             place,
             count: 0,
             moment: self.now.clone(),
-            previous,
-            // A duration takes two readings.
-            follows_clock: self.clocks.0 >= 2 && self.clocks.1 > self.now.last_equal,
+            callers,
+            wrapped_at: None,
+            values: observation.values.clone(),
+            growth: None,
+            excuse,
+            has_agreed,
             is_mixed: false,
             contributors: Group::default(),
             sequences: (first.messages)
@@ -164,15 +190,25 @@ impl Tracker {
         for series in &mut self.found.series {
             let (side, leader) = series.first.leader();
             series.contributors = contributors(logs[side], leader).unwrap_or_default();
+            let stack = place::stack_of(
+                &runs[side],
+                logs[side],
+                series.callers[side].unwrap_or_default(),
+            );
+            series.wrapped_at = place::wrapper_caller(&stack, leader.function).cloned();
         }
-        let place = |sites: &Sites| {
-            let sides = [0, 1].map(|side| sites[side].map_or(1 - side, |_| side));
-            sides.map(|side| Place::of_site(&runs[side], logs[side], sites[side]))
+        let place = |callers: &Callers| {
+            let sides = [0, 1].map(|side| callers[side].map_or(1 - side, |_| side));
+            sides.map(|side| {
+                Place::of_caller(&runs[side], logs[side], callers[side].unwrap_or_default())
+            })
         };
         let polls = self.polls.iter();
         Differences {
-            places: self.sites.iter().map(place).collect(),
-            polls: polls.map(|(sites, count)| (place(sites), *count)).collect(),
+            places: self.callers.iter().map(place).collect(),
+            polls: polls
+                .map(|(callers, count)| (place(callers), *count))
+                .collect(),
             ..self.found
         }
     }

@@ -2,7 +2,8 @@
 //!
 //! A poll whose outcome differs makes the innermost loop around it a candidate for noise. The
 //! divergences in that loop's own body are then held back until both runs have left it. If it had
-//! no collective and completed the same messages in the same order, they are noise.
+//! no blocking collective and completed the same messages in the same order, they are noise. What
+//! each run did after a message is then compared with what the other did after the same one.
 //!
 //! The own body is the loop's blocks, the functions between it and the poll, and the exit test of
 //! a loop directly inside that polls too (`while (flag) { receive; probe; }`). Anything else may
@@ -10,6 +11,7 @@
 
 mod spin;
 mod traffic;
+mod work;
 
 use std::ops::Range;
 
@@ -23,6 +25,7 @@ use rustc_hash::FxHashMap;
 use super::sites::Counts;
 use super::{Numbers, SiteTally};
 use traffic::Traffic;
+use work::Unmatched;
 
 /// One run of a loop in which a poll's outcome differed.
 #[derive(Default)]
@@ -36,6 +39,11 @@ struct PollingLoop {
     inner_loops_that_poll: Vec<Node>,
     /// By the inner loop that they are in, if any.
     held: FxHashMap<Option<Node>, (Counts, Numbers)>,
+    /// Its polls. With several, its own body may branch on the outcome of another.
+    polls: Vec<Node>,
+    unmatched: Unmatched,
+    /// What differed after a message: outside the loop's own body, and in it.
+    work: [Counts; 2],
 }
 
 #[derive(Default)]
@@ -74,6 +82,7 @@ impl Classifier {
             && merge.walker(side).event().kind == LevelKind::Mpi
         {
             self.observe_call(merge, side);
+            self.observe_work(merge, side);
         }
     }
 
@@ -149,6 +158,43 @@ impl Classifier {
         }
     }
 
+    fn observe_work(&mut self, merge: &Merge, leader: usize) {
+        let event = merge.walker(leader).event();
+        let is_poll = event.mpi_function().is_some_and(|it| it.is_poll());
+        let (Some(traffic), Some(_), true) = (&mut self.traffic, self.candidates.last(), is_poll)
+        else {
+            return;
+        };
+        let found = [0, 1].map(|side| {
+            merge.presence().includes(side).then_some(())?;
+            traffic[side].found(merge.walker(side).event().mark)
+        });
+        let stack = merge.walker(leader).state().stack();
+        let innermost = stack.iter().rposition(|it| it.kind == LevelKind::Loop);
+        for candidate in &mut self.candidates {
+            let depth = candidate.levels.len() - 1;
+            if !candidate.polls.contains(&event.node) {
+                candidate.polls.push(event.node);
+            }
+            if found[0] == found[1] && candidate.unmatched.is_empty() {
+                continue;
+            }
+            for (side, found) in (0..2).filter_map(|side| Some((side, found[side]?))) {
+                let walker = Some(merge.walker(side)).filter(|_| innermost == Some(depth));
+                let Some(walkers) = candidate.unmatched.pair(side, found, walker) else {
+                    continue;
+                };
+                // The runs' own alignment has no such divergence, so it is filed under the latest.
+                let ordinal = merge.divergences().saturating_sub(1);
+                work::compare(walkers, depth, |divergence, position| {
+                    let is_in_body = candidate.part_of_body(&divergence, position).is_some();
+                    let counts = &mut candidate.work[usize::from(is_in_body)];
+                    counts.add(&divergence, ordinal, position);
+                });
+            }
+        }
+    }
+
     /// Both runs have left the candidate loop.
     fn judge(&mut self, candidate: PollingLoop, merge: &Merge) {
         let Some(traffic) = self.traffic.as_mut().filter(|_| !candidate.held.is_empty()) else {
@@ -158,7 +204,12 @@ impl Classifier {
             let calls = candidate.first_calls[side]..merge.walker(side).state().calls_before();
             traffic[side].digest(calls, candidate.only_the_clock_differed)
         });
-        let is_noise = first.is_some() && first == second;
+        let is_noise = first.is_some() && first == second && !candidate.unmatched.has_overflowed;
+        let parts = if candidate.polls.len() == 1 { 2 } else { 1 };
+        for mut work in candidate.work.into_iter().take(parts).filter(|_| is_noise) {
+            work.remove(Kind::End);
+            self.counts.absorb(work, None);
+        }
         for (inner_loop, (counts, ordinals)) in candidate.held {
             let polls = |node| candidate.inner_loops_that_poll.contains(&node);
             let is_noise = is_noise && inner_loop.is_none_or(polls);

@@ -6,7 +6,7 @@
 use std::hash::Hasher;
 use std::ops::Range;
 
-use provscope_trace::calls::{Call, CallLog, Completion, Cursor, Entry, Outcome};
+use provscope_trace::calls::{Call, CallLog, Class, Completion, Cursor, Entry, Outcome};
 use provscope_trace::equality::hash_completion;
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -41,13 +41,20 @@ impl Traffic {
         Some(hasher.finish())
     }
 
-    /// The messages that these calls completed, in order. `None` if one is a collective, is lost,
-    /// or, with `clock_only`, does more than read the clock.
+    /// The same, for a poll that found something.
+    pub fn found(&mut self, index: u64) -> Option<u64> {
+        self.current.get(index).ok()??.completed.first()?;
+        self.outcome(index)
+    }
+
+    /// The messages that these calls completed, in order. `None` if one is a blocking collective,
+    /// is lost, or, with `clock_only`, does more than read the clock.
     pub fn digest(&mut self, mut calls: Range<u64>, clock_only: bool) -> Option<u64> {
         let mut hasher = Xxh3Default::new();
         let mut previous = None;
         let allowed = |call: &Call| {
-            !call.function.is_collective() && (!clock_only || call.function.is_clock())
+            !matches!(call.function.class(), Class::Collective(_))
+                && (!clock_only || call.function.is_clock())
         };
         (calls.start <= calls.end).then_some(())?;
         while calls.start < calls.end {

@@ -16,7 +16,7 @@ mod own_rank;
 
 use std::ops::Index;
 
-use provscope_trace::calls::{CommId, Flow};
+use provscope_trace::calls::CommId;
 use provscope_trace::stream::Ending;
 use rustc_hash::FxHashMap;
 
@@ -24,7 +24,7 @@ use super::points::{Id, Points, What};
 use super::sources::Sources;
 use crate::align::messages::{How, Series};
 use crate::align::{Kind, RankAlignment};
-use crate::findings::Cause;
+use crate::findings::{Cause, Reason};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Blame {
@@ -32,27 +32,18 @@ pub(super) enum Blame {
     Follows(Id),
     /// Its cause lies in what was not recorded.
     Unknown,
-    /// Polling noise, or what comes of it. It carries no blame.
-    Noise,
-    /// An ignored site, or what comes of it. It carries no blame.
-    Ignored,
-}
-
-/// The evidence that a difference is just a time that is passed around.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub(super) enum Timing {
-    No,
-    OnEveryRank,
-    AfterClock,
+    /// It is noise or ignored, or comes of something that is. It carries no blame.
+    Aside(Reason),
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Node {
     pub blame: Blame,
     pub root: Id,
-    pub timing: Timing,
-    /// Of an origin: the earlier difference on its rank that it was not blamed on.
-    pub passed_over: Option<Id>,
+    /// How many steps it is from its root.
+    pub depth: u32,
+    /// Whether it may be just a time that is passed around.
+    pub is_timing: bool,
 }
 
 pub(super) struct Forest(Vec<Node>);
@@ -72,15 +63,15 @@ struct Builder<'a> {
 }
 
 impl Forest {
-    pub fn new(points: &Points, mut given: FxHashMap<Id, Blame>) -> Self {
-        let sources = Sources::new(points);
-        let forest = Builder::complete(points, &sources, &given);
-        let after_broadcast = forest.after_broadcast(points);
-        if after_broadcast.is_empty() {
-            return forest;
+    pub fn new(points: &Points, given: &FxHashMap<Id, Blame>) -> Self {
+        Builder::complete(points, &Sources::new(points), given)
+    }
+
+    /// Sets aside all that is not yet.
+    pub fn excuse_all(&mut self, reason: Reason) {
+        for (id, node) in self.0.iter_mut().enumerate() {
+            (node.blame, node.root) = (Blame::Aside(node.blame.excuse().unwrap_or(reason)), id);
         }
-        given.extend(after_broadcast);
-        Builder::complete(points, &sources, &given)
     }
 
     /// The step before a point in any chain through it. Of divergences in a row, a chain has only
@@ -95,28 +86,6 @@ impl Forest {
         };
         std::iter::successors(parent(&id), parent).find(|earlier| !is_left_out(earlier))
     }
-
-    /// If all who got a differing broadcast later differ at one site, as with a tolerance, then the
-    /// broadcast explains that however long ago it was.
-    fn after_broadcast(&self, points: &Points) -> Vec<(Id, Blame)> {
-        let mut groups = FxHashMap::<_, Vec<_>>::default();
-        for (id, node) in self.0.iter().enumerate() {
-            if node.blame == Blame::Origin(Cause::Input)
-                && let Some(earlier) = node.passed_over
-                && self[earlier].timing == Timing::No
-            {
-                let group = groups.entry((self[earlier].root, points[id].place));
-                group.or_default().push((id, Blame::Follows(earlier)));
-            }
-        }
-        groups.retain(|(root, _), group| {
-            points[*root].series().is_some_and(|series| {
-                series.first.leader().1.function.flow() == Some(Flow::FromRoot)
-                    && group.len() + 1 >= series.contributors.len().max(3)
-            })
-        });
-        groups.into_values().flatten().collect()
-    }
 }
 
 impl Index<Id> for Forest {
@@ -128,13 +97,13 @@ impl Index<Id> for Forest {
 }
 
 impl Blame {
-    pub fn is_harmless(self) -> bool {
-        matches!(self, Self::Noise | Self::Ignored)
+    pub fn excuse(self) -> Option<Reason> {
+        match self {
+            Self::Aside(reason) => Some(reason),
+            _ => None,
+        }
     }
 }
-
-/// A blame, and what was passed over for it.
-type Judged = Result<(Blame, Option<Id>), Pending>;
 
 impl<'a> Builder<'a> {
     /// A chain may run through every rank, so the walk keeps its own stack.
@@ -175,57 +144,53 @@ impl<'a> Builder<'a> {
     }
 
     fn carries_blame(&self, id: Id) -> Result<Option<Node>, Pending> {
-        Ok(self.known(id)?.filter(|node| !node.blame.is_harmless()))
+        Ok(self.known(id)?.filter(|node| node.blame.excuse().is_none()))
     }
 
     fn node(&mut self, id: Id) -> Result<Node, Pending> {
-        let (mut blame, passed_over) = self.judge(id)?;
-        let small = self.points[id].series().filter(|it| it.could_be_timing());
-        let (mut root, mut timing) = (id, Timing::No);
-        match (blame, small) {
-            (Blame::Follows(parent), _) => match self.known(parent)? {
+        let mut node = Node {
+            blame: self.judge(id)?,
+            root: id,
+            depth: 0,
+            is_timing: false,
+        };
+        let series = self.points[id].series();
+        match node.blame {
+            Blame::Follows(parent) => match self.known(parent)? {
                 Some(parent) => {
-                    (root, timing) = (parent.root, small.map_or(timing, |_| parent.timing))
+                    let passes_on = series.is_some_and(|it| it.first.how != How::Alone);
+                    (node.root, node.depth) = (parent.root, parent.depth + 1);
+                    node.is_timing = parent.is_timing && passes_on;
                 }
-                None => blame = Blame::Unknown,
+                None => node.blame = Blame::Unknown,
             },
-            (Blame::Origin(Cause::Input), Some(series)) => timing = self.timing(series),
+            Blame::Origin(Cause::Input) => {
+                node.is_timing = series.is_some_and(Series::could_be_timing)
+            }
             _ => {}
         }
-        Ok(Node {
-            blame,
-            root,
-            timing,
-            passed_over,
-        })
+        Ok(node)
     }
 
-    fn timing(&self, origin: &Series) -> Timing {
-        if origin.follows_clock {
-            Timing::AfterClock
-        } else if origin.first.how == How::Contributed && self.sources.is_timing_everywhere(origin)
-        {
-            Timing::OnEveryRank
-        } else {
-            Timing::No
-        }
-    }
-
-    fn judge(&mut self, id: Id) -> Judged {
+    fn judge(&mut self, id: Id) -> Result<Blame, Pending> {
         let point = self.points[id];
-        if let Some(blame) = self.given.get(&id) {
-            return Ok((*blame, None));
-        }
-        let series = match point.what {
-            _ if point.is_ignored => return Ok((Blame::Ignored, None)),
-            What::Divergence(site) if site.kind == Kind::Poll => return Ok((Blame::Noise, None)),
-            What::Divergence(site)
+        let given = self.given.get(&id).copied();
+        let series = match (point.what, given, point.excuse) {
+            // A rank that had gone astray before it stopped is no origin of its own.
+            (_, Some(stopped @ Blame::Origin(_)), _) => {
+                return Ok(self
+                    .last_on_rank(point.rank)?
+                    .map_or(stopped, Blame::Follows));
+            }
+            (_, Some(given), _) => return Ok(given),
+            (_, _, Some(reason)) => return Ok(Blame::Aside(reason)),
+            (What::Divergence(site), ..)
                 if site.kind == Kind::End && self.aligned(id).endings.contains(&Ending::Killed) =>
             {
-                return Ok((Blame::Origin(Cause::Stopped), None));
+                return Ok(Blame::Origin(Cause::Stopped));
             }
-            What::Divergence(_) | What::Stop(..) => return self.on_own_rank(id),
-            What::Series(series) => series,
+            (What::Divergence(_) | What::Stop(..), ..) => return self.on_own_rank(id),
+            (What::Series(series), ..) => series,
         };
         let blame = match series.first.how {
             How::Sent | How::Contributed | How::Asked => return self.on_own_rank(id),
@@ -234,16 +199,56 @@ impl<'a> Builder<'a> {
             How::Received => self.first_of(self.sources.senders(point.rank, series))?,
             How::Result => match self.first_of(self.sources.contributors(point.rank, series))? {
                 None => self.without_contribution(id, series),
+                // Numbers within the tolerance may add up to one that is not.
+                Some(Blame::Aside(Reason::Tolerance)) if series.growth.is_some() => {
+                    return self.on_own_rank(id);
+                }
                 blame => blame,
             },
         };
         // If nothing explains it, it may still come of a race that shifted the messages after it.
         Ok(match blame {
-            Some(blame) => (blame, None),
+            Some(blame) => blame,
             None => match self.on_own_rank(id)? {
-                (Blame::Origin(_), _) if series.first.how.is_incoming() => (Blame::Unknown, None),
-                judged => judged,
+                Blame::Origin(_) if self.was_sent_equal(series) => Blame::Origin(Cause::SendBuffer),
+                Blame::Origin(_) if series.first.how.is_incoming() => Blame::Unknown,
+                blame => blame,
             },
+        })
+    }
+
+    /// The latest difference of a rank that is no mere effect of its end.
+    fn last_on_rank(&self, rank: u32) -> Result<Option<Id>, Pending> {
+        let mut last = None;
+        for id in self.points.of_rank(rank) {
+            let is_effect = match self.points[id].what {
+                What::Divergence(site) => site.kind == Kind::End,
+                What::Series(series) => series.first.how == How::Alone,
+                What::Stop(..) => true,
+            };
+            if !is_effect
+                && self
+                    .carries_blame(id)?
+                    .is_some_and(|it| !it.is_timing && it.blame != Blame::Unknown)
+            {
+                last = last.max(Some((self.points[id].moment.tick, id)));
+            }
+        }
+        Ok(last.map(|(_, id)| id))
+    }
+
+    /// Whether a receive's sender is known to have sent nothing else than in the other run.
+    fn was_sent_equal(&self, series: &Series) -> bool {
+        let sender = series.first.leader().1.envelope.peer.rank();
+        series.first.how == How::Received && sender.is_some_and(|rank| self.was_seen(rank))
+    }
+
+    fn was_seen(&self, rank: u32) -> bool {
+        let aligned = self.points.alignment.ranks.get(rank as usize);
+        aligned.is_some_and(|aligned| {
+            is_whole(aligned)
+                && !aligned.messages.unhashed
+                && !aligned.messages.series.iter().any(|series| series.is_mixed)
         })
     }
 
@@ -252,7 +257,7 @@ impl<'a> Builder<'a> {
         let mut harmless = None;
         for candidate in candidates {
             match self.known(candidate)? {
-                Some(node) if node.blame.is_harmless() => harmless = Some(node.blame),
+                Some(node) if node.blame.excuse().is_some() => harmless = Some(node.blame),
                 Some(_) => return Ok(Some(Blame::Follows(candidate))),
                 None => {}
             }
@@ -267,8 +272,9 @@ impl<'a> Builder<'a> {
     fn alone(&self, id: Id) -> Result<Option<Blame>, Pending> {
         let latest = self.first_of(self.points.divergences_before(id).take(1))?;
         // Without blocks, a divergence is only the first of the calls that one run makes alone.
-        let latest =
-            latest.filter(|blame| *blame != Blame::Ignored || self.aligned(id).blocks.is_some());
+        let latest = latest.filter(|blame| {
+            *blame != Blame::Aside(Reason::Ignored) || self.aligned(id).blocks.is_some()
+        });
         Ok(latest.or((!is_whole(self.aligned(id))).then_some(Blame::Unknown)))
     }
 
@@ -278,17 +284,9 @@ impl<'a> Builder<'a> {
         if let Some(first) = self.reductions.get(&key).filter(|first| **first != id) {
             return Some(Blame::Follows(*first));
         }
-        let was_seen = |rank: u32| {
-            let aligned = self.points.alignment.ranks.get(rank as usize);
-            aligned.is_some_and(|aligned| {
-                is_whole(aligned)
-                    && !aligned.messages.unhashed
-                    && !aligned.messages.series.iter().any(|series| series.is_mixed)
-            })
-        };
         let mut differing = self.sources.contributors(self.points[id].rank, result);
         if differing.next().is_some()
-            || !result.contributors.iter().all(was_seen)
+            || !result.contributors.iter().all(|rank| self.was_seen(rank))
             || !message.function.is_reduction()
         {
             return None;
@@ -299,21 +297,21 @@ impl<'a> Builder<'a> {
 
     /// It is no race if the message that won in one run was not sent here in the other, nor if a
     /// replay could not force it because the rank had already left the original's path.
-    fn race(&self, id: Id, series: &Series) -> Judged {
+    fn race(&self, id: Id, series: &Series) -> Result<Blame, Pending> {
         let is_rerouted = |sender: &Id| {
             let envelopes = self.points[*sender].series().map(|it| it.first.messages);
             envelopes.is_some_and(|[a, b]| a.map(|a| a.envelope) != b.map(|b| b.envelope))
         };
         let senders = self.sources.senders(self.points[id].rank, series);
         match self.first_of(senders.into_iter().filter(is_rerouted))? {
-            Some(follows @ Blame::Follows(_)) => Ok((follows, None)),
+            Some(follows @ Blame::Follows(_)) => Ok(follows),
             _ => Ok(match self.on_own_rank(id)? {
-                (Blame::Follows(earlier), _)
+                follows @ Blame::Follows(earlier)
                     if self.is_race(earlier) || self.points.alignment.has_replay() =>
                 {
-                    (Blame::Follows(earlier), None)
+                    follows
                 }
-                (_, passed_over) => (Blame::Origin(Cause::MessageOrder), passed_over),
+                _ => Blame::Origin(Cause::MessageOrder),
             }),
         }
     }

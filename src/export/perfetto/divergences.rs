@@ -102,6 +102,7 @@ fn of_rank(alignment: &Arc<Alignment>, number: u32) -> Vec<Mark> {
             let at = Occurrence {
                 ordinal,
                 calls,
+                call: None,
                 position,
             };
             Some((ordinal, Mark::new(parting.kind, &place, &at)))

@@ -2,14 +2,15 @@
 //! so whoever shows them must escape them.
 
 pub mod calls;
+pub mod story;
 
-use std::collections::BTreeSet;
-
+use itertools::Itertools;
 use provscope_trace::merge::Kind;
 
 use super::place::readable;
 use super::{
-    Cause, Compared, Count, Findings, Link, Origin, OriginGroup, Place, Reason, Role, Stop, Verdict,
+    Cause, Compared, Count, Event, Findings, Iteration, Link, Origin, OriginGroup, Place, Role,
+    Stop, Verdict,
 };
 
 pub use calls::call;
@@ -42,6 +43,13 @@ pub fn cause(cause: Cause) -> &'static str {
         Cause::ReductionOrder => "reduction order",
         Cause::ThreadSchedule => "thread schedule",
         Cause::Stopped => "stopped",
+        Cause::Edit => "edit",
+        Cause::Build => "build",
+        Cause::Library => "library",
+        Cause::Clock => "clock",
+        Cause::SendBuffer => "send buffer",
+        Cause::OneSided => "one-sided",
+        Cause::Threads => "threads",
     }
 }
 
@@ -67,8 +75,8 @@ pub fn verdict(findings: &Findings) -> String {
     let detail = match findings.verdict {
         Verdict::Identical => format!("the same {compared} on {all}"),
         Verdict::MessagesDiffer => format!("on {some}, with the same {compared}"),
-        Verdict::Equivalent => format!("only the number of polls differs, on {some}"),
-        Verdict::ValuesDiffer => format!("another exit status on {some}, with the same {compared}"),
+        Verdict::Equivalent => format!("only noise differs, on {some}"),
+        Verdict::ValuesDiffer => format!("on {some}, with the same {compared} and messages"),
         Verdict::Incomplete if findings.count(Verdict::Incomplete) == 0 => {
             format!("no difference found on {all}, but a gap could hide one")
         }
@@ -79,29 +87,35 @@ pub fn verdict(findings: &Findings) -> String {
         true => "",
         false => ", apart from what is ignored",
     };
-    let changed = match findings.changed.len() as u64 {
-        0 => String::new(),
-        count => format!(
-            "; only the calls of {} compared",
-            counted(count, "changed function")
-        ),
-    };
-    format!("{}: {detail}{but}{changed}", verdict_name(findings.verdict))
+    format!("{}: {detail}{but}", verdict_name(findings.verdict))
 }
 
-/// `iteration 4,812`, or for nested loops `iterations 3 > 17`. Nothing outside loops.
-pub fn iterations(iterations: &[u64]) -> Option<String> {
-    const SHOWN: usize = 4;
-    let mut numbers: Vec<_> = iterations.iter().copied().map(number).collect();
-    if numbers.len() > 2 * SHOWN {
-        numbers.splice(SHOWN..numbers.len() - SHOWN, ["...".to_owned()]);
-    }
-    let noun = match numbers.len() {
-        0 => return None,
-        1 => "iteration",
-        _ => "iterations",
+/// `old against new`.
+pub fn title(findings: &Findings) -> String {
+    findings.runs.iter().map(|run| &run.name).join(" against ")
+}
+
+/// `step 17, cell 400`, or `iteration 3 of line 30`. Nothing outside loops.
+pub fn loops(loops: &[Iteration]) -> Option<String> {
+    const SHOWN: usize = 2;
+    let name = |it: &Iteration| match (&it.variable, it.line) {
+        (Some(variable), _) => format!("{variable} {}", number(it.number)),
+        (None, Some(line)) => format!("iteration {} of line {line}", number(it.number)),
+        (None, None) => format!("iteration {}", number(it.number)),
     };
-    Some(format!("{noun} {}", numbers.join(" > ")))
+    let mut names = loops.iter().map(name).collect_vec();
+    if names.len() > 2 * SHOWN {
+        names.splice(SHOWN..names.len() - SHOWN, ["...".to_owned()]);
+    }
+    (!names.is_empty()).then(|| names.join(", "))
+}
+
+/// `cg.c:140`, or without a line the function.
+fn short_place(place: &Place) -> String {
+    match (place.line, &place.function) {
+        (None, Some(function)) => readable(function),
+        _ => place.to_string(),
+    }
 }
 
 /// `halo.c:84 in exchange`.
@@ -113,27 +127,30 @@ pub fn place(place: &Place) -> String {
     }
 }
 
-/// `rank 17, halo.c:84 in exchange, iteration 4,812`.
+/// `rank 17, halo.c:84 in exchange, step 4,812`.
 pub fn location(link: &Link) -> String {
-    let parts = [
-        Some(format!("rank {}", link.rank())),
-        Some(match &link.caller {
-            Some(caller) => format!("{} from {}", link.place(), place(caller)),
-            None => place(link.place()),
-        }),
-        iterations(&link.iterations),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    format!("rank {}, {}", link.rank(), place_and_loops(link))
 }
 
-/// A rank's first divergence, or else its verdict: `cg.c:140 loop, iteration 31`.
+fn place_and_loops(link: &Link) -> String {
+    let at = match &link.caller {
+        Some(caller) => format!("{} from {}", link.place(), place(caller)),
+        None if link.anchor.event == Event::End && *link.place() == Place::default() => {
+            "at its end".to_owned()
+        }
+        None => place(link.place()),
+    };
+    std::iter::once(at).chain(loops(&link.loops)).join(", ")
+}
+
+/// A rank's first divergence, or else its verdict: `cg.c:140 loop, sweep 31`.
 pub fn first_divergence(findings: &Findings, rank: u32) -> String {
     let rank = &findings.ranks[rank as usize];
     let Some(first) = &rank.first else {
         return verdict_name(rank.verdict).to_owned();
     };
     let site = &findings.sites[first.site];
-    let when = iterations(&first.iterations).map_or(String::new(), |when| format!(", {when}"));
+    let when = loops(&first.loops).map_or(String::new(), |when| format!(", {when}"));
     format!("{} {}{when}", site.places[0], kind(site.kind))
 }
 
@@ -169,19 +186,14 @@ pub fn skipped(origin: &Origin) -> String {
     counted(origin.skipped as u64, "more step")
 }
 
-pub fn earlier(findings: &Findings, group: &OriginGroup) -> Option<String> {
-    let origin = &findings.origins[group.earlier?];
-    let (cause, at) = (cause(origin.cause), location(&origin.at));
-    Some(format!("Earlier difference ({cause}): {at}"))
-}
-
 /// How much was ignored, and at which patterns.
 pub fn ignored(findings: &Findings) -> Option<String> {
     let count = Some(findings.ignored()).filter(|count| *count != Count::default())?;
     Some(format!(
-        "{} and {} at {}",
+        "{}, {} and {} at {}",
         counted(count.divergences, "divergence"),
         counted(count.messages, "differing message"),
+        counted(count.outputs, "output"),
         findings.ignore.join(", ")
     ))
 }
@@ -202,13 +214,5 @@ pub fn notes(findings: &Findings) -> Vec<String> {
     }));
     let unused = findings.unused_patterns.iter();
     notes.extend(unused.map(|pattern| format!("nothing differs at the ignored site {pattern}")));
-    let timings = findings.noise.iter().filter_map(|noise| match &noise.reason {
-        Reason::Timing(function) => Some(format!(
-            "{function} at {} differs too, but it looks like a timing and nothing follows from it",
-            noise.place
-        )),
-        Reason::Poll | Reason::Ignored => None,
-    });
-    notes.extend(BTreeSet::from_iter(timings));
     notes
 }

@@ -6,6 +6,7 @@ use ratatui::layout::Rect;
 use super::list::{self, GUTTER, Line};
 use super::strip::strip;
 use super::table::Table;
+use crate::findings::words::story;
 use crate::findings::{Compared, Findings, words};
 use crate::tui::app::App;
 use crate::tui::paint::{self, Text};
@@ -29,14 +30,33 @@ pub fn heading(app: &App, screen: &mut Buffer, area: &mut Rect) {
 }
 
 fn answer(findings: &Findings) -> Vec<Text> {
-    let mut texts = match findings.origins.first() {
-        Some(origin) => vec![
-            Text::new("Likely origin: ", theme::DIVERGES)
-                .and(words::location(&origin.at), theme::STRONG),
-            Text::new(&origin.at.what, theme::PLAIN),
-        ],
-        None => vec![verdict(findings)],
-    };
+    let mut texts =
+        Vec::from_iter(story::cause_headline(findings).map(|it| Text::new(it, theme::DIVERGES)));
+    let quoted = story::leading_change(findings).map(|(_, change)| story::quoted(&change.lines));
+    texts.extend(
+        quoted
+            .into_iter()
+            .flatten()
+            .map(|line| Text::new(line, theme::STRONG)),
+    );
+    match findings.origins.first() {
+        Some(origin) => {
+            let lead = if texts.is_empty() {
+                "Likely origin: "
+            } else {
+                "It first shows: "
+            };
+            texts.push(
+                Text::new(lead, theme::DIVERGES).and(words::location(&origin.at), theme::STRONG),
+            );
+            let values = story::values(&origin.at).map(|values| format!(": {values}"));
+            texts.push(
+                Text::new(&origin.at.what, theme::PLAIN)
+                    .and(values.unwrap_or_default(), theme::PLAIN),
+            );
+        }
+        None => texts.push(verdict(findings)),
+    }
     if findings.gaps.iter().any(|gap| gap.kind.is_damage()) {
         let warning = "Part of a run is missing or damaged, and was not compared: see below.";
         texts.push(Text::new(warning, theme::DIFFERS));

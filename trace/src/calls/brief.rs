@@ -34,7 +34,8 @@ pub(super) fn slot(call: &Call, index: u64) -> u8 {
         }
         _ => (call.given.first()).map_or(0, |op| distance(*op, index).call),
     };
-    let site = call.site.map_or(0, |site| u64::from(site.0));
+    let site = (call.stack.map(|it| it.0)).or(call.site.map(|it| it.0));
+    let site = u64::from(site.unwrap_or(0));
     let key = detail << 24 ^ site << 8 ^ u64::from(call.function.code());
     (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56) as u8
 }
@@ -93,7 +94,7 @@ impl<'a> Words<'a> {
         let ((call, index), (model, then)) = (new, model);
         let who = |call: &Call| (call.function, call.thread, call.site, call.time.is_some());
         require(who(call) == who(model) && call.counters.is_empty())?;
-        require(call.arguments == model.arguments)?;
+        require((call.arguments, call.stack) == (model.arguments, model.stack))?;
         for (new, old) in pairs(&call.given, &model.given)? {
             require(distance(*new, index) == distance(*old, then))?;
         }

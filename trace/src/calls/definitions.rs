@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{CommId, Peer};
+use super::{CommId, FrameId, Peer};
 use crate::rank::MAX_RANKS;
 use crate::stream::{Pieces, Stream};
 
@@ -16,6 +16,8 @@ pub enum Definition {
     Communicator(Communicator),
     /// This thread makes calls. [`super::CallWriter`] writes these by itself.
     Thread(u32),
+    /// Numbered in order, from 0.
+    Frame(Frame),
 }
 
 /// An executable or shared library.
@@ -33,6 +35,24 @@ pub struct Site {
     pub module: u32,
     /// The address of the instruction's last byte in the ELF file, as DWARF counts.
     pub offset: u64,
+}
+
+/// One level of a stack.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Frame {
+    pub code: Code,
+    /// An earlier frame.
+    pub caller: Option<FrameId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Code {
+    Native(Site),
+    Python {
+        file: String,
+        function: String,
+        line: u32,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -135,6 +155,7 @@ pub(super) struct Definitions {
     pub sites: Vec<Site>,
     pub communicators: FxHashMap<CommId, Communicator>,
     pub threads: Vec<u32>,
+    pub frames: Vec<Frame>,
 }
 
 impl Definitions {
@@ -166,6 +187,15 @@ impl Definitions {
                 self.communicators.insert(comm.id, comm);
             }
             Definition::Thread(thread) => self.threads.push(thread),
+            Definition::Frame(frame) => {
+                if let Code::Native(site) = frame.code {
+                    self.modules.get(site.module as usize)?;
+                }
+                if let Some(caller) = frame.caller {
+                    self.frames.get(caller.0 as usize)?;
+                }
+                self.frames.push(frame);
+            }
         }
         Some(())
     }

@@ -75,6 +75,6 @@ pub(super) fn bare(poll: &Call) -> Call {
 
 fn same(a: &Call, b: &Call) -> bool {
     (a.site, a.function, a.thread, a.released) == (b.site, b.function, b.thread, b.released)
-        && (&a.given, a.arguments) == (&b.given, b.arguments)
+        && (&a.given, a.arguments, a.stack) == (&b.given, b.arguments, b.stack)
         && a.started == b.started
 }

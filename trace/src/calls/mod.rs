@@ -25,12 +25,12 @@ mod writer;
 pub use brief::Model;
 pub(crate) use buffer::Buffer;
 pub(crate) use definitions::RankRun;
-pub use definitions::{Communicator, Definition, Group, Module, Site};
+pub use definitions::{Code, Communicator, Definition, Frame, Group, Module, Site};
 pub use entry::{Entry, Repeat};
 pub use function::{Class, Flow, Function};
 pub use model::{
-    Call, Collective, CommId, Completion, Envelope, OpId, Operation, Operator, Outcome, Payload,
-    Peer, Shares, SiteId, Span, Tag,
+    Call, Collective, CommId, Completion, Envelope, FrameId, OpId, Operation, Operator, Outcome,
+    Payload, Peer, Shares, SiteId, Span, Tag,
 };
 pub use occurrences::{Occurrences, ThreadIndex};
 pub use reader::{CallLog, Cursor};

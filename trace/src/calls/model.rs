@@ -11,6 +11,8 @@ pub struct Call {
     /// The number of the calling thread's block stream.
     pub thread: u32,
     pub site: Option<SiteId>,
+    /// The site again, with its callers.
+    pub stack: Option<FrameId>,
     /// An unfinished call ends where it starts.
     pub time: Option<Span>,
     /// The operations that this call started, in the order in which MPI saw them.
@@ -48,6 +50,7 @@ impl Call {
             function,
             thread: 0,
             site: None,
+            stack: None,
             time: None,
             started: SmallVec::new(),
             given: SmallVec::new(),
@@ -94,6 +97,10 @@ pub struct Span {
 /// An index into [`super::CallLog::sites`]. It means nothing in another log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SiteId(pub u32);
+
+/// An index into [`super::CallLog::frames`]. It means nothing in another log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct FrameId(pub u32);
 
 /// The same on every member, and in every run that makes the communicator in the same way.
 #[derive(

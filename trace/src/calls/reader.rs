@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::decoder::{Decoder, MAX_CALLS};
 use super::definitions::Definitions;
-use super::{Call, CommId, Communicator, Decoding, Entry, Module, Site, SiteId};
+use super::{Call, CommId, Communicator, Decoding, Entry, Frame, FrameId, Module, Site, SiteId};
 use crate::stream::{Ending, Pieces, Stream};
 
 /// A call log opened for reading. Clones share it, and its one open file.
@@ -60,6 +60,9 @@ impl<'de> Deserialize<'de> for CallLog {
 }
 
 impl CallLog {
+    /// A stack has only so many of its innermost frames.
+    pub const MAX_FRAMES: usize = 32;
+
     pub(crate) fn new(calls: Stream, defining: &Stream, decoding: Decoding) -> Self {
         Self(Arc::new(Shared::new(calls, defining, decoding)))
     }
@@ -95,6 +98,26 @@ impl CallLog {
     pub fn site(&self, id: SiteId) -> Option<(&Module, u64)> {
         let site = self.sites().get(id.0 as usize)?;
         Some((&self.modules()[site.module as usize], site.offset))
+    }
+
+    pub fn frames(&self) -> &[Frame] {
+        &self.0.definitions.frames
+    }
+
+    /// A frame and its callers.
+    pub fn stack(&self, innermost: Option<FrameId>) -> impl Iterator<Item = &Frame> {
+        let frame = |id: Option<FrameId>| self.frames().get(id?.0 as usize);
+        std::iter::successors(frame(innermost), move |inner| frame(inner.caller))
+            .take(Self::MAX_FRAMES)
+    }
+
+    /// The modules that hold its sites.
+    pub fn calling_modules(&self) -> impl Iterator<Item = &Module> {
+        let has_site = |number: &u32| self.sites().iter().any(|site| site.module == *number);
+        (0..)
+            .zip(self.modules())
+            .filter(move |(number, _)| has_site(number))
+            .map(|it| it.1)
     }
 
     pub fn communicator(&self, id: CommId) -> Option<&Communicator> {

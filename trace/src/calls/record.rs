@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize, Serializer};
 use smallvec::SmallVec;
 
-use super::{Call, Completion, Definition, Function, OpId, Operation, SiteId, Span};
+use super::{Call, Completion, Definition, FrameId, Function, OpId, Operation, SiteId, Span};
 
 /// A word with the kind in its low byte, and a number above it.
 pub(super) const HEADER_LEN: usize = 4;
@@ -73,6 +73,7 @@ pub(super) fn begin(call: &Call, index: u64, slot: u8, previous: u64) -> impl Se
         given,
         &call.counters,
         call.arguments,
+        call.stack,
     )
 }
 
@@ -132,6 +133,7 @@ pub struct Begin {
     pub given: SmallVec<[OpId; 2]>,
     pub counters: Vec<u64>,
     pub arguments: Option<u64>,
+    pub stack: Option<FrameId>,
 }
 
 /// The body that [`end`] writes.
@@ -180,6 +182,7 @@ impl Begin {
         Some(Call {
             thread: self.thread,
             site: self.site,
+            stack: self.stack,
             time,
             started: self.started,
             given: self.given,

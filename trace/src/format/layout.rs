@@ -17,6 +17,15 @@ pub fn symbols(run: &Path) -> PathBuf {
     run.join("symbols")
 }
 
+pub fn surroundings(run: &Path) -> PathBuf {
+    run.join("surroundings")
+}
+
+/// A second good run that `compare` left with this one.
+pub fn baseline(run: &Path) -> PathBuf {
+    run.join("baseline-run")
+}
+
 pub fn maps(run: &Path) -> PathBuf {
     run.join("maps")
 }

@@ -21,7 +21,7 @@ pub use rank_reader::RankReader;
 pub use rank_writer::{Chunks, MAILBOX, RankWriter};
 pub use run_reader::{Error, RunReader};
 pub use state::{create_directory, is_live, mark_stopped};
-pub use v2::{create_manifest, encode_file, encode_manifest, encode_symbols, write_map};
+pub use v2::{create_manifest, encode_file, encode_json, encode_manifest, write_map};
 
 /// The newest run format that this build reads, and the one that it writes.
 pub const VERSION: u32 = 2;

@@ -10,7 +10,7 @@ use crate::rank::RankInfo;
 use crate::schedule::{self, Event};
 use crate::strands::marker::MAX_STREAMS;
 use crate::strands::{self, Stitched};
-use crate::stream::{Stream, StreamId};
+use crate::stream::{RecordReader, Stream, StreamId};
 
 #[derive(Clone)]
 pub struct RankReader(pub(super) Arc<Files>);
@@ -88,10 +88,18 @@ impl RankReader {
         let mut uncounted = self.numbers(section::SCHEDULE)?;
         uncounted.retain(|&number| number >= info.schedules);
         for number in (0..info.schedules).chain(uncounted) {
-            let log = self.stream(section::schedule(number))?;
-            schedule::read(&log, decode, &mut visit).map_err(io::Error::other)?;
+            let mut log = RecordReader::new(self.stream(section::schedule(number))?);
+            while let Some(event) = log.next_with(decode).map_err(io::Error::other)? {
+                visit(event);
+            }
         }
         Ok(())
+    }
+
+    /// Reads [`section::NOTES`] or [`section::VALUES`]. `None` if the rank has no such stream.
+    pub fn records(&self, id: StreamId) -> Option<RecordReader> {
+        let has_it = matches!(&*self.0, Files::V2(files) if files.has(id));
+        Some(RecordReader::new(has_it.then(|| self.stream(id))?.ok()?))
     }
 
     /// Reads all of the rank, and gives its summary unless something is damaged. A killed rank is
@@ -102,7 +110,9 @@ impl RankReader {
         whole.map_err(io::Error::other)?;
         self.schedule(&info, |_| {})?;
         let blocks = self.threads()?.into_iter().map(section::blocks);
-        for id in blocks.chain([section::CALLS]) {
+        let others = [section::NOTES, section::VALUES].into_iter();
+        let others = others.filter(|id| self.records(*id).is_some());
+        for id in blocks.chain([section::CALLS]).chain(others) {
             self.stream(id)?.verify().map_err(io::Error::other)?;
         }
         Ok(info)

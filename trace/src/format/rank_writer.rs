@@ -8,8 +8,7 @@ use super::rank_reader::Files;
 use super::{RankReader, layout, section, v2};
 use crate::calls::{self, Buffer, CallWriter};
 use crate::rank::RankInfo;
-use crate::schedule::{self, ScheduleWriter};
-use crate::stream::{ChunkWriter, LiveBuffer, LiveFile, OwnFile, StreamId};
+use crate::stream::{ChunkWriter, LiveBuffer, LiveFile, OwnFile, RecordWriter, StreamId, records};
 
 /// Appends one stream's chunks to a rank's file.
 pub type Chunks = ChunkWriter<OwnFile>;
@@ -58,9 +57,9 @@ impl RankWriter {
         Ok(CallWriter::new(calls, definitions, Buffer::Mapped(buffer)))
     }
 
-    pub fn schedule(&mut self, number: u32) -> io::Result<ScheduleWriter> {
-        let (chunks, buffer) = self.stream(section::schedule(number), schedule::BUFFER_LEN)?;
-        Ok(ScheduleWriter::new(chunks, buffer))
+    pub fn records(&mut self, id: StreamId) -> io::Result<RecordWriter> {
+        let (chunks, buffer) = self.stream(id, records::BUFFER_LEN)?;
+        Ok(RecordWriter::new(chunks, buffer))
     }
 
     /// Opens a stream with a live buffer of `capacity` bytes. The file must still be open.

@@ -11,6 +11,7 @@ use super::{RankReader, VERSION, files, layout, v1, v2};
 use crate::manifest::Manifest;
 use crate::map::{Module, module_hash};
 use crate::program::LoadedModule;
+use crate::surroundings::Surroundings;
 use crate::symbols::Symbols;
 
 #[derive(Debug, thiserror::Error)]
@@ -75,8 +76,10 @@ impl RunReader {
     }
 
     /// All that a run of any format may consist of, with the manifest last.
-    pub fn parts(run: &Path) -> [PathBuf; 6] {
+    pub fn parts(run: &Path) -> [PathBuf; 8] {
         [
+            layout::baseline(run),
+            layout::surroundings(run),
             layout::ranks(run),
             layout::maps(run),
             layout::sources(run),
@@ -126,7 +129,11 @@ impl RunReader {
 
     /// The files that all ranks share.
     pub fn shared_files(&self) -> Vec<(PathBuf, Metadata)> {
-        let mut paths = vec![layout::manifest(&self.path), self.symbols_path()];
+        let mut paths = vec![
+            layout::manifest(&self.path),
+            self.symbols_path(),
+            layout::surroundings(&self.path),
+        ];
         for directory in [layout::sources(&self.path), layout::maps(&self.path)] {
             let files = files::list(&directory, |name| Some(directory.join(name)));
             paths.extend(files.unwrap_or_default());
@@ -162,6 +169,16 @@ impl RunReader {
         match self.read_file(&path) {
             Ok(bytes) => decode(bytes).map_err(|cause| Error::damaged(path, cause)),
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Symbols::default()),
+            Err(cause) => Err(Error::of(path, cause)),
+        }
+    }
+
+    /// `None` for a run of format 1, or one that no `record` or `replay` saw to its end.
+    pub fn surroundings(&self) -> Result<Option<Surroundings>, Error> {
+        let path = layout::surroundings(&self.path);
+        match v2::read_file(&path) {
+            Ok(bytes) => serde_json::from_slice(&bytes).map_err(|it| Error::damaged(path, it)),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
             Err(cause) => Err(Error::of(path, cause)),
         }
     }

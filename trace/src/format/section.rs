@@ -1,8 +1,8 @@
 //! The streams in a rank's file. A new kind of content takes the next section number, and a
 //! reader that does not know it skips it.
 
-use crate::stream::StreamId;
-use crate::{calls, schedule, token};
+use crate::stream::{StreamId, records};
+use crate::{calls, token};
 
 /// One [`crate::rank::RankInfo`] a chunk, as JSON. The last one holds.
 pub const INFO: StreamId = StreamId::MAIN;
@@ -15,6 +15,10 @@ pub(super) const BLOCKS: u32 = 4;
 pub(super) const SCHEDULE: u32 = 5;
 /// Only in the live file, and never read as a stream.
 pub(super) const SCRATCH: StreamId = StreamId::new(6, 0);
+/// A [`crate::notes::Note`] in each record.
+pub const NOTES: StreamId = StreamId::new(7, 0);
+/// A [`crate::values::Entry`] in each record.
+pub const VALUES: StreamId = StreamId::new(8, 0);
 
 /// A thread's decisions. Thread 0 is the one that runs `main`.
 pub fn blocks(thread: u32) -> StreamId {
@@ -34,7 +38,8 @@ pub(super) fn buffering(id: StreamId) -> Option<WholePrefix> {
     match id.section {
         _ if id == CALLS => Some(calls::whole_prefix),
         BLOCKS => Some(token::whole_prefix),
-        SCHEDULE => Some(schedule::whole_prefix),
+        SCHEDULE => Some(records::whole_prefix),
+        _ if id == NOTES || id == VALUES => Some(records::whole_prefix),
         _ => None,
     }
 }
@@ -46,6 +51,8 @@ pub(super) fn describe(id: StreamId) -> String {
         (MODULES, _) => "modules".into(),
         (CALLS, _) => "calls".into(),
         (DEFINITIONS, _) => "definitions".into(),
+        (NOTES, _) => "notes".into(),
+        (VALUES, _) => "values".into(),
         (_, BLOCKS) => format!("blocks of thread {}", id.number),
         (_, SCHEDULE) => format!("schedule {}", id.number),
         (_, other) => format!("section {other}"),

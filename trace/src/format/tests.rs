@@ -239,7 +239,7 @@ fn a_call_like_an_earlier_one_takes_17_bytes() {
 #[test]
 fn a_schedule_holds_every_event_whether_or_not_it_was_closed() {
     let (run, mut rank) = Run::new();
-    let mut log = rank.schedule(3).unwrap();
+    let mut log = rank.records(section::schedule(3)).unwrap();
     turns().for_each(|event| log.push(&event).unwrap());
     assert!(run.events(0).unwrap().into_iter().eq(turns()));
     log.close().unwrap();
@@ -249,7 +249,7 @@ fn a_schedule_holds_every_event_whether_or_not_it_was_closed() {
 #[test]
 fn a_schedule_that_was_counted_and_is_gone_is_an_error_that_names_it() {
     let (run, mut rank) = Run::new();
-    rank.schedule(0).unwrap().close().unwrap();
+    rank.records(section::schedule(0)).unwrap().close().unwrap();
     rank.close().unwrap();
     let error = run.events(2).unwrap_err().to_string();
     assert!(error.ends_with("0.rank (schedule 1) is missing"), "{error}");
@@ -258,7 +258,7 @@ fn a_schedule_that_was_counted_and_is_gone_is_an_error_that_names_it() {
 #[test]
 fn a_schedule_that_was_cut_short_is_an_error_that_names_its_file() {
     let (run, mut rank) = Run::new();
-    let mut log = rank.schedule(3).unwrap();
+    let mut log = rank.records(section::schedule(3)).unwrap();
     turns().for_each(|event| log.push(&event).unwrap());
     log.close().unwrap();
     rank.close().unwrap();

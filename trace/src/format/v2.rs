@@ -17,7 +17,6 @@ use crate::rank::RankInfo;
 use crate::stream::{
     ChunkWriter, Container, Ending, Framing, OwnFile, Pieces, Stream, StreamId, Unflushed,
 };
-use crate::symbols::Symbols;
 
 const CHECKSUM: &str = "checksum";
 const FILE_CHUNK_LEN: usize = 1 << 20;
@@ -67,8 +66,9 @@ pub fn encode_file(bytes: &[u8]) -> Vec<u8> {
     chunks.close().expect(PLAIN_DATA)
 }
 
-pub fn encode_symbols(symbols: &Symbols) -> Vec<u8> {
-    encode_file(&json(symbols))
+/// The same for the symbols or the surroundings.
+pub fn encode_json(value: &impl Serialize) -> Vec<u8> {
+    encode_file(&json(value))
 }
 
 /// Reads what [`encode_file`] made.
@@ -135,6 +135,11 @@ impl RankFiles {
         ids.sort_unstable();
         ids.dedup();
         ids
+    }
+
+    pub fn has(&self, id: StreamId) -> bool {
+        self.container.ids().any(|it| it == id)
+            || (self.unflushed.as_ref()).is_some_and(|all| all.contains_key(&id))
     }
 
     pub fn stream(&self, id: StreamId) -> Stream {

@@ -31,6 +31,7 @@ fn counterparts(modules: [&Module; 2], offsets: [&[u64]; 2]) -> [Vec<Option<u64>
     });
     // The n-th site of either build is on line n.
     let symbols = [1, 2, 3].map(|line| Symbol {
+        inlined_into: Vec::new(),
         line: Some(line),
         ..Symbol::default()
     });

@@ -31,8 +31,12 @@ impl Merge {
         if site[0] != site[1]
             && let Some(other) = program.spot(site[1 - decider])
         {
+            // In a changed function, each run's own instruction is the nearest that there is.
+            let is_own =
+                program.is_changed(other.function_index) && !program.is_call(site[decider]);
+            let otherwise = site[if is_own { 1 - decider } else { decider }];
             site[1 - decider] =
-                (program.counterpart(site[decider], other.function_index)).unwrap_or(site[decider]);
+                (program.counterpart(site[decider], other.function_index)).unwrap_or(otherwise);
         }
         let kind = if stopped(decider) {
             Kind::End
@@ -46,8 +50,8 @@ impl Merge {
         (kind, site, decider)
     }
 
-    /// In a changed function the last aligned event may be many iterations back, since blocks are
-    /// no events there. The call that one run alone makes says better where they parted.
+    /// In a changed function the last aligned event may be many iterations back, since some blocks
+    /// are no events there. The call that one run alone makes says better where they parted.
     pub(super) fn move_parting_to_call(&mut self, side: usize) {
         let (walker, Some(last_aligned)) = (&self.walkers[side], &mut self.last_aligned) else {
             return;

@@ -104,7 +104,22 @@ impl LastAligned {
 impl Merge {
     /// Starts at the first event. Runs that begin differently diverge before it.
     pub fn start(walkers: [Walker; 2]) -> (Self, Option<Divergence>) {
-        let mut merge = Self {
+        let mut merge = Self::new(walkers);
+        let divergence = merge.step_both(&[Level::default(); 2]);
+        (merge, divergence)
+    }
+
+    /// Starts where the walkers stand, as if they were in one iteration of the loop at `depth`.
+    /// `None` if their positions differ in more than that.
+    pub fn across_iterations([first, mut second]: [Walker; 2], depth: usize) -> Option<Self> {
+        second.renumber(depth, first.key(depth).count);
+        let mut merge = Self::new([first, second]);
+        merge.compare();
+        (merge.presence == Presence::Both).then_some(merge)
+    }
+
+    fn new(walkers: [Walker; 2]) -> Self {
+        Self {
             walkers,
             presence: Presence::Both,
             aligned: 0,
@@ -113,9 +128,7 @@ impl Merge {
             last_aligned: Some(LastAligned::default()),
             lockstep: Lockstep::default(),
             repeats: Repeats::default(),
-        };
-        let divergence = merge.step_both(&[Level::default(); 2]);
-        (merge, divergence)
+        }
     }
 
     #[inline]

@@ -44,7 +44,7 @@ pub(crate) struct Edge {
     pub leaves: u8,
     pub enters: u8,
     pub iterates: bool,
-    /// The target is in a changed function, so it is no event.
+    /// The target is in a changed function and has no counterpart, so it is no event.
     pub hidden: bool,
 }
 

@@ -7,13 +7,14 @@
 mod fused;
 mod lower;
 mod reconcile;
+mod statements;
 mod statics;
 mod weigh;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::map::{self, Block, CallSite, Function, Location, Module, SourceFile};
 use crate::position::{FunctionIndex, Node};
@@ -23,6 +24,9 @@ pub(crate) use weigh::MAX_IDLE_BLOCKS;
 
 /// Stands for the caller of `main`, of constructors and of exit handlers.
 pub const ROOT: Node = Node(0);
+
+/// Gives the text that the first (0) or the second (1) run has of the file at a path.
+pub type Sources<'a> = &'a dyn Fn(usize, &str) -> Option<String>;
 
 /// A checked map and its [`map::module_hash`].
 #[derive(Clone, Debug)]
@@ -63,6 +67,8 @@ pub struct Program {
     modules: Vec<LoadedModule>,
     by_id: FxHashMap<u64, FunctionIndex>,
     changed: Vec<[FunctionIndex; 2]>,
+    lacks_sources: bool,
+    hidden: FxHashSet<u32>,
     one_build: bool,
     /// The start node of every block of every function.
     block_nodes: Vec<u32>,
@@ -135,6 +141,11 @@ impl<'a> Spot<'a> {
 impl Program {
     /// Links the modules of two runs. Nodes of the modules given earlier do not depend on later ones.
     pub fn link(runs: [&[LoadedModule]; 2]) -> Self {
+        Self::link_with(runs, &|_, _| None)
+    }
+
+    /// The same, with the sources through which the blocks of edited functions are matched.
+    pub fn link_with(runs: [&[LoadedModule]; 2], sources: Sources) -> Self {
         let mut program = Self::default();
         program.ops.push(Op::Root);
         program.points.push(0);
@@ -155,7 +166,7 @@ impl Program {
         }
         program.tell_statics_apart();
         if !program.one_build {
-            program.reconcile();
+            program.reconcile(sources);
         }
         program.weigh_counted_loops();
         let edges = 0..program.edges.len() as u32;
@@ -177,9 +188,19 @@ impl Program {
         numbered.filter_map(move |(index, info)| info.in_run[side].then_some(index))
     }
 
-    /// The two versions of each function whose shape differs. Only their calls are compared.
+    /// The two versions of each function whose shape differs.
     pub fn changed(&self) -> &[[FunctionIndex; 2]] {
         &self.changed
+    }
+
+    /// Whether a changed function has no source, so that only its calls are compared.
+    pub fn lacks_sources(&self) -> bool {
+        self.lacks_sources
+    }
+
+    /// Whether a block of a changed function has no counterpart, and so is no event.
+    pub fn is_hidden(&self, start: Node) -> bool {
+        self.hidden.contains(&start.0)
     }
 
     pub fn is_in_run(&self, function: FunctionIndex, side: usize) -> bool {

@@ -1,9 +1,9 @@
 //! Aligns two versions of a function whose control flow was edited.
 //!
-//! Their blocks cannot be compared, so they are no events. Their calls can: the two versions' call
-//! sites are diffed by callee, loop within loop, and matching ones get one point. Positions then
-//! work as ever, with the iterations of loops that both versions have. Diffing the calls as they
-//! are made would need to look ahead, which a live replay cannot.
+//! The two versions are diffed loop within loop: their calls by callee, and their blocks by the
+//! statement that each starts with. What matches gets one point, so positions work as ever. A block
+//! with no match is no event. Diffing the events as they come would need to look ahead, which a
+//! live replay cannot.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -11,16 +11,17 @@ use std::ops::Range;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Program;
+use super::statements::Statements;
+use super::{Program, Sources};
 use crate::map::{Callee, Function, Loop};
 use crate::position::FunctionIndex;
 
-/// A call, or a loop with what it holds.
+/// The start of a block, a call, or a loop with what it holds.
 struct Item {
     /// Counted from the function's first node.
     node: u32,
-    /// A hash of each callee's name, in order.
-    callees: Vec<u64>,
+    /// A hash of each statement and of each callee's name, in order.
+    keys: Vec<u64>,
     body: Option<Vec<Item>>,
     /// Only an exception leads to it.
     is_exceptional: bool,
@@ -29,11 +30,14 @@ struct Item {
 /// New points for the nodes of the two versions.
 struct Numbering {
     points: [Vec<u32>; 2],
+    /// The nodes that have a counterpart.
+    matched: [Vec<u32>; 2],
     next: u32,
 }
 
 impl Program {
-    pub(super) fn reconcile(&mut self) {
+    pub(super) fn reconcile(&mut self, sources: Sources) {
+        let mut statements = Statements::new(sources);
         let mut versions: BTreeMap<u64, BTreeMap<u64, Vec<FunctionIndex>>> = BTreeMap::new();
         for (index, info) in (0..).map(FunctionIndex).zip(&self.functions) {
             let shapes = versions.entry(info.identity).or_default();
@@ -45,33 +49,47 @@ impl Program {
                 Vec::from_iter(shapes.values().filter(|copies| copies.iter().all(absent)))
             });
             for (old, new) in old.into_iter().zip(new) {
-                self.reconcile_pair([old, new]);
+                self.reconcile_pair([old, new], &mut statements);
             }
         }
     }
 
-    fn reconcile_pair(&mut self, copies: [&Vec<FunctionIndex>; 2]) {
+    fn reconcile_pair(&mut self, copies: [&Vec<FunctionIndex>; 2], statements: &mut Statements) {
         let pair = copies.map(|copies| copies[0]);
         let mut numbering = Numbering {
             points: pair.map(|function| vec![u32::MAX; self.extent(function).0.len()]),
+            matched: Default::default(),
             next: 1,
         };
-        let [old, new] = pair.map(|function| {
-            let map = self.function(function);
-            let blocks = 0..map.blocks.len() as u32;
-            self.items(function, blocks, &map.loops, &exceptional_blocks(map))
+        let starts = [0, 1]
+            .map(|side| statements.of(side, self.module_of(pair[side]), self.function(pair[side])));
+        let has_sources = starts.iter().all(Option::is_some);
+        self.lacks_sources |= !has_sources;
+        let [old, new] = [0, 1].map(|side| {
+            let map = self.function(pair[side]);
+            let starts = starts[side].as_deref().filter(|_| has_sources);
+            let facts = (starts.unwrap_or_default(), &exceptional_blocks(map)[..]);
+            self.items(pair[side], 0..map.blocks.len() as u32, &map.loops, facts)
         });
         numbering.align(&old, &new);
         let key = self.functions[pair[0].0 as usize].key;
-        for (copies, mut points) in copies.into_iter().zip(numbering.points) {
+        let numbered = numbering.points.into_iter().zip(numbering.matched);
+        for (copies, (mut points, mut matched)) in copies.into_iter().zip(numbered) {
             points[0] = 0;
+            matched.sort_unstable();
             for &copy in copies {
                 let (nodes, edges) = self.extent(copy);
+                let first = nodes.start as u32;
                 self.points[nodes].copy_from_slice(&points);
+                let starts = Vec::from_iter(self.blocks(copy).map(|(start, _)| start.0));
+                let is_hidden =
+                    |start: &u32| !has_sources || matched.binary_search(&(start - first)).is_err();
+                self.hidden
+                    .extend(starts.into_iter().skip(1).filter(is_hidden));
                 // The first edge is the entry, which stays an event.
-                self.edges[edges][1..]
-                    .iter_mut()
-                    .for_each(|edge| edge.hidden = true);
+                for edge in &mut self.edges[edges][1..] {
+                    edge.hidden = is_hidden(&edge.to);
+                }
                 let info = &mut self.functions[copy.0 as usize];
                 (info.key, info.changed) = (key, true);
             }
@@ -79,13 +97,13 @@ impl Program {
         self.changed.push(pair);
     }
 
-    /// The calls and loops in `blocks`. `loops` starts with the first one that lies in there.
+    /// The items in `blocks`. `loops` starts with the first one that lies in there.
     fn items(
         &self,
         function: FunctionIndex,
         mut blocks: Range<u32>,
         mut loops: &[Loop],
-        exceptional: &[bool],
+        facts @ (starts, exceptional): (&[Option<u64>], &[bool]),
     ) -> Vec<Item> {
         let info = &self.functions[function.0 as usize];
         let module = self.module_of(function);
@@ -94,17 +112,27 @@ impl Program {
             let node = self.block_nodes[(info.first_block + block) as usize] - info.first_node;
             let is_exceptional = exceptional[block as usize];
             if let Some(found) = loops.first().filter(|found| found.header == block) {
-                let body = self.items(function, block..found.end, &loops[1..], exceptional);
-                let callees = Vec::from_iter(body.iter().flat_map(|item| &item.callees).copied());
+                let mut body = self.items(function, block..found.end, &loops[1..], facts);
+                let keys = Vec::from_iter(body.iter().flat_map(|item| &item.keys).copied());
+                // The header's point is the loop's.
+                body.retain(|item| item.node != node);
                 items.push(Item {
                     node,
-                    callees,
+                    keys,
                     body: Some(body),
                     is_exceptional,
                 });
                 blocks.start = found.end;
                 loops = &loops[loops.partition_point(|later| later.header < found.end)..];
                 continue;
+            }
+            if let Some(Some(key)) = starts.get(block as usize).filter(|_| block > 0) {
+                items.push(Item {
+                    node,
+                    keys: vec![*key],
+                    body: None,
+                    is_exceptional,
+                });
             }
             let calls = &self.function(function).blocks[block as usize].calls;
             for (node, call) in (node + 1..).zip(calls) {
@@ -113,10 +141,9 @@ impl Program {
                     Callee::Open(name) => name,
                     Callee::Indirect => "",
                 };
-                let callees = vec![xxh3_64(name.as_bytes())];
                 items.push(Item {
                     node,
-                    callees,
+                    keys: vec![xxh3_64(name.as_bytes())],
                     body: None,
                     is_exceptional,
                 });
@@ -157,7 +184,7 @@ impl Numbering {
         let [(old_at, old_keys), (new_at, new_keys)]: [(Vec<_>, Vec<_>); 2] = items.map(|items| {
             let all = items.iter().enumerate();
             (all.filter(|(_, item)| item.is_exceptional == is_exceptional))
-                .map(|(at, item)| (at, (item.body.is_some(), &item.callees)))
+                .map(|(at, item)| (at, (item.body.is_some(), &item.keys)))
                 .unzip()
         });
         let ops = capture_diff_slices(Algorithm::Myers, &old_keys, &new_keys);
@@ -172,12 +199,12 @@ impl Numbering {
         align_between(self, [0, 1].map(|side| &items[side][done[side]..]));
     }
 
-    /// Among the items that differ, two loops that share a callee are taken for one loop, edited.
+    /// Among the items that differ, two loops that share a key are taken for one loop, edited.
     fn align_edited(&mut self, old: &[Item], mut new: &[Item]) {
         for item in old {
             let related = |other: &Item| {
-                let is_shared = |callee| other.callees.contains(callee);
-                item.body.is_some() && other.body.is_some() && item.callees.iter().any(is_shared)
+                let is_shared = |key| other.keys.contains(key);
+                item.body.is_some() && other.body.is_some() && item.keys.iter().any(is_shared)
             };
             let Some(found) = new.iter().position(related) else {
                 self.number([Some(item), None]);
@@ -195,6 +222,10 @@ impl Numbering {
             if let Some(item) = item {
                 points[item.node as usize] = self.next;
             }
+        }
+        if let [Some(old), Some(new)] = items {
+            self.matched[0].push(old.node);
+            self.matched[1].push(new.node);
         }
         self.next += 1;
         let bodies = items.map(|item| item?.body.as_deref());

@@ -2,18 +2,15 @@
 //!
 //! Work is named by its pedigree, hashed: a name is made from the name of the work around it and
 //! a count within that, so it is the same whichever thread ran it. Each thread has a log of its
-//! own. A record is a length byte, stored last, and then an [`Event`] in postcard's encoding.
+//! own, in which each record is an [`Event`].
 
 mod compare;
-mod writer;
 
 use serde::{Deserialize, Serialize};
 
-use crate::stream::{Pieces, Stream};
+use crate::stream::Record;
 
 pub use compare::Summary;
-pub(crate) use writer::BUFFER_LEN;
-pub use writer::ScheduleWriter;
 
 /// The order of the variants is part of the format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,34 +77,6 @@ pub(crate) fn decode_event(body: &[u8]) -> Option<Event> {
     postcard::from_bytes(body).ok()
 }
 
-/// Visits the events of one log, and says what is damaged. `decode` is that of the log's format.
-pub(crate) fn read(
-    log: &Stream,
-    decode: fn(&[u8]) -> Option<Event>,
-    visit: &mut impl FnMut(Event),
-) -> Result<(), String> {
-    for piece in log.pieces() {
-        let mut rest = &piece?.bytes[..];
-        while !rest.is_empty() {
-            let (event, after) = split_record(rest)
-                .and_then(|(body, after)| Some((decode(body)?, after)))
-                .ok_or_else(|| format!("{}: a record is damaged", log.name()))?;
-            visit(event);
-            rest = after;
-        }
-    }
-    log.ending.check()
-}
-
-fn split_record(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
-    let (&len, rest) = bytes.split_first().filter(|(len, _)| **len > 0)?;
-    rest.split_at_checked(len.into())
-}
-
-pub(crate) fn whole_prefix(buffer: &[u8]) -> usize {
-    let mut rest = buffer;
-    while let Some((_, after)) = split_record(rest) {
-        rest = after;
-    }
-    buffer.len() - rest.len()
+impl Record for Event {
+    const MAX_LEN: usize = 63;
 }

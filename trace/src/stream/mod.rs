@@ -10,6 +10,7 @@ mod live;
 mod own_file;
 mod pack;
 mod reader;
+pub(crate) mod records;
 mod writer;
 
 use std::sync::Arc;
@@ -22,6 +23,7 @@ pub use live::LiveBuffer;
 pub(crate) use live::{LiveFile, Unflushed};
 pub use own_file::{OwnFile, check_written};
 pub use reader::Stream;
+pub use records::{Record, RecordReader, RecordWriter};
 pub use writer::ChunkWriter;
 
 /// Why a stream has no more bytes.

@@ -30,7 +30,7 @@ impl Walker {
             if block <= from.block_index && !edge.iterates {
                 return None;
             }
-            edge.hidden = program.is_changed(function);
+            edge.hidden = program.is_hidden(Node(to));
             input.at += token::len(token::RESUME);
             cursor.escape(frame + 1 + loops);
             cursor.callbacks = 0;

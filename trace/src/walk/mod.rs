@@ -221,6 +221,11 @@ impl Walker {
         false
     }
 
+    /// Gives the open loop at `depth` another iteration number.
+    pub(crate) fn renumber(&mut self, depth: usize, count: u64) {
+        self.state.cursor.stack[depth - self.state.packed].key.count = count;
+    }
+
     /// Uses a program that has more modules, linked after the same ones as before.
     pub(crate) fn relink(&mut self, program: Arc<Program>) {
         self.program = program;

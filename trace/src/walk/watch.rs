@@ -37,6 +37,11 @@ impl Watch {
         self.0[node.0 as usize] == Interest::Watched
     }
 
+    /// Watches a node again that was removed.
+    pub fn insert(&mut self, node: Node) {
+        self.0[node.0 as usize] = Interest::Watched;
+    }
+
     pub fn remove(&mut self, node: Node) {
         self.0[node.0 as usize] = Interest::Near;
     }

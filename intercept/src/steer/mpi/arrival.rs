@@ -9,6 +9,7 @@ use crate::blocks;
 use crate::policy::{CallStart, Counterpart, Policy, Process};
 use crate::record::sites::{self, Sites};
 use crate::session::{self, DEPTH, Depth, NESTED_CALLS, Session};
+use crate::steer::readings;
 use crate::steer::threads::calls;
 use crate::sys::loader::each_loaded;
 
@@ -66,6 +67,7 @@ pub fn arrive(
         by_name,
     };
     let original = state.policy.locate(start, &ThisProcess(&state.sites));
+    readings::note_call(index, original.map(|it| it.index));
     Some(Arrival {
         site,
         thread,

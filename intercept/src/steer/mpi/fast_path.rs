@@ -58,7 +58,10 @@ pub unsafe fn transfer(
     };
     // SAFETY: the user's own arguments.
     unsafe {
-        let cached = state.transfer_cache.find(&arguments);
+        let session = state.session;
+        let source = state.sites.find(arguments.caller, session);
+        let source = source.filter(|source| !source.is_python);
+        let cached = source.and_then(|source| state.transfer_cache.find(&arguments, source.stack));
         let Some(cached) = cached.filter(|cached| cached.suits(buffer)) else {
             std::hint::cold_path();
             return call.in_full(state);
@@ -105,6 +108,7 @@ impl FastCall {
             };
             require(thread == cached.thread)?;
             (session.log_in_place()?).announce_transfer(cached.model, start, sent)?;
+            sent.inspect(|hash| cached.keep_values(self.buffer, *hash));
             *reached = match state.control.steers {
                 true if receives => self.post(cached.status.0),
                 true => self.post(self.arguments.peer),
@@ -212,6 +216,7 @@ impl FastCall {
     ) -> c_int {
         let mut scope = Scope::new(state, self.arguments.function);
         let mut transfer = cached.transfer.clone();
+        scope.call.stack = cached.stack;
         // The reference count may change only under the lock, which the scope releases.
         drop(cached);
         transfer.data.buffer = self.buffer;
@@ -249,9 +254,7 @@ impl FastCall {
             };
             scope.leave(code);
             let (state, ended) = (&mut *scope.state, (&scope.call, &status.read_unaligned()));
-            if state.sites.is_direct(self.arguments.caller) {
-                (state.transfer_cache).insert(&self.arguments, transfer, ended, state.session);
-            }
+            (state.transfer_cache).insert(&self.arguments, transfer, ended, state.session);
             code
         }
     }

@@ -18,6 +18,8 @@ use super::waiting::block_unsteered;
 use super::{clock, collectives, watcher};
 use crate::policy::snapshot::OpenCollective;
 use crate::policy::{Counterpart, Original, Replay};
+use crate::record::notes;
+use crate::steer::readings;
 use crate::sys::handles::*;
 use crate::sys::loader::each_loaded;
 use crate::sys::process::{exit_refused, refuse, say};
@@ -43,7 +45,11 @@ pub fn prepare() {
     refuse_two_mpis();
     match session::start() {
         Some(session) if is_ending() => session.uncontrolled(AFTER_THE_END),
-        Some(session) => State::start(session),
+        Some(session) => {
+            notes::start();
+            notes::hand_over(session);
+            State::start(session);
+        }
         // The other ranks would wait for this one's word on the original.
         None if var_os(env::REPLAY).is_some() => exit_refused(),
         None => {}
@@ -134,6 +140,9 @@ unsafe fn begin_replay(state: &mut State, run: &Path, size: u32) {
         let forces_clock = !session.settings.live_clock;
         if let Some(first) = original.first_clock().filter(|_| forces_clock) {
             clock::start(first, real::wtime());
+        }
+        if forces_clock {
+            readings::follow(run, session.rank(), |_| true);
         }
         let tally = ReplayTally {
             faithful: true,

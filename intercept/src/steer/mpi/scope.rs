@@ -17,6 +17,7 @@ use crate::record::datatypes::digest_of;
 use crate::record::requests::{Identity, Key, Work, key_of};
 use crate::record::transfer::Transfer;
 use crate::sys::handles::*;
+use crate::sys::python;
 
 pub struct Scope {
     pub state: Locked,
@@ -45,8 +46,18 @@ impl Scope {
     /// False if the caller is MPI itself. This is separate from `new` so that a scope is never moved.
     pub fn enter(&mut self, caller: usize) -> bool {
         let session = self.state.session;
-        let site = self.state.sites.find(caller, session);
-        site.map(|site| self.enter_at(site)).is_some()
+        let Some(source) = self.state.sites.find(caller, session) else {
+            return false;
+        };
+        self.call.stack = match source.site {
+            Some(site) if source.is_python && !self.state.is_nested() => {
+                let callers = self.state.unlocked(python::frames);
+                self.state.sites.called_by(site, callers, session)
+            }
+            _ => source.stack,
+        };
+        self.enter_at(source.site);
+        true
     }
 
     /// A callback's tail call seems to come from MPI. It shows by its stand-in, as MPI has none.

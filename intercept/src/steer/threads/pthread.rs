@@ -15,6 +15,12 @@ use crate::sys::process::SavedErrno;
 
 thread_local! {
     static IN_RUNTIME: Cell<bool> = const { Cell::new(false) };
+    static IS_PROGRAMS: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether the program itself started this thread, while it was being recorded.
+pub fn is_programs_thread() -> bool {
+    IS_PROGRAMS.get()
 }
 
 /// `pthread_exit` and cancellation unwind through it.
@@ -52,6 +58,7 @@ unsafe extern "C-unwind" fn enter(launch: Pointer) -> Pointer {
 /// The strand lasts as long as the thread, whose destructors still belong to it.
 fn begin(launch: &Launch) -> (Start, Pointer) {
     let _errno = SavedErrno::now();
+    IS_PROGRAMS.set(true);
     if let Some(Parentage { root, name, spawn }) = *launch.parentage.wait() {
         let begin = spawn.map(|parent| Begin {
             parent,

@@ -1,21 +1,4 @@
 //! Exports a function as both `MPI_X` and `PMPI_X`, since Fortran bindings call either.
-//!
-//! Rust cannot ask for its return address, so each export is two instructions that put it in the
-//! first floating-point argument register, which no MPI function uses, and jump to the body.
-
-#[cfg(target_arch = "x86_64")]
-macro_rules! pass_return_address {
-    () => {
-        "movq xmm0, [rsp]; jmp {}"
-    };
-}
-
-#[cfg(target_arch = "aarch64")]
-macro_rules! pass_return_address {
-    () => {
-        "fmov d0, x30; b {}"
-    };
-}
 
 /// Defines `MPI_<name>`. The body gets the return address and the MPI library's function. It may
 /// rely on the arguments being what the standard demands of the caller.
@@ -51,17 +34,8 @@ macro_rules! export {
                     }
                 }
             }
-            export!(@as concat!($prefix, $name), outer);
-            export!(@as concat!("P", $prefix, $name), body);
-        };
-    };
-    (@as $symbol:expr, $body:ident) => {
-        const _: () = {
-            #[unsafe(naked)]
-            #[unsafe(export_name = $symbol)]
-            extern "C" fn entry() {
-                std::arch::naked_asm!(pass_return_address!(), sym $body)
-            }
+            export_with_caller!(concat!($prefix, $name), outer);
+            export_with_caller!(concat!("P", $prefix, $name), body);
         };
     };
     ($name:expr, $($rest:tt)*) => { export!(@prefixed "MPI_", $name, $($rest)*); };

@@ -19,7 +19,7 @@ frozen! {
     #[serde(rename_all = "snake_case")]
     enum JobOutcome => manifest::Outcome { Exit(status: i32), Signal(signal: i32) }
     struct Symbol => symbols::Symbol {
-        function: Option<String>, file: Option<String>, line: Option<u32>,
+        function: Option<String>, file: Option<String>, line: Option<u32>; inlined_into
     }
     struct RankInfo => rank::RankInfo {
         rank: u32, size: u32, host: String, pid: u32, command: Vec<String>, mpi: Option<String>,
@@ -46,7 +46,8 @@ fn unknown_end() -> RankEnd {
 frozen! {
     struct Begin => calls::Begin {
         function: u16, thread: u32, site: Option<SiteId>, start: Option<i64>,
-        started: SmallVec<[Operation; 1]>, given: SmallVec<[OpId; 2]>, counters: Vec<u64>; arguments
+        started: SmallVec<[Operation; 1]>, given: SmallVec<[OpId; 2]>, counters: Vec<u64>;
+        arguments stack
     }
     struct End => calls::End {
         duration: u64, completed: SmallVec<[Completion; 2]>, clock: Option<f64>, error: i32,

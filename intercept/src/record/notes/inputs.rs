@@ -1,0 +1,112 @@
+//! The files, variables and libraries that the program uses. `record` reads the files afterwards.
+
+use std::hash::{BuildHasher, Hash};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+use provscope_trace::notes::{Access, MAX_TEXT, Opened, What};
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::session::Session;
+use crate::sys::loader::{each_loaded, in_signal_handler};
+
+/// The system's own files, which are neither input nor results.
+const SYSTEM_PATHS: [&str; 7] = [
+    "/proc/",
+    "/sys/",
+    "/dev/",
+    "/etc/",
+    "/run/",
+    "/usr/lib/",
+    "/var/cache/",
+];
+const SYSTEM_PARTS: [&str; 2] = ["/__pycache__/", "/lib/python3"];
+/// Launchers and provscope set these anew for each job.
+const JOB_VARIABLES: [&str; 14] = [
+    "OMPI_",
+    "OPAL_",
+    "ORTE_",
+    "PRTE_",
+    "PMI",
+    "HYDRA_",
+    "MPI_LOCAL",
+    "SLURM",
+    "PALS_",
+    "FLUX_",
+    "JSM_",
+    "PBS_",
+    "PROVSCOPE_",
+    "LD_PRELOAD",
+];
+
+static SEEN: Mutex<FxHashSet<u64>> = Mutex::new(FxHashSet::with_hasher(FxBuildHasher));
+
+fn is_new(key: impl Hash) -> bool {
+    SEEN.lock().insert(FxBuildHasher.hash_one(key))
+}
+
+/// `link` leads to the file that the program calls `name`.
+pub fn file(name: &[u8], link: &Path, access: Access) {
+    if name == b"/dev/stdout" || name == b"/dev/stderr" {
+        return super::HAS_LOST.store(true, Relaxed);
+    }
+    let Some((found, path)) = (!in_signal_handler())
+        .then(|| link.metadata().ok().zip(link.canonicalize().ok()))
+        .flatten()
+    else {
+        return;
+    };
+    let text = path.to_string_lossy();
+    let is_systems = SYSTEM_PATHS.iter().any(|it| text.starts_with(it))
+        || SYSTEM_PARTS.iter().any(|it| text.contains(it));
+    let path = path.as_os_str().as_bytes();
+    if found.is_file() && !is_systems && path.len() <= MAX_TEXT && is_new((path, access)) {
+        let opened = Opened {
+            name,
+            path,
+            access,
+            size: found.len(),
+            modified: found
+                .mtime()
+                .wrapping_mul(1_000_000_000)
+                .wrapping_add(found.mtime_nsec()),
+        };
+        super::add(None, What::Opened(opened));
+    }
+}
+
+pub fn variable(name: &[u8], value: Option<&[u8]>) {
+    let is_jobs = JOB_VARIABLES
+        .iter()
+        .any(|it| name.starts_with(it.as_bytes()));
+    if !is_jobs && name.len() <= MAX_TEXT && is_new(name) {
+        // A long row of digits may be a secret.
+        let is_number =
+            |text: &&str| text.len() <= 10 && text.parse::<f64>().is_ok_and(f64::is_finite);
+        let number = value
+            .and_then(|it| str::from_utf8(it).ok())
+            .filter(is_number);
+        let hash = value.map(xxh3_64);
+        super::add(None, What::Variable { name, hash, number });
+    }
+}
+
+pub(super) fn libraries(session: &Session) {
+    let mut modules = Vec::new();
+    each_loaded(&mut |loaded| {
+        if session.rank() == 0 && loaded.path().contains(&b'/') {
+            modules.push(loaded.module());
+        }
+    });
+    for module in modules
+        .iter()
+        .filter(|it| it.path.len() + it.build_id.len() <= MAX_TEXT)
+    {
+        let (path, build_id) = (&module.path[..], &module.build_id[..]);
+        super::add(None, What::Library { path, build_id });
+    }
+}

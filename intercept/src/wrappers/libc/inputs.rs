@@ -1,0 +1,123 @@
+//! The files that the program opens, and the variables that it reads.
+
+use std::ffi::{OsStr, c_char, c_int, c_uint};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use libc::FILE;
+use provscope_trace::notes::Access;
+
+use super::{bytes_of, notes};
+
+type Text = *const c_char;
+
+fn access(flags: c_int) -> Access {
+    match flags & libc::O_ACCMODE {
+        libc::O_RDONLY => Access::Read,
+        _ if flags & libc::O_APPEND != 0 => Access::Append,
+        libc::O_RDWR if flags & libc::O_TRUNC == 0 => Access::ReadOrWrite,
+        _ => Access::Write,
+    }
+}
+
+/// Passes the result of an `open` on.
+///
+/// # Safety
+/// `name` is what it was given.
+unsafe fn opened(caller: usize, name: Text, flags: c_int, descriptor: c_int) -> c_int {
+    if descriptor >= 0 {
+        // SAFETY: the kernel has just read it.
+        let name = unsafe { bytes_of(name) };
+        let link = || format!("/proc/self/fd/{descriptor}");
+        notes::by_program(caller, || {
+            notes::inputs::file(name, link().as_ref(), access(flags))
+        });
+    }
+    descriptor
+}
+
+/// The same for an `fopen`.
+unsafe fn streamed(caller: usize, name: Text, mode: Text, stream: *mut FILE) -> *mut FILE {
+    // SAFETY: the C library has just read both texts, and made the stream.
+    unsafe {
+        let flags = match bytes_of(mode) {
+            _ if stream.is_null() => return stream,
+            [b'w', ..] => libc::O_WRONLY,
+            [b'a', ..] => libc::O_WRONLY | libc::O_APPEND,
+            mode if mode.contains(&b'+') => libc::O_RDWR,
+            _ => libc::O_RDONLY,
+        };
+        opened(caller, name, flags, libc::fileno(stream));
+    }
+    stream
+}
+
+/// Notes a file that is known by its `name` in a `directory`.
+unsafe fn named(caller: usize, directory: c_int, name: Text, access: Access) {
+    notes::by_program(caller, || {
+        // SAFETY: the caller is about to give it to the kernel.
+        let name = unsafe { bytes_of(name) };
+        let base = match directory {
+            libc::AT_FDCWD => PathBuf::new(),
+            _ => format!("/proc/self/fd/{directory}").into(),
+        };
+        notes::inputs::file(name, &base.join(OsStr::from_bytes(name)), access)
+    });
+}
+
+unsafe fn renamed(
+    caller: usize,
+    [from, to]: [(c_int, Text); 2],
+    rename: impl FnOnce() -> c_int,
+) -> c_int {
+    // SAFETY: the caller gives both names to the kernel.
+    unsafe {
+        named(caller, from.0, from.1, Access::Removed);
+        let failure = rename();
+        if failure == 0 {
+            named(caller, to.0, to.1, Access::Write);
+        }
+        failure
+    }
+}
+
+stand_in! {
+    ["open" "open64" "__open_2" "__open64_2"] (name: Text, flags: c_int, mode: c_uint) -> c_int, |caller, real| {
+        opened(caller, name, flags, real(name, flags, mode))
+    }
+    ["openat" "openat64"] (directory: c_int, name: Text, flags: c_int, mode: c_uint) -> c_int, |caller, real| {
+        opened(caller, name, flags, real(directory, name, flags, mode))
+    }
+    ["creat" "creat64"] (name: Text, mode: c_uint) -> c_int, |caller, real| {
+        opened(caller, name, libc::O_WRONLY, real(name, mode))
+    }
+    ["fopen" "fopen64"] (name: Text, mode: Text) -> *mut FILE, |caller, real| {
+        streamed(caller, name, mode, real(name, mode))
+    }
+    ["freopen" "freopen64"] (name: Text, mode: Text, stream: *mut FILE) -> *mut FILE, |caller, real| {
+        streamed(caller, name, mode, real(name, mode, stream))
+    }
+    ["mkstemp" "mkstemp64" "mkostemp" "mkostemp64" "mkstemps" "mkostemps"] (name: Text, first: c_int, second: c_int) -> c_int, |caller, real| {
+        opened(caller, name, libc::O_WRONLY, real(name, first, second))
+    }
+    ["unlink" "remove"] (name: Text) -> c_int, |caller, real| {
+        named(caller, libc::AT_FDCWD, name, Access::Removed);
+        real(name)
+    }
+    ["unlinkat"] (directory: c_int, name: Text, flags: c_int) -> c_int, |caller, real| {
+        named(caller, directory, name, Access::Removed);
+        real(directory, name, flags)
+    }
+    ["rename"] (from: Text, to: Text) -> c_int, |caller, real| {
+        renamed(caller, [(libc::AT_FDCWD, from), (libc::AT_FDCWD, to)], || real(from, to))
+    }
+    ["renameat" "renameat2"] (old: c_int, from: Text, new: c_int, to: Text, flags: c_uint) -> c_int, |caller, real| {
+        renamed(caller, [(old, from), (new, to)], || real(old, from, new, to, flags))
+    }
+    ["getenv" "secure_getenv"] (name: Text) -> *mut c_char, |caller, real| {
+        let value = real(name);
+        let text = || (!value.is_null()).then(|| bytes_of(value));
+        notes::by_program(caller, || notes::inputs::variable(bytes_of(name), text()));
+        value
+    }
+}

@@ -1,0 +1,171 @@
+//! The edits between two runs' sources, without those of comments and spacing.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use itertools::Itertools;
+use provscope_trace::identity::base_name;
+use provscope_trace::source::{Language, is_system};
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use crate::findings::{Change, ChangeKind, Groups, Place, QuotedLine};
+use crate::parse::Run;
+
+pub struct Edit {
+    pub paths: [String; 2],
+    /// In each run, the lines of the statements that it touches. Empty where it only adds or drops.
+    pub statements: [Range<u32>; 2],
+    /// Its first line in each run.
+    pub lines: [u32; 2],
+    pub change: Change,
+}
+
+/// What a run knows of a source's text without reading it: an MD5, and a hash of its copy.
+type Digests = (Option<[u8; 16]>, Option<u64>);
+
+/// Also gives the files that differ but cannot be diffed.
+pub(super) fn find(runs: &[Run; 2]) -> (Vec<Edit>, Vec<Change>) {
+    let (mut edits, mut unseen) = (Vec::new(), Vec::new());
+    let sources = runs.each_ref().map(sources);
+    for paths in pairs(&sources) {
+        let [(first_md5, first_hash), (second_md5, second_hash)] =
+            [0, 1].map(|side| sources[side][paths[side]]);
+        let is_same = first_md5.zip(second_md5).map(|(a, b)| a == b);
+        if is_same.or(first_hash.zip(second_hash).map(|(a, b)| a == b)) == Some(true) {
+            continue;
+        }
+        match [0, 1].map(|side| runs[side].source(paths[side]).ok()) {
+            [Some(first), Some(second)] => edits.extend(in_file(paths, [&first, &second])),
+            _ if is_same == Some(false) => {
+                let what = format!(
+                    "{} differs, but a run has no copy of it",
+                    base_name(paths[1])
+                );
+                unseen.push(Change::new(ChangeKind::Source, what));
+            }
+            _ => {}
+        }
+    }
+    (edits, unseen)
+}
+
+fn sources(run: &Run) -> BTreeMap<&str, Digests> {
+    let mut all = BTreeMap::<_, Digests>::new();
+    all.extend(
+        run.files_of_symbols()
+            .map(|path| (path, Digests::default())),
+    );
+    for file in run.modules.iter().flat_map(|module| &module.map.files) {
+        all.entry(&file.path[..]).or_default().0 = file.md5;
+    }
+    for (path, hash) in run.surroundings().into_iter().flat_map(|it| &it.sources) {
+        all.entry(path).or_default().1 = Some(*hash);
+    }
+    all.retain(|path, _| !is_system(path));
+    all
+}
+
+/// Two builds are often made in two directories, so files pair up by the ends of their paths.
+fn pairs<'a>(sources: &[BTreeMap<&'a str, Digests>; 2]) -> Vec<[&'a str; 2]> {
+    let mut namesakes = Groups::<_, [Vec<&str>; 2]>::default();
+    for (side, paths) in sources.iter().enumerate() {
+        (paths.keys())
+            .for_each(|path| namesakes.entry(base_name(path)).or_default()[side].push(path));
+    }
+    let (mut pairs, mut alone) = (Vec::new(), [Vec::new(), Vec::new()]);
+    for [old, new] in namesakes.into_values() {
+        let shared = |[a, b]: &[&str; 2]| {
+            a.rsplit('/')
+                .zip(b.rsplit('/'))
+                .take_while(|(a, b)| a == b)
+                .count()
+        };
+        let candidates = old.iter().cartesian_product(&new).map(|(a, b)| [*a, *b]);
+        let mut taken: Vec<[&str; 2]> = Vec::new();
+        for pair in candidates.sorted_by_key(shared).rev() {
+            if taken.iter().all(|it| it[0] != pair[0] && it[1] != pair[1]) {
+                taken.push(pair);
+            }
+        }
+        if taken.is_empty() {
+            alone[0].extend(old);
+            alone[1].extend(new);
+        }
+        pairs.extend(taken);
+    }
+    // As with `old.c` and `new.c`.
+    if let [[old], [new]] = alone.each_ref().map(|it| &it[..]) {
+        pairs.push([old, new]);
+    }
+    pairs
+}
+
+fn in_file(paths: [&str; 2], texts: [&str; 2]) -> Vec<Edit> {
+    let language = Language::of(paths[1]);
+    let written = texts.map(|text| text.lines().collect_vec());
+    let [(old_numbers, old), (new_numbers, new)]: [(Vec<u32>, Vec<String>); 2] =
+        texts.map(|text| {
+            (1..)
+                .zip(language.code_lines(text))
+                .filter(|(_, code)| !code.is_empty())
+                .unzip()
+        });
+    let (numbers, code) = ([old_numbers, new_numbers], [&old, &new]);
+    let ops = capture_diff_slices(Algorithm::Myers, &old, &new);
+    let hunks = ops
+        .iter()
+        .filter(|op| op.tag() != DiffTag::Equal)
+        .map(|op| [op.old_range(), op.new_range()]);
+    let is_rewrapped =
+        |[a, b]: &[Range<usize>; 2]| old[a.clone()].concat() == new[b.clone()].concat();
+    let edit = |hunk: [Range<usize>; 2]| {
+        let own = [0, 1].map(|side| &numbers[side][hunk[side].clone()]);
+        let lines = [0, 1].map(|side| match own[side].first() {
+            Some(first) => *first,
+            None => numbers[side][..hunk[side].start]
+                .last()
+                .map_or(1, |before| before + 1),
+        });
+        let quote = |run: usize| {
+            let written = &written[run];
+            own[run]
+                .iter()
+                .map(move |number| QuotedLine::new(run, *number, written[*number as usize - 1]))
+        };
+        let place = Place::in_file(paths[1], lines[1]);
+        Edit {
+            paths: paths.map(str::to_owned),
+            statements: [0, 1].map(|side| {
+                match statement(language, code[side], hunk[side].clone()) {
+                    _ if own[side].is_empty() => 0..0,
+                    whole => numbers[side][whole.start]..numbers[side][whole.end - 1] + 1,
+                }
+            }),
+            lines,
+            change: Change {
+                kind: ChangeKind::Source,
+                what: place.to_string(),
+                place,
+                lines: quote(0).chain(quote(1)).collect(),
+            },
+        }
+    };
+    hunks.filter(|hunk| !is_rewrapped(hunk)).map(edit).collect()
+}
+
+/// Widens some lines to whole statements, since a compiler gives only some lines of one any code.
+fn statement(language: Language, code: &[String], mut lines: Range<usize>) -> Range<usize> {
+    let goes_on = |line: &str| {
+        language == Language::C
+            && !line.ends_with([';', '{', '}', ':', ')'])
+            && !line.starts_with('#')
+            && line != "else"
+    };
+    while !lines.is_empty() && lines.start > 0 && goes_on(&code[lines.start - 1]) {
+        lines.start -= 1;
+    }
+    while !lines.is_empty() && lines.end < code.len() && goes_on(&code[lines.end - 1]) {
+        lines.end += 1;
+    }
+    lines
+}

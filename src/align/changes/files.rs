@@ -1,0 +1,161 @@
+//! The files that two runs read and wrote.
+
+use itertools::Itertools;
+use provscope_trace::surroundings::{File, Role, Surroundings};
+use rustc_hash::FxHashMap;
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use crate::align::lines::{self, Marks};
+use crate::align::tolerance::Tolerance;
+use crate::findings::{Change, ChangeKind, Place, QuotedLine, Reason};
+use crate::parse::Run;
+
+/// A written file that differs.
+pub struct Written {
+    /// As each run named it. A run that lacks it has the other's name.
+    pub names: [String; 2],
+    pub rank: u32,
+    /// The run that alone wrote it.
+    pub only: Option<usize>,
+    /// The first line that differs without excuse, where the runs hold copies.
+    pub lines: Vec<QuotedLine>,
+    pub excuse: Option<Reason>,
+    pub could_be_timing: bool,
+    /// `None` if the lines were not compared.
+    marks: Option<Marks>,
+}
+
+type Pair<'a> = [Option<&'a File>; 2];
+
+/// Files of one name pair up, and the rest in the order of their opening.
+pub(super) fn pairs(runs: [&Surroundings; 2], role: Role) -> Vec<Pair<'_>> {
+    let [old, new] = runs.map(|run| run.files.iter().filter(|it| it.role == role).collect_vec());
+    let by_name = FxHashMap::from_iter(new.iter().enumerate().map(|(at, file)| (&file.name, at)));
+    let mut left = new.iter().copied().map(Some).collect_vec();
+    let named = old.into_iter().map(|file| {
+        [
+            Some(file),
+            by_name.get(&file.name).and_then(|at| left[*at].take()),
+        ]
+    });
+    let mut pairs = named.collect_vec();
+    let mut left = left.into_iter().flatten();
+    for pair in pairs.iter_mut().filter(|pair| pair[1].is_none()) {
+        pair[1] = left.next();
+    }
+    pairs.extend(left.map(|file| [None, Some(file)]));
+    pairs
+}
+
+fn texts(runs: &[Run; 2], pair: Pair) -> Option<[String; 2]> {
+    let [first, second] = [0, 1].map(|side| runs[side].source(&pair[side]?.path).ok());
+    Some([first?, second?])
+}
+
+/// One change for each stretch of lines that differs.
+pub(super) fn input(runs: &[Run; 2], pair: Pair) -> Vec<Change> {
+    let change = |what| vec![Change::new(ChangeKind::InputFile, what)];
+    let new = match pair {
+        [Some(old), Some(new)] if old.hash.is_none() || new.hash.is_none() => {
+            return change(format!("{} was changed by the job itself", new.name));
+        }
+        [Some(old), Some(new)] if old.hash == new.hash => return Vec::new(),
+        [Some(_), Some(new)] => new,
+        // A file that one run alone reads is as likely an effect as a cause.
+        _ => return Vec::new(),
+    };
+    let Some(texts) = texts(runs, pair) else {
+        return change(format!("{} has other content", new.name));
+    };
+    let lines = texts
+        .each_ref()
+        .map(|text| text.trim_start_matches('\u{feff}').lines().collect_vec());
+    let ops = capture_diff_slices(Algorithm::Myers, &lines[0], &lines[1]);
+    let hunks = ops
+        .iter()
+        .filter(|op| op.tag() != DiffTag::Equal)
+        .map(|op| {
+            let quote = |run: usize, at: usize| QuotedLine::new(run, at as u32 + 1, lines[run][at]);
+            let place = Place::in_file(&new.path, op.new_range().start as u32 + 1);
+            Change {
+                kind: ChangeKind::InputFile,
+                what: place.to_string(),
+                place,
+                lines: (op.old_range().map(|at| quote(0, at)))
+                    .chain(op.new_range().map(|at| quote(1, at)))
+                    .collect(),
+            }
+        });
+    // Most formats write their comments in one of these ways.
+    let is_comment = |line: &QuotedLine| {
+        line.text
+            .trim_start()
+            .chars()
+            .next()
+            .is_none_or(|c| "#!%".contains(c))
+    };
+    match hunks
+        .sorted_by_key(|hunk| hunk.lines.iter().all(is_comment))
+        .collect_vec()
+    {
+        hunks if hunks.is_empty() => change(format!(
+            "{} has other line endings or another encoding",
+            new.name
+        )),
+        hunks => hunks,
+    }
+}
+
+pub(super) fn output(
+    runs: &[Run; 2],
+    pair: Pair,
+    tolerance: Option<Tolerance>,
+    baselines: &[&Written],
+) -> Option<Written> {
+    let files = [pair[0].or(pair[1])?, pair[1].or(pair[0])?];
+    let only = pair
+        .iter()
+        .position(Option::is_none)
+        .map(|lacking| 1 - lacking);
+    (only.is_some() || files[0].hash != files[1].hash).then_some(())?;
+    let baselines = baselines
+        .iter()
+        .filter(|it| it.names[0] == files[0].name && it.only == only)
+        .collect_vec();
+    let mut written = Written {
+        names: files.map(|file| file.name.clone()),
+        rank: files[0].rank,
+        only,
+        lines: Vec::new(),
+        // Without its lines, a file that varies anyway could hide any change.
+        excuse: (only.is_some() && !baselines.is_empty()).then_some(Reason::Baseline),
+        could_be_timing: false,
+        marks: None,
+    };
+    let Some(texts) = texts(runs, pair) else {
+        return Some(written);
+    };
+    let lines = texts.each_ref().map(|text| text.split('\n').collect_vec());
+    let marks = baselines
+        .iter()
+        .filter_map(|it| it.marks.as_ref())
+        .collect_vec();
+    let (differences, marks) = lines::compare([&lines[0], &lines[1]], tolerance, &marks);
+    let counted = differences
+        .iter()
+        .filter(|it| it.excuse.is_none())
+        .collect_vec();
+    if let Some(first) = counted.iter().min_by_key(|it| it.could_be_timing) {
+        let quote = |run: usize| {
+            first.lines[run].map(|at| QuotedLine::new(run, at as u32 + 1, lines[run][at]))
+        };
+        written.lines.extend((0..2).filter_map(quote));
+        written.could_be_timing = first.could_be_timing;
+    }
+    written.excuse = differences
+        .first()
+        .and_then(|it| it.excuse)
+        .filter(|_| counted.is_empty());
+    written.marks = Some(marks);
+    Some(written)
+}

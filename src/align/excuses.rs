@@ -1,0 +1,43 @@
+//! What may excuse a difference: a tolerance, or a second good run that differs there too.
+
+use super::{Alignment, RankAlignment, SiteTally, Tolerance};
+
+#[derive(Default)]
+pub struct Excuses {
+    pub tolerance: Option<Tolerance>,
+    /// Each is of the first run and a second good one.
+    pub baselines: Vec<Alignment>,
+    /// Whether a replay has shown possible timings to be no more than that.
+    pub timings: bool,
+}
+
+impl Excuses {
+    pub(super) fn of_rank(&self, rank: u32) -> impl Iterator<Item = &RankAlignment> {
+        (self.baselines.iter()).filter_map(move |baseline| baseline.ranks.get(rank as usize))
+    }
+
+    /// Whether a baseline diverges at the same site, from the same position on, and as often.
+    pub fn has_divergences(&self, rank: u32, site: &SiteTally) -> bool {
+        let keys = |site: &SiteTally| {
+            let iterations = provscope_trace::position::iterations(&site.first.position);
+            (
+                site.kind,
+                site.count,
+                site.first.calls[0],
+                Vec::from_iter(iterations),
+            )
+        };
+        let mut theirs = self.of_rank(rank).flat_map(|baseline| &baseline.sites);
+        theirs.any(|it| it.place[0] == site.place[0] && keys(it) == keys(site))
+    }
+
+    /// Changes whenever what it excuses may.
+    pub(super) fn stamp(&self) -> String {
+        let stamps = self.baselines.iter().map(|baseline| {
+            let run = &baseline.runs[1];
+            let ranks = (0..run.rank_count).filter_map(|rank| run.stamp(rank));
+            (run.shared_stamp(), ranks.fold(0, u64::wrapping_add))
+        });
+        format!("{:?}", (self.tolerance, Vec::from_iter(stamps)))
+    }
+}

@@ -1,0 +1,77 @@
+//! Weighs a difference: by its numbers, the tolerance, and the baselines.
+
+use provscope_trace::format::section;
+
+use super::tracker::Observation;
+use super::values::{Lookup, distance};
+use super::{Differences, How};
+use crate::align::tolerance::{Tolerance, is_beyond_noise};
+use crate::findings::Reason;
+use crate::parse::Rank;
+
+#[derive(Default)]
+pub(super) struct Evidence<'a> {
+    pub values: [Lookup; 2],
+    tolerance: Option<Tolerance>,
+    baselines: Vec<&'a Differences>,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(
+        ranks: &[Rank; 2],
+        tolerance: Option<Tolerance>,
+        baselines: Vec<&'a Differences>,
+    ) -> Self {
+        Self {
+            values: ranks
+                .each_ref()
+                .map(|it| Lookup::new(it.records(section::VALUES))),
+            tolerance,
+            baselines,
+        }
+    }
+
+    /// `calls` are the indices that the logs have got to.
+    pub fn weigh(&mut self, observation: &mut Observation, calls: [u64; 2]) {
+        let how = observation.difference.how;
+        let [Some(a), Some(b)] = observation.difference.messages else {
+            return;
+        };
+        if matches!(how, How::Sent | How::Contributed | How::Result)
+            && (a.envelope, a.operator, a.payload.bytes)
+                == (b.envelope, b.operator, b.payload.bytes)
+            && a.payload.hash != b.payload.hash
+            && let Some(first) = a
+                .payload
+                .hash
+                .and_then(|it| self.values[0].find(calls[0], it))
+            && let Some(second) = b
+                .payload
+                .hash
+                .and_then(|it| self.values[1].find(calls[1], it))
+            && let values = [first, second]
+            && let Some(distance) = distance(&values, a.payload.bytes.unwrap_or(0), self.tolerance)
+        {
+            observation.relative = distance.relative;
+            observation.excuse = distance.is_tolerated.then_some(Reason::Tolerance);
+            observation.values = Some(Box::new(values));
+        }
+        let differs_as_much = |baseline: &&Differences| {
+            let here =
+                (baseline.series.iter()).filter(|it| it.callers[0] == observation.callers[0]);
+            let largest = here
+                .filter_map(|it| it.growth)
+                .map(|it| it.largest)
+                .reduce(f64::max);
+            let is_beyond = |(own, theirs)| is_beyond_noise(own, theirs);
+            baseline.differing.contains(calls[0])
+                && !observation.relative.zip(largest).is_some_and(is_beyond)
+        };
+        if observation.excuse.is_none()
+            && how != How::Matched
+            && self.baselines.iter().any(differs_as_much)
+        {
+            observation.excuse = Some(Reason::Baseline);
+        }
+    }
+}

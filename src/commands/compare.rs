@@ -1,0 +1,196 @@
+//! `provscope compare`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use provscope_trace::format::{RunReader, layout};
+
+use super::diff::{Lenience, Pair, Reporting};
+use super::record::seconds;
+use crate::findings::{Cause, Findings};
+use crate::launch::{Job, Jobs, copy_run, move_run};
+use crate::os::output::say;
+use crate::os::progress::with_bar;
+use crate::report::{self, Format};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The good command, in quotes, or a golden run
+    #[arg(value_name = "A")]
+    first: String,
+    /// The command to compare with it, in quotes
+    #[arg(value_name = "B")]
+    second: String,
+    /// The directory for the runs and the jobs' output
+    #[arg(short, long, value_name = "DIRECTORY")]
+    output: PathBuf,
+    /// Start at most so many jobs
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    runs: Option<u32>,
+    /// Afterwards, make the new run the golden one
+    #[arg(long)]
+    accept: bool,
+    /// End each job after so long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<std::time::Duration>,
+    /// Keep no hash, number, input or output of the program
+    #[arg(long)]
+    no_data: bool,
+    #[command(flatten)]
+    lenience: Lenience,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+const RECORD: &str = "record";
+const REPLAY: &str = "replay";
+
+impl Args {
+    pub fn run(&self) -> Result<ExitCode> {
+        let (first, second) = (Path::new(&self.first), Job::parse(&self.second)?);
+        ensure!(
+            !Path::new(&self.second).is_dir(),
+            "B must be a command; to compare two runs, use `provscope diff`"
+        );
+        self.lenience.patterns()?;
+        let is_new_gate = self.accept && !first.exists() && !self.first.contains(' ');
+        if self.accept && !is_new_gate || first.is_dir() {
+            RunReader::open(first)?;
+        }
+        if let (Ok(golden), Ok(output)) = (first.canonicalize(), self.output.canonicalize()) {
+            ensure!(
+                !golden.starts_with(&output),
+                "the comparison would write over {}; name another directory with -o",
+                self.first
+            );
+        }
+        let flags = [
+            self.no_data.then(|| "--no-data".to_owned()),
+            self.timeout
+                .map(|it| format!("--timeout={}", it.as_secs_f64())),
+        ];
+        let flags = flags.into_iter().flatten().collect();
+        let jobs = &mut Jobs::new(&self.output, flags, self.runs.unwrap_or(u32::MAX))?;
+        let [a, b] = ["a", "b"].map(|name| self.output.join(name));
+        if is_new_gate {
+            let succeeded = jobs.start(
+                "to record the first golden run",
+                &[RECORD.as_ref()],
+                &b,
+                &second,
+            )?;
+            return self
+                .accept(jobs, &second, succeeded)
+                .map(|()| ExitCode::SUCCESS);
+        }
+        let job_a = match first.is_dir() {
+            true => copy_run(first, &a).map(|()| None)?,
+            false => Some(Job::parse(&self.first)?),
+        };
+        if let Some(job) = &job_a {
+            ensure!(
+                self.runs != Some(1),
+                "two commands take two jobs; raise --runs"
+            );
+            jobs.start("to record A", &[RECORD.as_ref()], &a, job)?;
+        }
+        let succeeded = jobs.start("to replay B under A", &[REPLAY.as_ref(), &a], &b, &second)?;
+        let mut findings = self.findings("b", None)?;
+        if let Some(job) = &job_a {
+            findings = self.look_further(jobs, [job, &second], findings)?;
+        }
+        findings.is_strict = self.reporting.strict;
+        report::print(&findings, self.reporting.format.unwrap_or(Format::Text))?;
+        if self.accept {
+            self.accept(jobs, &second, succeeded)?;
+        }
+        Ok(findings.exit_status().into())
+    }
+
+    /// Sets aside what varies anyway. If that leaves nothing, looks at what the replay has hidden.
+    fn look_further(
+        &self,
+        jobs: &mut Jobs,
+        [job_a, job_b]: [&Job; 2],
+        mut found: Findings,
+    ) -> Result<Findings> {
+        let [a, b, free, clocks] = ["a", "b", "free", "clocks"].map(|name| self.output.join(name));
+        let purpose = "to see what differs between A and itself";
+        if found.differs() && jobs.may_start(purpose) {
+            jobs.start(
+                purpose,
+                &[REPLAY.as_ref(), &a],
+                &layout::baseline(&a),
+                job_a,
+            )?;
+            found = self.findings("b", None)?;
+        }
+        let purpose = "to see whether B depends on a race or a clock";
+        if found.differs() || !jobs.may_start(purpose) {
+            return Ok(found);
+        }
+        jobs.start(purpose, &[RECORD.as_ref()], &free, job_b)?;
+        let (mut baselines, purpose) = (Vec::new(), "to tell timings from what the race changes");
+        let mut unforced = self.findings("free", Some(&baselines))?;
+        let has_race = unforced
+            .origins
+            .iter()
+            .any(|it| it.cause == Cause::MessageOrder);
+        if has_race && jobs.may_start(purpose) {
+            jobs.start(
+                purpose,
+                &[REPLAY.as_ref(), &a, "--live-clock".as_ref()],
+                &clocks,
+                job_a,
+            )?;
+            baselines.push(clocks);
+            unforced = self.findings("free", Some(&baselines))?;
+        }
+        if !unforced.differs() {
+            return Ok(found);
+        }
+        move_run(&b, &self.output.join("replayed"))?;
+        move_run(&free, &b)?;
+        let mut unforced = self.findings("b", Some(&baselines))?;
+        (unforced.notes).insert(
+            0,
+            "b ran free; under the order and clocks of a, it agrees with a".to_owned(),
+        );
+        Ok(unforced)
+    }
+
+    /// `free` has more baselines for a run that was not forced, whose timings are known to be noise.
+    fn findings(&self, second: &str, free: Option<&[PathBuf]>) -> Result<Findings> {
+        let mut lenience = self.lenience.clone();
+        lenience
+            .baseline
+            .extend_from_slice(free.unwrap_or_default());
+        lenience.timings_are_noise = free.is_some();
+        let pair = Pair {
+            first: self.output.join("a"),
+            second: self.output.join(second),
+            loops: None,
+            lenience,
+        };
+        with_bar(|progress| pair.findings(progress))
+    }
+
+    fn accept(&self, jobs: &mut Jobs, job: &Job, succeeded: bool) -> Result<()> {
+        ensure!(
+            succeeded,
+            "the job failed, so {} stays as it is",
+            self.first
+        );
+        let (b, purpose) = (
+            self.output.join("b"),
+            "to give the new golden run a baseline",
+        );
+        if jobs.may_start(purpose) {
+            jobs.start(purpose, &[REPLAY.as_ref(), &b], &layout::baseline(&b), job)?;
+        }
+        copy_run(&b, self.first.as_ref())?;
+        say(&format!("{} is now the golden run", self.first));
+        Ok(())
+    }
+}

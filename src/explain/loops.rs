@@ -1,0 +1,75 @@
+//! Names loops as their authors would: by their variable, or else by their line.
+
+use std::sync::Mutex;
+
+use provscope_trace::position::{Level, LevelKind, Node};
+use provscope_trace::source::is_system;
+use rustc_hash::FxHashMap;
+
+use crate::align::Alignment;
+use crate::findings::{Iteration, Place};
+
+#[derive(Default)]
+pub(super) struct LoopNames(Mutex<FxHashMap<Node, Option<Iteration>>>);
+
+impl LoopNames {
+    /// The loops around a position in one run, outermost first, but for those in system headers.
+    pub fn around(&self, alignment: &Alignment, run: usize, position: &[Level]) -> Vec<Iteration> {
+        let mut known = self.0.lock().expect("nothing panics under the lock");
+        let loops = position
+            .iter()
+            .filter(|level| level.kind == LevelKind::Loop);
+        let iteration = |level: &Level| {
+            let named = known.entry(level.node).or_insert_with(|| {
+                let Place { path, line, .. } = Place::of_node(&alignment.program, level.node);
+                (!path.as_deref().is_some_and(is_system)).then_some(())?;
+                let text = path.and_then(|path| alignment.runs[run].source(&path).ok());
+                let header = || text.as_ref()?.lines().nth(line?.checked_sub(1)? as usize);
+                Some(Iteration {
+                    number: 0,
+                    variable: header().and_then(variable).map(str::to_owned),
+                    line,
+                })
+            });
+            Some(Iteration {
+                number: level.key.count,
+                ..named.clone()?
+            })
+        };
+        loops.filter_map(iteration).collect()
+    }
+}
+
+/// Of the one `for` on a line.
+fn variable(line: &str) -> Option<&str> {
+    let is_name = |c: char| c.is_alphanumeric() || c == '_';
+    let names = |text| {
+        str::split(text, move |c| !is_name(c)).filter(|it| it.starts_with(char::is_alphabetic))
+    };
+    (names(line)
+        .filter(|word| ["for", "while"].contains(word))
+        .count()
+        == 1)
+        .then_some(())?;
+    let header = line.split_once("for")?.1.trim_start().strip_prefix('(')?;
+    match header.split_once(" : ") {
+        Some((declared, _)) if !declared.contains(';') => names(declared).next_back(),
+        _ => names(header.split(';').nth(2)?.split(')').next()?).next(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_loop_is_named_by_what_it_steps() {
+        for (line, name) in [
+            ("  for (int step = 0; step < n; ++step) {", Some("step")),
+            ("for (auto &cell : cells) f(cell);", Some("cell")),
+            ("for (;;) work(i);", None),
+            ("while (change > limit) {", None),
+            ("for (i = 0; i < n; i++) for (j = 0; j < n; j++)", None),
+        ] {
+            assert_eq!(super::variable(line), name, "{line}");
+        }
+    }
+}

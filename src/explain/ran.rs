@@ -1,0 +1,158 @@
+//! Which of some stretches of source a rank ran last before an event.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use provscope_trace::map::{Block, Location};
+use provscope_trace::position::{Level, LevelKind, Node};
+use provscope_trace::program::{Program, Spot};
+use provscope_trace::walk::{Walker, Watch};
+use rustc_hash::FxHashMap;
+
+use crate::align::Alignment;
+use crate::findings::{Anchor, Event};
+
+/// A block that has run so often is not watched again for a while, unless the event is near.
+const OFTEN: u32 = 16;
+const A_WHILE: u64 = 1 << 18;
+
+/// A path, and some of its lines.
+pub(super) type Stretch<'a> = (&'a str, Range<u32>);
+
+#[derive(Clone, Default)]
+pub(super) struct Ran {
+    /// Whether any traced code has those lines.
+    pub has_code: bool,
+    /// How many blocks before the event it last ran.
+    pub distance: Option<u64>,
+    /// The linkage name of the function that it is in.
+    pub function: Option<String>,
+}
+
+/// One for each stretch of each run. `None` if the rank's blocks were not compared.
+pub(super) fn before(
+    alignment: &Alignment,
+    anchor: Anchor,
+    stretches: [&[Stretch]; 2],
+) -> Option<[Vec<Ran>; 2]> {
+    let rank = anchor.side.rank;
+    let ranks = alignment.runs.each_ref().map(|run| run.rank(rank));
+    let mut seeker = alignment.seeker(&alignment.ranks[rank as usize], &ranks)?;
+    seeker.go_to_event(anchor.side.run, anchor.event);
+    let mut positions = seeker.positions().map(|position| position.to_vec());
+    let mut limits = [0, 1].map(|side| seeker.merge.walker(side).state().blocks());
+    // Blocks that only one build has may lie between the last common event and a divergence.
+    if !matches!(anchor.event, Event::Call(_)) {
+        seeker.merge.step();
+        limits = [0, 1].map(|side| seeker.merge.walker(side).state().blocks_before());
+        positions.iter_mut().for_each(|position| _ = position.pop());
+    }
+    let in_run = |side: usize| {
+        let open = positions[side]
+            .iter()
+            .filter(|level| level.kind != LevelKind::Loop);
+        let open =
+            Vec::from_iter(open.filter_map(|level: &Level| alignment.program.spot(level.node)));
+        // In a program of one build alone, every block is an event.
+        let program = Arc::new(Program::link([&alignment.runs[side].modules[..]; 2]));
+        let walker = Walker::new(
+            program,
+            ranks[side].blocks.clone()? as _,
+            alignment.root_order(),
+        );
+        Some(walk(walker, stretches[side], limits[side], &open))
+    };
+    Some([in_run(0)?, in_run(1)?])
+}
+
+fn has(spot: &Spot, location: &Location, (path, lines): &Stretch) -> bool {
+    lines.contains(&location.line)
+        && (spot.module.files.get(location.file as usize)).is_some_and(|file| file.path == *path)
+}
+
+/// `open` has the calls that are under way once the run has executed `limit` blocks.
+fn walk(mut walker: Walker, stretches: &[Stretch], limit: u64, open: &[Spot]) -> Vec<Ran> {
+    let program = walker.program().clone();
+    let mut found = vec![Ran::default(); stretches.len()];
+    let mut holders = FxHashMap::<Node, Vec<usize>>::default();
+    for function in program.functions() {
+        let files = &program.module_of(function).files;
+        let near = stretches.iter().enumerate();
+        let near =
+            Vec::from_iter(near.filter(|(_, it)| files.iter().any(|file| file.path == it.0)));
+        for (start, block) in program.blocks(function).filter(|_| !near.is_empty()) {
+            let Some(spot) = program.spot(start) else {
+                continue;
+            };
+            for (at, _) in near
+                .iter()
+                .filter(|(_, it)| block.lines.iter().any(|line| has(&spot, line, it)))
+            {
+                holders.entry(start).or_default().push(*at);
+                (found[*at].has_code, found[*at].function) =
+                    (true, Some(spot.function.name.clone()));
+            }
+        }
+    }
+    for (start, [last, previous]) in last_runs(&mut walker, holders.keys().copied(), limit) {
+        let Some(spot) = program.spot(start) else {
+            continue;
+        };
+        let is_here = |it: &&Spot| {
+            it.function.name == spot.function.name && it.block_index == spot.block_index
+        };
+        let call = open.iter().rfind(is_here).and_then(Spot::call);
+        for at in &holders[&start] {
+            let is_ahead = call.is_some_and(|call| {
+                comes_after(&spot, spot.block(), call.location, &stretches[*at])
+            });
+            let distance = if is_ahead { previous } else { last }.map(|time| limit - time);
+            found[*at].distance = [found[*at].distance, distance].into_iter().flatten().min();
+        }
+    }
+    found
+}
+
+/// Whether a block reaches those lines only after its call at `call`.
+fn comes_after(spot: &Spot, block: &Block, call: Location, stretch: &Stretch) -> bool {
+    let is_call = |line: &Location| (line.file, line.line) == (call.file, call.line);
+    let mut lines = block.lines.iter();
+    // Arguments on later lines are worked out first, but are listed after the call's own line.
+    !has(spot, &call, stretch)
+        && lines
+            .find(|line| is_call(line) || has(spot, line, stretch))
+            .is_some_and(is_call)
+}
+
+/// For each block that ran: how many blocks had run at its last time, and at the one before.
+fn last_runs(
+    walker: &mut Walker,
+    starts: impl Iterator<Item = Node> + Clone,
+    limit: u64,
+) -> FxHashMap<Node, [Option<u64>; 2]> {
+    let mut times = FxHashMap::<Node, [Option<u64>; 2]>::default();
+    let mut counts = FxHashMap::<Node, u32>::default();
+    let mut watch = Watch::new(walker.program(), starts.clone());
+    let (mut next_watch, mut goes_on) = (A_WHILE, starts.clone().next().is_some() && walker.step());
+    while goes_on
+        && let now = walker.state().blocks()
+        && now <= limit
+    {
+        let event = walker.event();
+        if event.kind == LevelKind::Block && watch.contains(event.node) {
+            let times = times.entry(event.node).or_default();
+            *times = [Some(now), times[0]];
+            let count = counts.entry(event.node).or_default();
+            *count += 1;
+            if *count >= OFTEN && limit - now > 2 * A_WHILE {
+                watch.remove(event.node);
+            }
+        }
+        if now >= next_watch {
+            counts.drain().for_each(|(node, _)| watch.insert(node));
+            next_watch = now + A_WHILE;
+        }
+        goes_on = walker.run_to(&watch, 0, (next_watch - now).min(limit + 1 - now));
+    }
+    times
+}

@@ -1,0 +1,109 @@
+//! What changed going in, and what came of it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Link, Place, RankSet};
+
+/// Longer lines are cut, since generated code can have megabytes in one.
+const MAX_LINE_CHARS: usize = 200;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Story {
+    pub changes: Vec<Change>,
+    /// Where the numbers and the paths first part, in order, but for the leading origin itself.
+    pub partings: Vec<Parting>,
+    pub growth: Option<Growth>,
+    /// The first printed line that differs, and the first written file.
+    pub outputs: Vec<Output>,
+    /// Whether every result of a collective that was compared is equal.
+    pub results_agree: bool,
+    /// How each run ended, if they ended differently.
+    pub endings: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Change {
+    pub kind: ChangeKind,
+    /// Such as `-O2 | -O3`.
+    pub what: String,
+    /// In the last run, for a change within a file.
+    pub place: Place,
+    /// The old lines, and then the new.
+    pub lines: Vec<QuotedLine>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ChangeKind {
+    Source,
+    InputFile,
+    Arguments,
+    Compiler,
+    Flags,
+    Library,
+    Threads,
+    Environment,
+}
+
+impl Change {
+    pub fn new(kind: ChangeKind, what: String) -> Self {
+        Self {
+            kind,
+            what,
+            place: Place::default(),
+            lines: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct QuotedLine {
+    pub run: usize,
+    /// 0 for a printed line.
+    pub number: u32,
+    pub text: String,
+}
+
+impl QuotedLine {
+    pub fn new(run: usize, number: u32, text: &str) -> Self {
+        let text: String = text.chars().take(MAX_LINE_CHARS).collect();
+        let text = text.replace('\t', "    ");
+        Self { run, number, text }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parting {
+    pub is_path: bool,
+    /// Those that differ at the same place.
+    pub ranks: RankSet,
+    pub at: Link,
+}
+
+/// How far apart the numbers of one call get, relative to their size.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Growth {
+    pub function: String,
+    pub place: Place,
+    pub first: f64,
+    pub largest: f64,
+    /// How often they differ.
+    pub count: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Output {
+    /// Such as `3 printed lines differ`.
+    pub what: String,
+    pub lines: Vec<QuotedLine>,
+}
+
+/// One number in both runs. Each text reads back exactly.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Value {
+    pub name: String,
+    pub a: String,
+    pub b: String,
+    /// `None` for integers.
+    pub relative: Option<f64>,
+}

@@ -1,0 +1,134 @@
+//! One-line faults at random among the lines that ran, each with edits that do not matter.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use provscope::os::progress::Progress;
+use provscope::parse::Run;
+use provscope_trace::position::LevelKind;
+use provscope_trace::program::Program;
+use provscope_trace::walk::{RootOrder, Walker};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    Constant,
+    Operator,
+    Bound,
+    Condition,
+    Dropped,
+}
+
+pub struct Fault {
+    pub kind: Kind,
+    pub path: String,
+    /// The whole edited file, and the faulty line's number in it.
+    pub text: String,
+    pub line: u32,
+}
+
+/// For each file, the lines that have code, and whether they ran.
+pub type Lines = BTreeMap<String, BTreeMap<u32, bool>>;
+
+impl Kind {
+    pub const ALL: [Self; 5] = [
+        Self::Constant,
+        Self::Operator,
+        Self::Bound,
+        Self::Condition,
+        Self::Dropped,
+    ];
+
+    /// `None` if the line has no room for this kind.
+    fn apply(self, line: &str) -> Option<String> {
+        let code = line.split("/*").next()?.split("//").next()?.trim();
+        let starts = |word| code.split([' ', '(']).next() == Some(word);
+        let is_assignment = code.ends_with(';')
+            && code.contains("= ")
+            && !["for", "if", "else"].into_iter().any(starts);
+        let swap = |pairs: &[(&str, &str)]| {
+            let (old, new) = pairs.iter().find(|pair| code.contains(pair.0))?;
+            Some(line.replacen(old, new, 1))
+        };
+        match self {
+            Self::Constant if is_assignment => swap(&[
+                ("1.0", "1.1"),
+                ("0.0", "0.1"),
+                ("= 0;", "= 1;"),
+                ("= 1;", "= 2;"),
+            ]),
+            Self::Operator if is_assignment => swap(&[
+                (" += ", " -= "),
+                (" -= ", " += "),
+                (" + ", " - "),
+                (" / ", " * "),
+            ]),
+            Self::Bound if starts("for") => swap(&[(" < ", " < -1 + "), (" <= ", " < ")]),
+            Self::Condition if starts("if") => swap(&[
+                (" == ", " != "),
+                (" != ", " == "),
+                (" > ", " <= "),
+                (" < ", " >= "),
+            ]),
+            Self::Dropped if is_assignment => Some(";".to_owned()),
+            _ => None,
+        }
+    }
+}
+
+/// In the C files under `directory`, on any rank.
+pub fn executed_lines(run: &Path, directory: &str) -> Lines {
+    let run = Run::open(run, &Progress::default()).unwrap();
+    let program = Arc::new(Program::link([&run.modules[..]; 2]));
+    let mut seen = BTreeSet::new();
+    for rank in 0..run.rank_count {
+        let blocks = run.rank(rank).blocks.unwrap();
+        let mut walker = Walker::new(program.clone(), blocks, RootOrder::ByName);
+        while walker.step() {
+            let event = walker.event();
+            seen.extend((event.kind == LevelKind::Block).then_some(event.node));
+        }
+    }
+    let mut lines = Lines::new();
+    for function in program.functions() {
+        for (start, block) in program.blocks(function) {
+            for location in &block.lines {
+                let path = &program.module_of(function).files[location.file as usize].path;
+                if path.starts_with(directory) && path.ends_with(".c") && location.line > 0 {
+                    let file = lines.entry(path.clone()).or_default();
+                    *file.entry(location.line).or_default() |= seen.contains(&start);
+                }
+            }
+        }
+    }
+    lines
+}
+
+/// `None` if the line that was drawn has no room for it.
+pub fn plant(kind: Kind, all: &Lines, random: &mut fastrand::Rng) -> Option<Fault> {
+    let executed = all.iter().flat_map(|(path, lines)| {
+        (lines.iter().filter(|line| *line.1)).map(move |line| (path, *line.0))
+    });
+    let (path, line) = random.choice(Vec::from_iter(executed))?;
+    let text = fs::read_to_string(path).ok()?;
+    let mut lines = Vec::from_iter(text.lines().map(str::to_owned));
+    let index = |line: u32| line as usize - 1;
+    lines[index(line)] = kind.apply(lines.get(index(line))?)?;
+
+    let never = all[path]
+        .iter()
+        .filter(|line| !*line.1)
+        .filter_map(|(line, _)| Some((*line, Kind::Operator.apply(lines.get(index(*line))?)?)));
+    for (line, edited) in random.choose_multiple(never, 2) {
+        lines[index(line)] = edited;
+    }
+    let (other, _) = random.choice(Vec::from_iter(&all[path]))?;
+    lines.get_mut(index(*other))?.push_str(" // Checked.");
+    Some(Fault {
+        kind,
+        path: path.clone(),
+        text: format!("/* This moves every line. */\n{}\n", lines.join("\n")),
+        line: line + 1,
+    })
+}

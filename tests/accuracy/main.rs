@@ -1,0 +1,78 @@
+//! Plants one-line faults in real programs, and counts how often the headline names the line.
+//! `make accuracy` builds what it needs and runs it.
+
+mod faults;
+#[path = "../harness/mod.rs"]
+mod harness;
+mod subject;
+
+use std::fs;
+
+use faults::{Fault, Kind};
+use subject::Subject;
+
+const FAULTS_EACH: usize = 25;
+
+/// How the report on one fault that changed the result came out.
+struct Outcome {
+    names_the_line: bool,
+    passes: bool,
+}
+
+/// `None` if the fault does not compile, or leaves the result as it was.
+fn try_fault(subject: &Subject, good: &str, fault: &Fault) -> Option<Outcome> {
+    let original = fs::read(&fault.path).unwrap();
+    fs::write(&fault.path, &fault.text).unwrap();
+    let is_built = subject.build(Some(&fault.path));
+    let ran = is_built.then(|| subject.launch(&["replay", "a", "--timeout=4", "-o", "b"]));
+    fs::write(&fault.path, original).unwrap();
+    ran.filter(|ran| ran.code != Some(0) || subject.results(ran) != good)?;
+
+    let report = subject.lab.diff("a", "b");
+    let origin = &report["origins"][0];
+    let names_the_line = origin["cause"] == "edit"
+        && origin["file"].as_str() == Some(&fault.path)
+        && origin["line"] == fault.line;
+    let name = fault.path.rsplit('/').next().unwrap();
+    println!(
+        "{:?} at {name}:{}: {names_the_line}",
+        fault.kind, fault.line
+    );
+    let text = subject.lab.provscope(&["diff", "a", "b"]);
+    if !names_the_line {
+        (text.stdout.lines().take(12)).for_each(|line| println!("    {line}"));
+    }
+    Some(Outcome {
+        names_the_line,
+        passes: text.code == Some(0),
+    })
+}
+
+fn try_faults(subject: &Subject, random: &mut fastrand::Rng) -> Vec<Outcome> {
+    assert!(subject.build(None));
+    let good = subject.results(&subject.launch(&["record", "-o", "a"]).succeeds());
+    assert!(!good.is_empty());
+    let executed = faults::executed_lines(&subject.lab.path("a"), &subject.library_sources);
+    subject.edit_driver();
+    let kinds = Kind::ALL.into_iter().cycle().take(FAULTS_EACH);
+    let until_one_counts = |kind| loop {
+        let fault = faults::plant(kind, &executed, random);
+        if let Some(outcome) = fault.and_then(|fault| try_fault(subject, &good, &fault)) {
+            break outcome;
+        }
+    };
+    kinds.map(until_one_counts).collect()
+}
+
+#[test]
+fn the_headline_names_nine_faults_in_ten() {
+    let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
+    let random = &mut fastrand::Rng::with_seed(seed);
+    let subjects = [Subject::hypre, Subject::cvode].into_iter();
+    let outcomes = Vec::from_iter(subjects.flat_map(|subject| try_faults(&subject(), random)));
+    let named = outcomes.iter().filter(|it| it.names_the_line).count();
+    let passed = outcomes.iter().filter(|it| it.passes).count();
+    println!("of {}, {named} named and {passed} exit 0", outcomes.len());
+    assert!(named * 10 >= outcomes.len() * 9);
+    assert_eq!(passed, 0);
+}

@@ -1,0 +1,108 @@
+//! The programs that faults are planted in.
+
+use std::fs;
+
+use crate::harness::{Lab, Mpi, PROVSCOPE, Ran};
+
+pub struct Subject {
+    pub lab: Lab,
+    /// The directory under which faults go.
+    pub library_sources: String,
+    /// For the compiler, and then for the linker.
+    flags: [Vec<String>; 2],
+    ranks: u32,
+    arguments: String,
+    /// The words by which its lines of results are known.
+    results: &'static [&'static str],
+}
+
+fn real(path: &str) -> String {
+    let real = std::env::var("REAL").expect("`make accuracy` sets REAL");
+    format!("{real}/{path}")
+}
+
+fn words(text: &str) -> Vec<String> {
+    text.split(' ').map(str::to_owned).collect()
+}
+
+fn lab_with_driver(path: &str) -> Lab {
+    let lab = Lab::new(Mpi::OpenMpi).env("OMP_NUM_THREADS", "1");
+    lab.write("driver.c", fs::read(path).unwrap());
+    lab
+}
+
+impl Subject {
+    /// Conjugate gradients, with algebraic multigrid.
+    pub fn hypre() -> Self {
+        let root = real("hypre-traced/src");
+        let parts = ["", "hypre/include", "blas", "lapack", "utilities"];
+        let includes = parts.map(|part| format!("-I{root}/{part}")).join(" ");
+        let flags = [
+            format!("-DHAVE_CONFIG_H {includes}"),
+            format!("{root}/hypre/lib/libHYPRE.a -lm"),
+        ];
+        Self {
+            lab: lab_with_driver(&format!("{root}/examples/ex5.c")),
+            flags: flags.map(|it| words(&it)),
+            ranks: 2,
+            arguments: "-solver 1".into(),
+            results: &["Iterations", "Residual Norm"],
+            library_sources: root,
+        }
+    }
+
+    /// A stiff system of reactions and diffusion, solved by BDF and GMRES.
+    pub fn cvode() -> Self {
+        let root = real("sundials");
+        let parts = ["include", "out/include", "src/sundials"];
+        let libraries = [
+            "cvode/libsundials_cvode.a",
+            "nvector/parallel/libsundials_nvecparallel.a",
+        ];
+        let flags = [
+            parts.map(|part| format!("-I{root}/{part}")).join(" "),
+            libraries.map(|it| format!("{root}/out/src/{it}")).join(" ") + " -lm",
+        ];
+        Self {
+            lab: lab_with_driver(&format!("{root}/examples/cvode/parallel/cvDiurnal_kry_p.c")),
+            flags: flags.map(|it| words(&it)),
+            ranks: 4,
+            arguments: String::new(),
+            results: &["no. steps", "c1, c2"],
+            library_sources: format!("{root}/src"),
+        }
+    }
+
+    /// An edit that runs after every fault.
+    pub fn edit_driver(&self) {
+        let text = fs::read_to_string(self.lab.path("driver.c")).unwrap();
+        let (before, after) = text.rsplit_once("MPI_Finalize").unwrap();
+        let edited = format!("{before}fflush(stdout); MPI_Finalize{after}");
+        self.lab.write("driver.c", edited);
+    }
+
+    /// An edited file is linked ahead of the library, whose own copy is then left out.
+    pub fn build(&self, edited: Option<&str>) -> bool {
+        let mut command = vec![PROVSCOPE, "cc", "-O2", "-g1", "-o", "app", "driver.c"];
+        command.extend(edited);
+        command.extend(self.flags.iter().flatten().map(String::as_str));
+        self.lab.run_within(1800, &command).code == Some(0)
+    }
+
+    pub fn launch(&self, arguments: &[&str]) -> Ran {
+        let program = Vec::from_iter(
+            ["./app"]
+                .into_iter()
+                .chain(self.arguments.split_whitespace()),
+        );
+        _ = fs::remove_dir_all(self.lab.path("b"));
+        self.lab.launch(arguments, self.ranks, &program)
+    }
+
+    pub fn results(&self, ran: &Ran) -> String {
+        let is_result = |line: &&str| self.results.iter().any(|word| line.contains(word));
+        let mut lines = Vec::from_iter(ran.stdout.lines().filter(is_result));
+        lines.sort_unstable();
+        lines.concat()
+    }
+}

@@ -1,0 +1,113 @@
+//! A change is a cause: an edit, an input file or an argument.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::harness::repo;
+use crate::{Case, assert_has};
+
+pub const DECK: &str = "steps 5\nrate 0.5\n";
+
+/// `relax.c` with its deck, built as `app` from a copy that can be edited.
+pub fn solver() -> Case {
+    let case = Case::unbuilt("relax.c", 2);
+    case.lab.write("deck", DECK);
+    build(&case, "app", &[]);
+    case
+}
+
+pub fn build(case: &Case, output: &str, edits: &[(&str, &str)]) {
+    let text = fs::read_to_string(repo(&case.source)).unwrap();
+    let edit = |text: String, (old, new): &(&str, &str)| {
+        assert!(text.contains(old), "{old}");
+        text.replacen(old, new, 1)
+    };
+    let source = case.lab.write("relax.c", edits.iter().fold(text, edit));
+    case.lab.compile(source, output, &["-O2"]);
+}
+
+pub fn replay(case: &Case, edits: &[(&str, &str)]) -> Value {
+    build(case, "edited", edits);
+    (case.lab.replay("a", "b", 2, &["./edited", "deck"])).succeeds();
+    case.lab.diff("a", "b")
+}
+
+#[test]
+fn of_several_edits_the_one_that_ran_before_the_difference_leads() {
+    let case = solver();
+    case.record("a", "./app deck");
+    let edits = [
+        ("/* update */", "/* a new comment */"),
+        ("+ 0.25", "+ 0.26"),
+        ("\"never\"", "\"not ever\""),
+        ("took", "ran for"),
+    ];
+    let report = replay(&case, &edits);
+    case.assert_leads(&report, "edit", "/* update */");
+    let values = &report["origins"][0]["values"][0];
+    assert_eq!([&values["a"], &values["b"]], ["0.75", "0.76"]);
+    let text = case.text();
+    assert_has(&text, "An edit changed the run: relax.c:15 in relax");
+    assert_has(&text, "+   15 | return value * rate + 0.26;");
+    assert_has(&text, "in sum, step 1");
+    let mut story = text.lines().take_while(|it| !it.starts_with("How it"));
+    assert!(story.nth(25).is_none(), "{text}");
+}
+
+#[test]
+fn edits_that_change_nothing_are_no_finding() {
+    let case = solver();
+    case.record("a", "./app deck");
+    let edits = [("#include", "\n\n#include"), ("\"never\"", "\"not ever\"")];
+    assert_eq!(replay(&case, &edits)["verdict"], "identical");
+}
+
+#[test]
+fn an_edit_that_reaches_only_a_written_file_is_found() {
+    let case = solver();
+    case.record("a", "./app deck");
+    let report = replay(&case, &[(", total); /* saved", ", -total); /* saved")]);
+    assert_eq!(report["verdict"], "values-differ");
+    case.assert_leads(&report, "edit", "/* saved */");
+    assert_has(&case.text(), "the file result.txt differs");
+    let ignoring = ["diff", "a", "b", "--ignore", "result.*"];
+    case.lab.provscope(&ignoring).succeeds();
+}
+
+#[test]
+fn a_changed_deck_is_quoted() {
+    let case = solver();
+    case.record("a", "./app deck");
+    case.lab.write("deck", DECK.replace("0.5", "0.505"));
+    case.lab.replay("a", "b", 2, &["./app", "deck"]).succeeds();
+    let text = case.text();
+    assert_has(&text, "The input changed: deck:2");
+    assert_has(&text, "-    2 | rate 0.5\n");
+    assert_has(&text, "+    2 | rate 0.505\n");
+    assert_has(&text, "- step 1: 2.000000000000\n");
+}
+
+#[test]
+fn an_edited_function_still_has_its_own_branches_compared() {
+    let case = Case::traced("edited.c", 1, &[]);
+    case.lab.compile(&case.source, "new", &["-O2", "-DEDIT"]);
+    let report = case.differing("./app 1 0", "./new 9 0");
+    assert_eq!(report["verdict"], "diverged");
+    case.assert_leads(&report, "input", "x > 5");
+
+    case.record("b", "./app 1 3");
+    assert_has(&case.text(), "exit 0 | exit 3");
+}
+
+#[test]
+fn a_hidden_input_is_compared_but_never_copied() {
+    let case = solver();
+    for (run, deck) in [("a", DECK.to_owned()), ("b", DECK.replace("0.5", "0.505"))] {
+        case.lab.write(".secrets/deck", deck);
+        case.record(run, "./app .secrets/deck");
+    }
+    let text = case.text();
+    assert_has(&text, ".secrets/deck has other content");
+    assert!(!text.contains("rate 0.5"), "{text}");
+}

@@ -1,0 +1,94 @@
+//! `provscope compare`, between two commands and as a gate.
+
+use crate::changes::{build, solver};
+use crate::harness::Ran;
+use crate::{Case, assert_has};
+
+fn job(case: &Case, program: &str) -> String {
+    format!(
+        "{} -n {} {program}",
+        case.lab.mpi.tool("mpirun"),
+        case.ranks
+    )
+}
+
+fn compare(case: &Case, first: &str, second: &str, flags: &[&str]) -> Ran {
+    case.lab.library();
+    let words = ["compare", first, &job(case, second), "-o", "out"];
+    case.lab.provscope(&[&words, flags].concat())
+}
+
+#[test]
+fn a_healthy_program_passes_against_itself_and_an_edit_is_named() {
+    let mut case = solver();
+    case.lab = case.lab.env("SHOW_PID", "1");
+    let good = job(&case, "./app deck");
+    compare(&case, &good, "./app deck", &[])
+        .succeeds()
+        .says("to record A: provscope record");
+
+    build(&case, "edited", &[("+ 0.25", "- 0.25")]);
+    let ran = compare(&case, &good, "./edited deck", &[]).exits(1);
+    assert_has(&ran.stdout, "An edit changed the run: relax.c:15");
+    let again = case.lab.provscope(&["diff", "out/a", "out/b"]).exits(1);
+    assert_eq!(again.stdout, ran.stdout);
+}
+
+#[test]
+fn a_race_that_the_replay_hides_is_found_by_a_free_run() {
+    let case = Case::traced("gather.c", 3, &[]);
+    let good = job(&case, "./app 1 counts");
+    let races =
+        |_| Some(compare(&case, &good, "./app 2 counts", &[])).filter(|it| it.code != Some(0));
+    let ran = (0..5).find_map(races).unwrap().exits(1);
+    assert_has(&ran.stdout, "message order: MPI_Recv matched");
+    assert_has(&ran.stdout, "b ran free");
+}
+
+#[test]
+fn a_gate_fails_on_a_change_until_it_is_ignored_or_accepted() {
+    let case = solver();
+    let gate = |program, flags: &[&str]| compare(&case, "golden", program, flags);
+    gate("./app deck", &["--accept"]).succeeds();
+    let ran = gate("./app deck", &[]).succeeds();
+    assert_eq!(ran.stderr.matches(": provscope re").count(), 1, "{ran}");
+
+    build(&case, "edited", &[("took", "<ran> for")]);
+    let junit = gate("./edited deck", &["--format=junit"]).exits(1).stdout;
+    assert_has(&junit, "<failure");
+    assert_has(&junit, "&lt;ran&gt; for");
+    let site = format!("relax.c:{}", case.line("runs later"));
+    (case.lab).write(
+        "ignore",
+        format!("\u{feff}# Timings\r\n{site} # reworded\r\n"),
+    );
+    gate("./edited deck", &["--ignore-file=ignore"]).succeeds();
+
+    let failed = gate("./edited missing", &["--accept"]).exits(2);
+    failed.says("golden stays as it is");
+    gate("./edited deck", &["--accept"]).says("golden is now the golden run");
+    gate("./edited deck", &[]).succeeds();
+}
+
+#[test]
+fn a_directory_with_other_files_is_refused() {
+    let case = Case::unbuilt("relax.c", 1);
+    let kept = case.lab.write("out/a/notes", "mine");
+    let refused = compare(&case, "true", "true", &[]).exits(2);
+    refused.says("neither empty nor an earlier comparison");
+    assert!(kept.exists());
+}
+
+#[test]
+fn a_golden_run_inside_the_comparison_is_refused() {
+    let case = solver();
+    compare(
+        &case,
+        &job(&case, "./app deck"),
+        "./app deck",
+        &["--runs=2"],
+    )
+    .succeeds();
+    let refused = compare(&case, "out/b", "./app deck", &[]).exits(2);
+    refused.says("would write over out/b");
+}

@@ -1,0 +1,76 @@
+//! The first thing that a report says is the thing to fix.
+
+mod causes;
+mod changes;
+mod compare;
+#[path = "../harness/mod.rs"]
+mod harness;
+mod noise;
+
+use serde_json::Value;
+
+use harness::{Lab, Mpi, line_of};
+
+/// A program of `programs/`, built as `app` in a lab of its own.
+struct Case {
+    lab: Lab,
+    source: String,
+    ranks: u32,
+}
+
+impl Case {
+    fn traced(name: &str, ranks: u32, flags: &[&str]) -> Self {
+        let case = Self::unbuilt(name, ranks);
+        (case.lab).compile(&case.source, "app", &[&["-O2", "-lm"], flags].concat());
+        case
+    }
+
+    fn unbuilt(name: &str, ranks: u32) -> Self {
+        Self {
+            lab: Lab::new(Mpi::OpenMpi),
+            source: format!("tests/answer/programs/{name}"),
+            ranks,
+        }
+    }
+
+    /// Gives what the program printed.
+    fn record(&self, run: &str, command: &str) -> String {
+        let words = Vec::from_iter(command.split(' '));
+        self.lab.record(run, self.ranks, &words).stdout
+    }
+
+    /// Records `a` and `b` until they print different things. The programs race by sleeping, which
+    /// a busy machine can upset.
+    fn differing(&self, first: &str, second: &str) -> Value {
+        let differs = (0..5).any(|_| self.record("a", first) != self.record("b", second));
+        assert!(differs, "both runs print the same");
+        self.lab.diff("a", "b")
+    }
+
+    /// The text report of `a` against `b`, which must differ.
+    fn text(&self) -> String {
+        self.lab.provscope(&["diff", "a", "b"]).exits(1).stdout
+    }
+
+    fn line(&self, marker: &str) -> u32 {
+        line_of(&self.source, marker)
+    }
+
+    #[track_caller]
+    fn assert_leads(&self, report: &Value, cause: &str, marker: &str) {
+        let origin = &report["origins"][0];
+        assert_eq!(origin["cause"], cause, "{}", self.text());
+        assert_eq!(origin["line"], self.line(marker), "{}", self.text());
+    }
+}
+
+#[track_caller]
+fn assert_has(text: &str, words: &str) {
+    assert!(text.contains(words), "no `{words}` in\n{text}");
+}
+
+/// The text of one field in each object of an array.
+fn each<'a>(objects: &'a Value, field: &str) -> Vec<&'a str> {
+    let objects = objects.as_array().unwrap().iter();
+    objects.map(|it| it[field].as_str().unwrap()).collect()
+}

@@ -1,0 +1,97 @@
+//! What a process takes in and gives out apart from messages: lines, files, variables and clocks.
+
+use serde::{Deserialize, Serialize};
+
+use crate::calls::FrameId;
+use crate::stream::Record;
+
+/// A longer line is cut into pieces. Linux allows no longer path.
+pub const MAX_TEXT: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Note<'a> {
+    /// How many MPI calls came before it.
+    pub calls: u64,
+    pub stack: Option<FrameId>,
+    #[serde(borrow)]
+    pub what: What<'a>,
+}
+
+impl Record for Note<'_> {
+    const MAX_LEN: usize = 2 * MAX_TEXT + 128;
+}
+
+/// The order of the variants is part of the format.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum What<'a> {
+    /// A line, without its end.
+    Printed {
+        to_stderr: bool,
+        by_main_thread: bool,
+        text: &'a [u8],
+    },
+    /// The hash of all that was printed past the limit.
+    PrintedMore(u64),
+    /// In nanoseconds.
+    Time(Clock, i64),
+    /// Something else that differs in every run, such as a random seed.
+    Drew(Source, &'a [u8]),
+    Opened(#[serde(borrow)] Opened<'a>),
+    /// The first reading of an environment variable.
+    Variable {
+        name: &'a [u8],
+        /// `None` if it is not set.
+        hash: Option<u64>,
+        /// The value, if it is a plain number.
+        number: Option<&'a str>,
+    },
+    /// A shared library that was loaded. Only rank 0 lists them.
+    Library {
+        path: &'a str,
+        build_id: &'a [u8],
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Clock {
+    /// One of Linux's, by its number.
+    System(u8),
+    UserTime,
+    KernelTime,
+    /// What `times` returns.
+    Ticks,
+    OpenMp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Source {
+    Random,
+    /// The counts of `getrusage`.
+    Usage,
+    /// The processor times of `times`.
+    Times,
+}
+
+/// A regular file, just after it was opened or renamed.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Opened<'a> {
+    /// As the program gave it.
+    pub name: &'a [u8],
+    /// Absolute, and without links.
+    pub path: &'a [u8],
+    pub access: Access,
+    pub size: u64,
+    /// In nanoseconds since the Unix epoch.
+    pub modified: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Access {
+    Read,
+    /// Fortran opens a file so unless it is told otherwise, so only a change shows a write.
+    ReadOrWrite,
+    Write,
+    Append,
+    /// The program is about to delete or rename it.
+    Removed,
+}

@@ -1,0 +1,114 @@
+//! Source text as a compiler sees it, so that an edit of comments or spacing is no edit.
+
+/// Whether a file came with the compiler or a library, and so is not where the user would look.
+pub fn is_system(path: &str) -> bool {
+    let prefixes = ["/usr/include/", "/usr/lib/", "/usr/local/include/"];
+    let parts = ["/include/c++/", "/lib/python3", "/lib/clang/", "<frozen "];
+    prefixes.iter().any(|it| path.starts_with(it)) || parts.iter().any(|it| path.contains(it))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Language {
+    C,
+    Fortran,
+    FixedFortran,
+    Python,
+}
+
+impl Language {
+    pub fn of(path: &str) -> Self {
+        let ending = path.rsplit('.').next().unwrap_or_default();
+        match ending.to_ascii_lowercase().as_str() {
+            "f" | "for" | "ftn" | "f77" => Self::FixedFortran,
+            "f90" | "f95" | "f03" | "f08" => Self::Fortran,
+            "py" => Self::Python,
+            _ => Self::C,
+        }
+    }
+
+    /// Each line without its comments, and without the spaces that lie outside strings.
+    pub fn code_lines(self, text: &str) -> Vec<String> {
+        let mut in_comment = false;
+        let lines = text.trim_start_matches('\u{feff}').lines();
+        lines.map(|line| self.code(line, &mut in_comment)).collect()
+    }
+
+    fn code(self, line: &str, in_comment: &mut bool) -> String {
+        let (mut code, mut quote) = (String::new(), None);
+        if self == Self::FixedFortran && line.starts_with(['c', 'C', '*']) {
+            return code;
+        }
+        let mut chars = line.chars().peekable();
+        while let Some(c) = chars.next() {
+            match (c, quote, self) {
+                _ if *in_comment => *in_comment = c != '*' || chars.next_if_eq(&'/').is_none(),
+                ('\\', Some(_), Self::C | Self::Python) => {
+                    code.push(c);
+                    code.extend(chars.next());
+                }
+                (_, Some(open), _) => {
+                    code.push(c);
+                    quote = quote.filter(|_| c != open);
+                }
+                ('/', _, Self::C) if chars.peek() == Some(&'/') => break,
+                ('/', _, Self::C) if chars.next_if_eq(&'*').is_some() => *in_comment = true,
+                ('#', _, Self::Python) => break,
+                // OpenMP's directives look like comments.
+                ('!', _, Self::Fortran | Self::FixedFortran) if chars.peek() != Some(&'$') => break,
+                _ if c.is_whitespace() => {}
+                _ => {
+                    code.push(c);
+                    quote = ['"', '\''].contains(&c).then_some(c);
+                }
+            }
+        }
+        if self == Self::Python && !code.is_empty() {
+            code.insert_str(0, &line[..line.len() - line.trim_start().len()]);
+        }
+        code
+    }
+
+    /// The first line of the statement that holds line `number`. gfortran names the last.
+    pub fn first_line(self, text: &str, number: u32) -> u32 {
+        let (raw, code) = (Vec::from_iter(text.lines()), self.code_lines(text));
+        let mut at = (number as usize).saturating_sub(1);
+        while at < code.len()
+            && let Some(before) = code[..at].iter().rposition(|line| !line.is_empty())
+            && match self {
+                Self::Fortran => code[before].ends_with('&'),
+                Self::FixedFortran => is_continuation(raw[at]),
+                Self::C | Self::Python => false,
+            }
+        {
+            at = before;
+        }
+        at as u32 + 1
+    }
+}
+
+fn is_continuation(line: &str) -> bool {
+    (line.strip_prefix("     ")).is_some_and(|rest| !rest.starts_with([' ', '0']))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Language::*;
+
+    #[test]
+    fn comments_and_spaces_go_and_strings_stay() {
+        let c = "a = 1; /* one\r\n two */ b = \"// \\\" c\"; // three\n";
+        assert_eq!(C.code_lines(c), ["a=1;", "b=\"// \\\" c\";"]);
+        let fortran = "x = '!' ! one\n!$omp do\n";
+        assert_eq!(Fortran.code_lines(fortran), ["x='!'", "!$ompdo"]);
+        assert_eq!(FixedFortran.code_lines("c one\n  x = 1"), ["", "x=1"]);
+        assert_eq!(Python.code_lines("  x = 1 # one\n  # two"), ["  x=1", ""]);
+    }
+
+    #[test]
+    fn a_continued_statement_starts_at_its_first_line() {
+        let free = "x = 1\ncall f(a, & ! one\n! two\n  b, &\n  c)\ny = 2";
+        assert_eq!([1, 5, 6].map(|it| Fortran.first_line(free, it)), [1, 2, 6]);
+        let fixed = "      x = 1\n      call f(a,\n     >   b)";
+        assert_eq!(FixedFortran.first_line(fixed, 3), 2);
+    }
+}
