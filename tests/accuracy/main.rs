@@ -55,8 +55,10 @@ fn try_faults(subject: &Subject, random: &mut fastrand::Rng) -> Vec<Outcome> {
     let executed = faults::executed_lines(&subject.lab.path("a"), &subject.library_sources);
     subject.edit_driver();
     let kinds = Kind::ALL.into_iter().cycle().take(FAULTS_EACH);
+    let mut tried = std::collections::BTreeSet::new();
     let until_one_counts = |kind| loop {
         let fault = faults::plant(kind, &executed, random);
+        let fault = fault.filter(|it| tried.insert((it.path.clone(), it.line)));
         if let Some(outcome) = fault.and_then(|fault| try_fault(subject, &good, &fault)) {
             break outcome;
         }

@@ -35,7 +35,14 @@ impl Subject {
     /// Conjugate gradients, with algebraic multigrid.
     pub fn hypre() -> Self {
         let root = real("hypre-traced/src");
-        let parts = ["", "hypre/include", "blas", "lapack", "utilities"];
+        let parts = [
+            "",
+            "utilities",
+            "hypre/include",
+            "blas",
+            "lapack",
+            "examples",
+        ];
         let includes = parts.map(|part| format!("-I{root}/{part}")).join(" ");
         let flags = [
             format!("-DHAVE_CONFIG_H {includes}"),

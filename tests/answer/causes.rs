@@ -1,6 +1,6 @@
 //! Faults of the kinds in public bug reports, each between two free runs.
 
-use crate::harness::{Lab, Mpi, PROVSCOPE, repo};
+use crate::harness::{Lab, Mpi, repo};
 use crate::{Case, assert_has, each};
 
 #[test]
@@ -34,11 +34,8 @@ fn a_throw_past_a_collective_is_found_across_two_mpis() {
     let mpich = Lab::new(Mpi::Mpich);
     mpich.compile(&case.source, "app", &["-O2"]);
     let run = case.lab.path("b");
-    // The lab would take the status of a timeout for a hang of its own.
-    let job = "\"$0\" record --timeout=5 -o \"$1\" -- \"$2\" -n 3 ./app 2000; true";
-    let mpirun = mpich.mpi.tool("mpirun");
-    mpich.library();
-    mpich.run(&["sh", "-c", job, PROVSCOPE, run.to_str().unwrap(), &mpirun]);
+    let record = ["record", "--timeout=5", "-o", run.to_str().unwrap()];
+    mpich.launch(&record, 3, &["./app", "2000"]);
     let report = case.lab.diff("a", "b");
     case.assert_leads(&report, "input", "access(");
     let changes = each(&report["changes"], "what").concat();

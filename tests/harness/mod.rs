@@ -178,6 +178,7 @@ impl Lab {
     pub fn run_within(&self, seconds: u32, words: &[&str]) -> Ran {
         let mut command = self.command("timeout");
         command.args(["--kill-after=10", &seconds.to_string()]);
+        let start = Instant::now();
         let output = command.args(words).output().unwrap();
         let ran = Ran {
             command: words.join(" "),
@@ -185,7 +186,9 @@ impl Lab {
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
             stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
         };
-        assert_ne!(ran.code, Some(124), "over {seconds} s: {ran}");
+        // The status alone would not tell a hang from provscope's own `--timeout`.
+        let has_hung = ran.code == Some(124) && start.elapsed().as_secs() >= seconds.into();
+        assert!(!has_hung, "over {seconds} s: {ran}");
         ran
     }
 
