@@ -26,6 +26,8 @@ pub struct LineDifference {
     pub excuse: Option<Reason>,
     /// Whether only numbers differ, and by more than rounding.
     pub could_be_timing: bool,
+    /// Whether each of those has a decimal point, as no count or rank does.
+    pub has_fractions: bool,
 }
 
 /// Also gives the marks, for a comparison that serves as a baseline.
@@ -82,6 +84,7 @@ pub fn compare(
             lines,
             excuse: (is_tolerated.then_some(Reason::Tolerance))
                 .or(in_baseline.then_some(Reason::Baseline)),
+            has_fractions: each(&|pair| pair.iter().all(|it| it.contains('.'))),
             could_be_timing: each(&|pair| {
                 values(pair)
                     .is_none_or(|[a, b]| (ROUNDING..f64::INFINITY).contains(&relative(a, b, 0.0)))

@@ -5,7 +5,7 @@ use provscope_trace::calls::{CallLog, Class, Entry, Function};
 use provscope_trace::map::Callee;
 
 use super::ran::{self, Ran, Stretch};
-use crate::align::{Alignment, Caveat, Edit};
+use crate::align::{Alignment, Caveat, Edit, Kind, SiteTally};
 use crate::findings::place::{self, Place};
 use crate::findings::{Cause, Change, ChangeKind, Link, words};
 use crate::parse::Run;
@@ -67,6 +67,7 @@ impl Causes<'_> {
             let variable = first_of(&[Threads, Environment]);
             let cause = self
                 .schedule(at, calls)
+                .or_else(|| self.poll(at, calls).filter(|_| variable.is_none()))
                 .or_else(|| self.clock(at, calls, variable.is_some()));
             match cause {
                 Some(cause) => Diagnosis {
@@ -179,6 +180,20 @@ impl Causes<'_> {
             evidence: last.map(|_| "That is the last parallel region before it.".to_owned()),
             culprit: last.map(|(_, fork)| vec![fork.clone(); 2]),
             ..Diagnosis::of(Cause::ThreadSchedule)
+        })
+    }
+
+    /// A rank whose polls have differed may have gone another way because of them.
+    fn poll(&self, at: &Link, calls: u64) -> Option<Diagnosis> {
+        let aligned = &self.alignment.ranks[at.rank() as usize];
+        let is_before = |site: &&SiteTally| site.kind == Kind::Poll && site.first.calls[0] <= calls;
+        let site = aligned.sites.iter().rfind(is_before)?;
+        (!self.alignment.has_replay()).then(|| Diagnosis {
+            evidence: Some(format!(
+                "A poll at {} had another outcome before.",
+                words::place(&site.place[0])
+            )),
+            ..Diagnosis::of(Cause::MessageOrder)
         })
     }
 

@@ -21,6 +21,7 @@ pub(super) fn set_aside(points: &Points, forest: &mut Forest, outputs: &mut Outp
     }
     if races_are_harmless(points, forest, outputs) {
         forest.excuse_all(Reason::Race);
+        outputs.set_timings_aside();
     }
 }
 
@@ -36,7 +37,11 @@ fn races_are_harmless(points: &Points, forest: &Forest, outputs: &Outputs) -> bo
             What::Stop(..) => true,
         };
         let is_race = forest[forest[id].root].blame == Blame::Origin(Cause::MessageOrder);
-        forest[id].blame.excuse().is_some() || (is_race && !is_result)
+        // Where a replay has agreed, all that differs comes of an order or a clock.
+        let is_explained = is_race || alignment.excuses.timings;
+        forest[id].blame.excuse().is_some()
+            || (is_explained && !is_result)
+            || (alignment.excuses.timings && forest[id].is_timing)
     };
     let is_whole = |rank: &RankAlignment| {
         rank.notes.has_output == [true; 2]
@@ -50,7 +55,11 @@ fn races_are_harmless(points: &Points, forest: &Forest, outputs: &Outputs) -> bo
         |rank: &RankAlignment| rank.notes.has_lines || rank.messages.has_equal_result;
     points.ids().all(is_harmless)
         && alignment.changes.statuses.is_none()
-        && outputs.excuses().all(|(_, excuse)| excuse.is_some())
+        && outputs.written.iter().all(|it| it.excuse.is_some())
+        && outputs.printed.iter().all(|it| {
+            let is_measured = alignment.excuses.timings && it.is_timing && it.what.has_fractions;
+            it.excuse.is_some() || is_measured
+        })
         && alignment.ranks.iter().all(is_whole)
         && (alignment.changes.has_files)
             .is_some_and(|wrote| wrote || alignment.ranks.iter().any(shows_result))

@@ -1,7 +1,7 @@
 //! Debian's own binaries, not rebuilt.
 
 use crate::harness::{Lab, Mpi, repo};
-use crate::{replays_exactly, timed};
+use crate::{assert_healthy, assert_races, replays_exactly, timed};
 
 /// Threads inside BLAS would only fight over the cores.
 pub fn lab() -> Lab {
@@ -23,12 +23,12 @@ fn superlu_replays_exactly() {
     let lab = lab();
     let [pddrive, matrix] =
         ["pddrive", "big.rua"].map(|name| installed(&lab, "libsuperlu-dist-dev", name));
-    replays_exactly(
+    assert_races(replays_exactly(
         &lab,
         6,
         &[&pddrive, "-r", "2", "-c", "3", &matrix],
         &["||X-Xtrue||"],
-    );
+    ));
 }
 
 #[test]
@@ -36,23 +36,23 @@ fn mumps_replays_exactly() {
     let lab = lab();
     let [test, input] =
         ["dsimpletest", "input_simpletest_real"].map(|name| installed(&lab, "mumps-test", name));
-    replays_exactly(
+    assert_healthy(replays_exactly(
         &lab,
         3,
         &["sh", "-c", r#"exec "$0" <"$1""#, &test, &input],
         &["Solution"],
-    );
+    ));
 }
 
 #[test]
 fn an_mpi4py_script_replays_exactly() {
     let script = repo("tests/real/farm.py");
-    replays_exactly(
+    assert_races(replays_exactly(
         &lab(),
         4,
         &["/usr/bin/python3", script.to_str().unwrap()],
         &["workers"],
-    );
+    ));
 }
 
 /// hpcc sends uninitialised bytes and seeds with `time`, so no replay of it can be exact. It also

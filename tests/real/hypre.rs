@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::harness::{Lab, Mpi, Ran, line_of};
-use crate::{replays_exactly, results, timed};
+use crate::{assert_healthy, replays_exactly, results, timed};
 
 const RESULTS: [&str; 2] = ["Iterations", "Residual Norm"];
 const PCG: &str = "-n 40 40 40 -P 2 1 1 -solver 18";
@@ -104,13 +104,23 @@ fn runs_that_both_reach_the_iteration_limit_do_not() {
 #[test]
 fn boomeramg_replays_exactly() {
     let program = [&built("traced/ex5"), "-solver", "0"];
-    replays_exactly(&Lab::new(Mpi::OpenMpi), 4, &program, &RESULTS);
+    assert_healthy(replays_exactly(
+        &Lab::new(Mpi::OpenMpi),
+        4,
+        &program,
+        &RESULTS,
+    ));
 }
 
 #[test]
 fn parasails_replays_exactly() {
     let program = [&built("traced/ex5"), "-solver", "8"];
-    replays_exactly(&Lab::new(Mpi::OpenMpi), 4, &program, &RESULTS);
+    assert_healthy(replays_exactly(
+        &Lab::new(Mpi::OpenMpi),
+        4,
+        &program,
+        &RESULTS,
+    ));
 }
 
 #[test]

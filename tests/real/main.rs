@@ -28,8 +28,8 @@ fn results(output: &str, words: &[&str]) -> Vec<String> {
     lines
 }
 
-/// Records the program as `a`, replays it three times, and compares it with itself ten times.
-fn replays_exactly(lab: &Lab, ranks: u32, program: &[&str], words: &[&str]) {
+/// Records the program as `a`, and replays it three times. Gives what [`against_itself`] does.
+fn replays_exactly(lab: &Lab, ranks: u32, program: &[&str], words: &[&str]) -> Vec<String> {
     let recorded = timed("record", || lab.record("a", ranks, program));
     for _ in 0..3 {
         let replayed = timed("replay", || lab.replay("a", "b", ranks, program));
@@ -41,13 +41,37 @@ fn replays_exactly(lab: &Lab, ranks: u32, program: &[&str], words: &[&str]) {
         assert_eq!(report["verdict"], "identical", "{report:#}");
         print!("{}", replayed.says("exact replay").stderr);
     }
+    against_itself(lab, ranks, program)
+}
+
+#[track_caller]
+fn assert_healthy(findings: Vec<String>) {
+    assert!(findings.is_empty(), "{}", findings[0]);
+}
+
+/// For a program whose results do depend on the order of its messages.
+#[track_caller]
+fn assert_races(findings: Vec<String>) {
+    for report in findings {
+        assert!(
+            report.contains("b ran free") && report.contains("message order"),
+            "{report}"
+        );
+    }
+}
+
+/// Compares a program with itself ten times, and gives the reports that found something.
+fn against_itself(lab: &Lab, ranks: u32, program: &[&str]) -> Vec<String> {
     let job = format!(
         "{} -n {ranks} {}",
         lab.mpi.tool("mpirun"),
         shell_words::join(program)
     );
-    for _ in 0..10 {
-        lab.provscope(&["compare", &job, &job, "-o", "out"])
-            .succeeds();
-    }
+    let reports = (0..10).map(|_| lab.provscope(&["compare", &job, &job, "-o", "out"]));
+    let failed = Vec::from_iter(reports.filter(|it| it.code != Some(0)).map(|it| it.stdout));
+    println!(
+        "  {} of 10 comparisons with itself found something",
+        failed.len()
+    );
+    failed
 }

@@ -36,6 +36,7 @@ pub struct Printed {
     pub count: u64,
     pub excuse: Option<Reason>,
     pub could_be_timing: bool,
+    pub has_fractions: bool,
 }
 
 /// The readings between two MPI calls.
@@ -114,9 +115,11 @@ pub(super) fn compare(
                 count: 0,
                 excuse: difference.excuse,
                 could_be_timing: difference.could_be_timing,
+                has_fractions: true,
             }
         });
         printed.count += 1;
+        printed.has_fractions &= difference.has_fractions;
     }
     (found.printed, found.marks) = (groups.into_values().collect(), marks);
     found.has_lines = !first.lines.is_empty();
