@@ -67,8 +67,11 @@ int main(int argc, char **argv) {
     raise(SIGSEGV);
   if (rank == 0 && !strcmp(how, "kill"))
     raise(SIGKILL);
-  if (rank == 0 && !strcmp(how, "abort"))
+  if (rank == 0 && !strcmp(how, "abort")) {
     MPI_Abort(MPI_COMM_WORLD, 5);
+    /* In MPICH 5 it can return before the launcher's signal comes. */
+    pause();
+  }
   if (rank == 0 && !strcmp(how, "hang")) {
     alarm(1);
     MPI_Recv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
