@@ -13,7 +13,7 @@ mod table;
 
 fn main() {
     println!("cargo::rerun-if-env-changed=MPICC");
-    for file in ["operators.c", "printing.c", "functions.txt"] {
+    for file in ["guard.c", "operators.c", "printing.c", "functions.txt"] {
         println!("cargo::rerun-if-changed={file}");
     }
     let wrapper = env::var("MPICC").unwrap_or_else(|_| "mpicc".into());
@@ -41,7 +41,7 @@ fn main() {
     fs::write(format!("{out}/gaps.rs"), format!("counted! {{\n{rows}}}")).expect("OUT_DIR is ours");
     cc::Build::new()
         .compiler(wrapper)
-        .files(["operators.c", "printing.c"])
+        .files(["guard.c", "operators.c", "printing.c"])
         // A cancellation may unwind through `printf`.
         .flag("-fexceptions")
         .compile("operators");

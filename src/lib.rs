@@ -1,7 +1,7 @@
 //! provscope, a divergence debugger for MPI programs.
 //!
 //! Data flows one way: `parse` reads runs, `align` finds their differences, `explain` turns those
-//! into `findings`, and `tui` and `report` show the findings. `launch` makes runs, and `export`
+//! into `findings`, as `check` does for one run, and `tui` and `report` show the findings. `launch` makes runs, and `export`
 //! converts them.
 //!
 //! The stable interface is the commands in `docs/reference/commands.md`. This library exists so
@@ -9,6 +9,7 @@
 #![doc(hidden)]
 
 pub mod align;
+pub mod check;
 pub mod commands;
 pub mod explain;
 pub mod export;

@@ -8,7 +8,7 @@ use provscope_trace::position::LevelKind;
 use provscope_trace::walk::Walker;
 
 use super::polls::Classifier;
-use super::{Pairing, RANK_UNITS, RankAlignment};
+use super::{Pairing, RANK_UNITS, RankAlignment, Seeker};
 use crate::os::progress::{Cancelled, Progress};
 
 /// Walking this many blocks, or making this many moves, takes a millisecond or two.
@@ -57,6 +57,17 @@ pub(super) fn align(
     checkpoints.list.extend_to(&mut merge);
     result.checkpoints = Arc::new(checkpoints.list);
     progress.advance(RANK_UNITS - reported)
+}
+
+/// For streams that are no part of a comparison, such as two ranks of one run.
+pub fn seeker_of(walkers: [Walker; 2]) -> Seeker {
+    let ((mut merge, _), mut checkpoints) = (Merge::start(walkers.clone()), Checkpoints::default());
+    while merge.leader().is_some() {
+        checkpoints.offer(&mut merge);
+        merge.advance(u64::MAX);
+    }
+    checkpoints.list.extend_to(&mut merge);
+    Seeker::new(walkers, checkpoints.list.into())
 }
 
 #[derive(Default)]

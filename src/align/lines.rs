@@ -20,6 +20,22 @@ const WHOLE_LINE: u64 = u64::MAX;
 /// apart those are in turn.
 pub type Marks = Vec<(usize, u64, Vec<f64>)>;
 
+/// A number with so many digits is no timing if it stays the same while the clocks differ.
+const TELLING_DIGITS: usize = 5;
+
+#[derive(Clone, Copy)]
+pub struct Baseline<'a> {
+    pub marks: &'a Marks,
+    pub has_other_clocks: bool,
+}
+
+impl Baseline<'_> {
+    fn at(&self, line: usize) -> impl Iterator<Item = &(usize, u64, Vec<f64>)> {
+        let from = &self.marks[self.marks.partition_point(|it| it.0 < line)..];
+        from.iter().take_while(move |it| it.0 == line)
+    }
+}
+
 pub struct LineDifference {
     /// The index in each text that has the line.
     pub lines: [Option<usize>; 2],
@@ -34,7 +50,7 @@ pub struct LineDifference {
 pub fn compare(
     texts: [&[&str]; 2],
     tolerance: Option<Tolerance>,
-    baselines: &[&Marks],
+    baselines: &[Baseline],
 ) -> (Vec<LineDifference>, Marks) {
     let (mut differences, mut marks, mut next) = (Vec::new(), Marks::new(), 0);
     for lines in pairs(texts) {
@@ -74,21 +90,29 @@ pub fn compare(
             let is_beyond = |(own, theirs): (&f64, &f64)| is_beyond_noise(*own, *theirs);
             mask & !bits == 0 && !sizes.iter().zip(noise).any(is_beyond)
         };
-        let is_marked = |marks: &&Marks| {
-            let from = &marks[marks.partition_point(|it| it.0 < at)..];
-            (from.iter().take_while(|it| it.0 == at)).any(covers)
+        let is_steady = |(nth, (number, _)): &(usize, (&str, &str))| {
+            let digits = number.split(['e', 'E', 'D']).take(1).flat_map(str::chars);
+            let digits = digits
+                .filter(char::is_ascii_digit)
+                .skip_while(|it| *it == '0');
+            let varies = |it: &Baseline| it.at(at).any(|mark| mark.1 & 1 << nth.min(&63) != 0);
+            digits.count() >= TELLING_DIGITS
+                && baselines.iter().any(|it| it.has_other_clocks)
+                && !baselines.iter().any(varies)
         };
         let is_tolerated = tolerance.is_some_and(|it| each(&|pair| admits(it, pair)));
-        let in_baseline = baselines.iter().any(is_marked);
+        let in_baseline = baselines.iter().any(|it| it.at(at).any(covers));
         differences.push(LineDifference {
             lines,
             excuse: (is_tolerated.then_some(Reason::Tolerance))
                 .or(in_baseline.then_some(Reason::Baseline)),
             has_fractions: each(&|pair| pair.iter().all(|it| it.contains('.'))),
-            could_be_timing: each(&|pair| {
-                values(pair)
-                    .is_none_or(|[a, b]| (ROUNDING..f64::INFINITY).contains(&relative(a, b, 0.0)))
-            }),
+            could_be_timing: !numbers.iter().flatten().any(is_steady)
+                && each(&|pair| {
+                    values(pair).is_none_or(|[a, b]| {
+                        (ROUNDING..f64::INFINITY).contains(&relative(a, b, 0.0))
+                    })
+                }),
         });
         if marks
             .last()
@@ -175,11 +199,18 @@ mod tests {
         tolerance: Option<Tolerance>,
         marks: &Marks,
     ) -> Vec<Option<Reason>> {
-        compare([a, b], tolerance, &[marks])
-            .0
-            .iter()
-            .map(|it| it.excuse)
-            .collect()
+        compare(
+            [a, b],
+            tolerance,
+            &[Baseline {
+                marks,
+                has_other_clocks: false,
+            }],
+        )
+        .0
+        .iter()
+        .map(|it| it.excuse)
+        .collect()
     }
 
     #[test]

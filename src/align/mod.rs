@@ -37,6 +37,7 @@ use crate::findings::{Compared, Event};
 use crate::os::progress::{Cancelled, Progress};
 use crate::parse::{Rank, Run};
 
+pub use blocks::seeker_of;
 pub use cache::Indexed;
 pub use caveats::Caveat;
 pub use changes::{Changes, Edit, Written};
@@ -201,7 +202,10 @@ impl Alignment {
             progress.advance(RANK_UNITS)?;
         }
         let (tolerance, baselines) = (self.excuses.tolerance, || self.excuses.of_rank(rank));
-        let marks = Vec::from_iter(baselines().map(|it| &it.notes.marks));
+        let marks = Vec::from_iter(baselines().map(|it| lines::Baseline {
+            marks: &it.notes.marks,
+            has_other_clocks: !it.notes.clocks.is_empty() || it.messages.first_clock.is_some(),
+        }));
         match notes::compare(&self.runs, ranks, tolerance, &marks) {
             Ok(notes) => result.notes = notes,
             Err((side, problem)) => result.note_ending(side, Ending::Broken(problem)),

@@ -8,7 +8,7 @@ use provscope_trace::format::{RunReader, layout};
 
 use super::diff::{Lenience, Pair, Reporting};
 use super::record::seconds;
-use crate::findings::{Cause, Findings};
+use crate::findings::{Cause, Findings, Reason};
 use crate::launch::{Job, Jobs, copy_run, move_run};
 use crate::os::output::say;
 use crate::os::progress::with_bar;
@@ -136,7 +136,10 @@ impl Args {
         let has_race = unforced
             .origins
             .iter()
-            .any(|it| it.cause == Cause::MessageOrder);
+            .any(|it| it.cause == Cause::MessageOrder)
+            || [Reason::Race, Reason::Timing]
+                .iter()
+                .all(|why| unforced.noise.iter().any(|it| it.reason == *why));
         if has_race && jobs.may_start(purpose) {
             jobs.start(
                 purpose,

@@ -14,7 +14,7 @@ use crate::findings::Findings;
 use crate::os::interrupt;
 use crate::os::progress::{Progress, with_bar};
 use crate::parse;
-use crate::report::{self, Format};
+use crate::report::{self, Format, Subject};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,7 +54,7 @@ pub struct Pair {
 }
 
 /// The arguments that say what to set aside.
-#[derive(Clone, Default, clap::Args)]
+#[derive(Clone, Default, PartialEq, clap::Args)]
 pub struct Lenience {
     /// Pass over a site (FILE:LINE, a function or a block), a written file, or a kind of gap
     #[arg(long, value_name = "PATTERN")]
@@ -134,12 +134,17 @@ impl Args {
         let mut findings = with_bar(|progress| self.pair.findings(progress))?;
         let Reporting { format, strict } = self.reporting;
         findings.is_strict = strict;
-        match &self.output {
-            Some(path) => interrupt::cancel_on_signal(&Progress::default(), || {
-                report::save(&findings, format.unwrap_or(Format::of(path)), path)
-            })?,
-            None => report::print(&findings, format.unwrap_or(Format::Text))?,
-        }
+        deliver((&findings).into(), format, self.output.as_deref())?;
         Ok(findings.exit_status().into())
+    }
+}
+
+/// Writes a report to the file that the user named, or else prints it.
+pub(super) fn deliver(subject: Subject, format: Option<Format>, file: Option<&Path>) -> Result<()> {
+    match file {
+        Some(path) => interrupt::cancel_on_signal(&Progress::default(), || {
+            report::save(subject, format.unwrap_or(Format::of(path)), path)
+        }),
+        None => report::print(subject, format.unwrap_or(Format::Text)),
     }
 }

@@ -1,6 +1,7 @@
 //! The `provscope` command line, and the one place where an error becomes an exit status.
 
 mod cc;
+mod check;
 mod compare;
 pub mod diff;
 pub mod export;
@@ -34,6 +35,11 @@ enum Command {
     /// Exits 0 if only noise differs, 1 if anything else does, and 2 on trouble or if a gap could
     /// hide a difference.
     Compare(compare::Args),
+    /// Say what is wrong with one run, finished or still running
+    ///
+    /// Exits 0 if it finds nothing, 1 if it finds something, and 2 on trouble or if a gap could
+    /// hide something.
+    Check(check::Args),
     /// Compile and link C like mpicc, with block tracing
     #[command(disable_help_flag = true)]
     Cc(cc::Args),
@@ -70,6 +76,7 @@ pub fn main() -> ExitCode {
         Command::Compare(args) => args.run(),
         Command::Setup => setup::run(),
         Command::Diff(args) => fit_to_limits().and_then(|()| args.run()),
+        Command::Check(args) => fit_to_limits().and_then(|()| args.run()),
         Command::Info(args) => fit_to_limits().and_then(|()| args.run()),
         Command::Index(args) => fit_to_limits().and_then(|()| args.run()),
         Command::Export(args) => fit_to_limits().and_then(|()| args.run()),

@@ -1,20 +1,12 @@
 //! What was not compared.
 
 use itertools::Itertools;
-use provscope_trace::rank::{UNHASHED_ACCESS, UNRECORDED_CODE};
+use provscope_trace::rank::{CHILDREN, UNHASHED_ACCESS, UNRECORDED_CODE};
 use provscope_trace::stream::Ending;
 
 use crate::align::{Alignment, Caveat, RankAlignment};
 use crate::findings::{Compared, Gap, GapKind, RankSet, RunSummary};
 use crate::parse::Run;
-
-/// What limits one run as a whole.
-pub fn of_run(run: &Run) -> Option<Gap> {
-    run.stop_cause().map(|cause| Gap {
-        kind: GapKind::UnrecordedProcess,
-        what: format!("{} lacks part of its job: {cause}", run.path.display()),
-    })
-}
 
 /// The gaps, and the notes that are no gaps.
 pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec<String>) {
@@ -23,7 +15,7 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
         let found = RankSet::from_iter(ranks().filter(|(_, it)| holds(it)).map(|(rank, _)| rank));
         (!found.is_empty()).then(|| found.named())
     };
-    let mut gaps = Vec::from_iter(alignment.runs.iter().filter_map(of_run).dedup());
+    let mut gaps = Vec::from_iter(alignment.runs.iter().filter_map(Gap::of_run).dedup());
     let mut add = |kind, what| gaps.push(Gap { kind, what });
     for (side, run) in runs.iter().map(|run| &run.name).enumerate() {
         if let Some(ranks) = ranks_where(&|rank| rank.endings[side] == Ending::Killed) {
@@ -54,6 +46,18 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
     if let Some(name) = &alignment.changes.unread {
         let what = format!("{name} was written, but could not be read when its job had ended");
         add(GapKind::UnreadFile, what);
+    }
+    let surroundings = alignment.runs.iter().filter_map(Run::surroundings);
+    if let names @ [_, ..] = &surroundings
+        .flat_map(|it| &it.unseen_printing)
+        .unique()
+        .collect_vec()[..]
+    {
+        let what = format!(
+            "what the program prints with {} was not recorded",
+            names.iter().join(", ")
+        );
+        add(GapKind::UnrecordedCalls, what);
     }
     if alignment.program.lacks_sources() {
         let what = "a run lacks the source of an edited function, so only its calls were compared";
@@ -125,6 +129,7 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
             Caveat::Unrecorded(what) => {
                 let kind = match what.as_str() {
                     UNHASHED_ACCESS => unhashed,
+                    CHILDREN => GapKind::UnrecordedCode,
                     _ if what.starts_with(UNRECORDED_CODE) => GapKind::UnrecordedCode,
                     _ => GapKind::UnrecordedCalls,
                 };

@@ -8,12 +8,12 @@ use provscope_trace::position::Level;
 use rustc_hash::FxHashMap;
 
 use super::blame::Forest;
-use super::loops::LoopNames;
 use super::points::{Id, Points, What};
 use super::sentences;
 use crate::align::Located;
 use crate::align::messages::{self, Direction, Message};
 use crate::align::notes::Printed;
+use crate::findings::loops::LoopNames;
 use crate::findings::place::{self, Caller};
 use crate::findings::{Anchor, Event, Link, Place, Side};
 use crate::os::progress::Progress;
@@ -69,13 +69,22 @@ impl<'a> Links<'a> {
     /// Without a stack, which would take the rank's log, unless it is wanted `in_full`.
     pub fn brief_link(&self, id: Id, in_full: bool) -> Link {
         let point = &self.points[id];
-        let (anchor, what) = (point.anchor(), sentences::event(point, &self.names));
+        let stopped = self.points.stopped(point);
+        let (anchor, what) = (
+            point.anchor(),
+            sentences::event(point, stopped, &self.names),
+        );
         let places = match point.what {
             What::Stop(_, stop) => stop.last_call.clone().map(|(_, at)| [at.clone(), at]),
             _ => point.place.cloned(),
         };
         let mut link = self.located(anchor, what, places);
         link.id = Some(id);
+        if let Some((_, stack)) = stopped.and_then(|it| it.own_end.as_deref())
+            && let Some(own) = place::users(stack).filter(|it| it.line.is_some())
+        {
+            (link.places, link.stack) = (vec![own.clone(); 2], stack.clone());
+        }
         let call = match point.what {
             What::Divergence(site) => {
                 self.place_at(&mut link, &site.first.position, Some(&site.place[0]));
@@ -175,10 +184,11 @@ impl<'a> Links<'a> {
     /// Gives a link the stack and the loops of a position, whose event is at `site` if that is given.
     fn place_at(&self, link: &mut Link, position: &[Level], site: Option<&Place>) {
         let alignment = self.points.alignment;
-        link.loops = self
-            .cache
-            .loops
-            .around(alignment, link.anchor.side.run, position);
+        link.loops = self.cache.loops.around(
+            &alignment.program,
+            &alignment.runs[link.anchor.side.run],
+            position,
+        );
         link.stack = place::stack_at(&alignment.program, position);
         if let Some((site, innermost)) = site.zip(link.stack.first_mut()) {
             *innermost = site.clone();

@@ -6,12 +6,11 @@
 
 mod blame;
 mod causes;
-mod excerpt;
-pub mod gaps;
+mod faults;
+mod gaps;
 pub mod ignore;
 mod lamport;
 mod links;
-mod loops;
 mod noise;
 mod order;
 mod origins;
@@ -27,7 +26,9 @@ mod waits;
 use std::sync::Arc;
 
 use crate::align::Alignment;
-use crate::findings::{Findings, Link, Place, RankRecord, Reason, Role, RunSummary, Stop, Verdict};
+use crate::findings::{
+    Checked, Findings, Link, Place, RankRecord, Reason, Role, RunSummary, Stop, Verdict,
+};
 use blame::Forest;
 use causes::Causes;
 use ignore::Filter;
@@ -40,6 +41,7 @@ use ranks::Judge;
 
 pub struct Explainer {
     alignment: Arc<Alignment>,
+    checked: [Option<Checked>; 2],
     cache: links::Cache,
 }
 
@@ -64,6 +66,7 @@ impl Explainer {
     pub fn new(alignment: &Arc<Alignment>) -> Self {
         Self {
             alignment: alignment.clone(),
+            checked: faults::check(alignment),
             cache: links::Cache::default(),
         }
     }
@@ -72,7 +75,7 @@ impl Explainer {
     pub fn findings(&self, ignore: &[String]) -> Findings {
         let alignment = &*self.alignment;
         let (filter, runs) = (Filter::new(ignore), runs(alignment));
-        let points = &Points::new(alignment, &filter);
+        let points = &Points::new(alignment, &self.checked, &filter);
         let (forest, outputs, stops) = &judge(points, &filter);
         let (order, links) = (
             Order::new(points, forest),
@@ -83,8 +86,17 @@ impl Explainer {
             alignment,
             changes: &changes,
         };
-        let (origins, origin_groups) = Origins { links, causes }.tell(&order, outputs);
-        // An origin in the output comes before those of the trees.
+        let (mut origins, mut origin_groups) = Origins { links, causes }.tell(&order, outputs);
+        let faults = faults::list(&self.checked);
+        let first = order.trees.first().zip(origins.first());
+        if let Some((origin, group)) =
+            first.and_then(|it| faults::of_longer_run(points, it, &faults))
+        {
+            origin_groups.iter_mut().for_each(|group| group.origin += 1);
+            origins.insert(0, origin);
+            origin_groups.insert(0, group);
+        }
+        // An origin in the output, or in one run alone, comes before those of the trees.
         let ahead = origins.len() - order.trees.len();
         let leader = order
             .trees
@@ -142,6 +154,7 @@ impl Explainer {
             origins,
             origin_groups,
             stops: stops.clone(),
+            faults,
             ranks,
             gaps,
             notes,
@@ -155,7 +168,7 @@ impl Explainer {
     /// One step towards an origin, along the links that the chains of `findings` are made of.
     pub fn cause(&self, findings: &Findings, start: &Start) -> Option<Link> {
         let filter = Filter::new(&findings.ignore);
-        let points = &Points::new(&self.alignment, &filter);
+        let points = &Points::new(&self.alignment, &self.checked, &filter);
         let (forest, ..) = &judge(points, &filter);
         let id = match start {
             Start::Link(id) => forest.previous(points, *id)?,

@@ -7,9 +7,10 @@ use super::causes::{Causes, Diagnosis};
 use super::links::Links;
 use super::order::{Order, Tree};
 use super::outputs::Outputs;
-use super::{excerpt, sentences, story};
+use super::{sentences, story};
 use crate::align::notes::Notes;
-use crate::findings::{Cause, Event, Groups, Link, Origin, OriginGroup, QuotedLine, RankSet, Side};
+use crate::findings::excerpt;
+use crate::findings::{Cause, Event, Groups, Link, Origin, OriginGroup, RankSet, Side};
 
 /// Only so many origins get a chain and a diagnosis, and a longer chain loses its middle.
 const MAX_CHAINS: usize = 16;
@@ -213,11 +214,7 @@ impl Origins<'_> {
         let notes =
             Notes::of(&self.links.points.alignment.runs[0].rank_without_blocks(rank)).ok()??;
         // A line between the same two calls may have come before a branch or after it.
-        let before = notes.lines.iter().take_while(|line| line.calls < calls);
-        let line = before
-            .filter(|line| line.text.contains(char::is_alphanumeric))
-            .last()?;
-        Some(QuotedLine::new(0, 0, line.text.trim()).text)
+        notes.last_line(calls)
     }
 }
 

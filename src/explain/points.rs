@@ -8,7 +8,7 @@ use std::ops::{Index, Range};
 use super::ignore::Filter;
 use crate::align::messages::{LastState, Moment, Series};
 use crate::align::{Alignment, Kind, SiteTally, start_of};
-use crate::findings::{Anchor, Event, Place, Reason};
+use crate::findings::{Anchor, Checked, Event, Place, Reason, StoppedRank};
 
 pub(super) type Id = usize;
 
@@ -75,12 +75,17 @@ impl<'a> Point<'a> {
 /// A rank's points are its divergences, then its series, then its stops, each in order.
 pub(super) struct Points<'a> {
     pub alignment: &'a Alignment,
+    pub checked: &'a [Option<Checked>; 2],
     points: Vec<Point<'a>>,
     starts: Vec<Id>,
 }
 
 impl<'a> Points<'a> {
-    pub fn new(alignment: &'a Alignment, filter: &Filter<'a>) -> Self {
+    pub fn new(
+        alignment: &'a Alignment,
+        checked: &'a [Option<Checked>; 2],
+        filter: &Filter<'a>,
+    ) -> Self {
         let (mut points, mut starts) = (Vec::new(), vec![0]);
         for (rank, aligned) in (0..).zip(&alignment.ranks) {
             let messages = &aligned.messages;
@@ -124,6 +129,7 @@ impl<'a> Points<'a> {
         }
         Self {
             alignment,
+            checked,
             points,
             starts,
         }
@@ -168,6 +174,14 @@ impl<'a> Points<'a> {
             What::Stop(its_side, state) if its_side == side => Some((id, state)),
             _ => None,
         })
+    }
+
+    /// What the check of its run says of a stop.
+    pub fn stopped(&self, point: &Point) -> Option<&'a StoppedRank> {
+        let What::Stop(run, _) = point.what else {
+            return None;
+        };
+        self.checked[run].as_ref()?.stopped(point.rank)
     }
 
     /// The divergences of a point's rank that come before it, the latest first.

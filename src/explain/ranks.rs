@@ -6,9 +6,9 @@ use itertools::Itertools;
 use provscope_trace::stream::Ending;
 
 use super::blame::Forest;
-use super::loops::LoopNames;
 use super::points::{Points, What};
 use crate::align::{Caveat, Kind};
+use crate::findings::loops::LoopNames;
 use crate::findings::{
     Count, FirstDivergence, Groups, Origin, Place, RankFinding, RankSet, RankSite, Reason, Role,
     Site, Verdict,
@@ -74,7 +74,11 @@ impl Judge<'_> {
         let first = first.map(|at| FirstDivergence {
             site: own[at].site,
             ordinal: own[at].first_ordinal,
-            loops: loops.around(points.alignment, 0, &aligned.sites[at].first.position),
+            loops: loops.around(
+                &points.alignment.program,
+                &points.alignment.runs[0],
+                &aligned.sites[at].first.position,
+            ),
         });
         let was_compared = aligned.blocks.is_some() || aligned.calls.is_some();
         let exits_differ = (aligned.caveats.iter()).any(|it| matches!(it, Caveat::ExitStatuses(_)));

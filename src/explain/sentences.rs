@@ -7,7 +7,7 @@ use crate::align::Kind;
 use crate::align::messages::{Difference, Direction, How, Message};
 use crate::findings::words::calls::{peer, size, tag};
 use crate::findings::words::number;
-use crate::findings::{Cause, Origin};
+use crate::findings::{Cause, Origin, StoppedRank};
 
 /// What an origin's cause means, and what to do about it.
 pub(super) fn advice(
@@ -29,7 +29,7 @@ fn meaning(origin: &Origin, operator: Option<Operator>) -> &'static str {
         Cause::Edit if origin.is_guess => {
             "The runs do not show whether every edit ran. Undo this one to be sure."
         }
-        Cause::Edit | Cause::Build | Cause::Library => "",
+        Cause::Edit | Cause::Build | Cause::Library | Cause::Stopped => "",
         Cause::Input if origin.change.is_some() => "",
         Cause::Input => {
             "No change or message explains this: look at uninitialised memory, addresses and \
@@ -57,12 +57,11 @@ fn meaning(origin: &Origin, operator: Option<Operator>) -> &'static str {
             "Threads did their work in another order. `provscope replay` forces it, and shows \
              what else differs."
         }
-        Cause::Stopped => "The rank crashed, was killed or hung here.",
     }
 }
 
 /// Such as `MPI_Recv matched rank 3 in a, rank 9 in b`.
-pub(super) fn event(point: &Point, names: &[String; 2]) -> String {
+pub(super) fn event(point: &Point, stopped: Option<&StoppedRank>, names: &[String; 2]) -> String {
     match point.what {
         What::Divergence(site) => match site.kind {
             Kind::Branch => "the runs take different branches",
@@ -73,9 +72,17 @@ pub(super) fn event(point: &Point, names: &[String; 2]) -> String {
         }
         .to_owned(),
         What::Series(series) => difference(&series.first, names),
-        What::Stop(run, stop) => match stop.last_call.as_ref().filter(|_| stop.in_call) {
-            Some((call, _)) => format!("{} stops in {}", names[run], call.function),
-            None => format!("{} stops here, outside MPI", names[run]),
+        What::Stop(run, stop) => match (stopped, &stop.last_call) {
+            (
+                Some(StoppedRank {
+                    own_end: Some(end), ..
+                }),
+                _,
+            ) => format!("in {}, it {}", names[run], end.0),
+            (Some(StoppedRank { in_call: true, .. }), Some((call, _))) => {
+                format!("{} stops in {}", names[run], call.function)
+            }
+            _ => format!("{} stops here, outside MPI", names[run]),
         },
     }
 }

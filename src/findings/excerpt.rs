@@ -1,12 +1,12 @@
 //! A few lines of source around a link, as each run recorded them.
 
-use crate::findings::{Excerpt, Place, QuotedLine};
+use super::{Excerpt, Place, QuotedLine};
 use crate::parse::Run;
 
 const CONTEXT: u32 = 4;
 
 /// From each run that has a copy of the file.
-pub(super) fn around(runs: &[Run], places: &[Place]) -> Vec<Excerpt> {
+pub fn around(runs: &[Run], places: &[Place]) -> Vec<Excerpt> {
     let excerpt = |(run, place): (usize, &Place)| {
         let site = place.line?;
         let source = runs[run].source(place.path.as_ref()?).ok()?;

@@ -3,12 +3,23 @@
 use serde::{Deserialize, Serialize};
 
 use super::Place;
+use crate::parse::Run;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gap {
     pub kind: GapKind,
     /// A sentence that names the runs and ranks.
     pub what: String,
+}
+
+impl Gap {
+    /// What limits one run as a whole.
+    pub fn of_run(run: &Run) -> Option<Self> {
+        run.stop_cause().map(|cause| Self {
+            kind: GapKind::UnrecordedProcess,
+            what: format!("{} lacks part of its job: {cause}", run.path.display()),
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

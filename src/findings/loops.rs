@@ -3,27 +3,28 @@
 use std::sync::Mutex;
 
 use provscope_trace::position::{Level, LevelKind, Node};
+use provscope_trace::program::Program;
 use provscope_trace::source::is_system;
 use rustc_hash::FxHashMap;
 
-use crate::align::Alignment;
-use crate::findings::{Iteration, Place};
+use super::{Iteration, Place};
+use crate::parse::Run;
 
 #[derive(Default)]
-pub(super) struct LoopNames(Mutex<FxHashMap<Node, Option<Iteration>>>);
+pub struct LoopNames(Mutex<FxHashMap<Node, Option<Iteration>>>);
 
 impl LoopNames {
     /// The loops around a position in one run, outermost first, but for those in system headers.
-    pub fn around(&self, alignment: &Alignment, run: usize, position: &[Level]) -> Vec<Iteration> {
+    pub fn around(&self, program: &Program, run: &Run, position: &[Level]) -> Vec<Iteration> {
         let mut known = self.0.lock().expect("nothing panics under the lock");
         let loops = position
             .iter()
             .filter(|level| level.kind == LevelKind::Loop);
         let iteration = |level: &Level| {
             let named = known.entry(level.node).or_insert_with(|| {
-                let Place { path, line, .. } = Place::of_node(&alignment.program, level.node);
+                let Place { path, line, .. } = Place::of_node(program, level.node);
                 (!path.as_deref().is_some_and(is_system)).then_some(())?;
-                let text = path.and_then(|path| alignment.runs[run].source(&path).ok());
+                let text = path.and_then(|path| run.source(&path).ok());
                 let header = || text.as_ref()?.lines().nth(line?.checked_sub(1)? as usize);
                 Some(Iteration {
                     number: 0,

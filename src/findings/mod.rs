@@ -3,7 +3,10 @@
 //! It holds no open run, so it can be stored and read back. Whatever differs from run to run is in
 //! a list that is indexed like [`Findings::runs`], and each run has its own number of ranks.
 
+mod check;
+pub mod excerpt;
 mod gaps;
+pub mod loops;
 mod origin;
 pub mod place;
 mod rank_set;
@@ -14,6 +17,7 @@ pub mod words;
 use provscope_trace::stream::Ending;
 use serde::{Deserialize, Serialize};
 
+pub use check::{Checked, Fault, FaultKind, StackRow, State, StoppedRank};
 pub use gaps::{Count, Gap, GapKind, Noise, Reason};
 pub use origin::{Anchor, Cause, Event, Excerpt, Iteration, Link, Origin, OriginGroup, Side, Stop};
 pub use place::Place;
@@ -36,6 +40,8 @@ pub struct Findings {
     pub origin_groups: Vec<OriginGroup>,
     /// Where the ranks of a run that ended badly were.
     pub stops: Vec<Stop>,
+    /// What is wrong with a run by itself, the cause first. Each names its run in its anchor.
+    pub faults: Vec<Fault>,
     /// By rank, up to the last that any run has.
     pub ranks: Vec<RankFinding>,
     /// Ranks with one verdict, first divergence and cause, so that any of them stands for all.

@@ -205,6 +205,8 @@ pub struct Stop {
     pub ranks: RankSet,
     /// The MPI function's name, and where it was called.
     pub last_call: Option<(String, Place)>,
+    /// How they ended by themselves, such as `died of SIGSEGV`, and where.
+    pub own_end: Option<(String, Place)>,
     /// Whether they were still in that call, or polling with it.
     pub waiting: bool,
     pub waits_for: RankSet,

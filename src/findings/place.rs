@@ -7,6 +7,7 @@ use provscope_trace::calls::{Call, CallLog, Code, FrameId, Function, Module, Sit
 use provscope_trace::identity::base_name;
 use provscope_trace::position::{Level, LevelKind, Node};
 use provscope_trace::program::Program;
+use provscope_trace::samples::Address;
 use provscope_trace::source::{Language, is_system};
 use provscope_trace::symbols;
 use serde::{Deserialize, Serialize};
@@ -78,26 +79,26 @@ impl Place {
 /// A call's site, and its stack if that was recorded.
 pub type Caller = (Option<SiteId>, Option<FrameId>);
 
+/// The place of an instruction, and those of the calls that were inlined to get there.
+fn of_address(run: &Run, module: &str, offset: u64) -> Vec<Place> {
+    let unknown = symbols::Symbol::default();
+    let symbols = run.symbol_at(module, offset).unwrap_or(&unknown);
+    Vec::from_iter(symbols.with_callers().map(|symbol| Place {
+        function: symbol.function.clone(),
+        block: Some(format!("{}+{offset:#x}", base_name(module))),
+        file: symbol.file.clone(),
+        path: symbol.file.clone(),
+        line: symbol.line,
+    }))
+}
+
 /// Innermost first, with the calls that were inlined.
 fn frames<'a>(
     run: &'a Run,
     log: &'a CallLog,
     (site, stack): Caller,
 ) -> impl Iterator<Item = Place> + 'a {
-    let native = |(module, offset): (&Module, u64)| {
-        let unknown = symbols::Symbol::default();
-        let symbols = run
-            .symbol_at(&module.path, offset)
-            .unwrap_or(&unknown)
-            .with_callers();
-        Vec::from_iter(symbols.map(|symbol| Place {
-            function: symbol.function.clone(),
-            block: Some(format!("{}+{offset:#x}", base_name(&module.path))),
-            file: symbol.file.clone(),
-            path: symbol.file.clone(),
-            line: symbol.line,
-        }))
-    };
+    let native = |(module, offset): (&Module, u64)| of_address(run, &module.path, offset);
     let alone = site
         .filter(|_| stack.is_none())
         .and_then(|site| log.site(site));
@@ -117,7 +118,18 @@ fn frames<'a>(
 
 /// A recorded stack, without the C library's start-up at its end.
 pub fn stack_of(run: &Run, log: &CallLog, caller: Caller) -> Vec<Place> {
-    let mut stack = Vec::from_iter(frames(run, log, caller));
+    without_start_up(frames(run, log, caller).collect())
+}
+
+/// The same for a sample.
+pub fn stack_of_sample(run: &Run, frames: &[Address]) -> Vec<Place> {
+    let places = frames
+        .iter()
+        .flat_map(|it| of_address(run, it.module, it.offset));
+    without_start_up(places.collect())
+}
+
+fn without_start_up(mut stack: Vec<Place>) -> Vec<Place> {
     let is_start = |it: &Place| {
         it.block
             .as_ref()
@@ -153,11 +165,11 @@ pub fn stack_at(program: &Program, position: &[Level]) -> Vec<Place> {
         .collect()
 }
 
-/// The innermost frame in the user's own code, or else the innermost.
+/// The innermost frame in the user's own code. Without lines, that is the first in no library.
 pub fn users(stack: &[Place]) -> Option<&Place> {
-    stack
-        .iter()
-        .find(|frame| frame.is_users())
+    let is_in_library = |it: &&Place| it.block.as_ref().is_some_and(|it| it.contains(".so"));
+    (stack.iter().find(|frame| frame.is_users()))
+        .or_else(|| stack.iter().find(|it| !is_in_library(it)))
         .or(stack.first())
 }
 
@@ -194,6 +206,12 @@ pub fn readable(linkage_name: &str) -> String {
     let linkage_name = linkage_name
         .split_once(".omp_outlined")
         .map_or(linkage_name, |(outer, _)| outer);
+    if let Some((module, name)) = linkage_name
+        .strip_prefix("__")
+        .and_then(|it| it.split_once("_MOD_"))
+    {
+        return format!("{module}::{name}");
+    }
     let options = DemangleOptions::new().no_params().no_return_type();
     // Without the prefix, a C function such as `f` would be read as the type `float`.
     let symbol = linkage_name
@@ -235,6 +253,7 @@ mod tests {
         assert_eq!(readable("_ZN12_GLOBAL__N_14stepEi"), "step");
         assert_eq!(readable("_ZN4GridIiElsEi"), "Grid::operator<<");
         assert_eq!(readable("f"), "f");
+        assert_eq!(readable("__comm_MOD_halo"), "comm::halo");
         assert_eq!(readable("_Z5solvei.omp_outlined.1"), "solve");
     }
 }

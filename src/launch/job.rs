@@ -3,10 +3,10 @@
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 use std::{fs, io, iter, thread};
 
-use provscope_trace::manifest::Outcome;
+use provscope_trace::manifest::{CutShort, Outcome};
 use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus, kill_process};
 
 use crate::os::signals::{self, SignalSet};
@@ -19,7 +19,9 @@ const GRACE: Duration = Duration::from_secs(3);
 
 pub struct Ended {
     pub outcome: Outcome,
-    pub timed_out: bool,
+    pub cut_short: Option<CutShort>,
+    /// When it was cut short, or else when it ended.
+    pub time: SystemTime,
 }
 
 /// Leaves the signals blocked, so that a second Ctrl-C does not stop us from completing the run.
@@ -46,10 +48,11 @@ pub fn run(
     // A launcher signals each rank's whole process group, which the command is in too.
     let launcher = parent_of(process::getpgrp()).filter(|_| in_launcher);
     let mut deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-    let (mut interrupted, mut timed_out) = (false, false);
+    let (mut cut, mut timed_out) = (None, false);
     let status = loop {
         let left = deadline.map_or(Duration::MAX, |it| it.duration_since(Instant::now()));
         if left.is_zero() {
+            cut.get_or_insert((CutShort::Timeout, SystemTime::now()));
             _ = kill_process(
                 child,
                 if timed_out {
@@ -63,7 +66,9 @@ pub fn run(
         let Some((signal, sender)) = watched.wait(left) else {
             continue;
         };
-        interrupted |= STOPPING.contains(&signal);
+        if STOPPING.contains(&signal) {
+            cut.get_or_insert((CutShort::Interrupt, SystemTime::now()));
+        }
         if signal == Signal::CHILD {
             if let Some((_, status)) = iter::from_fn(reap).find(|(pid, _)| *pid == child) {
                 break status;
@@ -73,14 +78,20 @@ pub fn run(
             _ = kill_process(child, signal);
         }
     };
-    if interrupted || timed_out || status.signaled() {
+    let (cut_short, time) = cut.unzip();
+    let time = time.unwrap_or_else(SystemTime::now);
+    if cut.is_some() || status.signaled() {
         end_orphans();
     }
     let outcome = match status.terminating_signal() {
         Some(signal) => Outcome::Signal(signal),
         None => Outcome::Exit(status.exit_status().unwrap_or_default()),
     };
-    Ok(Ended { outcome, timed_out })
+    Ok(Ended {
+        outcome,
+        cut_short,
+        time,
+    })
 }
 
 fn reap() -> Option<(Pid, WaitStatus)> {

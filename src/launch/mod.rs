@@ -20,3 +20,4 @@ mod symbolise;
 pub use jobs::{Job, Jobs};
 pub use record::{Recording, Replay};
 pub use replace::{copy_run, move_run};
+pub use symbolise::of_live as symbols_of_live;

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, ensure};
 use provscope_trace::counters::Counters;
 use provscope_trace::format::{self, RunReader, layout};
-use provscope_trace::manifest::{Manifest, Outcome, env};
+use provscope_trace::manifest::{CutShort, Manifest, Outcome, env};
 
 use super::directory::{Directory, Start};
 use super::launcher::{self, Task};
@@ -69,7 +69,11 @@ impl Recording {
 
         let began = SystemTime::now();
         let ended = job::run(command, self.timeout, own_rank.is_some());
-        manifest.outcome = ended.as_ref().ok().map(|ended| ended.outcome);
+        if let Ok(ended) = &ended {
+            (manifest.outcome, manifest.cut_short) = (Some(ended.outcome), ended.cut_short);
+            let since = ended.time.duration_since(SystemTime::UNIX_EPOCH);
+            manifest.ended = since.ok().map(|it| it.as_nanos() as u64);
+        }
         let left = directory.leave(|| self.finish(&manifest, own_rank, began));
         let left = left.and_then(|is_last| {
             // A file is whole only once every rank has ended.
@@ -86,7 +90,7 @@ impl Recording {
         let is_whole = (!is_last || self.conclude(left.is_ok())) && left.is_ok();
         let ended = ended.with_context(cannot_run)?;
         Ok(match ended.outcome {
-            _ if ended.timed_out => Outcome::Exit(TIMED_OUT),
+            _ if ended.cut_short == Some(CutShort::Timeout) => Outcome::Exit(TIMED_OUT),
             Outcome::Exit(0) if !is_whole => Outcome::Exit(TROUBLE.into()),
             outcome => outcome,
         })

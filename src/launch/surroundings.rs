@@ -6,7 +6,7 @@ use anyhow::Result;
 use provscope_trace::format::{self, RunReader, layout};
 use provscope_trace::surroundings::Surroundings;
 
-use super::{builds, files, sources};
+use super::{binaries, builds, files, sources};
 use crate::os::output::write_bytes;
 
 /// `began` is when the job did.
@@ -17,6 +17,8 @@ pub fn add(run: &RunReader, copy_sources: bool, began: SystemTime) -> Result<()>
         let build = builds::of(binary.as_ref());
         all.compilers.extend(build.compilers);
         all.flags.extend(build.flags);
+        all.unseen_printing
+            .extend(binaries::unseen_printing(binary));
         if copy_sources {
             all.sources
                 .extend(sources::copy_of_binary(run, binary, build.sources, began)?);

@@ -1,14 +1,15 @@
-//! Looking up a finished run's call sites in the debug information of the binaries that made it.
+//! Looking up a run's call sites in the debug information of the binaries that made it.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use addr2line::Loader;
 use anyhow::Result;
 use object::Object;
 use provscope_trace::calls::{Code, Module};
-use provscope_trace::format::{self, RunReader, layout};
+use provscope_trace::format::{self, RunReader, layout, section};
+use provscope_trace::samples::Sample;
 use provscope_trace::source::Language;
 use provscope_trace::symbols::{Symbol, Symbols};
 
@@ -16,25 +17,46 @@ use crate::os::output::{say, write_bytes};
 
 /// Adds the sites of these ranks to the run's symbols, and returns them all.
 pub fn add(run: &RunReader, ranks: &[u32]) -> Result<Symbols> {
+    let (known, symbols) = (run.symbols()?, with_ranks(run, ranks)?);
+    if symbols != known {
+        write_bytes(&layout::symbols(&run.path), &format::encode_json(&symbols))?;
+    }
+    Ok(symbols)
+}
+
+/// The symbols of a job that is still running. Nothing is written, since that is for its `record`.
+pub fn of_live(run: &Path) -> Result<Symbols> {
+    let run = RunReader::open(run)?;
+    with_ranks(&run, &run.ranks()?)
+}
+
+fn with_ranks(run: &RunReader, ranks: &[u32]) -> Result<Symbols> {
     let mut symbols = run.symbols()?;
     let mut unknown: HashMap<Module, BTreeSet<u64>> = HashMap::new();
-    for log in ranks.iter().flat_map(|rank| run.rank(*rank)?.calls()) {
-        let callers = log.frames().iter().filter_map(|frame| match &frame.code {
-            Code::Native(site) => Some(site),
-            Code::Python { .. } => None,
-        });
-        for site in log.sites().iter().chain(callers) {
-            let module = &log.modules()[site.module as usize];
-            if symbols.get(&module.path, site.offset).is_none() {
-                unknown
-                    .entry(module.clone())
-                    .or_default()
-                    .insert(site.offset);
+    let mut want = |module: &Module, offset| {
+        if symbols.get(&module.path, offset).is_none() {
+            unknown.entry(module.clone()).or_default().insert(offset);
+        }
+    };
+    for rank in ranks.iter().flat_map(|rank| run.rank(*rank)) {
+        if let Ok(log) = rank.calls() {
+            let callers = log.frames().iter().filter_map(|frame| match &frame.code {
+                Code::Native(site) => Some(site),
+                Code::Python { .. } => None,
+            });
+            for site in log.sites().iter().chain(callers) {
+                want(&log.modules()[site.module as usize], site.offset);
             }
         }
-    }
-    if unknown.is_empty() {
-        return Ok(symbols);
+        let Some(mut samples) = rank.records(section::SAMPLES) else {
+            continue;
+        };
+        while let Ok(Some(Sample { frames, .. })) = samples.next_record() {
+            for frame in frames {
+                let (path, build_id) = (frame.module.to_owned(), frame.build_id.to_vec());
+                want(&Module { path, build_id }, frame.offset);
+            }
+        }
     }
     for (module, offsets) in unknown {
         // Every stack ends in it, and its debug information is large.
@@ -48,7 +70,6 @@ pub fn add(run: &RunReader, ranks: &[u32]) -> Result<Symbols> {
             symbols.insert(&module.path, offset, symbol.unwrap_or_default());
         }
     }
-    write_bytes(&layout::symbols(&run.path), &format::encode_json(&symbols))?;
     Ok(symbols)
 }
 

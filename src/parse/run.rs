@@ -12,7 +12,7 @@ use provscope_trace::manifest::Manifest;
 use provscope_trace::program::LoadedModule;
 use provscope_trace::schedule;
 use provscope_trace::surroundings::Surroundings;
-use provscope_trace::symbols::Symbol;
+use provscope_trace::symbols::{Symbol, Symbols};
 
 use super::changes::Seen;
 use super::rank::Rank;
@@ -30,6 +30,10 @@ pub struct Run {
     /// What the user should know about how the run was read. Nothing is missing because of it.
     pub notes: Vec<String>,
     pub(super) store: Store,
+    /// The one rank that it shows as its rank 0, so that two ranks compare like two runs.
+    pub only: Option<u32>,
+    /// Whether its sources are still on this machine, and no copies yet.
+    reads_sources_in_place: bool,
     /// By rank. Empty until the run has been compared.
     pub(super) seen: Vec<Seen>,
     pub(super) change: Mutex<Option<String>>,
@@ -66,9 +70,27 @@ impl Run {
             traces_main: false,
             notes: Vec::new(),
             store,
+            only: None,
+            reads_sources_in_place: false,
             seen: Vec::new(),
             change: Mutex::default(),
             failed_a_read: false.into(),
+        }
+    }
+
+    /// Shows one rank as if it were the whole run.
+    pub fn narrowed(self, rank: u32) -> Self {
+        Self {
+            rank_count: 1,
+            only: Some(rank),
+            ..self
+        }
+    }
+
+    /// For a job that is still running, whose `record` has not yet looked its call sites up.
+    pub fn lend_symbols(&mut self, symbols: Symbols) {
+        if let Store::Native(directory) = &mut self.store {
+            (directory.symbols, self.reads_sources_in_place) = (symbols, true);
         }
     }
 
@@ -100,7 +122,11 @@ impl Run {
 
     /// `None` for a text run, or if the rank's schedule is damaged.
     pub fn schedule(&self, rank: u32) -> Option<schedule::Summary> {
-        let files = self.directory()?.reader.rank(rank).ok()?;
+        let files = self
+            .directory()?
+            .reader
+            .rank(self.only.unwrap_or(rank))
+            .ok()?;
         let mut summary = schedule::Summary::default();
         let read = files.schedule(&files.info().ok()?, |event| summary.add(event));
         read.ok().map(|()| summary)
@@ -125,6 +151,9 @@ impl Run {
 
     /// The last component of the path, for headings.
     pub fn name(&self) -> String {
+        if let Some(rank) = self.only {
+            return format!("rank {rank}");
+        }
         let last = self.path.file_name().unwrap_or(self.path.as_os_str());
         last.to_string_lossy().into_owned()
     }
@@ -140,17 +169,26 @@ impl Run {
     }
 
     pub(super) fn open_rank(&self, rank: u32, with_blocks: bool) -> Rank {
+        let stored = self.only.unwrap_or(rank);
         match &self.store {
-            Store::Native(directory) => self.as_seen(rank, directory.rank(rank, with_blocks)),
-            Store::Text { ranks, .. } => ranks[rank as usize].clone(),
+            Store::Native(directory) => self.as_seen(rank, directory.rank(stored, with_blocks)),
+            Store::Text { ranks, .. } => ranks[stored as usize].clone(),
         }
     }
 
     /// Changes whenever a file of the rank does. `None` if that cannot be told.
     pub fn stamp(&self, rank: u32) -> Option<u64> {
         match &self.store {
-            Store::Native(directory) => directory.stamp(rank),
+            Store::Native(directory) => directory.stamp(self.only.unwrap_or(rank)),
             Store::Text { stamp, .. } => *stamp,
+        }
+    }
+
+    /// The same for all ranks, as they were compared if they have been.
+    pub fn stamps(&self) -> Option<Vec<u64>> {
+        match self.seen.is_empty() {
+            true => (0..self.rank_count).map(|rank| self.stamp(rank)).collect(),
+            false => self.seen.iter().map(|seen| seen.stamp).collect(),
         }
     }
 
@@ -193,6 +231,10 @@ impl Run {
     pub fn source(&self, path: &str) -> Result<String> {
         let missing = || format!("{} has no copy of {path}", self.name());
         let directory = self.directory().with_context(missing)?;
+        if self.reads_sources_in_place && !layout::source(&self.path, path).exists() {
+            let bytes = provscope_trace::format::read_plain(path.as_ref()).with_context(missing)?;
+            return Ok(String::from_utf8_lossy(&bytes).into_owned());
+        }
         let bytes = (directory.reader.source(path))
             .inspect_err(|cause| {
                 let is_there = cause.kind() != std::io::ErrorKind::NotFound;

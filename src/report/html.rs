@@ -2,20 +2,19 @@
 
 use std::io::{self, Write};
 
-use super::outline::{Outline, Part};
+use super::outline::{Outline, Part, Tone};
 use super::picture;
-use crate::findings::{Excerpt, Findings, Link, Verdict};
+use crate::findings::{Excerpt, Link};
 use crate::os::printable::printable;
 
 const STYLE: &str = include_str!("report.css");
 
-pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> {
-    let outline = Outline::of(findings);
+pub(super) fn write(outline: Outline, out: &mut dyn Write) -> io::Result<()> {
     let title = escape(&outline.title);
-    let class = match findings.verdict {
-        Verdict::Identical | Verdict::Equivalent => "same",
-        Verdict::ValuesDiffer | Verdict::MessagesDiffer | Verdict::Incomplete => "unsure",
-        Verdict::Diverged => "apart",
+    let class = match outline.tone {
+        Tone::Same => "same",
+        Tone::Unsure => "unsure",
+        Tone::Apart => "apart",
     };
     writeln!(
         out,
@@ -28,7 +27,7 @@ pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> 
         outline.verdict
     )?;
     for part in outline.parts {
-        writeln!(out, "{}", format(findings, part))?;
+        writeln!(out, "{}", format(&outline.run_names, part))?;
     }
     writeln!(out, "</body>\n</html>")
 }
@@ -42,7 +41,7 @@ fn each(tag: &str, texts: &[String]) -> String {
     texts.iter().map(element).collect()
 }
 
-fn format(findings: &Findings, part: Part) -> String {
+fn format(run_names: &[&str], part: Part) -> String {
     match part {
         Part::Heading(heading) => each("h2", &[heading]),
         Part::Lines(lines) => each("p", &lines),
@@ -74,15 +73,15 @@ fn format(findings: &Findings, part: Part) -> String {
                 rows.iter().map(row).collect::<String>()
             )
         }
-        Part::Source(link) => sources(findings, link),
-        Part::Picture => picture::figure(findings),
+        Part::Source(link) => sources(run_names, link),
+        Part::Picture(findings) => picture::figure(findings),
     }
 }
 
 /// Each run's own source, side by side.
-fn sources(findings: &Findings, link: &Link) -> String {
+fn sources(run_names: &[&str], link: &Link) -> String {
     let pane = |excerpt: &Excerpt| {
-        let (run, place) = (&findings.runs[excerpt.run].name, &link.places[excerpt.run]);
+        let (run, place) = (run_names[excerpt.run], &link.places[excerpt.run]);
         let line = |(number, text): &(u32, String)| {
             let is_site = place.line == Some(*number);
             let tag = if is_site { "mark" } else { "span" };

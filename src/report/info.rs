@@ -9,8 +9,8 @@ use provscope_trace::stream::Ending;
 use rayon::prelude::*;
 
 use super::text;
-use crate::explain::gaps;
-use crate::findings::{Place, RankSet, words};
+use crate::check::how_it_ended;
+use crate::findings::{Gap, Place, RankSet, words};
 use crate::os::printable::printable;
 use crate::os::progress::{Cancelled, Progress};
 use crate::parse::{Rank, Run};
@@ -66,6 +66,9 @@ fn end(run: &Run, rank: &Rank) -> String {
         }
         .to_owned();
     };
+    if let Some(words) = how_it_ended(run, rank) {
+        return words;
+    }
     let last_call = || {
         let log = rank.calls.as_ref()?;
         let call = log.cursor().get(log.len().checked_sub(1)?).ok()??.clone();
@@ -73,16 +76,11 @@ fn end(run: &Run, rank: &Rank) -> String {
         let place = Place::of_call(run, log, &call);
         Some(format!(" {when} {} at {place}", call.function))
     };
-    let detail = match info.end {
-        End::Unknown => last_call(),
-        End::Exited(_) if info.mpi.is_some() && !info.finalized => {
-            Some(" without MPI_Finalize".to_owned())
-        }
-        _ => None,
-    };
-    match info.end {
-        End::Unknown if run.is_live() => format!("still running{}", detail.unwrap_or_default()),
-        end => format!("{end}{}", detail.unwrap_or_default()),
+    match (info.end, last_call().unwrap_or_default()) {
+        (End::Unknown, call) if run.is_live() => format!("still running{call}"),
+        (End::Unknown, call) if run.format() > Some(1) => format!("was killed{call}"),
+        (End::Unknown, call) => format!("{}{call}", info.end),
+        (end, _) => end.to_string(),
     }
 }
 
@@ -93,7 +91,7 @@ pub fn write(run: &Run, ranks: &[Summary], out: &mut dyn Write) -> io::Result<()
     text::table(&facts.collect::<Vec<_>>(), out)?;
     let ends = grouped(ranks, |rank| std::slice::from_ref(&rank.end));
     let lacks = grouped(ranks, |rank| &rank.lacks);
-    let notes = (run.notes.iter().cloned()).chain(gaps::of_run(run).map(|gap| gap.what));
+    let notes = (run.notes.iter().cloned()).chain(Gap::of_run(run).map(|gap| gap.what));
     let notes = notes.map(|note| vec![note]).collect();
     for (heading, rows) in [("Endings", ends), ("Not captured", lacks), ("Notes", notes)] {
         if !rows.is_empty() {

@@ -7,10 +7,11 @@ use provscope_trace::merge::Kind;
 use provscope_trace::stream::Ending;
 use serde::Serialize;
 
+use super::Subject;
 use crate::findings::place::readable;
 use crate::findings::{
-    Cause, ChangeKind, Compared, Findings, Gap, Iteration, Link, Origin, Place, RankFinding,
-    Reason, Stop, Verdict, words,
+    Cause, ChangeKind, Checked, Compared, Fault, FaultKind, Findings, Gap, Iteration, Link, Origin,
+    Place, RankFinding, Reason, State, Stop, Verdict, words,
 };
 
 const SCHEMA: u32 = 2;
@@ -23,6 +24,7 @@ struct Report<'a> {
     runs: Vec<&'a str>,
     origins: Vec<OriginEntry<'a>>,
     stopped: Vec<StopEntry<'a>>,
+    findings: Vec<FaultEntry<'a>>,
     changes: Vec<ChangeEntry<'a>>,
     noise: Vec<NoiseEntry<'a>>,
     ignored: Ignored,
@@ -31,6 +33,38 @@ struct Report<'a> {
     notes: Vec<String>,
     gaps: &'a [Gap],
     ranks: Vec<RankEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct CheckReport<'a> {
+    schema: u32,
+    state: State,
+    findings: Vec<FaultEntry<'a>>,
+    hints: Vec<FaultEntry<'a>>,
+    gaps: &'a [Gap],
+    stacks: Vec<StackEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct FaultEntry<'a> {
+    kind: FaultKind,
+    run: usize,
+    rank: u32,
+    ranks: String,
+    #[serde(flatten)]
+    place: Where<'a>,
+    iterations: Vec<u64>,
+    stack: Vec<Where<'a>>,
+    what: String,
+}
+
+#[derive(Serialize)]
+struct StackEntry<'a> {
+    depth: usize,
+    what: &'a str,
+    ranks: String,
+    #[serde(flatten)]
+    place: Where<'a>,
 }
 
 #[derive(Default, Serialize)]
@@ -131,7 +165,48 @@ struct SiteEntry<'a> {
     count: u64,
 }
 
-pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> Result<()> {
+pub(super) fn write(subject: Subject, out: &mut dyn Write) -> Result<()> {
+    let written = match subject {
+        Subject::Comparison(findings) => serde_json::to_writer_pretty(&mut *out, &report(findings)),
+        Subject::Check(checked) => serde_json::to_writer_pretty(&mut *out, &check_report(checked)),
+    };
+    written.map_err(std::io::Error::from)?;
+    Ok(writeln!(out)?)
+}
+
+fn check_report(checked: &Checked) -> CheckReport<'_> {
+    let stacks = checked.stacks.iter().map(|row| StackEntry {
+        depth: row.branches.len(),
+        what: &row.label,
+        ranks: row.ranks.to_string(),
+        place: place(&row.place),
+    });
+    CheckReport {
+        schema: SCHEMA,
+        state: checked.state,
+        findings: checked.faults.iter().map(fault_entry).collect(),
+        hints: checked.hints.iter().map(fault_entry).collect(),
+        gaps: &checked.gaps,
+        stacks: stacks.collect(),
+    }
+}
+
+fn fault_entry(fault: &Fault) -> FaultEntry<'_> {
+    FaultEntry {
+        kind: fault.kind,
+        run: fault.at.anchor.side.run,
+        rank: fault.at.rank(),
+        ranks: fault.ranks.to_string(),
+        place: place(fault.at.place()),
+        iterations: iterations(&fault.at.loops),
+        stack: fault.at.stack.iter().map(place).collect(),
+        what: [std::slice::from_ref(&fault.at.what), &fault.details]
+            .concat()
+            .join("\n"),
+    }
+}
+
+fn report(findings: &Findings) -> Report<'_> {
     let rank = |(rank, finding)| rank_entry(findings, rank, finding);
     let changes = findings.story.changes.iter().map(|change| ChangeEntry {
         kind: change.kind,
@@ -150,13 +225,14 @@ pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> Result<()> {
         count: noise.count.divergences + noise.count.messages + noise.count.outputs,
     });
     let ignored = findings.ignored();
-    let report = Report {
+    Report {
         schema: SCHEMA,
         verdict: findings.verdict,
         compared: findings.compared,
         runs: findings.runs.iter().map(|run| run.path.as_str()).collect(),
         origins: findings.origins.iter().map(origin_entry).collect(),
         stopped: findings.stops.iter().map(stop_entry).collect(),
+        findings: findings.faults.iter().map(fault_entry).collect(),
         changes: changes.collect(),
         noise: noise.collect(),
         ignored: Ignored {
@@ -168,9 +244,7 @@ pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> Result<()> {
         notes: words::notes(findings),
         gaps: &findings.gaps,
         ranks: (0..).zip(&findings.ranks).map(rank).collect(),
-    };
-    serde_json::to_writer_pretty(&mut *out, &report).map_err(std::io::Error::from)?;
-    Ok(writeln!(out)?)
+    }
 }
 
 fn place(place: &Place) -> Where<'_> {

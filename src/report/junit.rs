@@ -3,17 +3,22 @@
 use std::io::{self, Write};
 
 use super::html::escape;
+use super::outline::Outline;
 use super::text;
-use crate::findings::{Findings, words};
 
-pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(outline: Outline, out: &mut dyn Write) -> io::Result<()> {
+    let headline = outline
+        .headline
+        .as_ref()
+        .unwrap_or(&outline.verdict)
+        .clone();
+    let (name, status) = (escape(&outline.title), outline.exit_status);
     let mut report = Vec::new();
-    text::write(findings, &mut report)?;
+    text::write(outline, &mut report)?;
     let report = String::from_utf8_lossy(&report).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
     let report = html_escape::encode_text(&report);
-    let headline = words::story::headline(findings).unwrap_or_else(|| words::verdict(findings));
     let headline = escape(&headline.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"));
-    let (failures, errors, body) = match findings.exit_status() {
+    let (failures, errors, body) = match status {
         0 => (0, 0, format!("<system-out>{report}</system-out>")),
         1 => (
             1,
@@ -26,7 +31,6 @@ pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> 
             format!("<error message=\"{headline}\">{report}</error>"),
         ),
     };
-    let name = escape(&words::title(findings));
     writeln!(
         out,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n\

@@ -5,11 +5,9 @@ use std::io::{self, Write};
 use itertools::Itertools;
 
 use super::outline::{Outline, Part, plain_source, plain_story};
-use crate::findings::Findings;
 use crate::os::printable::printable;
 
-pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> {
-    let outline = Outline::of(findings);
+pub(super) fn write(outline: Outline, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "# {}\n", escape(&outline.title))?;
     writeln!(out, "**Verdict: {}**", outline.verdict)?;
     for part in outline.parts {
@@ -37,7 +35,7 @@ fn format(part: Part) -> Option<String> {
         Part::Source(link) => fenced(&plain_source(link, 3))?,
         Part::Quote(lines) => fenced(&lines)?,
         Part::Story(rows) => fenced(&plain_story(&rows))?,
-        Part::Picture => return None,
+        Part::Picture(_) => return None,
     })
 }
 

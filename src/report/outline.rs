@@ -2,8 +2,11 @@
 
 use itertools::chain;
 
+use crate::findings::words::check;
 use crate::findings::words::story::{self, Row};
-use crate::findings::{Findings, Link, Origin, OriginGroup, Reason, Verdict, words};
+use crate::findings::{
+    Checked, Fault, Findings, Link, Origin, OriginGroup, Reason, Verdict, words,
+};
 
 /// Longer lists are cut, and say so. The JSON report has everything.
 const ROWS: usize = 30;
@@ -21,12 +24,24 @@ pub(super) enum Part<'a> {
     Quote(Vec<String>),
     Story(Vec<Row>),
     /// Where along each rank's run the divergences lie.
-    Picture,
+    Picture(&'a Findings),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Tone {
+    Same,
+    Unsure,
+    Apart,
 }
 
 pub(super) struct Outline<'a> {
     pub title: String,
     pub verdict: String,
+    pub tone: Tone,
+    /// The one line that says most.
+    pub headline: Option<String>,
+    pub exit_status: u8,
+    pub run_names: Vec<&'a str>,
     pub parts: Vec<Part<'a>>,
 }
 
@@ -35,6 +50,16 @@ impl<'a> Outline<'a> {
         let mut outline = Self {
             title: words::title(findings),
             verdict: words::verdict(findings),
+            tone: match findings.verdict {
+                Verdict::Identical | Verdict::Equivalent => Tone::Same,
+                Verdict::ValuesDiffer | Verdict::MessagesDiffer | Verdict::Incomplete => {
+                    Tone::Unsure
+                }
+                Verdict::Diverged => Tone::Apart,
+            },
+            headline: story::headline(findings),
+            exit_status: findings.exit_status(),
+            run_names: findings.runs.iter().map(|run| run.name.as_str()).collect(),
             parts: Vec::new(),
         };
         outline.story(findings);
@@ -47,6 +72,41 @@ impl<'a> Outline<'a> {
         outline.list("Functions whose control flow was edited", changed);
         outline.list("Ignored", words::ignored(findings).into_iter());
         outline.list("Notes", words::notes(findings).into_iter());
+        outline
+    }
+
+    pub fn of_check(checked: &'a Checked) -> Self {
+        let mut outline = Self {
+            title: check::title(checked),
+            verdict: check::verdict(checked),
+            tone: [Tone::Same, Tone::Apart, Tone::Unsure][usize::from(checked.exit_status())],
+            headline: checked.faults.first().map(check::heading),
+            exit_status: checked.exit_status(),
+            run_names: vec![&checked.name],
+            parts: Vec::new(),
+        };
+        let (in_full, rest) = checked
+            .faults
+            .split_at(checked.faults.len().min(Fault::IN_FULL));
+        for fault in in_full {
+            outline.parts.extend([
+                Part::Heading(check::heading(fault)),
+                Part::Lines(check::lines(fault)),
+                Part::Source(&fault.at),
+            ]);
+        }
+        let labels = checked
+            .stacks
+            .iter()
+            .map(|row| check::stack_label(row, ["|- ", "`- ", "|  "]));
+        let rows = labels
+            .zip(&checked.stacks)
+            .map(|(label, row)| [label, row.ranks.brief(), check::stack_place(row)]);
+        outline.table("Where the ranks are", ["Stack", "Ranks", "Called at"], rows);
+        let brief = |fault: &Fault| format!("{}: {}", check::heading(fault), fault.at.what);
+        outline.list("More findings", rest.iter().map(brief));
+        outline.list("Hints", checked.hints.iter().map(brief));
+        outline.list("Gaps", checked.gaps.iter().map(|gap| gap.what.clone()));
         outline
     }
 
@@ -141,7 +201,7 @@ impl<'a> Outline<'a> {
         self.table("Where ranks stopped", ["Run", "Ranks", "Last call"], rows);
     }
 
-    fn ranks(&mut self, findings: &Findings) {
+    fn ranks(&mut self, findings: &'a Findings) {
         if findings.count(Verdict::Identical) == findings.ranks.len() as u64 {
             return;
         }
@@ -157,7 +217,7 @@ impl<'a> Outline<'a> {
         let columns = ["Ranks", "Count", "First divergence", "Cause"];
         self.table("Ranks", columns, rows);
         if !findings.sites.is_empty() {
-            self.parts.push(Part::Picture);
+            self.parts.push(Part::Picture(findings));
         }
     }
 

@@ -5,11 +5,9 @@ use std::io::{self, Write};
 use unicode_width::UnicodeWidthStr;
 
 use super::outline::{Outline, Part, plain_source, plain_story};
-use crate::findings::Findings;
 use crate::os::printable::printable;
 
-pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> {
-    let outline = Outline::of(findings);
+pub(super) fn write(outline: Outline, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{}", printable(&outline.title))?;
     writeln!(out, "Verdict: {}", outline.verdict)?;
     for part in outline.parts {
@@ -29,7 +27,7 @@ pub(super) fn write(findings: &Findings, out: &mut dyn Write) -> io::Result<()> 
                 table(&rows, out)?;
             }
             Part::Source(link) => indented(&plain_source(link, 1), out)?,
-            Part::Picture => {}
+            Part::Picture(_) => {}
         }
     }
     Ok(())

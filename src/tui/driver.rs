@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use crossterm::event::{self, Event};
 use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
 
 use super::app::{App, Effect};
 use super::keys::{Action, Key};
@@ -33,8 +34,39 @@ struct Driver {
     waiting: VecDeque<Event>,
 }
 
+/// The state of a viewer: events in, screens out.
+pub trait Viewer: Send {
+    /// This may be long work, which `progress` reports and cancels.
+    fn handle(&mut self, event: &Event, progress: &Progress) -> Option<Effect>;
+    fn draw(&mut self, area: Rect) -> Buffer;
+    /// False if the latest screen is still to be completed.
+    fn is_settled(&self) -> bool;
+    fn complain(&mut self, error: &anyhow::Error);
+}
+
+impl Viewer for App {
+    fn handle(&mut self, event: &Event, progress: &Progress) -> Option<Effect> {
+        self.handle(event, progress)
+    }
+
+    fn draw(&mut self, area: Rect) -> Buffer {
+        view::draw(self, area)
+    }
+
+    fn is_settled(&self) -> bool {
+        self.is_settled()
+    }
+
+    fn complain(&mut self, error: &anyhow::Error) {
+        self.complain(error);
+    }
+}
+
 /// Shows the progress of `open`, and then its viewer until the user quits.
-pub fn run(theme: Theme, open: impl FnOnce(&Progress) -> Result<App> + Send) -> Result<()> {
+pub fn run<V: Viewer>(
+    theme: Theme,
+    open: impl FnOnce(&Progress) -> Result<V> + Send,
+) -> Result<()> {
     let mut driver = Driver {
         terminal: Terminal::take().context("cannot use the terminal")?,
         theme,
@@ -48,13 +80,13 @@ pub fn run(theme: Theme, open: impl FnOnce(&Progress) -> Result<App> + Send) -> 
 }
 
 impl Driver {
-    fn serve(&mut self, mut app: App) -> Result<()> {
+    fn serve(&mut self, mut app: impl Viewer) -> Result<()> {
         let mut event = None;
         loop {
             let area = self.terminal.area()?;
             let (effect, screen) = self.off_thread(|progress| {
                 let effect = event.and_then(|event| app.handle(&event, progress));
-                (effect, view::draw(&mut app, area))
+                (effect, app.draw(area))
             })?;
             self.screen = screen;
             self.terminal.show(&self.screen)?;

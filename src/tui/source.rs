@@ -109,7 +109,7 @@ pub struct Sources(FxHashMap<(usize, String), Option<SourceFile>>);
 
 impl Sources {
     /// One run's copy of the file that a place is in.
-    pub fn file(&mut self, runs: &[Run; 2], side: usize, place: &Place) -> Option<&mut SourceFile> {
+    pub fn file(&mut self, runs: &[Run], side: usize, place: &Place) -> Option<&mut SourceFile> {
         let path = place.path.as_ref()?;
         let read = || Some(SourceFile::new(path, &runs[side].source(path).ok()?));
         let file = self.0.entry((side, path.clone()));

@@ -17,6 +17,16 @@ fn a_race_in_plain_fortran_leads_and_not_the_rank_that_died_of_it() {
     case.lab.compile_plain(&case.source, "app", &["-O2", "-g"]);
     let report = case.differing("./app 0", "./app 1");
     case.assert_leads(&report, "message-order", "call MPI_Probe");
+    assert_has(&case.text(), "failed in MPI_Recv: MPI_ERR_TRUNCATE");
+}
+
+#[test]
+fn a_race_leads_and_not_the_sleeping_rank_that_was_killed_for_it() {
+    let case = Case::traced("probe_any_tag.cpp", 3, &[]);
+    let report = case.differing("./app 0", "./app 20000");
+    case.assert_leads(&report, "message-order", "MPI_Probe");
+    assert_eq!(report["findings"][0]["kind"], "mpi-error");
+    assert_has(&case.text(), "failed in MPI_Recv: MPI_ERR_TRUNCATE");
 }
 
 #[test]

@@ -32,6 +32,7 @@ const APPLICATION: &[&str] = &[
     "launch",
     "toolchain",
     "explain",
+    "check",
     "navigate",
     "align",
     "findings",

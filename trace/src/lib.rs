@@ -24,6 +24,7 @@ pub mod notes;
 pub mod position;
 pub mod program;
 pub mod rank;
+pub mod samples;
 pub mod schedule;
 pub mod source;
 pub mod strands;

@@ -29,6 +29,20 @@ pub struct Manifest {
     pub no_data: bool,
     /// `None` unless `record` or `replay` saw the whole job end.
     pub outcome: Option<Outcome>,
+    /// When provscope told the job to end, or else saw it end, in nanoseconds since the Unix epoch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut_short: Option<CutShort>,
+}
+
+/// Why provscope told the job to end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CutShort {
+    Timeout,
+    /// As by Ctrl-C, or by a batch system at its time limit.
+    Interrupt,
 }
 
 /// How the command ended.

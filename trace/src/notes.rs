@@ -1,8 +1,9 @@
 //! What a process takes in and gives out apart from messages: lines, files, variables and clocks.
+//! Also what `check` needs to know of its calls, and the log does not show.
 
 use serde::{Deserialize, Serialize};
 
-use crate::calls::FrameId;
+use crate::calls::{CommId, FrameId, OpId};
 use crate::stream::Record;
 
 /// A longer line is cut into pieces. Linux allows no longer path.
@@ -50,6 +51,36 @@ pub enum What<'a> {
         path: &'a str,
         build_id: &'a [u8],
     },
+    /// The current call is a collective one on a file or window of this communicator.
+    Joined(CommId),
+    /// So many handles that were made at the note's stack have not been freed.
+    Live(Handle, u64),
+    /// The current call has this suspect argument.
+    Argument(Argument, i64),
+    /// The current call completed this send, whose buffer had changed since it began.
+    SendChanged(OpId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Handle {
+    Communicator,
+    Datatype,
+    Group,
+    Operator,
+    Request,
+    /// A file or a window.
+    Storage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Argument {
+    Count,
+    /// A negative one that has wrapped around, or that leads to no memory.
+    Displacement,
+    /// Any other negative one, which MPI allows.
+    BackwardDisplacement,
+    Rank,
+    Tag,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -15,6 +15,8 @@ pub const NESTED_CALLS: &str = "MPI calls in callbacks or signal handlers";
 pub const UNHASHED_ACCESS: &str = "the data of some file or window accesses";
 /// In [`RankInfo::uncontrolled`]: GCC's OpenMP runtime started a thread.
 pub const GOMP_SCHEDULE: &str = "the schedule of GCC's OpenMP";
+/// In [`RankInfo::uncontrolled`]: the program started other processes.
+pub const CHILDREN: &str = "what its child processes printed and wrote";
 /// Starts each name in [`RankInfo::uncontrolled`] that stands for instrumented code.
 pub const UNRECORDED_CODE: &str = "traced code ";
 

@@ -13,6 +13,9 @@ pub struct Surroundings {
     pub sources: BTreeMap<String, u64>,
     /// By rank, and then in the order of opening.
     pub files: Vec<File>,
+    /// The functions that the program links, and through which it can print unseen.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unseen_printing: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -54,6 +54,32 @@ pub enum Values {
     Summary(Summary),
 }
 
+impl Values {
+    /// How many are NaN or infinite.
+    pub fn not_finite(&self) -> u64 {
+        let count =
+            |is_finite: &mut dyn Iterator<Item = bool>| is_finite.filter(|it| !it).count() as u64;
+        match self {
+            Self::Summary(summary) => summary.not_finite,
+            Self::Whole(Element::F64, bytes) => count(
+                &mut bytes
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|it| f64::from_le_bytes(*it).is_finite()),
+            ),
+            Self::Whole(Element::F32, bytes) => count(
+                &mut bytes
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|it| f32::from_le_bytes(*it).is_finite()),
+            ),
+            Self::Whole(..) => 0,
+        }
+    }
+}
+
 /// Of many floating-point numbers. All but the last field leave out NaN and infinity.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Summary {

@@ -10,9 +10,11 @@ use std::rc::Rc;
 
 use mpi_sys as sys;
 use provscope_trace::calls::{CommId, Communicator, Definition, Envelope, Group, Peer, Tag};
+use provscope_trace::notes::Argument;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::Xxh3Default;
 
+use super::suspects;
 use crate::session::Session;
 use crate::sys::handles::*;
 use crate::sys::job;
@@ -51,6 +53,14 @@ impl Comm {
     #[inline]
     pub fn peer(&self, rank: c_int) -> Peer {
         peer_in(self.peers(), rank)
+    }
+
+    /// Notes a rank that the communicator does not have.
+    #[inline]
+    pub fn check_rank(&self, rank: c_int) {
+        if self.peer(rank) == Peer::Unknown && !self.has_outsiders && self.size() > 0 {
+            suspects::argument(Argument::Rank, rank.into());
+        }
     }
 
     /// The reverse of [`Self::peer`].

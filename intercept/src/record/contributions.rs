@@ -93,7 +93,10 @@ impl ShareBuilder<'_> {
         let (inter, own) = (comm.is_inter(), comm.rank);
         self.share.root = match root {
             ROOT => (comm.description.members.get(own as u32)).map_or(Peer::Unknown, Peer::Rank),
-            _ => comm.peer(root),
+            _ => {
+                comm.check_rank(root);
+                comm.peer(root)
+            }
         };
         Role {
             is_root: root == if inter { ROOT } else { own },

@@ -86,6 +86,19 @@ impl Data {
         Payload { bytes, hash }
     }
 
+    /// Whether the first `bytes` no longer have this hash. The program may have freed them.
+    ///
+    /// # Safety
+    /// As for [`Self::payload`].
+    #[inline]
+    pub unsafe fn has_changed(&self, hash: u64, bytes: u64, comm: MPI_Comm) -> bool {
+        let Datatype { extent, span, .. } = *self.datatype;
+        let span = (self.count - 1).saturating_mul(extent).saturating_add(span);
+        (bytes > 0 && extent > 0 && is_readable(self.first_byte(), span as usize))
+            // SAFETY: all of it is readable.
+            && unsafe { self.payload(bytes, comm) }.hash.is_some_and(|now| now != hash)
+    }
+
     /// False under `--no-data`, and for memory that the CPU cannot read.
     #[inline]
     fn may_read(&self, bytes: u64) -> bool {

@@ -5,12 +5,14 @@ use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 use mpi_sys as sys;
+use provscope_trace::notes::Argument;
 use provscope_trace::values::Element;
 use rustc_hash::{FxHashMap, FxHasher};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::contents::Contents;
 use super::data::Data;
+use super::suspects;
 use crate::sys::handles::*;
 
 pub struct Datatype {
@@ -19,6 +21,8 @@ pub struct Datatype {
     pub extent: i64,
     /// Where its first byte is, from the buffer's address.
     pub first_byte: i64,
+    /// From there to its last.
+    pub span: i64,
     pub form: Form,
     /// Stands for the predefined types in it, and for where they lie.
     digest: u64,
@@ -54,6 +58,7 @@ impl Datatype {
             size: 0,
             extent: 0,
             first_byte: 0,
+            span: 0,
             form: Form::Invalid,
             digest: 0,
             offsets: 0,
@@ -67,7 +72,7 @@ impl Datatype {
         // SAFETY: by the contract.
         unsafe {
             sys::PMPI_Type_get_extent_x(handle, &mut 0, &mut it.extent);
-            sys::PMPI_Type_get_true_extent_x(handle, &mut it.first_byte, &mut 0);
+            sys::PMPI_Type_get_true_extent_x(handle, &mut it.first_byte, &mut it.span);
             it.size = output(|size| sys::PMPI_Type_size_x(handle, size)) as u64;
             match Contents::of(handle) {
                 Some(contents) => it.derive_from(&contents),
@@ -169,6 +174,8 @@ impl Datatypes {
         let datatype = (self.known.entry(handle.0 as usize).or_insert_with(describe)).clone();
         if count > 0 {
             self.note(datatype.digest);
+        } else if count < 0 {
+            suspects::argument(Argument::Count, count);
         }
         Data {
             buffer,

@@ -43,6 +43,8 @@ pub struct Request<S> {
     /// Whether the user holds the real handle, and no stand-in.
     foreign: bool,
     pub identity: Identity,
+    /// The hash of a send's data when it began.
+    pub sent: Option<u64>,
     pub active: bool,
     pub cancelling: bool,
     /// Whether `MPI_Request_get_status` has put the outcome in the log.
@@ -87,6 +89,7 @@ impl<S: Default> Request<S> {
             work,
             foreign: false,
             identity,
+            sent: None,
             active: true,
             cancelling: false,
             reported: false,

@@ -1,7 +1,11 @@
 //! The three ways in which a collective's arguments describe its blocks of data.
 
+use provscope_trace::notes::Argument;
+
 use super::data::Data;
 use super::datatypes::Datatypes;
+use super::memory::is_readable;
+use super::suspects;
 use crate::sys::handles::*;
 
 /// The sending or the receiving side of a collective.
@@ -81,8 +85,33 @@ impl Side {
                 _ => offset * data.datatype.extent,
             };
             data.buffer = data.buffer.wrapping_byte_offset(bytes as isize);
+            if offset < 0 && count > 0 && !self.buffer.is_null() {
+                let is_bad = self.has_wrapped(index) || !is_readable(data.buffer, 1);
+                let kind = if is_bad {
+                    Argument::Displacement
+                } else {
+                    Argument::BackwardDisplacement
+                };
+                suspects::argument(kind, offset);
+            }
             data
         }
+    }
+
+    /// Whether a displacement is the one before plus its count, but for an overflow of `int`.
+    unsafe fn has_wrapped(self, index: usize) -> bool {
+        let (Layout::Varied(counts, at, _), Some(before)) = (self.layout, index.checked_sub(1))
+        else {
+            return false;
+        };
+        // SAFETY: both arrays have these entries.
+        let (sum, given) = unsafe {
+            (
+                at.get(before).wrapping_add(counts.get(before)),
+                at.get(index),
+            )
+        };
+        sum != given && i64::from(sum as i32) == given
     }
 
     /// The first `len` blocks. Even ones lie one after another, and are given as one.
@@ -92,7 +121,8 @@ impl Side {
         unsafe {
             match self.layout {
                 Layout::Even(n, datatype) => {
-                    vec![types.data(self.buffer, n * len as i64, datatype)]
+                    let count = if n < 0 { n } else { n * len as i64 };
+                    vec![types.data(self.buffer, count, datatype)]
                 }
                 _ => (0..len).map(|index| self.block(types, index)).collect(),
             }

@@ -19,6 +19,7 @@ use provscope_trace::format::{self, RankReader, RankWriter, RunReader, section};
 use provscope_trace::manifest::Manifest;
 use provscope_trace::notes::Note;
 use provscope_trace::rank::{End, RankInfo, UNRECORDED_CODE};
+use provscope_trace::samples::Sample;
 use provscope_trace::stream::{OwnFile, Record, RecordWriter};
 use provscope_trace::values;
 
@@ -60,6 +61,7 @@ pub struct Session {
     log: parking_lot::Mutex<Option<CallWriter<OwnFile>>>,
     notes: Records,
     values: Records,
+    samples: Records,
     stopped: AtomicBool,
 }
 
@@ -143,7 +145,7 @@ impl Session {
         };
         format::create_manifest(&settings.run, &manifest)?;
         let files = Files::create(&settings.run, &info)?;
-        let (log, notes, values) = files.with(|writer| {
+        let (log, notes, values, samples) = files.with(|writer| {
             // The slot must stay taken for as long as the process lives.
             let mailbox = (settings.original.iter())
                 .try_for_each(|_| writer.scratch(1).map(std::mem::forget));
@@ -152,6 +154,7 @@ impl Session {
                     writer.calls()?,
                     writer.records(section::NOTES)?,
                     writer.records(section::VALUES)?,
+                    writer.records(section::SAMPLES)?,
                 ))
             });
             log.inspect_err(|_| _ = writer.abandon())
@@ -168,6 +171,7 @@ impl Session {
             log: Some(log).into(),
             notes: Some(notes).into(),
             values: Some(values).into(),
+            samples: Some(samples).into(),
             stopped: false.into(),
         })
     }
@@ -295,6 +299,28 @@ impl Session {
         self.push(&self.values, entry);
     }
 
+    /// A signal handler may call this, so a sample that would have to wait is dropped.
+    pub fn sample(&self, sample: &Sample) {
+        if let Some(mut samples) = self.samples.try_lock()
+            && let Some(samples) = samples.as_mut().filter(|it| it.has_room::<Sample>())
+        {
+            _ = samples.push(sample);
+        }
+    }
+
+    /// Makes room for more samples, and lets other hosts see all that has been recorded.
+    pub fn publish_samples(&self) {
+        if let Some(samples) = self.samples.lock().as_mut().filter(|_| !self.stopped()) {
+            self.check(samples.flush());
+        }
+        let files = self.files.with(|writer| writer.descriptors());
+        files.iter().flatten().for_each(|file| _ = file.sync_data());
+    }
+
+    pub fn has_finalized(&self) -> bool {
+        self.info.try_lock().is_ok_and(|info| info.finalized)
+    }
+
     #[inline]
     fn push(&self, records: &Records, record: &impl Record) {
         if let Some(records) = records.lock().as_mut().filter(|_| !self.stopped()) {
@@ -308,7 +334,7 @@ impl Session {
 
     /// Closes the files of a process that exits with this status.
     pub fn finish(&self, status: i32) {
-        for records in [&self.notes, &self.values] {
+        for records in [&self.notes, &self.values, &self.samples] {
             if let Some(records) = records.lock().take().filter(|_| !self.stopped()) {
                 self.check(records.close());
             }

@@ -12,7 +12,8 @@ pub struct StackFrame {
     pub address: usize,
     /// Its stack pointer at that call.
     pointer: usize,
-    is_interrupted: bool,
+    /// If so, `address` is that of the next instruction to run, and follows no call.
+    pub is_interrupted: bool,
 }
 
 impl StackFrame {
@@ -76,9 +77,10 @@ pub struct Loaded<'a> {
     segments: &'a [libc::Elf64_Phdr],
 }
 
-type ModuleVisitor<'a> = &'a mut dyn FnMut(Loaded);
+type ModuleVisitor<'a> = &'a mut dyn FnMut(Loaded<'static>);
 
-/// It allocates nothing, so a signal handler may call it.
+/// It allocates nothing, so a signal handler may call it. What it shows of a module lasts only
+/// until that is unloaded.
 pub fn each_loaded(mut visit: ModuleVisitor) {
     extern "C" fn each(info: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
         // SAFETY: the loader passes a live description, and the argument from below.
@@ -96,7 +98,7 @@ pub fn each_loaded(mut visit: ModuleVisitor) {
     unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visit).cast()) };
 }
 
-impl Loaded<'_> {
+impl<'a> Loaded<'a> {
     fn segments(&self, kind: u32) -> impl Iterator<Item = &libc::Elf64_Phdr> {
         self.segments.iter().filter(move |each| each.p_type == kind)
     }
@@ -144,15 +146,19 @@ impl Loaded<'_> {
             name if name.is_empty() => std::env::current_exe(),
             name => std::path::absolute(&*name),
         };
-        let build_id = self.segments(libc::PT_NOTE).find_map(|notes| {
+        Module {
+            path: path.unwrap_or_default().to_string_lossy().into_owned(),
+            build_id: self.build_id().to_vec(),
+        }
+    }
+
+    pub fn build_id(&self) -> &'a [u8] {
+        let found = self.segments(libc::PT_NOTE).find_map(|notes| {
             let start = (self.bias + notes.p_vaddr as usize) as *const u8;
             // SAFETY: notes lie in a segment that is mapped as long as the module is loaded.
             build_id(unsafe { std::slice::from_raw_parts(start, notes.p_memsz as usize) })
         });
-        Module {
-            path: path.unwrap_or_default().to_string_lossy().into_owned(),
-            build_id: build_id.unwrap_or_default().to_vec(),
-        }
+        found.unwrap_or_default()
     }
 }
 

@@ -1,6 +1,7 @@
 //! The libraries underneath: MPI, libomp, libc and the loader.
 
 pub mod callers;
+pub mod context;
 pub mod deferred;
 pub mod errors;
 pub mod handlers;

@@ -7,6 +7,7 @@ use provscope_trace::strands::marker::{self, Share};
 use provscope_trace::{hooks, token};
 
 use crate::blocks::{foreign, modules, strands, thread};
+use crate::record::endings;
 use crate::session;
 use crate::steer::threads::{mutexes, strand};
 
@@ -19,6 +20,9 @@ unsafe extern "C" fn provscope_register_1(map: *const u8, len: usize) {
     // SAFETY: by the contract.
     let map = unsafe { std::slice::from_raw_parts(map, len) };
     thread::with(|it| it.undisturbed(|| modules::register(map)));
+    if session::get().is_some() {
+        endings::watch();
+    }
 }
 
 /// [`hooks::REFILL`].

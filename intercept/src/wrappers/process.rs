@@ -5,10 +5,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use provscope_trace::identity::base_name;
 
-use crate::record::{notes, schedule};
+use crate::record::{endings, notes, schedule};
 use crate::session::Settings;
 use crate::steer::readings;
 use crate::sys::loader::{each_loaded, is_mpi};
+use crate::sys::next::next;
 use crate::{blocks, session};
 
 unsafe extern "C" {
@@ -28,6 +29,7 @@ extern "C" fn at_load() {
             on_exit(at_exit, std::ptr::null_mut());
             libc::pthread_atfork(None, Some(in_parent), Some(in_child));
         }
+        notes::children::excuse_all_so_far();
         start_notes(&settings);
     }
 }
@@ -63,6 +65,7 @@ fn start_notes(settings: &Settings) {
 
 /// MPI may fork a helper of its own, which runs none of the program's code.
 extern "C" fn in_parent() {
+    notes::children::HAS_FORKED.fetch_or(!session::inside_mpi(), Relaxed);
     if let Some(session) = session::get().filter(|_| blocks::traced() && !session::inside_mpi()) {
         session.forks.fetch_add(1, Relaxed);
     }
@@ -70,6 +73,9 @@ extern "C" fn in_parent() {
 
 extern "C" fn in_child() {
     notes::IS_ON.store(false, Relaxed);
+    if session::get().is_some() {
+        endings::signals::stop_watching();
+    }
     session::forget();
     blocks::leave_streams();
 }
@@ -77,10 +83,21 @@ extern "C" fn in_child() {
 /// An exit from inside MPI or a note is a fatal error or a signal handler's, and our locks may be held. The
 /// logs are then left open, and read as those of a killed process.
 extern "C" fn at_exit(status: c_int, _: *mut c_void) {
+    if session::get().is_some_and(|session| status != 0 || !session.has_finalized()) {
+        endings::note_exit(status);
+    }
     if let Some(session) = session::get().filter(|_| !session::inside_mpi() && !notes::is_busy()) {
         blocks::close_streams();
         schedule::close_logs(session);
         notes::finish(session);
         session.finish(status);
     }
+}
+
+/// Open MPI ends a process so, and so do many handlers of faults.
+#[unsafe(no_mangle)]
+extern "C" fn _exit(status: c_int) -> ! {
+    endings::note_exit(status);
+    // SAFETY: that is its type.
+    unsafe { next!("_exit", extern "C" fn(c_int) -> !)(status) }
 }

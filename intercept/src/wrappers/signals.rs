@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use libc::{SIG_DFL, SIG_ERR, SIG_IGN, sighandler_t};
 
 use crate::blocks::{self, thread};
+use crate::record::endings::signals::unwatched;
 use crate::record::notes;
 use crate::session;
 use crate::sys::deferred::{self, Handler};
@@ -87,7 +88,7 @@ unsafe extern "C" fn sigaction(
                 ..action
             });
             let action = action.as_ref().map_or(std::ptr::null(), |it| it);
-            status = real(signal, action, old);
+            status = unwatched(signal, || real(signal, action, old));
             (old.as_ref().filter(|_| status == 0)).map_or(SIG_ERR, |old| old.sa_sigaction)
         });
         if let Some(old) = old.as_mut().filter(|_| status == 0) {
@@ -105,7 +106,7 @@ macro_rules! forms_of_signal {
             type Real = extern "C" fn(c_int, sighandler_t) -> sighandler_t;
             // SAFETY: all the forms have this type.
             let real = unsafe { next!(stringify!($name), Real) };
-            substitute(signal, (handler, 0), |handler| real(signal, handler))
+            substitute(signal, (handler, 0), |handler| unwatched(signal, || real(signal, handler)))
         }
     )*};
 }

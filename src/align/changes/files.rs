@@ -139,6 +139,10 @@ pub(super) fn output(
     let marks = baselines
         .iter()
         .filter_map(|it| it.marks.as_ref())
+        .map(|marks| lines::Baseline {
+            marks,
+            has_other_clocks: false,
+        })
         .collect_vec();
     let (differences, marks) = lines::compare([&lines[0], &lines[1]], tolerance, &marks);
     let counted = differences

@@ -28,7 +28,7 @@ use evidence::Evidence;
 
 pub use comparison::phases_ended;
 pub use difference::{Difference, Direction, How, Message};
-pub use last_state::{LastState, Wait};
+pub use last_state::LastState;
 pub use other_end::{other_end, other_end_of};
 pub use series::{Growth, Moment, Series};
 
@@ -92,7 +92,7 @@ pub(super) fn compare(
     });
     let last_states = [0, 1].map(|side| {
         let is_bad = last_state::ended_badly(ranks, side, &known.endings[side]);
-        is_bad.then(|| LastState::of(&runs[side], &ranks[side], &comparison.operations, side))
+        is_bad.then(|| LastState::of(&runs[side], &ranks[side]))
     });
     let damage = damage.err().or(comparison.damage());
     let differences = Differences {

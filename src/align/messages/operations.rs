@@ -3,7 +3,6 @@
 use provscope_trace::calls::{
     Call, CommId, Completion, Envelope, OpId, Operation, Outcome, Payload, Peer,
 };
-use provscope_trace::matching::Collectives;
 use rustc_hash::FxHashMap;
 
 use super::difference::address;
@@ -39,7 +38,6 @@ pub(super) struct Operations {
     next_id: PairId,
     /// How many operations each run has had with each peer.
     counts: [FxHashMap<(Direction, CommId, Peer), u64>; 2],
-    pub collectives: [Collectives; 2],
 }
 
 impl Operations {
@@ -73,7 +71,6 @@ impl Operations {
         } else if let Operation::Collective(share) = &operation {
             (message.payload, message.sequence) = (share.contribution, share.sequence);
             message.operator = share.operator;
-            self.collectives[side].enter(share.comm, share.sequence);
         }
         self.ids[side].insert(op, id);
         self.pairs.entry(id).or_default().sides[side] = Some(Started {

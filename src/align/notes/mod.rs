@@ -7,7 +7,7 @@ use provscope_trace::calls::FrameId;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::lines::{self, Marks};
+use super::lines::{self, Baseline, Marks};
 use super::tolerance::Tolerance;
 use crate::findings::{Change, Groups, Place, Reason};
 use crate::parse::{Rank, Run};
@@ -66,7 +66,7 @@ pub(super) fn compare(
     runs: &[Run; 2],
     ranks: &[Rank; 2],
     tolerance: Option<Tolerance>,
-    baselines: &[&Marks],
+    baselines: &[Baseline],
 ) -> Result<Differences, (usize, String)> {
     let [first, second] =
         [0, 1].map(|side| Notes::of(&ranks[side]).map_err(|problem| (side, problem)));

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Readings;
+use crate::findings::QuotedLine;
 use crate::parse::Rank;
 
 #[derive(Default)]
@@ -28,6 +29,7 @@ pub struct Line {
     /// How many MPI calls came before it.
     pub calls: u64,
     pub stack: Option<FrameId>,
+    pub to_stderr: bool,
 }
 
 impl Notes {
@@ -38,19 +40,28 @@ impl Notes {
         };
         let (mut notes, mut threaded) = (Self::default(), Vec::new());
         while let Some(Note { calls, stack, what }) = records.next_record()? {
-            let mut print = |text| notes.lines.push(Line { text, calls, stack });
+            let mut print = |text, to_stderr| {
+                notes.lines.push(Line {
+                    text,
+                    calls,
+                    stack,
+                    to_stderr,
+                })
+            };
             match what {
                 What::Printed {
                     text,
                     by_main_thread,
-                    ..
+                    to_stderr,
                 } => {
-                    print(escaped(text));
+                    print(escaped(text), to_stderr);
                     threaded.extend(
                         (!by_main_thread && threaded.last() != Some(&calls)).then_some(calls),
                     );
                 }
-                What::PrintedMore(hash) => print(format!("(more output, with the hash {hash:x})")),
+                What::PrintedMore(hash) => {
+                    print(format!("(more output, with the hash {hash:x})"), false)
+                }
                 What::Time(_, time) => notes.read(calls, stack, &time.to_le_bytes()),
                 What::Drew(_, bytes) => notes.read(calls, stack, bytes),
                 What::Variable { name, hash, number } => {
@@ -63,7 +74,11 @@ impl Notes {
                         .libraries
                         .insert(base_name(path).to_owned(), build_id.to_vec());
                 }
-                What::Opened(_) => {}
+                What::Opened(_)
+                | What::Joined(_)
+                | What::Live(..)
+                | What::Argument(..)
+                | What::SendChanged(_) => {}
             }
         }
         // Threads print in any order.
@@ -73,6 +88,15 @@ impl Notes {
             }
         }
         Ok(Some(notes))
+    }
+
+    /// The last line with a word in it that was printed before so many MPI calls had begun.
+    pub fn last_line(&self, calls: u64) -> Option<String> {
+        let before = self.lines.iter().take_while(|line| line.calls < calls);
+        let line = before
+            .filter(|line| line.text.contains(char::is_alphanumeric))
+            .last()?;
+        Some(QuotedLine::new(0, 0, line.text.trim()).text)
     }
 
     fn read(&mut self, calls: u64, stack: Option<FrameId>, value: &[u8]) {

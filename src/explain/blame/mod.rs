@@ -301,6 +301,7 @@ impl<'a> Builder<'a> {
         let is_rerouted = |sender: &Id| {
             let envelopes = self.points[*sender].series().map(|it| it.first.messages);
             envelopes.is_some_and(|[a, b]| a.map(|a| a.envelope) != b.map(|b| b.envelope))
+                && !self.was_cut_off(*sender)
         };
         let senders = self.sources.senders(self.points[id].rank, series);
         match self.first_of(senders.into_iter().filter(is_rerouted))? {
@@ -314,6 +315,17 @@ impl<'a> Builder<'a> {
                 _ => Blame::Origin(Cause::MessageOrder),
             }),
         }
+    }
+
+    /// Whether a message is missing only because the launcher ended its rank, for another's fault.
+    fn was_cut_off(&self, id: Id) -> bool {
+        let follows = |id: Id| matches!(self.given.get(&id), Some(Blame::Follows(_)));
+        let end = self
+            .points
+            .divergences_before(id)
+            .next()
+            .filter(|end| follows(*end));
+        end.is_some_and(|end| matches!(self.given[&end], Blame::Follows(stop) if follows(stop)))
     }
 
     /// Whether a point comes of a race, which upsets the order of all that follows.

@@ -2,6 +2,7 @@
 //! so whoever shows them must escape them.
 
 pub mod calls;
+pub mod check;
 pub mod story;
 
 use itertools::Itertools;
@@ -165,6 +166,9 @@ pub fn role(findings: &Findings, rank: u32) -> String {
 
 /// `waits in MPI_Recv at halo.c:84 for rank 3`.
 pub fn stop(stop: &Stop) -> String {
+    if let Some((how, at)) = &stop.own_end {
+        return format!("at {at}, {how}");
+    }
     match &stop.last_call {
         None => "stopped before any MPI call".to_owned(),
         Some((function, at)) if !stop.waiting => format!("stopped after {function} at {at}"),

@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use super::{counted, location, number, place, stop};
 use crate::findings::{
-    Cause, Change, ChangeKind, Findings, Groups, Growth, Link, Origin, QuotedLine, Reason, Value,
+    Cause, Change, ChangeKind, Fault, Findings, Groups, Growth, Link, Origin, QuotedLine, Reason,
+    Stop, Value,
 };
 
 /// Longer lists are cut. The JSON report has everything.
@@ -166,6 +167,7 @@ pub fn rows(findings: &Findings) -> Vec<Row> {
         ));
     }
     rows.push(("ended", endings(findings)));
+    rows.push(("wrong", faults(findings)));
     rows.push(("set aside", set_aside(findings).into_iter().collect()));
     let gaps = findings
         .open_gaps()
@@ -235,7 +237,7 @@ fn endings(findings: &Findings) -> Vec<String> {
         .take(2);
     let mut stops = stops.collect_vec();
     stops.extend(findings.stops.first().filter(|_| stops.is_empty()));
-    let line = |it: &crate::findings::Stop| {
+    let line = |it: &Stop| {
         format!(
             "{} of {}: {}",
             it.ranks.named(),
@@ -245,6 +247,34 @@ fn endings(findings: &Findings) -> Vec<String> {
     };
     lines.extend(stops.into_iter().map(line));
     lines
+}
+
+/// What a run shows by itself, unless the endings or the headline have said it.
+fn faults(findings: &Findings) -> Vec<String> {
+    let is_told = |it: &&Fault| {
+        let is_ending = |stop: &Stop| {
+            stop.own_end
+                .as_ref()
+                .is_some_and(|(how, _)| *how == it.at.what)
+        };
+        findings.stops.iter().any(is_ending)
+            || findings
+                .origins
+                .first()
+                .is_some_and(|first| first.at.what == it.at.what)
+    };
+    let faults = findings.faults.iter().take(2).filter(|it| !is_told(it));
+    let lines = |it: &Fault| {
+        [
+            format!(
+                "in {}: {}",
+                findings.runs[it.at.anchor.side.run].name,
+                super::check::heading(it)
+            ),
+            it.at.what.clone(),
+        ]
+    };
+    faults.flat_map(lines).collect()
 }
 
 pub fn reason(reason: Reason) -> &'static str {

@@ -233,6 +233,10 @@ impl App {
     }
 
     pub(super) fn go_to_other_end(&mut self, progress: &Progress) -> Result<()> {
+        ensure!(
+            self.ranks().is_none(),
+            "press 1 to open the rank at the other end"
+        );
         let (side, index) = leading(self.selected_calls()).context("this is no MPI call")?;
         let other = messages::other_end(&self.alignment.runs[side], self.rank, index, progress);
         progress.advance(0)?;

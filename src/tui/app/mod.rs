@@ -9,7 +9,7 @@ mod search;
 use std::process::Command;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::display::Display;
 use super::keys::{Action, View};
@@ -18,7 +18,7 @@ use super::rows::{self, Entry};
 use super::theme::Theme;
 use crate::align::Alignment;
 use crate::explain::Explainer;
-use crate::findings::{Findings, Place, Role};
+use crate::findings::{Event, Findings, Place, Role};
 use crate::navigate::Step;
 use crate::os::progress::Progress;
 
@@ -106,6 +106,32 @@ impl App {
         app
     }
 
+    /// Opens two ranks of one run, which are compared as two runs of one rank, at an event of the first.
+    pub(super) fn of_ranks(
+        alignment: Arc<Alignment>,
+        event: Event,
+        theme: Theme,
+        progress: &Progress,
+    ) -> Result<Self> {
+        let mut app = Self::new(alignment, &[], theme);
+        app.open_rank(0, progress)?.go_to(event.on(0, 0));
+        app.arrive(View::Trace);
+        Ok(app)
+    }
+
+    /// The two ranks, if it is of those.
+    pub(super) fn ranks(&self) -> Option<(u32, u32)> {
+        self.alignment.runs[0].only.zip(self.alignment.runs[1].only)
+    }
+
+    /// Whether a key would leave two ranks for the run that they are of.
+    pub(super) fn is_left_by(&self, action: Action) -> bool {
+        let is_free = self.prompt.is_none() && self.display.help.is_none();
+        is_free
+            && (action == Action::Show(View::Overview)
+                || (action == Action::Return && self.history.is_empty()))
+    }
+
     /// Selects the first class of ranks if it opens at the likeliest origin, and else that origin.
     fn select_answer(&mut self) {
         self.select_entry(0);
@@ -135,6 +161,14 @@ impl App {
     }
 
     fn act(&mut self, action: Action, progress: &Progress) -> Result<Option<Effect>> {
+        let is_of_runs = matches!(
+            action,
+            Action::Rank(_) | Action::Class(_) | Action::Cause | Action::Ignore | Action::Export
+        );
+        ensure!(
+            !is_of_runs || self.ranks().is_none(),
+            "that key needs two runs; press 1 to go back to this one"
+        );
         match action {
             Action::Move(direction) => self.move_by(direction, 1),
             Action::Page(direction) => self.move_by(direction, self.display.page()),

@@ -2,11 +2,11 @@
 
 mod calls;
 mod labels;
-mod list;
-mod overlay;
+pub(super) mod list;
+pub(super) mod overlay;
 mod overview;
 mod sites;
-mod source;
+pub(super) mod source;
 mod strip;
 mod table;
 mod trace;
@@ -105,7 +105,7 @@ fn tabs(app: &mut App, screen: &mut Buffer, mut area: Rect) {
         area = Text::new(format!("{count} ignored "), theme::DIFFERS).draw_right(screen, area);
     }
     let tally = tally(&app.findings).and(" ", theme::PLAIN);
-    if tally.width() <= area.width.into() {
+    if tally.width() <= area.width.into() && app.ranks().is_none() {
         tally.draw_right(screen, area);
     }
 }
@@ -140,6 +140,19 @@ fn footer(app: &App, screen: &mut Buffer, area: Rect) {
         (_, Some(Err(complaint))) => Text::new(format!(" {complaint}"), theme::DIFFERS),
         _ if app.display.help.is_some() => hint("j k", "scroll").join(hint("Esc", "close")),
         _ if app.display.source.is_focused => hint("j k", "scroll").join(hint("Tab", "back")),
+        _ if app.ranks().is_some() => {
+            let keys = [
+                ("1", "back"),
+                ("d", "next divergence"),
+                ("s", "step"),
+                ("l", "unfold"),
+                ("4", "messages"),
+                ("?", "help"),
+            ];
+            keys.into_iter()
+                .map(|(key, word)| hint(key, word))
+                .fold(Text::default(), Text::join)
+        }
         _ => return hints(app.view, screen, area),
     };
     text.draw(screen, area);
@@ -158,6 +171,6 @@ fn hints(view: View, screen: &mut Buffer, area: Rect) {
     }
 }
 
-fn hint(key: &str, word: &str) -> Text {
+pub(super) fn hint(key: &str, word: &str) -> Text {
     Text::new(format!(" {key} "), theme::KEY).and(format!("{word} "), theme::FAINT)
 }

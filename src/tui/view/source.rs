@@ -10,8 +10,9 @@ use rustc_hash::FxHashSet;
 use crate::align::Kind;
 use crate::findings::Place;
 use crate::findings::place::readable;
+use crate::parse::Run;
 use crate::tui::app::App;
-use crate::tui::display::{Hit, Pane};
+use crate::tui::display::{Display, Hit, Pane};
 use crate::tui::paint::{self, Text};
 use crate::tui::source::SourceFile;
 use crate::tui::theme::{self, LETTERS};
@@ -33,7 +34,13 @@ pub fn draw(app: &mut App, screen: &mut Buffer, area: Rect) {
     let agree = (app.display.sources).agree(&app.alignment.runs, &places);
     // Highlighting comes first, since finding the executed lines may take seconds.
     for (side, place) in places.iter().enumerate().take(if agree { 1 } else { 2 }) {
-        highlight(app, side, place, area.height);
+        highlight(
+            &mut app.display,
+            &app.alignment.runs,
+            side,
+            place,
+            area.height,
+        );
     }
     cover(app);
     if agree {
@@ -48,12 +55,32 @@ pub fn draw(app: &mut App, screen: &mut Buffer, area: Rect) {
     app.display.source.scroll = std::cmp::max_by_key(first, second, |lines| lines.abs());
 }
 
+/// For a place of one run, with no marks.
+pub fn draw_alone(
+    display: &mut Display,
+    run: &Run,
+    place: &Place,
+    screen: &mut Buffer,
+    mut area: Rect,
+) {
+    let runs = std::slice::from_ref(run);
+    highlight(display, runs, 0, place, area.height);
+    title(
+        &display.source,
+        place,
+        &[],
+        screen,
+        paint::take_lines(&mut area, 1),
+    );
+    let file = display.sources.file(runs, 0, place).map(|it| &*it);
+    draw_around(file, (place, 0), &Default::default(), screen, area);
+}
+
 /// Highlights the lines in sight, as far as this frame's time allows.
-fn highlight(app: &mut App, side: usize, place: &Place, height: u16) {
-    let display = &mut app.display;
+fn highlight(display: &mut Display, runs: &[Run], side: usize, place: &Place, height: u16) {
     let top = (place.line.unwrap_or(0) as usize).saturating_add_signed(display.source.scroll);
     let end = top + usize::from(height);
-    let file = (display.sources).file(&app.alignment.runs, side, place);
+    let file = (display.sources).file(runs, side, place);
     if let Some(file) = file.filter(|file| !file.is_highlighted_to(end)) {
         display.frame.work(|| {
             file.highlight_a_slice();
@@ -109,21 +136,38 @@ fn column(
     let (pane, place) = (&display.source, &places[sides[0]]);
     title(pane, place, sides, screen, paint::take_lines(&mut area, 1));
     let file = display.sources.file(&alignment.runs, sides[0], place);
-    let Some((file, line)) = file.zip(place.line) else {
-        Text::new("  The run holds no source for this place.", theme::FAINT).draw(screen, area);
-        return 0;
-    };
     let mut ran = <[FxHashSet<u32>; 2]>::default();
     if let Some((_, coverage)) = &pane.coverage {
         for &side in sides {
             ran[side] = lines_of(&alignment.program, &coverage.nodes[side], &places[side]);
         }
     }
+    draw_around(
+        file.map(|it| &*it),
+        (place, pane.scroll),
+        &ran,
+        screen,
+        area,
+    )
+}
+
+/// Gives how far it could be scrolled.
+fn draw_around(
+    file: Option<&SourceFile>,
+    (place, scroll): (&Place, isize),
+    ran: &[FxHashSet<u32>; 2],
+    screen: &mut Buffer,
+    area: Rect,
+) -> isize {
+    let Some((file, line)) = file.zip(place.line) else {
+        Text::new("  The run holds no source for this place.", theme::FAINT).draw(screen, area);
+        return 0;
+    };
     let height = area.height as isize;
     let last_top = (file.lines.len() as isize - height).max(0);
     let usual = (line as isize - 1 - (height - 1) * 2 / 5).clamp(0, last_top);
-    let top = (usual + pane.scroll).clamp(0, last_top);
-    draw_lines(file, top as usize, (line, &ran), screen, area);
+    let top = (usual + scroll).clamp(0, last_top);
+    draw_lines(file, top as usize, (line, ran), screen, area);
     top - usual
 }
 

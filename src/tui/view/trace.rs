@@ -29,8 +29,11 @@ pub fn run_names(findings: &Findings) -> [Text; 2] {
 pub fn heading(app: &mut App, screen: &mut Buffer, area: &mut Rect) {
     let in_outline = app.shows_outline();
     let Some(open) = &app.open else { return };
-    let rank = Text::new(format!(" rank {}  ", app.rank), theme::STRONG)
-        .join(damage(&app.findings, app.rank));
+    let name = match app.ranks() {
+        Some((first, second)) if first != second => format!(" A rank {first}, B rank {second}  "),
+        one => format!(" rank {}  ", one.map_or(app.rank, |it| it.0)),
+    };
+    let rank = Text::new(name, theme::STRONG).join(damage(&app.findings, app.rank));
     let line = paint::take_lines(area, 1);
     let mut cursor = None;
     if let Some(outline) = open.outline.as_ref().filter(|_| in_outline) {

@@ -124,6 +124,10 @@ impl CallLog {
         self.0.definitions.communicators.get(&id)
     }
 
+    pub fn communicators(&self) -> impl Iterator<Item = &Communicator> {
+        self.0.definitions.communicators.values()
+    }
+
     /// The threads that made calls, in the order of their first.
     pub fn threads(&self) -> &[u32] {
         &self.0.definitions.threads

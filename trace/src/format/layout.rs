@@ -55,7 +55,8 @@ pub fn stopped(run: &Path) -> PathBuf {
     ranks(run).join("stopped")
 }
 
-/// Each `provscope` that is recording into the run holds a shared lock on this file.
+/// Each `provscope` that is recording into the run holds a shared lock on this file. Its length
+/// counts the questions that were put to the ranks.
 pub fn lock(run: &Path) -> PathBuf {
     ranks(run).join("lock")
 }

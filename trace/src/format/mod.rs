@@ -20,7 +20,7 @@ pub use files::{MAX_FILE_LEN, named, open_plain, read_plain};
 pub use rank_reader::RankReader;
 pub use rank_writer::{Chunks, MAILBOX, RankWriter};
 pub use run_reader::{Error, RunReader};
-pub use state::{create_directory, is_live, mark_stopped};
+pub use state::{ask, create_directory, is_live, latest_question, mark_stopped};
 pub use v2::{create_manifest, encode_file, encode_json, encode_manifest, write_map};
 
 /// The newest run format that this build reads, and the one that it writes.

@@ -96,7 +96,7 @@ impl RankReader {
         Ok(())
     }
 
-    /// Reads [`section::NOTES`] or [`section::VALUES`]. `None` if the rank has no such stream.
+    /// Reads the notes, values or samples. `None` if the rank has no such stream.
     pub fn records(&self, id: StreamId) -> Option<RecordReader> {
         let has_it = matches!(&*self.0, Files::V2(files) if files.has(id));
         Some(RecordReader::new(has_it.then(|| self.stream(id))?.ok()?))
@@ -110,7 +110,7 @@ impl RankReader {
         whole.map_err(io::Error::other)?;
         self.schedule(&info, |_| {})?;
         let blocks = self.threads()?.into_iter().map(section::blocks);
-        let others = [section::NOTES, section::VALUES].into_iter();
+        let others = section::RECORDS.into_iter();
         let others = others.filter(|id| self.records(*id).is_some());
         for id in blocks.chain([section::CALLS]).chain(others) {
             self.stream(id)?.verify().map_err(io::Error::other)?;

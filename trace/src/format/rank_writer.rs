@@ -125,6 +125,12 @@ impl RankWriter {
         fs::rename(from, to)
     }
 
+    /// Copies of both descriptors, with which to sync the files for other hosts to see.
+    pub fn descriptors(&self) -> io::Result<[fs::File; 2]> {
+        let copy = |file: &OwnFile| file.with(0, |file| file.try_clone());
+        Ok([copy(&self.file)?, copy(&self.live.file)?])
+    }
+
     /// Reads what has been written so far.
     pub fn read_back(&self) -> io::Result<RankReader> {
         let file = self.file.with(0, |file| file.try_clone())?.into();

@@ -19,6 +19,10 @@ pub(super) const SCRATCH: StreamId = StreamId::new(6, 0);
 pub const NOTES: StreamId = StreamId::new(7, 0);
 /// A [`crate::values::Entry`] in each record.
 pub const VALUES: StreamId = StreamId::new(8, 0);
+/// A [`crate::samples::Sample`] in each record.
+pub const SAMPLES: StreamId = StreamId::new(9, 0);
+/// The streams of records that a rank of format 1 lacks.
+pub(super) const RECORDS: [StreamId; 3] = [NOTES, VALUES, SAMPLES];
 
 /// A thread's decisions. Thread 0 is the one that runs `main`.
 pub fn blocks(thread: u32) -> StreamId {
@@ -39,7 +43,7 @@ pub(super) fn buffering(id: StreamId) -> Option<WholePrefix> {
         _ if id == CALLS => Some(calls::whole_prefix),
         BLOCKS => Some(token::whole_prefix),
         SCHEDULE => Some(records::whole_prefix),
-        _ if id == NOTES || id == VALUES => Some(records::whole_prefix),
+        _ if RECORDS.contains(&id) => Some(records::whole_prefix),
         _ => None,
     }
 }
@@ -53,6 +57,7 @@ pub(super) fn describe(id: StreamId) -> String {
         (DEFINITIONS, _) => "definitions".into(),
         (NOTES, _) => "notes".into(),
         (VALUES, _) => "values".into(),
+        (SAMPLES, _) => "samples".into(),
         (_, BLOCKS) => format!("blocks of thread {}", id.number),
         (_, SCHEDULE) => format!("schedule {}", id.number),
         (_, other) => format!("section {other}"),

@@ -99,6 +99,21 @@ impl Traffic {
         self.received.get(&from).map_or(0, |(count, _)| *count)
     }
 
+    /// The counts of the channels on which `rank` sent, and of those on which it received.
+    pub fn balances(&self, rank: u32) -> impl Iterator<Item = Balance> {
+        let balance = |channel, sent, received| Balance {
+            channel,
+            sent,
+            received,
+        };
+        let sent = (self.sent.iter())
+            .filter_map(move |(to, count)| Some(balance(Channel::of_send(rank, *to)?, *count, 0)));
+        let received = (self.received.iter()).filter_map(move |(from, (count, _))| {
+            Some(balance(Channel::of_receive(rank, *from)?, 0, *count))
+        });
+        sent.chain(received)
+    }
+
     /// The sources of messages that were taken by receives posted later than `order`.
     pub fn received_after(&self, order: u64) -> impl Iterator<Item = Envelope> {
         let sources = self.received.iter();

@@ -56,6 +56,11 @@ impl RecordWriter {
         Ok(())
     }
 
+    /// Whether a record would fit the buffer, so that a signal handler may push it.
+    pub fn has_room<R: Record>(&self) -> bool {
+        self.used + 3 + R::MAX_LEN <= BUFFER_LEN
+    }
+
     /// Marks the stream as whole.
     pub fn close(mut self) -> io::Result<()> {
         self.flush()?;
@@ -63,7 +68,7 @@ impl RecordWriter {
     }
 
     #[cold]
-    fn flush(&mut self) -> io::Result<()> {
+    pub fn flush(&mut self) -> io::Result<()> {
         // SAFETY: `used` bytes of the mapping, which only `self` writes.
         unsafe {
             let bytes = std::slice::from_raw_parts(self.buffer.start(), self.used);

@@ -3,6 +3,7 @@
 //! A program prints and reads before `MPI_Init`, when it has no run yet. Those notes wait in
 //! memory, and are dropped if the process turns out to be no rank.
 
+pub mod children;
 pub mod inputs;
 pub mod output;
 
@@ -16,6 +17,7 @@ use std::sync::atomic::{
 use parking_lot::Mutex;
 use provscope_trace::calls::FrameId;
 use provscope_trace::notes::{Note, What};
+use provscope_trace::rank::CHILDREN;
 
 use crate::session::{self, Session};
 use crate::sys::callers::{self, is_runtime};
@@ -117,6 +119,9 @@ pub fn finish(session: &Session) {
         output::finish();
         if HAS_LOST.load(Relaxed) || callers::is_program_a_runtime() {
             session.uncontrolled("some of what the program printed or read");
+        }
+        if children::any() {
+            session.uncontrolled(CHILDREN);
         }
     }
     hand_over(session);

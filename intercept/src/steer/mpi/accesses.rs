@@ -6,12 +6,14 @@ use std::ffi::c_int;
 use std::hash::Hash;
 
 use provscope_trace::calls::Function;
+use provscope_trace::notes::{Handle, What};
 
 use super::rendezvous;
 use super::scope::Scope;
 use super::waiting::{block_in_mpi, block_unsteered};
 use crate::record::accesses::{self, Arriving, Awaits};
 use crate::record::data::Data;
+use crate::record::notes;
 use crate::sys::handles::*;
 
 pub type Buffered = (Buffer, i64, MPI_Datatype);
@@ -84,7 +86,9 @@ pub unsafe fn open(
     scope.members = Some(comm.clone());
     let code = make(scope, real);
     if code == SUCCESS {
-        scope.state.handles.add(handle(), comm);
+        let handle = handle();
+        scope.state.handles.add(handle, comm);
+        scope.count_handle(Handle::Storage, handle);
     }
     code
 }
@@ -93,6 +97,7 @@ pub fn close(scope: &mut Scope, handle: Option<usize>, real: impl FnOnce() -> c_
     if let Some(handle) = handle {
         names(scope, handle);
         scope.state.handles.remove(handle);
+        scope.state.leaks.freed(Handle::Storage, handle);
     }
     make(scope, real)
 }
@@ -121,6 +126,9 @@ pub unsafe fn gives_data(scope: &mut Scope, data: &Data) -> bool {
 
 /// Makes a call that may wait for other ranks.
 pub fn make(scope: &mut Scope, real: impl FnOnce() -> c_int) -> c_int {
+    if let Some(comm) = scope.members.as_ref().filter(|_| scope.state.recorded) {
+        notes::add(None, What::Joined(comm.id()));
+    }
     scope.announce();
     if !scope.state.control.steers {
         return scope.state.unlocked(real);

@@ -4,7 +4,7 @@
 
 use std::ffi::c_int;
 
-use provscope_trace::calls::{Function, Operation, Outcome};
+use provscope_trace::calls::{Function, Outcome};
 use smallvec::SmallVec;
 
 use super::control::Waiting;
@@ -61,8 +61,7 @@ pub unsafe fn run(
 pub unsafe fn start(scope: &mut Scope, exchange: Exchange) -> [Option<Identity>; 2] {
     // SAFETY: the data of a send is readable.
     let sending = (exchange.send).map(|send| scope.start(unsafe { send.sent() }));
-    let posted = |receive: &Transfer| scope.start(Operation::Receive(receive.envelope()));
-    [sending, exchange.receive.map(posted)]
+    [sending, exchange.receive.map(|it| scope.start_receive(it))]
 }
 
 /// Records the outcomes, and passes `code` on.

@@ -11,7 +11,7 @@
 use std::ffi::c_int;
 use std::rc::Rc;
 
-use provscope_trace::calls::{Function, Span, require};
+use provscope_trace::calls::{Function, OpId, Span, require};
 
 use super::arrival::{self, Arrival};
 use super::exchange::{self, Exchange};
@@ -20,6 +20,7 @@ use super::scope::Scope;
 use super::state::Locked;
 use super::waiting::QUICK_SPINS;
 use crate::policy::{Policy, Repeated};
+use crate::record::endings::errors::note_receive;
 use crate::record::transfer::Transfer;
 use crate::record::transfer_cache::{Arguments, CachedTransfer};
 use crate::sys::handles::*;
@@ -108,7 +109,16 @@ impl FastCall {
             };
             require(thread == cached.thread)?;
             (session.log_in_place()?).announce_transfer(cached.model, start, sent)?;
-            sent.inspect(|hash| cached.keep_values(self.buffer, *hash));
+            match sent {
+                Some(hash) => cached.keep_values(self.buffer, hash),
+                None => note_receive(
+                    OpId {
+                        call: state.calls,
+                        slot: 0,
+                    },
+                    cached.transfer.capacity(),
+                ),
+            }
             *reached = match state.control.steers {
                 true if receives => self.post(cached.status.0),
                 true => self.post(self.arguments.peer),

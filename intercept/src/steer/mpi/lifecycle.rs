@@ -13,12 +13,13 @@ use provscope_trace::mpi_library::is_mpi_library;
 use provscope_trace::rank::ReplayTally;
 
 use super::scope::Scope;
-use super::state::State;
+use super::state::{self, State};
 use super::waiting::block_unsteered;
 use super::{clock, collectives, watcher};
 use crate::policy::snapshot::OpenCollective;
 use crate::policy::{Counterpart, Original, Replay};
-use crate::record::notes;
+use crate::record::notes::children;
+use crate::record::{endings, notes};
 use crate::steer::readings;
 use crate::sys::handles::*;
 use crate::sys::loader::each_loaded;
@@ -49,6 +50,7 @@ pub fn prepare() {
             notes::start();
             notes::hand_over(session);
             State::start(session);
+            endings::watch();
         }
         // The other ranks would wait for this one's word on the original.
         None if var_os(env::REPLAY).is_some() => exit_refused(),
@@ -63,7 +65,7 @@ pub fn init(scope: &mut Scope, real: impl FnOnce() -> c_int) -> c_int {
     if is_first {
         session.give_up_guessed_rank();
     }
-    let code = scope.block(real);
+    let code = scope.block(|| children::excusing(real));
     if code != SUCCESS {
         if is_first {
             State::stop();
@@ -95,6 +97,7 @@ unsafe fn join_run(scope: &mut Scope, is_session: bool) {
         }
         let (rank, size) = job::rank_and_size();
         session.take_rank(rank, size, library_version());
+        endings::questions::start(session, || !state::is_running());
         if let Some(original) = session.original() {
             begin_replay(&mut scope.state, original, size);
             scope.step.original = Some(Counterpart {
@@ -213,7 +216,8 @@ pub fn finalize(scope: &mut Scope, real: impl FnOnce() -> c_int) -> c_int {
     ENDING.store(true, Relaxed);
     // SAFETY: nothing of ours is in use any more.
     unsafe { job::close_session() };
-    let code = scope.state.unlocked(real);
+    let code = scope.state.unlocked(|| children::excusing(real));
+    scope.state.leaks.finish();
     State::stop();
     scope.state.session.update(|info| info.finalized = true);
     code

@@ -4,7 +4,10 @@ use std::ffi::c_int;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use provscope_trace::calls::{Call, Completion, Function, OpId, Operation, Outcome, SiteId, Span};
+use provscope_trace::calls::{
+    Call, Class, Completion, Function, OpId, Operation, Outcome, SiteId, Span,
+};
+use provscope_trace::notes::{Argument, Handle};
 use smallvec::SmallVec;
 
 use super::arrival::{self, Arrival};
@@ -14,7 +17,9 @@ use crate::policy::{Policy, Step};
 use crate::record::accesses::Awaits;
 use crate::record::communicators::Comm;
 use crate::record::datatypes::digest_of;
+use crate::record::endings::errors;
 use crate::record::requests::{Identity, Key, Work, key_of};
+use crate::record::suspects;
 use crate::record::transfer::Transfer;
 use crate::sys::handles::*;
 use crate::sys::python;
@@ -108,14 +113,31 @@ impl Scope {
         (buffer, count, datatype): (Buffer, i64, MPI_Datatype),
         (peer, tag, comm): (c_int, c_int, MPI_Comm),
     ) -> Transfer {
-        Transfer {
+        let transfer = Transfer {
             // SAFETY: by the contract.
             data: unsafe { self.state.datatypes.data(buffer, count, datatype) },
             peer,
             tag,
             // SAFETY: by the contract.
             comm: unsafe { self.comm(comm) },
+        };
+        transfer.comm.check_rank(peer);
+        if tag < 0 && tag != ANY_TAG {
+            suspects::argument(Argument::Tag, tag.into());
         }
+        transfer
+    }
+
+    #[inline]
+    pub fn start_receive(&mut self, receive: &Transfer) -> Identity {
+        let (call, slot) = (self.state.calls, self.call.started.len() as u32);
+        errors::note_receive(OpId { call, slot }, receive.capacity());
+        self.start(Operation::Receive(receive.envelope()))
+    }
+
+    /// For a handle that this call has made.
+    pub fn count_handle(&mut self, kind: Handle, handle: usize) {
+        self.state.leaks.made(kind, handle, self.call.stack);
     }
 
     #[inline]
@@ -146,6 +168,12 @@ impl Scope {
             return Err(code);
         }
         Ok(())
+    }
+
+    /// The hash of the data of the operation that this call started last.
+    #[inline]
+    pub fn latest_hash(&self) -> Option<u64> {
+        self.call.started.last()?.payload()?.hash
     }
 
     /// Adds a request for an operation that this call started.
@@ -187,6 +215,15 @@ impl Scope {
         let request = &mut self.state.requests[key];
         // SAFETY: by the contract.
         let (identity, outcome) = (request.identity, unsafe { request.outcome(status, code) });
+        // A blocking send that is made of parts had no time to change.
+        if outcome == Outcome::Done
+            && self.call.function.class() != Class::Transfer
+            && let (Work::Send(send), Some(hash), Some(op)) = (&request.work, request.sent.take(), identity.op)
+            // SAFETY: it reads only what is still there.
+            && unsafe { send.data.has_changed(hash, send.capacity(), send.comm.for_errors()) }
+        {
+            suspects::changed_send(op);
+        }
         request.reported = true;
         if request.is_foreign() {
             // SAFETY: by the contract.

@@ -15,6 +15,7 @@ use crate::policy::{AnyPolicy, Free, Report};
 use crate::record::accesses::{Handles, Pending};
 use crate::record::communicators::Communicators;
 use crate::record::datatypes::Datatypes;
+use crate::record::leaks::Leaks;
 use crate::record::meter::Meter;
 use crate::record::requests::Requests;
 use crate::record::sites::Sites;
@@ -37,6 +38,7 @@ pub struct State {
     pub communicators: Communicators,
     pub datatypes: Datatypes,
     pub handles: Handles,
+    pub leaks: Leaks,
     pub pending: Pending,
     /// False in the replay of a run that holds no calls on files and windows.
     pub records_accesses: bool,
@@ -74,6 +76,7 @@ impl State {
             communicators: Communicators::default(),
             datatypes: Datatypes::default(),
             handles: Handles::default(),
+            leaks: Leaks::default(),
             pending: Pending::default(),
             records_accesses: true,
             has_accessed: false,
@@ -125,6 +128,10 @@ impl State {
     pub fn update_tally(&self, change: impl FnOnce(&mut ReplayTally)) {
         (self.session).update(|info| _ = info.replay.as_mut().map(change));
     }
+}
+
+pub fn is_running() -> bool {
+    RUNNING.load(Relaxed)
 }
 
 /// The state, held by a thread that is in MPI.

@@ -5,6 +5,7 @@
 use std::ffi::c_int;
 
 use provscope_trace::calls::{Function, Operation, Outcome};
+use provscope_trace::notes::Handle;
 
 use super::collectives;
 use super::receives::{self, Posting, Request, Steering};
@@ -26,7 +27,9 @@ pub unsafe fn post_send(
     let mut real = request_null();
     scope.unless_failed(identity, post(&send, &mut real))?;
     scope.state.control.count_send(&send);
-    Ok(scope.add_request(Request::new(real, Work::Send(send), identity)))
+    let mut request = Request::new(real, Work::Send(send), identity);
+    request.sent = scope.latest_hash();
+    Ok(scope.add_request(request))
 }
 
 /// Starts a receive from the source that the policy gives. `posted` is its real request, if the
@@ -38,7 +41,7 @@ pub unsafe fn post_receive(
     posted: Option<MPI_Request>,
 ) -> Result<Key, c_int> {
     let steering = receives::steer(scope, &receive);
-    let identity = scope.start(Operation::Receive(receive.envelope()));
+    let identity = scope.start_receive(&receive);
     let mut real = posted.unwrap_or(request_null());
     if let (None, Some(source)) = (posted, steering.source(&receive)) {
         // SAFETY: the user's own arguments, with a source that they allow.
@@ -85,6 +88,7 @@ pub unsafe fn persist(scope: &mut Scope, work: Work, code: c_int, user: *mut MPI
     }
     let request = &mut requests[key_of(*user)];
     (request.real, request.persistent, request.active) = (request_null(), Some(real), false);
+    scope.count_handle(Handle::Request, key_of(*user));
     code
 }
 
@@ -104,7 +108,7 @@ pub unsafe fn restart(scope: &mut Scope, handle: *mut MPI_Request) -> c_int {
             Work::Send(send) => scope.start(send.sent()),
             Work::Receive(receive) => {
                 steering = receives::steer(scope, receive);
-                scope.start(Operation::Receive(receive.envelope()))
+                scope.start_receive(receive)
             }
             Work::Collective(share, _) => {
                 let mut begun = share.clone();
@@ -130,8 +134,10 @@ pub unsafe fn restart(scope: &mut Scope, handle: *mut MPI_Request) -> c_int {
             if let Work::Send(send) = &work {
                 scope.state.control.count_send(send);
             }
+            let sent = scope.latest_hash();
             let request = &mut scope.state.requests[key];
             request.restart(real, work, identity);
+            request.sent = sent;
             (request.persistent, request.steering) = (Some(persistent), steering);
             scope.started_requests.push(key);
         }
@@ -151,6 +157,7 @@ pub unsafe fn free(
     if scope.state.requests.get(key).is_some() {
         scope.given(handle);
     }
+    scope.state.leaks.freed(Handle::Request, key);
     if !scope.state.requests.is_stand_in(handle) {
         scope.state.requests.remove(key);
         return scope.state.unlocked(real);

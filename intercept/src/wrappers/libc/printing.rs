@@ -7,6 +7,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use libc::FILE;
 
 use super::{bytes_of, notes};
+use crate::record::endings::errors;
+use crate::session;
+use crate::sys::loader::is_in_mpi;
 use crate::sys::process::SavedErrno;
 use notes::output::stdout;
 
@@ -57,16 +60,24 @@ unsafe fn formatted(
 
 #[inline]
 fn print(caller: usize, descriptor: c_int, pieces: impl FnOnce(&mut dyn FnMut(&[u8]))) {
-    if matches!(descriptor, 1 | 2) {
+    if is_mpis_complaint(caller, descriptor) {
+        let _errno = SavedErrno::now();
+        pieces(&mut errors::note_printed);
+    } else if matches!(descriptor, 1 | 2) {
         notes::by_program(caller, || {
             pieces(&mut |text| notes::output::add(caller, descriptor == 2, text))
         });
     }
 }
 
+fn is_mpis_complaint(caller: usize, descriptor: c_int) -> bool {
+    descriptor == 2 && session::get().is_some() && is_in_mpi(caller)
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn provscope_is_printing(caller: usize, descriptor: c_int) -> bool {
-    matches!(descriptor, 1 | 2) && notes::wants_data(caller)
+    (matches!(descriptor, 1 | 2) && notes::wants_data(caller))
+        || is_mpis_complaint(caller, descriptor)
 }
 
 /// # Safety
@@ -126,6 +137,12 @@ stand_in! {
     ["__overflow"] (stream: *mut FILE, byte: c_int) -> c_int, |caller, real| {
         print(caller, descriptor(stream), |_| notes::HAS_LOST.store(true, Relaxed));
         real(stream, byte)
+    }
+    ["perror"] (text: Text) -> (), |caller, real| {
+        let (code, lead) = (*libc::__errno_location(), bytes_of(text));
+        let colon = &b": "[..if lead.is_empty() { 0 } else { 2 }];
+        print(caller, 2, |add| [lead, colon, bytes_of(libc::strerror(code)), b"\n"].into_iter().for_each(add));
+        real(text)
     }
     ["puts"] (text: Text) -> c_int, |caller, real| {
         print(caller, 1, |add| [bytes_of(text), b"\n"].into_iter().for_each(add));

@@ -4,6 +4,8 @@ use std::ffi::{c_int, c_void};
 use std::mem::transmute;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
+use provscope_trace::notes::Handle;
+
 use crate::blocks::{self, thread};
 use crate::record::sites::is_in_binding;
 use crate::session;
@@ -49,9 +51,10 @@ extern "C-unwind" fn operator<const SLOT: usize>(a: usize, b: usize, c: usize, d
 
 macro_rules! operator_makers {
     ($($name:literal)*) => {$(
-        export!($name, (function: usize, commutes: c_int, op: *mut c_void) -> c_int, |_, next| {
+        export!($name, (function: usize, commutes: c_int, op: *mut mpi_sys::MPI_Op) -> c_int, |caller, next| {
             let is_traced = blocks::traced();
-            next(if is_traced { substitute!(function, OPERATORS, operator) } else { function }, commutes, op)
+            let code = next(if is_traced { substitute!(function, OPERATORS, operator) } else { function }, commutes, op);
+            super::handles::made(Handle::Operator, caller, code, || Some((*op).0 as usize))
         });
     )*};
 }

@@ -4,6 +4,7 @@ use std::ffi::{c_int, c_void};
 
 use mpi_sys::{MPI_Group, MPI_Info};
 use provscope_trace::calls::{CommId, Function};
+use provscope_trace::notes::Handle;
 
 use crate::record::contributions::Share;
 use crate::record::datatypes::digest_of;
@@ -87,6 +88,7 @@ macro_rules! duplicate_later {
             if code == SUCCESS {
                 let session = scope.state.session;
                 scope.state.communicators.add_copy(*new, &parent, session);
+                scope.count_handle(Handle::Communicator, (*new).0 as usize);
             }
             code
         });
@@ -109,6 +111,7 @@ macro_rules! free {
             let code = next(comm);
             if let Some(mut state) = Locked::if_running().filter(|_| handle != world()) {
                 state.communicators.remove(handle);
+                state.leaks.freed(Handle::Communicator, handle.0 as usize);
             }
             code
         });
@@ -124,6 +127,7 @@ unsafe fn made(scope: &mut Scope, code: c_int, new: *mut MPI_Comm, of: Option<Co
     unsafe {
         if code == SUCCESS && *new != comm_null() {
             scope.state.communicators.add(*new, of, session);
+            scope.count_handle(Handle::Communicator, (*new).0 as usize);
             // The members show in the id of every later call, but the neighbours do not.
             let made = &scope.comm(*new).description;
             scope.call.result = Some(digest_of((&made.sources, &made.destinations)));

@@ -3,8 +3,10 @@
 use std::ffi::{c_int, c_void};
 
 use provscope_trace::calls::Function;
+use provscope_trace::notes::Handle;
 use provscope_trace::rank::End;
 
+use crate::record::endings;
 use crate::steer::mpi::state::Locked;
 use crate::steer::mpi::{clock, lifecycle};
 use crate::sys::handles::*;
@@ -39,6 +41,7 @@ recorded!(SessionFinalize "Session_finalize", (session: *mut c_void), |scope, re
 
 recorded!(Abort "Abort", (comm: MPI_Comm, code: c_int), |scope, real| {
     scope.state.session.update(|info| info.end = End::Aborted(code));
+    endings::note_exit(code);
     scope.block(real)
 });
 
@@ -61,6 +64,7 @@ export!("Type_free", (datatype: *mut MPI_Datatype) -> c_int, |_, next| {
     let Some(mut state) = Locked::if_running().filter(|_| !datatype.is_null()) else {
         return next(datatype);
     };
+    state.leaks.freed(Handle::Datatype, (*datatype).0 as usize);
     let (unused, is_deferred) = (state.datatypes.take_unused(), state.datatypes.defer_free(*datatype));
     drop(state);
     for mut handle in unused {

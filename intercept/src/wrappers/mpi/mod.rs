@@ -8,8 +8,10 @@ mod collectives;
 mod communicators;
 mod completion;
 mod environment;
+mod errors;
 mod files;
 mod gaps;
+mod handles;
 #[cfg(mpi4)]
 mod partitions;
 mod point_to_point;

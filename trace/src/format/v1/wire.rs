@@ -14,7 +14,7 @@ pub type Symbols = BTreeMap<String, BTreeMap<u64, Symbol>>;
 frozen! {
     struct Manifest => manifest::Manifest {
         version: String, command: Vec<String>, replay_of: Option<String>, counters: Vec<String>,
-        outcome: Option<JobOutcome>; no_data
+        outcome: Option<JobOutcome>; no_data ended cut_short
     }
     #[serde(rename_all = "snake_case")]
     enum JobOutcome => manifest::Outcome { Exit(status: i32), Signal(signal: i32) }

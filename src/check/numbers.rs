@@ -1,0 +1,181 @@
+//! The first NaN or Inf in a message.
+//!
+//! Programs also send them on purpose, and in padding. So it is a fault only if they reach the
+//! result of a sum or the program's output, and else a hint.
+
+use itertools::Itertools;
+use provscope_trace::calls::{Entry, Operation, Operator, Outcome};
+use provscope_trace::format::section;
+use provscope_trace::values;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Found;
+use super::locate::Locator;
+use super::survey::Job;
+use crate::align::notes::Notes;
+use crate::findings::words::counted;
+use crate::findings::{Fault, FaultKind};
+
+/// A call that gave MPI such numbers. The first in this order is the likeliest origin.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Sent {
+    /// Whether its place later sent finite numbers again.
+    has_recovered: bool,
+    /// Whether its rank had received such numbers before.
+    is_passed_on: bool,
+    time: u64,
+    rank: u32,
+    call: u64,
+    hash: u64,
+}
+
+pub(super) fn find(job: &Job, locator: &Locator, found: &mut Found) {
+    let ranks = job
+        .each()
+        .filter(|(_, it)| it.has_bad_numbers)
+        .map(|it| it.0)
+        .collect_vec();
+    let bad: FxHashMap<u64, u64> = ranks
+        .par_iter()
+        .flat_map_iter(|rank| bad_hashes(locator, *rank))
+        .collect();
+    let each: Vec<_> = ranks
+        .par_iter()
+        .filter_map(|rank| first_sent(locator, *rank, &bad))
+        .collect();
+    let Some(first) = each.iter().filter_map(|it| it.0).min() else {
+        return;
+    };
+    let summed = each
+        .iter()
+        .filter_map(|it| it.1)
+        .min()
+        .map(|(_, rank, call)| format!("it reaches the result of {}", locator.name(rank, call)));
+    let spread = summed.or_else(|| {
+        ranks
+            .iter()
+            .chain(&[0])
+            .unique()
+            .take(8)
+            .find_map(|rank| printed(locator, *rank))
+    });
+    let function = locator
+        .call(first.rank, first.call)
+        .map_or("a call", |it| it.0.function.name());
+    let what = format!(
+        "{function} is the first to be given NaN or Inf, in {}",
+        counted(bad[&first.hash], "number")
+    );
+    let fault = Fault::new(
+        FaultKind::Nan,
+        locator.at_call(first.rank, first.call, what),
+    );
+    match spread {
+        Some(spread) => found.faults.push(fault.with([spread])),
+        None => found
+            .hints
+            .push(fault.with(["it reaches no sum and no printed line".to_owned()])),
+    }
+}
+
+/// Each with how many of its numbers are not finite.
+fn bad_hashes(locator: &Locator, rank: u32) -> Vec<(u64, u64)> {
+    let (mut hashes, mut records) = (
+        Vec::new(),
+        locator
+            .run
+            .rank_without_blocks(rank)
+            .records(section::VALUES),
+    );
+    while let Some(Ok(Some(values::Entry { hash, values, .. }))) =
+        records.as_mut().map(|it| it.next_record())
+    {
+        hashes.extend(Some((hash, values.not_finite())).filter(|it| it.1 > 0));
+    }
+    hashes
+}
+
+/// A rank's first, and the time, rank and call of its first sum that has such a result.
+type Firsts = (Option<Sent>, Option<(u64, u32, u64)>);
+
+fn first_sent(locator: &Locator, rank: u32, bad: &FxHashMap<u64, u64>) -> Option<Firsts> {
+    let (mut by_stack, mut sums) = (FxHashMap::<_, Sent>::default(), FxHashSet::default());
+    let (mut is_passed_on, mut summed) = (false, None);
+    _ = locator.log(rank)?.scan(|entry| {
+        let Entry::Call(index, call) = entry else {
+            return;
+        };
+        let time = call.time.unwrap_or_default().start;
+        for (op, operation) in call.operations(*index) {
+            let operator = if let Operation::Collective(share) = operation {
+                share.operator
+            } else {
+                None
+            };
+            sums.extend(matches!(operator, Some(Operator::Sum)).then_some(op));
+            // Infinity is the neutral element of these.
+            let is_extreme = matches!(
+                operator,
+                Some(Operator::Min | Operator::Max | Operator::Minloc | Operator::Maxloc)
+            );
+            let Some(hash) = operation
+                .payload()
+                .filter(|it| it.bytes > Some(0) && !is_extreme)
+                .and_then(|it| it.hash)
+            else {
+                continue;
+            };
+            let (stack, call) = (call.stack, *index);
+            match (bad.contains_key(&hash), by_stack.get_mut(&stack)) {
+                (
+                    true,
+                    Some(Sent {
+                        has_recovered: false,
+                        ..
+                    }),
+                )
+                | (false, None) => {}
+                (true, _) => {
+                    _ = by_stack.insert(
+                        stack,
+                        Sent {
+                            has_recovered: false,
+                            is_passed_on,
+                            time,
+                            rank,
+                            call,
+                            hash,
+                        },
+                    )
+                }
+                (false, Some(earlier)) => earlier.has_recovered = true,
+            }
+        }
+        for done in &call.completed {
+            let is_bad = done
+                .outcome
+                .payload()
+                .and_then(|it| it.hash)
+                .is_some_and(|it| bad.contains_key(&it));
+            is_passed_on |= is_bad;
+            if matches!(done.outcome, Outcome::Result(_)) && sums.remove(&done.op) && is_bad {
+                summed.get_or_insert((time, rank, done.op.call));
+            }
+        }
+    });
+    Some((by_stack.into_values().min(), summed))
+}
+
+fn printed(locator: &Locator, rank: u32) -> Option<String> {
+    let notes = Notes::of(&locator.run.rank_without_blocks(rank)).ok()??;
+    let is_nan = |word: &str| ["nan", "NaN", "NAN", "Infinity"].contains(&word);
+    let line = notes
+        .lines
+        .iter()
+        .find(|line| line.text.split(|c: char| !c.is_alphanumeric()).any(is_nan))?;
+    Some(format!(
+        "rank {rank} printed: {}",
+        crate::findings::QuotedLine::new(0, 0, line.text.trim()).text
+    ))
+}
