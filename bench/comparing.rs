@@ -1,4 +1,4 @@
-//! What `diff` and the viewer cost.
+//! What `diff`, `check` and the viewer cost.
 
 use std::fs;
 
@@ -138,4 +138,17 @@ pub fn many_ranks(lab: &Lab) {
         format!("{all}: {:.1}x as fast", one.over(all)),
     );
     viewing::keys(lab, "on that pair");
+}
+
+pub fn hung_ranks(lab: &Lab) {
+    made_up::write_hung_ring(lab, 4096, 1000);
+    let check = format!("ulimit -n 1024; '{PROVSCOPE}' check hung || [ $? = 1 ]");
+    let [read, checked] = interleaved(lab, ["find hung -type f -exec cat {} + | wc -c", &check]);
+    let said = measure::printed(lab);
+    assert!(said.contains("round 4096 ranks"), "{said}");
+    row(
+        "`check` of 4,096 hung ranks, 1,000 messages each (synthetic)",
+        format!("reading the files, {read}"),
+        checked,
+    );
 }

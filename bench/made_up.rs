@@ -6,12 +6,14 @@ mod recursion;
 use provscope_trace::calls::{
     Call, CommId, Completion, Envelope, Function, OpId, Operation, Outcome, Payload, Peer, Tag,
 };
+use provscope_trace::manifest::{self, Manifest};
 use provscope_trace::map::{Callee, Exit, Module};
-use provscope_trace::token;
+use provscope_trace::rank::RankInfo;
+use provscope_trace::{format, token};
 use rayon::prelude::*;
 
 use crate::harness::Lab;
-use crate::synthetic::{block, function, function_id, module, write_rank};
+use crate::synthetic::{begin_rank, block, function, function_id, module, write_rank};
 
 pub const FAULTY_RANK: u32 = 17;
 const CHUNK: usize = 256 << 10;
@@ -105,6 +107,39 @@ pub fn write_ring(lab: &Lab, size: u32, steps: u32) {
         };
         (0..size).into_par_iter().for_each(write);
     }
+}
+
+/// The run `hung`, of the same ring without blocks. After its steps, each rank waits for the one before.
+pub fn write_hung_ring(lab: &Lab, size: u32, steps: u32) {
+    let run = lab.path("hung");
+    let manifest = Manifest {
+        outcome: Some(manifest::Outcome::Exit(137)),
+        ..Manifest::new(vec!["made-up".into()])
+    };
+    format::create_manifest(&run, &manifest).unwrap();
+    (0..size).into_par_iter().for_each(|rank| {
+        let mut writer = begin_rank(&run, [rank, size]);
+        let info = RankInfo {
+            rank,
+            size,
+            ..RankInfo::default()
+        };
+        writer.write_info(&info).unwrap();
+        let mut log = writer.calls().unwrap();
+        let call = |step: u32| {
+            let payload = Payload {
+                bytes: Some(8),
+                hash: Some(step.into()),
+            };
+            exchange([(rank + 1) % size, (rank + size - 1) % size], [payload; 2])
+        };
+        (0..steps).for_each(|step| _ = log.push(&call(step)).unwrap());
+        let wait = Call {
+            started: call(0).started[1..].iter().cloned().collect(),
+            ..Call::new(Function::Recv)
+        };
+        log.announce(&wait).unwrap();
+    });
 }
 
 fn exchange(peers: [u32; 2], [sent, received]: [Payload; 2]) -> Call {

@@ -15,7 +15,7 @@ use harness::{Lab, Mpi};
 
 type Section = (&'static str, fn(&Lab));
 
-const SECTIONS: [Section; 10] = [
+const SECTIONS: [Section; 11] = [
     ("hypre", recording::hypre),
     ("kernels", recording::kernels),
     ("ping-pong", recording::ping_pong),
@@ -26,6 +26,7 @@ const SECTIONS: [Section; 10] = [
     ("text", comparing::text_runs),
     ("scale", comparing::scaling),
     ("ranks", comparing::many_ranks),
+    ("check", comparing::hung_ranks),
 ];
 
 fn main() {

@@ -244,6 +244,20 @@ mod tests {
     }
 
     #[test]
+    fn a_long_number_that_other_clocks_leave_alone_is_no_timing() {
+        let good = ["took 0.51234", "energy 1.23456"];
+        let (_, marks) = compare([&good, &["took 0.61234", good[1]]], None, &[]);
+        let baseline = Baseline {
+            marks: &marks,
+            has_other_clocks: true,
+        };
+        let changed = ["took 0.71234", "energy 1.33456"];
+        let (found, _) = compare([&good, &changed], None, &[baseline]);
+        let timings = found.iter().map(|it| it.could_be_timing).collect_vec();
+        assert_eq!(timings, [true, false]);
+    }
+
+    #[test]
     fn a_tolerance_admits_near_floats_but_no_count_and_no_nan() {
         let tolerance = Some(Tolerance {
             relative: 0.1,

@@ -2,7 +2,8 @@
 //!
 //! Ranks of one program are runs of it too, but they also differ by design. So only their *common
 //! path* is compared: the collectives of them all, and the calls that all had made equally often
-//! by the last collective that they finished together.
+//! by the last collective that they finished together. Failing that, the calls that are new since
+//! then count too, if they show a rank leave a loop that the others never get out of.
 
 use std::cmp::Reverse;
 
@@ -47,7 +48,11 @@ pub fn lead_with(
         .filter(is_plain)
         .filter_map(|rank| Some((*rank, locator.log(*rank)?)))
         .collect_vec();
-    let Some((odd, usual, at)) = find(&logs, locator, disputed) else {
+    let found = witnesses(&logs, disputed).and_then(|witnesses| {
+        let mut tries = [false, true].into_iter();
+        tries.find_map(|with_new| find(&logs, &witnesses, locator, with_new))
+    });
+    let Some((odd, usual, at)) = found else {
         return false;
     };
     if disputed.is_some() && (odd.first() != Some(fault.at.rank()) || at.anchor == fault.at.anchor)
@@ -65,15 +70,15 @@ pub fn lead_with(
 /// The odd ranks, a usual one, and where the first of the odd ones left.
 fn find(
     logs: &[(u32, CallLog)],
+    witnesses: &[Witness],
     locator: &Locator,
-    disputed: Option<(Context, u64)>,
+    with_new: bool,
 ) -> Option<(RankSet, u32, Link)> {
-    let witnesses = witnesses(logs, disputed)?;
     let is_common = |key: u64, is_of_all: bool| {
         let mut counts = witnesses.iter().map(|it| it.counts.get(&key));
         counts
             .all_equal_value()
-            .is_ok_and(|count| count.is_some() || is_of_all)
+            .is_ok_and(|count| count.is_some() || is_of_all || with_new)
     };
     let paths = witnesses
         .iter()
@@ -96,13 +101,17 @@ fn find(
         witnesses[0].counts.get(key).copied().unwrap_or(0)
             + paths[0].iter().take(step).filter(|it| it.1 == *key).count() as u64
     };
-    let (_, odd) = groups
+    let (odd_key, odd) = groups
         .iter()
         .min_by_key(|(key, group)| (group.len(), visits(key), group.first()))?;
-    let (_, usual) = groups
+    let (usual_key, usual) = groups
         .iter()
         .filter(|it| it.1 != odd)
         .max_by_key(|(_, group)| (group.len(), Reverse(group.first())))?;
+    let catches_up = |at: u32| paths[at as usize][step..].iter().any(|it| it.1 == *odd_key);
+    if with_new && (visits(usual_key) == 0 || usual.iter().any(catches_up)) {
+        return None;
+    }
     let ranks =
         |group: &RankSet| RankSet::from_iter(group.iter().map(|at| witnesses[at as usize].rank));
     let pair = [odd.first()?, usual.first()?]

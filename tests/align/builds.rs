@@ -155,3 +155,19 @@ fn static_namesakes_in_files_of_one_name_are_two_functions() {
         .succeeds();
     assert_eq!(first(&lab.diff("a", "b")), json!(["call", "main", [], 1]));
 }
+
+#[test]
+fn a_header_is_one_file_by_whichever_path_it_is_reached() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    lab.write("lib/twice.h", "static int twice(int x) { return 2 * x; }");
+    let main = "#include <twice.h>\nint main(int argc, char **argv) { return twice(argc) - 2; }";
+    lab.write("app/main.c", main);
+    lab.library();
+    for (run, include) in [("a", "-Ilib"), ("b", "-Iapp/../lib")] {
+        let compile = [PROVSCOPE, "cc", include, "app/main.c"];
+        lab.run_within(1800, &compile).succeeds();
+        lab.provscope(&["record", "-o", run, "--", "./a.out"])
+            .succeeds();
+    }
+    assert_eq!(lab.diff("a", "b")["verdict"], "identical");
+}

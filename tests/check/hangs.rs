@@ -33,6 +33,12 @@ fn an_early_exit_is_named_at_the_first_call_off_the_common_path() {
         "rank 3 waits for rank 2",
     );
     assert_eq!(report["findings"][0]["iterations"], json!([3]));
+    let before_any_collective = case.hang("first-exit");
+    case.assert_leads(
+        &before_any_collective,
+        ("deadlock", 2, "MPI_Allreduce"),
+        "rank 2 left the others' path",
+    );
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Debian's own binaries, not rebuilt.
 
 use crate::harness::{Lab, Mpi, repo};
-use crate::{assert_healthy, assert_races, replays_exactly, timed};
+use crate::{assert_healthy, assert_races, has_no_finding, replays_exactly, timed};
 
 /// Threads inside BLAS would only fight over the cores.
 pub fn lab() -> Lab {
@@ -63,6 +63,7 @@ fn hpcc_replays_to_its_end_and_the_report_says_where_it_parts() {
     let input = std::fs::read_to_string(installed(&lab, "hpcc", "_hpccinf.txt")).unwrap();
     lab.write("hpccinf.txt", input.replace("\n1000 ", "\n200 "));
     timed("record", || lab.record("a", 4, &["hpcc"]));
+    has_no_finding(&lab, "a");
     let replayed = timed("replay", || lab.replay("a", "b", 4, &["hpcc"]));
     print!(
         "{}",

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::harness::{Lab, Mpi, Ran, line_of};
-use crate::{assert_healthy, replays_exactly, results, timed};
+use crate::{assert_healthy, has_no_finding, replays_exactly, results, timed};
 
 const RESULTS: [&str; 2] = ["Iterations", "Residual Norm"];
 const PCG: &str = "-n 40 40 40 -P 2 1 1 -solver 18";
@@ -130,6 +130,7 @@ fn two_threads_a_rank_replay_and_align() {
     let arguments = format!("{PCG} -tol 1e-2");
     let job = words(&program, &arguments);
     let recorded = timed("record", || lab.record("a", 2, &job));
+    has_no_finding(&lab, "a");
     assert!(
         crate::harness::runs::rank(&lab.path("a"), 1)
             .threads()

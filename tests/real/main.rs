@@ -31,6 +31,7 @@ fn results(output: &str, words: &[&str]) -> Vec<String> {
 /// Records the program as `a`, and replays it three times. Gives what [`against_itself`] does.
 fn replays_exactly(lab: &Lab, ranks: u32, program: &[&str], words: &[&str]) -> Vec<String> {
     let recorded = timed("record", || lab.record("a", ranks, program));
+    has_no_finding(lab, "a");
     for _ in 0..3 {
         let replayed = timed("replay", || lab.replay("a", "b", ranks, program));
         assert_eq!(
@@ -42,6 +43,11 @@ fn replays_exactly(lab: &Lab, ranks: u32, program: &[&str], words: &[&str]) -> V
         print!("{}", replayed.says("exact replay").stderr);
     }
     against_itself(lab, ranks, program)
+}
+
+#[track_caller]
+fn has_no_finding(lab: &Lab, run: &str) {
+    lab.provscope(&["check", run]).exits(0);
 }
 
 #[track_caller]

@@ -188,9 +188,11 @@ fn made_by_hand(rank_counts: &[u32]) -> Findings {
             run,
             ranks: only_last.clone(),
             last_call: Some(("MPI_Barrier".into(), place)),
+            own_end: None,
             waiting: true,
             waits_for: (0..last).collect(),
         }],
+        faults: Vec::new(),
         ranks,
         classes: vec![only_last.clone(), (0..last).collect()],
         sites: vec![Site {

@@ -15,8 +15,10 @@ fn lab() -> Lab {
 #[test]
 fn other_output_is_a_finding_or_a_gap_and_equal_output_is_none() {
     let lab = lab();
-    let found =
-        ["dprintf", "fdopen", "handler", "jump", "threads", "mkstemp"].map(|way| (way, 0, 1));
+    let found = [
+        "dprintf", "perror", "fdopen", "handler", "jump", "threads", "mkstemp",
+    ]
+    .map(|way| (way, 0, 1));
     let gaps = ["wide", "device", "moved"].map(|way| (way, 2, 2));
     for (way, equal, other) in found.into_iter().chain(gaps).chain([("scratch", 0, 0)]) {
         for (run, digit) in [("a", "1"), ("same", "1"), ("b", "2")] {
@@ -27,6 +29,16 @@ fn other_output_is_a_finding_or_a_gap_and_equal_output_is_none() {
             assert_eq!(ran.code, Some(status), "{way}: {ran}");
         }
     }
+}
+
+#[test]
+fn a_program_that_can_print_unseen_has_a_gap() {
+    let lab = Lab::new(Mpi::Mpich);
+    let text = "#include <err.h>\n#include <mpi.h>
+        int main(void) { MPI_Init(0, 0); warnx(\"odd\"); return MPI_Finalize(); }";
+    lab.compile_plain(lab.write("warn.c", text), "app", &[]);
+    lab.record("a", 1, &["./app"]).succeeds();
+    assert_eq!(gap_kinds(&lab.diff("a", "a")), ["unrecorded-calls"]);
 }
 
 #[test]

@@ -11,6 +11,7 @@ fn what_ran_unrecorded_is_a_gap_of_its_kind() {
         ("nothing", &[][..]),
         ("exec", &["unrecorded-code"]),
         ("fork", &["unrecorded-code"]),
+        ("child", &["unrecorded-code"]),
         ("handler", &["unrecorded-code"]),
         ("shared", &["unrecorded-calls"]),
         ("lock", &["unrecorded-calls"]),

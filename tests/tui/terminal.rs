@@ -178,7 +178,7 @@ fn a_signal_restores_the_terminal() {
 #[test]
 fn a_panic_restores_the_terminal_before_it_is_reported() {
     if std::env::var_os(IN_TERMINAL).is_some() {
-        return provscope::tui::run(COLOUR, |_| panic!("planted")).unwrap();
+        return provscope::tui::run::<provscope::tui::App>(COLOUR, |_| panic!("planted")).unwrap();
     }
     let mut session =
         Session::of_test("terminal::a_panic_restores_the_terminal_before_it_is_reported");
@@ -189,7 +189,7 @@ fn a_panic_restores_the_terminal_before_it_is_reported() {
 #[test]
 fn long_work_shows_progress_until_esc() {
     if std::env::var_os(IN_TERMINAL).is_some() {
-        let endless = provscope::tui::run(COLOUR, |progress| {
+        let endless = provscope::tui::run::<provscope::tui::App>(COLOUR, |progress| {
             progress.begin("counting", 4);
             progress.advance(1)?;
             loop {

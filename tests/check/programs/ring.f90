@@ -1,4 +1,4 @@
-! A solver on a ring of ranks. Its argument names the fault that rank 2 makes in step 3.
+! A solver on a ring of ranks. Its argument names the fault that rank 2 makes, mostly in step 3.
 program ring
   use mpi
   implicit none
@@ -13,6 +13,7 @@ program ring
   do step = 1, 5
     do sweep = 1, 4
       if (is_planted('exit') .and. sweep == 3) exit
+      if (wanted == 'first-exit' .and. rank == 2 .and. sweep == 3) exit
       call exchange()
       call relax()
     end do

@@ -1,5 +1,6 @@
 /* Gives out the digit in argv[2] in the way that argv[1] names. */
 #define _GNU_SOURCE
+#include <errno.h>
 #include <fcntl.h>
 #include <mpi.h>
 #include <printf.h>
@@ -60,6 +61,8 @@ int main(int argc, char **argv) {
     dprintf(1, "%c\n", digit);
   if (!strcmp(way, "fdopen"))
     fprintf(fdopen(1, "w"), "%c\n", digit);
+  if (!strcmp(way, "perror"))
+    errno = digit - '0', perror("open");
   if (!strcmp(way, "wide"))
     wprintf(L"%c\n", digit);
   if (!strcmp(way, "device"))

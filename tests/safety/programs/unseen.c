@@ -24,6 +24,7 @@ int main(int argc, char **argv) {
     wait(NULL);
   }
   MPI_Init(&argc, &argv);
+  if (IS("child") && system("echo $$")) return 1;
   signal(SIGUSR1, handle);
   if (IS("handler")) raise(SIGUSR1);
   if (IS("shared") || IS("lock")) {
