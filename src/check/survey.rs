@@ -541,12 +541,21 @@ impl<'a> Job<'a> {
 
     /// Where a rank was at its end, or when it was asked just now.
     pub fn moment(&self, rank: u32) -> Option<&Moment> {
-        let Survey { moment, answer, .. } = self.rank(rank);
+        let Survey {
+            moment,
+            answer,
+            calls,
+            ..
+        } = self.rank(rank);
         let question = self.watched.and_then(|it| it.question);
-        let answer = answer
-            .as_ref()
-            .filter(|(number, _)| question.is_some_and(|it| it <= *number));
-        moment.as_ref().or(answer.map(|(_, moment)| moment))
+        let was_cut = self.run.manifest().is_some_and(|it| it.cut_short.is_some());
+        let holds = |(number, moment): &&(u64, Moment)| match question {
+            Some(question) => question <= *number,
+            None => was_cut && moment.calls == *calls,
+        };
+        let answer = answer.as_ref().filter(holds).map(|(_, moment)| moment);
+        let known = moment.iter().chain(answer);
+        known.min_by_key(|it| it.stack.is_empty())
     }
 
     /// For how long a rank has made no call but empty polls. `None` if it is not known to be still.

@@ -16,6 +16,8 @@ const STOPPING: [Signal; 4] = [Signal::HUP, Signal::INT, Signal::QUIT, Signal::T
 const WARNING: [Signal; 2] = [Signal::USR1, Signal::USR2];
 /// How long an orphaned launcher has to end its ranks on other hosts.
 const GRACE: Duration = Duration::from_secs(3);
+/// How long a stalled rank may take to answer a question.
+const NOTICE: Duration = Duration::from_millis(1500);
 
 pub struct Ended {
     pub outcome: Outcome,
@@ -25,10 +27,13 @@ pub struct Ended {
 }
 
 /// Leaves the signals blocked, so that a second Ctrl-C does not stop us from completing the run.
+///
+/// A launcher may kill a rank before it has handled any signal, so `warn` is called before the end.
 pub fn run(
     mut command: Command,
     timeout: Option<Duration>,
     in_launcher: bool,
+    warn: impl FnOnce(),
 ) -> io::Result<Ended> {
     let watched = STOPPING.into_iter().chain(WARNING).chain([Signal::CHILD]);
     let watched = SignalSet::of(watched.map(Signal::as_raw));
@@ -48,9 +53,12 @@ pub fn run(
     // A launcher signals each rank's whole process group, which the command is in too.
     let launcher = parent_of(process::getpgrp()).filter(|_| in_launcher);
     let mut deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-    let (mut cut, mut timed_out) = (None, false);
+    let (mut cut, mut timed_out, mut warn) = (None, false, Some(warn));
     let status = loop {
         let left = deadline.map_or(Duration::MAX, |it| it.duration_since(Instant::now()));
+        if let Some(warn) = warn.take_if(|_| left <= NOTICE || cut.is_some()) {
+            warn();
+        }
         if left.is_zero() {
             cut.get_or_insert((CutShort::Timeout, SystemTime::now()));
             _ = kill_process(
@@ -63,7 +71,8 @@ pub fn run(
             );
             (timed_out, deadline) = (true, Some(Instant::now() + GRACE));
         }
-        let Some((signal, sender)) = watched.wait(left) else {
+        let early = NOTICE * u32::from(warn.is_some());
+        let Some((signal, sender)) = watched.wait(left - early) else {
             continue;
         };
         if STOPPING.contains(&signal) {

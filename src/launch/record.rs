@@ -68,7 +68,12 @@ impl Recording {
         let directory = Directory::take(&self.output, &start, task)?;
 
         let began = SystemTime::now();
-        let ended = job::run(command, self.timeout, own_rank.is_some());
+        let ask = || {
+            if own_rank.is_none_or(|rank| rank == 0) {
+                _ = provscope_trace::format::ask(&self.output);
+            }
+        };
+        let ended = job::run(command, self.timeout, own_rank.is_some(), ask);
         if let Ok(ended) = &ended {
             (manifest.outcome, manifest.cut_short) = (Some(ended.outcome), ended.cut_short);
             let since = ended.time.duration_since(SystemTime::UNIX_EPOCH);
