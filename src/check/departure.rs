@@ -13,9 +13,9 @@ use provscope_trace::merge::{Kind, Merge, Presence};
 use provscope_trace::position::LevelKind;
 use rustc_hash::FxHashMap;
 
-use super::collectives::Context;
 use super::keys::Keys;
 use super::locate::{self, Locator};
+use super::shares::Context;
 use super::survey::{Job, everyone};
 use crate::findings::{Event, Fault, Link, Place, RankSet, place};
 

@@ -16,6 +16,7 @@ mod locate;
 mod messages;
 mod misuse;
 mod numbers;
+mod shares;
 mod stacks;
 mod survey;
 mod waits;

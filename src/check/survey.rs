@@ -16,9 +16,10 @@ use provscope_trace::values::Entry as Values;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::collectives::{self, Context, Ledger, Shares};
+use super::collectives::{self, Ledger};
 use super::fate::{Fate, Moment, Samples};
 use super::live::Watched;
+use super::shares::{Context, Shares};
 use crate::findings::{Gap, GapKind, Place, place};
 use crate::parse::{Rank, Run};
 

@@ -10,9 +10,9 @@ use provscope_trace::calls::{Envelope, Function, Group, Operation, Peer};
 use provscope_trace::matching::{Channel, overlap};
 use rustc_hash::FxHashMap;
 
-use super::collectives::Context;
 use super::fate::Fate;
 use super::locate::own;
+use super::shares::Context;
 use super::survey::{Job, LastCall, Open, Survey};
 use crate::findings::{Groups, RankSet, Stop, StoppedRank};
 

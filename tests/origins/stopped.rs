@@ -34,20 +34,16 @@ fn a_crash_is_the_origin_and_not_the_ranks_that_were_killed_for_it() {
     let (stop, report) = against_a_good_run("1");
     let found = each(&report["origins"], &["cause", "rank", "iterations"]);
     assert_eq!(found, [json!(["stopped", 2, [3]])]);
-    let line = report["origins"][0]["line"].as_u64().unwrap() as u32;
-    assert!(
-        (stop.line("token")..=stop.line("crash") + 1).contains(&line),
-        "{line}"
-    );
+    assert_eq!(report["origins"][0]["line"], stop.line("crash"));
     assert_eq!(report["ranks"][0]["complete"], json!([true, false]));
 
     let itself = stop.lab.provscope(&["diff", "b", "b"]).exits(2).stdout;
     assert!(itself.contains("Verdict: incomplete"), "{itself}");
     let info = stop.lab.provscope(&["info", "b"]).succeeds().stdout;
-    let last = format!("killed after MPI_Recv at stop.c:{}", stop.line("token"));
+    let last = format!("stop.c:{}", stop.line("crash"));
     assert!(
         info.lines()
-            .any(|row| row.contains("rank 2") && row.ends_with(&last)),
+            .any(|row| row.contains("rank 2") && row.contains("SIGSEGV") && row.contains(&last)),
         "{info}"
     );
 }

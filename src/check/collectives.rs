@@ -3,8 +3,6 @@
 //! Each communicator has a ledger with one short row for each collective. A rank compares its own
 //! rows with those, so the memory does not grow with the number of ranks.
 
-mod shares;
-
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
 
@@ -15,12 +13,11 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::locate::Locator;
+use super::shares::{Context, Share, Shares};
 use super::survey::{Job, Remarks};
 use super::{Found, departure};
 use crate::findings::words::counted;
 use crate::findings::{Fault, FaultKind, RankSet};
-use shares::Share;
-pub use shares::{Context, Shares};
 
 /// Each takes a second reading of the ranks.
 const MAX_TOLD: usize = 8;
