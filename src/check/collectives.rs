@@ -30,8 +30,8 @@ pub struct Ledger {
     disputed: Option<usize>,
     /// The fewest rows of a member that has reached `MPI_Finalize`.
     fewest: Option<usize>,
-    /// After a call that failed, or that is missing, the rows no longer correspond.
-    is_spoilt: bool,
+    /// From a call that failed, or that is missing, the rows no longer correspond.
+    spoilt_from: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +49,9 @@ pub struct Own(FxHashMap<Context, Ledger>);
 impl Own {
     pub fn add(&mut self, share: &Share, call: &Call) {
         let own = self.0.entry(share.context).or_default();
-        own.is_spoilt |= call.error != 0 || share.sequence != own.rows.len() as u64;
+        if call.error != 0 || share.sequence != own.rows.len() as u64 {
+            own.spoilt_from.get_or_insert(own.rows.len());
+        }
         own.disputed = own.disputed.or(share.uneven.map(|_| own.rows.len()));
         let sum = |flows: &[_]| {
             flows
@@ -114,7 +116,8 @@ impl Own {
                 .into_iter()
                 .chain(is_done.then_some(own.rows.len()))
                 .min();
-            (all.members, all.is_spoilt) = (members as u32, all.is_spoilt || own.is_spoilt);
+            all.spoilt_from = all.spoilt_from.into_iter().chain(own.spoilt_from).min();
+            all.members = members as u32;
         }
     }
 }
@@ -132,7 +135,7 @@ impl Ledger {
             all.into_iter()
                 .flatten()
                 .min()
-                .filter(|_| !self.is_spoilt)? as u64,
+                .filter(|at| self.spoilt_from.is_none_or(|from| *at < from))? as u64,
         )
     }
 }
@@ -327,6 +330,32 @@ fn missed(job: &Job, locator: &Locator, parts: &[Part]) -> Option<Fault> {
                 .is_some_and(|it| it.has_reached_finalize && it.is_whole)
     };
     let absent = RankSet::from_iter(members.iter().filter(is_absent));
+    let odd = absent.first()?;
+    if absent.len() < present.len() {
+        let what = format!(
+            "rank {odd} never joined the {}, as {} did",
+            locator.name(*rank, share.call),
+            present.named()
+        );
+        let at = locator.at_call(odd, job.rank(odd).calls.checked_sub(1)?, what);
+        let mut fault = Fault {
+            ranks: absent,
+            beside: Some(*rank),
+            ..Fault::new(FaultKind::CollectiveMismatch, at)
+        };
+        let ranks = [odd]
+            .into_iter()
+            .chain(present.iter().take(2))
+            .collect_vec();
+        departure::lead_with(
+            &mut fault,
+            job,
+            locator,
+            &ranks,
+            Some((share.context, share.sequence)),
+        );
+        return Some(fault);
+    }
     let what = format!(
         "{} never joined this {} on its communicator",
         absent.named(),
@@ -335,7 +364,7 @@ fn missed(job: &Job, locator: &Locator, parts: &[Part]) -> Option<Fault> {
     let at = locator.at_call(*rank, share.call, what);
     Some(Fault {
         ranks: present,
-        beside: Some(absent.first()?),
+        beside: Some(odd),
         ..Fault::new(FaultKind::CollectiveMismatch, at)
     })
 }

@@ -23,6 +23,8 @@ const SHORTEST_WAIT: u64 = 500_000_000;
 /// A rank that computes, with or without polls, is stuck only after so long, and so many times the
 /// job's longest pause.
 const SHORTEST_PAUSE: (u64, u64) = (1_000_000_000, 10);
+/// A rank that polls more often than this does little else.
+const TIME_FOR_WORK: u64 = 50_000;
 const MAX_STEPS_TOLD: usize = 4;
 const MAX_TOLD: usize = 8;
 
@@ -79,18 +81,38 @@ pub(super) fn find(job: &Job, waits: &Waits, locator: &Locator, found: &mut Foun
             roots.push(ranks);
         }
     }
-    if !found
+    // Ranks that disagree on a collective also wait for each other in it, which is no news.
+    if found
         .faults
         .iter()
         .any(|it| it.kind == FaultKind::CollectiveMismatch)
     {
-        roots.sort_by_key(RankSet::first);
-        found.faults.extend(
-            roots
-                .iter()
-                .take(MAX_TOLD)
-                .filter_map(|ranks| deadlock(job, waits, locator, &graph, ranks)),
-        );
+        roots.retain(|ranks| !ranks.iter().any(|rank| waits.is_with_others(rank)));
+    }
+    roots.sort_by_key(RankSet::first);
+    for ranks in roots.iter().take(MAX_TOLD) {
+        let polls = |rank: &u32| job.rank(*rank).waiting().is_some_and(|it| it.call.finished);
+        let pollers = RankSet::from_iter(ranks.iter().filter(polls));
+        let doubt = pollers
+            .first()
+            .and_then(|rank| job.pause(rank))
+            .map(|pause| {
+                format!(
+                    "{} only polled, for {}, and may be at work between polls",
+                    pollers.named(),
+                    duration(pause)
+                )
+            });
+        let fault = deadlock(job, waits, locator, &graph, ranks).map(|it| it.with(doubt));
+        // Programs also poll for a message that is rarely sent, such as one to stop.
+        let has_time = |rank| {
+            job.pause(rank)
+                .is_some_and(|it| it / job.rank(rank).polls().max(1) > TIME_FOR_WORK)
+        };
+        match pollers == *ranks && pollers.iter().any(has_time) {
+            true => found.hints.extend(fault),
+            false => found.faults.extend(fault),
+        }
     }
     if !found.faults.iter().any(|it| it.kind.is_failure()) {
         found.faults.extend(
@@ -258,6 +280,7 @@ fn spin(job: &Job, waits: &Waits, rank: u32) -> Option<Fault> {
     details.extend(
         (!waiting.is_empty()).then(|| format!("waiting in MPI meanwhile: {}", waiting.named())),
     );
+    details.push("if one step can take so long, the job is only slow".to_owned());
     let ranks = (0..job.run.rank_count)
         .filter(|it| is_spinning(*it))
         .collect();

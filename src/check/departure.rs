@@ -3,7 +3,7 @@
 //! Ranks of one program are runs of it too, but they also differ by design. So only their *common
 //! path* is compared: the collectives of them all, and the calls that all had made equally often
 //! by the last collective that they finished together. Failing that, the calls that are new since
-//! then count too, if they show a rank leave a loop that the others never get out of.
+//! then count too, if they show a rank leave a loop that most others never get out of.
 
 use std::cmp::Reverse;
 
@@ -108,8 +108,14 @@ fn find(
         .iter()
         .filter(|it| it.1 != odd)
         .max_by_key(|(_, group)| (group.len(), Reverse(group.first())))?;
-    let catches_up = |at: u32| paths[at as usize][step..].iter().any(|it| it.1 == *odd_key);
-    if with_new && (visits(usual_key) == 0 || usual.iter().any(catches_up)) {
+    let catches_up = |at: &u32| {
+        paths[*at as usize][step..]
+            .iter()
+            .any(|it| it.1 == *odd_key)
+    };
+    if with_new
+        && (visits(usual_key) == 0 || 2 * usual.iter().filter(catches_up).count() >= usual.len())
+    {
         return None;
     }
     let ranks =

@@ -1,6 +1,7 @@
 //! Ranks that ended badly by themselves. The launcher then kills the rest, which is no news.
 
 use itertools::Itertools;
+use provscope_trace::calls::Function;
 use provscope_trace::manifest::Outcome;
 
 use super::fate::{Fate, error_stack, signal_name};
@@ -14,6 +15,7 @@ use crate::findings::{Event, Fault, FaultKind, RankSet, words};
 const MAX_TOLD: usize = 8;
 
 pub(super) fn find(job: &Job, waits: &Waits, locator: &Locator, found: &mut Found) {
+    returned_errors(job, locator, found);
     let time = |survey: &Survey| survey.moment.as_ref().map_or(u64::MAX, |it| it.time);
     let ended = job
         .each()
@@ -34,7 +36,7 @@ pub(super) fn find(job: &Job, waits: &Waits, locator: &Locator, found: &mut Foun
         told.filter_map(|(nth, (rank, ranks))| tell(job, waits, locator, (rank, ranks), nth == 0)),
     );
     if found.faults.is_empty() {
-        found.faults.extend(killed(job, waits));
+        killed(job, waits, found);
     }
     let statuses = job.each().filter_map(|(rank, it)| match it.fate {
         Fate::Finished(status @ 1..) => Some((rank, status)),
@@ -127,49 +129,116 @@ fn tell(
     Some(fault)
 }
 
-/// In a job that nobody told to end: the ranks that got a signal first, or no warning at all.
-fn killed(job: &Job, waits: &Waits) -> Option<Fault> {
+/// A program may handle an error. One that it met last, in a job that failed, is the likely cause.
+fn returned_errors(job: &Job, locator: &Locator, found: &mut Found) {
+    let has_failed = job
+        .ranks
+        .iter()
+        .any(|it| !matches!(it.fate, Fate::Finished(0)));
+    // Calls also fail because a peer has died.
+    let has_crash = job
+        .ranks
+        .iter()
+        .any(|it| matches!(it.fate, Fate::Signal(_)));
+    let errors = job
+        .each()
+        .filter_map(|(rank, it)| Some((rank, it, it.last_error?)));
+    for (rank, survey, index) in errors.take(MAX_TOLD) {
+        let is_told = survey.remarks.arguments.iter().any(|it| it.0 == index);
+        let Some((call, _)) = locator.call(rank, index) else {
+            continue;
+        };
+        let what = format!(
+            "{} returned the error code {} to the program",
+            call.function, call.error
+        );
+        let fault = Fault::new(FaultKind::MpiError, locator.at_call(rank, index, what));
+        let only_ends = |next| matches!(next, Function::Finalize | Function::Abort);
+        let next = locator.call(rank, index + 1).map(|it| it.0.function);
+        match has_failed && !has_crash && !job.is_live && next.is_none_or(only_ends) {
+            true => found.faults.push(fault),
+            false => found.hints.extend((!is_told).then_some(fault)),
+        }
+    }
+}
+
+fn is_launchers(signal: i32) -> bool {
+    [libc::SIGTERM, libc::SIGINT, libc::SIGHUP].contains(&signal)
+}
+
+/// The signal that a launcher's status says a rank died of. MPICH's gives the bare number.
+fn signal_in(outcome: Outcome) -> Option<i32> {
+    use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV};
+    match outcome {
+        Outcome::Signal(signal)
+        | Outcome::Exit(signal @ (SIGILL | SIGABRT | SIGBUS | SIGFPE | SIGKILL | SIGSEGV)) => {
+            Some(signal)
+        }
+        Outcome::Exit(status @ 129..160) => Some(status - 128),
+        Outcome::Exit(_) => None,
+    }
+    .filter(|it| !is_launchers(*it))
+}
+
+/// In a job that provscope did not tell to end: the ranks that got a signal first, or no warning.
+fn killed(job: &Job, waits: &Waits, found: &mut Found) -> Option<()> {
     let manifest = job
         .run
         .manifest()
         .filter(|it| it.cut_short.is_none() && !job.is_live)?;
-    manifest.outcome.filter(|it| *it != Outcome::Exit(0))?;
-    let is_launchers = |number| [libc::SIGTERM, libc::SIGINT, libc::SIGHUP].contains(&number);
+    let named = signal_in(manifest.outcome.filter(|it| *it != Outcome::Exit(0))?);
     let how = |(rank, it): (u32, &Survey)| match it.fate {
-        Fate::Open(Some(number)) if !is_launchers(number) => Some((
-            rank,
-            format!("was ended from outside by {}", signal_name(number)),
-        )),
+        Fate::Open(Some(number)) if !is_launchers(number) => Some((rank, Some(number))),
         // A launcher ends the others without warning too, mostly while they wait.
-        Fate::Open(None) if waits.set_of(rank).is_none() && it.gaps.is_empty() => Some((
-            rank,
-            "ended without warning, as by SIGKILL when memory runs out".to_owned(),
-        )),
+        Fate::Open(None) if waits.set_of(rank).is_none() && it.gaps.is_empty() => {
+            Some((rank, None))
+        }
         _ => None,
     };
-    let (what, ranks) = RankSet::group(job.each().filter_map(how))
-        .into_iter()
-        .min_by_key(|it| it.0.starts_with("ended"))?;
-    let rank = ranks.first()?;
-    let last = job.rank(rank).last.as_ref();
+    let groups = RankSet::group(job.each().filter_map(how));
+    let (signal, ranks) = groups.into_iter().min_by_key(|it| it.0.is_none())?;
+    let what = match (signal, named) {
+        (Some(number), _) => format!("was ended from outside by {}", signal_name(number)),
+        (_, Some(libc::SIGKILL)) => {
+            "ended without warning, by SIGKILL, as when memory runs out".to_owned()
+        }
+        (_, Some(number)) => format!(
+            "ended without a stack, and the launcher reports {}",
+            signal_name(number)
+        ),
+        _ => "ended without warning, perhaps with the whole job".to_owned(),
+    };
+    let (rank, is_one_of) = (ranks.first()?, signal.is_none() && ranks.len() > 1);
+    let last = job.rank(rank).last.as_ref().filter(|_| !is_one_of);
     let sampled = job
         .moment(rank)
         .map(|it| it.stack.clone())
         .filter(|it| !it.is_empty());
-    let after = last
-        .filter(|_| sampled.is_none())
-        .map(|it| format!("this is its last MPI call, {}", it.call.function));
+    let detail = match is_one_of {
+        true => Some(
+            "the launcher ended the others alike, so its output must say which was first"
+                .to_owned(),
+        ),
+        false => last
+            .filter(|_| sampled.is_none())
+            .map(|it| format!("this is its last MPI call, {}", it.call.function)),
+    };
     let stack = sampled
         .or(last.map(|it| it.stack.clone()))
         .unwrap_or_default();
-    Some(
-        Fault {
-            ranks,
-            ..Fault::new(
-                FaultKind::Crash,
-                locate::link(rank, Event::End, stack, what),
-            )
-        }
-        .with(after),
-    )
+    let fault = Fault::new(
+        FaultKind::Crash,
+        locate::link(rank, Event::End, stack, what),
+    );
+    let fault = Fault {
+        ranks,
+        is_one_of,
+        ..fault
+    }
+    .with(detail);
+    match signal.or(named) {
+        Some(_) => found.faults.push(fault),
+        None => found.hints.push(fault),
+    }
+    Some(())
 }

@@ -41,25 +41,25 @@ fn first_pending(job: &Job, locator: &Locator, channel: Channel) -> Option<(u64,
     send_on(locator, channel, *job.messages.surplus.get(&channel)?)
 }
 
-pub(super) fn find_unreceived(job: &Job, locator: &Locator, found: &mut Found) {
-    let is_lost = |channel: &Channel| {
-        // A wildcard that was left open, or a receive that failed, may have taken it.
-        let may_take = |it: &Open| matches!(it.operation, Operation::Receive(from) if it.place.is_none() && overlap(from, channel.source()));
-        job.rank(channel.from).is_whole
-            && job.ranks.get(channel.to as usize).is_some_and(|it| {
-                it.has_reached_finalize
-                    && it.is_whole
-                    && it.first_error.is_none()
-                    && !it.open.iter().any(may_take)
-            })
+pub(super) fn find_unreceived<'a>(job: &'a Job, locator: &Locator, found: &mut Found) {
+    let lost = |(channel, count): (&'a Channel, &i64)| {
+        let receiver = job.ranks.get(channel.to as usize)?;
+        let is_known =
+            receiver.has_reached_finalize && receiver.is_whole && !receiver.has_failed_receive;
+        (*count > 0 && is_known && job.rank(channel.from).is_whole).then_some(())?;
+        // Each wildcard that was left open may have taken one.
+        let may_take = |it: &&Open| matches!(it.operation, Operation::Receive(from) if it.place.is_none() && overlap(from, channel.source()));
+        let count = count - receiver.open.iter().filter(may_take).count() as i64;
+        (count > 0).then_some((channel, count))
     };
-    let lost = job
+    for (channel, count) in job
         .messages
         .surplus
         .iter()
-        .filter(|(channel, count)| **count > 0 && is_lost(channel));
-    for (channel, count) in lost.k_smallest(MAX_TOLD) {
-        let Some((index, bytes)) = first_pending(job, locator, *channel) else {
+        .filter_map(lost)
+        .k_smallest(MAX_TOLD)
+    {
+        let Some((index, bytes)) = send_on(locator, *channel, count) else {
             continue;
         };
         let what = format!(
@@ -68,10 +68,10 @@ pub(super) fn find_unreceived(job: &Job, locator: &Locator, found: &mut Found) {
             counted(bytes, "byte"),
             tag(channel.tag)
         );
-        let more = (*count > 1).then(|| {
+        let more = (count > 1).then(|| {
             format!(
                 "nor {} with that tag",
-                counted(*count as u64 - 1, "later one")
+                counted(count as u64 - 1, "later one")
             )
         });
         let fault = Fault::new(

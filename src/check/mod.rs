@@ -75,6 +75,7 @@ pub fn check(
     faults
         .iter_mut()
         .take(Fault::IN_FULL)
+        .filter(|fault| !fault.is_one_of)
         .for_each(|fault| locator.add_context(fault));
     faults
         .iter_mut()
@@ -181,7 +182,7 @@ fn gaps(job: &Job, faults: &[Fault]) -> Vec<Gap> {
         ),
         _ => add(
             GapKind::Unfinished,
-            "the job was ended from outside, and no rank had been stuck for long",
+            "the job was ended from outside, and nothing shows that it could not have gone on",
         ),
     }
     gaps

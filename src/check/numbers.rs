@@ -36,7 +36,7 @@ pub(super) fn find(job: &Job, locator: &Locator, found: &mut Found) {
         .filter(|(_, it)| it.has_bad_numbers)
         .map(|it| it.0)
         .collect_vec();
-    let bad: FxHashMap<u64, u64> = ranks
+    let bad: FxHashMap<u64, Bad> = ranks
         .par_iter()
         .flat_map_iter(|rank| bad_hashes(locator, *rank))
         .collect();
@@ -65,7 +65,7 @@ pub(super) fn find(job: &Job, locator: &Locator, found: &mut Found) {
         .map_or("a call", |it| it.0.function.name());
     let what = format!(
         "{function} is the first to be given NaN or Inf, in {}",
-        counted(bad[&first.hash], "number")
+        counted(bad[&first.hash].count, "number")
     );
     let fault = Fault::new(
         FaultKind::Nan,
@@ -79,8 +79,14 @@ pub(super) fn find(job: &Job, locator: &Locator, found: &mut Found) {
     }
 }
 
-/// Each with how many of its numbers are not finite.
-fn bad_hashes(locator: &Locator, rank: u32) -> Vec<(u64, u64)> {
+/// Of one payload.
+struct Bad {
+    /// How many of its numbers are not finite.
+    count: u64,
+    has_nan: bool,
+}
+
+fn bad_hashes(locator: &Locator, rank: u32) -> Vec<(u64, Bad)> {
     let (mut hashes, mut records) = (
         Vec::new(),
         locator
@@ -91,7 +97,8 @@ fn bad_hashes(locator: &Locator, rank: u32) -> Vec<(u64, u64)> {
     while let Some(Ok(Some(values::Entry { hash, values, .. }))) =
         records.as_mut().map(|it| it.next_record())
     {
-        hashes.extend(Some((hash, values.not_finite())).filter(|it| it.1 > 0));
+        let (count, has_nan) = (values.not_finite(), values.floats().any(f64::is_nan));
+        hashes.extend((count > 0).then_some((hash, Bad { count, has_nan })));
     }
     hashes
 }
@@ -99,7 +106,7 @@ fn bad_hashes(locator: &Locator, rank: u32) -> Vec<(u64, u64)> {
 /// A rank's first, and the time, rank and call of its first sum that has such a result.
 type Firsts = (Option<Sent>, Option<(u64, u32, u64)>);
 
-fn first_sent(locator: &Locator, rank: u32, bad: &FxHashMap<u64, u64>) -> Option<Firsts> {
+fn first_sent(locator: &Locator, rank: u32, bad: &FxHashMap<u64, Bad>) -> Option<Firsts> {
     let (mut by_stack, mut sums) = (FxHashMap::<_, Sent>::default(), FxHashSet::default());
     let (mut is_passed_on, mut summed) = (false, None);
     _ = locator.log(rank)?.scan(|entry| {
@@ -121,13 +128,16 @@ fn first_sent(locator: &Locator, rank: u32, bad: &FxHashMap<u64, u64>) -> Option
             );
             let Some(hash) = operation
                 .payload()
-                .filter(|it| it.bytes > Some(0) && !is_extreme)
+                .filter(|it| it.bytes > Some(0))
                 .and_then(|it| it.hash)
             else {
                 continue;
             };
             let (stack, call) = (call.stack, *index);
-            match (bad.contains_key(&hash), by_stack.get_mut(&stack)) {
+            match (
+                bad.get(&hash).is_some_and(|it| it.has_nan || !is_extreme),
+                by_stack.get_mut(&stack),
+            ) {
                 (
                     true,
                     Some(Sent {
@@ -169,7 +179,11 @@ fn first_sent(locator: &Locator, rank: u32, bad: &FxHashMap<u64, u64>) -> Option
 
 fn printed(locator: &Locator, rank: u32) -> Option<String> {
     let notes = Notes::of(&locator.run.rank_without_blocks(rank)).ok()??;
-    let is_nan = |word: &str| ["nan", "NaN", "NAN", "Infinity"].contains(&word);
+    let is_nan = |word: &str| {
+        ["nan", "inf", "infinity"]
+            .iter()
+            .any(|it| word.eq_ignore_ascii_case(it))
+    };
     let line = notes
         .lines
         .iter()

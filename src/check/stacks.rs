@@ -87,12 +87,26 @@ fn add_rows(parent: &Node, branches: Option<&[bool]>, rows: &mut Vec<StackRow>) 
         });
         rows.push(StackRow {
             branches: branches.clone(),
-            label: names.iter().join(" > "),
+            label: label(&names),
             ranks: node.ranks.clone(),
             place: key.1.clone(),
         });
         add_rows(node, Some(&branches), rows);
     }
+}
+
+/// Recursion is told once, and a long chain by its ends.
+fn label(names: &[&String]) -> String {
+    const ENDS: usize = 2;
+    let once = |(count, name): (usize, &&String)| match count {
+        1 => name.to_string(),
+        _ => format!("{name} x{count}"),
+    };
+    let mut names = names.iter().dedup_with_count().map(once).collect_vec();
+    if names.len() > 2 * ENDS + 1 {
+        names.splice(ENDS..names.len() - ENDS, ["...".to_owned()]);
+    }
+    names.join(" > ")
 }
 
 fn ending(fate: &Fate) -> String {

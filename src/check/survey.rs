@@ -71,8 +71,10 @@ pub struct Survey {
     pub remarks: Remarks,
     /// Two receives with one envelope that were open at once, from different places.
     pub twins: Option<[u64; 2]>,
-    /// The first call that returned an error to the program.
-    pub first_error: Option<u64>,
+    /// The latest call that returned an error to the program.
+    pub last_error: Option<u64>,
+    /// Whether such a call may have taken a message.
+    pub has_failed_receive: bool,
     pub has_bad_numbers: bool,
     pub gaps: Vec<Gap>,
 }
@@ -136,6 +138,11 @@ impl Remarks {
 }
 
 impl Survey {
+    /// How many empty polls and clock readings its log ends with.
+    pub fn polls(&self) -> u64 {
+        self.calls.saturating_sub(self.active.0 + 1)
+    }
+
     pub(super) fn of(run: &Run, number: u32, ledgers: &Ledgers) -> Self {
         let rank = run.rank_without_blocks(number);
         let mut problems = Vec::new();
@@ -174,7 +181,8 @@ impl Survey {
                 .map_err(|it| problems.push(it))
                 .unwrap_or_default(),
             twins: None,
-            first_error: None,
+            last_error: None,
+            has_failed_receive: false,
             has_bad_numbers: has_bad_numbers(&rank).map_err(|it| problems.push(it)) == Ok(true),
             gaps: Vec::new(),
         };
@@ -258,7 +266,10 @@ impl Survey {
                     .for_each(drop);
             }
             self.has_reached_finalize |= matches!(call.function, Function::Finalize);
-            self.first_error = self.first_error.or((call.error != 0).then_some(*index));
+            if call.error != 0 {
+                self.last_error = Some(*index);
+                self.has_failed_receive |= call.function.flow().is_none();
+            }
             match call.is_empty_poll() || call.function.is_clock() {
                 true => polled.add(log, *index, call),
                 false => {

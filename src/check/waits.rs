@@ -67,6 +67,11 @@ impl Waits {
         waits
     }
 
+    /// Whether it waits in a collective, or in `MPI_Finalize`.
+    pub fn is_with_others(&self, rank: u32) -> bool {
+        self.by_rank[rank as usize].is_some_and(|it| it.1)
+    }
+
     /// An index into [`Self::sets`], if the rank is in a call.
     pub fn set_of(&self, rank: u32) -> Option<usize> {
         self.by_rank[rank as usize].map(|(set, _)| set)
@@ -209,7 +214,7 @@ impl Waits {
             rank,
             own_end: own_end(survey).map(Arc::new),
             in_call: self.set_of(rank).is_some(),
-            is_with_others: self.by_rank[rank as usize].is_some_and(|it| it.1),
+            is_with_others: self.is_with_others(rank),
             suspect: self
                 .set_of(rank)
                 .and_then(|set| suspects[set].iter().copied().find(|it| *it != rank)),

@@ -45,6 +45,8 @@ pub struct Fault {
     pub at: Link,
     /// Its own rank, and those on which the same happens.
     pub ranks: RankSet,
+    /// Whether it happened on just one of them, and which is not known.
+    pub is_one_of: bool,
     pub details: Vec<String>,
     /// A rank that went the usual way. A divergence in the anchor is one between the two.
     pub beside: Option<u32>,
@@ -102,6 +104,7 @@ impl Fault {
             kind,
             ranks: [at.rank()].into_iter().collect(),
             at,
+            is_one_of: false,
             details: Vec::new(),
             beside: None,
         }

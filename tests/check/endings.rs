@@ -47,7 +47,15 @@ fn endings_are_told_on_mpich() {
 #[test]
 fn handlers_and_exit_statuses_stay_the_programs_own() {
     let case = Case::plain(Mpi::OpenMpi, "endings.c", 2);
-    for how in ["segv", "overflow", "abort", "handler", "recovers"] {
+    for how in [
+        "segv",
+        "overflow",
+        "abort",
+        "handler",
+        "no-stack",
+        "small-stack",
+        "recovers",
+    ] {
         let [plain, recorded] = [
             case.lab.mpirun(2, &["./app", how]),
             case.lab.record("a", 2, &["./app", how]),
@@ -68,6 +76,24 @@ fn handlers_and_exit_statuses_stay_the_programs_own() {
         assert_eq!(seen(&recorded), seen(&plain), "{how}");
     }
     case.assert_sound(&case.check());
+}
+
+#[test]
+fn a_returned_error_that_ends_the_program_leads() {
+    let case = Case::plain(Mpi::OpenMpi, "endings.c", 2);
+    let expected = ("mpi-error", 1, "MPI_DATATYPE_NULL");
+    case.assert_leads(
+        &case.run("returned"),
+        expected,
+        "MPI_Ssend returned the error",
+    );
+}
+
+#[test]
+fn no_rank_is_blamed_where_several_vanish_alike() {
+    let case = Case::plain(Mpi::Mpich, "endings.c", 2);
+    case.run("kill-among-busy");
+    assert_has(&case.text(), "Crash: one of ranks 0-1\n");
 }
 
 #[test]

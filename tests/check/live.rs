@@ -9,7 +9,13 @@ use crate::harness::{Mpi, PROVSCOPE, wait_until};
 
 /// Starts the job, and returns once it is in its third step.
 fn start(how: &str) -> (Case, Child) {
-    let case = Case::plain(Mpi::OpenMpi, "live.c", 2);
+    // Open MPI yields the core at each poll here, so on a busy machine it polls seldom.
+    let mpi = if how == "poll" {
+        Mpi::Mpich
+    } else {
+        Mpi::OpenMpi
+    };
+    let case = Case::plain(mpi, "live.c", 2);
     case.lab.library();
     let mut command = case.lab.command(PROVSCOPE);
     command.args([

@@ -41,14 +41,15 @@ impl Case {
         self.check()
     }
 
-    /// The same for a job that hangs. A busy machine may take longer to get there.
+    fn record_until(&self, limit: &str, argument: &str) {
+        let record = ["record", "--force", "--timeout", limit, "-o", "a"];
+        self.lab.launch(&record, self.ranks, &["./app", argument]);
+    }
+
+    /// Runs a job that hangs. A busy machine may take longer to get there.
     fn hang(&self, argument: &str) -> Value {
         let attempt = |limit| {
-            self.lab.launch(
-                &["record", "--force", "--timeout", limit, "-o", "a"],
-                self.ranks,
-                &["./app", argument],
-            );
+            self.record_until(limit, argument);
             Some(self.check()).filter(|report| report["findings"][0].is_object())
         };
         let report = ["2.5", "8", "30"].into_iter().find_map(attempt);

@@ -26,7 +26,7 @@ fn a_sound_program_has_no_finding_and_no_hint() {
 fn collectives_that_disagree_are_named() {
     let case = misuse();
     for (fault, rank, marker, words) in [
-        ("operator", 2, "MPI_MAX", "reduces by MPI_MAX"),
+        ("operator", 2, "MPI_MAX :", "reduces by MPI_MAX"),
         ("size", 2, "MPI_Gather(", "a size of 8 bytes"),
         (
             "counts",
@@ -35,6 +35,13 @@ fn collectives_that_disagree_are_named() {
             "expects 16 bytes from rank 2, which gives 8",
         ),
         ("alone", 0, "\"alone\"", "ranks 1-2 never joined"),
+        (
+            "skipped",
+            2,
+            "MPI_Finalize",
+            "rank 2 never joined the MPI_Bcast",
+        ),
+        ("operator-then-error", 2, "MPI_MAX :", "reduces by MPI_MAX"),
         ("root", 2, "\"root\"", "names rank 2 as the root"),
     ] {
         case.assert_leads(
@@ -56,6 +63,16 @@ fn lost_messages_changed_buffers_and_overflows_are_named() {
         &case.run("unreceived"),
         ("unreceived", 1, "\"unreceived\""),
         "4 bytes, tag 9",
+    );
+    case.assert_leads(
+        &case.run("surplus"),
+        ("unreceived", 1, "2, 8, WORLD"),
+        "nor 1 later one",
+    );
+    case.assert_leads(
+        &case.run("nan"),
+        ("nan", 1, "MPI_Reduce("),
+        "printed: norm nan",
     );
     case.assert_leads(
         &case.run("buffer"),
@@ -114,4 +131,25 @@ fn the_first_nan_is_named_with_its_step() {
         "the first to be given NaN",
     );
     assert_eq!(report["findings"][0]["iterations"], json!([8]));
+}
+
+#[test]
+fn a_mismatch_that_passed_hides_no_deadlock() {
+    let case = misuse();
+    case.record_until("8", "operator-then-cycle");
+    let kinds = Vec::from_iter(
+        case.check()["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["kind"].clone()),
+    );
+    assert_eq!(kinds, ["collective-mismatch", "deadlock"]);
+}
+
+#[test]
+fn ranks_that_all_only_poll_are_no_deadlock() {
+    let case = misuse();
+    case.record_until("5", "polls");
+    case.lab.provscope(&["check", "a"]).exits(2);
 }

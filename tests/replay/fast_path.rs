@@ -1,17 +1,25 @@
 //! The fast path for repeated sends and receives, held against the full path.
 
+use itertools::Itertools;
+
 use super::*;
 use crate::harness::{Mpi, Ran};
 
-fn timeless(lab: &Lab, run: &str, rank: u32) -> Vec<Call> {
+fn timeless(lab: &Lab, run: &str, rank: u32) -> Vec<(Option<usize>, Call)> {
     let mut calls = calls(&log(lab, run, rank));
     let times: Vec<_> = (calls.iter_mut())
         .map(|call| call.time.take().unwrap())
         .collect();
     // The two paths are reached with two datatypes.
     calls.iter_mut().for_each(|call| call.arguments = None);
+    // Making the datatype takes some of the numbers that stacks get.
+    let stacks = Vec::from_iter(calls.iter().map(|call| call.stack).unique());
+    let numbered = |mut call: Call| {
+        let stack = call.stack.take();
+        (stacks.iter().position(|it| *it == stack), call)
+    };
     assert!(times.is_sorted_by(|a, b| a.end <= b.start));
-    calls
+    calls.into_iter().map(numbered).collect()
 }
 
 fn check_against_full_path(lab: &Lab) {

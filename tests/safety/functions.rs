@@ -9,7 +9,18 @@ use table::{Class, class, functions_in};
 use super::*;
 
 /// Harmless functions that the recorder wraps for its own needs.
-const WATCHED: [&str; 7] = [
+const WATCHED: &[&str] = &[
+    "MPI_Comm_group",
+    "MPI_Group_difference",
+    "MPI_Group_excl",
+    "MPI_Group_free",
+    "MPI_Group_incl",
+    "MPI_Group_intersection",
+    "MPI_Group_range_excl",
+    "MPI_Group_range_incl",
+    "MPI_Group_union",
+    "MPI_Op_free",
+    "MPI_Type_commit",
     "MPI_Comm_create_errhandler",
     "MPI_File_create_errhandler",
     "MPI_Win_create_errhandler",

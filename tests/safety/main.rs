@@ -11,6 +11,7 @@ mod libc_use;
 mod unseen;
 
 use harness::{Lab, Mpi};
+use itertools::Itertools;
 
 const EXACT: &str = "exact replay";
 
@@ -27,5 +28,7 @@ fn lab_with(mpi: Mpi, program: &str) -> Lab {
 
 fn gap_kinds(report: &serde_json::Value) -> Vec<&str> {
     let gaps = report["gaps"].as_array().unwrap().iter();
-    gaps.map(|gap| gap["kind"].as_str().unwrap()).collect()
+    gaps.map(|gap| gap["kind"].as_str().unwrap())
+        .dedup()
+        .collect()
 }

@@ -55,27 +55,30 @@ pub enum Values {
 }
 
 impl Values {
+    /// The floating-point numbers of a payload that is kept whole.
+    pub fn floats(&self) -> impl Iterator<Item = f64> {
+        let bytes_of = |wanted| match self {
+            Self::Whole(element, bytes) if *element == wanted => &bytes[..],
+            _ => &[],
+        };
+        let doubles = bytes_of(Element::F64)
+            .as_chunks()
+            .0
+            .iter()
+            .map(|it| f64::from_le_bytes(*it));
+        let singles = bytes_of(Element::F32)
+            .as_chunks()
+            .0
+            .iter()
+            .map(|it| f32::from_le_bytes(*it));
+        doubles.chain(singles.map(f64::from))
+    }
+
     /// How many are NaN or infinite.
     pub fn not_finite(&self) -> u64 {
-        let count =
-            |is_finite: &mut dyn Iterator<Item = bool>| is_finite.filter(|it| !it).count() as u64;
         match self {
             Self::Summary(summary) => summary.not_finite,
-            Self::Whole(Element::F64, bytes) => count(
-                &mut bytes
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .map(|it| f64::from_le_bytes(*it).is_finite()),
-            ),
-            Self::Whole(Element::F32, bytes) => count(
-                &mut bytes
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .map(|it| f32::from_le_bytes(*it).is_finite()),
-            ),
-            Self::Whole(..) => 0,
+            Self::Whole(..) => self.floats().filter(|it| !it.is_finite()).count() as u64,
         }
     }
 }

@@ -93,3 +93,13 @@ pub fn swap_action(signal: i32, new: Option<&libc::sigaction>) -> libc::sigactio
         old
     }
 }
+
+/// This thread's stack for signal handlers.
+pub fn spare_stack() -> libc::stack_t {
+    // SAFETY: it only fills in plain data.
+    unsafe {
+        let mut stack = std::mem::zeroed();
+        libc::sigaltstack(std::ptr::null(), &mut stack);
+        stack
+    }
+}

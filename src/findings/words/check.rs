@@ -22,13 +22,16 @@ pub fn kind(kind: FaultKind) -> &'static str {
 
 /// `Deadlock: rank 2, io.f90:140 in checkpoint, step 17`.
 pub fn heading(fault: &Fault) -> String {
-    format!("{}: {}", kind(fault.kind), location(&fault.at))
+    match fault.is_one_of {
+        true => format!("{}: one of {}", kind(fault.kind), fault.ranks.named()),
+        false => format!("{}: {}", kind(fault.kind), location(&fault.at)),
+    }
 }
 
 /// All that is told under the heading.
 pub fn lines(fault: &Fault) -> Vec<String> {
-    let alike =
-        (fault.ranks.len() > 1).then(|| format!("The same happens on {}.", fault.ranks.named()));
+    let alike = (fault.ranks.len() > 1 && !fault.is_one_of)
+        .then(|| format!("The same happens on {}.", fault.ranks.named()));
     let lines = [fault.at.what.clone()]
         .into_iter()
         .chain(fault.details.iter().cloned());

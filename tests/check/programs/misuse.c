@@ -1,7 +1,9 @@
 /* MPI lets each of these pass on three ranks. The argument names one. */
 #include <math.h>
 #include <mpi.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
 
@@ -13,12 +15,25 @@ static void collectives(int rank) {
   double data[4] = {1, 2, 3, 4}, all[12];
   int is_odd = rank == 2, counts[] = {1, 1, is("counts") ? 2 : 1}, places[] = {0, 2, 4};
   MPI_Bcast(data, 1, MPI_DOUBLE, is("root") && is_odd ? 2 : 0, WORLD);
-  MPI_Allreduce(data, all, 1, MPI_DOUBLE, is("operator") && is_odd ? MPI_MAX : MPI_SUM, WORLD);
+  MPI_Allreduce(data, all, 1, MPI_DOUBLE, !strncmp(wanted, "operator", 8) && is_odd ? MPI_MAX : MPI_SUM, WORLD);
   MPI_Gather(data, is("size") && is_odd ? 1 : 2, MPI_DOUBLE, all, 2, MPI_DOUBLE, 0, WORLD);
   MPI_Gatherv(data, 1, MPI_DOUBLE, all, counts, places, MPI_DOUBLE, 0, WORLD);
   data[0] = INFINITY;
   MPI_Allreduce(data, all, 1, MPI_DOUBLE, MPI_MIN, WORLD);
   if (is("alone") && rank == 0) MPI_Bcast(all, 1, MPI_INT, 0, WORLD);
+  if (is("skipped") && !is_odd) MPI_Bcast(all, 1, MPI_INT, 0, WORLD);
+  if (is("operator-then-cycle") && rank != 1) MPI_Probe(2 - rank, 0, WORLD, MPI_STATUS_IGNORE);
+  if (is("operator-then-error")) {
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Bcast(all, 1, MPI_DATATYPE_NULL, 0, WORLD);
+  }
+  if (is("nan")) {
+    data[0] = rank == 1 ? NAN : 0;
+    MPI_Reduce(data, all, 1, MPI_DOUBLE, MPI_MAX, 0, WORLD);
+    printf("norm %g\n", data[0]);
+  }
+  for (int found = 0; is("polls") && !found; usleep(1000))
+    MPI_Iprobe(MPI_ANY_SOURCE, 99, WORLD, &found, MPI_STATUS_IGNORE);
 }
 
 static void messages(int rank) {
@@ -32,6 +47,9 @@ static void messages(int rank) {
   MPI_Waitall(3, requests, (MPI_Status[3]){0});
   out++;
   if (is("unreceived") && rank == 1) MPI_Send(&out, 1, MPI_INT, 2, 9, WORLD);
+  for (int i = 0; i < 3 && is("surplus") && rank == 1; i++) MPI_Send(&out, 1, MPI_INT, 2, 8, WORLD);
+  static int late;
+  if (is("surplus") && rank == 2) MPI_Irecv(&late, 1, MPI_INT, MPI_ANY_SOURCE, 8, WORLD, requests);
 }
 
 static void handles(void) {

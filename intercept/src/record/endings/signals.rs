@@ -12,7 +12,7 @@ use provscope_trace::samples::{Occasion, Origin, Signal};
 
 use super::stack;
 use crate::record::memory::is_readable;
-use crate::sys::context::{Context, swap_action};
+use crate::sys::context::{Context, spare_stack, swap_action};
 use crate::sys::deferred::{Handler, is_fault};
 use crate::sys::process::SavedErrno;
 
@@ -27,6 +27,8 @@ const SIGNAL_FRAME_LEN: usize = 2048;
 /// The program's own handler and flags, by signal.
 static THEIRS: [(AtomicUsize, AtomicI32); 32] =
     [const { (AtomicUsize::new(0), AtomicI32::new(0)) }; _];
+/// Where the spare stack is, if it is ours.
+static OUR_STACK: AtomicUsize = AtomicUsize::new(0);
 /// Whether SIGSEGV goes to the spare stack only because we asked for that.
 static EXPECTS_OVERFLOW: AtomicBool = AtomicBool::new(false);
 
@@ -44,6 +46,7 @@ pub(super) fn watch() {
         unsafe {
             let ss_sp = mmap(ptr::null_mut(), SPARE_STACK_LEN, access, private, -1, 0);
             if ss_sp != MAP_FAILED {
+                OUR_STACK.store(ss_sp as usize, SeqCst);
                 sigaltstack(
                     &stack_t {
                         ss_sp,
@@ -125,15 +128,6 @@ fn step_aside(signal: c_int) {
     }
 }
 
-fn spare_stack() -> stack_t {
-    // SAFETY: it only fills in plain data.
-    unsafe {
-        let mut stack = mem::zeroed();
-        sigaltstack(ptr::null(), &mut stack);
-        stack
-    }
-}
-
 extern "C-unwind" fn catcher(number: c_int, details: *mut c_void, registers: *mut c_void) {
     // SAFETY: the kernel gives both, as `SA_SIGINFO` asks.
     let (context, mut origin) =
@@ -154,9 +148,10 @@ extern "C-unwind" fn catcher(number: c_int, details: *mut c_void, registers: *mu
         } else {
             origin
         };
+        let is_ours = spare_stack().ss_sp as usize == OUR_STACK.load(SeqCst);
         match EXPECTS_OVERFLOW.swap(false, SeqCst) {
             // The kernel would have had no room for the program's handler.
-            true if has_overflowed => handler = SIG_DFL,
+            expects if has_overflowed && (expects || is_ours) => handler = SIG_DFL,
             // The handler must run on the stack that it would have had.
             true => {
                 install(number, (ours(), flags | SA_SIGINFO));

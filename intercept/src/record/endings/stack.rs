@@ -13,8 +13,11 @@ use smallvec::SmallVec;
 use crate::record::memory::is_readable;
 use crate::record::notes::CALLS;
 use crate::session;
-use crate::sys::context::Context;
+use crate::sys::context::{Context, spare_stack};
 use crate::sys::loader::{each_loaded, walk_frames};
+
+/// About three times what a walk and its sample take.
+const ROOM_FOR_WALK: usize = 32 << 10;
 
 struct Process {
     id: libc::pid_t,
@@ -65,6 +68,16 @@ pub fn remember(fault: Signal, context: &Context) {
 
 /// The stack starts where a signal has `interrupted` the thread, or else here.
 pub fn record(occasion: Occasion, interrupted: Option<&Context>) {
+    // A program's own stack for handlers is often small, and has its data right below it.
+    let spare = spare_stack();
+    let room = (&raw const spare as usize).wrapping_sub(spare.ss_sp as usize);
+    if spare.ss_flags & libc::SS_ONSTACK == 0 || room >= ROOM_FOR_WALK {
+        write(occasion, interrupted);
+    }
+}
+
+#[inline(never)]
+fn write(occasion: Occasion, interrupted: Option<&Context>) {
     let Some(process) = PROCESS.get().filter(|_| is_recorded_process()) else {
         return;
     };
