@@ -1,18 +1,18 @@
 //! How long the viewer takes to open a pair and to answer a key, drawing included.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crossterm::event::{Event, KeyCode};
 use provscope::commands::diff::Pair;
 use provscope::os::progress::Progress;
-use provscope::tui::{App, Theme, draw};
+use provscope::tui::{App, Filling, Theme, Viewer, draw};
 use ratatui::layout::Rect;
 
 use crate::harness::Lab;
 use crate::measure::{median, row};
 
 /// Jumps, steps both ways, folds, the two ends, another rank and the other views.
-const KEYS: &str = "2fddDssSSjjkklhhGSgd]d[fS4jdG2S31";
+const KEYS: &str = "2fddDssSSjjkklhhGSgd]d[fS4jdG2S3561";
 /// From the start, for a call that none of the programs makes, so through the whole rank.
 const SEARCH: &str = "2g/MPI_Bsend";
 const SCREEN: Rect = Rect::new(0, 0, 200, 50);
@@ -23,7 +23,7 @@ const THEME: Theme = Theme {
 
 /// Opens the pair `a` and `b` twice, and presses the keys.
 pub fn keys(lab: &Lab, what: &str) {
-    open(lab);
+    fill(lab, what);
     let (mut app, opening) = open(lab);
     row(
         format!("Opening the viewer again, {what}"),
@@ -61,14 +61,51 @@ pub fn keys(lab: &Lab, what: &str) {
     );
 }
 
-/// Also gives the milliseconds to the first frame.
-fn open(lab: &Lab) -> (App, f64) {
-    let pair = Pair {
+fn pair(lab: &Lab) -> Pair {
+    Pair {
         first: lab.path("a"),
         second: lab.path("b"),
         lenience: Default::default(),
         loops: None,
+    }
+}
+
+/// Opens the pair for the first time, and moves the cursor until all is compared.
+fn fill(lab: &Lab, what: &str) {
+    let (pair, progress, started) = (pair(lab), &Progress::default(), Instant::now());
+    let open = move |bytes, progress: &Progress| {
+        Ok(App::new(pair.align_start(bytes, progress)?, &[], THEME))
     };
+    let mut viewer = Filling::new(open, true, THEME).unwrap();
+    let (mut first, mut worst) = ([None; 2], 0f64);
+    for key in "jk".chars().cycle() {
+        viewer.catch_up(progress).unwrap();
+        let pressed = Instant::now();
+        viewer.handle(&Event::Key(KeyCode::Char(key).into()), progress);
+        let screen = viewer.draw(SCREEN);
+        worst = worst.max(milliseconds_since(pressed));
+        let text = String::from_iter(screen.content.iter().map(|cell| cell.symbol()));
+        for (time, words) in first.iter_mut().zip(["Overview", "rank "]) {
+            *time = time.or(text.contains(words).then(|| milliseconds_since(started)));
+        }
+        if !viewer.is_waiting() {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    let [screen, answer] = first.map(|it| it.unwrap_or(f64::NAN));
+    row(
+        format!("Opening the viewer for the first time, {what}"),
+        format!("all compared, {:.0} ms", milliseconds_since(started)),
+        format!(
+            "a screen in {screen:.0} ms, a difference in {answer:.0} ms; worst key meanwhile {worst:.0} ms"
+        ),
+    );
+}
+
+/// Also gives the milliseconds to the first frame.
+fn open(lab: &Lab) -> (App, f64) {
+    let pair = pair(lab);
     let started = Instant::now();
     let mut app = App::new(pair.align(&Progress::default()).unwrap(), &[], THEME);
     draw(&mut app, SCREEN);

@@ -76,7 +76,8 @@ impl Alignment {
         } = &alignment.excuses;
         let written = Vec::from_iter(baselines.iter().flat_map(|it| &it.changes.written));
         alignment.changes = Changes::of(&alignment.runs, *tolerance, &written);
-        let cache = directory_of(&alignment).ok();
+        let is_whole = !alignment.runs[0].is_start_only();
+        let cache = is_whole.then(|| directory_of(&alignment).ok()).flatten();
         let started = Instant::now();
         let ranks: Vec<u32> = (0..alignment.runs[0].rank_count).collect();
         let load = || cache.as_ref().map(load_all).unwrap_or_default();

@@ -1,5 +1,6 @@
 //! What may excuse a difference: a tolerance, or a second good run that differs there too.
 
+use super::lines::Baseline;
 use super::{Alignment, RankAlignment, SiteTally, Tolerance};
 
 #[derive(Default)]
@@ -14,6 +15,13 @@ pub struct Excuses {
 impl Excuses {
     pub(super) fn of_rank(&self, rank: u32) -> impl Iterator<Item = &RankAlignment> {
         (self.baselines.iter()).filter_map(move |baseline| baseline.ranks.get(rank as usize))
+    }
+
+    pub(super) fn of_lines(&self, rank: u32) -> Vec<Baseline<'_>> {
+        Vec::from_iter(self.of_rank(rank).map(|it| Baseline {
+            marks: &it.notes.marks,
+            has_other_clocks: !it.notes.clocks.is_empty() || it.messages.first_clock.is_some(),
+        }))
     }
 
     /// Whether a baseline diverges at the same site, from the same position on, and as often.

@@ -138,6 +138,11 @@ impl Alignment {
         (self.compared == Compared::Blocks).then(|| streams.map(walker))
     }
 
+    /// All that these opened ranks printed.
+    pub fn printed(&self, rank: u32, ranks: &[Rank; 2]) -> Vec<notes::LinePair> {
+        notes::side_by_side(ranks, self.excuses.tolerance, &self.excuses.of_lines(rank))
+    }
+
     pub fn root_order(&self) -> RootOrder {
         match self.runs.iter().all(|run| run.traces_main) {
             true => RootOrder::ByName,
@@ -202,11 +207,7 @@ impl Alignment {
             progress.advance(RANK_UNITS)?;
         }
         let (tolerance, baselines) = (self.excuses.tolerance, || self.excuses.of_rank(rank));
-        let marks = Vec::from_iter(baselines().map(|it| lines::Baseline {
-            marks: &it.notes.marks,
-            has_other_clocks: !it.notes.clocks.is_empty() || it.messages.first_clock.is_some(),
-        }));
-        match notes::compare(&self.runs, ranks, tolerance, &marks) {
+        match notes::compare(&self.runs, ranks, tolerance, &self.excuses.of_lines(rank)) {
             Ok(notes) => result.notes = notes,
             Err((side, problem)) => result.note_ending(side, Ending::Broken(problem)),
         }

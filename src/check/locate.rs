@@ -128,7 +128,7 @@ impl<'a> Locator<'a> {
     }
 
     pub fn add_excerpt(&self, fault: &mut Fault) {
-        fault.at.excerpts = excerpt::around(std::slice::from_ref(self.run), &fault.at.places);
+        fault.at.excerpts = excerpt::around(std::slice::from_ref(self.run), &fault.at);
     }
 
     /// How often a rank has made a call with the same stack, up to and with this one.

@@ -98,8 +98,14 @@ impl Lenience {
 
 impl Pair {
     pub fn align(&self, progress: &Progress) -> Result<Arc<Alignment>> {
-        let open = |second: &Path| {
-            parse::open_pair([&self.first, second], self.loops.as_deref(), progress)
+        self.align_start(None, progress)
+    }
+
+    /// With `bytes`, only about so much of each run is compared.
+    pub fn align_start(&self, bytes: Option<u64>, progress: &Progress) -> Result<Arc<Alignment>> {
+        let open = |second: &Path| -> Result<_> {
+            let runs = parse::open_pair([&self.first, second], self.loops.as_deref(), progress)?;
+            Ok(runs.map(|run| bytes.into_iter().fold(run, parse::Run::start_only)))
         };
         let (runs, lenience) = (open(&self.second)?, &self.lenience);
         // A run that is compared with its own baseline would have all excused.

@@ -9,9 +9,10 @@ use clap::Parser;
 
 use super::check;
 use super::diff::{Lenience, Pair};
-use crate::os::progress::with_bar;
+use crate::os::progress::{Progress, with_bar};
+use crate::parse;
 use crate::report::{self, Format};
-use crate::tui::{App, OneRun, Theme, run};
+use crate::tui::{App, Filling, OneRun, Theme, run};
 
 /// Step through two runs of an MPI program side by side, or see what is wrong with one
 ///
@@ -65,9 +66,11 @@ fn view_pair(pair: &Pair) -> Result<ExitCode> {
         return Ok(findings.exit_status().into());
     }
     let (ignore, theme) = (pair.lenience.patterns()?, Theme::from_environment());
-    run(theme, |progress| {
-        Ok(App::new(pair.align(progress)?, &ignore, theme))
-    })?;
+    let (has_start, pair) = (!parse::is_read_whole(&pair.first), pair.clone());
+    let open = move |bytes, progress: &Progress| {
+        Ok(App::new(pair.align_start(bytes, progress)?, &ignore, theme))
+    };
+    run(theme, |_| Filling::new(open, has_start, theme))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -4,10 +4,11 @@ use itertools::Itertools;
 use provscope_trace::calls::{CallLog, Class, Entry, Function};
 use provscope_trace::map::Callee;
 
-use super::ran::{self, Ran, Stretch};
+use super::ran::{self, Ran};
 use crate::align::{Alignment, Caveat, Edit, Kind, SiteTally};
 use crate::findings::place::{self, Place};
 use crate::findings::{Cause, Change, ChangeKind, Link, words};
+use crate::navigate::lines::Stretch;
 use crate::parse::Run;
 
 const SHARED_WINDOW: &str = "MPI_Win_allocate_shared";
@@ -98,12 +99,7 @@ impl Causes<'_> {
     fn edit(&self, at: &Link) -> Option<(Diagnosis, bool)> {
         let edits = &self.alignment.changes.edits;
         edits.first()?;
-        let stretches = [0, 1].map(|side| {
-            edits
-                .iter()
-                .map(|it| (&it.paths[side][..], it.statements[side].clone()))
-                .collect_vec()
-        });
+        let stretches = self.alignment.changes.stretches();
         let ran = ran::before(self.alignment, at.anchor, [&stretches[0], &stretches[1]]);
         let ran = ran.unwrap_or_else(|| [(); 2].map(|()| vec![Ran::default(); edits.len()]));
         let both = |index: usize| [&ran[1][index], &ran[0][index]].into_iter();

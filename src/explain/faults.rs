@@ -4,7 +4,7 @@ use super::order::Tree;
 use super::points::{Points, What};
 use crate::align::Alignment;
 use crate::check::check_once;
-use crate::findings::{Cause, Checked, Fault, Origin, OriginGroup};
+use crate::findings::{Cause, Checked, Fault, Origin, OriginGroup, StackRow};
 
 /// The second run is the one in doubt. The first is checked only if it ended badly.
 pub(super) fn check(alignment: &Alignment) -> [Option<Checked>; 2] {
@@ -15,7 +15,7 @@ pub(super) fn check(alignment: &Alignment) -> [Option<Checked>; 2] {
     let [first, second] = alignment
         .runs
         .each_ref()
-        .map(|run| Some(run).filter(|it| it.only.is_none()));
+        .map(|run| Some(run).filter(|it| !it.is_partial()));
     [
         first.filter(|_| has_stopped).map(check_once),
         second.map(check_once),
@@ -67,4 +67,12 @@ pub(super) fn of_longer_run(
         last_printed: None,
     };
     Some((Origin::new(Cause::Stopped, at), group))
+}
+
+pub(super) fn stacks(checked: &[Option<Checked>; 2]) -> Option<(usize, Vec<StackRow>)> {
+    let of = |run: usize| Some((run, checked[run].as_ref()?.stacks.clone()));
+    [1, 0]
+        .into_iter()
+        .filter_map(of)
+        .find(|(_, rows)| !rows.is_empty())
 }

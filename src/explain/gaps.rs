@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use provscope_trace::rank::{CHILDREN, UNHASHED_ACCESS, UNRECORDED_CODE};
+use provscope_trace::source::{Language, is_system};
 use provscope_trace::stream::Ending;
 
 use crate::align::{Alignment, Caveat, RankAlignment};
@@ -146,9 +147,21 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
         }
     }
     if !is_traced {
-        let what = "only MPI calls were compared, which is coarser: build with `provscope cc` to \
-                    see branches";
-        add(GapKind::NoBlockTrace, what.into());
+        let what = "only MPI calls were compared, which is coarser".to_owned();
+        let advice = if alignment.runs.iter().any(can_be_traced) {
+            ": build with `provscope cc` to see branches"
+        } else {
+            ""
+        };
+        add(GapKind::NoBlockTrace, what + advice);
     }
     (gaps, notes)
+}
+
+/// Whether the user is seen to have C or C++ source of the program.
+fn can_be_traced(run: &Run) -> bool {
+    let mut files = run.files_of_symbols();
+    files.any(|path| {
+        Language::of(path) == Language::C && !is_system(path) && run.source(path).is_ok()
+    })
 }

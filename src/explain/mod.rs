@@ -155,6 +155,7 @@ impl Explainer {
             origin_groups,
             stops: stops.clone(),
             faults,
+            stacks: faults::stacks(&self.checked),
             ranks,
             gaps,
             notes,

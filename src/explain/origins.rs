@@ -80,7 +80,7 @@ impl Origins<'_> {
         for group in groups.iter().take(OriginGroup::IN_FULL) {
             let Origin { at, chain, .. } = &mut origins[group.origin];
             for link in chain.last_mut().into_iter().chain([at]) {
-                link.excerpts = excerpt::around(&points.alignment.runs, &link.places);
+                link.excerpts = excerpt::around(&points.alignment.runs, link);
             }
         }
         (origins, groups)

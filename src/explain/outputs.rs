@@ -136,6 +136,8 @@ impl<'a> Outputs<'a> {
                 lines: lines
                     .filter_map(|(run, line)| Some(QuotedLine::new(run, 0, &line.as_ref()?.text)))
                     .collect(),
+                rank: Some(first.rank),
+                places: vec![first.what.place.clone()],
             }
         });
         let written = self.first_written().map(|first| {
@@ -143,6 +145,10 @@ impl<'a> Outputs<'a> {
             let more = (more > 0).then(|| format!(", as well as {}", counted(more, "other file")));
             Output {
                 what: self.sentence(first.what) + &more.unwrap_or_default(),
+                rank: None,
+                places: Vec::from_iter(first.what.lines.first().into_iter().flat_map(|line| {
+                    (first.what.paths.iter()).map(|path| Place::in_file(path, line.number))
+                })),
                 // A log mostly repeats what was printed.
                 lines: if printed.is_some() {
                     Vec::new()

@@ -1,23 +1,19 @@
 //! Which of some stretches of source a rank ran last before an event.
 
-use std::ops::Range;
-use std::sync::Arc;
-
+use itertools::Itertools;
 use provscope_trace::map::{Block, Location};
 use provscope_trace::position::{Level, LevelKind, Node};
-use provscope_trace::program::{Program, Spot};
+use provscope_trace::program::Spot;
 use provscope_trace::walk::{Walker, Watch};
 use rustc_hash::FxHashMap;
 
 use crate::align::Alignment;
 use crate::findings::{Anchor, Event};
+use crate::navigate::lines::{Stretch, blocks_on, is_on, own_walker};
 
 /// A block that has run so often is not watched again for a while, unless the event is near.
 const OFTEN: u32 = 16;
 const A_WHILE: u64 = 1 << 18;
-
-/// A path, and some of its lines.
-pub(super) type Stretch<'a> = (&'a str, Range<u32>);
 
 #[derive(Clone, Default)]
 pub(super) struct Ran {
@@ -53,45 +49,21 @@ pub(super) fn before(
             .filter(|level| level.kind != LevelKind::Loop);
         let open =
             Vec::from_iter(open.filter_map(|level: &Level| alignment.program.spot(level.node)));
-        // In a program of one build alone, every block is an event.
-        let program = Arc::new(Program::link([&alignment.runs[side].modules[..]; 2]));
-        let walker = Walker::new(
-            program,
-            ranks[side].blocks.clone()? as _,
-            alignment.root_order(),
-        );
+        let walker = own_walker(alignment, side, &ranks[side])?;
         Some(walk(walker, stretches[side], limits[side], &open))
     };
     Some([in_run(0)?, in_run(1)?])
-}
-
-fn has(spot: &Spot, location: &Location, (path, lines): &Stretch) -> bool {
-    lines.contains(&location.line)
-        && (spot.module.files.get(location.file as usize)).is_some_and(|file| file.path == *path)
 }
 
 /// `open` has the calls that are under way once the run has executed `limit` blocks.
 fn walk(mut walker: Walker, stretches: &[Stretch], limit: u64, open: &[Spot]) -> Vec<Ran> {
     let program = walker.program().clone();
     let mut found = vec![Ran::default(); stretches.len()];
-    let mut holders = FxHashMap::<Node, Vec<usize>>::default();
-    for function in program.functions() {
-        let files = &program.module_of(function).files;
-        let near = stretches.iter().enumerate();
-        let near =
-            Vec::from_iter(near.filter(|(_, it)| files.iter().any(|file| file.path == it.0)));
-        for (start, block) in program.blocks(function).filter(|_| !near.is_empty()) {
-            let Some(spot) = program.spot(start) else {
-                continue;
-            };
-            for (at, _) in near
-                .iter()
-                .filter(|(_, it)| block.lines.iter().any(|line| has(&spot, line, it)))
-            {
-                holders.entry(start).or_default().push(*at);
-                (found[*at].has_code, found[*at].function) =
-                    (true, Some(spot.function.name.clone()));
-            }
+    let holders = blocks_on(&program, stretches);
+    for (start, own) in holders.iter().sorted() {
+        for at in own {
+            found[*at].has_code = true;
+            found[*at].function = program.spot(*start).map(|it| it.function.name.clone());
         }
     }
     for (start, [last, previous]) in last_runs(&mut walker, holders.keys().copied(), limit) {
@@ -118,9 +90,9 @@ fn comes_after(spot: &Spot, block: &Block, call: Location, stretch: &Stretch) ->
     let is_call = |line: &Location| (line.file, line.line) == (call.file, call.line);
     let mut lines = block.lines.iter();
     // Arguments on later lines are worked out first, but are listed after the call's own line.
-    !has(spot, &call, stretch)
+    !is_on(spot, &call, stretch)
         && lines
-            .find(|line| is_call(line) || has(spot, line, stretch))
+            .find(|line| is_call(line) || is_on(spot, line, stretch))
             .is_some_and(is_call)
 }
 

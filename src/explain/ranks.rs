@@ -16,7 +16,7 @@ use crate::findings::{
 
 pub(super) type Sites<'a> = Groups<(Kind, &'a [Place; 2]), Site>;
 
-/// Roughly in the order of the run, with polls last.
+/// By their first occurrence on any rank, with polls last.
 pub(super) fn sites<'a>(points: &Points<'a>, forest: &Forest) -> Sites<'a> {
     let mut sites = Groups::default();
     for id in points.ids() {
@@ -24,21 +24,33 @@ pub(super) fn sites<'a>(points: &Points<'a>, forest: &Forest) -> Sites<'a> {
             continue;
         };
         let excuse = forest[id].blame.excuse();
-        let (_, site) = sites.entry((tally.kind, &tally.place)).or_insert_with(|| {
+        let when = (tally.first.calls[0], tally.first.ordinal);
+        let (first, site) = sites.entry((tally.kind, &tally.place)).or_insert_with(|| {
+            let spot = tally
+                .nodes
+                .and_then(|it| points.alignment.program.spot(it[0]));
             let site = Site {
                 kind: tally.kind,
                 places: tally.place.to_vec(),
+                column: spot.and_then(|it| Some(it.location()?.1.column)),
                 count: 0,
                 ranks: RankSet::default(),
                 noise: excuse,
             };
-            (tally.first.calls[0], site)
+            (when, site)
         });
+        *first = when.min(*first);
         site.count += tally.count;
         site.ranks.insert(points[id].rank);
         site.noise = excuse.and(site.noise);
     }
-    sites.sort_by_key(|_, (calls, site)| (site.kind == Kind::Poll, *calls));
+    sites.sort_by_key(|_, (first, site)| (site.kind == Kind::Poll, *first));
+    let line = |places: &'a [Place; 2]| (&places[0].path, places[0].line);
+    let on_line = sites.keys().counts_by(|(_, places)| line(places));
+    for ((_, places), (_, site)) in &mut sites {
+        site.column
+            .take_if(|column| *column == 0 || on_line[&line(places)] == 1);
+    }
     (sites.into_iter().map(|(key, (_, site))| (key, site))).collect()
 }
 
@@ -86,6 +98,7 @@ impl Judge<'_> {
             .of_rank(rank)
             .filter_map(excuse)
             .chain(others.iter().flatten().copied());
+        let has_messages = points.all_series(rank).any(|(id, _)| excuse(id).is_none());
         let verdict = if first.is_some() {
             Verdict::Diverged
         } else if !was_compared
@@ -95,7 +108,7 @@ impl Judge<'_> {
                 .any(|ending| *ending != Ending::Closed)
         {
             Verdict::Incomplete
-        } else if points.all_series(rank).any(|(id, _)| excuse(id).is_none()) {
+        } else if has_messages {
             Verdict::MessagesDiffer
         } else if exits_differ || others.contains(&None) {
             Verdict::ValuesDiffer
@@ -104,7 +117,16 @@ impl Judge<'_> {
         } else {
             Verdict::Identical
         };
+        let calls = aligned.calls.filter(|_| has_messages).map_or(0, |it| it[0]);
+        let has_part = |part: &u64| {
+            let [from, to] = [*part, part + 1].map(|edge| edge * calls / u64::from(u64::BITS));
+            calls > 0 && aligned.messages.differing.count(&(from..to.max(from + 1))) > 0
+        };
         RankFinding {
+            messages: (0..u64::BITS.into())
+                .filter(has_part)
+                .map(|part| 1 << part)
+                .sum(),
             verdict,
             role,
             first,

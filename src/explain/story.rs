@@ -7,9 +7,9 @@ use super::blame::Forest;
 use super::links::Links;
 use super::outputs::Outputs;
 use super::points::{Id, Points};
-use crate::align::messages::How;
+use crate::align::messages::{self, How};
 use crate::align::{Alignment, Caveat, Kind, RankAlignment};
-use crate::findings::{Change, Growth, Parting, Story};
+use crate::findings::{Change, Groups, Growth, Parting, RankSet, Story};
 
 /// The edits come first, in their own order.
 pub(super) fn changes(alignment: &Alignment) -> Vec<Change> {
@@ -91,6 +91,26 @@ pub(super) fn tell(
     let has_growth = |id: Id| points[id].series().is_some_and(|it| it.growth.is_some());
     let measured =
         first(&|id| has_growth(id) && how(id) == Some(How::Result)).or_else(|| first(&has_growth));
+    let mut drifts = Groups::<_, (Id, RankSet)>::default();
+    for id in points
+        .ids()
+        .filter(counts)
+        .filter(|id| has_growth(*id))
+        .sorted_by_key(when)
+    {
+        let series = points[id].series().map(|it| (it.first.how, &it.wrapped_at));
+        let drift = drifts.entry((points[id].place, series));
+        drift
+            .or_insert((id, RankSet::default()))
+            .1
+            .insert(points[id].rank);
+    }
+    let growths = (drifts.into_values()).filter_map(|(id, ranks)| {
+        Some(Growth {
+            ranks,
+            ..growth(points, id)?
+        })
+    });
     let has_results = points
         .alignment
         .ranks
@@ -100,6 +120,7 @@ pub(super) fn tell(
         changes,
         partings: partings.map(parting).collect(),
         growth: measured.and_then(|id| growth(points, id)),
+        growths: growths.collect(),
         outputs: outputs.told(),
         results_agree: has_results && first(&|id| how(id) == Some(How::Result)).is_none(),
         endings: endings(points.alignment),
@@ -113,15 +134,21 @@ fn growth(points: &Points, id: Id) -> Option<Growth> {
     let all = all
         .filter(|it| (it.callers, it.first.how) == (first.callers, first.first.how))
         .collect_vec();
+    let later = all.iter().filter_map(|it| it.growth);
+    let whole = later.fold(first.growth?, messages::Growth::and);
     Some(Growth {
         function: first.first.leader().1.function.to_string(),
-        place: points[id].place?[1].clone(),
-        first: first.growth?.first,
-        largest: all
-            .iter()
-            .filter_map(|it| it.growth)
-            .map(|it| it.largest)
-            .fold(0.0, f64::max),
+        place: first
+            .wrapped_at
+            .as_ref()
+            .unwrap_or(&points[id].place?[1])
+            .clone(),
+        is_result: first.first.how == How::Result,
+        first: whole.first,
+        largest: whole.largest,
+        chart: whole.chart.into(),
+        anchor: points[id].anchor(),
+        ranks: [points[id].rank].into_iter().collect(),
         count: all.iter().map(|it| it.count).sum(),
     })
 }

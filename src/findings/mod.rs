@@ -42,12 +42,14 @@ pub struct Findings {
     pub stops: Vec<Stop>,
     /// What is wrong with a run by itself, the cause first. Each names its run in its anchor.
     pub faults: Vec<Fault>,
+    /// The last run that did not finish, and the tree of its ranks.
+    pub stacks: Option<(usize, Vec<StackRow>)>,
     /// By rank, up to the last that any run has.
     pub ranks: Vec<RankFinding>,
     /// Ranks with one verdict, first divergence and cause, so that any of them stands for all.
     /// Those with an origin come first, and identical ones last.
     pub classes: Vec<RankSet>,
-    /// Roughly in the order of the run, with polls last.
+    /// By their first occurrence on any rank, with polls last.
     pub sites: Vec<Site>,
     /// Each run's version of the functions whose control flow was edited.
     pub changed: Vec<Vec<Place>>,

@@ -195,6 +195,8 @@ impl Event {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Excerpt {
     pub run: usize,
+    /// What they are around.
+    pub place: Place,
     pub lines: Vec<(u32, String)>,
 }
 

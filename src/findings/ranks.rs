@@ -16,9 +16,17 @@ pub struct RankFinding {
     pub length: u64,
     /// In the order of their first divergences.
     pub sites: Vec<RankSite>,
+    /// A bit for each equal part of its calls in which a message differs, unless all that is noise.
+    pub messages: u64,
 }
 
 impl RankFinding {
+    /// Whether a message differs in one of so many columns.
+    pub fn has_message_in(&self, column: u64, columns: u64) -> bool {
+        let [from, to] = [column, column + 1].map(|edge| edge * u64::from(u64::BITS) / columns);
+        (from..to.max(from + 1)).any(|part| self.messages >> part & 1 == 1)
+    }
+
     /// The column of a point of its length, if that is cut into so many.
     pub fn column(&self, at: u64, columns: u64) -> u64 {
         let length = self.length.max(1);
@@ -49,6 +57,8 @@ pub struct Site {
     pub kind: Kind,
     /// In each run's own source.
     pub places: Vec<Place>,
+    /// Only if another site is on the same line.
+    pub column: Option<u32>,
     pub count: u64,
     pub ranks: RankSet,
     /// Why its divergences carry no blame, if they do not.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Link, Place, RankSet};
+use super::{Anchor, Link, Place, RankSet};
 
 /// Longer lines are cut, since generated code can have megabytes in one.
 const MAX_LINE_CHARS: usize = 200;
@@ -13,6 +13,8 @@ pub struct Story {
     /// Where the numbers and the paths first part, in order, but for the leading origin itself.
     pub partings: Vec<Parting>,
     pub growth: Option<Growth>,
+    /// The same for every place whose numbers differ, the earliest first.
+    pub growths: Vec<Growth>,
     /// The first printed line that differs, and the first written file.
     pub outputs: Vec<Output>,
     /// Whether every result of a collective that was compared is equal.
@@ -28,6 +30,8 @@ pub struct Change {
     pub what: String,
     /// In the last run, for a change within a file.
     pub place: Place,
+    /// And in the first.
+    pub old_place: Place,
     /// The old lines, and then the new.
     pub lines: Vec<QuotedLine>,
 }
@@ -51,6 +55,7 @@ impl Change {
             kind,
             what,
             place: Place::default(),
+            old_place: Place::default(),
             lines: Vec::new(),
         }
     }
@@ -70,6 +75,16 @@ impl QuotedLine {
         let text = text.replace('\t', "    ");
         Self { run, number, text }
     }
+
+    /// A printed line, for a screen that can scroll sideways.
+    pub fn whole(run: usize, text: &str) -> Self {
+        let text: String = text.chars().take(10 * MAX_LINE_CHARS).collect();
+        Self {
+            run,
+            number: 0,
+            text: text.replace('\t', "    "),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,11 +99,19 @@ pub struct Parting {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Growth {
     pub function: String,
+    /// Whether they are a collective's results, and not what the rank gave.
+    pub is_result: bool,
     pub place: Place,
     pub first: f64,
     pub largest: f64,
     /// How often they differ.
     pub count: u64,
+    /// The largest in each equal part of the rank's run, or 0.
+    pub chart: Vec<f32>,
+    /// The first time.
+    pub anchor: Anchor,
+    /// Its own rank, and the others whose numbers differ there.
+    pub ranks: RankSet,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -96,6 +119,10 @@ pub struct Output {
     /// Such as `3 printed lines differ`.
     pub what: String,
     pub lines: Vec<QuotedLine>,
+    /// The rank that printed it. `None` for a file.
+    pub rank: Option<u32>,
+    /// Where it was printed, or the line of each run's file.
+    pub places: Vec<Place>,
 }
 
 /// One number in both runs. Each text reads back exactly.

@@ -7,6 +7,7 @@
 
 mod coverage;
 pub mod describe;
+pub mod lines;
 mod scan;
 mod step;
 
@@ -103,6 +104,14 @@ impl Navigator {
     /// The event at which the two runs together have executed more than this many blocks.
     pub fn at_length(&mut self, blocks: u64) -> Step {
         self.seeker.go_to_first(|at| at.length() > blocks);
+        self.here()
+    }
+
+    /// The block with which a run has executed so many, or else its next event.
+    pub fn at_block(&mut self, side: usize, blocks: u64) -> Step {
+        self.seeker
+            .go_to_first(|at| at.walkers[side].blocks() >= blocks);
+        self.seeker.catch_up_with(side);
         self.here()
     }
 

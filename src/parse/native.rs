@@ -108,13 +108,16 @@ impl Directory {
         shared_stamps(&self.reader) == self.shared
     }
 
-    pub fn rank(&self, number: u32, with_blocks: bool) -> Rank {
+    pub fn rank(&self, number: u32, with_blocks: bool, start: Option<u64>) -> Rank {
         let mut rank = Rank::default();
         // This comes first, so that a stream is never cached under the stamp of later files.
-        let stamp = with_blocks.then(|| self.stamp(number)).flatten();
+        let stamp = (with_blocks && start.is_none())
+            .then(|| self.stamp(number))
+            .flatten();
         let Some(files) = rank.unless_damaged(self.reader.rank(number)) else {
             return rank;
         };
+        let files = files.start_only(start.unwrap_or(u64::MAX));
         rank.info = rank.unless_damaged(files.info());
         if let Some(other) = rank.info.take_if(|info| info.rank != number) {
             let path = files.path().display();

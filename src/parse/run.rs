@@ -18,6 +18,8 @@ use super::changes::Seen;
 use super::rank::Rank;
 use super::{native, stamp};
 
+const RANKS_OF_START: u32 = 64;
+
 /// A run whose ranks are opened one at a time, since there may be more of them than open files.
 pub struct Run {
     /// As the user named it.
@@ -32,6 +34,8 @@ pub struct Run {
     pub(super) store: Store,
     /// The one rank that it shows as its rank 0, so that two ranks compare like two runs.
     pub only: Option<u32>,
+    /// If only so many bytes are read of each rank's calls and blocks.
+    start: Option<u64>,
     /// Whether its sources are still on this machine, and no copies yet.
     reads_sources_in_place: bool,
     /// By rank. Empty until the run has been compared.
@@ -71,6 +75,7 @@ impl Run {
             notes: Vec::new(),
             store,
             only: None,
+            start: None,
             reads_sources_in_place: false,
             seen: Vec::new(),
             change: Mutex::default(),
@@ -85,6 +90,21 @@ impl Run {
             only: Some(rank),
             ..self
         }
+    }
+
+    /// Shows about so many bytes from the start of its first ranks, as if the rest were lost.
+    pub fn start_only(self, bytes: u64) -> Self {
+        let start = Some(bytes / u64::from(self.rank_count.min(RANKS_OF_START)));
+        Self { start, ..self }
+    }
+
+    /// Whether it shows only one rank, or only its start.
+    pub fn is_partial(&self) -> bool {
+        self.only.is_some() || self.start.is_some()
+    }
+
+    pub fn is_start_only(&self) -> bool {
+        self.start.is_some()
     }
 
     /// For a job that is still running, whose `record` has not yet looked its call sites up.
@@ -171,7 +191,13 @@ impl Run {
     pub(super) fn open_rank(&self, rank: u32, with_blocks: bool) -> Rank {
         let stored = self.only.unwrap_or(rank);
         match &self.store {
-            Store::Native(directory) => self.as_seen(rank, directory.rank(stored, with_blocks)),
+            Store::Native(_) if self.start.is_some() && rank >= RANKS_OF_START => Rank {
+                problems: vec!["this rank has not been read yet".to_owned()],
+                ..Rank::default()
+            },
+            Store::Native(directory) => {
+                self.as_seen(rank, directory.rank(stored, with_blocks, self.start))
+            }
             Store::Text { ranks, .. } => ranks[stored as usize].clone(),
         }
     }

@@ -2,8 +2,12 @@
 
 use std::io::{self, Write};
 
-use super::outline::{Outline, Part, Tone};
-use super::picture;
+use itertools::Itertools;
+
+use super::outline::{Outline, Part, Tone, caption};
+use super::{chart, picture};
+use crate::findings::words::quote::Quote;
+use crate::findings::words::story::Row;
 use crate::findings::{Excerpt, Link};
 use crate::os::printable::printable;
 
@@ -60,28 +64,63 @@ fn format(run_names: &[&str], part: Part) -> String {
             let rows: String = rows.iter().enumerate().map(row).collect();
             format!("<table>{rows}</table>")
         }
-        Part::Quote(lines) => format!("<pre>{}</pre>", each("span", &lines)),
+        Part::Quote(lines) => quotes(&lines),
         Part::Story(rows) => {
-            let row = |(label, lines): &(&str, Vec<String>)| {
-                format!(
-                    "<tr><th>{label}</th><td><pre>{}</pre></td></tr>\n",
-                    each("span", lines)
-                )
+            let row = |row: &Row| {
+                let lines = each("div", &row.sentences()) + &quotes(&row.quotes);
+                format!("<tr><th>{}</th><td>{lines}</td></tr>\n", row.label)
             };
             format!(
-                "<table>{}</table>",
-                rows.iter().map(row).collect::<String>()
+                "<table class=\"story\">{}</table>",
+                String::from_iter(rows.iter().map(row))
             )
+        }
+        Part::Chart(growth) => chart::figure(growth, &escape(&caption(growth))),
+        Part::Changes(changes) => {
+            let all = changes
+                .into_iter()
+                .map(|(what, lines)| each("p", &[what]) + &quotes(&lines));
+            format!("<h2>Other changes</h2>{}", String::from_iter(all))
         }
         Part::Source(link) => sources(run_names, link),
         Part::Picture(findings) => picture::figure(findings),
     }
 }
 
-/// Each run's own source, side by side.
+fn quotes(quotes: &[Quote]) -> String {
+    let line = |quote: &Quote| {
+        let piece = |(text, changed)| match changed {
+            true => format!("<b>{}</b>", escape(text)),
+            false => escape(text),
+        };
+        let (tag, text) = (
+            ["del", "ins"][quote.run],
+            String::from_iter(quote.pieces().map(piece)),
+        );
+        format!("<{tag}>{}{text}</{tag}>", escape(&quote.lead))
+    };
+    match quotes {
+        [] => String::new(),
+        _ => format!(
+            "<pre class=\"diff\">{}</pre>",
+            String::from_iter(quotes.iter().map(line))
+        ),
+    }
+}
+
+/// Each run's own source side by side, or one for both where they agree.
 fn sources(run_names: &[&str], link: &Link) -> String {
-    let pane = |excerpt: &Excerpt| {
-        let (run, place) = (run_names[excerpt.run], &link.places[excerpt.run]);
+    let agree = link
+        .excerpts
+        .iter()
+        .map(|it| (it.place.line, &it.lines))
+        .all_equal();
+    let pane = |Excerpt { run, place, lines }: &Excerpt| {
+        let run = if agree {
+            String::new()
+        } else {
+            format!("{}: ", run_names[*run])
+        };
         let line = |(number, text): &(u32, String)| {
             let is_site = place.line == Some(*number);
             let tag = if is_site { "mark" } else { "span" };
@@ -89,10 +128,15 @@ fn sources(run_names: &[&str], link: &Link) -> String {
         };
         format!(
             "<figure><figcaption>{}</figcaption><pre>{}</pre></figure>",
-            escape(&format!("{run}: {place}")),
-            excerpt.lines.iter().map(line).collect::<String>()
+            escape(&format!("{run}{place}")),
+            lines.iter().map(line).collect::<String>()
         )
     };
-    let panes: String = link.excerpts.iter().map(pane).collect();
+    let panes: String = link
+        .excerpts
+        .iter()
+        .take(if agree { 1 } else { 2 })
+        .map(pane)
+        .collect();
     format!("<div class=\"sources\">{panes}</div>")
 }

@@ -212,7 +212,11 @@ fn report(findings: &Findings) -> Report<'_> {
         kind: change.kind,
         what: [
             vec![change.what.clone()],
-            words::story::quoted(&change.lines),
+            Vec::from_iter(
+                words::story::quoted(&change.lines)
+                    .iter()
+                    .map(ToString::to_string),
+            ),
         ]
         .concat()
         .join("\n"),

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
-use super::outline::{Outline, Part, plain_source, plain_story};
+use super::outline::{Outline, Part, caption, plain_quotes, plain_source, plain_story};
+use crate::findings::words::story;
 use crate::os::printable::printable;
 
 pub(super) fn write(outline: Outline, out: &mut dyn Write) -> io::Result<()> {
@@ -32,17 +33,34 @@ fn format(part: Part) -> Option<String> {
             lines.insert(1, format!("{}|", "|---".repeat(rows[0].len())));
             lines.join("\n")
         }
-        Part::Source(link) => fenced(&plain_source(link, 3))?,
-        Part::Quote(lines) => fenced(&lines)?,
-        Part::Story(rows) => fenced(&plain_story(&rows))?,
+        Part::Source(link) => fenced("", &plain_source(link, 3))?,
+        Part::Quote(quotes) => fenced("diff", &plain_quotes(&quotes))?,
+        Part::Story(rows) => fenced("", &plain_story(&rows))?,
+        Part::Chart(growth) => {
+            let chart = story::chart(growth.first, &growth.chart).join(" ");
+            format!("{}: `{chart}`", escape(&caption(growth)))
+        }
+        Part::Changes(changes) => {
+            let change = |(what, quotes): &(String, Vec<_>)| {
+                Some(format!(
+                    "{}\n\n{}",
+                    escape(what),
+                    fenced("diff", &plain_quotes(quotes))?
+                ))
+            };
+            format!(
+                "## Other changes\n\n{}",
+                changes.iter().filter_map(change).join("\n\n")
+            )
+        }
         Part::Picture(_) => return None,
     })
 }
 
 /// No line is only backticks, since each has a number, a mark or a label, or is far indented.
-fn fenced(lines: &[String]) -> Option<String> {
+fn fenced(language: &str, lines: &[String]) -> Option<String> {
     let text = lines.iter().map(|line| printable(line)).join("\n");
-    (!lines.is_empty()).then(|| format!("```\n{text}\n```"))
+    (!lines.is_empty()).then(|| format!("```{language}\n{text}\n```"))
 }
 
 /// Escapes whatever could begin markup, a link, a mention or a formula.

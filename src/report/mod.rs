@@ -1,5 +1,6 @@
 //! Reports of a comparison, or of the check of one run.
 
+mod chart;
 mod html;
 pub mod info;
 mod json;

@@ -3,9 +3,10 @@
 use itertools::chain;
 
 use crate::findings::words::check;
+use crate::findings::words::quote::Quote;
 use crate::findings::words::story::{self, Row};
 use crate::findings::{
-    Checked, Fault, Findings, Link, Origin, OriginGroup, Reason, Verdict, words,
+    Checked, Fault, Findings, Growth, Link, Origin, OriginGroup, Reason, StackRow, Verdict, words,
 };
 
 /// Longer lists are cut, and say so. The JSON report has everything.
@@ -21,8 +22,12 @@ pub(super) enum Part<'a> {
     Table(Vec<Vec<String>>),
     Source(&'a Link),
     /// Lines of a diff.
-    Quote(Vec<String>),
-    Story(Vec<Row>),
+    Quote(Vec<Quote>),
+    Story(Vec<Row<'a>>),
+    /// How far apart the numbers of one call are along the run.
+    Chart(&'a Growth),
+    /// Each change but the leading one, with its lines.
+    Changes(Vec<(String, Vec<Quote>)>),
     /// Where along each rank's run the divergences lie.
     Picture(&'a Findings),
 }
@@ -63,7 +68,12 @@ impl<'a> Outline<'a> {
             parts: Vec::new(),
         };
         outline.story(findings);
+        outline.changes(findings);
         outline.origins(findings);
+        if let Some((run, rows)) = &findings.stacks {
+            let name = &findings.runs[*run].name;
+            outline.stacks(&format!("Where the ranks of {name} are"), rows);
+        }
         outline.stops(findings);
         outline.list("Missing or damaged", words::damage(findings).into_iter());
         outline.ranks(findings);
@@ -95,14 +105,7 @@ impl<'a> Outline<'a> {
                 Part::Source(&fault.at),
             ]);
         }
-        let labels = checked
-            .stacks
-            .iter()
-            .map(|row| check::stack_label(row, ["|- ", "`- ", "|  "]));
-        let rows = labels
-            .zip(&checked.stacks)
-            .map(|(label, row)| [label, row.ranks.brief(), check::stack_place(row)]);
-        outline.table("Where the ranks are", ["Stack", "Ranks", "Called at"], rows);
+        outline.stacks("Where the ranks are", &checked.stacks);
         let brief = |fault: &Fault| format!("{}: {}", check::heading(fault), fault.at.what);
         outline.list("More findings", rest.iter().map(brief));
         outline.list("Hints", checked.hints.iter().map(brief));
@@ -124,6 +127,27 @@ impl<'a> Outline<'a> {
         }
         let rows = Some(story::rows(findings)).filter(|rows| !rows.is_empty());
         self.parts.extend(rows.map(Part::Story));
+        let growth = findings.story.growth.as_ref().filter(|it| it.count > 1);
+        self.parts.extend(growth.map(Part::Chart));
+    }
+
+    fn changes(&mut self, findings: &Findings) {
+        let leading = findings.origins.first().and_then(|origin| origin.change);
+        let others = findings.story.changes.iter().enumerate();
+        let others = others.filter(|(at, it)| Some(*at) != leading && !it.lines.is_empty());
+        let others = others
+            .take(ROWS)
+            .map(|(_, it)| (it.what.clone(), story::quoted(&it.lines)));
+        let others = Some(Vec::from_iter(others)).filter(|it| !it.is_empty());
+        self.parts.extend(others.map(Part::Changes));
+    }
+
+    fn stacks(&mut self, heading: &str, rows: &[StackRow]) {
+        let rows = rows.iter().map(|row| {
+            let label = check::stack_label(row, ["|- ", "`- ", "|  "]);
+            [label, row.ranks.brief(), check::stack_place(row)]
+        });
+        self.table(heading, ["Stack", "Ranks", "Called at"], rows);
     }
 
     fn origins(&mut self, findings: &'a Findings) {
@@ -216,7 +240,7 @@ impl<'a> Outline<'a> {
         });
         let columns = ["Ranks", "Count", "First divergence", "Cause"];
         self.table("Ranks", columns, rows);
-        if !findings.sites.is_empty() {
+        if !findings.sites.is_empty() || findings.ranks.iter().any(|it| it.messages != 0) {
             self.parts.push(Part::Picture(findings));
         }
     }
@@ -228,7 +252,11 @@ impl<'a> Outline<'a> {
                 Some(reason) => format!(" ({})", story::reason(reason)),
             };
             [
-                words::place(&site.places[0]),
+                words::place(&site.places[0]).replacen(
+                    &site.places[0].to_string(),
+                    &words::site(site),
+                    1,
+                ),
                 format!("{}{mark}", words::kind(site.kind)),
                 words::number(site.count),
                 site.ranks.brief(),
@@ -270,7 +298,7 @@ pub(super) fn plain_source(link: &Link, context: u32) -> Vec<String> {
     let Some(excerpt) = excerpts.min_by_key(|it| it.run != link.anchor.side.run) else {
         return Vec::new();
     };
-    let site = link.places[excerpt.run].line.unwrap_or(0);
+    let site = excerpt.place.line.unwrap_or(0);
     let near = (excerpt.lines.iter()).filter(|(number, _)| number.abs_diff(site) <= context);
     let line = |(number, text): &(u32, String)| {
         let mark = if *number == site { '>' } else { ' ' };
@@ -281,10 +309,21 @@ pub(super) fn plain_source(link: &Link, context: u32) -> Vec<String> {
 
 /// The labels in one column, and their lines in another.
 pub(super) fn plain_story(rows: &[Row]) -> Vec<String> {
-    let lines = rows
-        .iter()
-        .flat_map(|(label, lines)| chain([*label], std::iter::repeat("")).zip(lines));
+    let lines = rows.iter().flat_map(|row| {
+        let lines = chain(row.sentences(), plain_quotes(&row.quotes));
+        chain([row.label], std::iter::repeat("")).zip(lines)
+    });
     lines
         .map(|(label, line)| format!("{label:<14}{line}"))
         .collect()
+}
+
+pub(super) fn plain_quotes(quotes: &[Quote]) -> Vec<String> {
+    quotes.iter().map(Quote::to_string).collect()
+}
+
+/// What a chart shows.
+pub(super) fn caption(growth: &Growth) -> String {
+    let (function, place, rank) = (&growth.function, &growth.place, growth.anchor.side.rank);
+    format!("The relative difference in {function} at {place}, along the run of rank {rank}")
 }

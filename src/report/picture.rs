@@ -26,6 +26,16 @@ pub(super) fn figure(findings: &Findings) -> String {
             format!("<rect class=\"{class}\" x=\"{x}\" y=\"{top}\" {size}/>")
         };
         drawing += &cell("run", 0, COLUMNS);
+        let differs = |column: &u64| {
+            ranks
+                .iter()
+                .any(|rank| findings.ranks[*rank as usize].has_message_in(*column, COLUMNS))
+        };
+        drawing.extend(
+            (0..COLUMNS)
+                .filter(differs)
+                .map(|column| cell("message", column, 1)),
+        );
         let marks = ranks.iter().flat_map(|rank| findings.marks(*rank, COLUMNS));
         // Noise sorts first, so that divergences are drawn over it.
         let marks = BTreeSet::from_iter(marks.map(|(site, at)| (site.noise.is_none(), at)));
@@ -42,8 +52,8 @@ pub(super) fn figure(findings: &Findings) -> String {
     format!(
         "<figure class=\"picture\"><svg role=\"img\" aria-label=\"Divergences by rank and \
          progress\" viewBox=\"0 0 {} {}\">\n{drawing}</svg><figcaption>{}, each from its start \
-         (left) to its end (right). Red marks divergences, and grey those that are polling noise \
-         or ignored.</figcaption></figure>",
+         (left) to its end (right). Red marks divergences, grey those that are polling noise \
+         or ignored, and yellow messages that differ.</figcaption></figure>",
         LABEL_WIDTH + COLUMNS * COLUMN_WIDTH,
         rows.len() * height,
         words::counted(ranks.len() as u64, "rank")

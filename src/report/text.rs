@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::outline::{Outline, Part, plain_source, plain_story};
+use super::outline::{Outline, Part, plain_quotes, plain_source, plain_story};
 use crate::os::printable::printable;
 
 pub(super) fn write(outline: Outline, out: &mut dyn Write) -> io::Result<()> {
@@ -17,7 +17,8 @@ pub(super) fn write(outline: Outline, out: &mut dyn Write) -> io::Result<()> {
                 writeln!(out)?;
                 indented(&plain_story(&rows), out)?;
             }
-            Part::Lines(lines) | Part::List(lines) | Part::Quote(lines) => indented(&lines, out)?,
+            Part::Lines(lines) | Part::List(lines) => indented(&lines, out)?,
+            Part::Quote(quotes) => indented(&plain_quotes(&quotes), out)?,
             Part::Steps(steps) => {
                 let step = |[at, what]: [String; 2]| [format!("-> {at}"), format!("     {what}")];
                 indented(&steps.into_iter().flat_map(step).collect::<Vec<_>>(), out)?;
@@ -27,7 +28,7 @@ pub(super) fn write(outline: Outline, out: &mut dyn Write) -> io::Result<()> {
                 table(&rows, out)?;
             }
             Part::Source(link) => indented(&plain_source(link, 1), out)?,
-            Part::Picture(_) => {}
+            Part::Picture(_) | Part::Chart(_) | Part::Changes(_) => {}
         }
     }
     Ok(())

@@ -8,8 +8,10 @@ use std::ops::Range;
 use provscope_trace::calls::{Call, CallLog, Cursor};
 
 use super::keys::Direction;
+use super::stack::Stack;
 use crate::align::{Numbers, Pairing};
 use crate::findings::Place;
+use crate::findings::place::stack_of;
 use crate::os::progress::{Cancelled, Progress};
 use crate::parse::Run;
 
@@ -45,6 +47,8 @@ pub struct CallList {
     /// The slots of those calls, and the first slot of each stretch that only one run has.
     pub differences: Numbers,
     pub folds: bool,
+    /// The slots that a filter leaves.
+    pub kept: Option<Numbers>,
     unfolded: Vec<Range<u64>>,
     /// A slot of the selected row.
     pub cursor: u64,
@@ -59,6 +63,7 @@ impl CallList {
             segments,
             differing,
             folds: false,
+            kept: None,
             unfolded: Vec::new(),
             cursor: 0,
         }
@@ -86,6 +91,19 @@ impl CallList {
         });
         let first = first.or_else(|| second.clone())?;
         Some([first.clone(), second.unwrap_or(first)])
+    }
+
+    pub fn stack(&mut self, runs: &[Run; 2], calls: [Option<u64>; 2]) -> Stack {
+        let calls = [0, 1].map(|side| self.call(side, calls[side]?).ok());
+        let stack = |side: usize, call: &Call| {
+            stack_of(&runs[side], self.log(side), (call.site, call.stack))
+        };
+        let stacks = [0, 1].map(|side| {
+            calls[side]
+                .as_ref()
+                .map_or(Vec::new(), |it| stack(side, it))
+        });
+        Stack::of_both(stacks, calls.iter().flatten().last().map(|it| it.function))
     }
 
     pub fn differs(&self, row: &Row) -> bool {
@@ -116,7 +134,11 @@ impl CallList {
     }
 
     pub fn neighbour(&mut self, row: &Row, direction: Direction) -> Option<Row> {
-        self.row(direction.pick(row.slots.end, row.slots.start.wrapping_sub(1)))
+        let Range { start, end } = row.slots;
+        self.row(match &self.kept {
+            Some(kept) => direction.nearest(kept, &direction.pick(end..u64::MAX, 0..start))?,
+            None => direction.pick(end, start.wrapping_sub(1)),
+        })
     }
 
     /// Moves the cursor by up to this many rows.
@@ -147,25 +169,29 @@ impl CallList {
         direction.nearest(&self.differences, &direction.pick(end..u64::MAX, 0..start))
     }
 
-    /// The next slot with a call that is `wanted`. That function also gets the call's run and log.
+    /// The nearest slots from `slot` on with a call that is `wanted`. That function also gets the
+    /// call's run and log.
     pub fn find(
         &mut self,
-        direction: Direction,
+        (mut slot, direction): (u64, Direction),
         progress: &Progress,
-        wanted: impl Fn(usize, &CallLog, &Call) -> bool,
-    ) -> Result<Option<u64>, Cancelled> {
-        let (start, mut slot) = (self.cursor, self.cursor);
+        mut wanted: impl FnMut(usize, &CallLog, &Call) -> bool,
+    ) -> Result<Option<Range<u64>>, Cancelled> {
         while let Some(segment) = self.segment(slot).cloned() {
             let is_wanted = |(side, index): (usize, Option<u64>)| {
                 let call = index.and_then(|index| self.call(side, index).ok());
                 call.is_some_and(|call| wanted(side, self.log(side), &call))
             };
-            let calls = segment.calls_at(slot).into_iter().enumerate();
-            if calls.filter(|_| slot != start).any(is_wanted) {
-                return Ok(Some(slot));
-            }
+            let is_found = segment
+                .calls_at(slot)
+                .into_iter()
+                .enumerate()
+                .any(is_wanted);
             let slots = self.repeats_around(slot, &segment);
             progress.advance(slots.end - slots.start)?;
+            if is_found {
+                return Ok(Some(slots));
+            }
             slot = direction.pick(slots.end, slots.start.wrapping_sub(1));
         }
         Ok(None)
@@ -199,7 +225,9 @@ impl CallList {
     }
 
     fn fold_around(&mut self, slot: u64, segment: &Segment) -> Option<Range<u64>> {
-        let is_open = !self.folds || self.unfolded.iter().any(|slots| slots.contains(&slot));
+        let is_open = !self.folds
+            || self.kept.is_some()
+            || self.unfolded.iter().any(|slots| slots.contains(&slot));
         if is_open || segment.first.contains(&None) {
             return None;
         }

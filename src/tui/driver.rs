@@ -42,6 +42,16 @@ pub trait Viewer: Send {
     /// False if the latest screen is still to be completed.
     fn is_settled(&self) -> bool;
     fn complain(&mut self, error: &anyhow::Error);
+
+    /// Takes in what other threads have found, and gives the events that had to wait for that.
+    fn catch_up(&mut self, _: &Progress) -> Result<Vec<Event>> {
+        Ok(Vec::new())
+    }
+
+    /// Whether more is to come from them.
+    fn is_waiting(&self) -> bool {
+        false
+    }
 }
 
 impl Viewer for App {
@@ -84,15 +94,16 @@ impl Driver {
         let mut event = None;
         loop {
             let area = self.terminal.area()?;
-            let (effect, screen) = self.off_thread(|progress| {
+            let (effect, typed, screen) = self.off_thread(|progress| {
                 let effect = event.and_then(|event| app.handle(&event, progress));
-                (effect, app.draw(area))
+                (effect, app.catch_up(progress), app.draw(area))
             })?;
+            self.waiting.extend(typed?);
             self.screen = screen;
             self.terminal.show(&self.screen)?;
             event = None;
             match effect {
-                None => event = self.next_event(app.is_settled())?,
+                None => event = self.next_event(app.is_settled(), app.is_waiting())?,
                 Some(Effect::Quit) => return Ok(()),
                 Some(Effect::Suspend) => self.terminal.suspend()?,
                 Some(Effect::Mouse(on)) => self.terminal.set_mouse(on)?,
@@ -107,14 +118,15 @@ impl Driver {
     }
 
     /// Waits for an event only if the screen is complete.
-    fn next_event(&mut self, is_settled: bool) -> Result<Option<Event>> {
+    fn next_event(&mut self, is_settled: bool, is_waiting: bool) -> Result<Option<Event>> {
         if let Some(event) = self.waiting.pop_front() {
             return Ok(Some(event));
         }
-        while !event::poll(if is_settled { IDLE } else { Duration::ZERO })? {
+        let patience = if is_waiting { REFRESH } else { IDLE };
+        while !event::poll(patience * u32::from(is_settled))? {
             if self.terminal.is_asked_to_stop() {
                 self.terminal.suspend()?;
-            } else if is_settled {
+            } else if is_settled && !is_waiting {
                 continue;
             }
             return Ok(None);

@@ -6,7 +6,7 @@ use crossterm::event::KeyCode::{self, Char};
 use crossterm::event::{KeyEvent, KeyModifiers};
 
 use crate::align::Numbers;
-use View::{Messages, Overview, Sites, Trace};
+use View::{Changes, Messages, Output, Overview, Sites, Trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum View {
@@ -14,14 +14,16 @@ pub enum View {
     Trace,
     Sites,
     Messages,
+    Changes,
+    Output,
 }
 
 impl View {
-    pub const ALL: [Self; 4] = [Overview, Trace, Sites, Messages];
+    pub const ALL: [Self; 6] = [Overview, Trace, Sites, Messages, Changes, Output];
 
     /// Whether it shows one rank, and not the findings.
     pub fn is_of_rank(self) -> bool {
-        matches!(self, Trace | Messages)
+        matches!(self, Trace | Messages | Output)
     }
 }
 
@@ -75,6 +77,10 @@ pub enum Action {
     Show(View),
     Pane,
     Source,
+    Zoom,
+    Frame(Direction),
+    Shift(Direction),
+    Filter,
     Export,
     Copy,
     Edit,
@@ -119,7 +125,7 @@ pub const BINDINGS: &[Binding] = {
     bindings! {
         letter('j') => Move(Forward), letter('k') => Move(Back),
         Plain(KeyCode::Down) => Move(Forward), Plain(KeyCode::Up) => Move(Back);
-            "move down, up";
+            "move down, up", Overview: "move";
         Plain(KeyCode::PageDown) => Page(Forward), Plain(KeyCode::PageUp) => Page(Back);
             "move a page down, up";
         letter('g') => End(Back), letter('G') => End(Forward),
@@ -127,12 +133,16 @@ pub const BINDINGS: &[Binding] = {
             "go to the top, the bottom";
         Plain(KeyCode::Enter) => Open;
             "open the row; on a message, go to its other end",
-            Overview | Sites: "open", Messages: "other end";
+            Overview | Sites | Changes: "open", Messages: "other end", Output: "in the trace";
+        letter('1') => Show(Overview), letter('2') => Show(Trace),
+        letter('3') => Show(Sites), letter('4') => Show(Messages),
+        letter('5') => Show(Changes), letter('6') => Show(Output);
+            "Overview, Trace, Sites, Messages, Changes, Output";
         letter('d') => Divergence(Forward), letter('D') => Divergence(Back);
-            "next, previous divergence; in Messages, differing call",
-            Trace: "next divergence", Messages: "next difference";
+            "next, previous divergence, or differing call or line",
+            Trace: "next divergence", Messages | Output: "next difference";
         letter('f') => First;
-            "first divergence of this rank", Overview: "first divergence";
+            "first divergence of this rank";
         letter('s') => Step(Forward), letter('S') => Step(Back);
             "step one block forward, back, on both sides", Trace: "step";
         letter('l') => Unfold, Plain(KeyCode::Right) => Unfold;
@@ -148,7 +158,7 @@ pub const BINDINGS: &[Binding] = {
             "ignore this site, or stop ignoring it",
             Overview | Trace | Sites | Messages: "ignore";
         letter(']') => Rank(Forward), letter('[') => Rank(Back);
-            "next, previous rank", Trace | Messages: "next rank";
+            "next, previous rank", Trace | Messages | Output: "next rank";
         letter('}') => Class(Forward), letter('{') => Class(Back);
             "next, previous class of ranks";
         letter('/') => Search;
@@ -156,15 +166,20 @@ pub const BINDINGS: &[Binding] = {
             Trace | Sites | Messages: "search";
         letter('n') => Match(Forward), letter('N') => Match(Back);
             "next, previous match";
+        letter('F') => Filter;
+            "keep only the rows that have some text; Esc brings all back", Sites | Messages | Changes | Output: "filter";
         letter(':') => GoTo;
             "go to a rank (17), an iteration (i 4812) or a line (cg.c:140)", Trace: "go to";
-        letter('1') => Show(Overview), letter('2') => Show(Trace),
-        letter('3') => Show(Sites), letter('4') => Show(Messages);
-            "Overview, Trace, Sites, Messages";
         Plain(KeyCode::Tab) => Pane;
             "move between the list and the source";
         letter('v') => Source;
             "show or hide the source", Sites | Trace: "source";
+        letter('z') => Zoom;
+            "give the whole screen to the source, or back", Overview | Changes: "zoom source";
+        letter('u') => Frame(Forward), letter('U') => Frame(Back);
+            "up the stack to the caller, back down";
+        letter('L') => Shift(Forward), letter('H') => Shift(Back);
+            "scroll long lines right, left", Changes | Output: "scroll right";
         letter('e') => Export;
             "export a report, as .txt, .json, .md or .html", Overview | Sites: "export";
         letter('y') => Copy;
@@ -178,9 +193,9 @@ pub const BINDINGS: &[Binding] = {
         Control('z') => Suspend;
             "suspend to the shell";
         letter('?') => Help;
-            "help", Overview | Trace | Sites | Messages: "help";
+            "help", Overview | Trace | Sites | Messages | Changes | Output: "help";
         letter('q') => Quit, Control('c') => Quit;
-            "quit", Overview | Trace | Sites | Messages: "quit";
+            "quit", Overview | Trace | Sites | Messages | Changes | Output: "quit";
     }
 };
 

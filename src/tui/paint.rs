@@ -8,6 +8,7 @@ use ratatui::style::Style;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::theme;
+use crate::findings::words::quote::Quote;
 use crate::os::printable::printable;
 
 /// One line of styled pieces.
@@ -17,6 +18,14 @@ pub struct Text(Vec<(String, Style)>);
 impl Text {
     pub fn new(text: impl AsRef<str>, style: Style) -> Self {
         Self::default().and(text, style)
+    }
+
+    /// Without its lead.
+    pub fn of_quote(quote: &Quote) -> Self {
+        let styles = [theme::SIDES[quote.run], theme::CHANGED[quote.run]];
+        let add =
+            |text: Self, (piece, is_changed)| text.and(piece, styles[usize::from(is_changed)]);
+        quote.pieces().fold(Self::default(), add)
     }
 
     pub fn and(mut self, text: impl AsRef<str>, style: Style) -> Self {
@@ -51,6 +60,39 @@ impl Text {
             spaces = if text.is_empty() { spaces - own } else { 0 };
         }
         self
+    }
+
+    /// Without its first columns, if any. An ellipsis stands for them.
+    pub fn shifted(mut self, columns: usize) -> Self {
+        if columns == 0 || self.width() == 0 {
+            return self;
+        }
+        let mut left = columns + 1;
+        for (text, _) in &mut self.0 {
+            text.retain(|c| {
+                let is_kept = left == 0;
+                left = left.saturating_sub(c.width().unwrap_or(0));
+                is_kept
+            });
+        }
+        Self::new("…", theme::FAINT).join(self)
+    }
+
+    pub fn restyled(mut self, style: Style) -> Self {
+        self.0.iter_mut().for_each(|piece| piece.1 = style);
+        self
+    }
+
+    /// Wrapped, with the later lines indented.
+    pub fn hanging(&self, width: u16) -> Vec<Self> {
+        if self.width() <= width.into() {
+            return vec![self.clone()];
+        }
+        let indents = [""].into_iter().chain(std::iter::repeat("  "));
+        let lines = indents.zip(self.wrapped(width.saturating_sub(2)));
+        lines
+            .map(|(indent, line)| Self::new(indent, theme::PLAIN).join(line))
+            .collect()
     }
 
     /// At most this wide. If more than spaces is left out, it ends in an ellipsis.

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use provscope_trace::format::section;
 use provscope_trace::position::LevelKind;
 
 use super::call_list::CallList;
 use super::keys::Direction;
 use super::outline::{Landmarks, Outline, Shape};
+use super::printout::Printout;
+use crate::align::messages::values::Index;
 use crate::align::{Alignment, Presence};
 use crate::findings::{Anchor, Event, Findings, Reason};
 use crate::navigate::{Navigator, Step, Target};
@@ -21,6 +24,9 @@ pub struct OpenRank {
     pub outline: Option<Outline>,
     /// `None` unless both runs have a call log.
     pub call_list: Option<CallList>,
+    pub printout: Printout,
+    /// The numbers in each run's payloads.
+    pub values: [Index; 2],
     /// The names of each run's counters.
     pub counters: [Vec<String>; 2],
     /// The call list's cursor when it was last in step with the outline's.
@@ -32,6 +38,7 @@ pub struct OpenRank {
 pub struct Cursors {
     event: Option<Target>,
     slot: u64,
+    line: usize,
     synced: Option<u64>,
 }
 
@@ -66,12 +73,18 @@ impl OpenRank {
             let start = navigator.seek(&Target::default());
             outline = Outline::new(navigator, landmarks, start);
         }
+        let printout = Printout::new(alignment.printed(number, &opened));
+        let values = opened
+            .each_ref()
+            .map(|it| Index::new(it.records(section::VALUES)));
         let [first, second] = opened;
         let logs = first.calls.zip(second.calls);
         Ok(Self {
             number,
             alignment: alignment.clone(),
             outline,
+            printout,
+            values,
             call_list: logs.map(|logs| CallList::new(logs.into(), &aligned.pairing, differing)),
             counters: [first.info, second.info].map(|it| it.map_or(Vec::new(), |it| it.counters)),
             synced: Some(0),
@@ -82,6 +95,7 @@ impl OpenRank {
         Cursors {
             event: (self.outline.as_ref()).map(|outline| Target::at(outline.here().position())),
             slot: self.call_list.as_ref().map_or(0, |list| list.cursor),
+            line: self.printout.selection.at,
             synced: self.synced,
         }
     }
@@ -94,6 +108,7 @@ impl OpenRank {
         if let Some(call_list) = &mut self.call_list {
             call_list.cursor = cursors.slot;
         }
+        self.printout.selection.select(cursors.line);
         self.synced = cursors.synced;
     }
 
@@ -150,7 +165,8 @@ impl OpenRank {
     }
 
     pub fn blocks(&mut self) -> Result<&mut Outline> {
-        (self.outline.as_mut()).context("that needs block traces; build with `provscope cc`")
+        (self.outline.as_mut())
+            .context("that needs block traces, and these runs have only MPI calls")
     }
 
     /// The number of the next significant divergence from the outline's cursor.

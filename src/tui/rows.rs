@@ -1,118 +1,69 @@
-//! The findings as the rows of the Overview and of Sites.
+//! Findings as the cells and lines of several views.
+
+use unicode_width::UnicodeWidthStr;
 
 use super::paint::Text;
 use super::theme;
 use crate::findings::place::readable;
-use crate::findings::{Anchor, Event, Findings, Link, Place, RankSet, Reason, Role, Site, words};
+use crate::findings::words::quote::{Quote, changed};
+use crate::findings::words::{check, story};
+use crate::findings::{
+    Findings, Growth, Place, RankSet, Reason, Role, Site, StackRow, Value, words,
+};
 
-/// A row of the Overview. The first ones are the findings' classes, in their order.
-#[derive(Default)]
-pub struct Entry {
-    /// The heading of the section that it begins.
-    pub title: Option<String>,
-    pub text: Text,
-    /// In each run's own source.
-    pub places: Vec<Place>,
-    /// Where it opens.
-    pub anchor: Option<Anchor>,
-    /// See [`Link::id`].
-    pub link: Option<usize>,
-}
+/// A longer stack loses its start, so that its ranks and its line stay in sight.
+const MAX_STACK_WIDTH: usize = 48;
 
-impl Entry {
-    fn new(text: Text) -> Self {
-        Self {
+/// Both numbers, with the digits that differ marked.
+pub fn value(value: &Value) -> Text {
+    let [name, a, bar, b, apart] = story::value(value);
+    let [first, second] = changed([&[&a], &[&b]]).map(|marks| marks.concat());
+    let number = |run, text, changed| {
+        Text::of_quote(&Quote {
+            run,
+            lead: String::new(),
             text,
-            ..Self::default()
-        }
-    }
-
-    fn plain(sentence: String) -> Self {
-        Self::new(Text::new(sentence, theme::PLAIN))
-    }
-
-    fn of_link(lead: &str, link: &Link) -> Self {
-        let text = Text::new(lead, theme::FAINT).and(words::location(link), theme::STRONG);
-        Self {
-            places: link.places.clone(),
-            anchor: Some(link.anchor),
-            link: link.id,
-            ..Self::new(text.and(format!(": {}", link.what), theme::PLAIN))
-        }
-    }
-}
-
-pub fn entries(findings: &Findings) -> Vec<Entry> {
-    let mut all = Vec::from_iter(findings.classes.iter().map(|it| class(findings, it)));
-    let mut section = |title: &str, mut entries: Vec<Entry>| {
-        if let Some(first) = entries.first_mut() {
-            first.title = Some(title.to_owned());
-        }
-        all.extend(entries);
+            changed,
+        })
     };
-    let warning = |sentence| Entry::new(Text::new(sentence, theme::DIFFERS));
-    let damage = words::damage(findings).into_iter().map(warning);
-    section("NOT COMPARED", damage.collect());
-    let count = findings.origin_groups.len();
-    for (number, group) in (1..).zip(&findings.origin_groups) {
-        let origin = &findings.origins[group.origin];
-        let (cause, reaches) = (words::cause(origin.cause), origin.reaches.named());
-        let mut entries = vec![Entry::of_link("", &origin.at)];
-        let race = |link| Entry::of_link("race: ", link);
-        entries.extend(origin.competing.iter().map(race));
-        entries.extend(words::alike(group).map(Entry::plain));
-        entries.extend(origin.steps().map(|step| match step {
-            Some(link) => Entry::of_link("→ ", link),
-            None => Entry::plain(format!("… {}", words::skipped(origin))),
-        }));
-        let title = format!("ORIGIN {number} of {count}: {cause}, reaches {reaches}");
-        section(&title, entries);
-    }
-    let rows = words::story::rows(findings)
-        .into_iter()
-        .filter(|(label, _)| !["ended", "gaps"].contains(label));
-    let rows = rows.flat_map(|(label, lines)| {
-        let labels = [format!("{label}: ")]
-            .into_iter()
-            .chain(std::iter::repeat("  ".to_owned()));
-        labels
-            .zip(lines)
-            .map(|(label, line)| Entry::new(Text::new(label, theme::FAINT).and(line, theme::PLAIN)))
-    });
-    section("WHAT ELSE DIFFERS", rows.collect());
-    let stops = findings.stops.iter().map(|stop| {
-        let run = format!("{} ", findings.runs[stop.run].name);
-        let text = Text::new(run, theme::SIDES[stop.run]).and(stop.ranks.named(), theme::STRONG);
-        Entry {
-            places: Vec::from_iter(stop.last_call.iter().map(|(_, place)| place.clone())),
-            anchor: (stop.ranks.first()).map(|rank| Event::End.on(stop.run, rank)),
-            ..Entry::new(text.and(format!(": {}", words::stop(stop)), theme::PLAIN))
-        }
-    });
-    section("WHERE RANKS STOPPED", stops.collect());
-    let changed = findings.changed.iter().zip(findings.changed_places());
-    let changed = changed.map(|(versions, place)| Entry {
-        places: versions.clone(),
-        ..Entry::plain(words::place(place))
-    });
-    let changed = changed.collect();
-    section("EDITED FUNCTIONS", changed);
-    let ignored = words::ignored(findings).into_iter().map(Entry::plain);
-    section("IGNORED", ignored.collect());
-    let notes = words::notes(findings).into_iter().map(Entry::plain);
-    section("NOTES", notes.collect());
-    all
+    let numbers = number(0, a, first)
+        .and(bar, theme::FAINT)
+        .join(number(1, b, second));
+    Text::new(name, theme::FAINT)
+        .join(numbers)
+        .and(apart, theme::DIFFERS)
 }
 
-fn class(findings: &Findings, class: &RankSet) -> Entry {
-    let rank = class.first().unwrap_or(0);
-    let origin = findings.origin_on(rank).map(|origin| &origin.at.places);
-    let first = findings.ranks[rank as usize].first.as_ref();
-    let places = origin.or(first.map(|first| &findings.sites[first.site].places));
-    Entry {
-        places: places.cloned().unwrap_or_default(),
-        ..Entry::plain(class_cells(findings, class).map(|it| it.plain()).join(" "))
-    }
+pub fn chart(first: f64, chart: &[f32]) -> Text {
+    let [first, bars, last] = story::chart(first, chart);
+    Text::new(first, theme::PLAIN)
+        .and(format!(" {bars} "), theme::DIFFERS)
+        .and(last, theme::PLAIN)
+}
+
+pub fn stack_tree(rows: &[StackRow]) -> Vec<Text> {
+    let label = |row: &StackRow| {
+        let room = MAX_STACK_WIDTH
+            .saturating_sub(3 * row.branches.len())
+            .max(MAX_STACK_WIDTH / 2);
+        let label = super::paint::tail(&row.label, room).into_owned();
+        check::stack_label(
+            &StackRow {
+                label,
+                ..row.clone()
+            },
+            ["├─ ", "└─ ", "│  "],
+        )
+    };
+    let cells = Vec::from_iter(rows.iter().map(|row| [label(row), row.ranks.brief()]));
+    let [left, middle] = [0, 1].map(|at| cells.iter().map(|it| it[at].width()).max().unwrap_or(0));
+    let line = |([label, ranks], row): (&[String; 2], _)| {
+        let text = Text::new(label, theme::PLAIN)
+            .padded(left)
+            .and(format!("  {ranks:middle$}  "), theme::STRONG);
+        text.and(check::stack_place(row), theme::FAINT)
+    };
+    cells.iter().zip(rows).map(line).collect()
 }
 
 pub fn class_cells(findings: &Findings, class: &RankSet) -> [Text; 4] {
@@ -135,24 +86,52 @@ pub fn verdict(findings: &Findings) -> Text {
     Text::new(words::verdict(findings), theme::verdict(findings.verdict))
 }
 
-pub fn site_cells(site: &Site) -> [Text; 5] {
-    let is_noise = site.noise.is_some();
-    let cell = |text: &str, style| Text::new(text, if is_noise { theme::FAINT } else { style });
-    let function = site.places[0].function.as_deref().map(readable);
-    let kind = match site.noise {
-        Some(Reason::Ignored) => "ignored",
-        _ => words::kind(site.kind),
+/// The rows of Sites are the findings' sites, and then the places whose numbers differ.
+pub fn growth_at(findings: &Findings, row: usize) -> Option<&Growth> {
+    findings
+        .story
+        .growths
+        .get(row.checked_sub(findings.sites.len())?)
+}
+
+pub fn site_cells(findings: &Findings, row: usize) -> [Text; 5] {
+    let site = findings.sites.get(row);
+    let (place, kind, count, ranks) = match growth_at(findings, row) {
+        Some(it) => (
+            &it.place,
+            if it.is_result { "got" } else { "sent" },
+            it.count,
+            &it.ranks,
+        ),
+        None => {
+            let it = &findings.sites[row];
+            let kind = if it.noise == Some(Reason::Ignored) {
+                "ignored"
+            } else {
+                words::kind(it.kind)
+            };
+            (&it.places[0], kind, it.count, &it.ranks)
+        }
     };
-    let count = match site.count {
-        ..1_000_000 => words::number(site.count),
-        _ => brief(site.count),
+    let is_noise = site.is_some_and(|it| it.noise.is_some());
+    let cell = |text: &str, style| Text::new(text, if is_noise { theme::FAINT } else { style });
+    let name = site
+        .filter(|it| it.column.is_some())
+        .map_or_else(|| short_name(place), words::site);
+    let count = if count < 1_000_000 {
+        words::number(count)
+    } else {
+        brief(count)
     };
     [
-        cell(&short_name(&site.places[0]), theme::STRONG),
-        cell(&function.unwrap_or_default(), theme::PLAIN),
+        cell(&name, theme::STRONG),
+        cell(
+            &place.function.as_deref().map(readable).unwrap_or_default(),
+            theme::PLAIN,
+        ),
         cell(kind, theme::DIFFERS),
         cell(&format!("{count:>7}"), theme::PLAIN),
-        cell(&site.ranks.brief(), theme::PLAIN),
+        cell(&ranks.brief(), theme::PLAIN),
     ]
 }
 

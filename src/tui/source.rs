@@ -1,14 +1,15 @@
 //! The source files that the runs recorded, read when first shown and highlighted a slice at a time.
 
-use std::ops::Range;
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 use synoptic::{Highlighter, TokOpt};
 
+use super::diff::{Diff, Row};
 use super::paint::Text;
 use super::theme;
 use crate::findings::Place;
+use crate::findings::words::quote::{Marks, Quote};
 use crate::os::printable::printable;
 use crate::parse::Run;
 
@@ -84,12 +85,6 @@ impl SourceFile {
         }
     }
 
-    /// The spaces that all these lines begin with, blank ones aside.
-    pub fn common_indentation(&self, lines: Range<usize>) -> usize {
-        let indentations = self.lines[lines].iter().map(|line| line.find(|c| c != ' '));
-        indentations.flatten().min().unwrap_or(0)
-    }
-
     pub fn text(&self, index: usize) -> Text {
         let line = &self.lines[index];
         let Some(highlighter) = (self.highlighter.as_ref()).filter(|_| index < self.highlighted)
@@ -104,31 +99,79 @@ impl SourceFile {
     }
 }
 
+/// Of one file in each run that is to be shown.
+pub type Paths = [Option<String>; 2];
+
 #[derive(Default)]
-pub struct Sources(FxHashMap<(usize, String), Option<SourceFile>>);
+pub struct Sources {
+    files: FxHashMap<(usize, String), Option<SourceFile>>,
+    diffs: FxHashMap<Paths, Diff>,
+}
+
+pub struct Files<'a> {
+    files: [Option<&'a SourceFile>; 2],
+    pub diff: &'a Diff,
+}
 
 impl Sources {
-    /// One run's copy of the file that a place is in.
-    pub fn file(&mut self, runs: &[Run], side: usize, place: &Place) -> Option<&mut SourceFile> {
-        let path = place.path.as_ref()?;
-        let read = || Some(SourceFile::new(path, &runs[side].source(path).ok()?));
-        let file = self.0.entry((side, path.clone()));
+    /// One run's copy of a file.
+    pub fn file(&mut self, runs: &[Run], side: usize, path: &str) -> Option<&mut SourceFile> {
+        let read = || Some(SourceFile::new(path, &runs.get(side)?.source(path).ok()?));
+        let file = self.files.entry((side, path.to_owned()));
         file.or_insert_with(read).as_mut()
     }
 
     /// The text of a place's line, without its indentation.
     pub fn line(&mut self, runs: &[Run; 2], side: usize, place: &Place) -> Option<&str> {
         let index = place.line?.checked_sub(1)? as usize;
-        Some(self.file(runs, side, place)?.lines.get(index)?.trim())
+        Some(
+            self.file(runs, side, place.path.as_ref()?)?
+                .lines
+                .get(index)?
+                .trim(),
+        )
     }
 
-    /// Whether both runs have the same text for their places.
-    pub fn agree(&mut self, runs: &[Run; 2], places: &[Place; 2]) -> bool {
-        let [first, second] = [0, 1].map(|side| {
-            self.file(runs, side, &places[side])?;
-            Some((side, places[side].path.clone()?))
+    pub fn files(&mut self, runs: &[Run], paths: &Paths) -> Files<'_> {
+        let keys = [0, 1].map(|side| {
+            let path = paths[side].clone()?;
+            self.file(runs, side, &path).map(|_| (side, path))
         });
-        let lines = |key| Some(&self.0.get(&key)?.as_ref()?.lines);
-        first.and_then(lines) == second.and_then(lines)
+        let files = keys.map(|key| self.files.get(&key?)?.as_ref());
+        let diff = self
+            .diffs
+            .entry(paths.clone())
+            .or_insert_with(|| Diff::of(texts(files)));
+        Files { files, diff }
+    }
+}
+
+fn texts(files: [Option<&SourceFile>; 2]) -> [Option<&[String]>; 2] {
+    files.map(|file| Some(&file?.lines[..]))
+}
+
+impl<'a> Files<'a> {
+    pub fn line(&self, side: usize, index: usize) -> Option<&'a str> {
+        Some(&self.files[side]?.lines[index])
+    }
+
+    pub fn text(&self, side: usize, index: usize) -> Option<Text> {
+        Some(self.files[side]?.text(index))
+    }
+
+    pub fn marks(&self, row: Row, side: usize) -> Marks {
+        self.diff
+            .marks(texts(self.files), row, side)
+            .unwrap_or_default()
+    }
+
+    /// In its run's colour, with the changed characters marked.
+    pub fn changed_text(&self, row: Row, side: usize) -> Option<Text> {
+        Some(Text::of_quote(&Quote {
+            run: side,
+            lead: String::new(),
+            text: self.line(side, row.lines[side]?)?.to_owned(),
+            changed: self.marks(row, side),
+        }))
     }
 }

@@ -134,6 +134,7 @@ fn made_by_hand(rank_counts: &[u32]) -> Findings {
         ranks: vec![record.clone(); *count as usize],
     };
     let bystander = RankFinding {
+        messages: 0,
         verdict: Verdict::Incomplete,
         role: Role::Follows(0),
         first: None,
@@ -164,6 +165,7 @@ fn made_by_hand(rank_counts: &[u32]) -> Findings {
         }],
         excerpts: vec![Excerpt {
             run,
+            place: place.clone(),
             lines: vec![(7, "MPI_Barrier(comm);".into())],
         }],
         ..Link::new(Event::End.on(run, last), what, places.clone())
@@ -193,10 +195,12 @@ fn made_by_hand(rank_counts: &[u32]) -> Findings {
             waits_for: (0..last).collect(),
         }],
         faults: Vec::new(),
+        stacks: None,
         ranks,
         classes: vec![only_last.clone(), (0..last).collect()],
         sites: vec![Site {
             kind: Kind::End,
+            column: None,
             places: places.clone(),
             count: 1,
             ranks: only_last,

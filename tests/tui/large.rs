@@ -54,8 +54,8 @@ fn deep_recursion_shows_its_innermost_calls() {
 fn a_killed_run_opens_at_the_branch_to_its_end() {
     let (_lab, mut viewer) = large([&["0", "9", "0"], &["0", "9", "-5"]]);
     viewer
-        .shows("was not compared")
-        .selects("large.c:16 branch");
+        .shows("not all was compared: unfinished")
+        .selects("large.c:16 in work, round 5");
     viewer.keys("\n").shows("raise(SIGKILL)").shows("loop[5]");
 }
 

@@ -6,6 +6,7 @@ mod harness;
 mod causes;
 mod changes;
 mod commands;
+mod filling;
 mod large;
 mod manual;
 mod navigation;
@@ -14,6 +15,7 @@ mod screens;
 #[allow(dead_code, reason = "each test binary uses its own part")]
 #[path = "../report/script.rs"]
 mod script;
+mod story;
 #[allow(dead_code, reason = "each test binary uses its own part")]
 #[path = "../align/synthetic.rs"]
 mod synthetic;

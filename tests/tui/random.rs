@@ -6,7 +6,9 @@ use ratatui::layout::Rect;
 use crate::viewer::{BARE, COLOUR, Viewer, all_pairs, mouse};
 
 const EVENTS: usize = 600;
-const PHRASES: [&str; 8] = [
+const PHRASES: [&str; 10] = [
+    "Fa\n",
+    "Fsend\n",
     "/a\n",
     "/recv\n",
     "/温\n",
@@ -33,7 +35,7 @@ fn resize(rng: &mut Rng, viewer: &mut Viewer) -> Event {
     let (width, height) = match rng.u8(..4) {
         0 => (rng.u16(1..=4), rng.u16(1..=4)),
         1 => (rng.u16(1..=40), rng.u16(1..=16)),
-        _ => (rng.u16(1..=170), rng.u16(1..=30)),
+        _ => (rng.u16(1..=220), rng.u16(1..=34)),
     };
     viewer.area = Rect::new(0, 0, width, height);
     Event::Resize(width, height)

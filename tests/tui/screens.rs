@@ -28,7 +28,7 @@ fn each_view_at_80_by_24() {
 #[test]
 fn each_view_when_wide() {
     for (name, keys) in VIEWS {
-        let mut viewer = Viewer::with(heat("warm", "hot"), COLOUR, (160, 32));
+        let mut viewer = Viewer::with(heat("warm", "hot"), COLOUR, (200, 32));
         assert_snapshot!(format!("{name}_wide"), viewer.keys(keys).text());
     }
 }

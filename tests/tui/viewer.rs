@@ -7,7 +7,7 @@ use provscope::commands::diff::Pair;
 use provscope::navigate::Step;
 use provscope::os::progress::Progress;
 use provscope::tui::{App, Effect, Theme, draw};
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Modifier};
 
@@ -38,6 +38,7 @@ pub fn all_pairs() -> Vec<[PathBuf; 2]> {
         heat("plain_warm", "plain_hot"),
         heat("hot", "plain_warm"),
         heat("warm", "warm"),
+        ["run_orig", "run_replay"].map(|run| repo("exs/sample").join(run)),
         text_pair("shapes"),
         text_pair("every-call"),
         text_pair("message-race"),
@@ -150,6 +151,20 @@ impl Viewer {
             "no `{words}` in\n{}",
             self.text()
         );
+        self
+    }
+
+    /// Whether just these characters are marked as changed somewhere.
+    #[track_caller]
+    pub fn marks(&mut self, characters: &str) -> &mut Self {
+        let is_marked = |cell: &Cell| {
+            cell.fg == Color::Indexed(16) || cell.modifier.contains(Modifier::UNDERLINED)
+        };
+        let runs = self.screen.content.split(|cell| !is_marked(cell));
+        let found = runs
+            .map(|run| String::from_iter(run.iter().map(Cell::symbol)))
+            .any(|it| it == characters);
+        assert!(found, "`{characters}` is not marked in\n{}", self.text());
         self
     }
 

@@ -146,6 +146,7 @@ fn in_file(paths: [&str; 2], texts: [&str; 2]) -> Vec<Edit> {
                 kind: ChangeKind::Source,
                 what: place.to_string(),
                 place,
+                old_place: Place::in_file(paths[0], lines[0]),
                 lines: quote(0).chain(quote(1)).collect(),
             },
         }

@@ -14,6 +14,7 @@ use crate::parse::Run;
 pub struct Written {
     /// As each run named it. A run that lacks it has the other's name.
     pub names: [String; 2],
+    pub paths: [String; 2],
     pub rank: u32,
     /// The run that alone wrote it.
     pub only: Option<usize>,
@@ -55,12 +56,12 @@ fn texts(runs: &[Run; 2], pair: Pair) -> Option<[String; 2]> {
 /// One change for each stretch of lines that differs.
 pub(super) fn input(runs: &[Run; 2], pair: Pair) -> Vec<Change> {
     let change = |what| vec![Change::new(ChangeKind::InputFile, what)];
-    let new = match pair {
+    let (old, new) = match pair {
         [Some(old), Some(new)] if old.hash.is_none() || new.hash.is_none() => {
             return change(format!("{} was changed by the job itself", new.name));
         }
         [Some(old), Some(new)] if old.hash == new.hash => return Vec::new(),
-        [Some(_), Some(new)] => new,
+        [Some(old), Some(new)] => (old, new),
         // A file that one run alone reads is as likely an effect as a cause.
         _ => return Vec::new(),
     };
@@ -81,6 +82,7 @@ pub(super) fn input(runs: &[Run; 2], pair: Pair) -> Vec<Change> {
                 kind: ChangeKind::InputFile,
                 what: place.to_string(),
                 place,
+                old_place: Place::in_file(&old.path, op.old_range().start as u32 + 1),
                 lines: (op.old_range().map(|at| quote(0, at)))
                     .chain(op.new_range().map(|at| quote(1, at)))
                     .collect(),
@@ -124,6 +126,7 @@ pub(super) fn output(
         .collect_vec();
     let mut written = Written {
         names: files.map(|file| file.name.clone()),
+        paths: files.map(|file| file.path.clone()),
         rank: files[0].rank,
         only,
         lines: Vec::new(),

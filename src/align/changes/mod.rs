@@ -4,6 +4,7 @@ mod edits;
 mod files;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use itertools::Itertools;
 use provscope_trace::manifest::Outcome;
@@ -32,6 +33,14 @@ pub struct Changes {
 }
 
 impl Changes {
+    /// For each run, the path and the lines of every edit.
+    pub fn stretches(&self) -> [Vec<(&str, Range<u32>)>; 2] {
+        [0, 1].map(|side| {
+            let edits = self.edits.iter();
+            Vec::from_iter(edits.map(|it| (&it.paths[side][..], it.statements[side].clone())))
+        })
+    }
+
     /// `baselines` has the files that differ between the first run and another good one.
     pub(super) fn of(
         runs: &[Run; 2],

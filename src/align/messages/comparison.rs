@@ -58,6 +58,7 @@ impl<'a> Comparison<'a> {
             sites,
             clocks,
             world: Some(world),
+            tracker: Tracker::new(world.0.len()),
             evidence,
             ..Self::default()
         }

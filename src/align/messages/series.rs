@@ -46,6 +46,32 @@ pub struct Series {
 pub struct Growth {
     pub first: f64,
     pub largest: f64,
+    /// The largest in each equal part of the rank's calls, or 0.
+    pub chart: [f32; Self::PARTS],
+}
+
+impl Growth {
+    const PARTS: usize = 32;
+
+    /// Of one difference, at a call among so many.
+    pub(super) fn new(relative: f64, call: u64, calls: u64) -> Self {
+        let mut chart = [0.0; Self::PARTS];
+        let part = call * Self::PARTS as u64 / calls.max(call + 1);
+        chart[part as usize] = (relative as f32).max(f64::EPSILON as f32 / 4.0);
+        Self {
+            first: relative,
+            largest: relative,
+            chart,
+        }
+    }
+
+    pub fn and(self, later: Self) -> Self {
+        Self {
+            first: self.first,
+            largest: self.largest.max(later.largest),
+            chart: std::array::from_fn(|at| self.chart[at].max(later.chart[at])),
+        }
+    }
 }
 
 /// A point in a rank, and what came just before it.

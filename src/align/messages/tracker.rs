@@ -72,9 +72,18 @@ pub(super) struct Tracker {
     polls: FxHashMap<Callers, u64>,
     now: Moment,
     found: Differences,
+    /// How many the first run made.
+    calls: u64,
 }
 
 impl Tracker {
+    pub fn new(calls: u64) -> Self {
+        Self {
+            calls,
+            ..Self::default()
+        }
+    }
+
     pub fn count(&self) -> u64 {
         self.found.count
     }
@@ -145,12 +154,10 @@ impl Tracker {
         for (side, message) in observation.difference.sides() {
             series.sequences[side].add(message.sequence);
         }
-        if let Some(first) = observation.relative {
-            let growth = series.growth.get_or_insert(Growth {
-                first,
-                largest: first,
-            });
-            growth.largest = growth.largest.max(first);
+        if let Some(relative) = observation.relative {
+            let call = observation.difference.leader().1.call;
+            let own = Growth::new(relative, call, self.calls);
+            series.growth = Some(series.growth.map_or(own, |it| it.and(own)));
         }
         self.now.recent.retain(|(series, _)| *series != index);
         self.now.recent.truncate(MAX_RECENT - 1);

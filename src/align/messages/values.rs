@@ -1,5 +1,8 @@
 //! The numbers behind two hashes that differ, and how far apart they are.
 
+use std::ops::Range;
+
+use itertools::Itertools;
 use provscope_trace::stream::RecordReader;
 use provscope_trace::values::{Element, Entry, Summary, Values};
 use rustc_hash::FxHashMap;
@@ -60,6 +63,43 @@ impl Lookup {
             }
         }
         self.recent.iter().find_map(|it| it.get(&hash)).cloned()
+    }
+}
+
+/// Finds a rank's values in any order.
+pub struct Index {
+    entries: Option<RecordReader>,
+    /// The calls whose payloads are at hand.
+    window: Range<u64>,
+    by_hash: FxHashMap<u64, Values>,
+}
+
+impl Index {
+    const WINDOW: u64 = 512;
+
+    pub fn new(entries: Option<RecordReader>) -> Self {
+        Self {
+            entries,
+            window: 0..0,
+            by_hash: FxHashMap::default(),
+        }
+    }
+
+    pub fn find(&mut self, call: u64, hash: u64) -> Option<Values> {
+        if !self.window.contains(&call) {
+            self.window = call.saturating_sub(Self::WINDOW)..call + Self::WINDOW;
+            let (from, entries) = (
+                self.window.start.saturating_sub(REACH as u64),
+                self.entries.as_mut()?,
+            );
+            entries.seek(|entry: Entry| entry.call < from);
+            let all = std::iter::from_fn(|| entries.next_record::<Entry>().ok()?);
+            let near = all
+                .skip_while(|it| it.call < from)
+                .take_while(|it| it.call < self.window.end);
+            self.by_hash = near.map(|it| (it.hash, it.values)).collect();
+        }
+        self.by_hash.get(&hash).cloned()
     }
 }
 
@@ -213,4 +253,20 @@ pub fn named(values: &[Values; 2]) -> Vec<Value> {
         b: pair.numbers[1].text(),
     };
     differing(values).into_iter().flatten().map(value).collect()
+}
+
+/// All of a small payload, or what is kept of a large one.
+pub fn text(values: &Values) -> String {
+    match values {
+        Values::Whole(element, bytes) => {
+            let numbers = bytes.chunks_exact(element.size());
+            numbers
+                .map(|it| Number::read(*element, it).text())
+                .join(" ")
+        }
+        Values::Summary(it) => format!(
+            "sum {:?}, from {:?} to {:?}",
+            it.sum, it.minimum, it.maximum
+        ),
+    }
 }

@@ -2,6 +2,7 @@
 
 mod inputs;
 mod read;
+mod side_by_side;
 
 use provscope_trace::calls::FrameId;
 use rustc_hash::FxHashSet;
@@ -12,6 +13,8 @@ use super::tolerance::Tolerance;
 use crate::findings::{Change, Groups, Place, Reason};
 use crate::parse::{Rank, Run};
 pub use read::{Line, Notes};
+pub use side_by_side::LinePair;
+pub(super) use side_by_side::side_by_side;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Differences {

@@ -3,6 +3,7 @@
 
 pub mod calls;
 pub mod check;
+pub mod quote;
 pub mod story;
 
 use itertools::Itertools;
@@ -11,7 +12,7 @@ use provscope_trace::merge::Kind;
 use super::place::readable;
 use super::{
     Cause, Compared, Count, Event, Findings, Iteration, Link, Origin, OriginGroup, Place, Role,
-    Stop, Verdict,
+    Site, Stop, Verdict,
 };
 
 pub use calls::call;
@@ -219,4 +220,10 @@ pub fn notes(findings: &Findings) -> Vec<String> {
     let unused = findings.unused_patterns.iter();
     notes.extend(unused.map(|pattern| format!("nothing differs at the ignored site {pattern}")));
     notes
+}
+
+/// `cg.c:140`, or `cg.c:140:17` among others on that line.
+pub fn site(site: &Site) -> String {
+    let column = site.column.map(|column| format!(":{column}"));
+    format!("{}{}", site.places[0], column.unwrap_or_default())
 }

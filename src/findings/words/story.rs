@@ -2,18 +2,50 @@
 
 use itertools::Itertools;
 
+use super::quote::{self, Quote};
 use super::{counted, location, number, place, stop};
 use crate::findings::{
-    Cause, Change, ChangeKind, Fault, Findings, Groups, Growth, Link, Origin, QuotedLine, Reason,
-    Stop, Value,
+    Cause, Change, ChangeKind, Fault, Findings, Groups, Growth, Link, Origin, Output, Parting,
+    QuotedLine, Reason, Stop, Value,
 };
 
 /// Longer lists are cut. The JSON report has everything.
 const MAX_ITEMS: usize = 3;
 const MAX_QUOTED: usize = 3;
 
-/// A label, and its lines.
-pub type Row = (&'static str, Vec<String>);
+pub struct Row<'a> {
+    pub label: &'static str,
+    pub lines: Vec<String>,
+    /// They follow the lines.
+    pub quotes: Vec<Quote>,
+    pub about: About<'a>,
+}
+
+/// Where a row leads.
+#[derive(Clone, Copy)]
+pub enum About<'a> {
+    /// The change with this index, and those after it.
+    Changes(usize),
+    /// Its values are not among the lines.
+    Link(&'a Link),
+    Growth(&'a Growth),
+    Output(&'a Output),
+    Ending,
+    Noise,
+    Gaps,
+    Nothing,
+}
+
+impl Row<'_> {
+    /// The lines for a report, but for the quotes.
+    pub fn sentences(&self) -> Vec<String> {
+        let mut lines = self.lines.clone();
+        if let (About::Link(link), Some(last)) = (self.about, lines.last_mut()) {
+            last.extend(values(link).map(|it| format!(": {it}")));
+        }
+        lines
+    }
+}
 
 /// The change that the leading origin comes of, if one is known.
 pub fn leading_change(findings: &Findings) -> Option<(&Origin, &Change)> {
@@ -59,44 +91,35 @@ pub fn headline(findings: &Findings) -> Option<String> {
     cause_headline(findings).or_else(|| origin_heading(findings))
 }
 
-/// As in a diff: `-` marks the first run's lines, and `+` the second's.
-pub fn quoted(lines: &[QuotedLine]) -> Vec<String> {
-    let indent = |line: &QuotedLine| line.text.len() - line.text.trim_start_matches(' ').len();
-    let indent = lines.iter().map(indent).min().unwrap_or(0);
-    let side = |lines: &[QuotedLine]| {
-        let mark = if lines[0].run == 0 { '-' } else { '+' };
-        let shown = lines.iter().take(MAX_QUOTED).map(|line| match line.number {
-            0 => format!("{mark} {}", &line.text[indent..]),
-            number => format!("{mark}{number:>5} | {}", &line.text[indent..]),
-        });
-        let more = lines.len().saturating_sub(MAX_QUOTED) as u64;
-        shown
-            .chain((more > 0).then(|| format!("{mark} and {}", counted(more, "more line"))))
-            .collect_vec()
-    };
-    lines
-        .chunk_by(|a, b| a.run == b.run)
-        .flat_map(side)
-        .collect()
+pub fn quoted(lines: &[QuotedLine]) -> Vec<Quote> {
+    quote::quoted(lines, MAX_QUOTED)
 }
 
 /// `24.6094 | 24.6192, 4e-4 apart`.
 pub fn values(link: &Link) -> Option<String> {
-    let Value {
+    Some(value(link.values.first()?).concat())
+}
+
+/// The name, one number, a bar, the other number, and their distance.
+pub fn value(
+    Value {
         name,
         a,
         b,
         relative,
-    } = link.values.first()?;
-    let name = if name == "value" {
-        String::new()
-    } else {
-        format!("{name}: ")
-    };
+    }: &Value,
+) -> [String; 5] {
+    let name = (name != "value").then(|| format!("{name}: "));
     let apart = relative
         .filter(|it| it.is_finite())
         .map(|it| format!(", {it:.0e} apart"));
-    Some(format!("{name}{a} | {b}{}", apart.unwrap_or_default()))
+    [
+        name.unwrap_or_default(),
+        a.clone(),
+        " | ".into(),
+        b.clone(),
+        apart.unwrap_or_default(),
+    ]
 }
 
 /// `called from solve at cg.c:140, from main at main.c:12`.
@@ -113,8 +136,14 @@ pub fn callers(link: &Link) -> Option<String> {
     Some(format!("called from {}", callers.join(" < ")))
 }
 
-pub fn rows(findings: &Findings) -> Vec<Row> {
+pub fn rows(findings: &Findings) -> Vec<Row<'_>> {
     let story = &findings.story;
+    let row = |label, lines, about| Row {
+        label,
+        lines,
+        quotes: Vec::new(),
+        about,
+    };
     let leading = findings.origins.first().and_then(|origin| origin.change);
     let label = if leading.is_some() {
         "also changed"
@@ -122,79 +151,83 @@ pub fn rows(findings: &Findings) -> Vec<Row> {
         "changed"
     };
     let others = (story.changes.iter().enumerate()).filter(|(at, _)| Some(*at) != leading);
-    let mut rows = vec![(label, changes(others.map(|(_, change)| change)))];
-    for parting in &story.partings {
-        let what = [Some(parting.at.what.clone()), values(&parting.at)]
-            .into_iter()
-            .flatten()
-            .join(": ");
-        let lines = vec![
-            format!(
-                "{}, {}",
-                parting.ranks.named(),
-                super::place_and_loops(&parting.at)
+    let first_other = About::Changes(usize::from(leading == Some(0)));
+    let mut rows = vec![row(
+        label,
+        changes(others.map(|(_, change)| change)),
+        first_other,
+    )];
+    for Parting { is_path, ranks, at } in &story.partings {
+        let label = if *is_path {
+            "paths part"
+        } else {
+            "numbers part"
+        };
+        let place = format!("{}, {}", ranks.named(), super::place_and_loops(at));
+        rows.push(row(label, vec![place, at.what.clone()], About::Link(at)));
+    }
+    let is_race = (findings.origins.first()).is_some_and(|it| it.cause == Cause::MessageOrder);
+    if let Some(it) = &story.growth {
+        rows.push(row("difference", vec![growth(it)], About::Growth(it)));
+    } else if is_race && story.results_agree {
+        rows.push(row(
+            "difference",
+            vec!["all later results agree".into()],
+            About::Nothing,
+        ));
+    }
+    rows.extend(story.outputs.iter().map(|output| {
+        Row {
+            quotes: Vec::from_iter(
+                quoted(&output.lines)
+                    .into_iter()
+                    .filter(|it| !it.text.trim().is_empty()),
             ),
-            what,
-        ];
-        rows.push((
-            if parting.is_path {
-                "paths part"
-            } else {
-                "numbers part"
-            },
-            lines,
+            ..row("output", vec![output.what.clone()], About::Output(output))
+        }
+    }));
+    rows.push(row("ended", endings(findings), About::Ending));
+    for fault in faults(findings) {
+        let run = &findings.runs[fault.at.anchor.side.run].name;
+        let heading = format!("in {run}: {}", super::check::heading(fault));
+        rows.push(row(
+            "wrong",
+            vec![heading, fault.at.what.clone()],
+            About::Link(&fault.at),
         ));
     }
-    let is_race = findings
-        .origins
-        .first()
-        .is_some_and(|it| it.cause == Cause::MessageOrder);
-    let agreement = (is_race && story.results_agree).then(|| "all later results agree".to_owned());
-    rows.push((
-        "difference",
-        story
-            .growth
-            .as_ref()
-            .map(growth)
-            .or(agreement)
-            .into_iter()
-            .collect(),
+    rows.push(row(
+        "set aside",
+        Vec::from_iter(set_aside(findings)),
+        About::Noise,
     ));
-    for output in &story.outputs {
-        rows.push((
-            "output",
-            [vec![output.what.clone()], quoted(&output.lines)].concat(),
-        ));
-    }
-    rows.push(("ended", endings(findings)));
-    rows.push(("wrong", faults(findings)));
-    rows.push(("set aside", set_aside(findings).into_iter().collect()));
     let gaps = findings
         .open_gaps()
         .map(|gap| gap.kind.name())
         .unique()
         .join(", ");
-    rows.push((
-        "gaps",
-        Some(gaps).filter(|it| !it.is_empty()).into_iter().collect(),
-    ));
-    rows.retain(|(_, lines)| !lines.is_empty());
+    rows.extend((!gaps.is_empty()).then(|| row("gaps", vec![gaps], About::Gaps)));
+    rows.retain(|row| !row.lines.is_empty());
     rows
+}
+
+pub fn change_kind(kind: ChangeKind) -> &'static str {
+    match kind {
+        ChangeKind::Source => "source",
+        ChangeKind::InputFile => "input",
+        ChangeKind::Arguments => "arguments",
+        ChangeKind::Compiler => "compiler",
+        ChangeKind::Flags => "flags",
+        ChangeKind::Library => "library",
+        ChangeKind::Threads | ChangeKind::Environment => "variable",
+    }
 }
 
 fn changes<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<String> {
     let mut kinds = Groups::<_, Vec<_>>::default();
     changes.for_each(|change| kinds.entry(change.kind).or_default().push(&change.what));
     let line = |(kind, all): (ChangeKind, Vec<&String>)| {
-        let name = match kind {
-            ChangeKind::Source => "source",
-            ChangeKind::InputFile => "input",
-            ChangeKind::Arguments => "arguments",
-            ChangeKind::Compiler => "compiler",
-            ChangeKind::Flags => "flags",
-            ChangeKind::Library => "library",
-            ChangeKind::Threads | ChangeKind::Environment => "variable",
-        };
+        let name = change_kind(kind);
         let more = all.len().saturating_sub(MAX_ITEMS) as u64;
         let more = (more > 0).then(|| format!(" and {} more", number(more)));
         format!(
@@ -206,12 +239,43 @@ fn changes<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<String> {
     kinds.into_iter().map(line).collect()
 }
 
-fn growth(growth: &Growth) -> String {
-    let size = |it: f64| match it {
-        0.0 => "under 1e-16".to_owned(),
+/// A relative difference.
+pub fn size(relative: f64) -> String {
+    match relative {
+        ..1e-16 => "under 1e-16".to_owned(),
         f64::INFINITY => "NaN or Inf".to_owned(),
-        _ => format!("{it:.0e}"),
-    };
+        _ => format!("{relative:.0e}"),
+    }
+}
+
+/// The height of each part of a chart, above 0 and up to 1 on a scale of logarithms. `None` where
+/// nothing differs.
+pub fn heights(chart: &[f32]) -> impl Iterator<Item = Option<f32>> {
+    let finite = chart
+        .iter()
+        .filter(|it| it.is_normal())
+        .map(|it| it.log10());
+    let (low, high) = finite.minmax().into_option().unwrap_or_default();
+    // Less than a factor of ten is not blown up to look like growth.
+    let range = (high - low).max(1.0);
+    let height = move |it: &f32| (0.125 + 0.875 * (it.log10() - low) / range).min(1.0);
+    chart.iter().map(move |it| (*it > 0.0).then(|| height(it)))
+}
+
+/// `4e-4 ▁▁▂▃▅▆█ 3e-1`: the first size, the parts of the run that differ, and the last size.
+pub fn chart(first: f64, chart: &[f32]) -> [String; 3] {
+    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let bars = heights(chart)
+        .flatten()
+        .map(|it| BARS[((it * 8.0).round() as usize).clamp(1, 8) - 1]);
+    let last = chart
+        .iter()
+        .rfind(|it| **it > 0.0)
+        .map_or(first, |it| f64::from(*it));
+    [size(first), bars.collect(), size(last)]
+}
+
+fn growth(growth: &Growth) -> String {
     let Growth {
         function,
         place,
@@ -250,7 +314,7 @@ fn endings(findings: &Findings) -> Vec<String> {
 }
 
 /// What a run shows by itself, unless the endings or the headline have said it.
-fn faults(findings: &Findings) -> Vec<String> {
+fn faults(findings: &Findings) -> impl Iterator<Item = &Fault> {
     let is_told = |it: &&Fault| {
         let is_ending = |stop: &Stop| {
             stop.own_end
@@ -263,18 +327,11 @@ fn faults(findings: &Findings) -> Vec<String> {
                 .first()
                 .is_some_and(|first| first.at.what == it.at.what)
     };
-    let faults = findings.faults.iter().take(2).filter(|it| !is_told(it));
-    let lines = |it: &Fault| {
-        [
-            format!(
-                "in {}: {}",
-                findings.runs[it.at.anchor.side.run].name,
-                super::check::heading(it)
-            ),
-            it.at.what.clone(),
-        ]
-    };
-    faults.flat_map(lines).collect()
+    findings
+        .faults
+        .iter()
+        .take(2)
+        .filter(move |it| !is_told(it))
 }
 
 pub fn reason(reason: Reason) -> &'static str {

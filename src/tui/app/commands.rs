@@ -13,14 +13,16 @@ use crate::os::progress::Progress;
 use crate::report::{self, Format};
 use crate::tui::keys::View;
 use crate::tui::rank::OpenRank;
-use crate::tui::rows;
+use crate::tui::stack::leader;
 
 impl App {
     pub(super) fn toggle_ignored(&mut self, progress: &Progress) -> Result<()> {
         let is_site = !self.shows_outline()
             || self.selected_calls() != [None; 2]
             || self.open.as_ref().and_then(OpenRank::divergence).is_some();
-        let places = self.selected_places().filter(|_| is_site);
+        let places = self
+            .selected_places()
+            .filter(|_| is_site && self.view != View::Changes);
         let places = places.context("select a divergence or an MPI call to ignore")?;
         let mut patterns = self.findings.ignore.clone();
         patterns.retain(|pattern| !places.iter().any(|place| ignore::names(pattern, place)));
@@ -38,30 +40,29 @@ impl App {
     /// Takes new findings about the same runs, and keeps the user's place.
     fn adopt(&mut self, findings: Findings, progress: &Progress) -> Result<()> {
         self.open = match (self.view, &self.open) {
-            (View::Trace | View::Messages, Some(old)) => {
+            (view, Some(old)) if view.is_of_rank() => {
                 let mut open = OpenRank::new(&self.alignment, &findings, old.number, progress)?;
                 open.restore(&old.cursors());
                 Some(open)
             }
             _ => None,
         };
-        self.entries = rows::entries(&findings);
         self.findings = findings;
-        if self.open.is_some() {
-            self.selected_entry = self.class_of_rank();
-        } else {
-            self.select_answer();
+        self.fill_lists();
+        if let Some(open) = &self.open {
+            self.rank = open.number;
+            self.select_class();
         }
         self.arrive(self.view);
         Ok(())
     }
 
-    /// The selected place, in the build that the user most likely has at hand.
+    /// The frame that the source pane shows.
     fn selected_place(&mut self) -> Result<Place> {
-        let [first, second] = self.selected_places().context("this row has no location")?;
-        let only_first = self.position().filter(|_| self.shows_outline());
-        let only_first = only_first.is_some_and(|step| !step.presence.includes(1));
-        Ok(if only_first { first } else { second })
+        let stack = self.selected_stack();
+        self.display.source.turn_to(stack);
+        let place = self.display.source.frame().and_then(leader);
+        Ok(place.context("this row has no location")?.1.clone())
     }
 
     pub(super) fn copy(&mut self) -> Result<Effect> {

@@ -81,6 +81,7 @@ impl App {
 
     fn answer(&mut self, Prompt { question, answer }: Prompt, progress: &Progress) -> Result<()> {
         match (question, answer.trim()) {
+            (Question::Filter, words) => self.filter(words, progress),
             (_, "") => Ok(()),
             (Question::Search, query) => {
                 self.query = query.to_lowercase();

@@ -8,9 +8,9 @@ use crate::explain::{Cursor, Start};
 use crate::findings::{Anchor, Event, Findings, Role, words};
 use crate::navigate::Step;
 use crate::os::progress::Progress;
+use crate::tui::entries::Way;
 use crate::tui::keys::{Direction, View};
 use crate::tui::rank::{OpenRank, leading};
-use crate::tui::rows::example_of;
 
 /// How many jumps can be undone.
 const HISTORY: usize = 64;
@@ -37,8 +37,8 @@ impl App {
             None => OpenRank::new(&self.alignment, &self.findings, rank, progress)?,
         };
         self.rank = rank;
-        if self.selected_entry < self.findings.classes.len() {
-            self.selected_entry = self.class_of_rank();
+        if matches!(self.entry().way, Way::Class(_)) {
+            self.select_class();
         }
         Ok(self.open.insert(open))
     }
@@ -49,9 +49,16 @@ impl App {
     }
 
     pub(super) fn show(&mut self, view: View, progress: &Progress) -> Result<()> {
-        let is_open = (self.open.as_ref()).is_some_and(|open| open.number == self.rank);
+        let is_new = view == View::Output && self.view != view;
+        let rank = if is_new {
+            self.printing_rank()
+        } else {
+            self.rank
+        };
+        let is_open =
+            rank == self.rank && self.open.as_ref().is_some_and(|open| open.number == rank);
         if view.is_of_rank() && !is_open {
-            return self.open_at(view, self.rank, self.opening(self.rank), progress);
+            return self.open_at(view, rank, self.opening(rank), progress);
         }
         self.arrive(view);
         Ok(())
@@ -59,7 +66,10 @@ impl App {
 
     pub(super) fn arrive(&mut self, view: View) {
         self.view = view;
-        self.display.source.is_focused = false;
+        (self.display.source.is_focused, self.display.shift) = (false, None);
+        if view == View::Changes {
+            self.look_for_edits();
+        }
         if let (View::Trace | View::Messages, Some(open)) = (view, &mut self.open) {
             open.sync(view == View::Trace);
             if let Some(call_list) = &mut open.call_list {
@@ -73,7 +83,7 @@ impl App {
         Bookmark {
             view: self.view,
             rank: self.rank,
-            selected: [self.selected_entry, self.selected_site],
+            selected: self.lists.each_ref().map(|it| it.at),
             cursors: open.map(OpenRank::cursors),
         }
     }
@@ -88,11 +98,11 @@ impl App {
         self.display.cursor_jumped();
     }
 
-    fn go_to(&mut self, view: View, anchor: Anchor, progress: &Progress) -> Result<()> {
+    pub(super) fn go_to(&mut self, view: View, anchor: Anchor, progress: &Progress) -> Result<()> {
         self.open_at(view, anchor.side.rank, Some(anchor), progress)
     }
 
-    fn open_at(
+    pub(super) fn open_at(
         &mut self,
         view: View,
         rank: u32,
@@ -138,12 +148,15 @@ impl App {
 
     pub(super) fn go_back(&mut self, progress: &Progress) -> Result<()> {
         let bookmark = self.history.pop().context("there is no jump to undo")?;
+        self.return_to(bookmark, progress)
+    }
+
+    pub(super) fn return_to(&mut self, bookmark: Bookmark, progress: &Progress) -> Result<()> {
         if let Some(cursors) = &bookmark.cursors {
             self.open_rank(bookmark.rank, progress)?.restore(cursors);
         }
-        let [entry, site] = bookmark.selected;
-        self.selected_entry = entry.min(self.entries.len().saturating_sub(1));
-        (self.selected_site, self.rank) = (site, bookmark.rank);
+        (self.lists.iter_mut().zip(bookmark.selected)).for_each(|(list, row)| list.select(row));
+        self.rank = bookmark.rank;
         self.arrive(bookmark.view);
         self.display.cursor_jumped();
         Ok(())
@@ -157,29 +170,16 @@ impl App {
         }
     }
 
-    pub(super) fn open_entry(&mut self, progress: &Progress) -> Result<()> {
-        let entry = self.entries.get(self.selected_entry);
-        match entry.map(|it| (it.anchor, it.link)) {
-            Some((Some(anchor), link)) => self.go_to_link(anchor, link, progress),
-            _ if self.selected_entry >= self.findings.classes.len() => Ok(()),
-            _ => self.go_to_rank(self.rank, progress),
-        }
-    }
-
-    fn go_to_link(&mut self, anchor: Anchor, id: Option<usize>, progress: &Progress) -> Result<()> {
+    pub(super) fn go_to_link(
+        &mut self,
+        anchor: Anchor,
+        id: Option<usize>,
+        progress: &Progress,
+    ) -> Result<()> {
         self.go_to(self.rank_view(), anchor, progress)?;
         self.link =
             (id.zip(self.open.as_ref())).map(|(id, open)| (id, open.number, open.cursors()));
         Ok(())
-    }
-
-    pub(super) fn open_site(&mut self, progress: &Progress) -> Result<()> {
-        let site = (self.findings.sites.get(self.selected_site)).context("no site diverges")?;
-        let rank = example_of(site, self.rank);
-        let mut sites = self.findings.ranks[rank as usize].sites.iter();
-        let own = sites.find(|own| own.site == self.selected_site);
-        let anchor = own.map(|own| Event::Divergence(own.first_ordinal).on(0, rank));
-        self.open_at(View::Trace, rank, anchor, progress)
     }
 
     pub(super) fn first_divergence(&mut self, progress: &Progress) -> Result<()> {
@@ -195,6 +195,11 @@ impl App {
         progress: &Progress,
     ) -> Result<()> {
         let which = direction.pick("later", "earlier");
+        if let Some(open) = self.open.as_ref().filter(|_| self.view == View::Output) {
+            let row = open.printout.next_difference(direction);
+            self.select_row(row.with_context(|| format!("no {which} line differs"))?);
+            return Ok(());
+        }
         if let Some(call_list) = self.call_list() {
             let slot = call_list.next_difference(direction);
             self.go_to_slot(slot.with_context(|| format!("no {which} call differs"))?);
@@ -222,12 +227,18 @@ impl App {
 
     fn change_rank(&mut self, rank: u32, progress: &Progress) -> Result<()> {
         if self.view.is_of_rank() {
-            return self.go_to_rank(rank, progress);
+            self.open_at(self.view, rank, self.opening(rank), progress)?;
+            self.select_class();
+            return Ok(());
         }
         self.rank = rank;
-        let before = self.selected_entry as isize;
-        self.selected_entry = self.class_of_rank();
-        (self.display).cursor_moved(View::Overview, self.selected_entry as isize - before);
+        let before = self.selected(View::Overview) as isize;
+        self.select_class();
+        (self.display).cursor_moved(
+            View::Overview,
+            self.selected(View::Overview) as isize - before,
+        );
+        self.arrive(self.view);
         self.tell(format!("rank {rank} is selected"));
         Ok(())
     }
@@ -250,7 +261,7 @@ impl App {
         let cause = start.and_then(|start| self.explainer.cause(&self.findings, &start));
         let link = match (cause, self.findings.ranks[self.rank as usize].role) {
             (Some(link), _) => link,
-            _ if self.view.is_of_rank() => {
+            _ if matches!(self.view, View::Trace | View::Messages) => {
                 bail!("no message that this rank has received so far explains this")
             }
             (_, Role::Origin(at) | Role::Follows(at)) => self.findings.origins[at].at.clone(),
@@ -263,8 +274,8 @@ impl App {
 
     fn start_of_cause(&mut self) -> Option<Start> {
         let open = match self.view {
-            View::Overview => return self.entries.get(self.selected_entry)?.link.map(Start::Link),
-            View::Sites => return None,
+            View::Overview => return self.entry().link.map(Start::Link),
+            View::Sites | View::Changes | View::Output => return None,
             View::Trace | View::Messages => self.open.as_ref()?,
         };
         if let Some((id, rank, cursors)) = &self.link

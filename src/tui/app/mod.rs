@@ -3,7 +3,9 @@
 mod commands;
 mod input;
 mod jumps;
+mod lists;
 mod motion;
+mod places;
 mod search;
 
 use std::process::Command;
@@ -12,14 +14,18 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::display::Display;
+use super::edits::Edited;
+use super::entries::Entries;
 use super::keys::{Action, View};
 use super::rank::{Cursors, OpenRank};
-use super::rows::{self, Entry};
+use super::selection::Selection;
+use super::stack::Stack;
 use super::theme::Theme;
 use crate::align::Alignment;
 use crate::explain::Explainer;
-use crate::findings::{Event, Findings, Place, Role};
+use crate::findings::{Event, Findings};
 use crate::navigate::Step;
+use crate::navigate::lines::FirstRuns;
 use crate::os::progress::Progress;
 
 /// What a key asks of the terminal.
@@ -35,11 +41,13 @@ pub enum Effect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Question {
     Search,
+    Filter,
     GoTo,
     Export,
     Replace,
 }
 
+#[derive(Clone)]
 pub(super) struct Prompt {
     pub question: Question,
     pub answer: String,
@@ -49,7 +57,7 @@ pub(super) struct Prompt {
 struct Bookmark {
     view: View,
     rank: u32,
-    selected: [usize; 2],
+    selected: [usize; View::ALL.len()],
     cursors: Option<Cursors>,
 }
 
@@ -58,10 +66,16 @@ pub struct App {
     explainer: Explainer,
     pub(super) findings: Findings,
     pub(super) view: View,
-    pub(super) entries: Vec<Entry>,
-    pub(super) selected_entry: usize,
-    pub(super) selected_site: usize,
-    /// The selected rank, which Trace and Messages show.
+    pub(super) entries: Entries,
+    shows_caveats: bool,
+    /// By view, for those of the findings.
+    pub(super) lists: [Selection; View::ALL.len()],
+    pub(super) edited: Edited,
+    /// When a rank first ran each edit, as far as that is known.
+    pub(super) first_runs: Option<(u32, FirstRuns)>,
+    /// The line to show in place of the row's own, for as long as the cursors stay there.
+    pinned: Option<(Cursors, Stack)>,
+    /// The selected rank, which Trace, Messages and Output show.
     pub(super) rank: u32,
     /// While one of those views is shown, this is the selected rank.
     pub(super) open: Option<OpenRank>,
@@ -85,9 +99,12 @@ impl App {
         let recorded = (alignment.runs.iter()).any(|run| run.manifest().is_some());
         let mut app = Self {
             view: View::Overview,
-            entries: rows::entries(&findings),
-            selected_entry: 0,
-            selected_site: 0,
+            entries: Entries::default(),
+            shows_caveats: false,
+            lists: Default::default(),
+            edited: Edited::of(&alignment),
+            first_runs: None,
+            pinned: None,
             rank: 0,
             open: None,
             prompt: None,
@@ -102,7 +119,7 @@ impl App {
             query: String::new(),
             mouse: false,
         };
-        app.select_answer();
+        app.fill_lists();
         app
     }
 
@@ -132,15 +149,24 @@ impl App {
                 || (action == Action::Return && self.history.is_empty()))
     }
 
-    /// Selects the first class of ranks if it opens at the likeliest origin, and else that origin.
-    fn select_answer(&mut self) {
-        self.select_entry(0);
-        let role = (self.findings.ranks.get(self.rank as usize)).map(|it| it.role);
-        let origin = self.entries.iter().position(|it| it.link.is_some());
-        if let Some(origin) = origin.filter(|_| role != Some(Role::Origin(0))) {
-            self.select_entry(origin);
+    /// Whether only the start of the runs was compared.
+    pub(super) fn is_partial(&self) -> bool {
+        self.alignment.runs[0].is_start_only()
+    }
+
+    /// Goes on where the user is in a view of the same runs' start.
+    pub(super) fn take_place_of(&mut self, old: &Self, progress: &Progress) {
+        (self.prompt, self.query, self.mouse) = (old.prompt.clone(), old.query.clone(), old.mouse);
+        (self.display.help, self.display.source.is_shown) =
+            (old.display.help, old.display.source.is_shown);
+        let mut place = old.bookmark();
+        place.cursors.take_if(|_| !old.view.is_of_rank());
+        place.selected[View::Overview as usize] = self.entries.answer;
+        if old.view != View::Overview
+            && let Err(error) = self.return_to(place, progress)
+        {
+            self.complain(&error);
         }
-        self.display.cursor_moved(View::Overview, isize::MAX);
     }
 
     pub fn is_settled(&self) -> bool {
@@ -169,6 +195,10 @@ impl App {
             !is_of_runs || self.ranks().is_none(),
             "that key needs two runs; press 1 to go back to this one"
         );
+        ensure!(
+            !matches!(action, Action::Ignore | Action::Export) || !self.is_partial(),
+            "that key must wait until all is compared"
+        );
         match action {
             Action::Move(direction) => self.move_by(direction, 1),
             Action::Page(direction) => self.move_by(direction, self.display.page()),
@@ -190,12 +220,28 @@ impl App {
             Action::Show(view) => self.show(view, progress)?,
             Action::Pane => self.display.source.toggle_focus(),
             Action::Source => self.display.source.toggle(),
+            Action::Zoom => self.display.source.toggle_zoom(),
+            Action::Frame(direction) => {
+                let stack = self.selected_stack();
+                self.display.source.turn_to(stack);
+                self.display.source.next_frame(direction)?;
+            }
+            Action::Shift(direction) => self.display.shift_by(direction),
+            Action::Filter => {
+                ensure!(
+                    !self.shows_outline(),
+                    "the trace has no filter; / searches it"
+                );
+                self.ask(Question::Filter, "");
+            }
             Action::Export => self.ask(Question::Export, ""),
             Action::Copy => return self.copy().map(Some),
             Action::Edit => return self.edit().map(Some),
             Action::Mouse => return Ok(Some(self.toggle_mouse())),
             Action::Help => self.display.help = Some(0),
-            Action::Cancel => self.display.source.is_focused = false,
+            Action::Cancel if self.display.source.is_focused => self.display.source.toggle_focus(),
+            Action::Cancel if self.is_filtered() => self.filter("", progress)?,
+            Action::Cancel => {}
             Action::Suspend => return Ok(Some(Effect::Suspend)),
             Action::Quit => return Ok(Some(Effect::Quit)),
         }
@@ -216,31 +262,5 @@ impl App {
     /// Whether the rows in sight are the outline's, and not the call list's or the findings'.
     pub(super) fn shows_outline(&self) -> bool {
         self.view == View::Trace && self.position().is_some()
-    }
-
-    /// The MPI call of each run on the selected row.
-    pub(super) fn selected_calls(&mut self) -> [Option<u64>; 2] {
-        if self.shows_outline() {
-            return (self.open.as_ref()).map_or([None; 2], OpenRank::calls_in_outline);
-        }
-        let row = self.call_list().and_then(|list| list.current());
-        row.map_or([None; 2], |row| row.calls)
-    }
-
-    /// Where the selected row is, in each run's source.
-    pub(super) fn selected_places(&mut self) -> Option<[Place; 2]> {
-        let pair = |places: &[Place]| Some([places.first()?.clone(), places.last()?.clone()]);
-        match self.view {
-            View::Overview => pair(&self.entries.get(self.selected_entry)?.places),
-            View::Sites => pair(&self.findings.sites.get(self.selected_site)?.places),
-            View::Trace if self.shows_outline() => {
-                let row = self.open.as_ref()?.outline.as_ref()?.current();
-                Some(row.summary.places(&self.alignment.program))
-            }
-            View::Trace | View::Messages => {
-                let calls = self.selected_calls();
-                (self.open.as_mut()?.call_list.as_mut()?).places(&self.alignment.runs, calls)
-            }
-        }
     }
 }

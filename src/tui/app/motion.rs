@@ -21,15 +21,12 @@ impl App {
 
     /// The call list, if it is in sight.
     pub(super) fn call_list(&mut self) -> Option<&mut CallList> {
-        let shown = self.view.is_of_rank() && !self.shows_outline();
+        let shown = matches!(self.view, View::Trace | View::Messages) && !self.shows_outline();
         self.open.as_mut().filter(|_| shown)?.call_list.as_mut()
     }
 
     pub(super) fn move_by(&mut self, direction: Direction, rows: usize) {
         let signed = direction.pick(1, -1) * rows as isize;
-        let moved = |from: usize, len: usize| {
-            (from.saturating_add_signed(signed)).min(len.saturating_sub(1))
-        };
         if let Some(top) = &mut self.display.help {
             *top = top.saturating_add_signed(signed);
             return;
@@ -37,24 +34,21 @@ impl App {
             self.display.source.scroll += signed;
             return;
         }
+        if let Some(row) = self.selection().map(|it| it.moved(signed)) {
+            return self.select_row(row);
+        }
         self.display.cursor_moved(self.view, signed);
-        match self.view {
-            View::Overview => self.select_entry(moved(self.selected_entry, self.entries.len())),
-            View::Sites => {
-                self.selected_site = moved(self.selected_site, self.findings.sites.len());
-            }
-            View::Trace | View::Messages => {
-                if let Some(outline) = self.outline() {
-                    outline.move_by(signed);
-                } else if let Some(call_list) = self.call_list() {
-                    call_list.move_by(direction, rows);
-                }
-            }
+        if let Some(outline) = self.outline() {
+            outline.move_by(signed);
+        } else if let Some(call_list) = self.call_list() {
+            call_list.move_by(direction, rows);
         }
     }
 
     pub(super) fn move_to_end(&mut self, direction: Direction) {
-        if !self.view.is_of_rank() || self.display.help.is_some() || self.display.source.is_focused
+        if self.selection().is_some()
+            || self.display.help.is_some()
+            || self.display.source.is_focused
         {
             return self.move_by(direction, FAR);
         }
@@ -62,17 +56,13 @@ impl App {
         if let Some(outline) = self.outline() {
             outline.move_to_end(direction);
         } else if let Some(call_list) = self.call_list() {
-            call_list.cursor = direction.pick(call_list.len().saturating_sub(1), 0);
+            let inwards = direction.pick(Direction::Back, Direction::Forward);
+            let kept = call_list
+                .kept
+                .as_ref()
+                .and_then(|it| inwards.nearest(it, &(0..u64::MAX)));
+            call_list.cursor = kept.unwrap_or(direction.pick(call_list.len().saturating_sub(1), 0));
         }
-    }
-
-    pub(super) fn select_entry(&mut self, index: usize) {
-        self.selected_entry = index;
-        let rank = match self.findings.classes.get(index) {
-            Some(class) => class.first().filter(|_| !class.contains(self.rank)),
-            None => (self.entries.get(index)).and_then(|it| Some(it.anchor?.side.rank)),
-        };
-        self.rank = rank.unwrap_or(self.rank);
     }
 
     pub(super) fn unfold(&mut self, progress: &Progress) -> Result<()> {
@@ -103,6 +93,8 @@ impl App {
         match view {
             View::Overview => return self.open_entry(progress),
             View::Sites => return self.open_site(progress),
+            View::Changes => return self.open_change(progress),
+            View::Output => return self.open_line(progress),
             _ if self.call_list().is_some_and(is_fold) => return self.unfold(progress),
             _ if self.selected_calls() != [None; 2] => return self.go_to_other_end(progress),
             _ => {}

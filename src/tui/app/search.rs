@@ -1,27 +1,35 @@
 //! Searching with `/`, and going to a named place with `:`.
 
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use provscope_trace::calls;
+use provscope_trace::calls::{self, Call, CallLog};
 use provscope_trace::position::{LevelKind, Node};
 use provscope_trace::program::Program;
 use provscope_trace::walk::Watch;
+use rustc_hash::FxHashMap;
 
 use super::App;
-use crate::findings::place::readable;
+use super::lists::wait_for;
+use crate::align::Numbers;
+use crate::findings::place::{readable, stack_of};
 use crate::findings::{Place, words};
+use crate::navigate::lines::{First, FirstRuns};
 use crate::navigate::{Query, Target};
 use crate::os::progress::Progress;
+use crate::parse::Run;
 use crate::tui::keys::{Direction, View};
 use crate::tui::outline::Shape;
-use crate::tui::rows::site_cells;
+use crate::tui::stack::Stack;
 
 impl App {
     pub(super) fn search(&mut self, direction: Direction, progress: &Progress) -> Result<()> {
         ensure!(!self.query.is_empty(), "press / to say what to search for");
         let found = match self.view {
-            View::Overview | View::Sites => self.search_rows(direction),
+            View::Overview | View::Sites | View::Changes | View::Output => {
+                self.search_rows(direction)
+            }
             _ if self.shows_outline() => self.search_events(direction, progress)?,
             _ => self.search_calls(direction, progress)?,
         };
@@ -43,10 +51,36 @@ impl App {
                     found = self.search(Direction::Back, progress);
                 }
                 progress.advance(0)?;
-                found.or_else(|_| bail!("neither run reaches {goal} elsewhere"))
+                found.or_else(|_| self.go_to_first_time(goal, progress))
             }
             _ => bail!("give a rank (17), an iteration (i 4812) or a line (cg.c:140)"),
         }
+    }
+
+    /// An edited line is no event of the comparison, so a search of those misses it.
+    fn go_to_first_time(&mut self, goal: &str, progress: &Progress) -> Result<()> {
+        let (rank, alignment) = (self.rank, self.alignment.clone());
+        let missed = || format!("neither run reaches {goal} elsewhere on rank {rank}");
+        let (name, line) = line_named(&self.query)
+            .filter(|_| self.shows_outline())
+            .with_context(missed)?;
+        let paths = alignment.runs.each_ref().map(|run| {
+            let mut files = run.modules.iter().flat_map(|module| &module.map.files);
+            files
+                .find(|file| is_named(&file.path, name))
+                .map_or("", |file| &file.path)
+        });
+        let [old, new] = paths.map(|path| [(path, line..line.saturating_add(1))]);
+        let mut runs = FirstRuns::new(&alignment, rank, [&old, &new]);
+        let First::At(side, blocks) = wait_for(&mut runs, 0, progress)? else {
+            bail!(missed());
+        };
+        self.go_to_block(
+            side,
+            blocks,
+            Stack::of_run(side, &Place::in_file(paths[side], line)),
+            progress,
+        )
     }
 
     fn go_to_iteration(&mut self, iteration: u64, progress: &Progress) -> Result<()> {
@@ -65,26 +99,17 @@ impl App {
         Ok(())
     }
 
-    /// These lists are short, so the search wraps around.
+    /// It wraps around.
     fn search_rows(&mut self, direction: Direction) -> bool {
-        let (from, len) = match self.view {
-            View::Sites => (self.selected_site, self.findings.sites.len()),
-            _ => (self.selected_entry, self.entries.len()),
+        let Some(list) = self.selection().cloned() else {
+            return false;
         };
-        let mut rows =
-            (1..=len).map(|distance| (from + direction.pick(distance, len - distance)) % len);
-        let text = |row: usize| match self.view {
-            View::Sites => (site_cells(&self.findings.sites[row]).map(|it| it.plain())).join(" "),
-            _ => self.entries[row].text.plain(),
-        };
-        let found = rows.find(|row| text(*row).to_lowercase().contains(&self.query));
+        let (from, len) = (list.position(), list.count());
+        let mut rows = (1..=len)
+            .map(|distance| list.row((from + direction.pick(distance, len - distance)) % len));
+        let found = rows.find(|row| self.row_text(*row).contains(&self.query));
         self.display.source.is_focused = false;
-        match found {
-            Some(row) if row < from => self.move_by(Direction::Back, from - row),
-            Some(row) => self.move_by(Direction::Forward, row - from),
-            None => {}
-        }
-        found.is_some()
+        found.inspect(|row| self.select_row(*row)).is_some()
     }
 
     fn search_events(&mut self, direction: Direction, progress: &Progress) -> Result<bool> {
@@ -116,18 +141,78 @@ impl App {
             return Ok(false);
         };
         progress.begin("searching", call_list.len());
-        let slot = call_list.find(direction, progress, |side, log, call| {
-            let place = Place::of_call(&alignment.runs[side], log, call);
-            let text = format!("{} {}", words::call(call), words::place(&place));
-            text.to_lowercase().contains(query)
-        });
-        Ok(slot?.map(|slot| self.go_to_slot(slot)).is_some())
+        let Range { start, end } = call_list.current().map_or(0..0, |row| row.slots);
+        let own = if call_list.folds {
+            call_list.cursor..call_list.cursor + 1
+        } else {
+            start..end
+        };
+        let from = direction.pick(own.end, own.start.wrapping_sub(1));
+        let slots = call_list.find(
+            (from, direction),
+            progress,
+            has_words(&alignment.runs, query),
+        )?;
+        Ok(slots
+            .map(|slots| self.go_to_slot(slots.start.max(direction.pick(from, 0))))
+            .is_some())
     }
+
+    /// Says whether any call is left.
+    pub(super) fn filter_calls(
+        &mut self,
+        words: Option<&str>,
+        progress: &Progress,
+    ) -> Result<bool> {
+        let alignment = self.alignment.clone();
+        let call_list = self.call_list().context("this rank has no MPI calls")?;
+        call_list.kept = None;
+        let Some(mut wanted) = words.map(|words| has_words(&alignment.runs, words)) else {
+            return Ok(true);
+        };
+        progress.begin("filtering", call_list.len());
+        let (mut kept, mut from) = (Numbers::default(), 0);
+        while let Some(slots) = call_list.find((from, Direction::Forward), progress, &mut wanted)? {
+            kept.push(from.max(slots.start)..slots.end);
+            from = slots.end;
+        }
+        let cursor = kept
+            .first_in(&(call_list.cursor..u64::MAX))
+            .or(kept.last_in(&(0..u64::MAX)));
+        (call_list.cursor, call_list.kept) =
+            (cursor.unwrap_or(call_list.cursor), cursor.and(Some(kept)));
+        Ok(cursor.is_some())
+    }
+}
+
+/// Whether a call has the words in its description or anywhere on its stack.
+fn has_words(runs: &[Run; 2], query: &str) -> impl FnMut(usize, &CallLog, &Call) -> bool {
+    let mut by_caller = FxHashMap::default();
+    move |side, log, call| {
+        let has_them = |text: String| text.to_lowercase().contains(query);
+        let caller = (call.site, call.stack);
+        let on_stack = || {
+            stack_of(&runs[side], log, caller)
+                .iter()
+                .map(words::place)
+                .any(has_them)
+        };
+        *by_caller.entry((side, caller)).or_insert_with(on_stack) || has_them(words::call(call))
+    }
+}
+
+fn line_named(query: &str) -> Option<(&str, u32)> {
+    let (file, line) = query.rsplit_once(':')?;
+    Some((file, line.parse().ok()?))
+}
+
+fn is_named(path: &str, name: &str) -> bool {
+    Path::new(&path.to_lowercase()).ends_with(name)
 }
 
 /// The starts of the functions whose names hold `query`, and of the blocks on that `file:line`.
 fn blocks_named(program: &Program, query: &str) -> Vec<Node> {
-    let line = (query.rsplit_once(':')).and_then(|(file, line)| Some((file, line.parse().ok()?)));
+    let line = line_named(query);
     let mut starts = Vec::new();
     for function in program.functions() {
         let name = readable(&program.function(function).name);
@@ -137,7 +222,7 @@ fn blocks_named(program: &Program, query: &str) -> Vec<Node> {
             let is_on = |(name, line): (&str, u32)| {
                 let here = block.lines.iter().filter(|at| at.line == line);
                 let mut files = here.filter_map(|at| files.get(at.file as usize));
-                files.any(|file| Path::new(&file.path.to_lowercase()).ends_with(name))
+                files.any(|file| is_named(&file.path, name))
             };
             let has_name = (block.name.as_ref()).is_some_and(|it| it.eq_ignore_ascii_case(query));
             starts.extend((has_name || line.is_some_and(is_on)).then_some(start));

@@ -15,9 +15,11 @@ use super::app::{App, Effect};
 use super::display::Display;
 use super::driver::Viewer;
 use super::keys::{Action, Key, View};
+use super::stack::leader;
 use super::theme::Theme;
 use crate::align::Alignment;
 use crate::findings::{Checked, Event};
+use crate::os::printable::printable;
 use crate::os::progress::Progress;
 use crate::parse::Run;
 use rows::Row;
@@ -87,7 +89,17 @@ impl OneRun {
             }
             Some(Action::GoTo) => self.prompt = Some(String::new()),
             Some(Action::Source) => self.display.source.toggle(),
-            Some(Action::Copy) => return Ok(Some(Effect::Copy(row.place.to_string()))),
+            Some(Action::Zoom) => self.display.source.toggle_zoom(),
+            Some(Action::Pane) => self.display.source.toggle_focus(),
+            Some(Action::Cancel) => self.display.source.is_focused = false,
+            Some(Action::Frame(direction)) => self.display.source.next_frame(direction)?,
+            Some(Action::Shift(direction)) => self.display.shift_by(direction),
+            Some(Action::Copy) => {
+                self.display.source.turn_to(row.stack.clone());
+                let place = self.display.source.frame().and_then(leader);
+                return Ok(place
+                    .map(|(_, place)| Effect::Copy(printable(&place.to_string()).into_owned())));
+            }
             Some(Action::Help) => self.display.help = Some(0),
             Some(Action::Quit) => return Ok(Some(Effect::Quit)),
             _ => {}
@@ -98,6 +110,9 @@ impl OneRun {
     fn move_by(&mut self, rows: isize) {
         if let Some(top) = &mut self.display.help {
             *top = top.saturating_add_signed(rows);
+            return;
+        } else if self.display.source.is_focused {
+            self.display.source.scroll += rows;
             return;
         }
         let next = self

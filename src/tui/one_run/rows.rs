@@ -1,22 +1,20 @@
 //! The rows of a checked run, each with the rank and the event that it opens.
 
 use itertools::Itertools;
-use unicode_width::UnicodeWidthStr;
 
 use crate::findings::words::check;
-use crate::findings::{Checked, Event, Fault, Place};
+use crate::findings::{Checked, Event, Fault, StackRow};
 use crate::tui::paint::Text;
+use crate::tui::rows::stack_tree;
+use crate::tui::stack::Stack;
 use crate::tui::theme;
-
-/// A longer stack pushes its ranks to the right.
-const MAX_LABEL_WIDTH: usize = 60;
 
 pub struct Row {
     /// Of the section that it begins.
     pub title: Option<&'static str>,
     pub text: Text,
     pub details: Vec<Text>,
-    pub place: Place,
+    pub stack: Stack,
     pub rank: u32,
     pub beside: Option<u32>,
     pub event: Event,
@@ -28,7 +26,7 @@ impl Row {
             title: None,
             text,
             details: Vec::new(),
-            place: Place::default(),
+            stack: Stack::default(),
             rank: 0,
             beside: None,
             event: Event::End,
@@ -43,7 +41,7 @@ pub fn of(checked: &Checked) -> Vec<Row> {
             .iter()
             .map(|it| Text::new(it, theme::PLAIN))
             .collect(),
-        place: fault.at.place().clone(),
+        stack: Stack::of_link(&fault.at),
         rank: fault.at.rank(),
         beside: fault.beside,
         event: fault.at.anchor.event,
@@ -89,23 +87,6 @@ pub fn of(checked: &Checked) -> Vec<Row> {
 }
 
 fn stacks(checked: &Checked) -> Vec<Row> {
-    let labels = checked
-        .stacks
-        .iter()
-        .map(|row| check::stack_label(row, ["├─ ", "└─ ", "│  "]))
-        .collect_vec();
-    let width = labels
-        .iter()
-        .map(|it| it.width())
-        .max()
-        .unwrap_or(0)
-        .min(MAX_LABEL_WIDTH);
-    let ranks_width = checked
-        .stacks
-        .iter()
-        .map(|it| it.ranks.brief().len())
-        .max()
-        .unwrap_or(0);
     // Beside a rank of the largest group of the others.
     let leaves = checked
         .stacks
@@ -119,17 +100,15 @@ fn stacks(checked: &Checked) -> Vec<Row> {
         .k_largest_by_key(2, |it| it.ranks.len())
         .filter_map(|it| it.ranks.first())
         .collect_vec();
-    let row = |(label, row): (String, &crate::findings::StackRow)| {
-        let text = Text::new(label, theme::PLAIN).padded(width).and(
-            format!("  {:ranks_width$}  ", row.ranks.brief()),
-            theme::STRONG,
-        );
-        Row {
-            place: row.place.clone(),
-            rank: row.ranks.first().unwrap_or(0),
-            beside: largest.iter().copied().find(|it| !row.ranks.contains(*it)),
-            ..Row::new(text.and(check::stack_place(row), theme::FAINT))
-        }
+    let row = |(text, row): (Text, &StackRow)| Row {
+        stack: Stack::of_run(0, &row.place),
+        rank: row.ranks.first().unwrap_or(0),
+        beside: largest.iter().copied().find(|it| !row.ranks.contains(*it)),
+        ..Row::new(text)
     };
-    labels.into_iter().zip(&checked.stacks).map(row).collect()
+    stack_tree(&checked.stacks)
+        .into_iter()
+        .zip(&checked.stacks)
+        .map(row)
+        .collect()
 }

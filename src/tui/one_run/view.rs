@@ -5,21 +5,20 @@ use ratatui::layout::Rect;
 
 use super::OneRun;
 use crate::findings::words::check;
-use crate::tui::frame::Frame;
 use crate::tui::keys::View;
 use crate::tui::paint::{self, Text};
+use crate::tui::selection::Selection;
 use crate::tui::theme;
 use crate::tui::view::list::{self, GUTTER, Line};
-use crate::tui::view::{hint, overlay, source};
+use crate::tui::view::source::SourcePane;
+use crate::tui::view::{hint, overlay};
 
 /// With fewer lines than this, the list gets them all.
 const TALL_ENOUGH: u16 = 16;
 
 pub fn draw(app: &mut OneRun, area: Rect) -> Buffer {
     let (mut screen, mut body) = (Buffer::empty(area), area);
-    app.display.hits.clear();
-    app.display.row_lines.clear();
-    app.display.frame = Frame::new(None);
+    app.display.begin_frame();
     footer(app).draw(&mut screen, paint::take_last_lines(&mut body, 1));
     let (title, verdict) = (check::title(&app.checked), check::verdict(&app.checked));
     let line = paint::take_lines(&mut body, 1);
@@ -38,16 +37,28 @@ pub fn draw(app: &mut OneRun, area: Rect) -> Buffer {
 }
 
 fn rows(app: &mut OneRun, screen: &mut Buffer, mut area: Rect) {
-    if app.display.source.is_shown && area.height >= TALL_ENOUGH {
-        let height = area.height / 3;
-        let (pane, place) = (
-            paint::take_last_lines(&mut area, height),
-            &app.rows[app.selected].place,
+    let is_zoomed = app.display.source.fills_screen();
+    if is_zoomed || (app.display.source.is_shown && area.height >= TALL_ENOUGH) {
+        let height = if is_zoomed {
+            area.height
+        } else {
+            area.height / 3
+        };
+        let pane = SourcePane {
+            runs: std::slice::from_ref(&app.run),
+            changes: &[],
+        };
+        pane.prepare(
+            &mut app.display,
+            app.rows[app.selected].stack.clone(),
+            height,
         );
-        match place.line {
-            Some(_) => source::draw_alone(&mut app.display, &app.run, place, screen, pane),
-            None => paint::fill(screen, Rect { height: 1, ..pane }, "─", theme::RULE),
-        }
+        pane.draw(
+            &mut app.display,
+            &|_, _, _| Default::default(),
+            screen,
+            paint::take_last_lines(&mut area, height),
+        );
     }
     let width = area.width.saturating_sub(GUTTER + 2);
     let lines = |at: usize| {
@@ -68,10 +79,10 @@ fn rows(app: &mut OneRun, screen: &mut Buffer, mut area: Rect) {
             .chain(details.map(remark))
             .collect()
     };
-    list::draw_indexed(
+    list::draw_selected(
         &mut app.display,
         View::Overview,
-        (app.selected, app.rows.len()),
+        &Selection::new(app.rows.len(), app.selected),
         screen,
         area,
         lines,

@@ -5,15 +5,18 @@ use provscope_trace::program::{Program, ROOT};
 use provscope_trace::strands::Label;
 use ratatui::style::Style;
 
-use super::calls;
 use super::list::{Content, Line};
+use super::{calls, output};
+use crate::align::messages::values::Index;
 use crate::align::{Alignment, Kind};
 use crate::findings::place::readable;
 use crate::findings::{Place, words};
 use crate::navigate::{Parting, describe};
 use crate::tui::call_list::CallList;
+use crate::tui::edits::Edited;
 use crate::tui::outline::{Child, Row, Shape, Summary};
 use crate::tui::paint::Text;
+use crate::tui::printout::Printout;
 use crate::tui::rows::{brief, short_name};
 use crate::tui::source::Sources;
 use crate::tui::theme;
@@ -25,6 +28,10 @@ pub struct Labeller<'a> {
     pub alignment: &'a Alignment,
     pub sources: &'a mut Sources,
     pub call_list: Option<&'a mut CallList>,
+    pub values: &'a mut [Index; 2],
+    pub printout: &'a Printout,
+    pub edited: &'a Edited,
+    pub width: u16,
 }
 
 impl Labeller<'_> {
@@ -34,6 +41,12 @@ impl Labeller<'_> {
             Shape::Event => self.event(summary),
             _ => vec![self.group(row)],
         };
+        let printed = output::in_trace(self.printout, &summary.calls, self.width);
+        match summary.shape() {
+            Shape::Event => _ = lines.splice(..0, printed),
+            _ if row.is_open => {}
+            _ => lines.extend(printed),
+        }
         if let Some([node, _]) = summary.rejoin.filter(|_| !row.is_open) {
             let text = format!("{NO_HANDLE}rejoined at {}", short_name(&self.place(node)));
             let text = Content::Wide(Text::new(text, theme::SAME));
@@ -68,6 +81,17 @@ impl Labeller<'_> {
         Text::new(short_name(&place), styles[0]).and(self.source(side, &place), styles[1])
     }
 
+    fn has_edit(&self, summary: &Summary) -> bool {
+        let (ends, is_call) = (
+            [&summary.first, &summary.last],
+            summary.shape() == Shape::Call,
+        );
+        (0..2).any(|side| {
+            self.edited
+                .is_within(self.program(), ends.map(|it| it.levels[side]), is_call)
+        })
+    }
+
     fn event(&mut self, summary: &Summary) -> Vec<Line> {
         let child = &summary.first;
         let mut lines = Vec::new();
@@ -78,7 +102,11 @@ impl Labeller<'_> {
             lines.push(Line::one_sided(side, text));
         } else if child.parting.is_none() {
             let text = self.plain_event(0, child.level(), theme::FAINT);
-            lines.push(Line::new(Text::new("=", theme::FAINT), Content::Wide(text)));
+            let sign = match self.has_edit(summary) {
+                true => Text::new("*", theme::DIFFERS),
+                false => Text::new("=", theme::FAINT),
+            };
+            lines.push(Line::new(sign, Content::Wide(text)));
         }
         if let Some(parting) = &child.parting {
             lines.extend(self.parting(parting, summary.significant > 0));
@@ -108,7 +136,18 @@ impl Labeller<'_> {
         });
         let place = self.place(child.level().node);
         let place = Text::new(format!("  {place}"), theme::FAINT);
-        calls::line(NO_HANDLE, descriptions, differs, place)
+        let indices = child.levels.map(|it| Some(it.mark));
+        let difference = self
+            .call_list
+            .as_mut()
+            .filter(|_| differs)
+            .map(|it| calls::difference(it, self.values, indices));
+        calls::line(
+            (NO_HANDLE, self.width - self.width / 6),
+            descriptions,
+            difference,
+            place,
+        )
     }
 
     fn parting(&mut self, parting: &Parting, is_significant: bool) -> [Line; 2] {
@@ -189,7 +228,12 @@ impl Labeller<'_> {
         if row.is_open {
             return Line::wide(text);
         }
-        let (sign, outcome, style) = outcome(summary);
+        let (sign, outcome, style) = match outcome(summary, calls::same(self.alignment, "path")) {
+            ("=", outcome, _) if self.has_edit(summary) => {
+                ("*", format!("has an edit, {outcome}"), theme::DIFFERS)
+            }
+            other => other,
+        };
         let text = text.and(format!("  {outcome}"), style).join(size);
         Line::new(Text::new(sign, style), Content::Wide(text))
     }
@@ -222,7 +266,7 @@ impl Labeller<'_> {
 }
 
 /// The sign, words and style for a group that both runs have part of.
-fn outcome(summary: &Summary) -> (&'static str, String, Style) {
+fn outcome(summary: &Summary, same: String) -> (&'static str, String, Style) {
     let noise = summary.ordinals.end - summary.ordinals.start - summary.significant;
     let differing = match summary.differing {
         1 => "1 message differs".to_owned(),
@@ -239,7 +283,7 @@ fn outcome(summary: &Summary) -> (&'static str, String, Style) {
         (_, 0, 1..) => ("=", format!("the same but for {but}"), theme::FAINT),
         _ if !summary.is_same_path() => ("?", "partly in one run only".to_owned(), theme::DIFFERS),
         (_, 1.., _) => ("~", differing, theme::DIFFERS),
-        _ => ("=", "identical".to_owned(), theme::SAME),
+        _ => ("=", same, theme::SAME),
     }
 }
 

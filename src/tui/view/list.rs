@@ -8,6 +8,7 @@ use ratatui::layout::Rect;
 use crate::tui::display::{Display, Hit};
 use crate::tui::keys::View;
 use crate::tui::paint::{self, Text};
+use crate::tui::selection::Selection;
 use crate::tui::theme;
 
 /// Lines kept in sight above and below the cursor.
@@ -145,7 +146,7 @@ impl Window {
         for ((row, offset, line), area) in lines.skip(skipped).zip(area.rows()) {
             line.draw(indentation(row), screen, area);
             if offset == 0 && line.is_selectable {
-                screen.set_style(area, theme::selection(!display.source.is_focused));
+                theme::select(screen, area, !display.source.is_focused);
             }
             display.hits.push((area, Hit::Row(offset)));
         }
@@ -163,17 +164,17 @@ impl Window {
 }
 
 /// Draws a list whose rows are all known.
-pub fn draw_indexed(
+pub fn draw_selected(
     display: &mut Display,
     view: View,
-    (selected, len): (usize, usize),
+    selection: &Selection,
     screen: &mut Buffer,
     area: Rect,
     row: impl Fn(usize) -> Vec<Line>,
 ) {
     let row = |offset| {
-        let index = selected.checked_add_signed(offset).filter(|it| *it < len)?;
-        let mut lines = row(index);
+        let position = selection.position().checked_add_signed(offset);
+        let mut lines = row(selection.row(position.filter(|it| *it < selection.count())?));
         let first = lines.iter_mut().find(|line| line.is_selectable);
         if let Some(first) = first.filter(|_| offset == 0) {
             first.sign = Text::new(">", theme::KEY);

@@ -15,23 +15,31 @@ pub fn help(screen: &mut Buffer, mut area: Rect, top: &mut usize) {
         (Text::new(format!(" {sign}"), style).padded(KEYS_WIDTH + 1)).and(meaning, theme::PLAIN)
     };
     let in_source = "in the source: who ran the line in this iteration or call";
-    let in_strip = "along the run: divergences, polls and ignored ones, cursor";
-    let mut lines = vec![
+    let in_strip = "along the run: divergences, other messages, noise, cursor";
+    let signs = [
+        Text::default(),
         sign("=", theme::SAME, "both runs did this"),
         sign("~", theme::DIFFERS, "the same path, but messages differ"),
         sign("!", theme::DIVERGES, "the runs part here, or inside"),
         sign("<", theme::SIDES[0], "only A, the first run, did this"),
         sign(">", theme::SIDES[1], "only B, the second run, did this"),
+        sign(
+            "*",
+            theme::DIFFERS,
+            "the same path, through code that was edited",
+        ),
+        sign("- +", theme::STRONG, "a line as A has it, and as B does"),
+        sign("»", theme::STRONG, "a line that the rank printed"),
         sign("A B", theme::STRONG, in_source),
-        sign("▮ · ◆", theme::STRONG, in_strip),
-        Text::default(),
+        sign("▮ ~ · ◆", theme::STRONG, in_strip),
     ];
-    lines.extend((BINDINGS.iter()).map(|it| sign(&it.names().join(" "), theme::KEY, it.help)));
+    let keys = (BINDINGS.iter()).map(|it| sign(&it.names().join(" "), theme::KEY, it.help));
+    let lines = Vec::from_iter(keys.chain(signs));
     let heading = paint::take_lines(&mut area, 1);
     let hidden = lines.len().saturating_sub(area.height.into());
     *top = hidden.min(*top);
     let more = Text::new(if *top < hidden { "more below" } else { "" }, theme::FAINT);
-    let title = Text::new("Signs and keys", theme::STRONG);
+    let title = Text::new("Keys and signs", theme::STRONG);
     paint::rule(screen, heading, title, more);
     for (line, area) in lines[*top..].iter().zip(area.rows()) {
         line.draw(screen, area);

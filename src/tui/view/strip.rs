@@ -1,6 +1,6 @@
-//! A rank's run as a line, with a mark wherever it diverges.
+//! A rank's run as a line, with a mark wherever it diverges or its messages differ.
 
-use crate::findings::{Findings, Site};
+use crate::findings::{Compared, Findings, Site};
 use crate::tui::paint::Text;
 use crate::tui::theme;
 
@@ -8,6 +8,7 @@ use crate::tui::theme;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Mark {
     None,
+    Message,
     Noise,
     Divergence,
     Cursor,
@@ -21,7 +22,20 @@ pub fn strip(
     only: Option<&Site>,
     cursor: Option<u64>,
 ) -> Text {
-    let mut columns = vec![Mark::None; width.into()];
+    // Messages are placed by the count of calls, so they would not line up with a cursor in blocks.
+    let with_messages =
+        only.is_none() && (cursor.is_none() || findings.compared == Compared::Calls);
+    let has_message = |column| {
+        with_messages && findings.ranks[rank as usize].has_message_in(column, width.into())
+    };
+    let columns = (0..width.into()).map(|it| {
+        if has_message(it) {
+            Mark::Message
+        } else {
+            Mark::None
+        }
+    });
+    let mut columns = Vec::from_iter(columns);
     let marks = (findings.marks(rank, width.into()))
         .filter(|(site, _)| only.is_none_or(|only| std::ptr::eq(only, *site)))
         .map(|(site, at)| match site.noise {
@@ -36,6 +50,7 @@ pub fn strip(
     }
     let draw = |text: Text, mark| match mark {
         Mark::None => text.and("─", theme::RULE),
+        Mark::Message => text.and("~", theme::DIFFERS),
         Mark::Noise => text.and("·", theme::FAINT),
         Mark::Divergence => text.and("▮", theme::DIVERGES),
         Mark::Cursor => text.and("◆", theme::KEY),

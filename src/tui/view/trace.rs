@@ -125,6 +125,10 @@ pub fn draw(app: &mut App, screen: &mut Buffer, mut area: Rect) {
         alignment: &app.alignment,
         sources: &mut display.sources,
         call_list: open.call_list.as_mut(),
+        values: &mut open.values,
+        printout: &open.printout,
+        edited: &app.edited,
+        width: area.width,
     };
     let indent = outline.current().indent;
     let cursor_line = display.cursor_lines[View::Trace as usize];

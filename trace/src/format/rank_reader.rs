@@ -13,7 +13,11 @@ use crate::strands::{self, Stitched};
 use crate::stream::{RecordReader, Stream, StreamId};
 
 #[derive(Clone)]
-pub struct RankReader(pub(super) Arc<Files>);
+pub struct RankReader {
+    files: Arc<Files>,
+    /// About how many bytes are read of the calls, and of each block stream.
+    limit: u64,
+}
 
 pub(super) enum Files {
     V1(v1::RankFiles),
@@ -21,16 +25,28 @@ pub(super) enum Files {
 }
 
 impl RankReader {
+    pub(super) fn new(files: Files) -> Self {
+        Self {
+            files: files.into(),
+            limit: u64::MAX,
+        }
+    }
+
+    /// A longer stream then reads as if its rest were lost.
+    pub fn start_only(self, limit: u64) -> Self {
+        Self { limit, ..self }
+    }
+
     /// The rank's file or directory.
     pub fn path(&self) -> &Path {
-        match &*self.0 {
+        match &*self.files {
             Files::V1(files) => &files.path,
             Files::V2(files) => &files.path,
         }
     }
 
     pub fn info(&self) -> io::Result<RankInfo> {
-        match &*self.0 {
+        match &*self.files {
             Files::V1(files) => files.info(),
             Files::V2(files) => files.info(),
         }
@@ -38,7 +54,7 @@ impl RankReader {
 
     /// Reports the damage that belongs to no stream in particular.
     pub fn check(&self) -> Result<(), String> {
-        match &*self.0 {
+        match &*self.files {
             Files::V1(_) => Ok(()),
             Files::V2(files) => files.check(),
         }
@@ -46,7 +62,7 @@ impl RankReader {
 
     /// Damage is no error here: it shows in [`CallLog::ending`], or when that part is read.
     pub fn calls(&self) -> io::Result<CallLog> {
-        let decoding = match &*self.0 {
+        let decoding = match &*self.files {
             Files::V1(_) => v1::CALLS,
             Files::V2(_) => Decoding::CURRENT,
         };
@@ -80,7 +96,7 @@ impl RankReader {
 
     /// Visits the events of each schedule log, log by log. `info` says how many there must be.
     pub fn schedule(&self, info: &RankInfo, mut visit: impl FnMut(Event)) -> io::Result<()> {
-        let decode = match &*self.0 {
+        let decode = match &*self.files {
             Files::V1(_) => v1::decode_event,
             Files::V2(_) => schedule::decode_event,
         };
@@ -98,7 +114,7 @@ impl RankReader {
 
     /// Reads the notes, values or samples. `None` if the rank has no such stream.
     pub fn records(&self, id: StreamId) -> Option<RecordReader> {
-        let has_it = matches!(&*self.0, Files::V2(files) if files.has(id));
+        let has_it = matches!(&*self.files, Files::V2(files) if files.has(id));
         Some(RecordReader::new(has_it.then(|| self.stream(id))?.ok()?))
     }
 
@@ -119,15 +135,19 @@ impl RankReader {
     }
 
     fn stream(&self, id: StreamId) -> io::Result<Stream> {
-        match &*self.0 {
-            Files::V1(files) => files.stream(id),
-            Files::V2(files) => Ok(files.stream(id)),
+        let mut stream = match &*self.files {
+            Files::V1(files) => files.stream(id)?,
+            Files::V2(files) => files.stream(id),
+        };
+        if id.section == section::BLOCKS || id == section::CALLS {
+            stream.keep_start(self.limit);
         }
+        Ok(stream)
     }
 
     /// Of the streams in one section, in order.
     fn numbers(&self, section: u32) -> io::Result<Vec<u32>> {
-        let ids = match &*self.0 {
+        let ids = match &*self.files {
             Files::V1(files) => files.thread_ids()?,
             Files::V2(files) => files.ids(),
         };

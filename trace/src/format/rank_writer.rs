@@ -137,7 +137,7 @@ impl RankWriter {
         let files = (self.live.file).with(0, |live| {
             v2::RankFiles::new(self.path.clone(), file, Some(live))
         })?;
-        Ok(RankReader(Files::V2(files).into()))
+        Ok(RankReader::new(Files::V2(files)))
     }
 
     fn remove(&self, extension: &str) -> io::Result<()> {

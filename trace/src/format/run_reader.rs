@@ -112,7 +112,7 @@ impl RunReader {
             Version::V1 => Files::V1(v1::RankFiles::open(&self.path, rank)?),
             Version::V2 => Files::V2(v2::RankFiles::open(layout::rank(&self.path, rank))?),
         };
-        Ok(RankReader(files.into()))
+        Ok(RankReader::new(files))
     }
 
     /// The files that a rank has on disk.

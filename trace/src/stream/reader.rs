@@ -62,6 +62,16 @@ impl Stream {
         stream
     }
 
+    /// Drops the chunks that begin past so many bytes, as if they were lost.
+    pub(crate) fn keep_start(&mut self, bytes: u64) {
+        let list = &mut self.chunks.list;
+        let kept = list.partition_point(|(chunk, _)| chunk.offset < bytes);
+        if let Some((first, _)) = list.drain(kept..).next() {
+            (self.chunks.end, self.unflushed) = (first.offset, None);
+            self.ending = Ending::Broken(format!("only the start of {} was read", self.name));
+        }
+    }
+
     /// The offset of the last chunk whose mark is at most `mark`, and that chunk's mark.
     pub fn find_mark(&self, mark: u64) -> Option<(u64, u64)> {
         if let Some(buffer) = self.unflushed.as_ref().filter(|it| it.mark <= mark) {

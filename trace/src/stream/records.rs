@@ -113,6 +113,21 @@ impl RecordReader {
         decode(body).map(Some).ok_or_else(damaged)
     }
 
+    /// In a sorted stream, goes to the last chunk whose first record `is_before`, or to the start.
+    pub fn seek<T: serde::de::DeserializeOwned>(&mut self, is_before: impl Fn(T) -> bool) {
+        (self.piece, self.read) = (Piece::default(), 0);
+        let (mut low, mut high) = (0, self.stream.end());
+        while low < high
+            && let Ok(Some(piece)) = self.stream.piece(low.midpoint(high))
+        {
+            let first = split(&piece.bytes).and_then(|(body, _)| postcard::from_bytes(body).ok());
+            match first.is_some_and(&is_before) {
+                true => (low, self.piece) = (piece.offset + piece.bytes.len() as u64, piece),
+                false => high = piece.offset,
+            }
+        }
+    }
+
     pub fn next_record<'a, T: serde::Deserialize<'a>>(&'a mut self) -> Result<Option<T>, String> {
         self.next_with(|body| postcard::from_bytes(body).ok())
     }
