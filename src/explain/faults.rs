@@ -4,7 +4,7 @@ use super::order::Tree;
 use super::points::{Points, What};
 use crate::align::Alignment;
 use crate::check::check_once;
-use crate::findings::{Cause, Checked, Fault, Origin, OriginGroup, StackRow};
+use crate::findings::{Cause, Checked, Event, Fault, Origin, OriginGroup, StackRow};
 
 /// The second run is the one in doubt. The first is checked only if it ended badly.
 pub(super) fn check(alignment: &Alignment) -> [Option<Checked>; 2] {
@@ -31,6 +31,10 @@ pub(super) fn list(checked: &[Option<Checked>; 2]) -> Vec<Fault> {
     let in_run = |(run, fault): (usize, &Fault)| {
         let mut fault = fault.clone();
         fault.at.anchor.side.run = run;
+        // Such a divergence is between two ranks of the run, and none of this comparison.
+        if let Event::Divergence(_) = fault.at.anchor.event {
+            fault.at.anchor.event = Event::End;
+        }
         fault.at.places = vec![fault.at.places[0].clone(); 2];
         fault.at.excerpts.iter_mut().for_each(|it| it.run = run);
         fault
@@ -59,7 +63,7 @@ pub(super) fn of_longer_run(
         && points.checked[0].is_none())
     .then_some(())?;
     let mut at = faults.first()?.at.clone();
-    at.anchor.event = crate::findings::Event::End;
+    at.anchor.event = Event::End;
     let group = OriginGroup {
         origin: 0,
         ranks: faults[0].ranks.clone(),

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use cpp_demangle::{DemangleOptions, Symbol};
-use provscope_trace::calls::{Call, CallLog, Code, FrameId, Function, Module, SiteId};
+use provscope_trace::calls::{Call, CallLog, Code, FrameId, Module, SiteId};
 use provscope_trace::identity::base_name;
 use provscope_trace::position::{Level, LevelKind, Node};
 use provscope_trace::program::Program;
@@ -173,10 +173,10 @@ pub fn users(stack: &[Place]) -> Option<&Place> {
         .or(stack.first())
 }
 
-/// Where the function around an MPI call was called, if it is named after that call.
-pub fn wrapper_caller(stack: &[Place], function: Function) -> Option<&Place> {
+/// Where the function around a call was called, if it is named after that call.
+pub fn wrapper_caller<'a>(stack: &'a [Place], call: &str) -> Option<&'a Place> {
     let own = users(stack)?;
-    let called = function.name().strip_prefix("MPI_")?.to_lowercase();
+    let called = call.trim_start_matches("MPI_").to_lowercase();
     own.function
         .as_ref()?
         .to_lowercase()

@@ -103,7 +103,10 @@ impl CallList {
                 .as_ref()
                 .map_or(Vec::new(), |it| stack(side, it))
         });
-        Stack::of_both(stacks, calls.iter().flatten().last().map(|it| it.function))
+        Stack::of_both(
+            stacks,
+            calls.iter().flatten().last().map(|it| it.function.name()),
+        )
     }
 
     pub fn differs(&self, row: &Row) -> bool {
@@ -165,8 +168,15 @@ impl CallList {
     }
 
     pub fn next_difference(&mut self, direction: Direction) -> Option<u64> {
-        let Range { start, end } = self.current()?.slots;
-        direction.nearest(&self.differences, &direction.pick(end..u64::MAX, 0..start))
+        let mut slots = self.current()?.slots;
+        loop {
+            let ahead = direction.pick(slots.end..u64::MAX, 0..slots.start);
+            let slot = direction.nearest(&self.differences, &ahead)?;
+            if self.kept.as_ref().is_none_or(|kept| kept.contains(slot)) {
+                return Some(slot);
+            }
+            slots = slot..slot + 1;
+        }
     }
 
     /// The nearest slots from `slot` on with a call that is `wanted`. That function also gets the

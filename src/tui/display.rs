@@ -115,6 +115,8 @@ impl Display {
 pub struct Pane {
     pub is_shown: bool,
     pub is_focused: bool,
+    /// Whether the list has left it no room.
+    pub is_crowded_out: bool,
     /// Whether it has the whole screen for as long as it has the focus.
     pub is_zoomed: bool,
     /// Lines from where its frame puts it.

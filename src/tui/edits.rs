@@ -1,34 +1,93 @@
-//! Which blocks of the compared programs have edited lines.
+//! Which blocks of the compared programs have edited lines, or lead to some by direct calls.
 
 use std::collections::BTreeSet;
 
-use provscope_trace::position::{FunctionIndex, Level, LevelKind};
+use provscope_trace::map::Callee;
+use provscope_trace::position::{FunctionIndex, Level, LevelKind, Node};
 use provscope_trace::program::Program;
+use rustc_hash::FxHashMap;
 
 use crate::align::Alignment;
-use crate::navigate::lines::blocks_on;
+use crate::findings::Place;
+use crate::navigate::lines::{blocks_on, is_on};
 
-pub struct Edited(BTreeSet<(FunctionIndex, u32)>);
+type BlockId = (FunctionIndex, u32);
+
+#[derive(Default)]
+pub struct Edited {
+    /// For each run, the first edited line of each block that has one.
+    lines: [FxHashMap<Node, Place>; 2],
+    /// Those blocks, and all that may call them.
+    reaching: BTreeSet<BlockId>,
+}
 
 impl Edited {
     pub fn of(alignment: &Alignment) -> Self {
-        let (program, mut blocks) = (&alignment.program, BTreeSet::new());
+        let (program, mut edited) = (&alignment.program, Self::default());
         for (side, stretches) in alignment.changes.stretches().iter().enumerate() {
-            let spots = blocks_on(program, stretches)
-                .into_keys()
-                .filter_map(|it| program.spot(it));
-            let own = spots.filter(|it| program.is_in_run(it.function_index, side));
-            blocks.extend(own.map(|it| (it.function_index, it.block_index)));
+            for (start, own) in blocks_on(program, stretches) {
+                let spot = program
+                    .spot(start)
+                    .filter(|it| program.is_in_run(it.function_index, side));
+                let Some(spot) = spot else { continue };
+                let first = spot
+                    .block()
+                    .lines
+                    .iter()
+                    .find(|it| is_on(&spot, it, &stretches[own[0]]));
+                let place = Place::in_file(stretches[own[0]].0, first.map_or(0, |it| it.line));
+                let function = Some(spot.function.name.clone());
+                edited.lines[side].insert(start, Place { function, ..place });
+                edited
+                    .reaching
+                    .insert((spot.function_index, spot.block_index));
+            }
         }
-        Self(blocks)
+        if !edited.reaching.is_empty() {
+            edited.add_callers(program);
+        }
+        edited
     }
 
-    /// Whether the code from one child of a call or iteration to another has any. A lone call
+    fn add_callers(&mut self, program: &Program) {
+        let mut callers = FxHashMap::<&str, Vec<BlockId>>::default();
+        for function in program.functions() {
+            for (index, block) in (0..).zip(&program.function(function).blocks) {
+                for call in &block.calls {
+                    let name = match &call.callee {
+                        Callee::Known(at) => {
+                            &program.module_of(function).functions[*at as usize].name
+                        }
+                        Callee::Open(name) => name,
+                        Callee::Indirect => continue,
+                    };
+                    callers.entry(name).or_default().push((function, index));
+                }
+            }
+        }
+        let mut pending = Vec::from_iter(self.reaching.iter().copied());
+        while let Some((function, _)) = pending.pop() {
+            let own = callers
+                .remove(&program.function(function).name[..])
+                .unwrap_or_default();
+            self.reaching.extend(&own);
+            pending.extend(own);
+        }
+    }
+
+    /// The edited line of one run's event, if that is a block with one.
+    pub fn line(&self, side: usize, event: Level) -> Option<&Place> {
+        self.lines[side]
+            .get(&event.node)
+            .filter(|_| event.kind == LevelKind::Block)
+    }
+
+    /// Whether the code from one child of a call or iteration to another may run an edit. A lone call
     /// stands for its callee.
     pub fn is_within(&self, program: &Program, [first, last]: [Level; 2], is_call: bool) -> bool {
         if is_call {
             return self
-                .0
+                .reaching
                 .range((first.function, 0)..=(first.function, u32::MAX))
                 .next()
                 .is_some();
@@ -46,6 +105,6 @@ impl Edited {
             .map_or(to.block_index + 1, |it| it.end);
         let function = from.function_index;
         let blocks = (function, from.block_index)..(function, end.max(from.block_index));
-        self.0.range(blocks).next().is_some()
+        self.reaching.range(blocks).next().is_some()
     }
 }

@@ -9,7 +9,10 @@ use super::stack::Stack;
 use super::theme;
 use crate::findings::words::quote::Quote;
 use crate::findings::words::story::{self, About, Row};
-use crate::findings::{Anchor, Event, Findings, GapKind, Link, Origin, Place, Reason, words};
+use crate::findings::{
+    Anchor, Compared, Event, Fault, FaultKind, Findings, GapKind, Link, Origin, Place, Reason,
+    words,
+};
 
 /// Where Enter leads.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -120,10 +123,24 @@ impl Entries {
                 .all
                 .push(Entry::new(rows::verdict(findings)).to(Way::Class(0))),
         }
-        let rows = story::rows(findings).into_iter();
+        let mut rows = story::rows(findings);
+        let is_hang = |it: &&Fault| {
+            matches!(it.kind, FaultKind::Deadlock | FaultKind::CollectiveMismatch)
+                && findings
+                    .stacks
+                    .as_ref()
+                    .is_some_and(|(run, _)| *run == it.at.anchor.side.run)
+        };
+        if let Some(fault) = findings.faults.first().filter(is_hang) {
+            entries.hang(findings, fault);
+            rows.retain(|row| match row.about {
+                About::Link(link) => *link != fault.at,
+                about => !matches!(about, About::Ending),
+            });
+        }
         entries
             .all
-            .extend(rows.filter_map(|row| of_row(findings, row)));
+            .extend(rows.into_iter().filter_map(|row| of_row(findings, row)));
         entries.caveats(findings, with_caveats);
         entries.details(findings);
         entries
@@ -188,6 +205,22 @@ impl Entries {
             let entry = Entry::new(text.and(words::location(send), theme::STRONG));
             self.all.push(entry.about(send).labelled("race"));
         }
+    }
+
+    /// It comes before the first difference, whose place may be that of the good run.
+    fn hang(&mut self, findings: &Findings, fault: &Fault) {
+        let run = &findings.runs[fault.at.anchor.side.run].name;
+        let heading = Text::new(
+            format!("{} in {run}: ", words::check::kind(fault.kind)),
+            theme::DIVERGES,
+        );
+        let mut entry = Entry::new(heading.and(words::location(&fault.at), theme::STRONG));
+        entry
+            .lines
+            .push(Text::new(format!("  {}", fault.at.what), theme::PLAIN));
+        self.all.insert(self.answer, entry.about(&fault.at));
+        self.answer +=
+            usize::from(findings.compared == Compared::Blocks && !findings.origins.is_empty());
     }
 
     fn caveats(&mut self, findings: &Findings, is_open: bool) {
@@ -344,6 +377,18 @@ fn of_row(findings: &Findings, row: Row) -> Option<Entry> {
                     rows::chart(growth.first, &growth.chart)
                         .and(format!("  over {calls}"), theme::PLAIN),
                 ];
+            }
+            let is_lead = findings
+                .origins
+                .first()
+                .is_some_and(|it| it.at.anchor == growth.anchor);
+            if growth.count > 1 && !is_lead {
+                let (function, place, most) =
+                    (&growth.function, &growth.place, story::size(growth.largest));
+                entry.lines.push(Text::new(
+                    format!("{most} at most, in {function} at {place}"),
+                    theme::PLAIN,
+                ));
             }
             let own = findings
                 .story

@@ -158,7 +158,7 @@ pub const BINDINGS: &[Binding] = {
             "ignore this site, or stop ignoring it",
             Overview | Trace | Sites | Messages: "ignore";
         letter(']') => Rank(Forward), letter('[') => Rank(Back);
-            "next, previous rank", Trace | Messages | Output: "next rank";
+            "next, previous rank", Trace | Messages: "next rank";
         letter('}') => Class(Forward), letter('{') => Class(Back);
             "next, previous class of ranks";
         letter('/') => Search;
@@ -167,7 +167,7 @@ pub const BINDINGS: &[Binding] = {
         letter('n') => Match(Forward), letter('N') => Match(Back);
             "next, previous match";
         letter('F') => Filter;
-            "keep only the rows that have some text; Esc brings all back", Sites | Messages | Changes | Output: "filter";
+            "keep only the rows that have some text; Esc brings all back", Sites | Messages | Changes: "filter";
         letter(':') => GoTo;
             "go to a rank (17), an iteration (i 4812) or a line (cg.c:140)", Trace: "go to";
         Plain(KeyCode::Tab) => Pane;

@@ -1,6 +1,7 @@
 //! Styled text and simple layout. All text reaches the screen through here, so all is escaped.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -62,20 +63,24 @@ impl Text {
         self
     }
 
-    /// Without its first columns, if any. An ellipsis stands for them.
-    pub fn shifted(mut self, columns: usize) -> Self {
-        if columns == 0 || self.width() == 0 {
+    /// An ellipsis stands for those columns, and covers the next one.
+    pub fn without(self, columns: Range<usize>) -> Self {
+        if columns.is_empty() || self.width() <= columns.start {
             return self;
         }
-        let mut left = columns + 1;
-        for (text, _) in &mut self.0 {
-            text.retain(|c| {
-                let is_kept = left == 0;
-                left = left.saturating_sub(c.width().unwrap_or(0));
-                is_kept
-            });
-        }
-        Self::new("…", theme::FAINT).join(self)
+        let part = |wanted: Range<usize>| {
+            let mut column = 0;
+            let mut is_wanted = |c: &char| {
+                column += c.width().unwrap_or(0);
+                wanted.contains(&column.saturating_sub(1))
+            };
+            Self(Vec::from_iter(self.0.iter().map(|(text, style)| {
+                (text.chars().filter(&mut is_wanted).collect(), *style)
+            })))
+        };
+        part(0..columns.start)
+            .and("…", theme::FAINT)
+            .join(part(columns.end + 1..usize::MAX))
     }
 
     pub fn restyled(mut self, style: Style) -> Self {

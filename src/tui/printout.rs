@@ -24,8 +24,18 @@ impl Printout {
             Vec::from_iter((0..pairs.len()).filter(|at| holds(&pairs[*at])))
         };
         let differing = those(&|it| it.differs && it.excuse.is_none());
+        let has_words = |at: &usize| {
+            pairs[*at]
+                .lines
+                .iter()
+                .flatten()
+                .any(|it| !it.text.trim().is_empty())
+        };
         Self {
-            selection: Selection::new(pairs.len(), differing.first().copied().unwrap_or(0)),
+            selection: Selection::new(
+                pairs.len(),
+                differing.iter().copied().find(has_words).unwrap_or(0),
+            ),
             of_run: [0, 1].map(|side| those(&|it| it.lines[side].is_some())),
             differing,
             pairs,

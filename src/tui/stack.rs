@@ -1,7 +1,5 @@
 //! The frames of the selected row, of which the source pane shows one.
 
-use provscope_trace::calls::Function;
-
 use crate::findings::{Link, Place, place};
 
 /// One frame, in each run that is known to have it.
@@ -58,7 +56,8 @@ impl Stack {
     }
 
     /// A run that lacks the event has an empty stack. Stacks of unequal depth do not correspond.
-    pub fn of_both(stacks: [Vec<Place>; 2], call: Option<Function>) -> Self {
+    /// A function that is named after the `call` is taken for its wrapper.
+    pub fn of_both(stacks: [Vec<Place>; 2], call: Option<&str>) -> Self {
         let lead = usize::from(!stacks[1].is_empty());
         let stack = &stacks[lead];
         let own = call

@@ -48,15 +48,16 @@ fn an_edit_shows_its_characters_its_numbers_and_where_it_first_ran() {
 
     viewer
         .keys("k\n")
-        .selects("likely cause  ran on rank 0")
-        .shows("did not run on rank 0");
+        .selects("likely cause  rank 0 ran it")
+        .shows("rank 0 did not run it");
     viewer.keys("j\n").shows("rank 0 did not run this edit");
     viewer
         .keys("k\n")
         .shows("loop[1] › decay")
         .shows("+…")
         .marks("01");
-    viewer.keys("hh").selects("decay()  has an edit");
+    viewer.keys("hh").selects("decay()  may run an edit");
+    viewer.keys("hh").shows("» + step 2 heat");
     assert!(!viewer.keys("G").text().contains("identical"));
 
     let mut bare = Viewer::with([lab.path("a"), lab.path("b")], BARE, (80, 24));
@@ -96,6 +97,11 @@ fn a_line_of_an_edited_function_is_reached_by_its_number() {
         .keys(&format!(":{added}\n"))
         .shows("› decay");
     assert!(!viewer.text().contains("neither run"), "{}", viewer.text());
+    viewer.shows(&format!("─ {added} in decay"));
+    let later = format!("solver.c:{}", line_of(SOLVER, "my_allreduce(&heat)") + 1);
+    viewer
+        .keys(&format!(":{later}\n"))
+        .shows(&format!("─ {later} in main"));
     viewer
         .keys(&format!(":{}\n", at("static void unused")))
         .shows("neither run reaches");
@@ -178,6 +184,16 @@ fn a_stray_barrier_is_on_the_first_screen_and_caveats_take_one_line() {
     let barrier = format!("rank 2, ring.f90:{}", line_of(RING, "MPI_Barrier"));
     let mut viewer = view(&lab);
     viewer.shows(&barrier).shows("MPI_Barrier").shows("caveats");
+    viewer
+        .selects("Collectives disagree in b")
+        .keys("\n")
+        .selects("MPI_Barrier");
+    viewer
+        .keys("6")
+        .shows("─ rank 0")
+        .keys("4")
+        .shows(" rank 2 ")
+        .keys("1");
     assert!(!viewer.text().contains("coarser"));
     viewer.keys("/caveats\n\n").shows("which is coarser");
     assert!(!viewer.text().contains("provscope cc"));

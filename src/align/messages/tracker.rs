@@ -202,7 +202,7 @@ impl Tracker {
                 logs[side],
                 series.callers[side].unwrap_or_default(),
             );
-            series.wrapped_at = place::wrapper_caller(&stack, leader.function).cloned();
+            series.wrapped_at = place::wrapper_caller(&stack, leader.function.name()).cloned();
         }
         let place = |callers: &Callers| {
             let sides = [0, 1].map(|side| callers[side].map_or(1 - side, |_| side));

@@ -117,8 +117,10 @@ fn tokens<'a>(lines: &[&'a str]) -> impl Iterator<Item = (usize, usize, &'a str)
         std::iter::from_fn(move || {
             rest = rest.trim_start();
             let (first, start) = (rest.chars().next()?, line.len() - rest.len());
-            let is_inner =
-                |c: char| c.is_alphanumeric() || c == '_' || (c == '.' && first.is_ascii_digit());
+            let is_inner = |c: char| match first.is_ascii_digit() {
+                true => c.is_ascii_digit() || c == '.',
+                false => c.is_alphanumeric() || c == '_',
+            };
             let len = rest.find(|c| !is_inner(c)).unwrap_or(rest.len());
             let token;
             (token, rest) = rest.split_at(len.max(first.len_utf8()));

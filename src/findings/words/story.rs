@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::quote::{self, Quote};
 use super::{counted, location, number, place, stop};
 use crate::findings::{
-    Cause, Change, ChangeKind, Fault, Findings, Groups, Growth, Link, Origin, Output, Parting,
-    QuotedLine, Reason, Stop, Value,
+    Cause, Change, ChangeKind, Event, Fault, Findings, Groups, Growth, Link, Origin, Output,
+    Parting, QuotedLine, Reason, Stop, Value,
 };
 
 /// Longer lists are cut. The JSON report has everything.
@@ -158,10 +158,14 @@ pub fn rows(findings: &Findings) -> Vec<Row<'_>> {
         first_other,
     )];
     for Parting { is_path, ranks, at } in &story.partings {
-        let label = if *is_path {
-            "paths part"
-        } else {
-            "numbers part"
+        let has_parted = findings
+            .origins
+            .first()
+            .is_some_and(|it| matches!(it.at.anchor.event, Event::Divergence(_)));
+        let label = match is_path {
+            true if has_parted => "part again",
+            true => "paths part",
+            false => "numbers part",
         };
         let place = format!("{}, {}", ranks.named(), super::place_and_loops(at));
         rows.push(row(label, vec![place, at.what.clone()], About::Link(at)));

@@ -49,23 +49,32 @@ impl App {
     }
 
     pub(super) fn show(&mut self, view: View, progress: &Progress) -> Result<()> {
+        if view != self.view
+            && let Some(from) = self.detour.take()
+        {
+            self.return_to(from, progress)?;
+        }
         let is_new = view == View::Output && self.view != view;
         let rank = if is_new {
             self.printing_rank()
         } else {
             self.rank
         };
-        let is_open =
-            rank == self.rank && self.open.as_ref().is_some_and(|open| open.number == rank);
-        if view.is_of_rank() && !is_open {
-            return self.open_at(view, rank, self.opening(rank), progress);
+        let detour = (rank != self.rank).then(|| self.bookmark());
+        let is_open = self.open.as_ref().is_some_and(|open| open.number == rank);
+        if view.is_of_rank() && (detour.is_some() || !is_open) {
+            self.open_at(view, rank, self.opening(rank), progress)?;
+            self.detour = detour;
+            return Ok(());
         }
-        self.arrive(view);
+        if view != self.view {
+            self.arrive(view);
+        }
         Ok(())
     }
 
     pub(super) fn arrive(&mut self, view: View) {
-        self.view = view;
+        (self.view, self.detour) = (view, None);
         (self.display.source.is_focused, self.display.shift) = (false, None);
         if view == View::Changes {
             self.look_for_edits();

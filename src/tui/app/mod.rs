@@ -85,6 +85,8 @@ pub struct App {
     pub(super) display: Display,
     pub(super) theme: Theme,
     history: Vec<Bookmark>,
+    /// Where the user was, if Output has turned to another rank by itself.
+    detour: Option<Bookmark>,
     /// The id of the link that the last jump went to, and where that left the cursors. One call
     /// can be two links, so the cursors alone would not tell which.
     link: Option<(usize, u32, Cursors)>,
@@ -115,6 +117,7 @@ impl App {
             findings,
             theme,
             history: Vec::new(),
+            detour: None,
             link: None,
             query: String::new(),
             mouse: false,
@@ -199,6 +202,14 @@ impl App {
             !matches!(action, Action::Ignore | Action::Export) || !self.is_partial(),
             "that key must wait until all is compared"
         );
+        if matches!(action, Action::Pane | Action::Zoom | Action::Cancel) {
+            self.display.shift = None;
+        }
+        let pane = &mut self.display.source;
+        if pane.is_crowded_out && matches!(action, Action::Source | Action::Frame(_)) {
+            pane.toggle_focus();
+            return Ok(None);
+        }
         match action {
             Action::Move(direction) => self.move_by(direction, 1),
             Action::Page(direction) => self.move_by(direction, self.display.page()),

@@ -6,6 +6,7 @@ use provscope_trace::position::Level;
 use super::App;
 use crate::findings::place::{self, Place};
 use crate::tui::keys::View;
+use crate::tui::outline::Shape;
 use crate::tui::rank::OpenRank;
 use crate::tui::rows::growth_at;
 use crate::tui::stack::{Stack, leader};
@@ -75,7 +76,7 @@ impl App {
         };
         Some(Stack::of_both(
             [0, 1].map(|side| stack(side).unwrap_or_default()),
-            None,
+            Some("print"),
         ))
     }
 
@@ -88,7 +89,14 @@ impl App {
         let (open, program) = (self.open.as_ref()?, &self.alignment.program);
         let outline = open.outline.as_ref()?;
         let (row, here) = (outline.current(), outline.here());
-        let places = row.summary.places(program);
+        let mut places = row.summary.places(program);
+        let event = &row.summary.first;
+        if row.summary.shape() == Shape::Event && event.parting.is_none() {
+            let edits = [0, 1].map(|side| self.edited.line(side, event.levels[side]));
+            for (place, edit) in places.iter_mut().zip(edits) {
+                edit.into_iter().for_each(|it| place.clone_from(it));
+            }
+        }
         let stack = |side: usize| {
             let position = &here.positions[side];
             let position = position.prefix(position.len().min(row.depth() + 1));
@@ -103,7 +111,10 @@ impl App {
             );
             stack
         };
-        let mut stack = Stack::of_both([0, 1].map(stack), row.summary.first.level().mpi_function());
+        let mut stack = Stack::of_both(
+            [0, 1].map(stack),
+            row.summary.first.level().mpi_function().map(|it| it.name()),
+        );
         let pinned = self.pinned.as_ref().filter(|it| it.0 == open.cursors());
         if let Some((line, own)) = pinned
             .and_then(|it| it.1.frames.first())

@@ -51,19 +51,43 @@ impl App {
                     found = self.search(Direction::Back, progress);
                 }
                 progress.advance(0)?;
-                found.or_else(|_| self.go_to_first_time(goal, progress))
+                match found {
+                    Ok(()) => _ = self.pin_named_line(),
+                    Err(_) => self.go_to_first_time(goal, progress)?,
+                }
+                Ok(())
             }
             _ => bail!("give a rank (17), an iteration (i 4812) or a line (cg.c:140)"),
         }
     }
 
+    /// A block can have many lines, and its row shows only the first.
+    fn pin_named_line(&mut self) -> Option<()> {
+        let ((name, line), here) = (line_named(&self.query)?, self.position()?);
+        let on_line = |side: usize| {
+            let spot = self
+                .alignment
+                .program
+                .spot(here.positions[side].last()?.node)?;
+            let own = spot.block().lines.iter().filter(|it| it.line == line);
+            let mut files = own.filter_map(|it| spot.module.files.get(it.file as usize));
+            let file = files.find(|it| is_named(&it.path, name))?;
+            Some(Place::in_file(&file.path, line))
+        };
+        let frames = Vec::from_iter(Some([0, 1].map(on_line)).filter(|it| *it != [None, None]));
+        self.pinned = Some((self.open.as_ref()?.cursors(), Stack { frames, start: 0 }));
+        Some(())
+    }
+
     /// An edited line is no event of the comparison, so a search of those misses it.
     fn go_to_first_time(&mut self, goal: &str, progress: &Progress) -> Result<()> {
         let (rank, alignment) = (self.rank, self.alignment.clone());
-        let missed = || format!("neither run reaches {goal} elsewhere on rank {rank}");
-        let (name, line) = line_named(&self.query)
-            .filter(|_| self.shows_outline())
-            .with_context(missed)?;
+        let missed = || format!("neither run reaches {goal} on rank {rank}");
+        ensure!(
+            self.shows_outline(),
+            "no other MPI call of rank {rank} is at {goal}"
+        );
+        let (name, line) = line_named(&self.query).with_context(missed)?;
         let paths = alignment.runs.each_ref().map(|run| {
             let mut files = run.modules.iter().flat_map(|module| &module.map.files);
             files

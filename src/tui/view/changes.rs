@@ -53,9 +53,9 @@ pub fn draw(app: &mut App, screen: &mut Buffer, area: Rect) {
     let ran = |at: usize| {
         let (rank, runs) = app.first_runs.as_ref()?;
         Some(match runs.firsts.get(at)? {
-            First::At(..) => Text::new(format!("  ran on rank {rank}"), theme::DIFFERS),
+            First::At(..) => Text::new(format!("  rank {rank} ran it"), theme::DIFFERS),
             First::NotYet if !runs.is_complete() => Text::new("  looking…", theme::FAINT),
-            First::NotYet => Text::new(format!("  did not run on rank {rank}"), theme::FAINT),
+            First::NotYet => Text::new(format!("  rank {rank} did not run it"), theme::FAINT),
             First::NoCode => Text::new("  has no traced code of its own", theme::FAINT),
         })
     };
@@ -71,7 +71,7 @@ pub fn draw(app: &mut App, screen: &mut Buffer, area: Rect) {
             .and(&change.what, theme::STRONG)
             .and(cause, theme::DIVERGES);
         let title = title.join(ran(at).unwrap_or_default()).hanging(width);
-        let (quotes, _) = quotes::lines(&quoted(&change.lines, MAX_QUOTED), width, shift);
+        let quotes = quotes::lines(&quoted(&change.lines, MAX_QUOTED), width, shift);
         let quote = |text| Line::wide(Text::new("  ", theme::PLAIN).join(text)).remark();
         title
             .into_iter()

@@ -41,11 +41,13 @@ impl Labeller<'_> {
             Shape::Event => self.event(summary),
             _ => vec![self.group(row)],
         };
-        let printed = output::in_trace(self.printout, &summary.calls, self.width);
+        let printed = |calls: &_| output::in_trace(self.printout, calls, self.width);
+        // What was printed before a group's first call may have been printed before the group.
+        let inner = (summary.calls.each_ref()).map(|it| it.end.min(it.start + 1)..it.end);
         match summary.shape() {
-            Shape::Event => _ = lines.splice(..0, printed),
+            Shape::Event => _ = lines.splice(..0, printed(&summary.calls)),
             _ if row.is_open => {}
-            _ => lines.extend(printed),
+            _ => lines.extend(printed(&inner)),
         }
         if let Some([node, _]) = summary.rejoin.filter(|_| !row.is_open) {
             let text = format!("{NO_HANDLE}rejoined at {}", short_name(&self.place(node)));
@@ -81,7 +83,7 @@ impl Labeller<'_> {
         Text::new(short_name(&place), styles[0]).and(self.source(side, &place), styles[1])
     }
 
-    fn has_edit(&self, summary: &Summary) -> bool {
+    fn may_run_edit(&self, summary: &Summary) -> bool {
         let (ends, is_call) = (
             [&summary.first, &summary.last],
             summary.shape() == Shape::Call,
@@ -101,10 +103,22 @@ impl Labeller<'_> {
             let text = self.plain_event(side, child.levels[side], theme::SIDES[side]);
             lines.push(Line::one_sided(side, text));
         } else if child.parting.is_none() {
-            let text = self.plain_event(0, child.level(), theme::FAINT);
-            let sign = match self.has_edit(summary) {
-                true => Text::new("*", theme::DIFFERS),
-                false => Text::new("=", theme::FAINT),
+            let edit = [1, 0]
+                .into_iter()
+                .find_map(|side| Some((side, self.edited.line(side, child.levels[side])?)));
+            let (sign, text) = match edit {
+                Some((side, place)) => {
+                    let name =
+                        Text::new(format!("{NO_HANDLE}{}", short_name(place)), theme::DIFFERS);
+                    (
+                        Text::new("*", theme::DIFFERS),
+                        name.and(self.source(side, place), theme::PLAIN),
+                    )
+                }
+                None => (
+                    Text::new("=", theme::FAINT),
+                    self.plain_event(0, child.level(), theme::FAINT),
+                ),
             };
             lines.push(Line::new(sign, Content::Wide(text)));
         }
@@ -229,8 +243,8 @@ impl Labeller<'_> {
             return Line::wide(text);
         }
         let (sign, outcome, style) = match outcome(summary, calls::same(self.alignment, "path")) {
-            ("=", outcome, _) if self.has_edit(summary) => {
-                ("*", format!("has an edit, {outcome}"), theme::DIFFERS)
+            ("=", outcome, _) if self.may_run_edit(summary) => {
+                ("*", format!("may run an edit, {outcome}"), theme::DIFFERS)
             }
             other => other,
         };

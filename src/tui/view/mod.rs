@@ -93,6 +93,7 @@ fn compose(app: &mut App, screen: &mut Buffer) {
 }
 
 fn source(app: &mut App, stack: Stack, screen: &mut Buffer, area: Rect) {
+    app.display.source.is_crowded_out = app.display.source.is_shown && area.height < 2;
     if !app.display.source.is_shown || area.height < 2 {
         app.display.source.is_focused = false;
         return;

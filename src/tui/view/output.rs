@@ -74,14 +74,16 @@ pub fn draw(app: &mut App, screen: &mut Buffer, mut area: Rect) {
         super::trace::column_titles(&app.findings, screen, &mut area);
     }
     // All lines scroll together, so that the columns of a table stay under their titles.
-    let shift = match is_split {
-        true => app.display.shift.unwrap_or(0),
-        false => quotes::lines(&printout.quotes(selection.at), width, app.display.shift).1,
+    let hidden = match is_split {
+        true => 0..app.display.shift.unwrap_or(0),
+        false => quotes::hidden(&printout.quotes(selection.at), width, app.display.shift),
     };
-    app.display.shown_shift = shift;
+    app.display.shown_shift = hidden.len();
     let row = |at: usize| {
         let pair = &printout.pairs[at];
-        let plain = |text: &str| Text::new(text.replace('\t', "    "), theme::PLAIN).shifted(shift);
+        let plain = |text: &str| {
+            Text::new(text.replace('\t', "    "), theme::PLAIN).without(hidden.clone())
+        };
         if !pair.differs {
             let text = plain(printout.text(at));
             return vec![match is_split && text.width() <= half {
@@ -99,14 +101,14 @@ pub fn draw(app: &mut App, screen: &mut Buffer, mut area: Rect) {
             }
         };
         if !is_split {
-            let (lines, _) = quotes::lines(&quotes, width, Some(shift));
+            let lines = quotes::without(&quotes, hidden.clone());
             return lines.into_iter().map(|it| Line::wide(faded(it))).collect();
         }
         let of_run = |run| {
             quotes
                 .iter()
                 .find(|it| it.run == run)
-                .map(|it| faded(Text::of_quote(it).shifted(shift)))
+                .map(|it| faded(Text::of_quote(it).without(hidden.clone())))
         };
         let sign = faded(Text::new("~", theme::DIFFERS));
         vec![Line::new(
@@ -135,7 +137,7 @@ pub fn in_trace(printout: &Printout, calls: &[Range<u64>; 2], width: u16) -> Vec
         .min(pairs.len().saturating_sub(most));
     let lead = || Text::new("  » ", theme::FAINT);
     let lines = |&at: &usize| match printout.differing.binary_search(&at) {
-        Ok(_) => quotes::lines(&printout.quotes(at), width.saturating_sub(width / 5), None).0,
+        Ok(_) => quotes::lines(&printout.quotes(at), width.saturating_sub(width / 5), None),
         Err(_) => vec![Text::new(
             printout.text(at).replace('\t', "    "),
             theme::FAINT,

@@ -26,7 +26,7 @@ pub fn help(screen: &mut Buffer, mut area: Rect, top: &mut usize) {
         sign(
             "*",
             theme::DIFFERS,
-            "the same path, through code that was edited",
+            "the same path, on an edited line or perhaps through one",
         ),
         sign("- +", theme::STRONG, "a line as A has it, and as B does"),
         sign("»", theme::STRONG, "a line that the rank printed"),

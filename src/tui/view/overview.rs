@@ -66,7 +66,7 @@ fn lines(entry: &Entry, width: u16, shift: Option<usize>) -> Vec<Text> {
         false => text.hanging(room),
     };
     let margin = if indent == 0 { "  " } else { "" };
-    let (quotes, _) = quotes::lines(
+    let quotes = quotes::lines(
         &entry.quotes,
         room.saturating_sub(margin.len() as u16),
         shift,

@@ -1,5 +1,7 @@
 //! Lines of a diff, with their changed characters in sight.
 
+use std::ops::Range;
+
 use unicode_width::UnicodeWidthStr;
 
 use crate::findings::words::quote::Quote;
@@ -17,16 +19,42 @@ pub fn shift_for(column: usize, widest: usize, room: usize) -> usize {
     }
 }
 
-/// Also gives how far they are scrolled, which is `shift` if the user has chosen one.
-pub fn lines(quotes: &[Quote], width: u16, shift: Option<usize>) -> (Vec<Text>, usize) {
+/// The columns to leave out: `chosen` many if the user has scrolled. A printed line keeps its first
+/// word, which is mostly the step.
+pub fn hidden(quotes: &[Quote], width: u16, chosen: Option<usize>) -> Range<usize> {
+    const MOST_KEPT: usize = 20;
     let lead = quotes.first().map_or(0, |it| it.lead.width());
-    let column = |it: &Quote| Some(it.text[..it.changed.first()?.start].width());
-    let widest = quotes.iter().map(|it| it.text.width()).max().unwrap_or(0);
-    let room = usize::from(width).saturating_sub(lead);
-    let shift = shift
-        .unwrap_or_else(|| shift_for(quotes.iter().find_map(column).unwrap_or(0), widest, room));
-    let line = |it: &Quote| {
-        Text::new(&it.lead, theme::SIDES[it.run]).join(Text::of_quote(it).shifted(shift))
+    let word = quotes.first().filter(|_| lead <= 2).and_then(|it| {
+        let start = it.text.find(|c| c != ' ')?;
+        Some(it.text[..start + it.text[start..].find(' ')?].width() + 1)
+    });
+    let kept = word.filter(|it| *it <= MOST_KEPT).unwrap_or(0);
+    let column = |it: &Quote| {
+        Some(
+            it.text[..it.changed.first()?.start]
+                .width()
+                .saturating_sub(kept),
+        )
     };
-    (quotes.iter().map(line).collect(), shift)
+    let widest = quotes.iter().map(|it| it.text.width()).max().unwrap_or(0);
+    let room = usize::from(width).saturating_sub(lead + kept);
+    let own = || {
+        shift_for(
+            quotes.iter().find_map(column).unwrap_or(0),
+            widest.saturating_sub(kept),
+            room,
+        )
+    };
+    kept..kept + chosen.unwrap_or_else(own)
+}
+
+pub fn lines(quotes: &[Quote], width: u16, chosen: Option<usize>) -> Vec<Text> {
+    without(quotes, hidden(quotes, width, chosen))
+}
+
+pub fn without(quotes: &[Quote], columns: Range<usize>) -> Vec<Text> {
+    let line = |it: &Quote| {
+        Text::new(&it.lead, theme::SIDES[it.run]).join(Text::of_quote(it).without(columns.clone()))
+    };
+    quotes.iter().map(line).collect()
 }

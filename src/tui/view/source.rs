@@ -324,6 +324,7 @@ impl Lines<'_> {
         let style = match by {
             [true, false] => theme::SIDES[0].patch(theme::STRONG),
             [false, true] => theme::SIDES[1].patch(theme::STRONG),
+            _ if row.hunk.is_some() => theme::SIDES[side],
             _ => theme::FAINT,
         };
         let marks = [0, 1].map(|side| if by[side] { LETTERS[side] } else { " " });
@@ -335,7 +336,7 @@ impl Lines<'_> {
         Text::new(if is_current { ">" } else { " " }, theme::KEY)
             .and(format!("{:>digits$} {}", at + 1, marks.concat()), style)
             .and(sign, theme::SIDES[side].patch(theme::STRONG))
-            .join(text.without_first(margin).shifted(shift))
+            .join(text.without_first(margin).without(0..shift))
             .draw(screen, area);
         if is_current {
             theme::select(screen, area, false);
