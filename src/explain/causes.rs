@@ -7,7 +7,7 @@ use provscope_trace::map::Callee;
 use super::ran::{self, Ran};
 use crate::align::{Alignment, Caveat, Edit, Kind, SiteTally};
 use crate::findings::place::{self, Place};
-use crate::findings::{Cause, Change, ChangeKind, Link, words};
+use crate::findings::{Cause, Change, ChangeKind, Checked, Link, State, words};
 use crate::navigate::lines::Stretch;
 use crate::parse::Run;
 
@@ -29,6 +29,7 @@ pub(super) struct Diagnosis {
 pub(super) struct Causes<'a> {
     pub alignment: &'a Alignment,
     pub changes: &'a [Change],
+    pub checked: &'a [Option<Checked>; 2],
 }
 
 impl Diagnosis {
@@ -81,7 +82,13 @@ impl Causes<'_> {
                 },
             }
         };
-        if otherwise == Cause::Stopped {
+        if otherwise == Cause::Stopped && self.may_be_slow(at.anchor.side.run) {
+            let evidence = "The job was ended from outside, and may only have been slow.";
+            return Diagnosis {
+                evidence: Some(evidence.to_owned()),
+                ..Diagnosis::of(otherwise)
+            };
+        } else if otherwise == Cause::Stopped {
             return edit
                 .or(guess)
                 .or(changed(otherwise, input))
@@ -93,6 +100,12 @@ impl Causes<'_> {
             .or(changed(Cause::Build, first_of(&[Compiler, Flags])))
             .or(changed(Cause::Library, first_of(&[Library])))
             .unwrap_or_else(unexplained)
+    }
+
+    fn may_be_slow(&self, run: usize) -> bool {
+        self.checked[run].as_ref().is_some_and(|it| {
+            matches!(it.state, State::TimedOut | State::Interrupted) && it.faults.is_empty()
+        })
     }
 
     /// The edit that ran last before a difference, and whether the difference is on its lines.

@@ -85,6 +85,7 @@ impl Explainer {
         let causes = Causes {
             alignment,
             changes: &changes,
+            checked: &self.checked,
         };
         let (mut origins, mut origin_groups) = Origins { links, causes }.tell(&order, outputs);
         let faults = faults::list(&self.checked);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::Mpi;
+use crate::harness::{Lab, Mpi};
 use crate::{Case, assert_has};
 
 fn ring() -> Case {
@@ -100,5 +100,21 @@ fn a_job_that_was_only_slow_has_no_finding_and_no_clean_bill() {
     assert_eq!(
         (&report["findings"], &report["gaps"][0]["kind"]),
         (&json!([]), &json!("unfinished"))
+    );
+}
+
+#[test]
+fn no_edit_is_blamed_for_a_job_that_was_only_slow() {
+    let lab = Lab::new(Mpi::OpenMpi);
+    let text = "#include <mpi.h>\n#include <unistd.h>\nint main(void) {\nMPI_Init(0, 0);
+        for (int i = 0; i < 999; i++) {\nusleep(1);\nMPI_Barrier(MPI_COMM_WORLD);\n}\nMPI_Finalize();\n}";
+    for (run, pause, limit) in [("a", "(1)", "600"), ("b", "(200000)", "4")] {
+        lab.compile(lab.write("slow.c", text.replace("(1)", pause)), "app", &[]);
+        lab.launch(&["record", "--timeout", limit, "-o", run], 1, &["./app"]);
+    }
+    assert_eq!(lab.diff("a", "b")["origins"][0]["cause"], "stopped");
+    assert_has(
+        &lab.provscope(&["diff", "a", "b"]).stdout,
+        "may only have been slow",
     );
 }
