@@ -133,13 +133,11 @@ impl Args {
         jobs.start(purpose, &[RECORD.as_ref()], &free, job_b)?;
         let (mut baselines, purpose) = (Vec::new(), "to tell timings from what the race changes");
         let mut unforced = self.findings("free", Some(&baselines))?;
-        let has_race = unforced
-            .origins
-            .iter()
-            .any(|it| it.cause == Cause::MessageOrder)
-            || [Reason::Race, Reason::Timing]
-                .iter()
-                .all(|why| unforced.noise.iter().any(|it| it.reason == *why));
+        let has_noise = |why| unforced.noise.iter().any(|it| it.reason == why);
+        // Polls are a race too, and one that leads elsewhere hides which numbers are timings.
+        let has_race = (unforced.origins.iter()).any(|it| it.cause == Cause::MessageOrder)
+            || (has_noise(Reason::Race) && has_noise(Reason::Timing))
+            || (has_noise(Reason::Poll) && unforced.origins.iter().any(|it| it.is_timing));
         if has_race && jobs.may_start(purpose) {
             jobs.start(
                 purpose,

@@ -29,6 +29,13 @@ fn superlu_replays_exactly() {
         &[&pddrive, "-r", "2", "-c", "3", &matrix],
         &["||X-Xtrue||"],
     ));
+    // Its solver frees the buffers of some sends before it waits for them.
+    let checked = lab.provscope(&["check", "a", "--format", "json"]).stdout;
+    let checked: serde_json::Value = serde_json::from_str(&checked).unwrap();
+    for finding in checked["findings"].as_array().unwrap() {
+        assert_eq!(finding["kind"], "send-buffer");
+        assert!(finding["stack"].to_string().contains("pdgstrs"));
+    }
 }
 
 #[test]
@@ -42,17 +49,20 @@ fn mumps_replays_exactly() {
         &["sh", "-c", r#"exec "$0" <"$1""#, &test, &input],
         &["Solution"],
     ));
+    has_no_finding(&lab, "a");
 }
 
 #[test]
 fn an_mpi4py_script_replays_exactly() {
     let script = repo("tests/real/farm.py");
+    let lab = lab();
     assert_races(replays_exactly(
-        &lab(),
+        &lab,
         4,
         &["/usr/bin/python3", script.to_str().unwrap()],
         &["workers"],
     ));
+    has_no_finding(&lab, "a");
 }
 
 /// hpcc sends uninitialised bytes and seeds with `time`, so no replay of it can be exact. It also

@@ -104,23 +104,17 @@ fn runs_that_both_reach_the_iteration_limit_do_not() {
 #[test]
 fn boomeramg_replays_exactly() {
     let program = [&built("traced/ex5"), "-solver", "0"];
-    assert_healthy(replays_exactly(
-        &Lab::new(Mpi::OpenMpi),
-        4,
-        &program,
-        &RESULTS,
-    ));
+    let lab = Lab::new(Mpi::OpenMpi);
+    assert_healthy(replays_exactly(&lab, 4, &program, &RESULTS));
+    has_no_finding(&lab, "a");
 }
 
 #[test]
 fn parasails_replays_exactly() {
     let program = [&built("traced/ex5"), "-solver", "8"];
-    assert_healthy(replays_exactly(
-        &Lab::new(Mpi::OpenMpi),
-        4,
-        &program,
-        &RESULTS,
-    ));
+    let lab = Lab::new(Mpi::OpenMpi);
+    assert_healthy(replays_exactly(&lab, 4, &program, &RESULTS));
+    has_no_finding(&lab, "a");
 }
 
 #[test]

@@ -31,7 +31,6 @@ fn results(output: &str, words: &[&str]) -> Vec<String> {
 /// Records the program as `a`, and replays it three times. Gives what [`against_itself`] does.
 fn replays_exactly(lab: &Lab, ranks: u32, program: &[&str], words: &[&str]) -> Vec<String> {
     let recorded = timed("record", || lab.record("a", ranks, program));
-    has_no_finding(lab, "a");
     for _ in 0..3 {
         let replayed = timed("replay", || lab.replay("a", "b", ranks, program));
         assert_eq!(

@@ -1,7 +1,8 @@
 //! What is wrong with one run, in words.
 
 use super::{counted, location, story};
-use crate::findings::{Checked, Fault, FaultKind, StackRow, State};
+use crate::findings::place::readable;
+use crate::findings::{Checked, Event, Fault, FaultKind, StackRow, State};
 
 pub fn kind(kind: FaultKind) -> &'static str {
     match kind {
@@ -32,10 +33,17 @@ pub fn heading(fault: &Fault) -> String {
 pub fn lines(fault: &Fault) -> Vec<String> {
     let alike = (fault.ranks.len() > 1 && !fault.is_one_of)
         .then(|| format!("The same happens on {}.", fault.ranks.named()));
+    let innermost = fault.at.stack.first().filter(|it| *it != fault.at.place());
+    let library = innermost.filter(|_| matches!(fault.at.anchor.event, Event::Call(_)));
+    let library = library
+        .and_then(|it| it.function.as_deref())
+        .filter(|_| fault.at.place().line.is_none());
+    let library = library.map(|name| format!("the call is in {}", readable(name)));
     let lines = [fault.at.what.clone()]
         .into_iter()
         .chain(fault.details.iter().cloned());
     lines
+        .chain(library)
         .chain(story::callers(&fault.at))
         .chain(alike)
         .collect()
