@@ -12,10 +12,10 @@ fn timeless(lab: &Lab, run: &str, rank: u32) -> Vec<(Option<usize>, Call)> {
         .collect();
     // The two paths are reached with two datatypes.
     calls.iter_mut().for_each(|call| call.arguments = None);
-    // Making the datatype takes some of the numbers that stacks get.
-    let stacks = Vec::from_iter(calls.iter().map(|call| call.stack).unique());
+    // Making the datatype takes some of the numbers that sites and stacks get.
+    let stacks = Vec::from_iter(calls.iter().map(|call| (call.site, call.stack)).unique());
     let numbered = |mut call: Call| {
-        let stack = call.stack.take();
+        let stack = (call.site.take(), call.stack.take());
         (stacks.iter().position(|it| *it == stack), call)
     };
     assert!(times.is_sorted_by(|a, b| a.end <= b.start));

@@ -38,7 +38,10 @@ fn a_program_that_can_print_unseen_has_a_gap() {
         int main(void) { MPI_Init(0, 0); warnx(\"odd\"); return MPI_Finalize(); }";
     lab.compile_plain(lab.write("warn.c", text), "app", &[]);
     lab.record("a", 1, &["./app"]).succeeds();
-    assert_eq!(gap_kinds(&lab.diff("a", "a")), ["unrecorded-calls"]);
+    assert_eq!(
+        gap_kinds(&lab.diff("a", "a")),
+        ["unrecorded-calls", "no-block-trace"]
+    );
 }
 
 #[test]
