@@ -153,6 +153,11 @@ impl Findings {
         (self.changed.iter()).map(|versions| &versions[versions.len() - 1])
     }
 
+    /// The change that the leading origin comes of, as an index into [`Story::changes`].
+    pub fn leading_change(&self) -> Option<usize> {
+        self.origins.first()?.change
+    }
+
     /// The origin that lies on this rank, if there is one.
     pub fn origin_on(&self, rank: u32) -> Option<&Origin> {
         match self.ranks.get(rank as usize)?.role {

@@ -132,7 +132,7 @@ impl<'a> Outline<'a> {
     }
 
     fn changes(&mut self, findings: &Findings) {
-        let leading = findings.origins.first().and_then(|origin| origin.change);
+        let leading = findings.leading_change();
         let others = findings.story.changes.iter().enumerate();
         let others = others.filter(|(at, it)| Some(*at) != leading && !it.lines.is_empty());
         let others = others
@@ -190,7 +190,7 @@ impl<'a> Outline<'a> {
         );
         let send = |link: &Link| format!("{}: {}", link.what, words::location(link));
         lines.extend(origin.competing.iter().map(send));
-        lines.extend(words::alike(group));
+        lines.extend(words::alike(&group.ranks));
         lines.extend(Some(group.advice.clone()).filter(|advice| !advice.is_empty()));
         self.parts.extend([
             Part::Heading(heading),

@@ -323,7 +323,7 @@ impl Entries {
                     .iter()
                     .map(|link| Entry::of_link("race: ", link)),
             );
-            entries.extend(words::alike(group).map(|it| Entry::plain(it, theme::PLAIN)));
+            entries.extend(words::alike(&group.ranks).map(|it| Entry::plain(it, theme::PLAIN)));
             entries.extend(origin.steps().map(|step| match step {
                 Some(link) => Entry::of_link("→ ", link),
                 None => Entry::plain(format!("… {}", words::skipped(origin)), theme::PLAIN),

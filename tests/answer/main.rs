@@ -9,7 +9,7 @@ mod noise;
 
 use serde_json::Value;
 
-use harness::{Lab, Mpi, line_of};
+use harness::{Lab, Mpi, assert_has, line_of};
 
 /// A program of `programs/`, built as `app` in a lab of its own.
 struct Case {
@@ -62,11 +62,6 @@ impl Case {
         assert_eq!(origin["cause"], cause, "{}", self.text());
         assert_eq!(origin["line"], self.line(marker), "{}", self.text());
     }
-}
-
-#[track_caller]
-fn assert_has(text: &str, words: &str) {
-    assert!(text.contains(words), "no `{words}` in\n{text}");
 }
 
 /// The text of one field in each object of an array.

@@ -10,7 +10,7 @@ mod viewer;
 
 use serde_json::Value;
 
-use harness::{Lab, Mpi, line_of};
+use harness::{Lab, Mpi, assert_has, line_of};
 
 /// A program of `programs/`, built as `app` in a lab of its own. Its run is `a`.
 struct Case {
@@ -102,9 +102,4 @@ impl Case {
             self.text()
         );
     }
-}
-
-#[track_caller]
-fn assert_has(text: &str, words: &str) {
-    assert!(text.contains(words), "no `{words}` in\n{text}");
 }

@@ -332,3 +332,8 @@ pub fn line_of(source: impl AsRef<Path>, marker: &str) -> u32 {
     assert_eq!(found.len(), 1, "lines with `{marker}`");
     found[0].1
 }
+
+#[track_caller]
+pub fn assert_has(text: &str, words: &str) {
+    assert!(text.contains(words), "no `{words}` in\n{text}");
+}

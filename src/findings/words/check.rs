@@ -31,8 +31,7 @@ pub fn heading(fault: &Fault) -> String {
 
 /// All that is told under the heading.
 pub fn lines(fault: &Fault) -> Vec<String> {
-    let alike = (fault.ranks.len() > 1 && !fault.is_one_of)
-        .then(|| format!("The same happens on {}.", fault.ranks.named()));
+    let alike = super::alike(&fault.ranks).filter(|_| !fault.is_one_of);
     let innermost = fault.at.stack.first().filter(|it| *it != fault.at.place());
     let library = innermost.filter(|_| matches!(fault.at.anchor.event, Event::Call(_)));
     let library = library

@@ -11,8 +11,8 @@ use provscope_trace::merge::Kind;
 
 use super::place::readable;
 use super::{
-    Cause, Compared, Count, Event, Findings, Iteration, Link, Origin, OriginGroup, Place, Role,
-    Site, Stop, Verdict,
+    Cause, Compared, Count, Event, Findings, Iteration, Link, Origin, Place, RankSet, Role, Site,
+    Stop, Verdict,
 };
 
 pub use calls::call;
@@ -182,9 +182,9 @@ pub fn stop(stop: &Stop) -> String {
     }
 }
 
-/// Which other ranks have an origin like this one, if any do.
-pub fn alike(group: &OriginGroup) -> Option<String> {
-    (group.ranks.len() > 1).then(|| format!("The same happens on {}.", group.ranks.named()))
+/// Names the ranks that share an origin or a fault, if there are several.
+pub fn alike(ranks: &RankSet) -> Option<String> {
+    (ranks.len() > 1).then(|| format!("The same happens on {}.", ranks.named()))
 }
 
 pub fn skipped(origin: &Origin) -> String {

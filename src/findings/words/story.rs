@@ -144,7 +144,7 @@ pub fn rows(findings: &Findings) -> Vec<Row<'_>> {
         quotes: Vec::new(),
         about,
     };
-    let leading = findings.origins.first().and_then(|origin| origin.change);
+    let leading = findings.leading_change();
     let label = if leading.is_some() {
         "also changed"
     } else {

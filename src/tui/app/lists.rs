@@ -20,7 +20,7 @@ impl App {
             true => Entries::of_start(findings, self.early_origin()),
             false => Entries::of(findings, self.shows_caveats),
         };
-        let leading = findings.origins.first().and_then(|it| it.change);
+        let leading = findings.leading_change();
         let site = self.lists[View::Sites as usize].at;
         self.lists[View::Sites as usize] =
             Selection::new(findings.sites.len() + story.growths.len(), site);

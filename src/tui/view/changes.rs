@@ -48,7 +48,7 @@ pub fn draw(app: &mut App, screen: &mut Buffer, area: Rect) {
         let text = "  No change is seen in the sources, the build, the arguments or the inputs.";
         return Text::new(text, theme::PLAIN).draw(screen, area);
     }
-    let leading = findings.origins.first().and_then(|it| it.change);
+    let leading = findings.leading_change();
     let (width, shift) = (area.width.saturating_sub(GUTTER + 2), app.display.shift);
     let ran = |at: usize| {
         let (rank, runs) = app.first_runs.as_ref()?;
