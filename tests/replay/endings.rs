@@ -53,7 +53,7 @@ on_both_mpis! {
         assert_exact(lab, "a", "b");
 
         let refused = by_hand(lab, &replaying("PROVSCOPE_RECORD=c"), "2", "./app fine");
-        assert_eq!(refused.exits(2).says("it has 3 ranks and this job has 2").stdout, "");
+        assert_refused(refused, "it has 3 ranks and this job has 2");
         by_hand(lab, &["PROVSCOPE_RECORD=a"], "3", "./app fine").succeeds().says("another MPI job");
         assert_eq!(lab.diff("a", "b")["gaps"][0]["kind"], "unrecorded-process");
         std::fs::remove_file(lab.path("a/ranks/stopped")).unwrap();
@@ -61,14 +61,33 @@ on_both_mpis! {
 
         runs::damage_stream(&lab.path("a"), 2, section::CALLS);
         let refused = by_hand(lab, &replaying("PROVSCOPE_RECORD=d"), "3", "./app fine");
-        assert_eq!(refused.exits(2).says("ranks/2.rank (calls)").stdout, "");
+        assert_refused(refused, "ranks/2.rank (calls)");
     }
+}
+
+/// Every rank exits with 2. MPICH 5 kills those that come late, and then reports that signal.
+#[track_caller]
+fn assert_refused(job: crate::harness::Ran, reason: &str) {
+    let job = job.says(reason);
+    let (output, killed) = match job.stdout.split_once("\n=====") {
+        Some((output, _banner)) => (output, Some(9)),
+        None => (job.stdout.as_str(), None),
+    };
+    assert!(
+        [Some(2), killed]
+            .into_iter()
+            .flatten()
+            .any(|it| job.code == Some(it)),
+        "{job}"
+    );
+    assert_eq!(output, "");
 }
 
 fn check_last_call(lab: &Lab, how: &str) {
     let last = calls(&log(lab, "a", 0)).pop().unwrap();
     let expected = match how {
-        "abort" => (Function::Abort, false, End::Aborted(5)),
+        // In MPICH 5 it can return before the launcher's signal comes.
+        "abort" => (Function::Abort, last.finished, End::Aborted(5)),
         "hang" => (Function::Recv, false, End::Unknown),
         _ => (Function::Recv, true, End::Unknown),
     };
