@@ -115,11 +115,19 @@ pub(super) fn find(job: &Job, waits: &Waits, locator: &Locator, found: &mut Foun
         }
     }
     if !found.faults.iter().any(|it| it.kind.is_failure()) {
-        found.faults.extend(
-            job.each()
-                .filter_map(|(rank, _)| spin(job, waits, rank))
-                .take(1),
-        );
+        let Some(spin) = job.each().find_map(|(rank, _)| spin(job, waits, rank)) else {
+            return;
+        };
+        // A step that the rank has never finished has no known length, so it may just be long.
+        let has_done_it = |rank| {
+            let last = job.rank(rank).last.as_ref();
+            last.and_then(|it| locator.visits(rank, it.index)) > Some(1)
+        };
+        let holds_up_others = spin.beside.is_some();
+        match !job.is_live || holds_up_others || spin.ranks.first().is_some_and(has_done_it) {
+            true => found.faults.push(spin),
+            false => found.hints.push(spin),
+        }
     }
 }
 

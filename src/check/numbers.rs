@@ -3,6 +3,8 @@
 //! Programs also send them on purpose, and in padding. So it is a fault only if they reach the
 //! result of a sum or the program's output, and else a hint.
 
+use std::cell::LazyCell;
+
 use itertools::Itertools;
 use provscope_trace::calls::{Entry, Operation, Operator, Outcome};
 use provscope_trace::format::section;
@@ -177,19 +179,46 @@ fn first_sent(locator: &Locator, rank: u32, bad: &FxHashMap<u64, Bad>) -> Option
     Some((by_stack.into_values().min(), summed))
 }
 
+/// A line in which the rank printed such a number, and not just the word.
 fn printed(locator: &Locator, rank: u32) -> Option<String> {
-    let notes = Notes::of(&locator.run.rank_without_blocks(rank)).ok()??;
-    let is_nan = |word: &str| {
-        ["nan", "inf", "infinity"]
-            .iter()
-            .any(|it| word.eq_ignore_ascii_case(it))
-    };
-    let line = notes
-        .lines
-        .iter()
-        .find(|line| line.text.split(|c: char| !c.is_alphanumeric()).any(is_nan))?;
+    let run = locator.run;
+    let notes = Notes::of(&run.rank_without_blocks(rank)).ok()??;
+    let sources = LazyCell::new(|| {
+        let files = run.files_of_symbols().unique();
+        files.filter_map(|it| run.source(it).ok()).collect_vec()
+    });
+    let is_own_text = |phrase: &str| sources.iter().any(|it| it.contains(phrase));
+    let line = (notes.lines.iter())
+        .find(|line| phrases_with_nan(&line.text).any(|it| !it.into_iter().any(is_own_text)))?;
     Some(format!(
         "rank {rank} printed: {}",
         crate::findings::QuotedLine::new(0, 0, line.text.trim()).text
     ))
+}
+
+/// For each word that names such a number: the word with the one before it, and with the next.
+fn phrases_with_nan(line: &str) -> impl Iterator<Item = Vec<&str>> {
+    let words = line.split(|c: char| !c.is_alphanumeric());
+    let start = |word: &str| word.as_ptr() as usize - line.as_ptr() as usize;
+    let words = words
+        .filter(|it| !it.is_empty())
+        .map(|it| start(it)..start(it) + it.len())
+        .collect_vec();
+    (0..words.len()).filter_map(move |at| {
+        let word = words[at].clone();
+        let is_word = |name: &&str| line[word.clone()].eq_ignore_ascii_case(name);
+        ["nan", "inf", "infinity"]
+            .iter()
+            .any(is_word)
+            .then_some(())?;
+        let before = at.checked_sub(1).map(|at| words[at].start..word.end);
+        let after = words.get(at + 1).map(|next| word.start..next.end);
+        Some(
+            before
+                .into_iter()
+                .chain(after)
+                .map(|it| &line[it])
+                .collect(),
+        )
+    })
 }

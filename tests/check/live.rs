@@ -75,6 +75,17 @@ fn a_spinning_rank_gives_its_stack_and_runs_on() {
 }
 
 #[test]
+fn a_new_step_in_which_all_ranks_compute_may_just_be_long() {
+    let (case, job) = start("long");
+    wait_until("the step is noticed", || {
+        let report = case.check();
+        assert_eq!(report["findings"], serde_json::json!([]));
+        report["hints"][0]["kind"] == "spin"
+    });
+    finish_unharmed(&case, job);
+}
+
+#[test]
 fn a_sleeping_rank_is_not_woken() {
     let (case, job) = start("sleep");
     case.assert_leads(&stuck(&case), ("spin", 1, "MPI_Allreduce"), "it sleeps");

@@ -74,6 +74,9 @@ fn lost_messages_changed_buffers_and_overflows_are_named() {
         ("nan", 1, "MPI_Reduce("),
         "printed: norm nan",
     );
+    let marker = case.run("marker");
+    assert_eq!(marker["findings"], serde_json::json!([]));
+    assert_eq!(marker["hints"][0]["kind"], "nan");
     case.assert_leads(
         &case.run("buffer"),
         ("send-buffer", 1, "MPI_Isend(&out"),

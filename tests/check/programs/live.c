@@ -17,6 +17,7 @@ int main(int argc, char **argv) {
     const char *how = step == 2 ? argv[1] : "";
     if (step == 2 && rank == 0) fclose(fopen("started", "w"));
     if (!strcmp(how, "spin") && rank == 1) converge();
+    if (!strcmp(how, "long")) MPI_Barrier(MPI_COMM_WORLD), converge();
     if (!strcmp(how, "sleep") && rank == 1)
       while (access("stop", F_OK)) cut_short += usleep(300000) != 0;
     if (!strcmp(how, "deadlock")) MPI_Recv(0, 0, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);

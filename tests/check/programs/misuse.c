@@ -27,10 +27,11 @@ static void collectives(int rank) {
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     MPI_Bcast(all, 1, MPI_DATATYPE_NULL, 0, WORLD);
   }
-  if (is("nan")) {
+  if (is("nan") || is("marker")) {
     data[0] = rank == 1 ? NAN : 0;
     MPI_Reduce(data, all, 1, MPI_DOUBLE, MPI_MAX, 0, WORLD);
-    printf("norm %g\n", data[0]);
+    if (is("nan")) printf("norm %g\n", data[0]);
+    puts("Missing values are NaN");
   }
   for (int found = 0; is("polls") && !found; usleep(1000))
     MPI_Iprobe(MPI_ANY_SOURCE, 99, WORLD, &found, MPI_STATUS_IGNORE);
