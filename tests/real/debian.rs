@@ -1,7 +1,7 @@
 //! Debian's own binaries, not rebuilt.
 
 use crate::harness::{Lab, Mpi, repo};
-use crate::{assert_healthy, assert_races, has_no_finding, replays_exactly, timed};
+use crate::{against_itself, assert_healthy, assert_races, has_no_finding, replays_exactly, timed};
 
 /// Threads inside BLAS would only fight over the cores.
 pub fn lab() -> Lab {
@@ -23,12 +23,9 @@ fn superlu_replays_exactly() {
     let lab = lab();
     let [pddrive, matrix] =
         ["pddrive", "big.rua"].map(|name| installed(&lab, "libsuperlu-dist-dev", name));
-    assert_races(replays_exactly(
-        &lab,
-        6,
-        &[&pddrive, "-r", "2", "-c", "3", &matrix],
-        &["||X-Xtrue||"],
-    ));
+    let solver = [&pddrive, "-r", "2", "-c", "3", &matrix];
+    assert_races(replays_exactly(&lab, 6, &solver, &["||X-Xtrue||"]));
+    assert_healthy(against_itself(&lab, 6, &solver, &["--atol=1e-9"]));
     // Its solver frees the buffers of some sends before it waits for them.
     let checked = lab.provscope(&["check", "a", "--format", "json"]).stdout;
     let checked: serde_json::Value = serde_json::from_str(&checked).unwrap();
@@ -56,12 +53,9 @@ fn mumps_replays_exactly() {
 fn an_mpi4py_script_replays_exactly() {
     let script = repo("tests/real/farm.py");
     let lab = lab();
-    assert_races(replays_exactly(
-        &lab,
-        4,
-        &["/usr/bin/python3", script.to_str().unwrap()],
-        &["workers"],
-    ));
+    let farm = ["/usr/bin/python3", script.to_str().unwrap(), "order"];
+    assert_races(replays_exactly(&lab, 4, &farm, &["workers"]));
+    assert_healthy(against_itself(&lab, 4, &farm[..2], &[]));
     has_no_finding(&lab, "a");
 }
 

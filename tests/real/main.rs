@@ -41,7 +41,7 @@ fn replays_exactly(lab: &Lab, ranks: u32, program: &[&str], words: &[&str]) -> V
         assert_eq!(report["verdict"], "identical", "{report:#}");
         print!("{}", replayed.says("exact replay").stderr);
     }
-    against_itself(lab, ranks, program)
+    against_itself(lab, ranks, program, &[])
 }
 
 #[track_caller]
@@ -66,13 +66,14 @@ fn assert_races(findings: Vec<String>) {
 }
 
 /// Compares a program with itself ten times, and gives the reports that found something.
-fn against_itself(lab: &Lab, ranks: u32, program: &[&str]) -> Vec<String> {
+fn against_itself(lab: &Lab, ranks: u32, program: &[&str], flags: &[&str]) -> Vec<String> {
     let job = format!(
         "{} -n {ranks} {}",
         lab.mpi.tool("mpirun"),
         shell_words::join(program)
     );
-    let reports = (0..10).map(|_| lab.provscope(&["compare", &job, &job, "-o", "out"]));
+    let reports =
+        (0..10).map(|_| lab.provscope(&[&["compare", &job, &job, "-o", "out"], flags].concat()));
     let failed = Vec::from_iter(reports.filter(|it| it.code != Some(0)).map(|it| it.stdout));
     println!(
         "  {} of 10 comparisons with itself found something",
