@@ -1,4 +1,4 @@
-//! Embeds the sources of the two libraries, which must be compiled for the user's MPI and LLVM,
+//! Embeds the sources of the libraries, which must be compiled for the user's MPI and compilers,
 //! and hashes all sources, so that one build never trusts what another has cached.
 
 use std::collections::BTreeMap;
@@ -7,7 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-const CRATES: [&str; 3] = ["trace", "intercept", "llvm-pass"];
+const CRATES: [&str; 5] = ["trace", "plan", "intercept", "llvm-pass", "gcc-plugin"];
 
 /// Maps a file's name in the embedded workspace to its path in this checkout.
 type Files = BTreeMap<PathBuf, PathBuf>;
@@ -33,14 +33,18 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         writeln!(code, "({name:?}, include_bytes!({path:?})),")?;
     }
     writeln!(code, "];")?;
-    for (constant, other) in [("PASS", "intercept"), ("INTERCEPT", "llvm-pass")] {
-        let hash = hash_without(&files, other)?;
+    for (constant, others) in [
+        ("PASS", &["intercept", "gcc-plugin"][..]),
+        ("PLUGIN", &["intercept", "llvm-pass"]),
+        ("INTERCEPT", &["plan", "llvm-pass", "gcc-plugin"]),
+    ] {
+        let hash = hash_without(&files, others)?;
         writeln!(code, "const {constant}_HASH: &str = \"{hash:016x}\";")?;
     }
     fs::write(out.join("sources.rs"), code)?;
 
     add_tree(Path::new("src"), &mut files)?;
-    let hash = hash_without(&files, "intercept")?;
+    let hash = hash_without(&files, &["intercept"])?;
     println!("cargo:rustc-env=SOURCE_HASH={hash:016x}");
     Ok(())
 }
@@ -75,12 +79,12 @@ fn add_tree(directory: &Path, files: &mut Files) -> io::Result<()> {
     Ok(())
 }
 
-fn hash_without(files: &Files, directory: &str) -> io::Result<u64> {
+fn hash_without(files: &Files, directories: &[&str]) -> io::Result<u64> {
     let mut hasher = DefaultHasher::new();
     // Machines of two architectures may share a home directory.
     env::var_os("TARGET").hash(&mut hasher);
     for (name, path) in files {
-        if !name.starts_with(directory) {
+        if !directories.iter().any(|it| name.starts_with(it)) {
             (name, fs::read(path)?).hash(&mut hasher);
         }
     }

@@ -1,20 +1,14 @@
 //! Builds the module's map.
 
-use provscope_trace::map::{self, CallSite, Callee, Exit, Location, SourceFile};
-use provscope_trace::token::RESUME_BLOCK_BITS;
+use provscope_plan::CallKind;
+use provscope_trace::map::{self, CallSite, Callee, Location, SourceFile};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::flow::{Flow, Node};
+use crate::flow::{Flow, Node, Plan};
 use crate::ir::{Block, Call, File, Function, Module, Place};
-use crate::plan::Plan;
-use crate::select::{CallKind, Selection};
+use crate::select::Selection;
 
-/// Fails with the name of a function that is past a limit of the format, and the limit.
-pub fn module(
-    module: Module,
-    selection: &Selection,
-    plans: &[Plan],
-) -> Result<map::Module, String> {
+pub fn module(module: Module, selection: &Selection, plans: &[Plan]) -> map::Module {
     let mut describer = Describer {
         selection,
         source_name: module.source_name(),
@@ -25,14 +19,8 @@ pub fn module(
     let functions: Vec<_> = originals
         .map(|((&is_static, body), plan)| describer.function(body.function, is_static, &plan.flow))
         .collect();
-    let most_blocks = 1 << RESUME_BLOCK_BITS;
-    if let Some(huge) = functions.iter().find(|it| it.blocks.len() > most_blocks) {
-        let name = &huge.name;
-        return Err(format!("{name}: it has more than {most_blocks} blocks"));
-    }
     let files = describer.files;
-    let map = map::Module { files, functions };
-    map.check().map(|()| map)
+    map::Module { files, functions }
 }
 
 struct Describer<'a> {
@@ -59,12 +47,6 @@ impl Describer<'_> {
     }
 
     fn block(&mut self, node: &Node) -> map::Block {
-        let exit = match node.successors[..] {
-            [] if node.block.terminator().is_return() => Exit::Return,
-            [] => Exit::Abandon,
-            [next] => Exit::Jump(next),
-            _ => Exit::Decide(node.successors.clone()),
-        };
         let mut seen = FxHashSet::default();
         let lines = places(node.block).filter(|place| seen.insert((place.file, place.line)));
         // Clang gathers every computed `goto` in one block that has no line.
@@ -74,7 +56,7 @@ impl Describer<'_> {
             name: None,
             lines: lines.map(|place| self.location(Some(place))).collect(),
             calls: (node.block.calls().filter_map(|call| self.call(call))).collect(),
-            exit,
+            exit: node.exit(),
             exit_location: self.location(exit_place),
             landings: node.landings.clone(),
         }

@@ -6,68 +6,23 @@
 //! before a `break` into the loop. So a node of this graph is a block together with the number
 //! that is pending there, and the switch is a plain jump from each such node.
 
-use provscope_trace::map::{Loop, arrange};
+use provscope_plan::graph::distinct;
+use provscope_plan::{CallKind, Terminator};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::graph::{distinct, reachable};
 use crate::ir::{Block, Function, Instruction, Value};
-use crate::openmp::Jumps;
-use crate::select::{CallKind, Selection};
+use crate::select::Selection;
 
-pub struct Node {
-    pub block: Block,
-    /// No two are equal. If there are several, they are the [`choices`] of the block's terminator.
-    pub successors: Vec<u32>,
-    /// Where an exception from the terminator lands, then where a `longjmp` may.
-    pub landings: Vec<u32>,
-}
+/// If it has several successors, they are the [`choices`] of its block's terminator.
+pub type Node = provscope_plan::Node<Block>;
+pub type Flow = provscope_plan::Flow<Block>;
+pub type Plan = provscope_plan::Plan<Block>;
 
-/// The nodes and loops have the order and the numbers that they have in the map.
-pub struct Flow {
-    pub nodes: Vec<Node>,
-    pub loops: Vec<Loop>,
-}
-
-impl Flow {
-    pub fn of(function: Function, selection: &Selection) -> Self {
-        let headers = split_after_setjmps(function, selection);
-        let explore = |cleanups| explore(function, &cleanups, &headers, &selection.jumps);
-        let nodes =
-            (Cleanups::of(function).and_then(explore)).or_else(|| explore(Cleanups::default()));
-        let mut nodes = nodes.expect("without clean-ups, no switch waits for a number");
-        add_longjmp_landings(&mut nodes, &headers, selection);
-        Self::arranged(&nodes)
-    }
-
-    fn arranged(nodes: &[Node]) -> Self {
-        let edges: Vec<_> = nodes.iter().map(|node| node.edges().collect()).collect();
-        let arrangement = arrange(&edges, &[0]);
-        let mut numbers = vec![0; nodes.len()];
-        for (new, &old) in (0..).zip(&arrangement.order) {
-            numbers[old as usize] = new;
-        }
-        let renumber = |old: &[u32]| old.iter().map(|&old| numbers[old as usize]).collect();
-        let order = arrangement.order.iter().map(|&old| &nodes[old as usize]);
-        let nodes = order.map(|node| Node {
-            block: node.block,
-            successors: renumber(&node.successors),
-            landings: renumber(&node.landings),
-        });
-        Self {
-            nodes: nodes.collect(),
-            loops: arrangement.loops,
-        }
-    }
-
-    pub fn members(&self, of: &Loop) -> &[Node] {
-        &self.nodes[of.header as usize..of.end as usize]
-    }
-}
-
-impl Node {
-    pub fn edges(&self) -> impl Iterator<Item = u32> {
-        self.successors.iter().chain(&self.landings).copied()
-    }
+pub fn of(function: Function, selection: &Selection) -> Flow {
+    let headers = split_after_setjmps(function, selection);
+    let explore = |cleanups| explore(function, &cleanups, &headers, selection);
+    let nodes = (Cleanups::of(function).and_then(explore)).or_else(|| explore(Cleanups::default()));
+    Flow::new(nodes.expect("without clean-ups, no switch waits for a number"))
 }
 
 /// The distinct blocks that a terminator can go to.
@@ -137,7 +92,7 @@ fn explore(
     function: Function,
     cleanups: &Cleanups,
     headers: &[Block],
-    jumps: &Jumps,
+    selection: &Selection,
 ) -> Option<Vec<Node>> {
     let mut found = vec![(function.entry(), None)];
     let mut numbers = FxHashMap::from_iter([(found[0], 0)]);
@@ -154,13 +109,20 @@ fn explore(
         };
         let pending = cleanups.last_store(block).map_or(pending, Value::constant);
         let exit = block.terminator();
-        let targets = match jumps.get(&block) {
+        let targets = match selection.jumps.get(&block) {
             _ if cleanups.switches(block) => vec![exit.case(pending?)],
             Some(&to) => vec![to],
             None => choices(exit),
         };
         nodes.push(Node {
             block,
+            calls: block.calls().map(|call| selection.kind(call)).collect(),
+            terminator: match exit {
+                _ if exit.is_branch() || exit.is_switch() => Terminator::Branch,
+                _ if exit.is_invoke() => Terminator::Call,
+                _ if exit.is_return() => Terminator::Return,
+                _ => Terminator::Other,
+            },
             successors: targets.iter().map(|&to| node_of(to, pending)).collect(),
             landings: Vec::from_iter(exit.landing().map(|pad| node_of(pad, None))),
         });
@@ -177,23 +139,4 @@ fn split_after_setjmps(function: Function, selection: &Selection) -> Vec<Block> 
         None => call.split_edge(call.successors()[0]),
     };
     (calls.iter().map(|call| header(call.instruction()))).collect()
-}
-
-/// Any call that follows a `setjmp` may come back to it, which makes it a loop's header.
-fn add_longjmp_landings(nodes: &mut [Node], headers: &[Block], selection: &Selection) {
-    let may_jump = |call| {
-        use CallKind::{Indirect, Known, Open};
-        matches!(selection.kind(call), Known(_) | Open | Indirect)
-    };
-    let mut landings = Vec::new();
-    let numbered = (0..).zip(nodes.iter());
-    for (header, _) in numbered.filter(|(_, node)| headers.contains(&node.block)) {
-        let later = reachable([header], |index| nodes[index as usize].edges());
-        landings.extend(later.into_iter().map(|index| (index as usize, header)));
-    }
-    for (index, header) in landings {
-        if nodes[index].block.calls().any(may_jump) {
-            nodes[index].landings.push(header);
-        }
-    }
 }

@@ -6,7 +6,6 @@
 //! select   which functions are traced, and which calls reach them directly
 //! openmp   which branches clang added only to share work among threads
 //! flow     each function's graph of blocks and loops, in the user's terms
-//! plan     which loops are counted, and where the buffer's bound is checked
 //! describe the map that the module carries
 //! emit     the code that writes tokens, on top of `runtime`
 //! ```
@@ -17,21 +16,16 @@
 mod conditions;
 mod describe;
 mod emit;
-mod filter;
 mod flow;
-mod graph;
 mod ir;
-mod library;
 mod openmp;
-mod plan;
 mod runtime;
 mod select;
-mod sources;
 mod untraced;
 
+use provscope_plan::filter::Filter;
 use provscope_trace::map::{function_id, module_hash};
 
-use filter::Filter;
 use runtime::Runtime;
 use select::Selection;
 
@@ -59,9 +53,7 @@ extern "C" fn provscope_run_pass(module: ir::Module, optimising: bool) {
         return;
     }
     if let Err(problem) = instrument(module, optimising) {
-        module.fail(&format!(
-            "provscope cannot trace {problem}; leave it out with --exclude-function"
-        ));
+        module.fail(&problem);
     }
 }
 
@@ -74,10 +66,13 @@ fn instrument(module: ir::Module, optimising: bool) -> Result<(), String> {
     if selection.bodies.is_empty() {
         return Ok(());
     }
-    let plans = plan::plan_all(&selection, optimising);
-    let map = describe::module(module, &selection, &plans)?;
-    sources::keep(&map.files);
-    let map = map.encode();
+    let planned = |body: &select::Body| provscope_plan::Body {
+        flow: flow::of(body.function, &selection),
+        private: body.private,
+    };
+    let bodies = selection.bodies.iter().map(planned).collect();
+    let plans = provscope_plan::plan_all(bodies, optimising);
+    let map = provscope_plan::encode(&describe::module(module, &selection, &plans))?;
     let hash = module_hash(&map);
     let runtime = Runtime::add(module, &map, optimising);
     for (body, plan) in selection.bodies.iter().zip(&plans) {

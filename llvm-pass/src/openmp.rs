@@ -9,6 +9,7 @@
 //! that a reader can join them in that order. Code that only one thread runs, such as the merging
 //! of a reduction, is marked to be left out. We recognise clang's blocks by their names.
 
+use provscope_plan::library::MUTEX_CALLS;
 use provscope_trace::strands::hook;
 use rustc_hash::FxHashMap;
 
@@ -28,19 +29,6 @@ const LAST_ONLY: [&str; 5] = [
     ".omp.linear.pu",
     ".omp.reduction.pu",
     "lp_cond_then",
-];
-
-/// The replay of MPI calls under a mutex must be told of these calls.
-const MUTEX_CALLS: [(&str, u64); 6] = [
-    ("pthread_mutex_lock", hook::LOCK),
-    ("pthread_mutex_unlock", hook::UNLOCK),
-    ("pthread_cond_wait", hook::WAIT),
-    ("pthread_cond_timedwait", hook::WAIT),
-    ("pthread_cond_clockwait", hook::WAIT),
-    (
-        "_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE",
-        hook::WAIT,
-    ),
 ];
 
 /// Blocks that the map shows as jumping, and where to, whatever their terminators say.

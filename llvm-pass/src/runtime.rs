@@ -45,7 +45,7 @@ impl Runtime {
         let tags = Tags::add(module, optimising);
         let (pointer, word) = (module.int(8).pointer(), module.int(64));
         let full = module.add_constant("provscope.full", word.array(3).zero());
-        let slot = module.add_shared_thread_local("provscope.slot.1", full.cast(pointer));
+        let slot = module.add_shared_thread_local(hooks::SLOT, full.cast(pointer));
         let register = add_forwarder(module, hooks::REGISTER, &[pointer, word]);
         let content =
             module.add_constant_in(hooks::MAP_SECTION, "provscope.map", module.bytes(map));
@@ -116,8 +116,8 @@ fn add_refill(module: Module, slot: Value) -> Function {
     let name = format!("{}.stub", hooks::REFILL);
     let stub = module.add_shared_function(&name, module.void().function(&[]));
     let hook = module.add_weak_declaration(hooks::REFILL, pointer.function(&[]));
-    let words = (size_of::<Cell>() + hooks::SCRATCH + hooks::SLACK) / 8;
-    let spare = module.add_shared_thread_local("provscope.spare.1", word.array(words).zero());
+    let spare =
+        module.add_shared_thread_local(hooks::SPARE, word.array(hooks::SPARE_LEN / 8).zero());
     let build = Builder::new(module);
     let cell = start_stub(&build, stub, hook, || {
         let at = |bytes: usize| build.offset(spare, word.constant(bytes as u64));

@@ -4,11 +4,11 @@
 //! return. That costs nine bytes, and no loop around the call can be counted. So small functions
 //! get a private copy for the module's own direct calls, which the map predicts.
 
+use provscope_plan::filter::Filter;
+use provscope_plan::{CallKind, library};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::filter::Filter;
 use crate::ir::{Block, Call, Function, Module};
-use crate::library::{self, Reach};
 use crate::openmp::{self, Jumps};
 use crate::untraced::{Untraced, direct_calls, is_only_called, traced_functions};
 
@@ -34,20 +34,6 @@ pub struct Body {
     pub index: u32,
     /// Only this module's traced code calls it, and by name.
     pub private: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum CallKind {
-    Pure,
-    Muted,
-    /// It may write tokens of its own, but is no part of the map.
-    Hidden,
-    /// A call to the body at this index of [`Selection::bodies`].
-    Known(usize),
-    Open,
-    Indirect,
-    SetJump,
-    Vfork,
 }
 
 pub struct Selection {
@@ -112,11 +98,7 @@ fn kind_of(function: Function, untraced: &Untraced) -> CallKind {
         "vfork" => CallKind::Vfork,
         name if openmp::is_hidden_call(name) => CallKind::Hidden,
         name if library::is_setjmp(name) => CallKind::SetJump,
-        _ => match untraced.reach_of(function) {
-            Reach::Pure => CallKind::Pure,
-            Reach::Muted => CallKind::Muted,
-            Reach::Open => CallKind::Open,
-        },
+        _ => untraced.reach_of(function).into(),
     }
 }
 

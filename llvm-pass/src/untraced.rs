@@ -1,12 +1,12 @@
 //! The functions of a module that are not traced, and how far a call to each can lead.
 
+use provscope_plan::filter::Filter;
+use provscope_plan::graph::reachable;
+use provscope_plan::library::{self, Reach, is_system_header};
 use provscope_trace::map::without_number;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::filter::Filter;
-use crate::graph::reachable;
 use crate::ir::{Block, Call, Function, Module};
-use crate::library::{self, Reach};
 
 /// Decides which definitions are traced, in the module's order.
 pub fn traced_functions(module: Module, filter: &Filter) -> Vec<Function> {
@@ -42,7 +42,7 @@ fn wanted_functions(module: Module, filter: &Filter) -> Vec<Function> {
         let left_to_system = system_c || (from_system && function.is_available_externally());
         !(made_by_compiler || left_to_system || untraceable.contains(&function))
             && can_be_instrumented(function)
-            && filter.allows(function, &path)
+            && filter.allows(&function.name(), &path)
     };
     definitions.iter().copied().filter(is_traced).collect()
 }
@@ -66,11 +66,6 @@ fn is_debug_wrapper(function: Function) -> bool {
         name.contains(".omp_outlined") && without_number(&name).ends_with("_debug__")
     };
     (function.calls().filter_map(Call::callee)).any(|callee| is_body(callee.name()))
-}
-
-fn is_system_header(path: &str) -> bool {
-    let directories = ["/usr/include/", "/include/c++/", "/lib/clang/"];
-    directories.iter().any(|it| path.contains(it))
 }
 
 /// In C++, a static function is mangled even inside `extern "C"`.

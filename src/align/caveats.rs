@@ -1,6 +1,6 @@
 //! What limits the comparison of a rank, or differs without being a branch or a message.
 
-use provscope_trace::rank::{End, GOMP_SCHEDULE};
+use provscope_trace::rank::{End, GOMP_REDUCTIONS, GOMP_SCHEDULE};
 use serde::{Deserialize, Serialize};
 
 use crate::parse::Rank;
@@ -20,7 +20,8 @@ pub enum Caveat {
 
 /// What a rank may list as beyond a replay's control although it hides nothing from a comparison,
 /// or is found in the log itself. Anything else that it lists counts as unrecorded.
-const ONLY_LIMITS_REPLAY: [&str; 7] = [
+const ONLY_LIMITS_REPLAY: [&str; 8] = [
+    GOMP_REDUCTIONS,
     GOMP_SCHEDULE,
     "MPI_Request_free of a wildcard receive",
     "MPI from several threads at once",

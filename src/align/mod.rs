@@ -29,6 +29,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use provscope_trace::merge;
 use provscope_trace::program::Program;
+use provscope_trace::program::compilers::unalignable;
 use provscope_trace::stream::{Ending, Stream};
 use provscope_trace::walk::{RootOrder, Walker};
 use serde::{Deserialize, Serialize};
@@ -170,13 +171,14 @@ impl Alignment {
         let mut program = Program::link_with(modules, &|side, path| runs[side].source(path).ok());
         program.skips_accesses = Run::either_lacks_accesses(&runs);
         let program = Arc::new(program);
-        let compared = if runs.iter().any(|run| run.modules.is_empty()) {
-            calls_only::check_programs(&runs)?;
-            Compared::Calls
-        } else {
-            related::check_programs(&runs, &program)?;
-            Compared::Blocks
-        };
+        let compared =
+            if runs.iter().any(|run| run.modules.is_empty()) || unalignable(modules).is_some() {
+                calls_only::check_programs(&runs)?;
+                Compared::Calls
+            } else {
+                related::check_programs(&runs, &program)?;
+                Compared::Blocks
+            };
         Ok(Self {
             runs,
             program,

@@ -28,7 +28,11 @@ pub(super) fn check_rank_counts([first, second]: &[Run; 2]) -> Result<()> {
 /// Two builds are of one program if `main` is in the same file, or most functions have namesakes.
 pub(super) fn check_programs(runs: &[Run; 2], program: &Program) -> Result<()> {
     let name = |function: FunctionIndex| program.function(function).name.as_str();
-    let mains = [0, 1].map(|side| program.functions_of(side).find(|&it| name(it) == "main"));
+    let mains = [0, 1].map(|side| {
+        program
+            .functions_of(side)
+            .find(|&it| program.function(it).is_main())
+    });
     let files = mains.map(|main| Place::of_node(program, program.entry(main?)).file);
     let files = files.each_ref().map(|file| file.as_deref().map(base_name));
     let own =

@@ -9,7 +9,6 @@ use super::locate::{self, Locator, own};
 use super::survey::{Job, Survey};
 use super::waits::{Waits, own_end};
 use super::{Found, departure, messages};
-use crate::findings::place::readable;
 use crate::findings::{Event, Fault, FaultKind, RankSet, words};
 
 const MAX_TOLD: usize = 8;
@@ -73,9 +72,8 @@ fn tell(
     let under = stack
         .iter()
         .take_while(|it| **it != own(&stack))
-        .filter_map(|it| it.function.as_deref())
-        .last()
-        .map(readable);
+        .filter_map(|it| it.function_name())
+        .last();
     let event = call.map_or(Event::End, |it| Event::Call(it.index));
     let mut fault = Fault {
         ranks,

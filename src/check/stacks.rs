@@ -7,7 +7,6 @@ use super::fate::{Fate, signal_name};
 use super::locate::own;
 use super::survey::{Job, LastCall};
 use super::waits::{own_end, unfinished};
-use crate::findings::place::readable;
 use crate::findings::words::calls::{peer, tag};
 use crate::findings::{Groups, Place, RankSet, StackRow};
 
@@ -42,11 +41,7 @@ pub fn tree(job: &Job) -> Vec<StackRow> {
             .iter()
             .skip_while(|it| **it != own(&stack))
             .collect_vec();
-        let name = |it: &&Place| {
-            it.function
-                .as_deref()
-                .map_or_else(|| it.to_string(), readable)
-        };
+        let name = |it: &&Place| it.function_name().unwrap_or_else(|| it.to_string());
         let names = frames.iter().rev().map(name).chain([leaf]);
         // Two instructions on one line are one place to the user.
         let line = |it: &&Place| Place {

@@ -1,6 +1,6 @@
 //! The `provscope` command line, and the one place where an error becomes an exit status.
 
-mod cc;
+pub mod cc;
 mod check;
 mod compare;
 pub mod diff;
@@ -46,11 +46,14 @@ enum Command {
     /// Compile and link C++ like mpicxx, with block tracing
     #[command(name = "c++", disable_help_flag = true)]
     Cxx(cc::Args),
+    /// Compile and link Fortran like mpif90, with block tracing
+    #[command(disable_help_flag = true)]
+    Fc(cc::Args),
     /// Run an MPI program and record it
     Record(record::Args),
     /// Run an MPI program with the message order of an earlier run, and record it
     Replay(replay::Args),
-    /// Build the libraries for this machine's MPI and clang, and say what was found
+    /// Build the libraries for this machine's MPI and compilers, and say what was found
     Setup,
     /// Report where two runs part, and why
     ///
@@ -71,6 +74,7 @@ pub fn main() -> ExitCode {
     exit_status(match Cli::parse().command {
         Command::Cc(args) => args.run(Language::C),
         Command::Cxx(args) => args.run(Language::Cxx),
+        Command::Fc(args) => args.run(Language::Fortran),
         Command::Record(args) => args.run(None),
         Command::Replay(args) => args.run(),
         Command::Compare(args) => args.run(),

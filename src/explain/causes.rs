@@ -225,8 +225,8 @@ impl Causes<'_> {
         let user = place::users(&stack).filter(|it| it.is_users() || !has_rival)?;
         let under = stack.iter().take_while(|frame| *frame != user).last();
         let under = under
-            .and_then(|it| it.function.as_deref())
-            .map(|it| format!(", under {}", place::readable(it)));
+            .and_then(Place::function_name)
+            .map(|it| format!(", under {it}"));
         let evidence = format!(
             "A clock or seed differed at {}{}.",
             words::place(user),

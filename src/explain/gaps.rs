@@ -1,11 +1,15 @@
 //! What was not compared.
 
 use itertools::Itertools;
+use provscope_trace::program::Program;
+use provscope_trace::program::compilers::unalignable;
 use provscope_trace::rank::{CHILDREN, UNHASHED_ACCESS, UNRECORDED_CODE};
 use provscope_trace::source::{Language, is_system};
 use provscope_trace::stream::Ending;
 
 use crate::align::{Alignment, Caveat, RankAlignment};
+use crate::findings::place::function_name;
+use crate::findings::words::counted;
 use crate::findings::{Compared, Gap, GapKind, RankSet, RunSummary};
 use crate::parse::Run;
 
@@ -65,6 +69,9 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
         add(GapKind::EditedFunction, what.into());
     }
     let is_traced = alignment.compared == Compared::Blocks;
+    if let Some(what) = refolded(&alignment.program).filter(|_| is_traced) {
+        add(GapKind::FoldedBranches, what);
+    }
     let has_no_log = |rank: &RankAlignment| {
         rank.blocks.is_some() && rank.calls.is_none() && !rank.caveats.contains(&Caveat::OneCallLog)
     };
@@ -146,22 +153,44 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
             Caveat::ExitStatuses(_) => {}
         }
     }
-    if !is_traced {
+    if let Some([a, b]) = unalignable(alignment.runs.each_ref().map(|run| &run.modules[..])) {
+        let what = format!(
+            "{a} and {b} give the program different control flow, so only MPI calls were \
+             compared: build both alike to see branches"
+        );
+        add(GapKind::NoBlockTrace, what);
+    } else if !is_traced {
         let what = "only MPI calls were compared, which is coarser".to_owned();
-        let advice = if alignment.runs.iter().any(can_be_traced) {
-            ": build with `provscope cc` to see branches"
-        } else {
-            ""
-        };
-        add(GapKind::NoBlockTrace, what + advice);
+        let command = alignment.runs.iter().find_map(compiler_for);
+        let advice = command.map(|it| format!(": build with `provscope {it}` to see branches"));
+        add(GapKind::NoBlockTrace, what + &advice.unwrap_or_default());
     }
     (gaps, notes)
 }
 
-/// Whether the user is seen to have C or C++ source of the program.
-fn can_be_traced(run: &Run) -> bool {
-    let mut files = run.files_of_symbols();
-    files.any(|path| {
-        Language::of(path) == Language::C && !is_system(path) && run.source(path).is_ok()
-    })
+fn refolded(program: &Program) -> Option<String> {
+    let pair = program.refolded().first()?;
+    let [a, b] = pair.map(|it| program.module_of(it).compiler().unwrap_or_default());
+    let first = function_name(program, pair[0]);
+    let others = match program.refolded().len() - 1 {
+        0 => String::new(),
+        count => format!(" and {}", counted(count as u64, "other function")),
+    };
+    Some(format!(
+        "{a} and {b} fold the branches of {first}{others} differently, so only calls were \
+         compared there"
+    ))
+}
+
+/// The command that would trace the sources which the user is seen to have.
+fn compiler_for(run: &Run) -> Option<&'static str> {
+    let own = run
+        .files_of_symbols()
+        .filter(|path| !is_system(path) && run.source(path).is_ok());
+    let commands = own.filter_map(|path| match Language::of(path) {
+        Language::C => Some("cc"),
+        Language::Fortran | Language::FixedFortran => Some("fc"),
+        Language::Python => None,
+    });
+    commands.max()
 }

@@ -6,7 +6,6 @@ use std::ffi::CString;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::findings::place::readable;
 use crate::findings::{GapKind, Place};
 
 /// The pattern for all that the program prints.
@@ -41,9 +40,7 @@ pub fn names(pattern: &str, place: &Place) -> bool {
             .block
             .as_ref()
             .is_some_and(|block| matches(pattern, block))
-        || (place.function.as_deref()).is_some_and(|function| {
-            matches(pattern, function) || matches(pattern, &readable(function))
-        })
+        || (place.function.iter().chain(&place.function_name())).any(|name| matches(pattern, name))
 }
 
 /// The narrowest pattern that a person would write for a place.

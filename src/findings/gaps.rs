@@ -44,6 +44,8 @@ pub enum GapKind {
     MissingLog,
     /// A run lacks the source of a function whose control flow was edited.
     EditedFunction,
+    /// Two settings or versions of GCC folded the branches of a function differently.
+    FoldedBranches,
     /// A written file was gone, or out of reach, when the job ended.
     UnreadFile,
     /// One run does not hold what it printed and wrote, as one of format 1 does not.

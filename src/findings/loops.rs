@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use provscope_trace::position::{Level, LevelKind, Node};
 use provscope_trace::program::Program;
-use provscope_trace::source::is_system;
+use provscope_trace::source::{Language, is_system};
 use rustc_hash::FxHashMap;
 
 use super::{Iteration, Place};
@@ -24,6 +24,10 @@ impl LoopNames {
             let named = known.entry(level.node).or_insert_with(|| {
                 let Place { path, line, .. } = Place::of_node(program, level.node);
                 (!path.as_deref().is_some_and(is_system)).then_some(())?;
+                let is_fortran = path
+                    .as_deref()
+                    .is_some_and(|it| Language::of(it).is_fortran());
+                let variable = if is_fortran { do_variable } else { variable };
                 let text = path.and_then(|path| run.source(&path).ok());
                 let header = || text.as_ref()?.lines().nth(line?.checked_sub(1)? as usize);
                 Some(Iteration {
@@ -59,6 +63,16 @@ fn variable(line: &str) -> Option<&str> {
     }
 }
 
+/// Of `do step = 1, n`, which may have a name before it and a label in it.
+fn do_variable(line: &str) -> Option<&str> {
+    let (start, _) = line.split_once('=')?;
+    let mut words = start.rsplit(':').next()?.split([' ', '\t', ',']);
+    let name = words.rfind(|word| !word.is_empty())?;
+    let is_name = name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let before = words.rfind(|word| !word.chars().all(|c| c.is_ascii_digit()))?;
+    (is_name && before.eq_ignore_ascii_case("do")).then_some(name)
+}
+
 #[cfg(test)]
 mod tests {
     #[test]
@@ -71,6 +85,15 @@ mod tests {
             ("for (i = 0; i < n; i++) for (j = 0; j < n; j++)", None),
         ] {
             assert_eq!(super::variable(line), name, "{line}");
+        }
+        for (line, name) in [
+            ("  do step = 1, steps", Some("step")),
+            ("outer: do k=n,1,-1", Some("k")),
+            ("   10 DO 20, IROW = 1, N", Some("IROW")),
+            ("do while (change >= limit)", None),
+            ("x = f(a)", None),
+        ] {
+            assert_eq!(super::do_variable(line), name, "{line}");
         }
     }
 }

@@ -5,10 +5,10 @@ use std::fmt;
 use cpp_demangle::{DemangleOptions, Symbol};
 use provscope_trace::calls::{Call, CallLog, Code, FrameId, Module, SiteId};
 use provscope_trace::identity::base_name;
-use provscope_trace::position::{Level, LevelKind, Node};
+use provscope_trace::position::{FunctionIndex, Level, LevelKind, Node};
 use provscope_trace::program::Program;
 use provscope_trace::samples::Address;
-use provscope_trace::source::{Language, is_system};
+use provscope_trace::source::{Language, fortran_name, is_system};
 use provscope_trace::symbols;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +17,7 @@ use crate::parse::Run;
 /// A place in a program, with as much as is known about it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Place {
-    /// The linkage name. [`readable`] gives the one to show.
+    /// The linkage name. [`Self::function_name`] gives the one to show.
     pub function: Option<String>,
     /// `function:kind:number`, or for a call site without a block, `module+0xoffset`.
     pub block: Option<String>,
@@ -41,6 +41,19 @@ impl Place {
             path: location.map(|(file, _)| file.path.clone()),
             line: location.map(|(_, location)| location.line),
         }
+    }
+
+    /// As its author wrote it.
+    pub fn function_name(&self) -> Option<String> {
+        let symbol = self.function.as_deref()?;
+        Some(match self.is_fortran() {
+            true => fortran_name(without_region(symbol)),
+            false => readable(symbol),
+        })
+    }
+
+    fn is_fortran(&self) -> bool {
+        (self.path.as_deref()).is_some_and(|path| Language::of(path).is_fortran())
     }
 
     pub fn in_file(path: &str, line: u32) -> Self {
@@ -140,11 +153,7 @@ fn without_start_up(mut stack: Vec<Place>) -> Vec<Place> {
         .rposition(|it| !is_start(it) && it.function.as_deref() != Some("_start"));
     stack.truncate(end.map_or(1, |at| at + 1));
     // gfortran wraps the main program in a `main` of its own.
-    let is_fortrans = |it: &mut Place| {
-        let language = it.path.as_deref().map(Language::of);
-        it.function.as_deref() == Some("main")
-            && matches!(language, Some(Language::Fortran | Language::FixedFortran))
-    };
+    let is_fortrans = |it: &mut Place| it.function.as_deref() == Some("main") && it.is_fortran();
     if stack.len() > 1 {
         stack.pop_if(is_fortrans);
     }
@@ -200,17 +209,25 @@ impl fmt::Display for Place {
     }
 }
 
+/// As its author wrote it.
+pub fn function_name(program: &Program, function: FunctionIndex) -> String {
+    let entry = Place::of_node(program, program.entry(function));
+    entry.function_name().unwrap_or_default()
+}
+
+/// Compilers move the body of a parallel region into a function named after the one that has it.
+fn without_region(symbol: &str) -> &str {
+    let ends = [".omp_outlined", "._omp_fn"]
+        .iter()
+        .filter_map(|it| symbol.find(it));
+    &symbol[..ends.min().unwrap_or(symbol.len())]
+}
+
 /// A linkage name as its author wrote it, without parameters or template arguments.
-pub fn readable(linkage_name: &str) -> String {
-    // Clang moves the body of a parallel region into a function named after the one that has it.
-    let linkage_name = linkage_name
-        .split_once(".omp_outlined")
-        .map_or(linkage_name, |(outer, _)| outer);
-    if let Some((module, name)) = linkage_name
-        .strip_prefix("__")
-        .and_then(|it| it.split_once("_MOD_"))
-    {
-        return format!("{module}::{name}");
+fn readable(linkage_name: &str) -> String {
+    let linkage_name = without_region(linkage_name);
+    if linkage_name.contains("_MOD_") && linkage_name.starts_with("__") {
+        return fortran_name(linkage_name);
     }
     let options = DemangleOptions::new().no_params().no_return_type();
     // Without the prefix, a C function such as `f` would be read as the type `float`.

@@ -75,7 +75,7 @@ impl Build {
         let flags = producer.split(' ').filter(is_telling);
         self.flags.extend(
             flags
-                .filter(|it| !it.starts_with("-frandom-seed"))
+                .filter(|it| !it.starts_with("-frandom-seed") && !it.starts_with("-fplugin"))
                 .map(str::to_owned),
         );
 

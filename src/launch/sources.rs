@@ -85,7 +85,7 @@ fn built(binary: &str, start: SystemTime) -> Proof {
 }
 
 fn add(files: &mut Files, map: &Module, built: SystemTime) {
-    for file in &map.files {
+    for file in map.sources() {
         let proof = (files.entry(file.path.clone())).or_insert(Proof::Before(built));
         *proof = file.md5.map_or(*proof, Proof::Digest);
     }

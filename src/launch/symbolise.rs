@@ -10,7 +10,7 @@ use object::Object;
 use provscope_trace::calls::{Code, Module};
 use provscope_trace::format::{self, RunReader, layout, section};
 use provscope_trace::samples::Sample;
-use provscope_trace::source::Language;
+use provscope_trace::source::StatementStarts;
 use provscope_trace::symbols::{Symbol, Symbols};
 
 use crate::os::output::{say, write_bytes};
@@ -62,11 +62,11 @@ fn with_ranks(run: &RunReader, ranks: &[u32]) -> Result<Symbols> {
         // Every stack ends in it, and its debug information is large.
         let is_libc = module.path.contains("/libc.so");
         let loader = (!is_libc).then(|| debug_information(&module)).flatten();
-        let mut texts = HashMap::new();
+        let mut starts = StatementStarts::default();
         for offset in offsets {
             let symbol = loader
                 .as_ref()
-                .map(|loader| look_up(loader, offset, &mut texts));
+                .map(|loader| look_up(loader, offset, &mut starts));
             symbols.insert(&module.path, offset, symbol.unwrap_or_default());
         }
     }
@@ -96,8 +96,7 @@ fn separate_file(build_id: &[u8]) -> Option<PathBuf> {
     Some(format!("/usr/lib/debug/.build-id/{first:02x}/{rest}.debug").into())
 }
 
-/// `texts` has the Fortran sources that were read so far.
-fn look_up(loader: &Loader, offset: u64, texts: &mut HashMap<String, String>) -> Symbol {
+fn look_up(loader: &Loader, offset: u64, starts: &mut StatementStarts) -> Symbol {
     let mut frames = loader.find_frames(offset).ok();
     let frames = std::iter::from_fn(|| frames.as_mut()?.next().ok()?);
     let mut symbols = frames.map(|frame| {
@@ -108,16 +107,7 @@ fn look_up(loader: &Loader, offset: u64, texts: &mut HashMap<String, String>) ->
                 .function
                 .and_then(|name| Some(name.raw_name().ok()?.into_owned())),
             file: file.map(str::to_owned),
-            line: line.map(|(file, line)| match Language::of(file) {
-                Language::C | Language::Python => line,
-                fortran => {
-                    let read = || {
-                        String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default())
-                            .into_owned()
-                    };
-                    fortran.first_line(texts.entry(file.to_owned()).or_insert_with(read), line)
-                }
-            }),
+            line: line.map(|(file, line)| starts.of(file, line)),
             inlined_into: Vec::new(),
         }
     });

@@ -6,7 +6,7 @@ use provscope_trace::program::Program;
 use provscope_trace::strands::Label;
 
 use crate::findings::Place;
-use crate::findings::place::readable;
+use crate::findings::place::function_name;
 
 /// One level of a position: `solve`, `loop[4812]`, or an event's `halo.c:88`.
 pub fn level(program: &Program, level: &Level) -> String {
@@ -18,7 +18,7 @@ pub fn level(program: &Program, level: &Level) -> String {
 }
 
 fn frame(program: &Program, level: &Level) -> String {
-    let name = || readable(&program.function(level.function).name);
+    let name = || function_name(program, level.function);
     let place = || Place::of_node(program, level.node);
     match Label::of(program, level) {
         Some(Label::Member(0)) => format!("parallel({})", place()),

@@ -47,7 +47,7 @@ pub(super) fn open(path: &Path) -> Result<Run> {
     let maps = hashes.into_iter().zip(problems).collect();
     let modules: Vec<LoadedModule> = loaded.into_iter().flatten().collect();
     let mut functions = modules.iter().flat_map(|module| &module.map.functions);
-    let traces_main = functions.any(|function| function.name == "main");
+    let traces_main = functions.any(|function| function.is_main());
     let store = Store::Native(Box::new(Directory {
         stitched: StitchedRanks::of(path, sum(&shared)),
         surroundings: reader.surroundings().map_err(|problem| problem.to_string()),

@@ -109,7 +109,7 @@ fn facts(run: &Run, ranks: &[Summary]) -> Vec<(&'static str, Option<String>)> {
     let functions = run.modules.iter().map(|module| module.map.functions.len());
     let functions = words::counted(functions.sum::<usize>() as u64, "function");
     let blocks = match total(|rank| rank.has_blocks.into()) {
-        0 => "none: the program was not built with `provscope cc`".to_owned(),
+        0 => "none: the program was not built with `provscope cc` or `fc`".to_owned(),
         traced => format!("{functions}, on {}", words::counted(traced, "rank")),
     };
     let format = match run.format().zip(manifest) {

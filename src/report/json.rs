@@ -8,7 +8,6 @@ use provscope_trace::stream::Ending;
 use serde::Serialize;
 
 use super::Subject;
-use crate::findings::place::readable;
 use crate::findings::{
     Cause, ChangeKind, Checked, Compared, Fault, FaultKind, Findings, Gap, Iteration, Link, Origin,
     Place, RankFinding, Reason, State, Stop, Verdict, words,
@@ -253,7 +252,7 @@ fn report(findings: &Findings) -> Report<'_> {
 
 fn place(place: &Place) -> Where<'_> {
     Where {
-        function: place.function.as_deref().map(readable),
+        function: place.function_name(),
         block: place.block.as_deref(),
         file: place.file.as_deref(),
         line: place.line,

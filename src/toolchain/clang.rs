@@ -27,17 +27,25 @@ impl Clang {
         let mut found: Vec<_> = on_path().filter_map(|path| Self::at(path).ok()).collect();
         found.sort_by_key(|clang| Reverse(clang.major));
         // If none is usable, take the newest, so that the error names what that one lacks.
-        let usable = |clang: &Self| PASS.is_built(&clang.key()) || clang.llvm_config().is_ok();
-        let best = found.iter().position(usable).unwrap_or(0);
+        let best = found.iter().position(Self::is_usable).unwrap_or(0);
         found.into_iter().nth(best).with_context(|| {
             format!(
                 "no clang {OLDEST} or newer is on PATH; install one \
-                 (Debian, Ubuntu: clang and llvm-dev), or name it in {VARIABLE}"
+                 (Debian, Ubuntu: clang and llvm-dev), or name it in {VARIABLE}, or install GCC's \
+                 plugin headers (gcc-VERSION-plugin-dev)"
             )
         })
     }
 
-    fn at(path: PathBuf) -> Result<Self> {
+    pub(super) fn is_named() -> bool {
+        env::var_os(VARIABLE).is_some_and(|name| !name.is_empty())
+    }
+
+    pub(super) fn is_usable(&self) -> bool {
+        PASS.is_built(&self.key()) || self.llvm_config().is_ok()
+    }
+
+    pub(super) fn at(path: PathBuf) -> Result<Self> {
         // Every compilation comes through here, and starting clang takes longer than reading a name.
         let major = match major_in_name(&path.canonicalize()?) {
             Some(major) => major,

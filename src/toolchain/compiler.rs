@@ -1,131 +1,64 @@
-//! The command line behind `provscope cc`: clang, the pass, and the MPI wrapper's flags.
+//! Chooses the compiler underneath `provscope cc`, `c++` and `fc`.
 
-use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Result, ensure};
-use provscope_trace::hooks::{COMPILED, FILTERS};
-use xxhash_rust::xxh3::xxh3_64;
+use anyhow::{Context, Result, bail};
 
-use super::{Clang, Language, Mpi};
-use crate::os::cache;
+use super::gcc::Gcc;
+use super::{Clang, Language, Mpi, tool};
 
-const FILTER_FLAGS: [&str; 4] = [
-    "--include-function",
-    "--exclude-function",
-    "--include-file",
-    "--exclude-file",
-];
-
-/// These give the pass the same branches and calls at every level of optimisation.
-const SAME_AT_EVERY_LEVEL: [&str; 7] = [
-    // The pass recognises clang's clean-up switches by the name of their variable.
-    "-fno-discard-value-names",
-    // Lifetime markers would add a clean-up to every scope.
-    "-Xclang",
-    "-disable-lifetime-markers",
-    // A destructor that only calls its base's would be replaced by that.
-    "-Xclang",
-    "-mno-constructor-aliases",
-    // glibc would turn some of its functions into macros and inline bodies.
-    "-D__NO_INLINE__",
-    "-D__NO_CTYPE",
-];
-
-/// MPI's C++ bindings. Their library's constructors call the program's copies of these inline
-/// functions if the optimiser left any, so they would be traced at some levels only.
-const NEVER_TRACED: &str = "--exclude-file=ompi/mpi/cxx/*\n--exclude-file=mpicxx.h\n";
-
-pub fn command(language: Language, arguments: Vec<OsString>) -> Result<Command> {
-    let mut arguments = Vec::from_iter(arguments.into_iter().flat_map(with_filters_in_sight));
-    // All that follows `--` is a file, so the MPI's flags go before it.
-    let files = arguments.iter().position(|argument| argument == "--");
-    let files = arguments.split_off(files.unwrap_or(arguments.len()));
-    let (filters, arguments): (Vec<_>, Vec<_>) = arguments.into_iter().partition(is_filter);
-    let clang = Clang::find()?;
-    let mut command = Command::new(&clang.path);
-    let filters = filter_lines(&filters)?;
-    // A compiler cache does not see the environment, so the command line must differ too.
-    let digest = xxh3_64(filters.as_bytes());
-    command.env(FILTERS, filters);
-    command.envs(cache::compiled_sources().map(|directory| (COMPILED, directory)));
-    if language == Language::Cxx {
-        command.arg("--driver-mode=g++");
-    }
-    let mut plugin = OsString::from("-fpass-plugin=");
-    plugin.push(clang.pass()?);
-    // The user's own -g comes later, and wins.
-    let ours = [
-        plugin,
-        format!("-frandom-seed={digest}").into(),
-        "-gline-tables-only".into(),
-        "-grecord-command-line".into(),
-    ]
-    .into_iter();
-    command.args(without_warnings(
-        ours.chain(SAME_AT_EVERY_LEVEL.map(Into::into)),
-    ));
-    command.args(arguments.iter().filter_map(with_true_paths));
-    // Without an input file, as for `-v`, a library would make clang try to link.
-    if arguments.iter().chain(&files).any(is_operand) {
-        let mut flags = Mpi::find(&[])?.flags(language)?;
-        // Some wrappers pass on the link-time optimisation that gcc built their MPI with.
-        flags.retain(|flag| !flag.starts_with("-flto") && flag != "-ffat-lto-objects");
-        command.args(without_warnings(flags.into_iter().map(Into::into)));
-    }
-    command.args(files);
-    Ok(command)
+pub enum Compiler {
+    Clang(Clang),
+    Gcc(Gcc),
 }
 
-/// An `@file` with filters in it gives way to its words. Any other is left to the compiler.
-fn with_filters_in_sight(argument: OsString) -> Vec<OsString> {
-    let words = || {
-        let text = std::fs::read_to_string(argument.to_str()?.strip_prefix('@')?).ok()?;
-        let words = shell_words::split(
-            text.trim_start_matches('\u{feff}')
-                .replace('\r', " ")
-                .as_str(),
-        );
-        Some(Vec::from_iter(words.ok()?.into_iter().map(OsString::from)))
-    };
-    (words().filter(|words| words.iter().any(is_filter))).unwrap_or_else(|| vec![argument])
-}
-
-/// A run finds its sources by the paths in the debug information, so only `__FILE__` is remapped.
-fn with_true_paths(argument: &OsString) -> Option<OsString> {
-    match argument.to_str().and_then(|it| it.split_once('=')) {
-        Some(("-ffile-prefix-map", map)) => Some(format!("-fmacro-prefix-map={map}").into()),
-        Some(("-fdebug-prefix-map" | "-fdebug-compilation-dir" | "-ffile-compilation-dir", _)) => {
-            None
+impl Compiler {
+    pub fn find(language: Language) -> Result<Self> {
+        let (variable, gcc) = match language {
+            Language::C => ("PROVSCOPE_CC", "gcc"),
+            Language::Cxx => ("PROVSCOPE_CXX", "g++"),
+            Language::Fortran => ("PROVSCOPE_FC", "gfortran"),
+        };
+        if let Some(path) = tool::named_by(variable)? {
+            return Self::at(path, language, variable);
         }
-        _ => Some(argument.clone()),
+        if language == Language::Fortran {
+            // Only the compiler that built the MPI can read its modules.
+            let name = Mpi::find(&[])?.compiler(language)?;
+            let path = which::which(&name).ok().with_context(|| {
+                format!("the MPI's Fortran compiler, {name}, is not on PATH; install it, or name another in {variable}")
+            })?;
+            return Self::at(path, language, variable);
+        }
+        let usable_gcc = || {
+            Gcc::at(which::which(gcc).ok()?)
+                .ok()
+                .filter(|it| it.key().is_ok())
+        };
+        match Clang::find() {
+            Ok(clang) if clang.is_usable() => Ok(Self::Clang(clang)),
+            clang if Clang::is_named() => clang.map(Self::Clang),
+            clang => usable_gcc().map_or(clang.map(Self::Clang), |gcc| Ok(Self::Gcc(gcc))),
+        }
     }
-}
 
-/// Stops clang from warning that a step which only compiles, or only links, ignores these flags.
-fn without_warnings(flags: impl Iterator<Item = OsString>) -> impl Iterator<Item = OsString> {
-    let [start, end] = ["--start-no-unused-arguments", "--end-no-unused-arguments"];
-    [start.into()].into_iter().chain(flags).chain([end.into()])
-}
-
-fn is_operand(argument: &OsString) -> bool {
-    argument == "-" || !argument.as_encoded_bytes().starts_with(b"-")
-}
-
-fn is_filter(argument: &OsString) -> bool {
-    let argument = argument.to_string_lossy();
-    FILTER_FLAGS.contains(&argument.split('=').next().unwrap_or_default())
-}
-
-fn filter_lines(filters: &[OsString]) -> Result<String> {
-    let mut lines = NEVER_TRACED.to_owned();
-    for filter in filters.iter().map(|filter| filter.to_string_lossy()) {
-        let (flag, pattern) = filter.split_once('=').unwrap_or((&filter, ""));
-        ensure!(
-            !pattern.is_empty() && !pattern.contains('\n'),
-            "{flag} needs a pattern on one line; write {flag}=PATTERN"
-        );
-        lines.extend([&filter, "\n"]);
+    fn at(path: PathBuf, language: Language, variable: &str) -> Result<Self> {
+        let banner = tool::output_of(Command::new(&path).arg("--version"))?;
+        match language {
+            _ if banner.contains("Free Software Foundation") => Gcc::at(path).map(Self::Gcc),
+            Language::C | Language::Cxx if banner.contains("clang") => {
+                Clang::at(path).map(Self::Clang)
+            }
+            Language::C | Language::Cxx => bail!(
+                "{} is neither GCC nor clang; correct {variable}",
+                path.display()
+            ),
+            Language::Fortran => bail!(
+                "{} is not gfortran, which is the only Fortran compiler that provscope can trace; \
+                 use an MPI that was built with it, or name it in {variable}",
+                path.display()
+            ),
+        }
     }
-    Ok(lines)
 }

@@ -1,4 +1,4 @@
-//! The pass and the recorder, which must match the site's LLVM and MPI.
+//! The pass, the plugin and the recorder, which must match the site's LLVM, GCC and MPI.
 //!
 //! Each is looked for beside the binary, then in the user's cache, and otherwise built there from
 //! embedded sources. A temporary directory would not do, because other nodes must see the file.
@@ -40,7 +40,7 @@ pub struct Library {
     package: &'static str,
     file: &'static str,
     source_hash: &'static str,
-    /// The variable that points the build to the tool of one LLVM or MPI.
+    /// The variable that points the build to the tool of one LLVM, GCC or MPI.
     tool_variable: &'static str,
     /// What the build needs that we cannot check beforehand.
     needs: &'static str,
@@ -52,6 +52,14 @@ pub const PASS: Library = Library {
     source_hash: PASS_HASH,
     tool_variable: "LLVM_CONFIG",
     needs: "the C++ library's headers (Debian, Ubuntu: build-essential)",
+};
+
+pub const PLUGIN: Library = Library {
+    package: "provscope-plugin",
+    file: "libprovscope_plugin.so",
+    source_hash: PLUGIN_HASH,
+    tool_variable: "GCC",
+    needs: "a C++ compiler and GMP's headers (Debian, Ubuntu: build-essential and libgmp-dev)",
 };
 
 pub const RECORDER: Library = Library {
@@ -82,7 +90,7 @@ impl Library {
         self.shipped(key).is_some() || self.cached(key).is_ok_and(|path| path.exists())
     }
 
-    /// `key` names the LLVM or MPI, and `tool` finds its `llvm-config` or `mpicc`.
+    /// `key` names the LLVM, GCC or MPI, and `tool` finds its `llvm-config`, `gcc` or `mpicc`.
     pub fn cached_or_built(
         &self,
         key: &str,

@@ -1,16 +1,20 @@
-//! Finds the machine's clang and MPI, and builds the two libraries that must match them.
+//! Finds the machine's compilers and MPI, and builds the libraries that must match them.
 
 mod clang;
-pub mod compiler;
+pub mod command_line;
+mod compiler;
+mod gcc;
 mod libraries;
 pub mod mpi;
 pub mod tool;
 
 pub use clang::Clang;
+pub use compiler::Compiler;
 pub use mpi::Mpi;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {
     C,
     Cxx,
+    Fortran,
 }

@@ -65,13 +65,26 @@ impl Mpi {
 
     /// The flags that the wrapper adds to a compiler's.
     pub fn flags(&self, language: Language) -> Result<Vec<String>> {
+        let words = self.command_line(language)?.into_iter();
+        Ok(words.skip_while(|word| !word.starts_with('-')).collect())
+    }
+
+    /// The compiler that the wrapper runs. A compiler cache may come before it.
+    pub fn compiler(&self, language: Language) -> Result<String> {
+        let words = self.command_line(language)?.into_iter();
+        let last = words.take_while(|word| !word.starts_with('-')).last();
+        last.context("the MPI's compiler wrapper names no compiler")
+    }
+
+    fn command_line(&self, language: Language) -> Result<Vec<String>> {
         let wrapper = match language {
             Language::C => self.wrapper.clone(),
             Language::Cxx => tool::sibling(&self.wrapper, "mpicxx"),
+            Language::Fortran => tool::sibling(&self.wrapper, "mpif90"),
         };
-        let words = shell_words::split(&tool::output_of(Command::new(wrapper).arg("-show"))?)?;
-        let flags = words.into_iter().skip_while(|word| !word.starts_with('-'));
-        Ok(flags.collect())
+        Ok(shell_words::split(&tool::output_of(
+            Command::new(wrapper).arg("-show"),
+        )?)?)
     }
 
     /// The shared library that the wrapper links, with links resolved.

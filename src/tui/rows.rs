@@ -4,7 +4,6 @@ use unicode_width::UnicodeWidthStr;
 
 use super::paint::Text;
 use super::theme;
-use crate::findings::place::readable;
 use crate::findings::words::quote::{Quote, changed};
 use crate::findings::words::{check, story};
 use crate::findings::{
@@ -125,10 +124,7 @@ pub fn site_cells(findings: &Findings, row: usize) -> [Text; 5] {
     };
     [
         cell(&name, theme::STRONG),
-        cell(
-            &place.function.as_deref().map(readable).unwrap_or_default(),
-            theme::PLAIN,
-        ),
+        cell(&place.function_name().unwrap_or_default(), theme::PLAIN),
         cell(kind, theme::DIFFERS),
         cell(&format!("{count:>7}"), theme::PLAIN),
         cell(&ranks.brief(), theme::PLAIN),

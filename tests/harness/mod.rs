@@ -69,6 +69,16 @@ impl Mpi {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compiler {
+    Clang,
+    Gcc,
+}
+
+impl Compiler {
+    pub const BOTH: [Self; 2] = [Self::Clang, Self::Gcc];
+}
+
 /// A path in the repository.
 pub fn repo(path: impl AsRef<Path>) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -101,6 +111,7 @@ fn clang() -> String {
 /// A scratch directory in which commands run. A failing test leaves it behind.
 pub struct Lab {
     pub mpi: Mpi,
+    pub compiler: Compiler,
     directory: TempDir,
     environment: Vec<(String, String)>,
 }
@@ -110,6 +121,7 @@ impl Lab {
         let directory = TempDir::with_prefix_in("lab-", env!("CARGO_TARGET_TMPDIR")).unwrap();
         let mut lab = Self {
             mpi,
+            compiler: Compiler::Clang,
             directory,
             environment: Vec::new(),
         };
@@ -145,6 +157,22 @@ impl Lab {
     /// Makes later commands use the optimised pass and recorder that users get.
     pub fn with_release_libraries(self) -> Self {
         self.env(RELEASE_LIBRARIES, "1")
+    }
+
+    /// Makes `provscope cc` and `c++` use this compiler.
+    pub fn with(mut self, compiler: Compiler) -> Self {
+        self.compiler = compiler;
+        match compiler {
+            Compiler::Clang => self,
+            Compiler::Gcc => {
+                // `make cluster-test` names a newer one.
+                let start = std::env::var("NEW_GCC").unwrap_or_default();
+                let tools = [("CC", "gcc"), ("CXX", "g++"), ("FC", "gfortran")];
+                tools.iter().fold(self, |lab, (language, tool)| {
+                    lab.env(&format!("PROVSCOPE_{language}"), &format!("{start}{tool}"))
+                })
+            }
+        }
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
@@ -200,9 +228,13 @@ impl Lab {
     pub fn compile(&self, source: impl AsRef<Path>, output: &str, flags: &[&str]) {
         let language = match source.as_ref().extension().unwrap().to_str() {
             Some("c") => "cc",
+            Some("f" | "f90" | "F90") => "fc",
             _ => "c++",
         };
-        self.build(&[PROVSCOPE, language], source.as_ref(), output, flags);
+        // GCC then verifies the code that the plugin made.
+        let checks = (self.compiler == Compiler::Gcc || language == "fc").then_some("-fchecking");
+        let flags = Vec::from_iter(flags.iter().copied().chain(checks));
+        self.build(&[PROVSCOPE, language], source.as_ref(), output, &flags);
     }
 
     /// Builds `output` with the MPI's own wrapper for C, C++ or Fortran.

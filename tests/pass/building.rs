@@ -2,13 +2,14 @@
 
 use provscope::align::Kind::Branch;
 
-use crate::harness::{Lab, PROVSCOPE, repo};
+use crate::harness::{Compiler, Lab, PROVSCOPE, repo};
 use crate::support::{at, divergences, lab};
 
 const PROJECT: &str = "tests/pass/samples/project";
 
-fn lab_with_compilers() -> Lab {
-    let lab = (lab().env("CC", &format!("{PROVSCOPE} cc"))).env("CXX", &format!("{PROVSCOPE} c++"));
+fn lab_with_compilers(compiler: Compiler) -> Lab {
+    let lab = lab().with(compiler).env("CC", &format!("{PROVSCOPE} cc"));
+    let lab = lab.env("CXX", env!("CARGO_BIN_EXE_provscope-cxx"));
     lab.library();
     lab
 }
@@ -47,7 +48,18 @@ fn check_every_part(lab: &Lab) {
 
 #[test]
 fn make_builds_it_alike_however_it_is_linked() {
-    let lab = lab_with_compilers();
+    check_make(Compiler::Clang, &[]);
+    check_make(
+        Compiler::Gcc,
+        &[
+            &["CFLAGS=-O2 -flto", "LDFLAGS=-O2 -flto"],
+            &["CFLAGS=-O2 -fno-pie", "LDFLAGS=-no-pie"],
+        ],
+    );
+}
+
+fn check_make(compiler: Compiler, own_variants: &[&[&str]]) {
+    let lab = lab_with_compilers(compiler);
     make(&lab, &["CFLAGS=-O2 -Wall -Werror"]);
     check_every_part(&lab);
     let other_driver = format!("LINK={}", lab.mpi.tool("mpicc"));
@@ -58,7 +70,7 @@ fn make_builds_it_alike_however_it_is_linked() {
             "LDFLAGS=-Wl,--gc-sections",
         ],
     ];
-    for settings in variants {
+    for settings in variants.iter().chain(own_variants) {
         make(&lab, settings);
         record(&lab, "variant", 0);
         assert_eq!(divergences(&lab, ["base", "variant"]), [], "{settings:?}");
@@ -68,16 +80,23 @@ fn make_builds_it_alike_however_it_is_linked() {
 
 #[test]
 fn cmake_builds_it() {
-    let (lab, project) = (lab_with_compilers(), repo(PROJECT));
-    let release = "-DCMAKE_BUILD_TYPE=Release";
-    (lab.run(&["cmake", release, project.to_str().unwrap()])).succeeds();
-    lab.run(&["cmake", "--build", "."]).succeeds();
-    check_every_part(&lab);
+    for lab in Compiler::BOTH.map(lab_with_compilers) {
+        let release = "-DCMAKE_BUILD_TYPE=Release";
+        (lab.run(&["cmake", release, repo(PROJECT).to_str().unwrap()])).succeeds();
+        lab.run(&["cmake", "--build", "."]).succeeds();
+        check_every_part(&lab);
+    }
 }
 
 #[test]
 fn it_answers_the_questions_of_a_configure_script() {
-    let lab = lab_with_compilers();
+    Compiler::BOTH
+        .map(lab_with_compilers)
+        .iter()
+        .for_each(ask_as_configure);
+}
+
+fn ask_as_configure(lab: &Lab) {
     lab.write(
         "probe.c",
         "#include <mpi.h>\nint main(void) { return 0; }\n",
@@ -99,7 +118,13 @@ fn it_answers_the_questions_of_a_configure_script() {
 
 #[test]
 fn a_function_past_the_limits_is_refused_with_the_remedy() {
-    let lab = lab_with_compilers();
+    Compiler::BOTH
+        .map(lab_with_compilers)
+        .iter()
+        .for_each(compile_too_deep);
+}
+
+fn compile_too_deep(lab: &Lab) {
     let loops = "while (*flag) ".repeat(251);
     lab.write(
         "deep.c",

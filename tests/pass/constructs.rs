@@ -1,18 +1,25 @@
-//! Each construct of C and C++ gives the same known answer at every level of optimisation.
+//! Each construct of C and C++ gives the same known answer under each compiler, at every level.
 
 use provscope::align::Kind::{self, Branch, Call, Loop};
 
+use crate::harness::Compiler;
 use crate::support::{Divergence, at, check_sample, divergences, lab, record};
 
 /// An input, and the one divergence that it causes.
 type Case<'a> = (u32, &'a str, Kind, &'a [u64]);
 
 fn check(source: &str, levels: &[&str], cases: &[Case]) {
+    for compiler in Compiler::BOTH {
+        check_under(compiler, source, levels, cases);
+    }
+}
+
+fn check_under(compiler: Compiler, source: &str, levels: &[&str], cases: &[Case]) {
     let expect = |&(input, marker, kind, iterations): &Case| -> (u32, Vec<Divergence>) {
         (input, vec![at(source, marker, kind, iterations)])
     };
     let cases: Vec<_> = cases.iter().map(expect).collect();
-    check_sample(&lab(), source, levels, &cases);
+    check_sample(&lab().with(compiler), source, levels, &cases);
 }
 
 #[test]
@@ -28,13 +35,20 @@ fn jumps_of_c() {
         (8, "two conditions", Loop, &[300]),
     ];
     let levels = ["-O0", "-O1", "-O2", "-O3"];
-    check("tests/pass/samples/jumps.c", &levels, &cases);
+    let source = "tests/pass/samples/jumps.c";
+    check_under(Compiler::Clang, source, &levels, &cases);
+    let without_goto = Vec::from_iter(cases.into_iter().filter(|it| it.1 != "computed goto"));
+    check_under(Compiler::Gcc, source, &levels, &without_goto);
 }
 
 /// A count over 128 and a successor past the 95th take a longer token.
 #[test]
 fn neighbours_differ_where_tokens_change_length() {
-    let (lab, source) = (lab(), "tests/pass/samples/edges.c");
+    Compiler::BOTH.into_iter().for_each(check_neighbours);
+}
+
+fn check_neighbours(compiler: Compiler) {
+    let (lab, source) = (lab().with(compiler), "tests/pass/samples/edges.c");
     lab.compile(source, "app", &["-O2"]);
     let counts = (126..130).map(|n| (n, 1, at(source, "the loop", Loop, &[u64::from(n) + 1])));
     let cases = (91..97).map(|n| (1000 * n, 1000, at(source, "the switch", Branch, &[])));

@@ -1,6 +1,6 @@
 //! Leaving functions and files out at compile time.
 
-use crate::harness::line_of;
+use crate::harness::{Compiler, line_of};
 use crate::support::{divergences, lab, record};
 
 const FILTERED: &str = "tests/pass/samples/filtered.cpp";
@@ -27,8 +27,12 @@ fn filters_choose_what_is_traced() {
         ),
         (&["--include-function=_ZN6solver6middleEv"], &["middle"]),
     ];
-    for ((flags, functions), level) in cases.into_iter().zip(["-O2", "-O0"].iter().cycle()) {
-        let lab = lab();
+    let cases = cases
+        .into_iter()
+        .flat_map(|case| Compiler::BOTH.map(|it| (case, it)));
+    let levels = ["-O2", "-O0", "-O0", "-O2"].iter().cycle();
+    for (((flags, functions), compiler), level) in cases.zip(levels) {
+        let lab = lab().with(compiler);
         lab.compile(FILTERED, "app", &[flags, &[level]].concat());
         assert_eq!(record(&lab, "app", 0).succeeds().stdout, "1\n");
         assert_eq!(record(&lab, "app", 1).succeeds().stdout, "113\n");

@@ -1,4 +1,4 @@
-//! The pass, the block recorder and `provscope cc`, through the real compiler and aligner.
+//! The pass, the plugin, the block recorder and `provscope cc`, through real compilers and aligner.
 
 #[path = "../harness/mod.rs"]
 mod harness;
@@ -6,9 +6,11 @@ mod harness;
 mod building;
 mod constructs;
 mod filters;
-mod generator;
 mod optimised;
 mod oracle;
 mod property;
+mod random_c;
+mod random_fortran;
 mod recorder;
 mod support;
+mod writer;

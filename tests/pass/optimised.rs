@@ -5,27 +5,37 @@ use std::collections::BTreeSet;
 use provscope_trace::format::layout;
 use provscope_trace::map::{Callee, Module};
 
-use crate::harness::{Lab, PROVSCOPE, line_of, repo};
+use crate::harness::{Compiler, Lab, PROVSCOPE, line_of, repo};
 use crate::support::{divergences, lab, output, record};
 
 const SUMS: &str = "tests/pass/samples/sums.c";
 
 #[test]
 fn loops_without_decisions_vectorise() {
-    let (lab, source) = (lab(), repo(SUMS));
+    check_vectorised(Compiler::Clang, "-Rpass=loop-vectorize");
+    check_vectorised(Compiler::Gcc, "-fopt-info-vec");
+}
+
+fn check_vectorised(compiler: Compiler, report: &str) {
+    let (lab, source) = (lab().with(compiler), repo(SUMS));
     lab.library();
     for aliasing in ["-fstrict-aliasing", "-fno-strict-aliasing"] {
-        let flags = ["-O2", "-c", "-Rpass=loop-vectorize", aliasing];
+        let level = if compiler == Compiler::Gcc {
+            "-O3"
+        } else {
+            "-O2"
+        };
+        let flags = [level, "-c", report, aliasing];
         let ran = lab.run(&[&[PROVSCOPE, "cc", source.to_str().unwrap()], &flags[..]].concat());
         let remarks = ran.succeeds().stderr;
-        let remarks = remarks.lines().filter(|it| it.contains("vectorized loop"));
+        let remarks = remarks.lines().filter(|it| it.contains(" vectorized "));
         let lines: BTreeSet<u32> = (remarks.filter_map(|it| it.rsplit_once("sums.c:")))
             .map(|(_, place)| place.split(':').next().unwrap().parse().unwrap())
             .collect();
         for marker in ["through a call", "a reduction"] {
             assert!(
                 lines.contains(&line_of(SUMS, marker)),
-                "{marker} {aliasing}"
+                "{marker} {aliasing} {compiler:?}"
             );
         }
     }

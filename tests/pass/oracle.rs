@@ -14,14 +14,27 @@ pub const MULTIPLIER: u32 = 1_664_525;
 /// They follow the program's own functions in its table.
 pub const FOREIGN_TARGETS: [&str; 2] = ["sched_yield", "getpid"];
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum Condition {
-    Bits { shift: u32, one_in: u32 },
+    Bits {
+        shift: u32,
+        one_in: u32,
+    },
+    /// It burns some.
     Fuel,
+    HasFuel,
     Below(usize),
+    Both(Box<Self>, Box<Self>),
+    Either(Box<Self>, Box<Self>),
 }
 
-#[derive(Clone, Copy, Default)]
+impl Condition {
+    pub fn with_fuel(self) -> Self {
+        Self::Both(self.into(), Self::Fuel.into())
+    }
+}
+
+#[derive(Default)]
 pub enum Action {
     #[default]
     Nothing,
@@ -36,8 +49,9 @@ pub enum Action {
     Call(usize),
     CallThroughTable,
     Branch(Condition),
-    /// To the default, case 0 or case 1.
-    Switch,
+    /// The choice for each of four values.
+    Switch([usize; 4]),
+    Burn,
 }
 
 /// One with no `next` returns.
@@ -195,8 +209,9 @@ impl Machine<'_> {
                 (self.decisions).push(decision(callee.unwrap_or(usize::MAX - slot), None));
                 callee.inspect(|&callee| self.call(&position, node, callee));
             }
-            Action::Branch(condition) => choice = usize::from(!self.holds(condition, counters)),
-            Action::Switch => choice = [1, 2, 0, 0][(self.s >> 12) as usize % 4],
+            Action::Burn => self.fuel -= 1,
+            Action::Branch(ref condition) => choice = usize::from(!self.holds(condition, counters)),
+            Action::Switch(choices) => choice = choices[(self.s >> 12) as usize % 4],
         }
         if next.len() > 1 {
             let stays = |it: &&Loop| {
@@ -210,8 +225,11 @@ impl Machine<'_> {
         next.get(choice).copied()
     }
 
-    fn holds(&mut self, condition: Condition, counters: &HashMap<usize, (u32, u32)>) -> bool {
-        match condition {
+    fn holds(&mut self, condition: &Condition, counters: &HashMap<usize, (u32, u32)>) -> bool {
+        match *condition {
+            Condition::Both(ref a, ref b) => self.holds(a, counters) && self.holds(b, counters),
+            Condition::Either(ref a, ref b) => self.holds(a, counters) || self.holds(b, counters),
+            Condition::HasFuel => self.fuel > 0,
             Condition::Bits { shift, one_in } => (self.s >> shift).is_multiple_of(one_in),
             Condition::Below(counter) => counters.get(&counter).is_some_and(|(i, n)| i < n),
             Condition::Fuel => {

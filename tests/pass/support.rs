@@ -10,7 +10,7 @@ use provscope::parse::open_pair;
 use provscope_trace::position;
 use provscope_trace::stream::Ending;
 
-use crate::harness::{Lab, Mpi, Ran, line_of};
+use crate::harness::{Compiler, Lab, Mpi, Ran, line_of};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Divergence {
@@ -89,7 +89,15 @@ pub fn check_sample(lab: &Lab, source: &str, levels: &[&str], cases: &[(u32, Vec
             let (base, run) = (format!("{program}.0"), format!("{program}.{input}"));
             assert_eq!(&divergences(lab, [&base, &run]), expected, "{run}");
             let first_level = format!("app{}.{input}", levels[0]);
-            assert_eq!(divergences(lab, [&first_level, &run]), [], "{run}");
+            match lab.compiler {
+                Compiler::Clang => assert_eq!(divergences(lab, [&first_level, &run]), [], "{run}"),
+                // Its levels may share no more than their calls.
+                Compiler::Gcc => assert_eq!(
+                    align(lab, [&first_level, &run]).ranks[0].divergences,
+                    0,
+                    "{run}"
+                ),
+            }
         }
     }
 }

@@ -8,8 +8,8 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::harness::{Lab, line_of};
-use crate::{built, first};
+use crate::harness::{Compiler, Lab, line_of};
+use crate::{built_by, first};
 
 const PLAIN: [&str; 2] = ["./app", "-1"];
 const PLANTED: [&str; 2] = ["./app", "37"];
@@ -50,16 +50,26 @@ const TASKS: Plants = &[
 
 #[test]
 fn work_sharing_locks_and_reductions() {
-    check("sharing.c", SHARING);
+    check(Compiler::Clang, "sharing.c", SHARING);
 }
 
 #[test]
 fn tasks_and_exceptions() {
-    check("tasks.cpp", TASKS);
+    check(Compiler::Clang, "tasks.cpp", TASKS);
 }
 
-fn check(source: &str, plants: Plants) {
-    let lab = built(source, "-O2");
+#[test]
+fn work_sharing_locks_and_reductions_on_libgomp() {
+    check(Compiler::Gcc, "sharing.c", SHARING);
+}
+
+#[test]
+fn tasks_and_exceptions_on_libgomp() {
+    check(Compiler::Gcc, "tasks.cpp", TASKS);
+}
+
+fn check(compiler: Compiler, source: &str, plants: Plants) {
+    let lab = built_by(compiler, source, "-O2");
     let output = lab.record("a", 1, &PLAIN).succeeds().stdout;
     assert_eq!(
         results(&output),

@@ -8,11 +8,15 @@ mod replay;
 
 use serde_json::{Value, json};
 
-use harness::{Lab, Mpi};
+use harness::{Compiler, Lab, Mpi};
 
 /// A lab in which `app` is this folder's `source`, built with block traces.
 fn built(source: &str, level: &str) -> Lab {
-    let lab = with_threads(4);
+    built_by(Compiler::Clang, source, level)
+}
+
+fn built_by(compiler: Compiler, source: &str, level: &str) -> Lab {
+    let lab = with_threads(4).with(compiler);
     let flags = [level, "-fopenmp", "-lm"];
     lab.compile(format!("tests/threads/{source}"), "app", &flags);
     lab

@@ -17,6 +17,12 @@ pub const FOREIGN: &str = "provscope_foreign_1";
 /// `fn()`: a function with branches began that cannot be traced, such as a coroutine.
 pub const UNTRACEABLE: &str = "provscope_untraceable_1";
 
+/// The thread-local variables that the objects of an executable or library share: a pointer to
+/// the thread's cell, and the cell and buffer to use when no recorder is loaded.
+pub const SLOT: &str = "provscope.slot.1";
+pub const SPARE: &str = "provscope.spare.1";
+pub const SPARE_LEN: usize = size_of::<Cell>() + SCRATCH + SLACK;
+
 /// The section in which a binary holds its modules' maps, one right after another.
 pub const MAP_SECTION: &str = "provscope_maps";
 

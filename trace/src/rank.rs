@@ -15,6 +15,8 @@ pub const NESTED_CALLS: &str = "MPI calls in callbacks or signal handlers";
 pub const UNHASHED_ACCESS: &str = "the data of some file or window accesses";
 /// In [`RankInfo::uncontrolled`]: GCC's OpenMP runtime started a thread.
 pub const GOMP_SCHEDULE: &str = "the schedule of GCC's OpenMP";
+/// The same for a region of libgomp's that was built without the plugin.
+pub const GOMP_REDUCTIONS: &str = "the order of reductions in untraced OpenMP code from GCC";
 /// In [`RankInfo::uncontrolled`]: the program started other processes.
 pub const CHILDREN: &str = "what its child processes printed and wrote";
 /// Starts each name in [`RankInfo::uncontrolled`] that stands for instrumented code.

@@ -1,5 +1,7 @@
 //! Source text as a compiler sees it, so that an edit of comments or spacing is no edit.
 
+use rustc_hash::FxHashMap;
+
 /// Whether a file came with the compiler or a library, and so is not where the user would look.
 pub fn is_system(path: &str) -> bool {
     let prefixes = ["/usr/include/", "/usr/lib/", "/usr/local/include/"];
@@ -24,6 +26,10 @@ impl Language {
             "py" => Self::Python,
             _ => Self::C,
         }
+    }
+
+    pub fn is_fortran(self) -> bool {
+        matches!(self, Self::Fortran | Self::FixedFortran)
     }
 
     /// Each line without its comments, and without the spaces that lie outside strings.
@@ -68,21 +74,60 @@ impl Language {
         code
     }
 
-    /// The first line of the statement that holds line `number`. gfortran names the last.
-    pub fn first_line(self, text: &str, number: u32) -> u32 {
-        let (raw, code) = (Vec::from_iter(text.lines()), self.code_lines(text));
-        let mut at = (number as usize).saturating_sub(1);
-        while at < code.len()
-            && let Some(before) = code[..at].iter().rposition(|line| !line.is_empty())
-            && match self {
-                Self::Fortran => code[before].ends_with('&'),
-                Self::FixedFortran => is_continuation(raw[at]),
-                Self::C | Self::Python => false,
+    /// For each line, the number of the first line of its statement.
+    fn first_lines(self, text: &str) -> Vec<u32> {
+        let (mut start, mut goes_on) = (1, false);
+        let first = |((raw, code), number): ((&str, String), u32)| {
+            if code.is_empty() {
+                return number;
             }
-        {
-            at = before;
+            match self {
+                Self::Fortran if goes_on => {}
+                Self::FixedFortran if is_continuation(raw) => {}
+                _ => start = number,
+            }
+            goes_on = code.ends_with('&');
+            start
+        };
+        let lines = text.lines().zip(self.code_lines(text));
+        lines.zip(1..).map(first).collect()
+    }
+}
+
+/// Finds the first line of a continued Fortran statement, where gfortran names the last.
+#[derive(Default)]
+pub struct StatementStarts(FxHashMap<String, Vec<u32>>);
+
+impl StatementStarts {
+    pub fn of(&mut self, path: &str, line: u32) -> u32 {
+        let language = Language::of(path);
+        if language.is_fortran() && !self.0.contains_key(path) {
+            let text = std::fs::read(path).unwrap_or_default();
+            let starts = language.first_lines(&String::from_utf8_lossy(&text));
+            self.0.insert(path.to_owned(), starts);
         }
-        at as u32 + 1
+        let starts = self.0.get(path).zip(line.checked_sub(1));
+        *(starts.and_then(|(starts, at)| starts.get(at as usize))).unwrap_or(&line)
+    }
+}
+
+/// In a map, a Fortran main program has this before its name.
+pub const FORTRAN_MAIN: &str = "MAIN__.";
+
+/// A symbol of gfortran's as the source has it: `__comm_MOD_halo` is `comm::halo`.
+pub fn fortran_name(symbol: &str) -> String {
+    let in_module = symbol
+        .strip_prefix("__")
+        .and_then(|it| it.split_once("_MOD_"));
+    match in_module {
+        Some((module, name)) => format!("{module}::{name}"),
+        None if symbol == "MAIN__" => "main".to_owned(),
+        None => {
+            let plain = symbol
+                .strip_prefix(FORTRAN_MAIN)
+                .or(symbol.strip_suffix('_'));
+            plain.unwrap_or(symbol).to_owned()
+        }
     }
 }
 
@@ -107,8 +152,8 @@ mod tests {
     #[test]
     fn a_continued_statement_starts_at_its_first_line() {
         let free = "x = 1\ncall f(a, & ! one\n! two\n  b, &\n  c)\ny = 2";
-        assert_eq!([1, 5, 6].map(|it| Fortran.first_line(free, it)), [1, 2, 6]);
+        assert_eq!(Fortran.first_lines(free), [1, 2, 3, 2, 2, 6]);
         let fixed = "      x = 1\n      call f(a,\n     >   b)";
-        assert_eq!(FixedFortran.first_line(fixed, 3), 2);
+        assert_eq!(FixedFortran.first_lines(fixed), [1, 2, 2]);
     }
 }

@@ -94,13 +94,17 @@ pub fn push(bytes: &mut Vec<u8>, tag: u8, value: u64) {
     bytes.extend_from_slice(&word(tag, value).to_le_bytes()[..len(tag).min(8)]);
 }
 
-/// Appends the decision for the successor with this index.
-pub fn push_decision(bytes: &mut Vec<u8>, successor: u32) {
-    if successor < u32::from(MAX_DECISION) {
-        bytes.push(successor as u8 + 1);
-    } else {
-        push(bytes, WIDE_DECISION, successor.into());
+/// The word of the decision for the successor with this index.
+pub fn decision(successor: u32) -> u64 {
+    match successor < MAX_DECISION.into() {
+        true => u64::from(successor) + 1,
+        false => word(WIDE_DECISION, successor.into()),
     }
+}
+
+pub fn push_decision(bytes: &mut Vec<u8>, successor: u32) {
+    let word = decision(successor);
+    push(bytes, word as u8, word >> 8);
 }
 
 /// Appends the count of a loop whose header ran this often.

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use provscope_trace::follow::Follower;
 use provscope_trace::format::{self, RunReader, layout};
+use provscope_trace::program::compilers::unalignable;
 
 use super::{modules, thread};
 use crate::session;
@@ -12,22 +13,32 @@ use crate::sys::process::lock;
 
 static FOLLOWING: Mutex<Option<Follower>> = Mutex::new(None);
 
-/// Starts following this rank of the original run, from the start of the process.
-pub fn follow() -> io::Result<()> {
+/// Starts following this rank of the original run, from the start of the process. False if the
+/// original's compiler made other control flow, so that positions say nothing.
+pub fn follow() -> io::Result<bool> {
     let session = session::get().ok_or(io::ErrorKind::NotFound)?;
     let (run, original) = session.open_original()?;
-    let hashes = original.info()?.modules.into_iter();
+    let hashes = original.info()?.modules;
     let runs = [
         run.clone(),
         RunReader::open(session.run()).map_err(io::Error::other)?,
     ];
-    let load = Box::new(move || hashes.flat_map(|hash| run.module(hash)).collect());
+    let load = |run: &RunReader, hashes: &[u64]| {
+        Vec::from_iter(hashes.iter().flat_map(|&hash| run.module(hash)))
+    };
+    let own = modules::hashes();
+    if !own.iter().all(|hash| hashes.contains(hash))
+        && unalignable([&load(&runs[0], &hashes), &load(&runs[1], &own)]).is_some()
+    {
+        return Ok(false);
+    }
+    let load = Box::new(move || load(&run, &hashes));
     let mut follower = Follower::new(Arc::new(original.blocks(0)?), load);
     follower.sources = Box::new(move |side, path| {
         Some(String::from_utf8_lossy(&runs[side].source(path).ok()?).into_owned())
     });
     // The rank was not known until now, so what came before is read back from the run.
-    for hash in modules::hashes() {
+    for hash in own {
         let path = layout::map(session.run(), hash);
         let map = format::read_plain(&path).map_err(|error| format::named(&path, error))?;
         follower.add_module(&map);
@@ -37,7 +48,7 @@ pub fn follow() -> io::Result<()> {
         follower.feed_from(piece.offset, &piece.bytes);
     }
     *lock(&FOLLOWING) = Some(follower);
-    Ok(())
+    Ok(true)
 }
 
 /// The index of the original's MPI call at the position of the one that was just marked, which is

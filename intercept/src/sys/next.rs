@@ -57,14 +57,18 @@ impl Next {
     }
 }
 
-/// Before 2.36, glibc's `dlsym` gives the oldest version, which for conditions has another layout.
+/// Before 2.36, glibc's `dlsym` gives the oldest version, which for conditions and for libgomp's
+/// locks has another layout.
 unsafe fn newest(name: &CStr) -> *mut c_void {
+    let version = match name.to_bytes() {
+        b"pthread_cond_timedwait" => Some(c"GLIBC_2.3.2"),
+        name => (name.starts_with(b"omp_") && !name.starts_with(b"omp_get_")).then_some(c"OMP_3.0"),
+    };
     // SAFETY: both names end with a zero byte.
     unsafe {
-        match cfg!(target_arch = "x86_64") && name == c"pthread_cond_timedwait" {
-            true => libc::dlvsym(libc::RTLD_NEXT, name.as_ptr(), c"GLIBC_2.3.2".as_ptr()),
-            false => libc::dlsym(libc::RTLD_NEXT, name.as_ptr()),
-        }
+        let found = version.map(|it| libc::dlvsym(libc::RTLD_NEXT, name.as_ptr(), it.as_ptr()));
+        (found.filter(|it| !it.is_null()))
+            .unwrap_or_else(|| libc::dlsym(libc::RTLD_NEXT, name.as_ptr()))
     }
 }
 

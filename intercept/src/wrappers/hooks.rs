@@ -6,10 +6,11 @@ use provscope_trace::strands::hook;
 use provscope_trace::strands::marker::{self, Share};
 use provscope_trace::{hooks, token};
 
+use super::libgomp;
 use crate::blocks::{foreign, modules, strands, thread};
 use crate::record::endings;
 use crate::session;
-use crate::steer::threads::{mutexes, strand};
+use crate::steer::threads::{mutexes, strand, turns};
 
 /// [`hooks::REGISTER`].
 ///
@@ -63,10 +64,15 @@ extern "C" fn provscope_untraceable_1() {
 
 /// [`hook::NAME`].
 #[unsafe(no_mangle)]
-extern "C" fn provscope_share_1(event: u64, first: u64, second: u64) {
+extern "C" fn provscope_share_1(event: u64, first: u64, second: u64) -> u64 {
     // A thread that is alone runs a whole loop at once, just as the map has it.
-    let write = |token: &[u8]| {
-        if strand::in_team().is_some_and(|(_, team)| team.shape().size > 1) {
+    let mut is_shared = false;
+    let mut write = |token: &[u8]| {
+        match strand::in_team() {
+            Some((_, team)) => is_shared = team.shape().size > 1,
+            None => libgomp::note_work_outside_team(),
+        }
+        if is_shared {
             strands::write(token);
         }
     };
@@ -84,6 +90,9 @@ extern "C" fn provscope_share_1(event: u64, first: u64, second: u64) {
         hook::LOCK => mutexes::before_lock(),
         hook::UNLOCK => mutexes::before_unlock(),
         hook::WAIT => mutexes::end_turn(),
+        hook::TURN => turns::begin_reduction(),
+        hook::END_TURN => turns::end_reduction(),
         _ => {}
     }
+    is_shared.into()
 }

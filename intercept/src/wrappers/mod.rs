@@ -10,7 +10,7 @@ macro_rules! interpose {
         pub unsafe extern "C" fn $name($($argument: $kind),*) $(-> $result)? {
             // SAFETY: the real function has this signature, and gets the caller's own arguments.
             unsafe {
-                let $real = $crate::sys::libomp::real!($name: fn($($kind),*) $(-> $result)?);
+                let $real = $crate::sys::openmp::real!($name: fn($($kind),*) $(-> $result)?);
                 $body
             }
         }
@@ -55,7 +55,8 @@ macro_rules! export_with_caller {
 
 mod hooks;
 mod libc;
+mod libgomp;
+mod libomp;
 mod mpi;
-mod openmp;
 mod process;
 mod signals;

@@ -1,15 +1,16 @@
 //! The code around calls, and where exceptions and `longjmp`s land.
 
+use provscope_plan::CallKind;
+use provscope_plan::graph::distinct;
 use provscope_trace::token;
 use rustc_hash::FxHashMap;
 
 use super::emitter::Emitter;
+use crate::flow::Plan;
 use crate::ir::{Block, Call, Instruction, Value};
-use crate::plan::Plan;
-use crate::select::CallKind;
 
-pub struct Calls<'a> {
-    calls: &'a [(Call, CallKind)],
+pub struct Calls {
+    calls: Vec<(Call, CallKind)>,
     function_id: u64,
     /// The landing pads, each with its number in the map.
     pads: Vec<(Block, u32)>,
@@ -24,10 +25,17 @@ pub struct Frame {
     start: Value,
 }
 
-impl<'a> Calls<'a> {
-    pub fn list(plan: &'a Plan, function_id: u64) -> Self {
+impl Calls {
+    pub fn list(plan: &Plan, function_id: u64) -> Self {
+        let of_node = |listed: &[(u32, usize)]| {
+            let node = &plan.flow.nodes[listed[0].0 as usize];
+            let calls = Vec::from_iter(node.block.calls());
+            Vec::from_iter(listed.iter().map(|&(_, at)| (calls[at], node.calls[at])))
+        };
+        let calls = plan.calls.chunk_by(|a, b| a.0 == b.0).flat_map(of_node);
+        let calls = Vec::from_iter(distinct(calls));
         let (mut pads, mut headers) = (Vec::new(), FxHashMap::default());
-        let setjmps = plan.calls.iter().filter(|it| it.1 == CallKind::SetJump);
+        let setjmps = calls.iter().filter(|it| it.1 == CallKind::SetJump);
         let setjmps: FxHashMap<_, _> =
             (setjmps.map(|it| (it.0.instruction().block(), it.0))).collect();
         for &index in &plan.live {
@@ -40,7 +48,7 @@ impl<'a> Calls<'a> {
             }
         }
         Self {
-            calls: &plan.calls,
+            calls,
             function_id,
             pads,
             headers,

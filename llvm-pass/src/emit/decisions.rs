@@ -1,14 +1,13 @@
 //! Emits the tokens of branches and counted loops, and saves the cursor at each return.
 
+use provscope_plan::graph::distinct;
 use provscope_trace::map::Loop;
-use provscope_trace::token;
+use provscope_trace::token::{self, decision};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::emitter::Emitter;
-use crate::flow::{Flow, Node, choices, past_empty_case};
-use crate::graph::distinct;
+use crate::flow::{Flow, Node, Plan, choices, past_empty_case};
 use crate::ir::{Block, Builder, Instruction, Value};
-use crate::plan::Plan;
 use crate::runtime::Runtime;
 
 /// A way out of a block, and the index that its token holds.
@@ -20,7 +19,8 @@ struct Edge {
 
 struct CountedLoop {
     header: Block,
-    exits: Vec<Edge>,
+    /// Each with the decision that follows the count.
+    exits: Vec<(Edge, Option<u32>)>,
 }
 
 #[derive(Default)]
@@ -93,13 +93,6 @@ impl Decisions {
     }
 }
 
-fn decision(choice: u32) -> u64 {
-    match choice < token::MAX_DECISION.into() {
-        true => u64::from(choice) + 1,
-        false => token::word(token::WIDE_DECISION, choice.into()),
-    }
-}
-
 /// Whether the two ways meet again after a block each at most, which only computes,
 /// as in `x > 0 ? x : 0`.
 fn may_become_select(flow: &Flow, node: &Node) -> bool {
@@ -133,21 +126,16 @@ fn edges(exit: Instruction) -> Vec<Edge> {
 }
 
 fn counted_loop(flow: &Flow, counted: &Loop) -> CountedLoop {
-    let members = flow.members(counted);
     let mut exits = Vec::new();
-    let mut earlier = 0;
-    for node in members.iter().filter(|node| node.successors.len() > 1) {
-        let stay = node.successors.iter().position(|&to| counted.contains(to));
-        let stay = stay.expect("each block of a loop has a successor in it") as u32;
-        let leaving = edges(node.block.terminator()).into_iter();
-        exits.extend(leaving.filter(|edge| edge.choice != stay).map(|edge| Edge {
-            choice: earlier + edge.choice - u32::from(edge.choice > stay),
-            ..edge
-        }));
-        earlier += node.successors.len() as u32 - 1;
+    for of_node in flow.exits(counted).chunk_by(|a, b| a.node == b.node) {
+        let decisions = FxHashMap::from_iter(of_node.iter().map(|it| (it.choice, it.decision)));
+        let all = edges(flow.nodes[of_node[0].node as usize].block.terminator());
+        exits.extend(
+            (all.into_iter()).filter_map(|edge| decisions.get(&edge.choice).map(|&it| (edge, it))),
+        );
     }
     CountedLoop {
-        header: members[0].block,
+        header: flow.members(counted)[0].block,
         exits,
     }
 }
@@ -182,13 +170,12 @@ impl CountedLoop {
         build.before(self.header.start());
         let count = build.load(word, counter).value();
         build.store(build.add(count, word.constant(1)), counter);
-        let several_exits = self.exits.iter().any(|edge| edge.choice > 0);
-        for edge in &self.exits {
+        for (edge, number) in &self.exits {
             let next = edge.enter(code);
             write_count(code, build.load(word, counter).value(), next);
             build.store(word.zero(), counter);
-            if several_exits {
-                code.write_token(decision(edge.choice));
+            if let Some(number) = number {
+                code.write_token(decision(*number));
             }
         }
     }

@@ -7,9 +7,12 @@ mod calls;
 mod decisions;
 mod emitter;
 
+use provscope_plan::graph::distinct;
+use provscope_plan::{Cost, Point};
 use provscope_trace::token;
 
-use crate::plan::{Cost, Plan};
+use crate::flow::Plan;
+use crate::ir::Instruction;
 use crate::runtime::Runtime;
 use crate::select::Body;
 use calls::Calls;
@@ -22,6 +25,9 @@ pub fn function(runtime: &Runtime, body: &Body, plan: &Plan, id: u64) {
     }
     let decisions = Decisions::list(plan);
     let calls = Calls::list(plan, id);
+    let checks = Vec::from_iter(distinct(
+        plan.checks.iter().map(|&at| instruction(plan, at)),
+    ));
     let mut entry = body.function.entry().instructions();
     let first = (entry.find(|it| !it.is_alloca())).expect("a block ends with a terminator");
     let counter = decisions.add_counter(runtime, first);
@@ -32,9 +38,20 @@ pub fn function(runtime: &Runtime, body: &Body, plan: &Plan, id: u64) {
         code.check_before(first);
     }
     let frame = calls.save_frame(&code);
-    for &check in plan.checks.iter().rev() {
+    for &check in checks.iter().rev() {
         code.check_before(check);
     }
     calls.emit(&code, frame);
     decisions.emit(&code, counter);
+}
+
+fn instruction(plan: &Plan, point: Point) -> Instruction {
+    let block = |node: u32| plan.flow.nodes[node as usize].block;
+    match point {
+        Point::Start(node) => block(node).start(),
+        Point::Call(node, at) => (block(node).calls().nth(at))
+            .expect("the plan has this call")
+            .instruction(),
+        Point::Exit(node) => block(node).terminator(),
+    }
 }

@@ -55,7 +55,7 @@ fn sources(run: &Run) -> BTreeMap<&str, Digests> {
         run.files_of_symbols()
             .map(|path| (path, Digests::default())),
     );
-    for file in run.modules.iter().flat_map(|module| &module.map.files) {
+    for file in run.modules.iter().flat_map(|module| module.map.sources()) {
         all.entry(&file.path[..]).or_default().0 = file.md5;
     }
     for (path, hash) in run.surroundings().into_iter().flat_map(|it| &it.sources) {

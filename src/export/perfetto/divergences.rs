@@ -13,7 +13,6 @@ use serde_json::{Value, json};
 use crate::align::{Alignment, Kind, Occurrence};
 use crate::export::summary::Summary;
 use crate::findings::Place;
-use crate::findings::place::readable;
 use crate::findings::words;
 use crate::navigate::Navigator;
 use crate::os::progress::Progress;
@@ -34,7 +33,7 @@ impl Mark {
         let details = json!({
             "divergence": at.ordinal + 1,
             "kind": kind,
-            "function": place.function.as_deref().map(readable),
+            "function": place.function_name(),
             "file": place.file,
             "line": place.line,
             "iterations": position::iterations(&at.position).collect::<Vec<_>>(),

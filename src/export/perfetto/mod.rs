@@ -16,7 +16,6 @@ use super::source::{Source, SourceRank};
 use super::summary::Summary;
 use super::timeline::{self, Slice};
 use crate::align::Alignment;
-use crate::findings::place::readable;
 use crate::findings::words;
 use crate::os::progress::Progress;
 
@@ -201,8 +200,8 @@ fn details(slice: &Slice, sites: &Sites) -> Value {
         "file": site.place.file.as_ref().unwrap_or(&site.file),
         "line": site.line,
     });
-    if let Some(function) = &site.place.function {
-        details["function"] = readable(function).into();
+    if let Some(function) = site.place.function_name() {
+        details["function"] = function.into();
     }
     if slice.calls > 1 {
         details["repeats"] = slice.calls.into();

@@ -35,7 +35,7 @@ pub fn write(source: &Source, into: &Path) -> Result<()> {
     ensure!(
         !run.modules.is_empty(),
         "{} has no block traces, which this format is made of; build the program with \
-         `provscope cc`, and record it again",
+         `provscope cc` or `fc`, and record it again",
         run.path.display()
     );
     let tracer = Tracer::new(source);

@@ -1,7 +1,6 @@
 //! What is wrong with one run, in words.
 
 use super::{counted, location, story};
-use crate::findings::place::readable;
 use crate::findings::{Checked, Event, Fault, FaultKind, StackRow, State};
 
 pub fn kind(kind: FaultKind) -> &'static str {
@@ -35,9 +34,9 @@ pub fn lines(fault: &Fault) -> Vec<String> {
     let innermost = fault.at.stack.first().filter(|it| *it != fault.at.place());
     let library = innermost.filter(|_| matches!(fault.at.anchor.event, Event::Call(_)));
     let library = library
-        .and_then(|it| it.function.as_deref())
+        .and_then(|it| it.function_name())
         .filter(|_| fault.at.place().line.is_none());
-    let library = library.map(|name| format!("the call is in {}", readable(name)));
+    let library = library.map(|name| format!("the call is in {name}"));
     let lines = [fault.at.what.clone()]
         .into_iter()
         .chain(fault.details.iter().cloned());

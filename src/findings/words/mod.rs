@@ -9,7 +9,6 @@ pub mod story;
 use itertools::Itertools;
 use provscope_trace::merge::Kind;
 
-use super::place::readable;
 use super::{
     Cause, Compared, Count, Event, Findings, Iteration, Link, Origin, Place, RankSet, Role, Site,
     Stop, Verdict,
@@ -114,15 +113,15 @@ pub fn loops(loops: &[Iteration]) -> Option<String> {
 
 /// `cg.c:140`, or without a line the function.
 fn short_place(place: &Place) -> String {
-    match (place.line, &place.function) {
-        (None, Some(function)) => readable(function),
+    match (place.line, place.function_name()) {
+        (None, Some(function)) => function,
         _ => place.to_string(),
     }
 }
 
 /// `halo.c:84 in exchange`.
 pub fn place(place: &Place) -> String {
-    let name = place.function.as_deref().map(readable);
+    let name = place.function_name();
     match name.filter(|name| !place.to_string().starts_with(&format!("{name}:"))) {
         Some(name) => format!("{place} in {name}"),
         None => place.to_string(),

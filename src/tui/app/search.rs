@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::App;
 use super::lists::wait_for;
 use crate::align::Numbers;
-use crate::findings::place::{readable, stack_of};
+use crate::findings::place::{function_name, stack_of};
 use crate::findings::{Place, words};
 use crate::navigate::lines::{First, FirstRuns};
 use crate::navigate::{Query, Target};
@@ -89,7 +89,7 @@ impl App {
         );
         let (name, line) = line_named(&self.query).with_context(missed)?;
         let paths = alignment.runs.each_ref().map(|run| {
-            let mut files = run.modules.iter().flat_map(|module| &module.map.files);
+            let mut files = run.modules.iter().flat_map(|module| module.map.sources());
             files
                 .find(|file| is_named(&file.path, name))
                 .map_or("", |file| &file.path)
@@ -239,7 +239,7 @@ fn blocks_named(program: &Program, query: &str) -> Vec<Node> {
     let line = line_named(query);
     let mut starts = Vec::new();
     for function in program.functions() {
-        let name = readable(&program.function(function).name);
+        let name = function_name(program, function);
         starts.extend((name.to_lowercase().contains(query)).then(|| program.entry(function)));
         let files = &program.module_of(function).files;
         for (start, block) in program.blocks(function) {

@@ -9,7 +9,7 @@ use super::list::{Content, Line};
 use super::{calls, output};
 use crate::align::messages::values::Index;
 use crate::align::{Alignment, Kind};
-use crate::findings::place::readable;
+use crate::findings::place::function_name;
 use crate::findings::{Place, words};
 use crate::navigate::{Parting, describe};
 use crate::tui::call_list::CallList;
@@ -66,7 +66,7 @@ impl Labeller<'_> {
     }
 
     fn function(&self, level: Level) -> String {
-        readable(&self.program().function(level.function).name)
+        function_name(self.program(), level.function)
     }
 
     fn source(&mut self, side: usize, place: &Place) -> String {
@@ -194,7 +194,7 @@ impl Labeller<'_> {
             LevelKind::Return => "returns".to_owned(),
             LevelKind::Mpi => next.mpi_function().map_or("MPI", |it| it.name()).to_owned(),
             LevelKind::Block if is_entry && parting.kind != Kind::Loop => {
-                format!("calls {}()", readable(&place.function.unwrap_or_default()))
+                format!("calls {}()", place.function_name().unwrap_or_default())
             }
             LevelKind::Block => {
                 let loops = parting.next.map(|next| self.loops_around(next));

@@ -7,7 +7,6 @@ use rustc_hash::FxHashSet;
 use unicode_width::UnicodeWidthStr;
 
 use super::{quotes, stack};
-use crate::findings::place::readable;
 use crate::findings::{Change, Place};
 use crate::parse::Run;
 use crate::tui::diff::Row;
@@ -174,10 +173,7 @@ fn title(
     } else {
         theme::STRONG
     };
-    let function = place
-        .function
-        .as_deref()
-        .map(|it| format!(" in {}", readable(it)));
+    let function = place.function_name().map(|it| format!(" in {it}"));
     let title = run
         .and(place.to_string(), style)
         .and(function.unwrap_or_default(), theme::FAINT);

@@ -6,7 +6,6 @@ use ratatui::layout::Rect;
 
 use super::hint;
 use crate::findings::Place;
-use crate::findings::place::readable;
 use crate::tui::paint::{self, Text};
 use crate::tui::stack::{Stack, leader};
 use crate::tui::theme;
@@ -31,12 +30,7 @@ pub fn draw(stack: &Stack, depth: usize, screen: &mut Buffer, area: &mut Rect) {
         _ if place.is_users() => theme::PLAIN,
         _ => theme::FAINT,
     };
-    let name = |place: &Place| {
-        place
-            .function
-            .as_deref()
-            .map_or_else(|| place.to_string(), readable)
-    };
+    let name = |place: &Place| place.function_name().unwrap_or_else(|| place.to_string());
     let keys = hint("u", "caller").join(hint("U", "back"));
     if area.width < WIDE {
         let line = keys.draw_right(screen, paint::take_last_lines(area, 1));

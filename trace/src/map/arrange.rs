@@ -78,7 +78,7 @@ fn components(successors: &[Vec<u32>], members: &[u32]) -> Vec<Work> {
 
 /// Successors are tried in their own order first, so that a `then` decides headers before its
 /// `else` does.
-fn reverse_postorder(successors: &[Vec<u32>], starts: &[u32]) -> Vec<u32> {
+pub fn reverse_postorder(successors: &[Vec<u32>], starts: &[u32]) -> Vec<u32> {
     let mut seen = vec![false; successors.len()];
     let mut finished = Vec::new();
     let mut path = vec![(None, starts.iter())];

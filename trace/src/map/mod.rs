@@ -10,7 +10,9 @@ mod check;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_64_with_seed};
 
-pub use arrange::{Arrangement, arrange};
+use crate::source::FORTRAN_MAIN;
+
+pub use arrange::{Arrangement, arrange, reverse_postorder};
 
 /// Loops nested deeper than this within one function are refused.
 pub const MAX_LOOP_DEPTH: usize = 250;
@@ -123,6 +125,11 @@ impl Exit {
 }
 
 impl Function {
+    pub fn is_main(&self) -> bool {
+        let program = self.name.strip_prefix(FORTRAN_MAIN);
+        self.name == "main" || program.is_some_and(|name| !name.contains('.'))
+    }
+
     /// Which function this is, in any build.
     pub fn identity(&self) -> u64 {
         let file = self.static_in.as_deref().unwrap_or_default();
@@ -147,6 +154,40 @@ impl Function {
 }
 
 impl Module {
+    /// Notes whose control flow this is. It is kept as a last file with no path, so that the
+    /// encoding stays that of format 1.
+    pub fn compiled_by(mut self, name: String) -> Self {
+        self.files.push(SourceFile {
+            name,
+            ..SourceFile::default()
+        });
+        self
+    }
+
+    /// The compiler, and those of its settings that change the control flow. `None` for clang,
+    /// which has no such settings.
+    pub fn compiler(&self) -> Option<&str> {
+        let note = self
+            .files
+            .last()
+            .filter(|it| it.path.is_empty() && it.name.starts_with("GCC "));
+        note.map(|it| it.name.as_str())
+    }
+
+    /// The files, without the note of the compiler.
+    pub fn sources(&self) -> &[SourceFile] {
+        &self.files[..self.files.len() - usize::from(self.compiler().is_some())]
+    }
+
+    /// Empty for a call through a pointer.
+    pub fn name_of<'a>(&'a self, callee: &'a Callee) -> &'a str {
+        match callee {
+            Callee::Known(index) => &self.functions[*index as usize].name,
+            Callee::Open(name) => name,
+            Callee::Indirect => "",
+        }
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         postcard::to_stdvec(self).expect("a map has only plain data")
     }

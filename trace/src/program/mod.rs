@@ -4,6 +4,7 @@
 //! number within its function, so two builds of one shape have the same points. Functions whose
 //! shape changed get common points from [`reconcile`].
 
+pub mod compilers;
 mod fused;
 mod lower;
 mod reconcile;
@@ -68,6 +69,7 @@ pub struct Program {
     by_id: FxHashMap<u64, FunctionIndex>,
     changed: Vec<[FunctionIndex; 2]>,
     lacks_sources: bool,
+    refolded: Vec<[FunctionIndex; 2]>,
     hidden: FxHashSet<u32>,
     one_build: bool,
     /// The start node of every block of every function.
@@ -188,9 +190,14 @@ impl Program {
         numbered.filter_map(move |(index, info)| info.in_run[side].then_some(index))
     }
 
-    /// The two versions of each function whose shape differs.
+    /// The two versions of each function whose shape an edit changed.
     pub fn changed(&self) -> &[[FunctionIndex; 2]] {
         &self.changed
+    }
+
+    /// The same for those that GCC compiled with other settings. Only their calls are compared.
+    pub fn refolded(&self) -> &[[FunctionIndex; 2]] {
+        &self.refolded
     }
 
     /// Whether a changed function has no source, so that only its calls are compared.

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::statements::Statements;
 use super::{Program, Sources};
-use crate::map::{Callee, Function, Loop};
+use crate::map::{Function, Loop};
 use crate::position::FunctionIndex;
 
 /// The start of a block, a call, or a loop with what it holds.
@@ -63,8 +63,9 @@ impl Program {
         };
         let starts = [0, 1]
             .map(|side| statements.of(side, self.module_of(pair[side]), self.function(pair[side])));
-        let has_sources = starts.iter().all(Option::is_some);
-        self.lacks_sources |= !has_sources;
+        let is_refolded = self.module_of(pair[0]).compiler() != self.module_of(pair[1]).compiler();
+        let has_sources = starts.iter().all(Option::is_some) && !is_refolded;
+        self.lacks_sources |= !has_sources && !is_refolded;
         let [old, new] = [0, 1].map(|side| {
             let map = self.function(pair[side]);
             let starts = starts[side].as_deref().filter(|_| has_sources);
@@ -94,7 +95,10 @@ impl Program {
                 (info.key, info.changed) = (key, true);
             }
         }
-        self.changed.push(pair);
+        match is_refolded {
+            true => self.refolded.push(pair),
+            false => self.changed.push(pair),
+        }
     }
 
     /// The items in `blocks`. `loops` starts with the first one that lies in there.
@@ -136,14 +140,9 @@ impl Program {
             }
             let calls = &self.function(function).blocks[block as usize].calls;
             for (node, call) in (node + 1..).zip(calls) {
-                let name = match &call.callee {
-                    Callee::Known(index) => &module.functions[*index as usize].name,
-                    Callee::Open(name) => name,
-                    Callee::Indirect => "",
-                };
                 items.push(Item {
                     node,
-                    keys: vec![xxh3_64(name.as_bytes())],
+                    keys: vec![xxh3_64(module.name_of(&call.callee).as_bytes())],
                     body: None,
                     is_exceptional,
                 });

@@ -44,7 +44,7 @@ impl<'a> Statements<'a> {
         let path = &module.files.get(at.file as usize)?.path;
         let lines = self.files.entry((side, path.clone())).or_insert_with(|| {
             let text = (self.sources)(side, path)?;
-            let lines = text.lines().zip(Language::C.code_lines(&text));
+            let lines = text.lines().zip(Language::of(path).code_lines(&text));
             Some(
                 lines
                     .map(|(written, code)| [written.to_owned(), code])

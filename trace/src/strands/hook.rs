@@ -1,6 +1,7 @@
 //! How instrumented code tells the recorder about work sharing and mutexes.
 
-/// `fn(event: u64, first: u64, second: u64)`, a weak symbol like those of [`crate::hooks`].
+/// `fn(event: u64, first: u64, second: u64) -> u64`, a weak symbol like those of [`crate::hooks`].
+/// It gives 1 if the thread shares its work with others, and else 0.
 pub const NAME: &str = "provscope_share_1";
 
 /// A work-sharing loop begins.
@@ -21,3 +22,7 @@ pub const LOCK: u64 = 6;
 pub const UNLOCK: u64 = 7;
 /// A wait on a condition variable is next.
 pub const WAIT: u64 = 8;
+/// An atomic update that is part of a reduction is next.
+pub const TURN: u64 = 9;
+/// That update is over.
+pub const END_TURN: u64 = 10;

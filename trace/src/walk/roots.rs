@@ -90,7 +90,7 @@ impl Walker {
             return self.cut(value);
         }
         let callee = self.program.by_id(value).filter(|_| tag == token::ENTRY);
-        let is_main = callee.is_some_and(|callee| self.program.function(callee).name == "main");
+        let is_main = callee.is_some_and(|callee| self.program.function(callee).is_main());
         let roots = &mut self.state.roots;
         if let Some(plan) = &mut roots.plan {
             plan.visited += 1;

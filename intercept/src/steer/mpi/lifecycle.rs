@@ -184,12 +184,9 @@ fn open_original(run: &Path, rank: u32, size: u32) -> Result<Original, String> {
     }
     let log = files.calls().map_err(|error| again(&error))?;
     (files.check().and(log.ending().check())).map_err(|problem| again(&problem))?;
-    let by_position = blocks::traced() && !info.modules.is_empty();
-    let original = Original::new(info, &log, by_position).map_err(|problem| again(&problem))?;
-    if by_position {
-        blocks::follow().map_err(|problem| again(&problem))?;
-    }
-    Ok(original)
+    let has_blocks = blocks::traced() && !info.modules.is_empty();
+    let by_position = has_blocks && blocks::follow().map_err(|problem| again(&problem))?;
+    Original::new(info, &log, by_position).map_err(|problem| again(&problem))
 }
 
 /// `MPI_Finalize` or `MPI_Session_finalize`, which `real` makes.

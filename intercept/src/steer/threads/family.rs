@@ -1,4 +1,4 @@
-//! What a strand must know about the tasks that it created, when libomp does not have them.
+//! What a strand must know about the tasks that it created, when the runtime does not have them.
 //! The atomics here change only under the monitor's lock.
 
 use std::sync::Arc;
@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 const IN: u8 = 1;
 const OUT: u8 = 2;
+const OTHER: u8 = 4;
 
 /// How many of some tasks are not done.
 pub type Count = Arc<AtomicUsize>;
@@ -22,6 +23,47 @@ pub struct Dependence {
 }
 
 impl Dependence {
+    /// Reads libgomp's list: its length, how many are of each kind, and then the addresses.
+    ///
+    /// # Safety
+    /// `list` is the `depend` argument of a call to libgomp.
+    pub unsafe fn from_libgomp(list: *const usize) -> Vec<Self> {
+        // SAFETY: by the contract. A first word of 0 announces the longer header.
+        let (addresses, writers, others, readers) = unsafe {
+            let word = |at| *list.add(at);
+            match word(0) {
+                0 => (
+                    std::slice::from_raw_parts(list.add(5), word(1)),
+                    word(2),
+                    word(3),
+                    word(4),
+                ),
+                len => (
+                    std::slice::from_raw_parts(list.add(2), len),
+                    word(1),
+                    0,
+                    len - word(1),
+                ),
+            }
+        };
+        let kinds = [
+            (writers, OUT),
+            (others, OTHER),
+            (readers, IN),
+            (usize::MAX, OTHER),
+        ];
+        let kinds = kinds
+            .into_iter()
+            .flat_map(|(count, kind)| std::iter::repeat_n(kind, count));
+        // A null address stands for all memory.
+        let dependence = |(&address, kind)| Self {
+            address,
+            len: 0,
+            kind: if address == 0 { OTHER } else { kind },
+        };
+        addresses.iter().zip(kinds).map(dependence).collect()
+    }
+
     /// Whether it is `in`, `out` or `inout`.
     pub fn is_plain(&self) -> bool {
         self.kind & !(IN | OUT) == 0

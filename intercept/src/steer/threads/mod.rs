@@ -10,7 +10,8 @@
 //! region, pthread   where strands begin
 //! sharing, turns    loop chunks and `single`; critical sections, locks and reductions
 //! calls, mutexes    MPI calls from threads, and their order
-//! task, taskloop    one task's life, and loops cut into tasks
+//! task, taskloop    one task's life under libomp, and loops cut into tasks
+//! gomp_task         the same under libgomp
 //! tasks, scheduler  which thread runs which task; family has a strand's children
 //! original          loads the schedule that is forced
 //! monitor           the waits that forcing needs, and their release
@@ -18,6 +19,7 @@
 
 pub mod calls;
 pub mod family;
+pub mod gomp_task;
 mod monitor;
 pub mod mutexes;
 mod original;

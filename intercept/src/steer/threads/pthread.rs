@@ -9,8 +9,8 @@ use provscope_trace::strands::marker::{Begin, Role};
 use super::strand::{self, Parentage, Strand};
 use crate::blocks::strands;
 use crate::session;
-use crate::sys::libomp::Pointer;
 use crate::sys::loader::is_in;
+use crate::sys::openmp::{Pointer, is_libgomp};
 use crate::sys::process::SavedErrno;
 
 thread_local! {
@@ -38,11 +38,12 @@ struct Launch {
     begun: OnceLock<()>,
 }
 
-/// Runs `work`. `is_runtime` says whether the threads that it creates are libomp's own.
-pub fn by_runtime(is_runtime: bool, work: impl FnOnce()) {
+/// Runs `work`. `is_runtime` says whether the threads that it creates are the OpenMP runtime's own.
+pub fn by_runtime<T>(is_runtime: bool, work: impl FnOnce() -> T) -> T {
     let outer = IN_RUNTIME.replace(is_runtime);
-    work();
+    let result = work();
     IN_RUNTIME.set(outer);
+    result
 }
 
 /// # Safety
@@ -87,6 +88,7 @@ pub unsafe fn create(
     let Some(session) = session::get().filter(|_| is_users) else {
         return real(start, argument);
     };
+    // This is a copy of libgomp that is not steered, or an entry to it that is not wrapped.
     if is_in(start as usize, is_libgomp) {
         session.uncontrolled(provscope_trace::rank::GOMP_SCHEDULE);
     }
@@ -110,11 +112,6 @@ pub unsafe fn create(
         launch.begun.wait();
     }
     failure
-}
-
-fn is_libgomp(path: &[u8]) -> bool {
-    let name = path.rsplit(|byte| *byte == b'/').next();
-    name.is_some_and(|name| name.starts_with(b"libgomp"))
 }
 
 /// Runs `create` with attributes whose stack has room for the recorder's frames too. A stack that

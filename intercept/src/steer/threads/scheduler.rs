@@ -13,9 +13,9 @@ use rustc_hash::FxHashMap;
 use super::family::{Count, Dependence, Done, Family, all_done};
 use super::original::{self, Decision};
 use super::strand::{Strand, Team};
-use super::task::Task;
+use super::tasks::Job;
 use crate::record::name::Name;
-use crate::sys::libomp;
+use crate::sys::openmp;
 
 /// With this many loose tasks waiting, a thread that creates another helps with its own first.
 const MOST_LOOSE: usize = 256;
@@ -28,7 +28,7 @@ pub struct Waiting {
 }
 
 struct Held {
-    task: &'static Task,
+    task: &'static dyn Job,
     team: Arc<Team>,
     family: Family,
     siblings: Count,
@@ -97,7 +97,7 @@ impl Held {
 
 /// Takes a new task of a strand that has a family.
 pub fn hold<'a>(
-    task: &'static Task,
+    task: &'static dyn Job,
     name: Name,
     dependences: impl Iterator<Item = &'a Dependence> + Clone,
     (strand, team): (&Strand, &Arc<Team>),
@@ -117,7 +117,7 @@ pub fn hold<'a>(
     family.add_accesses(dependences, &held.done);
     drop(borrowed);
     // The children of a final task must run at once, whatever the original did.
-    let included = libomp::in_final() != 0;
+    let included = openmp::in_final() != 0;
     let placed = (name.original).filter(|name| original::get().tasks.contains(name));
     let at_once = team.region.monitor.change(|state| {
         held.counts()
@@ -143,7 +143,7 @@ pub fn hold<'a>(
 /// Arrives at a scheduling point, and runs the tasks that the original ran there.
 pub fn reach(strand: &Strand, team: &Team, point: Name, thread: c_int) {
     strand.point.set(point);
-    let steers = strand.family.borrow().is_some() && libomp::in_final() == 0;
+    let steers = strand.family.borrow().is_some() && openmp::in_final() == 0;
     let recorded =
         (point.original.filter(|_| steers)).and_then(|point| original::get().tasks_at.get(&point));
     for &name in recorded.into_iter().flatten() {

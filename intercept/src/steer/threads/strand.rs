@@ -16,7 +16,7 @@ use crate::blocks::{self, strands};
 use crate::record::name::{Kind, Name, Namer};
 use crate::record::schedule;
 use crate::session::Session;
-use crate::sys::libomp;
+use crate::sys::openmp;
 use crate::sys::process::{SavedErrno, on_main_thread};
 
 static ROOTS: AtomicU64 = AtomicU64::new(0);
@@ -100,7 +100,7 @@ pub fn is_alone() -> bool {
 pub fn in_team<'a>() -> Option<(&'a Strand, &'a Arc<Team>)> {
     let strand = current()?;
     let team = strand.team.as_ref()?;
-    (team.shape().level == libomp::level()).then_some((strand, team))
+    (team.shape().level == openmp::level()).then_some((strand, team))
 }
 
 /// Gives the strand that was current.
@@ -200,7 +200,7 @@ impl Strand {
 
     /// Does `work` as this strand, with its decisions between a `BEGIN` and an `END`.
     pub fn run(&self, parent: Option<Spawn>, role: Role, work: impl FnOnce()) {
-        let thread = libomp::thread_number() as u16;
+        let thread = openmp::thread_number() as u16;
         let outer_stream = strands::begin(parent.map(|parent| Begin {
             parent,
             role,

@@ -1,4 +1,4 @@
-//! One task, from its allocation to its end.
+//! One task of libomp's, from its allocation to its end.
 //!
 //! The program's task gets [`run`] as its routine, and a link to our [`Task`] is stored just before
 //! its shared variables. libomp is told that the task is tied and has no destructors. We run all its
@@ -8,16 +8,11 @@ use std::alloc::{self, Layout};
 use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 use std::ptr;
-use std::sync::Arc;
 
-use provscope_trace::schedule::Event;
-use provscope_trace::strands::marker::Role;
-
-use super::family::Family;
-use super::region::join_point;
-use super::strand::{self, Parentage, Strand, Team};
-use crate::record::name::Kind;
-use crate::sys::libomp::{Loc, real};
+use super::family::{Dependence, Family};
+use super::strand::{self, Strand};
+use super::tasks::{self, Job, Origin};
+use crate::sys::openmp::{Loc, real};
 
 const TIED: c_int = 0x01;
 const FINAL: c_int = 0x02;
@@ -57,7 +52,7 @@ pub struct Task {
     spec: TaskSpec,
     /// `Some` if libomp knows nothing of it.
     own_memory: Option<Layout>,
-    parentage: RefCell<Option<(Parentage, Arc<Team>)>>,
+    origin: Origin,
     is_running: Cell<bool>,
     has_more_parts: Cell<bool>,
     undeferred: RefCell<Option<Undeferred>>,
@@ -89,7 +84,7 @@ impl Task {
                 raw,
                 spec,
                 own_memory,
-                parentage: None.into(),
+                origin: Origin::default(),
                 is_running: false.into(),
                 has_more_parts: false.into(),
                 undeferred: None.into(),
@@ -125,36 +120,26 @@ impl Task {
         }
     }
 
-    pub fn is_held(&self) -> bool {
-        self.own_memory.is_some()
-    }
-
-    pub fn is_steerable(&self) -> bool {
-        self.spec.flags & COMPLETED_BY_LIBOMP == 0
-    }
-
-    /// An untied task submits itself at the end of each part but the last.
-    pub fn continue_if_running(&self) -> bool {
-        self.has_more_parts.set(self.is_running.get());
-        self.is_running.get()
-    }
-
-    pub fn set_parentage(&self, parent: &Strand, team: &Arc<Team>) -> Parentage {
-        let parentage = parent.spawn(Kind::Task);
-        self.parentage.replace(Some((parentage, team.clone())));
-        parentage
-    }
-
-    pub fn run_held(&'static self, thread: c_int, family: Family) {
-        let (location, stand_in) = (self.spec.location, self.begin_in_libomp(thread));
-        self.run_as_strand(thread, Some(family));
-        complete_in_libomp(location, thread, stand_in);
+    /// # Safety
+    /// `raw` came from a task allocation, and was filled in.
+    pub unsafe fn submit(
+        thread: c_int,
+        raw: *mut RawTask,
+        dependences: [&[Dependence]; 2],
+        defer: impl FnOnce() -> c_int,
+    ) -> c_int {
+        // SAFETY: by the contract.
+        let task = unsafe { Self::of(raw) };
+        // An untied task submits itself at the end of each part but the last.
+        if let Some(task) = task.filter(|task| task.is_running.get()) {
+            task.has_more_parts.set(true);
+            return 0;
+        }
+        tasks::submit(thread, task.map(|task| task as _), dependences, defer)
     }
 
     pub fn begin_undeferred(&self, parent: &Strand, thread: c_int) {
-        let family = parent.family.borrow().as_ref().map(Family::for_child);
-        let name = parent.next(Kind::Task);
-        let strand = Box::new(Strand::new(parent.root, parent.team.clone(), name, family));
+        let strand = Box::new(tasks::undeferred(parent));
         self.is_running.set(true);
         self.undeferred.replace(Some(Undeferred {
             known_to_libomp: self.begin_in_libomp(thread),
@@ -196,24 +181,11 @@ impl Task {
     }
 
     fn run_as_strand(&'static self, thread: c_int, family: Option<Family>) {
-        let work = || {
+        self.origin.run(family, || {
             self.is_running.set(true);
             self.run_part(thread);
             self.finish_parts(thread);
-        };
-        let Some((parentage, team)) = self.parentage.take() else {
-            work();
-            return self.free();
-        };
-        let is_ours = |other: &Arc<Team>| Arc::ptr_eq(other, &team);
-        let host = strand::current().filter(|host| host.team.as_ref().is_some_and(is_ours));
-        let point = host.map_or_else(|| join_point(&team), |host| host.point.get());
-        let strand = Strand::new(parentage.root, Some(team), parentage.name, family);
-        strand.log(Event::Ran {
-            task: parentage.name.own,
-            point: point.own,
         });
-        strand.run(parentage.spawn, Role::Task, work);
         self.free();
     }
 
@@ -240,6 +212,26 @@ impl Task {
                 alloc::dealloc(task.raw.cast(), layout);
             }
         }
+    }
+}
+
+impl Job for Task {
+    fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    fn is_steerable(&self) -> bool {
+        self.spec.flags & COMPLETED_BY_LIBOMP == 0
+    }
+
+    fn is_held(&self) -> bool {
+        self.own_memory.is_some()
+    }
+
+    fn run_held(&'static self, thread: c_int, family: Family) {
+        let (location, stand_in) = (self.spec.location, self.begin_in_libomp(thread));
+        self.run_as_strand(thread, Some(family));
+        complete_in_libomp(location, thread, stand_in);
     }
 }
 

@@ -6,7 +6,7 @@ use std::ffi::c_int;
 use super::strand::Strand;
 use super::task::{RawTask, Task};
 use super::tasks;
-use crate::sys::libomp::{self, Loc, real};
+use crate::sys::openmp::{self, Loc, real};
 
 const GRAINSIZE: c_int = 1;
 const NUM_TASKS: c_int = 2;
@@ -68,7 +68,7 @@ impl Taskloop {
                 tasks::begin_group();
                 real!(__kmpc_taskgroup: fn(Loc, c_int))(self.location, self.thread);
             }
-            let mut sizes = self.clause.sizes(total, libomp::team_size()).peekable();
+            let mut sizes = self.clause.sizes(total, openmp::team_size()).peekable();
             while let Some(size) = sizes.next() {
                 let last = lower.wrapping_add((size - 1).wrapping_mul(self.stride as u64));
                 let copy = pattern.duplicate(parent, self.thread);
@@ -101,7 +101,7 @@ impl Taskloop {
                 task.complete_undeferred(self.thread);
             } else {
                 let defer = real!(__kmpc_omp_task: fn(Loc, c_int, *mut RawTask) -> c_int);
-                tasks::submit(self.thread, raw, [&[], &[]], || {
+                Task::submit(self.thread, raw, [&[], &[]], || {
                     defer(self.location, self.thread, raw)
                 });
             }

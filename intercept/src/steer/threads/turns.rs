@@ -5,6 +5,7 @@
 
 use std::ffi::c_int;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use provscope_trace::schedule::Event;
 
@@ -15,7 +16,7 @@ use super::strand::{self, Strand, Team};
 use crate::blocks::strands;
 use crate::policy::schedule::Turn;
 use crate::record::name::{Kind, Name};
-use crate::sys::libomp::{self, Pointer};
+use crate::sys::openmp::{self, Pointer};
 use crate::sys::process::{SavedErrno, lock};
 
 /// libomp reduces in a tree for larger teams, which is a barrier and has one order.
@@ -129,6 +130,26 @@ pub fn end_turn(lock: Pointer) {
     }
 }
 
+/// GCC reduces with atomics, which this lock puts in an order that can be recorded.
+static REDUCING: AtomicBool = AtomicBool::new(false);
+
+pub fn begin_reduction() {
+    if strand::current().is_some() {
+        take_turn(REDUCING.as_ptr().cast(), || {
+            while REDUCING.swap(true, Ordering::Acquire) {
+                std::thread::yield_now();
+            }
+        });
+    }
+}
+
+pub fn end_reduction() {
+    if strand::current().is_some() {
+        REDUCING.store(false, Ordering::Release);
+        end_turn(REDUCING.as_ptr().cast());
+    }
+}
+
 pub fn reduces_in_turns() -> bool {
     /// The user may have told libomp to use its tree for every team.
     static ALWAYS_TREE: LazyLock<bool> = LazyLock::new(|| {
@@ -144,7 +165,7 @@ pub fn reduces_in_turns() -> bool {
         };
         is_on(setting("KMP_DETERMINISTIC_REDUCTION")) || setting("KMP_FORCE_REDUCTION") == "tree"
     });
-    strand::in_team().is_some() && libomp::team_size() <= LARGEST_TEAM_WITHOUT_TREE && !*ALWAYS_TREE
+    strand::in_team().is_some() && openmp::team_size() <= LARGEST_TEAM_WITHOUT_TREE && !*ALWAYS_TREE
 }
 
 /// Reduces in libomp's tree. The program's combiner is not recorded, because libomp decides which

@@ -19,7 +19,7 @@ macro_rules! stand_in {
                     let $real = $crate::sys::next::next!(
                         $name,
                         unsafe extern "C-unwind" fn($($kind),*) -> $result,
-                        $crate::sys::libomp::find_in_private_library
+                        $crate::sys::openmp::find_in_private_library
                     );
                     $body
                 }

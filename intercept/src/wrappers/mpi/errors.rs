@@ -3,8 +3,8 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 
 use crate::record::endings::errors::note_fatal;
-use crate::sys::libomp::find_in_private_library;
 use crate::sys::next::next;
+use crate::sys::openmp::find_in_private_library;
 
 /// # Safety
 /// Both pointers are null, or what Open MPI gives to a handler.

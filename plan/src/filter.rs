@@ -4,8 +4,7 @@ use std::ffi::CString;
 
 use cpp_demangle::{DemangleOptions, Symbol};
 use provscope_trace::hooks::FILTERS;
-
-use crate::ir::Function;
+use provscope_trace::source::{Language, fortran_name};
 
 #[derive(Default)]
 pub struct Filter {
@@ -36,8 +35,8 @@ impl Filter {
         filter
     }
 
-    /// `path` is where the function is defined.
-    pub fn allows(&self, function: Function, path: &str) -> bool {
+    /// `function` is a symbol, and `path` is where it is defined.
+    pub fn allows(&self, function: &str, path: &str) -> bool {
         let included = self.include.is_empty() || self.include.matches(function, path);
         included && !self.exclude.matches(function, path)
     }
@@ -48,8 +47,8 @@ impl Patterns {
         self.functions.is_empty() && self.files.is_empty()
     }
 
-    fn matches(&self, function: Function, path: &str) -> bool {
-        self.matches_file(path) || self.matches_name(function)
+    fn matches(&self, function: &str, path: &str) -> bool {
+        self.matches_file(path) || self.matches_name(function, path)
     }
 
     /// Clang reaches system headers through links and `..`, so the real path counts too.
@@ -62,13 +61,21 @@ impl Patterns {
         !self.files.is_empty() && (matches(path) || real())
     }
 
-    fn matches_name(&self, function: Function) -> bool {
-        if self.functions.is_empty() {
-            return false;
+    fn matches_name(&self, symbol: &str, path: &str) -> bool {
+        if Language::of(path).is_fortran() {
+            let name = fortran_name(symbol).to_lowercase();
+            let mut spellings =
+                [&name, name.rsplit(':').next().unwrap_or_default(), symbol].into_iter();
+            return spellings.any(|name| {
+                self.functions
+                    .iter()
+                    .any(|it| glob(it, name) || glob(&it.to_lowercase(), name))
+            });
         }
-        let symbol = function.name();
-        let name = qualified_name(&symbol);
-        let mut spellings = name.iter().chain([&symbol]);
+        let name = (!self.functions.is_empty())
+            .then(|| qualified_name(symbol))
+            .flatten();
+        let mut spellings = name.as_deref().into_iter().chain([symbol]);
         spellings.any(|name| self.functions.iter().any(|pattern| glob(pattern, name)))
     }
 }

@@ -5,9 +5,9 @@ use std::ffi::c_int;
 use crate::steer::threads::family::Dependence;
 use crate::steer::threads::task::{RawTask, Routine, Task, TaskSpec};
 use crate::steer::threads::taskloop::{Clause, Initialise, Taskloop};
-use crate::steer::threads::tasks::{self, await_dependences, reach_next, submit};
+use crate::steer::threads::tasks::{self, await_dependences, reach_next};
 use crate::steer::threads::{scheduler, strand};
-use crate::sys::libomp::{Loc, Pointer};
+use crate::sys::openmp::{Loc, Pointer};
 
 /// # Safety
 /// `list` has `count` entries.
@@ -30,7 +30,7 @@ interpose! {
     }
 
     fn __kmpc_omp_task(location: Loc, thread: c_int, raw: *mut RawTask) -> c_int, with real {
-        submit(thread, raw, [&[], &[]], || real(location, thread, raw))
+        Task::submit(thread, raw, [&[], &[]], || real(location, thread, raw))
     }
 
     fn __kmpc_omp_task_with_deps(
@@ -38,7 +38,7 @@ interpose! {
         count: c_int, list: *const Dependence, more: c_int, second: *const Dependence,
     ) -> c_int, with real {
         let defer = || real(location, thread, raw, count, list, more, second);
-        submit(thread, raw, [listed(list, count), listed(second, more)], defer)
+        Task::submit(thread, raw, [listed(list, count), listed(second, more)], defer)
     }
 
     fn __kmpc_omp_task_begin_if0(location: Loc, thread: c_int, raw: *mut RawTask), with real {
@@ -97,7 +97,7 @@ interpose! {
     fn __kmpc_taskred_modifier_init(
         location: Loc, thread: c_int, is_shared: c_int, count: c_int, data: Pointer,
     ) -> Pointer, with real {
-        tasks::leave_to_libomp(thread);
+        tasks::leave_to_runtime(thread);
         real(location, thread, is_shared, count, data)
     }
 

@@ -4,7 +4,10 @@
 
 use std::sync::LazyLock;
 
+use provscope_trace::strands::hook;
 use rustc_hash::FxHashMap;
+
+use crate::CallKind;
 
 /// How far a call to untraced code can lead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,6 +21,16 @@ pub enum Reach {
     Open,
 }
 
+impl From<Reach> for CallKind {
+    fn from(reach: Reach) -> Self {
+        match reach {
+            Reach::Pure => Self::Pure,
+            Reach::Muted => Self::Muted,
+            Reach::Open => Self::Open,
+        }
+    }
+}
+
 /// Each also stands for its `f` and `l` forms.
 const MATH: &str = "
     acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp10 exp2
@@ -28,7 +41,7 @@ const MATH: &str = "
     csin csinh csqrt ctan ctanh";
 
 const PURE: &str = "
-    abs labs llabs div ldiv lldiv ffs htonl htons ntohl ntohs
+    alloca abs labs llabs div ldiv lldiv ffs htonl htons ntohl ntohs
     bcmp bcopy bzero memchr memcmp memcpy memmove mempcpy memrchr memset stpcpy stpncpy strcasecmp
     strcat strchr strcmp strcpy strcspn strlen strncasecmp strncat strncmp strncpy strnlen strpbrk
     strrchr strspn strstr wcslen wmemchr wmemcmp wmemcpy wmemmove wmemset
@@ -59,6 +72,27 @@ const MUTED: &str = "
     MPI_Dims_create MPI_Group_rank MPI_Group_size MPI_Error_string MPI_Error_class
     MPI_Test_cancelled MPI_Comm_c2f MPI_Comm_f2c";
 
+/// How the names start, after `_gfortran_`, of what computes in place.
+const FORTRAN_PURE: &str = "
+    pow_ compare_string string_len_trim string_index string_scan string_verify select_string
+    associated size adjust concat_string is_extension_of ishftc is_contiguous";
+
+/// The same for what runs the program's own input and output procedures, or its exit handlers.
+const FORTRAN_OPEN: &str = "transfer_derived stop_ error_stop_ exit_ caf_";
+
+/// The replay of MPI calls under a mutex must be told of these calls.
+pub const MUTEX_CALLS: [(&str, u64); 6] = [
+    ("pthread_mutex_lock", hook::LOCK),
+    ("pthread_mutex_unlock", hook::UNLOCK),
+    ("pthread_cond_wait", hook::WAIT),
+    ("pthread_cond_timedwait", hook::WAIT),
+    ("pthread_cond_clockwait", hook::WAIT),
+    (
+        "_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE",
+        hook::WAIT,
+    ),
+];
+
 pub const ALLOCATOR: &str = "malloc calloc realloc free aligned_alloc memalign posix_memalign";
 
 static KNOWN: LazyLock<FxHashMap<String, Reach>> = LazyLock::new(|| {
@@ -78,6 +112,14 @@ static KNOWN: LazyLock<FxHashMap<String, Reach>> = LazyLock::new(|| {
 
 /// The reach of a function that another object defines.
 pub fn reach(name: &str) -> Reach {
+    if let Some(name) = name.strip_prefix("_gfortran_") {
+        let is_in = |list: &str| list.split_whitespace().any(|it| name.starts_with(it));
+        let listed = [(FORTRAN_PURE, Reach::Pure), (FORTRAN_OPEN, Reach::Open)];
+        return listed
+            .iter()
+            .find(|it| is_in(it.0))
+            .map_or(Reach::Muted, |it| it.1);
+    }
     match name.strip_prefix("llvm.") {
         Some("coro.resume" | "coro.destroy") => Reach::Open,
         Some(_) => Reach::Pure,
@@ -97,4 +139,9 @@ fn plain_name(name: &str) -> &str {
 pub fn is_setjmp(name: &str) -> bool {
     let name = name.trim_start_matches('_');
     matches!(name, "setjmp" | "sigsetjmp" | "llvm.eh.sjlj.setjmp")
+}
+
+pub fn is_system_header(path: &str) -> bool {
+    let directories = ["/usr/include/", "/include/c++/", "/lib/clang/", "/lib/gcc/"];
+    directories.iter().any(|it| path.contains(it))
 }

@@ -4,9 +4,11 @@ use std::ffi::c_int;
 
 use provscope_trace::schedule::Chunk;
 
-use crate::steer::threads::sharing::{Dispatch, dispatching, enter, in_forced_loop, next};
+use crate::steer::threads::sharing::{
+    Bounds, Dispatch, choose, dispatching, enter, in_forced_loop, next,
+};
 use crate::steer::threads::strand;
-use crate::sys::libomp::{self, Loc};
+use crate::sys::openmp::{self, Loc};
 
 macro_rules! loops {
     ($($init:ident, $next:ident, $fini:ident: $value:ty, $stride:ty;)*) => {$(interpose! {
@@ -17,7 +19,7 @@ macro_rules! loops {
             // Clang numbers every loop's iterations from 0, in steps of 1.
             let last = (lower <= upper).then(|| upper.abs_diff(lower).into());
             let team = strand::in_team().filter(|_| stride == 1);
-            if !team.is_some_and(|(strand, team)| enter(strand, team, lower as u64, last)) {
+            if !team.is_some_and(|(strand, team)| enter(strand, team, Bounds::counting(lower as u64, last))) {
                 real(location, thread, schedule, lower, upper, stride, chunk)
             }
         }
@@ -30,13 +32,13 @@ macro_rules! loops {
             let Some(strand) = dispatching() else {
                 return ask();
             };
-            let found = next(strand, |base| (ask() != 0).then(|| Chunk {
-                member: libomp::thread_number(),
+            let found = next(strand, |Bounds { first: base, .. }| (ask() != 0).then(|| Chunk {
+                member: openmp::thread_number(),
                 first: (*lower as u64).wrapping_sub(base),
                 last: (*upper as u64).wrapping_sub(base),
                 ends_loop: is_last.as_ref().is_some_and(|&flag| flag != 0),
             }));
-            let Some((chunk, base)) = found else {
+            let Some((chunk, Bounds { first: base, .. })) = found else {
                 return 0;
             };
             *lower = base.wrapping_add(chunk.first) as $value;
@@ -82,9 +84,7 @@ interpose! {
         let Some((strand, team)) = strand::in_team() else {
             return real(location, thread);
         };
-        enter(strand, team, 0, Some(0));
-        let whole = || Chunk { member: libomp::thread_number(), ends_loop: true, ..Chunk::default() };
-        next(strand, |_| (real(location, thread) != 0).then(whole)).is_some().into()
+        choose(strand, team, || real(location, thread) != 0).into()
     }
 
     fn __kmpc_end_single(location: Loc, thread: c_int), with real {

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 
 use crate::blocks::strands;
 use crate::steer::threads::pthread::{self, Start};
-use crate::steer::threads::region::{self, before_barrier};
-use crate::sys::libomp::{Loc, Pointer};
+use crate::steer::threads::region::{self, Fork, before_barrier};
+use crate::sys::openmp::{Loc, Pointer, real};
 
 /// Stable Rust cannot define a variadic function. This passes [`fork`] the addresses of the
 /// arguments that came in registers, and of those on the stack.
@@ -67,8 +67,44 @@ unsafe extern "C" fn fork(
         None => in_registers[index],
     };
     let arguments: SmallVec<[Pointer; 32]> = (0..count as usize).map(argument).collect();
-    // SAFETY: by the contract.
-    unsafe { region::fork(location, body, &arguments) }
+    type Body = unsafe extern "C" fn(&c_int, &c_int, &Call);
+    let start = |fork: Option<&Fork>| {
+        let call = Call {
+            fork,
+            body,
+            arguments: &arguments,
+        };
+        // SAFETY: the members are done with `call` when this returns.
+        unsafe { real!(__kmpc_fork_call: fn(Loc, c_int, Body, ...))(location, 1, member, &call) }
+    };
+    // libomp starts its hidden helper threads with no location.
+    match location.is_null() {
+        true => pthread::by_runtime(true, || start(None)),
+        false => region::fork(|fork| start(Some(fork))),
+    }
+}
+
+struct Call<'a> {
+    fork: Option<&'a Fork>,
+    body: Pointer,
+    arguments: &'a [Pointer],
+}
+
+/// # Safety
+/// libomp calls it on each member of the team that [`fork`] asked for.
+unsafe extern "C" fn member(thread: &c_int, bound: &c_int, call: &Call) {
+    let (count, arguments) = (call.arguments.len() as c_int, call.arguments.as_ptr());
+    let mut frame = std::ptr::null_mut();
+    // SAFETY: this is how libomp itself would have called the body.
+    let mut body = || unsafe {
+        real!(__kmp_invoke_microtask: fn(Pointer, c_int, c_int, c_int, *const Pointer, &mut Pointer) -> c_int)(
+            call.body, *thread, *bound, count, arguments, &mut frame,
+        );
+    };
+    match call.fork {
+        Some(fork) => fork.run_member(*thread, body),
+        None => body(),
+    }
 }
 
 interpose! {

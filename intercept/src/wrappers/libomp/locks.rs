@@ -1,17 +1,17 @@
 //! Critical sections, locks and reductions.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::c_int;
 
 use super::regions::__kmpc_barrier;
 use crate::steer::threads::turns::{end_turn, in_tree, reduces_in_turns, take_turn, try_turn};
-use crate::sys::libomp::{Loc, Pointer, of_caller};
+use crate::sys::openmp::{Loc, Pointer, of_caller};
 
 /// In a location's flags: the compiler has code that reduces with atomics.
 const CAN_REDUCE_ATOMICALLY: i32 = 0x10;
 
 type LockFunction<T> = unsafe extern "C" fn(Pointer) -> T;
 
-fn for_caller<T>(real: LockFunction<T>, name: &CStr) -> LockFunction<T> {
+fn for_caller<T>(real: LockFunction<T>, name: &str) -> LockFunction<T> {
     // SAFETY: the function has one signature in every runtime.
     of_caller(name).map_or(real, |own| unsafe { std::mem::transmute(own) })
 }
@@ -28,38 +28,6 @@ interpose! {
     fn __kmpc_end_critical(location: Loc, thread: c_int, name: Pointer), with real {
         real(location, thread, name);
         end_turn(name)
-    }
-
-    fn omp_set_lock(lock: Pointer), with real {
-        let real = for_caller(real, c"omp_set_lock");
-        take_turn(lock, || real(lock))
-    }
-
-    fn omp_set_nest_lock(lock: Pointer), with real {
-        let real = for_caller(real, c"omp_set_nest_lock");
-        take_turn(lock, || real(lock))
-    }
-
-    fn omp_test_lock(lock: Pointer) -> c_int, with real {
-        let real = for_caller(real, c"omp_test_lock");
-        try_turn(lock, || real(lock))
-    }
-
-    fn omp_test_nest_lock(lock: Pointer) -> c_int, with real {
-        let real = for_caller(real, c"omp_test_nest_lock");
-        try_turn(lock, || real(lock))
-    }
-
-    fn omp_unset_lock(lock: Pointer), with real {
-        let real = for_caller(real, c"omp_unset_lock");
-        real(lock);
-        end_turn(lock)
-    }
-
-    fn omp_unset_nest_lock(lock: Pointer), with real {
-        let real = for_caller(real, c"omp_unset_nest_lock");
-        real(lock);
-        end_turn(lock)
     }
 
     // Atomics would add in an order that cannot be recorded. Without that flag, libomp uses a
@@ -107,4 +75,31 @@ interpose! {
         __kmpc_end_reduce_nowait(location, thread, name);
         __kmpc_barrier(location, thread)
     }
+}
+
+/// The functions for one kind of lock. Fortran's names end with an underscore.
+macro_rules! locks {
+    ($($set:ident, $test:ident, $unset:ident;)*) => {$(interpose! {
+        fn $set(lock: Pointer), with real {
+            let real = for_caller(real, concat!(stringify!($set), "\0"));
+            take_turn(lock, || real(lock))
+        }
+
+        fn $test(lock: Pointer) -> c_int, with real {
+            let real = for_caller(real, concat!(stringify!($test), "\0"));
+            try_turn(lock, || real(lock))
+        }
+
+        fn $unset(lock: Pointer), with real {
+            for_caller(real, concat!(stringify!($unset), "\0"))(lock);
+            end_turn(lock)
+        }
+    })*};
+}
+
+locks! {
+    omp_set_lock, omp_test_lock, omp_unset_lock;
+    omp_set_lock_, omp_test_lock_, omp_unset_lock_;
+    omp_set_nest_lock, omp_test_nest_lock, omp_unset_nest_lock;
+    omp_set_nest_lock_, omp_test_nest_lock_, omp_unset_nest_lock_;
 }

@@ -1,11 +1,12 @@
 //! The real OpenMP runtime, behind the entry points that this library exports.
 
+use std::cell::Cell;
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
 use super::loader::{each_loaded, walk_frames};
-use super::process::say;
+use super::process::{SavedErrno, say};
 
 /// libomp's `ident_t`.
 #[repr(C)]
@@ -26,14 +27,14 @@ macro_rules! real {
         $crate::sys::next::next!(
             stringify!($name),
             unsafe extern "C" fn($($parameter)*) $(-> $result)?,
-            $crate::sys::libomp::find_in_private_library
+            $crate::sys::openmp::find_in_private_library
         )
     };
 }
 pub(crate) use real;
 
 /// A runtime that came with a plug-in, such as a Python module, is not in the global scope. There
-/// may be several, and only LLVM's is steered.
+/// may be several, and LLVM's is the one to steer if it is among them.
 pub fn find_in_private_library(name: &CStr) -> Pointer {
     let mut paths = Vec::new();
     each_loaded(&mut |loaded| paths.push(loaded.name.to_owned()));
@@ -56,10 +57,13 @@ fn seen_from(library: &CStr, name: &CStr) -> Option<Pointer> {
     }
 }
 
+static IS_GLOBAL: OnceLock<bool> = OnceLock::new();
+
 /// Every runtime has the lock functions, and a lock works only with the one that made it. So where
 /// none is global, this gives the function of the runtime that the caller was linked with.
-pub fn of_caller(name: &CStr) -> Option<Pointer> {
-    static IS_GLOBAL: OnceLock<bool> = OnceLock::new();
+/// `name` ends with a zero byte.
+pub fn of_caller(name: &str) -> Option<Pointer> {
+    let name = CStr::from_bytes_with_nul(name.as_bytes()).ok()?;
     // SAFETY: the name is terminated.
     if *IS_GLOBAL.get_or_init(|| !unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) }.is_null())
     {
@@ -77,6 +81,39 @@ pub fn of_caller(name: &CStr) -> Option<Pointer> {
         found.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
     });
     found
+}
+
+pub fn is_libgomp(path: &[u8]) -> bool {
+    let name = path.rsplit(|byte| *byte == b'/').next();
+    name.is_some_and(|name| name.starts_with(b"libgomp"))
+}
+
+/// Where a thread's last call to one of libgomp's functions came from, and where it went.
+pub struct Route(Cell<(u64, Pointer, bool)>);
+
+impl Route {
+    pub const fn new() -> Self {
+        Self(Cell::new((0, std::ptr::null_mut(), false)))
+    }
+
+    /// The caller's function, and whether its runtime is steered. `first` is what `real!` finds.
+    pub fn find(&self, name: &str, first: Pointer, caller: u64) -> (Pointer, bool) {
+        let (known, address, is_steered) = self.0.get();
+        if known == caller || !address.is_null() && IS_GLOBAL.get() == Some(&true) {
+            return (address, is_steered);
+        }
+        let _errno = SavedErrno::now();
+        let address = of_caller(name).unwrap_or(first);
+        // SAFETY: the function is not called.
+        let asked = unsafe { real!(omp_get_level: fn() -> c_int) } as usize;
+        let mut is_steered = false;
+        each_loaded(&mut |loaded| {
+            let has = |address| loaded.offset_of(address).is_some();
+            is_steered |= is_libgomp(loaded.path()) && has(asked) && has(address as usize);
+        });
+        self.0.set((caller, address, is_steered));
+        (address, is_steered)
+    }
 }
 
 macro_rules! queries {

@@ -1,23 +1,17 @@
-//! Random C programs, each written twice: as text, and as graphs for the oracle to run.
-//!
-//! A program stirs one number, `s`, and decides by its bits. Its input is stirred in here and
-//! there, and `s` is sometimes reset, so two runs keep parting and meeting. Whatever could repeat
-//! for ever burns `fuel`.
-
-use std::fmt::Write;
+//! Random C programs.
 
 use fastrand::Rng;
 
-use crate::oracle::{Action, Condition, FOREIGN_TARGETS, FUEL, Graph, MULTIPLIER, Node, Program};
+use crate::harness::Compiler;
+use crate::oracle::{Action, Condition, FOREIGN_TARGETS, FUEL, Graph, MULTIPLIER, Program};
+use crate::writer::{COUNTERS, FUNCTIONS, MAX_DEPTH, Writer};
 
-const FUNCTIONS: usize = 6;
 const LABELS: usize = 3;
-const COUNTERS: usize = 64;
-const MAX_DEPTH: u32 = 4;
 
-pub fn generate(seed: u64) -> (String, Program) {
+pub fn generate(seed: u64, compiler: Compiler) -> (String, Program) {
     let mut writer = Writer {
         rng: Rng::with_seed(seed),
+        joins_tests: compiler == Compiler::Gcc,
         ..Writer::default()
     };
     writer.line("#include <sched.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>");
@@ -41,57 +35,7 @@ pub fn generate(seed: u64) -> (String, Program) {
     (writer.text, Program { functions, table })
 }
 
-#[derive(Default)]
-struct Writer {
-    rng: Rng,
-    text: String,
-    lines: u32,
-    function: usize,
-    graph: Graph,
-    /// The node that the next statement follows.
-    here: usize,
-    counters: usize,
-    labels: Vec<usize>,
-    unplaced: Vec<usize>,
-    breaks: Vec<usize>,
-    continues: Vec<usize>,
-}
-
 impl Writer {
-    /// Gives the number of the line.
-    fn line(&mut self, text: &str) -> u32 {
-        writeln!(self.text, "{text}").unwrap();
-        self.lines += text.lines().count() as u32;
-        self.lines
-    }
-
-    fn node(&mut self) -> usize {
-        self.graph.push(Node::default());
-        self.graph.len() - 1
-    }
-
-    /// Ends the current node. Nothing leads to what follows until `here` is set again.
-    fn end(&mut self, action: Action, line: u32, next: &[usize]) {
-        let next = next.to_vec();
-        self.graph[self.here] = Node { action, line, next };
-        self.here = self.node();
-    }
-
-    fn jump(&mut self, to: usize) {
-        self.end(Action::Nothing, 0, &[to]);
-    }
-
-    fn fall_into(&mut self, node: usize) {
-        self.jump(node);
-        self.here = node;
-    }
-
-    fn act(&mut self, action: Action, text: &str) {
-        let (line, next) = (self.line(text), self.node());
-        self.end(action, line, &[next]);
-        self.here = next;
-    }
-
     fn function(&mut self, index: usize) -> Graph {
         (self.function, self.counters) = (index, 0);
         self.here = self.node();
@@ -143,40 +87,27 @@ impl Writer {
         }
     }
 
-    fn bits(&mut self, one_in: u32) -> Condition {
-        let shift = self.rng.u32(8..28);
-        Condition::Bits { shift, one_in }
-    }
-
-    /// One or more tests, joined by `&&` and `||`.
-    fn condition(&mut self, one_in: u32) -> Test {
-        let first = Test::One(self.bits(one_in));
-        match self.rng.u32(..6) {
-            0 => Test::Both(first.into(), self.condition(2).into()),
-            1 => Test::Either(first.into(), self.condition(one_in).into()),
-            _ => first,
-        }
-    }
-
     /// Writes `before (test) after`, whose decisions lead to `outcomes`: if true, if false.
-    fn decide(&mut self, [before, after]: [&str; 2], test: &Test, outcomes: [usize; 2]) {
-        let line = self.line(&format!("{before}{test}{after}"));
+    fn decide(&mut self, [before, after]: [&str; 2], test: &Condition, outcomes: [usize; 2]) {
+        let line = self.line(&format!("{before}{}{after}", text(test)));
         self.lower(test, line, outcomes);
     }
 
-    fn lower(&mut self, test: &Test, line: u32, [yes, no]: [usize; 2]) {
+    fn lower(&mut self, test: &Condition, line: u32, [yes, no]: [usize; 2]) {
         let middle = self.node();
+        let burns = matches!(test, Condition::Both(_, last) if matches!(**last, Condition::Fuel));
+        let is_split = burns || !self.joins_tests;
         let (first, outcomes, second) = match test {
-            Test::One(condition) => return self.end(Action::Branch(*condition), line, &[yes, no]),
-            Test::Both(first, second) => (first, [middle, no], second),
-            Test::Either(first, second) => (first, [yes, middle], second),
+            Condition::Both(first, second) if is_split => (first, [middle, no], second),
+            Condition::Either(first, second) if is_split => (first, [yes, middle], second),
+            _ => return self.end(Action::Branch(test.clone()), line, &[yes, no]),
         };
         self.lower(first, line, outcomes);
         self.here = middle;
         self.lower(second, line, [yes, no]);
     }
 
-    fn guarded(&mut self, test: &Test, body: impl FnOnce(&mut Self)) {
+    fn guarded(&mut self, test: &Condition, body: impl FnOnce(&mut Self)) {
         let [then, after] = [self.node(), self.node()];
         self.decide(["if (", ") {"], test, [then, after]);
         self.here = then;
@@ -212,7 +143,7 @@ impl Writer {
         };
         match action {
             Action::Call(_) if callee > self.function + 1 => self.act(action, &text),
-            _ => self.guarded(&Test::One(Condition::Fuel), |it| it.act(action, &text)),
+            _ => self.guarded(&Condition::Fuel, |it| it.act(action, &text)),
         }
     }
 
@@ -240,7 +171,11 @@ impl Writer {
     fn switch(&mut self, depth: u32) {
         let line = self.line("switch ((s >> 12) % 4) {");
         let [default, zero, one, after] = [(); 4].map(|()| self.node());
-        self.end(Action::Switch, line, &[default, zero, one]);
+        // The order of the choices decides which entry of a cycle is its header.
+        match self.joins_tests {
+            true => self.end(Action::Switch([0, 2, 1, 1]), line, &[zero, default, one]),
+            false => self.end(Action::Switch([1, 2, 0, 0]), line, &[default, zero, one]),
+        }
         self.breaks.push(after);
         for (start, label) in [(zero, "case 0:"), (default, "default:"), (one, "case 1:")] {
             self.line(label);
@@ -269,7 +204,7 @@ impl Writer {
         self.act(Action::StartCounter { counter, most }, &start);
         let [header, body, step, after] = [(); 4].map(|()| self.node());
         self.fall_into(header);
-        let test = Test::One(Condition::Below(counter));
+        let test = Condition::Below(counter);
         let test = if depth.is_some() {
             test.with_fuel()
         } else {
@@ -291,7 +226,7 @@ impl Writer {
     fn plain_body(&mut self, after: usize) {
         self.stir();
         for _ in 0..self.rng.u32(..3) {
-            let test = Test::One(self.bits(200));
+            let test = self.bits(200);
             self.guarded(&test, |writer| {
                 writer.line("break;");
                 writer.jump(after);
@@ -337,28 +272,13 @@ impl Writer {
     }
 }
 
-enum Test {
-    One(Condition),
-    Both(Box<Test>, Box<Test>),
-    Either(Box<Test>, Box<Test>),
-}
-
-impl Test {
-    fn with_fuel(self) -> Self {
-        Self::Both(self.into(), Self::One(Condition::Fuel).into())
-    }
-}
-
-impl std::fmt::Display for Test {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::One(Condition::Bits { shift, one_in }) => {
-                write!(f, "(s >> {shift}) % {one_in} == 0")
-            }
-            Self::One(Condition::Fuel) => write!(f, "fuel-- > 0"),
-            Self::One(Condition::Below(counter)) => write!(f, "i[{counter}] < n[{counter}]"),
-            Self::Both(first, second) => write!(f, "({first} && {second})"),
-            Self::Either(first, second) => write!(f, "({first} || {second})"),
-        }
+fn text(condition: &Condition) -> String {
+    match condition {
+        Condition::Bits { shift, one_in } => format!("(s >> {shift}) % {one_in} == 0"),
+        Condition::Fuel => "fuel-- > 0".into(),
+        Condition::HasFuel => "fuel > 0".into(),
+        Condition::Below(counter) => format!("i[{counter}] < n[{counter}]"),
+        Condition::Both(first, second) => format!("({} && {})", text(first), text(second)),
+        Condition::Either(first, second) => format!("({} || {})", text(first), text(second)),
     }
 }
