@@ -107,6 +107,12 @@ tree shim_variable() {
   return variable;
 }
 
+tree shim_stack_slot() {
+  tree slot = create_tmp_var(build_qualified_type(WORD, TYPE_QUAL_VOLATILE), "provscope");
+  TREE_THIS_VOLATILE(slot) = TREE_SIDE_EFFECTS(slot) = true;
+  return slot;
+}
+
 tree shim_word(basic_block block, tree value) { return computed(block, WORD, value); }
 
 tree shim_address(basic_block block, tree symbol) {

@@ -74,6 +74,7 @@ fn split(block: Block) {
         if Mark::of(statement).is_some() {
             starts.extend([at, at + 1]);
         }
+        starts.extend(statement.is("resx").then_some(at));
         if let Some(place) = key_place(statement).filter(|_| gimple::is_fortran()) {
             starts.extend(
                 key.replace(place)

@@ -181,7 +181,8 @@ fn plain_piece(piece: &Piece, calls: &[(&StatementFacts, CallKind)]) -> statemen
     });
     let role = match last {
         None => Role::Empty,
-        Some(last) if last.is("return") || last.is("resx") => Role::Ends,
+        Some(last) if last.is("resx") => Role::Rethrows,
+        Some(last) if last.is("return") => Role::Ends,
         _ if returns_twice || piece.landing.is_some() => Role::Ends,
         _ if piece.mark.is_some() => Role::Starts(None),
         _ if piece.must_start || calls.iter().any(|it| it.1.is_in_map()) => Role::Starts(key),
@@ -196,11 +197,11 @@ fn plain_piece(piece: &Piece, calls: &[(&StatementFacts, CallKind)]) -> statemen
     }
 }
 
-/// Whether it only tests, or only gives `a && b` its value.
+/// Whether it only tests, or only gives a condition such as `a && b` a value.
 fn is_part_of_condition(piece: &Piece, calls: &[(&StatementFacts, CallKind)]) -> bool {
     let only_computes = |it: &StatementFacts| it.sets_temporary && !it.is_volatile;
     match &piece.statements[..] {
-        [only] if only.operation.get() == "integer_cst" => {
+        [only] if only.operation.get().ends_with("_cst") => {
             only.target_name.get().starts_with("iftmp.")
         }
         [before @ .., last] => {

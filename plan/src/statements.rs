@@ -27,6 +27,8 @@ pub enum Role<K> {
     Continues(Option<K>),
     /// Nothing may follow it in its node: it returns, may throw, or returns twice.
     Ends,
+    /// It is a node by itself. A reader takes a call just before a rethrow never to return.
+    Rethrows,
     /// It is one statement with the piece that has this number, however control gets there.
     With(u32),
 }
@@ -72,6 +74,7 @@ pub fn group<K: Copy + PartialEq>(pieces: &[Piece<K>]) -> Vec<Group> {
         group.choices = graph.choices(head, &group.pieces, &owners);
         group.landing = group.pieces.first().and_then(|_| graph.at(head).landing);
     }
+    graph.sort_choices(&mut groups);
     graph.join_chains(&mut groups);
     renumber(groups)
 }
@@ -175,12 +178,29 @@ impl<'a, K: Copy + PartialEq> Graph<'a, K> {
                 }
             }
         }
-        let here = self.at(head).span.map(|[_, last]| last);
-        choices.sort_by_key(|choice| {
-            let there = self.at(choice.to).span.map(|[first, _]| first);
-            (there.is_none(), there <= here, there)
-        });
         choices
+    }
+
+    /// Two choices may start at one place, with copies of a destructor. Then what follows decides.
+    fn sort_choices(&self, groups: &mut [Group]) {
+        const MOST_COMPARED: usize = 64;
+        for head in 0..groups.len() {
+            let here = self.pieces[head].span.map(|[_, last]| last);
+            let onward = |&at: &u32| match groups[at as usize].choices[..] {
+                [Choice { to, .. }] => Some(to),
+                _ => None,
+            };
+            let places = |first: u32| {
+                let way = std::iter::successors(Some(first), onward).take(MOST_COMPARED);
+                let starts = way.filter_map(|at| Some(self.at(at).span?[0]));
+                let mut places = Vec::from_iter(starts.map(|there| (Some(there) <= here, there)));
+                places.dedup();
+                places
+            };
+            let targets = groups[head].choices.iter().map(|it| it.to);
+            let keys = FxHashMap::from_iter(targets.map(|to| (to, places(to))));
+            groups[head].choices.sort_by_key(|choice| &keys[&choice.to]);
+        }
     }
 
     /// Compilers join such blocks at some levels only.
@@ -194,6 +214,7 @@ impl<'a, K: Copy + PartialEq> Graph<'a, K> {
         for head in self.order.iter().map(|&piece| piece as usize) {
             while let [Choice { to, .. }] = groups[head].choices[..]
                 && arrivals[to as usize] == 1
+                && self.at(to).role != Role::Rethrows
                 && (groups[head].pieces.last()).is_some_and(|&it| self.at(it).role != Role::Ends)
             {
                 let next = std::mem::take(&mut groups[to as usize]);

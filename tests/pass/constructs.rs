@@ -37,8 +37,9 @@ fn jumps_of_c() {
     let levels = ["-O0", "-O1", "-O2", "-O3"];
     let source = "tests/pass/samples/jumps.c";
     check_under(Compiler::Clang, source, &levels, &cases);
-    let without_goto = Vec::from_iter(cases.into_iter().filter(|it| it.1 != "computed goto"));
-    check_under(Compiler::Gcc, source, &levels, &without_goto);
+    // GCC's computed `goto` cannot be traced, and its cycle has the other entry as its header.
+    let shared = Vec::from_iter(cases.into_iter().filter(|it| ![2, 3].contains(&it.0)));
+    check_under(Compiler::Gcc, source, &levels, &shared);
 }
 
 /// A count over 128 and a successor past the 95th take a longer token.

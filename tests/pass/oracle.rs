@@ -49,8 +49,8 @@ pub enum Action {
     Call(usize),
     CallThroughTable,
     Branch(Condition),
-    /// The choice for each of four values.
-    Switch([usize; 4]),
+    /// To the default, case 0 or case 1.
+    Switch,
     Burn,
 }
 
@@ -67,6 +67,8 @@ pub type Graph = Vec<Node>;
 pub struct Program {
     pub functions: Vec<Graph>,
     pub table: Vec<usize>,
+    /// Whether a search takes choices in the order of the source, as under GCC.
+    pub goes_by_lines: bool,
 }
 
 struct Loop {
@@ -84,17 +86,23 @@ fn reached(graph: &Graph, within: &BTreeSet<usize>, from: usize) -> BTreeSet<usi
     seen
 }
 
-fn depth_first(graph: &Graph, node: usize, order: &mut Vec<usize>) {
+fn depth_first(graph: &Graph, node: usize, by_lines: bool, order: &mut Vec<usize>) {
     if !order.contains(&node) {
         order.push(node);
-        (graph[node].next.iter()).for_each(|&next| depth_first(graph, next, order));
+        let mut next = graph[node].next.clone();
+        if by_lines {
+            // A node with no line returns.
+            let line = |to: usize| graph[to].line.wrapping_sub(1);
+            next.sort_by_key(|&to| (line(to) < line(node), line(to)));
+        }
+        (next.into_iter()).for_each(|next| depth_first(graph, next, by_lines, order));
     }
 }
 
 /// Outer loops first. A node heads the cycles through it that avoid every node found before it.
-fn loops(graph: &Graph) -> Vec<Loop> {
+fn loops(graph: &Graph, by_lines: bool) -> Vec<Loop> {
     let mut order = Vec::new();
-    depth_first(graph, 0, &mut order);
+    depth_first(graph, 0, by_lines, &mut order);
     let mut within: BTreeSet<_> = order.iter().copied().collect();
     let mut loops = Vec::new();
     for header in order {
@@ -141,7 +149,11 @@ impl Program {
     pub fn run(&self, input: u32) -> Run {
         let mut machine = Machine {
             program: self,
-            loops: self.functions.iter().map(loops).collect(),
+            loops: self
+                .functions
+                .iter()
+                .map(|it| loops(it, self.goes_by_lines))
+                .collect(),
             input,
             s: input,
             fuel: 0,
@@ -211,7 +223,7 @@ impl Machine<'_> {
             }
             Action::Burn => self.fuel -= 1,
             Action::Branch(ref condition) => choice = usize::from(!self.holds(condition, counters)),
-            Action::Switch(choices) => choice = choices[(self.s >> 12) as usize % 4],
+            Action::Switch => choice = [1, 2, 0, 0][(self.s >> 12) as usize % 4],
         }
         if next.len() > 1 {
             let stays = |it: &&Loop| {

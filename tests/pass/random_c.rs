@@ -11,7 +11,7 @@ const LABELS: usize = 3;
 pub fn generate(seed: u64, compiler: Compiler) -> (String, Program) {
     let mut writer = Writer {
         rng: Rng::with_seed(seed),
-        joins_tests: compiler == Compiler::Gcc,
+        is_for_gcc: compiler == Compiler::Gcc,
         ..Writer::default()
     };
     writer.line("#include <sched.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>");
@@ -32,7 +32,15 @@ pub fn generate(seed: u64, compiler: Compiler) -> (String, Program) {
     writer.line("int main(int count, char **words) {\ninput = s = atoi(words[1]);");
     (0..FUNCTIONS).for_each(|index| _ = writer.line(&format!("fuel = {FUEL}; f{index}();")));
     writer.line("printf(\"%u\\n\", s);\n}");
-    (writer.text, Program { functions, table })
+    let goes_by_lines = compiler == Compiler::Gcc;
+    (
+        writer.text,
+        Program {
+            functions,
+            table,
+            goes_by_lines,
+        },
+    )
 }
 
 impl Writer {
@@ -52,7 +60,7 @@ impl Writer {
             self.label();
         }
         self.line("return 0;\n}");
-        std::mem::take(&mut self.graph)
+        self.finish()
     }
 
     fn statements(&mut self, depth: u32) {
@@ -96,7 +104,7 @@ impl Writer {
     fn lower(&mut self, test: &Condition, line: u32, [yes, no]: [usize; 2]) {
         let middle = self.node();
         let burns = matches!(test, Condition::Both(_, last) if matches!(**last, Condition::Fuel));
-        let is_split = burns || !self.joins_tests;
+        let is_split = burns || !self.is_for_gcc;
         let (first, outcomes, second) = match test {
             Condition::Both(first, second) if is_split => (first, [middle, no], second),
             Condition::Either(first, second) if is_split => (first, [yes, middle], second),
@@ -171,11 +179,7 @@ impl Writer {
     fn switch(&mut self, depth: u32) {
         let line = self.line("switch ((s >> 12) % 4) {");
         let [default, zero, one, after] = [(); 4].map(|()| self.node());
-        // The order of the choices decides which entry of a cycle is its header.
-        match self.joins_tests {
-            true => self.end(Action::Switch([0, 2, 1, 1]), line, &[zero, default, one]),
-            false => self.end(Action::Switch([1, 2, 0, 0]), line, &[default, zero, one]),
-        }
+        self.end(Action::Switch, line, &[default, zero, one]);
         self.breaks.push(after);
         for (start, label) in [(zero, "case 0:"), (default, "default:"), (one, "case 1:")] {
             self.line(label);

@@ -23,6 +23,7 @@ pub fn generate(seed: u64) -> (String, Program) {
     let rng = Rng::with_seed(seed);
     let mut fortran = Fortran(Writer {
         rng,
+        is_for_gcc: true,
         ..Writer::default()
     });
     let start = "module random\ninteger(8) :: s, input\ninteger :: fuel, k\nreal :: x = 0\n\
@@ -36,8 +37,15 @@ pub fn generate(seed: u64) -> (String, Program) {
     (0..FUNCTIONS).for_each(|index| _ = writer.line(&format!("fuel = {FUEL}; call f{index}")));
     writer.line("end subroutine\nend module\nuse random\ncall get_command_argument(1, word)");
     writer.line("read (word, *) input\ns = input\nw = [1.0]\ncall all\nprint '(i0)', s\nend");
-    let table = Vec::new();
-    (writer.text, Program { functions, table })
+    let (table, goes_by_lines) = (Vec::new(), true);
+    (
+        writer.text,
+        Program {
+            functions,
+            table,
+            goes_by_lines,
+        },
+    )
 }
 
 struct Fortran(Writer);
@@ -50,7 +58,7 @@ impl Fortran {
         writer.line(&format!("recursive subroutine f{index}"));
         self.statements(0);
         self.0.line("end subroutine");
-        std::mem::take(&mut self.0.graph)
+        self.0.finish()
     }
 
     /// It ends with a statement, so that a jump to its end is a decision.
@@ -145,8 +153,7 @@ impl Fortran {
     fn select(&mut self, depth: u32) {
         let line = self.0.line("select case (mod(ishft(s, -12), 4_8))");
         let [zero, default, one, after] = [(); 4].map(|()| self.0.node());
-        self.0
-            .end(Action::Switch([0, 2, 1, 1]), line, &[zero, default, one]);
+        self.0.end(Action::Switch, line, &[default, zero, one]);
         for (start, label) in [
             (zero, "case (0)"),
             (default, "case default"),

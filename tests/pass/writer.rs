@@ -28,8 +28,8 @@ pub struct Writer {
     pub unplaced: Vec<usize>,
     pub breaks: Vec<usize>,
     pub continues: Vec<usize>,
-    /// Whether tests with no effect make one decision together, as they do under GCC.
-    pub joins_tests: bool,
+    /// There, tests with no effect make one decision together.
+    pub is_for_gcc: bool,
 }
 
 impl Writer {
@@ -50,6 +50,17 @@ impl Writer {
         let next = next.to_vec();
         self.graph[self.here] = Node { action, line, next };
         self.here = self.node();
+    }
+
+    /// Gives the function's graph. Under GCC, a node that does nothing is no place.
+    pub fn finish(&mut self) -> Graph {
+        let mut graph = std::mem::take(&mut self.graph);
+        for node in (0..graph.len()).filter(|_| self.is_for_gcc) {
+            let onward = |&at: &usize| graph[at].next.first().copied().filter(|_| matches!(graph[at].action, Action::Nothing));
+            let past_empty = |&to: &usize| std::iter::successors(Some(to), onward).last();
+            graph[node].next = graph[node].next.iter().filter_map(past_empty).collect();
+        }
+        graph
     }
 
     pub fn jump(&mut self, to: usize) {

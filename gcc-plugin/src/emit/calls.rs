@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::emitter::{Emitter, Order};
 use crate::flow::{Graph, Plan};
-use crate::gimple::build::{Test, constant, variable};
+use crate::gimple::build::{Test, constant, stack_slot, variable};
 use crate::gimple::{StatementFacts, Value};
 
 pub struct Calls<'a> {
@@ -15,26 +15,32 @@ pub struct Calls<'a> {
     plan: &'a Plan,
     by_node: Vec<Vec<(&'a StatementFacts, CallKind)>>,
     function_id: u64,
+    has_setjmp: bool,
     /// The limit and the stream's offset at the entry. They tell which frame a jump landed in.
     frame: [Value; 2],
-    /// The cursor and the limit, which a child may overwrite as it shares the stack.
+    /// The cursor and the limit before a `vfork`.
     at_vfork: [Value; 2],
 }
 
 impl<'a> Calls<'a> {
     pub fn new(graph: &'a Graph<'a>, plan: &'a Plan, function_id: u64) -> Self {
-        let by_node = plan
-            .flow
-            .nodes
-            .iter()
-            .map(|it| graph.calls(it.block).collect());
+        let by_node: Vec<Vec<_>> = Vec::from_iter(
+            plan.flow
+                .nodes
+                .iter()
+                .map(|it| graph.calls(it.block).collect()),
+        );
+        let has = |kind| by_node.iter().flatten().any(|it| it.1 == kind);
+        // A signal handler may jump from a call that GCC believes cannot.
+        let locals = |is_kept| [(); 2].map(|()| if is_kept { stack_slot() } else { variable() });
         Self {
             graph,
             plan,
-            by_node: by_node.collect(),
             function_id,
-            frame: [variable(), variable()],
-            at_vfork: [variable(), variable()],
+            has_setjmp: has(CallKind::SetJump),
+            frame: locals(has(CallKind::SetJump)),
+            at_vfork: locals(has(CallKind::Vfork)),
+            by_node,
         }
     }
 
@@ -43,12 +49,7 @@ impl<'a> Calls<'a> {
     }
 
     pub fn save_frame(&self, code: &Emitter) {
-        let has_setjmp = self
-            .by_node
-            .iter()
-            .flatten()
-            .any(|it| it.1 == CallKind::SetJump);
-        if has_setjmp || self.pads().next().is_some() {
+        if self.has_setjmp || self.pads().next().is_some() {
             code.build.assign(self.frame[0], code.limit());
             code.build.assign(self.frame[1], code.stream_offset());
         }
@@ -66,7 +67,7 @@ impl<'a> Calls<'a> {
     }
 
     fn resume(&self, code: &Emitter, node: u32) {
-        let [limit, start] = self.frame;
+        let [limit, start] = self.frame.map(|it| code.build.copy(it));
         code.call_recorder(
             hooks::RESUME,
             &[
@@ -95,21 +96,12 @@ impl<'a> Calls<'a> {
                 }),
                 CallKind::Indirect => indirect(code, call),
                 CallKind::Muted => muted(code, call),
-                CallKind::SetJump => code.after(call, || {
-                    let header = self.plan.flow.nodes[node as usize].successors[0];
-                    code.build
-                        .if_nonzero(code.build.result_of(call.handle), || {
-                            self.resume(code, header)
-                        });
-                    code.check();
+                CallKind::SetJump => returning_twice(code, call, || {
+                    self.resume(code, self.plan.flow.nodes[node as usize].successors[0]);
                 }),
-                CallKind::Vfork => code.after(call, || {
-                    code.build
-                        .if_nonzero(code.build.result_of(call.handle), || {
-                            code.build.assign(code.cursor, self.at_vfork[0]);
-                            code.hand_over(self.at_vfork[1]);
-                        });
-                    code.check();
+                CallKind::Vfork => returning_twice(code, call, || {
+                    code.build.assign(code.cursor, self.at_vfork[0]);
+                    code.hand_over(code.build.copy(self.at_vfork[1]));
                 }),
             }
         }
@@ -150,6 +142,18 @@ fn around(code: &Emitter, call: &StatementFacts, order: Order, then: impl FnOnce
         then();
     });
     code.before(call, || code.save_cursor(order));
+}
+
+/// At the second return, no register holds what it did.
+fn returning_twice(code: &Emitter, call: &StatementFacts, recover: impl FnOnce()) {
+    code.after(call, || {
+        code.build
+            .if_nonzero(code.build.result_of(call.handle), || {
+                code.start(false);
+                recover();
+            });
+        code.check();
+    });
 }
 
 fn indirect(code: &Emitter, call: &StatementFacts) {

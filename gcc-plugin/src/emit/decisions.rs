@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::emitter::{Emitter, Order};
 use crate::flow::{Graph, Plan};
 use crate::gimple::Value;
-use crate::gimple::build::{Test, constant, variable};
+use crate::gimple::build::{Test, constant};
 
 /// What is done on the way from a node to one of its successors.
 #[derive(Clone, Copy)]
@@ -26,8 +26,6 @@ pub struct Decisions<'a> {
     actions: FxHashMap<(u32, u32), Action>,
     /// For each node, the nodes and choices that lead to it.
     arrivals: Vec<Vec<(u32, u32)>>,
-    /// Counted loops do not nest, so they share a counter, which is zero outside them.
-    repeats: Value,
 }
 
 impl<'a> Decisions<'a> {
@@ -62,16 +60,11 @@ impl<'a> Decisions<'a> {
             plan,
             actions,
             arrivals,
-            repeats: variable(),
         }
     }
 
     fn node(&self, node: u32) -> &'a Node<usize> {
         &self.plan.flow.nodes[node as usize]
-    }
-
-    pub fn start(&self, code: &Emitter) {
-        code.build.assign(self.repeats, constant(0));
     }
 
     fn on_way(&self, code: &Emitter, (node, choice): (u32, u32), work: impl Fn()) {
@@ -133,13 +126,13 @@ impl<'a> Decisions<'a> {
 
     fn act(&self, code: &Emitter, action: Action) {
         let build = &code.build;
-        let headers = || build.add(self.repeats, constant(1));
+        let headers = || build.add(code.repeats, constant(1));
         match action {
             Action::Decide(choice) => code.write_token(decision(choice)),
-            Action::Repeat => build.assign(self.repeats, headers()),
+            Action::Repeat => build.assign(code.repeats, headers()),
             Action::Count(exit) => {
                 write_count(code, headers());
-                self.start(code);
+                build.assign(code.repeats, constant(0));
                 exit.into_iter()
                     .for_each(|it| code.write_token(decision(it)));
             }

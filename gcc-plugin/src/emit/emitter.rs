@@ -27,6 +27,8 @@ pub struct Emitter<'a> {
     cell: Value,
     /// The cell's copy is stale between calls.
     pub cursor: Value,
+    /// Counted loops do not nest, so they share a counter, which is zero outside them.
+    pub repeats: Value,
 }
 
 impl<'a> Emitter<'a> {
@@ -36,12 +38,14 @@ impl<'a> Emitter<'a> {
             build: Builder::default(),
             cell: variable(),
             cursor: variable(),
+            repeats: variable(),
         }
     }
 
     /// A function that untraced code may call can be the thread's first, so with `attach` this
     /// also checks that the thread has a cell with room in it.
     pub fn start(&self, attach: bool) {
+        self.build.assign(self.repeats, constant(0));
         self.build.assign(self.cell, self.runtime.slot());
         self.reload_cursor(Order::Free);
         if attach {

@@ -48,7 +48,6 @@ fn instrument(code: &Emitter, graph: &Graph, plan: &Plan, id: u64) {
         } else if plan.cost == Cost::Unbounded {
             code.check();
         }
-        decisions.start(code);
         calls.save_frame(code);
     });
     for &point in &plan.checks {

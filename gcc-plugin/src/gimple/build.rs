@@ -46,6 +46,7 @@ unsafe extern "C" {
     safe fn shim_remove(statement: Statement);
     safe fn shim_constant(value: u64) -> Value;
     safe fn shim_variable() -> Value;
+    safe fn shim_stack_slot() -> Value;
     safe fn shim_word(block: Block, value: Value) -> Value;
     safe fn shim_address(block: Block, symbol: Value) -> Value;
     safe fn shim_assign(block: Block, target: Value, value: Value);
@@ -89,6 +90,11 @@ pub fn constant(value: u64) -> Value {
 /// A local, which GCC keeps in a register.
 pub fn variable() -> Value {
     shim_variable()
+}
+
+/// A local that keeps its value when a call returns twice. It can only be assigned and copied.
+pub fn stack_slot() -> Value {
+    shim_stack_slot()
 }
 
 pub fn add_bytes(name: &str, bytes: &[u8], section: Option<&str>) -> Value {
@@ -208,6 +214,12 @@ impl Builder {
 
     pub fn assign(&self, target: Value, value: Value) {
         shim_assign(self.block(), target, value);
+    }
+
+    pub fn copy(&self, value: Value) -> Value {
+        let copy = variable();
+        self.assign(copy, value);
+        copy
     }
 
     pub fn add(&self, left: Value, right: Value) -> Value {
