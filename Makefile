@@ -4,7 +4,7 @@
 
 RELEASE = $(CURDIR)/target/release
 PROVSCOPE = $(RELEASE)/provscope
-# Where `make real` and `make bench` build hypre.
+# Where `make real` and `make bench` build hypre and MUMPS.
 REAL = $(CURDIR)/build/real
 
 # A newer clang may be installed too, but without the OpenMP runtime that the tests need.
@@ -38,7 +38,7 @@ accuracy:
 	$(MAKE) release
 	$(PINNED) PATH="$(RELEASE):$$PATH" scripts/build-real "$(REAL)"
 	$(PINNED) PATH="$(RELEASE):$$PATH" scripts/build-sundials "$(REAL)"
-	REAL="$(REAL)" cargo test --locked --release --test accuracy -- --nocapture
+	REAL="$(REAL)" cargo test --locked --release --test accuracy -- --test-threads 1 --nocapture
 
 conformance:
 	scripts/install-packages real

@@ -15,8 +15,9 @@ use harness::{Lab, Mpi};
 
 type Section = (&'static str, fn(&Lab));
 
-const SECTIONS: [Section; 11] = [
+const SECTIONS: [Section; 12] = [
     ("hypre", recording::hypre),
+    ("gcc", recording::gcc),
     ("kernels", recording::kernels),
     ("ping-pong", recording::ping_pong),
     ("lengths", lengths::lengths),

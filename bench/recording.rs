@@ -40,15 +40,36 @@ const SOLVES: [(&str, &str); 4] = [
 
 pub fn hypre(lab: &Lab) {
     let ratios = SOLVES.map(|(name, program)| hypre_solve(lab, name, program));
+    mean_row("Record hypre, geometric mean", &ratios);
+}
+
+fn mean_row(what: &str, ratios: &[f64]) {
     let mean = ratios
         .iter()
         .product::<f64>()
         .powf(1.0 / ratios.len() as f64);
-    row(
-        "Record hypre, geometric mean",
-        "plain",
-        format!("{mean:.2}x"),
-    );
+    row(what, "plain", format!("{mean:.2}x"));
+}
+
+/// The same solves under the plugin, and MUMPS.
+pub fn gcc(lab: &Lab) {
+    let hypre = SOLVES.map(|(name, program)| (format!("hypre {name}"), "hypre-gcc", program));
+    let mumps = ("MUMPS".to_owned(), "mumps", "poisson 700 5");
+    let ratios = hypre
+        .into_iter()
+        .chain([mumps])
+        .map(|(name, build, program)| {
+            let job = |variant| format!("{MPIRUN} \"$REAL\"/{build}-{variant}/{program}");
+            let commands = [job("plain"), record("run", &job("traced"))];
+            let [bare, recorded] = afresh(lab, rounds(), commands.each_ref().map(String::as_str));
+            row(
+                format!("Record {name} under GCC"),
+                format!("plain, {}", bare.median()),
+                recorded.over(&bare),
+            );
+            recorded.over(&bare).median
+        });
+    mean_row("Record under GCC, geometric mean", &Vec::from_iter(ratios));
 }
 
 /// Gives the cost of recording.

@@ -12,7 +12,7 @@ const DECIDING: &str = "if( elseif( do select goto where( forall( call read writ
 /// Works on a function that is not yet lowered, where statements are still in the source's order.
 pub fn move_misplaced() {
     let mut latest: Vec<StatementFacts> = Vec::new();
-    let mut combined = None;
+    let (mut combined, mut all) = (None, Vec::new());
     walk(&mut |Visit { statement, .. }| {
         let own = statement.handle;
         match latest.last() {
@@ -31,6 +31,7 @@ pub fn move_misplaced() {
             }
             _ => {}
         }
+        all.push(statement);
         if !statement.is("bind") {
             if latest.last().is_some_and(|it| it.place != statement.place) {
                 latest.clear();
@@ -38,6 +39,31 @@ pub fn move_misplaced() {
             latest.push(statement);
         }
     });
+    move_inherited(&all);
+}
+
+/// A call with no place, such as one that copies a polymorphic object, gets that of the function's
+/// last statement. It is known by the earlier lines that still follow it.
+fn move_inherited(all: &[StatementFacts]) {
+    let Some(end) = all.iter().map(|it| it.place.line).max() else {
+        return;
+    };
+    let is_earlier = |it: &StatementFacts| it.is_code() && (1..end).contains(&it.place.line);
+    let furthest = all
+        .iter()
+        .filter(|it| is_earlier(it))
+        .map(|it| it.place.line)
+        .max();
+    let mut before: Option<&StatementFacts> = None;
+    for statement in all.iter().take_while(|it| Some(it.place.line) != furthest) {
+        match before {
+            _ if is_earlier(statement) && !statement.sets_ssa_name => before = Some(statement),
+            Some(before) if statement.is("call") && statement.place.line == end => {
+                statement.handle.move_to(before.handle);
+            }
+            _ => {}
+        }
+    }
 }
 
 /// `select type` and `do concurrent` decide at a line that cannot. They are moved to the nearest

@@ -237,10 +237,7 @@ fn is_wanted(function: Function, graph: &CallGraph, filter: &Filter) -> bool {
     };
     let made_by_compiler = symbol.contains("._omp_cpyfn.")
         || match gimple::is_fortran() {
-            true => {
-                symbol == "main"
-                    || facts.name.get().starts_with('_') && !symbol.contains("._omp_fn.")
-            }
+            true => symbol == "main",
             false => {
                 symbol.starts_with("_GLOBAL__sub_")
                     || symbol.contains("__static_initialization_") && only_starts_iostream()

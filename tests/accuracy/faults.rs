@@ -9,6 +9,7 @@ use provscope::os::progress::Progress;
 use provscope::parse::Run;
 use provscope_trace::position::LevelKind;
 use provscope_trace::program::Program;
+use provscope_trace::source::Language;
 use provscope_trace::walk::{RootOrder, Walker};
 
 #[derive(Clone, Copy, Debug)]
@@ -41,16 +42,50 @@ impl Kind {
     ];
 
     /// `None` if the line has no room for this kind.
-    fn apply(self, line: &str) -> Option<String> {
+    fn apply(self, line: &str, language: Language) -> Option<String> {
+        match language {
+            Language::C => self.apply_to_c(line),
+            _ => self.apply_to_fortran(line),
+        }
+    }
+
+    /// MUMPS is in fixed form and mostly in capitals.
+    fn apply_to_fortran(self, line: &str) -> Option<String> {
+        let code = line.get(6..)?.split('!').next()?.trim();
+        let starts = |word| code.split([' ', '(']).next() == Some(word);
+        let is_assignment =
+            code.contains('=') && !["DO", "IF", "ELSE", "CALL"].into_iter().any(starts);
+        let (target, value) = line.split_once('=').unwrap_or_default();
+        let in_value = |pairs| Some(format!("{target}={}", swapped(value, pairs)?));
+        match self {
+            Self::Constant if is_assignment => {
+                in_value(&[("1", "2"), ("0", "1"), (".TRUE.", ".FALSE.")])
+            }
+            Self::Operator if is_assignment => in_value(&[("+", "-"), ("-", "+"), ("/", "*")]),
+            Self::Bound if starts("DO") && value.matches(',').count() == 1 => {
+                Some(format!("{} - 1", line.trim_end()))
+            }
+            Self::Condition if starts("IF") => swapped(
+                line,
+                &[
+                    (".EQ.", ".NE."),
+                    (".NE.", ".EQ."),
+                    (".GT.", ".LE."),
+                    (".LT.", ".GE."),
+                ],
+            ),
+            Self::Dropped if is_assignment => Some("      CONTINUE".to_owned()),
+            _ => None,
+        }
+    }
+
+    fn apply_to_c(self, line: &str) -> Option<String> {
         let code = line.split("/*").next()?.split("//").next()?.trim();
         let starts = |word| code.split([' ', '(']).next() == Some(word);
         let is_assignment = code.ends_with(';')
             && code.contains("= ")
             && !["for", "if", "else"].into_iter().any(starts);
-        let swap = |pairs: &[(&str, &str)]| {
-            let (old, new) = pairs.iter().find(|pair| code.contains(pair.0))?;
-            Some(line.replacen(old, new, 1))
-        };
+        let swap = |pairs| swapped(code, pairs).map(|new| line.replacen(code, &new, 1));
         match self {
             Self::Constant if is_assignment => swap(&[
                 ("1.0", "1.1"),
@@ -77,8 +112,14 @@ impl Kind {
     }
 }
 
-/// In the C files under `directory`, on any rank.
-pub fn executed_lines(run: &Path, directory: &str) -> Lines {
+/// With the first of these words that it has replaced, once.
+fn swapped(text: &str, pairs: &[(&str, &str)]) -> Option<String> {
+    let (old, new) = pairs.iter().find(|pair| text.contains(pair.0))?;
+    Some(text.replacen(old, new, 1))
+}
+
+/// In the files under `directory` that have this ending, on any rank.
+pub fn executed_lines(run: &Path, directory: &str, ending: &str) -> Lines {
     let run = Run::open(run, &Progress::default()).unwrap();
     let program = Arc::new(Program::link([&run.modules[..]; 2]));
     let mut seen = BTreeSet::new();
@@ -95,7 +136,7 @@ pub fn executed_lines(run: &Path, directory: &str) -> Lines {
         for (start, block) in program.blocks(function) {
             for location in &block.lines {
                 let path = &program.module_of(function).files[location.file as usize].path;
-                if path.starts_with(directory) && path.ends_with(".c") && location.line > 0 {
+                if path.starts_with(directory) && path.ends_with(ending) && location.line > 0 {
                     let file = lines.entry(path.clone()).or_default();
                     *file.entry(location.line).or_default() |= seen.contains(&start);
                 }
@@ -113,22 +154,31 @@ pub fn plant(kind: Kind, all: &Lines, random: &mut fastrand::Rng) -> Option<Faul
     let (path, line) = random.choice(Vec::from_iter(executed))?;
     let text = fs::read_to_string(path).ok()?;
     let mut lines = Vec::from_iter(text.lines().map(str::to_owned));
+    let language = Language::of(path);
+    let comment = if language.is_fortran() { "!" } else { "//" };
     let index = |line: u32| line as usize - 1;
-    lines[index(line)] = kind.apply(lines.get(index(line))?)?;
+    lines[index(line)] = kind.apply(lines.get(index(line))?, language)?;
 
     let never = all[path]
         .iter()
         .filter(|line| !*line.1)
-        .filter_map(|(line, _)| Some((*line, Kind::Operator.apply(lines.get(index(*line))?)?)));
+        .filter_map(|(line, _)| {
+            Some((
+                *line,
+                Kind::Operator.apply(lines.get(index(*line))?, language)?,
+            ))
+        });
     for (line, edited) in random.choose_multiple(never, 2) {
         lines[index(line)] = edited;
     }
     let (other, _) = random.choice(Vec::from_iter(&all[path]))?;
-    lines.get_mut(index(*other))?.push_str(" // Checked.");
+    lines
+        .get_mut(index(*other))?
+        .push_str(&format!(" {comment} Checked."));
     Some(Fault {
         kind,
         path: path.clone(),
-        text: format!("/* This moves every line. */\n{}\n", lines.join("\n")),
+        text: format!("{comment} This moves every line.\n{}\n", lines.join("\n")),
         line: line + 1,
     })
 }

@@ -52,7 +52,11 @@ fn try_faults(subject: &Subject, random: &mut fastrand::Rng) -> Vec<Outcome> {
     assert!(subject.build(None));
     let good = subject.results(&subject.launch(&["record", "-o", "a"]).succeeds());
     assert!(!good.is_empty());
-    let executed = faults::executed_lines(&subject.lab.path("a"), &subject.library_sources);
+    let executed = faults::executed_lines(
+        &subject.lab.path("a"),
+        &subject.library_sources,
+        subject.dialect.ending,
+    );
     subject.edit_driver();
     let kinds = Kind::ALL.into_iter().cycle().take(FAULTS_EACH);
     let mut tried = std::collections::BTreeSet::new();
@@ -66,15 +70,27 @@ fn try_faults(subject: &Subject, random: &mut fastrand::Rng) -> Vec<Outcome> {
     kinds.map(until_one_counts).collect()
 }
 
-#[test]
-fn the_headline_names_nine_faults_in_ten() {
+fn check(subjects: &[fn() -> Subject]) {
     let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
     let random = &mut fastrand::Rng::with_seed(seed);
-    let subjects = [Subject::hypre, Subject::cvode].into_iter();
-    let outcomes = Vec::from_iter(subjects.flat_map(|subject| try_faults(&subject(), random)));
+    let outcomes = Vec::from_iter(
+        subjects
+            .iter()
+            .flat_map(|subject| try_faults(&subject(), random)),
+    );
     let named = outcomes.iter().filter(|it| it.names_the_line).count();
     let passed = outcomes.iter().filter(|it| it.passes).count();
     println!("of {}, {named} named and {passed} exit 0", outcomes.len());
     assert!(named * 10 >= outcomes.len() * 9);
     assert_eq!(passed, 0);
+}
+
+#[test]
+fn the_headline_names_nine_faults_in_ten_in_c() {
+    check(&[Subject::hypre, Subject::cvode]);
+}
+
+#[test]
+fn the_headline_names_nine_faults_in_ten_in_fortran() {
+    check(&[Subject::mumps]);
 }

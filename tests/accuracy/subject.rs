@@ -1,13 +1,15 @@
 //! The programs that faults are planted in.
 
 use std::fs;
+use std::path::Path;
 
-use crate::harness::{Lab, Mpi, PROVSCOPE, Ran};
+use crate::harness::{Lab, Mpi, PROVSCOPE, Ran, repo};
 
 pub struct Subject {
     pub lab: Lab,
     /// The directory under which faults go.
     pub library_sources: String,
+    pub dialect: &'static Dialect,
     /// For the compiler, and then for the linker.
     flags: [Vec<String>; 2],
     ranks: u32,
@@ -15,6 +17,31 @@ pub struct Subject {
     /// The words by which its lines of results are known.
     results: &'static [&'static str],
 }
+
+pub struct Dialect {
+    /// Of the files that get faults.
+    pub ending: &'static str,
+    command: &'static str,
+    driver: &'static str,
+    /// How the driver ends MPI, and a harmless statement.
+    finalize: &'static str,
+    flush: &'static str,
+}
+
+const C: Dialect = Dialect {
+    ending: ".c",
+    command: "cc",
+    driver: "driver.c",
+    finalize: "MPI_Finalize",
+    flush: "fflush(stdout)",
+};
+const FORTRAN: Dialect = Dialect {
+    ending: ".F",
+    command: "fc",
+    driver: "driver.f90",
+    finalize: "call MPI_Finalize",
+    flush: "flush (6)",
+};
 
 fn real(path: &str) -> String {
     let real = std::env::var("REAL").expect("`make accuracy` sets REAL");
@@ -25,9 +52,9 @@ fn words(text: &str) -> Vec<String> {
     text.split(' ').map(str::to_owned).collect()
 }
 
-fn lab_with_driver(path: &str) -> Lab {
+fn lab_with_driver(dialect: &Dialect, path: impl AsRef<Path>) -> Lab {
     let lab = Lab::new(Mpi::OpenMpi).env("OMP_NUM_THREADS", "1");
-    lab.write("driver.c", fs::read(path).unwrap());
+    lab.write(dialect.driver, fs::read(path).unwrap());
     lab
 }
 
@@ -49,7 +76,8 @@ impl Subject {
             format!("{root}/hypre/lib/libHYPRE.a -lm"),
         ];
         Self {
-            lab: lab_with_driver(&format!("{root}/examples/ex5.c")),
+            dialect: &C,
+            lab: lab_with_driver(&C, format!("{root}/examples/ex5.c")),
             flags: flags.map(|it| words(&it)),
             ranks: 2,
             arguments: "-solver 1".into(),
@@ -71,7 +99,11 @@ impl Subject {
             libraries.map(|it| format!("{root}/out/src/{it}")).join(" ") + " -lm",
         ];
         Self {
-            lab: lab_with_driver(&format!("{root}/examples/cvode/parallel/cvDiurnal_kry_p.c")),
+            dialect: &C,
+            lab: lab_with_driver(
+                &C,
+                format!("{root}/examples/cvode/parallel/cvDiurnal_kry_p.c"),
+            ),
             flags: flags.map(|it| words(&it)),
             ranks: 4,
             arguments: String::new(),
@@ -80,17 +112,50 @@ impl Subject {
         }
     }
 
+    /// A sparse direct solver, whose ranks poll for work.
+    pub fn mumps() -> Self {
+        let root = real("mumps-traced");
+        let libraries = "-ldmumps -lmumps_common -lpord -lscalapack-openmpi -llapack -lblas";
+        let flags = [
+            format!("-w -fallow-argument-mismatch -fPIC -Dpord -I{root}/include -I{root}/src"),
+            format!("-L{root}/lib {libraries}"),
+        ];
+        Self {
+            dialect: &FORTRAN,
+            lab: lab_with_driver(&FORTRAN, repo("tests/real/poisson.f90")),
+            flags: flags.map(|it| words(&it)),
+            ranks: 2,
+            arguments: "60 1".into(),
+            results: &["Result:"],
+            library_sources: format!("{root}/src"),
+        }
+    }
+
     /// An edit that runs after every fault.
     pub fn edit_driver(&self) {
-        let text = fs::read_to_string(self.lab.path("driver.c")).unwrap();
-        let (before, after) = text.rsplit_once("MPI_Finalize").unwrap();
-        let edited = format!("{before}fflush(stdout); MPI_Finalize{after}");
-        self.lab.write("driver.c", edited);
+        let Dialect {
+            driver,
+            finalize,
+            flush,
+            ..
+        } = self.dialect;
+        let text = fs::read_to_string(self.lab.path(driver)).unwrap();
+        let (before, after) = text.rsplit_once(finalize).unwrap();
+        self.lab
+            .write(driver, format!("{before}{flush}; {finalize}{after}"));
     }
 
     /// An edited file is linked ahead of the library, whose own copy is then left out.
     pub fn build(&self, edited: Option<&str>) -> bool {
-        let mut command = vec![PROVSCOPE, "cc", "-O2", "-g1", "-o", "app", "driver.c"];
+        let mut command = vec![
+            PROVSCOPE,
+            self.dialect.command,
+            "-O2",
+            "-g1",
+            "-o",
+            "app",
+            self.dialect.driver,
+        ];
         command.extend(edited);
         command.extend(self.flags.iter().flatten().map(String::as_str));
         self.lab.run_within(1800, &command).code == Some(0)

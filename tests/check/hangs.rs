@@ -118,3 +118,15 @@ fn no_edit_is_blamed_for_a_job_that_was_only_slow() {
         "may only have been slow",
     );
 }
+
+#[test]
+fn traced_fortran_names_the_branch_at_which_one_rank_left_the_others() {
+    let case = Case::traced("unshared_option.f90", 4);
+    let report = case.hang("wide");
+    case.assert_leads(
+        &report,
+        ("collective-mismatch", 0, "if (method =="),
+        "left the others' path",
+    );
+    assert_eq!(report["findings"][0]["iterations"], serde_json::json!([3]));
+}

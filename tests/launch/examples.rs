@@ -17,7 +17,10 @@ impl Example {
     }
 
     pub fn run_in(lab: &Lab, name: &str, ranks: u32) -> Self {
-        let source = format!("exs/{name}/{name}.c");
+        let mut sources = ["c", "f90"]
+            .into_iter()
+            .map(|it| format!("exs/{name}/{name}.{it}"));
+        let source = sources.find(|it| repo(it).exists()).unwrap();
         lab.compile(&source, "app", &["-O2", "-Wall", "-Werror", "-lm"]);
         for input in ["old.in", "new.in"] {
             std::fs::copy(repo("exs").join(name).join(input), lab.path(input)).unwrap();
@@ -153,4 +156,11 @@ fn monte_carlo() {
     transport.first_parts(1, "if (weight >= cutoff)", &[3, 3]);
     transport.never_parts(0);
     transport.never_parts(2);
+}
+
+#[test]
+fn rainfall() {
+    let rainfall = Example::run("rainfall", 3);
+    rainfall.has_the_one_origin(1, "> saturation");
+    rainfall.first_parts(1, "> saturation", &[4, 4]);
 }

@@ -4,8 +4,10 @@
 mod harness;
 
 mod building;
+mod compilers;
 mod constructs;
 mod filters;
+mod fortran;
 mod optimised;
 mod oracle;
 mod property;

@@ -56,7 +56,13 @@ impl Writer {
     pub fn finish(&mut self) -> Graph {
         let mut graph = std::mem::take(&mut self.graph);
         for node in (0..graph.len()).filter(|_| self.is_for_gcc) {
-            let onward = |&at: &usize| graph[at].next.first().copied().filter(|_| matches!(graph[at].action, Action::Nothing));
+            let onward = |&at: &usize| {
+                graph[at]
+                    .next
+                    .first()
+                    .copied()
+                    .filter(|_| matches!(graph[at].action, Action::Nothing))
+            };
             let past_empty = |&to: &usize| std::iter::successors(Some(to), onward).last();
             graph[node].next = graph[node].next.iter().filter_map(past_empty).collect();
         }

@@ -6,6 +6,7 @@ mod harness;
 mod debian;
 mod hypre;
 mod lammps;
+mod mumps;
 
 use std::time::Instant;
 

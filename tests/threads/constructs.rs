@@ -48,6 +48,20 @@ const TASKS: Plants = &[
     ("exception", &[38]),
 ];
 
+const FORTRAN: Plants = &[
+    ("cyclic", &[38]),
+    ("downward", &[11]),
+    ("simd", &[38]),
+    ("copyprivate", &[38]),
+    ("lock", &[38]),
+    ("taskloop", &[2]),
+];
+
+#[test]
+fn fortran_on_libgomp() {
+    check(Compiler::Gcc, "sharing.f90", FORTRAN);
+}
+
 #[test]
 fn work_sharing_locks_and_reductions() {
     check(Compiler::Clang, "sharing.c", SHARING);

@@ -3,13 +3,17 @@
 use serde_json::{Value, json};
 
 use crate::harness::runs;
-use crate::harness::{Lab, line_of, repo};
-use crate::{built, first, tally, with_threads};
+use crate::harness::{Compiler, Lab, line_of, repo};
+use crate::{built, built_by, first, tally, with_threads};
 use provscope_trace::format::section;
 
 #[test]
 fn a_changed_run_is_released_and_then_forced_again() {
-    let lab = built("changed.c", "-O2");
+    Compiler::BOTH.into_iter().for_each(check_changed);
+}
+
+fn check_changed(compiler: Compiler) {
+    let lab = built_by(compiler, "changed.c", "-O2");
     let original = lab
         .record("a", 1, &["./app", "5", "30", "3", "0"])
         .succeeds();
@@ -65,27 +69,39 @@ fn a_program_that_was_not_rebuilt_replays_its_schedule() {
 }
 
 #[test]
-fn gccs_runtime_is_left_alone() {
-    let lab = with_threads(4).env("OMPI_CC", "gcc");
-    lab.write(
-        "locks.c",
-        "#include \"common.h\"\nint main(int n, char **words) {\n\
-        omp_lock_t lock; omp_init_lock(&lock); start(words);\n#pragma omp parallel\n\
-        { omp_set_lock(&lock); n += 10; omp_unset_lock(&lock); }\n\
-        printf(\"%d\", n); return MPI_Finalize(); }",
+fn a_program_that_plain_gcc_built_replays_all_but_its_reductions() {
+    let lab = with_threads(4);
+    lab.compile_plain(
+        "tests/threads/sharing.c",
+        "app",
+        &["-O2", "-fopenmp", "-lm"],
     );
-    let headers = format!("-I{}", repo("tests/threads").display());
-    lab.compile_plain(lab.path("locks.c"), "app", &["-fopenmp", &headers]);
-    assert_eq!(lab.record("a", 1, &["./app", "0"]).succeeds().stdout, "42");
-    assert_eq!(
-        lab.replay("a", "b", 1, &["./app", "0"]).succeeds().stdout,
-        "42"
+    let original = lab.record("a", 1, &["./app", "-1"]).succeeds();
+    let replay = lab.replay("a", "b", 1, &["./app", "-1"]).succeeds();
+    let forced = |output: &str| {
+        let is_forced = |line: &&str| {
+            !["static", "chunked", "tree"]
+                .iter()
+                .any(|it| line.starts_with(it))
+        };
+        Vec::from_iter(output.lines().filter(is_forced).map(str::to_owned))
+    };
+    assert_eq!(forced(&replay.stdout), forced(&original.stdout));
+    assert!(
+        !replay
+            .says("order of reductions")
+            .stderr
+            .contains("an exact replay")
     );
 }
 
 #[test]
 fn mpi_calls_from_any_thread_replay_exactly() {
-    let lab = built("messages.cpp", "-O2");
+    Compiler::BOTH.into_iter().for_each(check_messages);
+}
+
+fn check_messages(compiler: Compiler) {
+    let lab = built_by(compiler, "messages.cpp", "-O2");
     let original = lab.record("a", 3, &["./app", "-1"]).succeeds().stdout;
     for _ in 0..5 {
         let replay = lab.replay("a", "b", 3, &["./app", "-1"]).succeeds();

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.13)
+project(model C Fortran)
+find_package(MPI REQUIRED)
+add_library(physics SHARED physics.f90)
+add_executable(app main.F kernel.c)
+target_compile_definitions(app PRIVATE WITH_SOURCE)
+target_link_libraries(app physics MPI::MPI_Fortran)

@@ -1,0 +1,6 @@
+AC_INIT([model], [1])
+AC_PROG_CC
+AC_PROG_FC
+AC_FC_PP_SRCEXT([F])
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
