@@ -26,7 +26,7 @@ pub const SPARE_LEN: usize = size_of::<Cell>() + SCRATCH + SLACK;
 /// The section in which a binary holds its modules' maps, one right after another.
 pub const MAP_SECTION: &str = "provscope_maps";
 
-/// The variable through which `provscope cc` hands its filter flags to the pass, one a line.
+/// The variable through which `provscope cc` hands its filter flags to the pass or the plugin, one a line.
 pub const FILTERS: &str = "PROVSCOPE_INTERNAL_FILTERS";
 /// The variable that names the directory in which the pass keeps each source that it compiles.
 pub const COMPILED: &str = "PROVSCOPE_INTERNAL_COMPILED";
