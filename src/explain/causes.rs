@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use provscope_trace::calls::{CallLog, Class, Entry, Function};
 use provscope_trace::map::Callee;
+use provscope_trace::strands;
 
 use super::ran::{self, Ran};
 use crate::align::{Alignment, Caveat, Edit, Kind, SiteTally};
@@ -12,7 +13,6 @@ use crate::navigate::lines::Stretch;
 use crate::parse::Run;
 
 const SHARED_WINDOW: &str = "MPI_Win_allocate_shared";
-const FORK: &str = "__kmpc_fork_call";
 
 #[derive(Clone)]
 pub(super) struct Diagnosis {
@@ -163,7 +163,7 @@ impl Causes<'_> {
         let starts = program
             .functions()
             .flat_map(|function| program.blocks(function));
-        let is_fork = |callee: &Callee| matches!(callee, Callee::Open(name) if name == FORK);
+        let is_fork = |callee: &Callee| matches!(callee, Callee::Open(name) if strands::is_fork(name));
         let forks = starts.flat_map(|(start, block)| {
             let calls = (start.0 + 1..)
                 .zip(&block.calls)

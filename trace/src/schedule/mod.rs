@@ -58,7 +58,7 @@ pub enum Event {
     Slow {
         milliseconds: u64,
     },
-    /// Tasks were used in a way that only libomp can schedule.
+    /// Tasks were used in a way that only the runtime can schedule.
     Unsteerable,
 }
 

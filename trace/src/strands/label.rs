@@ -28,7 +28,10 @@ impl Label {
         }
         let caller = program.spot(level.node)?;
         match &caller.call()?.callee {
-            Callee::Open(call) if call == "__kmpc_fork_call" => Some(Self::Member(level.key.count)),
+            Callee::Open(call) if is_fork(call) => Some(Self::Member(level.key.count)),
+            Callee::Open(call) if call.starts_with("GOMP_task") && name.contains(".omp_outlined") => {
+                Some(Self::Task(level.key.count))
+            }
             Callee::Open(call) if call == "pthread_create" || call.contains("_M_start_thread") => {
                 Some(Self::Thread)
             }
@@ -38,4 +41,9 @@ impl Label {
             _ => None,
         }
     }
+}
+
+/// Whether a call to this function of a runtime's starts a parallel region.
+pub fn is_fork(callee: &str) -> bool {
+    callee == "__kmpc_fork_call" || callee.starts_with("GOMP_parallel")
 }

@@ -33,7 +33,7 @@ use std::io;
 
 use crate::stream::Stream;
 
-pub use label::Label;
+pub use label::{Label, is_fork};
 pub use output::Owners;
 pub use source::OPEN_STREAMS;
 

@@ -100,7 +100,7 @@ impl Stitcher {
         (self.source.damage()).unwrap_or_else(|| match self.source.index(0).ending.clone() {
             Ending::Closed if unplaced => self.source.problem(
                 "threads ran traced code that has no pedigree (OpenMP teams or target, a runtime \
-                 other than libomp, or a thread that MPI started)",
+                 that is not followed, or a thread that MPI started)",
             ),
             ending => ending,
         })
