@@ -14,7 +14,10 @@ type Files = BTreeMap<PathBuf, PathBuf>;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for watched in CRATES.iter().chain(&["src", "Cargo.toml", "Cargo.lock"]) {
+    for watched in CRATES
+        .iter()
+        .chain(&["src", "include", "Cargo.toml", "Cargo.lock"])
+    {
         println!("cargo:rerun-if-changed={watched}");
     }
 

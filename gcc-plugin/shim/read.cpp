@@ -105,7 +105,7 @@ EdgeFacts shim_edge_facts(edge it) {
 
 struct StatementFacts {
   gimple *handle;
-  const char *kind, *operation, *target_name;
+  const char *kind, *operation, *target_name, *operand_name;
   Place place;
   basic_block block;
   tree target, callee, pointer, operands[2];
@@ -114,7 +114,7 @@ struct StatementFacts {
 
 StatementFacts shim_statement_facts(gimple *it) {
   tree target = gimple_get_lhs(it);
-  StatementFacts facts = {it, gimple_code_name[gimple_code(it)], "", name(target),
+  StatementFacts facts = {it, gimple_code_name[gimple_code(it)], "", name(target), "",
                           place(gimple_location(it)), gimple_bb(it), target};
   facts.is_clobber = gimple_clobber_p(it);
   for (unsigned at = 0; at < gimple_num_ops(it); at++)
@@ -147,6 +147,7 @@ StatementFacts shim_statement_facts(gimple *it) {
     facts.operation = get_tree_code_name(gimple_assign_rhs_code(it));
     facts.operands[0] = gimple_assign_rhs1(it);
   }
+  facts.operand_name = name(facts.operands[0]);
   return facts;
 }
 

@@ -145,7 +145,8 @@ impl Pieces<'_> {
         let kind = self.at(start).mark?;
         let chunks = match (kind, resumptions, &bodies[..]) {
             (Mark::Loop, &[onward], &[body]) => Some(self.chunks(onward, body, &dispatch)?),
-            (Mark::Loop, ..) => return None,
+            // With no way on, its body never ends, and so no thread has a second chunk.
+            (Mark::Loop, [_, ..], _) => return None,
             _ => None,
         };
         Some(Construct {

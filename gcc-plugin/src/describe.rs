@@ -3,7 +3,7 @@
 use md5::{Digest, Md5};
 use provscope_plan::{CallKind, Node};
 use provscope_trace::map::{self, CallSite, Callee, Location, SourceFile};
-use provscope_trace::source::{Language, StatementStarts};
+use provscope_trace::source::StatementStarts;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::flow::{Graph, Plan};
@@ -31,8 +31,6 @@ struct Describer {
     files: Vec<SourceFile>,
     numbers: FxHashMap<String, u32>,
     starts: StatementStarts,
-    /// For each file of Fortran, its lines without spaces and comments.
-    code: Vec<Vec<String>>,
 }
 
 impl Describer {
@@ -40,8 +38,8 @@ impl Describer {
         let facts = &graph.body.facts;
         let file = facts.place.file.get();
         let mut blocks = Vec::from_iter(plan.flow.nodes.iter().map(|it| self.block(graph, it)));
+        place_bare_tests(&mut blocks);
         if gimple::is_fortran() {
-            fortran::move_decisions(&mut blocks, |file| &self.code[file as usize]);
             plan.flow
                 .loops
                 .iter()
@@ -97,12 +95,7 @@ impl Describer {
         let name = place.file.get();
         let file = self.numbers.get(&*name).copied().unwrap_or_else(|| {
             let (name, path) = (name.into_owned(), place.path());
-            let bytes = std::fs::read(&path).ok();
-            let md5 = bytes.as_ref().map(|it| Md5::digest(it).into());
-            let language = Language::of(&path);
-            let text = bytes.filter(|_| language.is_fortran()).unwrap_or_default();
-            self.code
-                .push(language.code_lines(&String::from_utf8_lossy(&text)));
+            let md5 = std::fs::read(&path).ok().map(|it| Md5::digest(it).into());
             self.numbers.insert(name.clone(), self.files.len() as u32);
             self.files.push(SourceFile { name, path, md5 });
             self.files.len() as u32 - 1
@@ -110,5 +103,17 @@ impl Describer {
         let line = self.starts.of(&self.files[file as usize].path, place.line);
         let column = if line == place.line { place.column } else { 1 };
         Location { file, line, column }
+    }
+}
+
+/// The test of a loop that OpenMP has expanded has no place, so it gets that of the loop's body.
+fn place_bare_tests(blocks: &mut [map::Block]) {
+    for index in 0..blocks.len() {
+        if let map::Exit::Decide(choices) = &blocks[index].exit
+            && blocks[index].lines.is_empty()
+            && let Some(&first) = blocks[choices[0] as usize].lines.first()
+        {
+            (blocks[index].lines, blocks[index].exit_location) = (vec![first], first);
+        }
     }
 }

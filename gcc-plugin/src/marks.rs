@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 use crate::fortran;
 use crate::gimple::build::constant;
 use crate::gimple::early::{Side, Visit, walk};
-use crate::gimple::{self, Statement, StatementFacts, Value};
+use crate::gimple::{self, Function, Statement, StatementFacts, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mark {
@@ -117,7 +117,15 @@ extern "C" fn provscope_before_openmp() {
 extern "C" fn provscope_after_openmp() {
     let users = USERS_ATOMICS.take();
     walk(&mut |visit| {
+        let callee = visit
+            .statement
+            .callee
+            .map(Function::symbol)
+            .unwrap_or_default();
         let (side, marks) = match &*visit.statement.kind.get() {
+            // A combiner's branches depend on which thread came before.
+            _ if callee == "GOMP_atomic_start" => (Side::Before, [Mark::Atomic; 2]),
+            _ if callee == "GOMP_atomic_end" => (Side::After, [Mark::AtomicDone; 2]),
             "gimple_omp_atomic_load" => (Side::Before, [Mark::Turn, Mark::Atomic]),
             "gimple_omp_atomic_store" => (Side::After, [Mark::TurnDone, Mark::AtomicDone]),
             _ => return,

@@ -13,6 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::cleanups;
 use crate::code::{self, Piece};
 use crate::constructs::Constructs;
+use crate::fortran;
 use crate::gimple::{self, Function, FunctionFacts, StatementFacts};
 use crate::marks::Mark;
 
@@ -197,7 +198,10 @@ impl CallGraph {
 
 fn read(function: Function, index: u32) -> Option<Body> {
     let facts = Some(function.facts()).filter(|it| !it.is_coroutine)?;
-    let pieces = function.edit(|| code::read().map(cleanups::unfold))?;
+    let mut pieces = function.edit(|| code::read().map(cleanups::unfold))?;
+    if gimple::is_fortran() {
+        fortran::move_tests(&mut pieces);
+    }
     Some(Body {
         function,
         index,

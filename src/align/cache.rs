@@ -13,7 +13,8 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Alignment, Changes, Excuses, RANK_UNITS, RankAlignment};
+use super::{Alignment, Changes, Excuses, RANK_UNITS, RankAlignment, Results};
+use crate::findings::Reason;
 use crate::os::cache::{CacheDir, WORTH_CACHING};
 use crate::os::progress::{Cancelled, Progress};
 use crate::parse::{Run, Seen};
@@ -76,10 +77,13 @@ impl Alignment {
         } = &alignment.excuses;
         let written = Vec::from_iter(baselines.iter().flat_map(|it| &it.changes.written));
         alignment.changes = Changes::of(&alignment.runs, *tolerance, &written);
-        let is_whole = !alignment.runs[0].is_start_only();
+        if alignment.layout.is_some() {
+            (alignment.changes.written.iter_mut()).for_each(|it| it.excuse = Some(Reason::Output));
+        }
+        let is_whole = !alignment.runs[0].is_start_only() && alignment.layout.is_none();
         let cache = is_whole.then(|| directory_of(&alignment).ok()).flatten();
         let started = Instant::now();
-        let ranks: Vec<u32> = (0..alignment.runs[0].rank_count).collect();
+        let ranks: Vec<u32> = (0..alignment.rank_count()).collect();
         let load = || cache.as_ref().map(load_all).unwrap_or_default();
         let gathered = alignment.gather(&ranks, load, progress)?;
         if let Some(cache) = cache.filter(|_| started.elapsed() > WORTH_CACHING) {
@@ -91,6 +95,7 @@ impl Alignment {
             run.expect(entries.iter().map(|entry| entry.seen[side]).collect());
         }
         alignment.ranks = entries.into_iter().map(|entry| entry.alignment).collect();
+        alignment.results = Results::of(&alignment);
         Ok(alignment)
     }
 
@@ -100,7 +105,7 @@ impl Alignment {
         let cache = directory_of(&alignment)?;
         // A job's nodes often cannot write to the home directory. Say so before the long work.
         cache.create()?;
-        let ranks = (share..alignment.runs[0].rank_count).step_by(shares as usize);
+        let ranks = (share..alignment.rank_count()).step_by(shares as usize);
         let name = format!("share-{share}");
         // If each of many processes read all shares, the cost would grow as their square.
         let load = || match shares {

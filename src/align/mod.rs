@@ -18,6 +18,7 @@ mod pairing;
 mod polls;
 mod related;
 mod repeats;
+pub mod results;
 mod schedule;
 mod seek;
 mod sites;
@@ -34,7 +35,7 @@ use provscope_trace::stream::{Ending, Stream};
 use provscope_trace::walk::{RootOrder, Walker};
 use serde::{Deserialize, Serialize};
 
-use crate::findings::{Compared, Event};
+use crate::findings::{Compared, Event, Reason};
 use crate::os::progress::{Cancelled, Progress};
 use crate::parse::{Rank, Run};
 
@@ -47,10 +48,11 @@ pub use locate::{Located, start_of};
 pub use numbers::Numbers;
 pub use pairing::{Pairing, Stretch};
 pub use provscope_trace::merge::{Kind, Presence};
+use results::{Layout, Results};
 pub use seek::Seeker;
 pub use sites::{Occurrence, SiteTally};
 pub use target::Target;
-pub use tolerance::Tolerance;
+pub use tolerance::{ROUNDING, Tolerance};
 
 /// A rank's share of the progress bar.
 const RANK_UNITS: u64 = 1000;
@@ -59,7 +61,10 @@ pub struct Alignment {
     pub runs: [Run; 2],
     pub program: Arc<Program>,
     pub compared: Compared,
-    /// Every rank, in order.
+    /// Why only results are compared, if so.
+    pub layout: Option<Layout>,
+    pub results: Results,
+    /// Every rank that both runs have, in order.
     pub ranks: Vec<RankAlignment>,
     pub changes: Changes,
     pub excuses: Excuses,
@@ -166,27 +171,56 @@ impl Alignment {
     }
 
     fn prepare(runs: [Run; 2], excuses: Excuses) -> Result<Self> {
-        related::check_rank_counts(&runs)?;
+        let layout = Layout::of(&runs);
+        if layout.is_none() {
+            related::check_rank_counts(&runs)?;
+        }
         let modules = runs.each_ref().map(|run| &run.modules[..]);
         let mut program = Program::link_with(modules, &|side, path| runs[side].source(path).ok());
         program.skips_accesses = Run::either_lacks_accesses(&runs);
         let program = Arc::new(program);
-        let compared =
-            if runs.iter().any(|run| run.modules.is_empty()) || unalignable(modules).is_some() {
-                calls_only::check_programs(&runs)?;
-                Compared::Calls
-            } else {
-                related::check_programs(&runs, &program)?;
-                Compared::Blocks
-            };
+        let compared = if layout.is_some() {
+            calls_only::check_programs(&runs)?;
+            Compared::Results
+        } else if runs.iter().any(|run| run.modules.is_empty()) || unalignable(modules).is_some() {
+            calls_only::check_programs(&runs)?;
+            Compared::Calls
+        } else {
+            related::check_programs(&runs, &program)?;
+            Compared::Blocks
+        };
         Ok(Self {
             runs,
             program,
             compared,
+            layout,
+            results: Results::default(),
             ranks: Vec::new(),
             changes: Changes::default(),
             excuses,
         })
+    }
+
+    /// All that is done for one rank where only results are compared. The last rank of the smaller
+    /// run also stands for the other's further ranks.
+    fn note_output_and_endings(&self, rank: u32, ranks: &[Rank; 2], result: &mut RankAlignment) {
+        match notes::compare(&self.runs, ranks, None, &[]) {
+            Ok(notes) => result.notes = notes,
+            Err((side, problem)) => result.note_ending(side, Ending::Broken(problem)),
+        }
+        (result.notes.printed.iter_mut()).for_each(|it| it.excuse = Some(Reason::Output));
+        for (side, run) in self.runs.iter().enumerate() {
+            let last = if rank + 1 == self.rank_count() {
+                run.rank_count
+            } else {
+                rank + 1
+            };
+            (rank..last).for_each(|own| result.note_ending(side, results::ending(run, own)));
+        }
+    }
+
+    fn rank_count(&self) -> u32 {
+        self.runs[0].rank_count.min(self.runs[1].rank_count)
     }
 
     fn align_rank(
@@ -196,6 +230,10 @@ impl Alignment {
         progress: &Progress,
     ) -> Result<RankAlignment, Cancelled> {
         let mut result = RankAlignment::uncompared(ranks);
+        if self.layout.is_some() {
+            self.note_output_and_endings(rank, ranks, &mut result);
+            return progress.advance(RANK_UNITS).map(|()| result);
+        }
         let logs = messages::logs(ranks);
         if let Some(walkers) = self.walkers(ranks) {
             blocks::align(walkers, logs, &mut result, progress)?;

@@ -15,7 +15,7 @@ const LIBRARY_PREFIXES: [&str; 6] = ["_ZSt", "_ZNS", "_ZNKS", "_ZN9__gnu", "_ZNK
 pub(super) fn check_rank_counts([first, second]: &[Run; 2]) -> Result<()> {
     ensure!(
         first.rank_count == second.rank_count,
-        "{} has {} ranks and {} has {}; ranks are compared one by one, so record both with the \
+        "{} has {} ranks and {} has {}; text runs hold no results, so record both with the \
          same number of ranks",
         first.path.display(),
         first.rank_count,

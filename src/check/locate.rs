@@ -80,29 +80,39 @@ impl<'a> Locator<'a> {
         Some(Walker::new(self.program().clone(), blocks as _, order))
     }
 
-    /// Adds when it happened: its loops, or else which call from its place it is, and what was printed last.
-    pub fn add_context(&self, fault: &mut Fault) {
-        let (rank, event) = (fault.at.rank(), fault.at.anchor.event);
+    /// Adds its loops, or else which call from its place it is.
+    pub fn add_loops(&self, at: &mut Link) {
+        let (rank, event) = (at.rank(), at.anchor.event);
         let (calls, longest) = match event {
             Event::Call(index) => (index, u64::MAX),
-            Event::End => (u64::MAX, MAX_STREAM_AT_END),
-            Event::Divergence(_) => return,
+            _ => (u64::MAX, MAX_STREAM_AT_END),
         };
         if let Some(walker) = self.walker(rank, longest) {
             let Located([position, _]) =
                 Located::find(&mut seeker_of([walker.clone(), walker]), 0, event);
-            fault.at.loops = self.loops.around(self.program(), self.run, &position);
-            if fault.at.stack.is_empty() {
-                fault.at.stack = place::stack_at(self.program(), &position);
-                fault.at.places = vec![own(&fault.at.stack)];
+            at.loops = self.loops.around(self.program(), self.run, &position);
+            if at.stack.is_empty() {
+                at.stack = place::stack_at(self.program(), &position);
+                at.places = vec![own(&at.stack)];
             }
         } else if let Some(number @ 2..) = self.visits(rank, calls) {
-            fault.at.loops = vec![Iteration {
+            at.loops = vec![Iteration {
                 number,
                 variable: Some("call".to_owned()),
                 line: None,
             }];
         }
+    }
+
+    /// Adds when it happened, and what was printed last.
+    pub fn add_context(&self, fault: &mut Fault) {
+        let (rank, event) = (fault.at.rank(), fault.at.anchor.event);
+        let calls = match event {
+            Event::Call(index) => index,
+            Event::End => u64::MAX,
+            Event::Divergence(_) => return,
+        };
+        self.add_loops(&mut fault.at);
         let opened = self.run.rank_without_blocks(rank);
         let (Ok(Some(mut notes)), Some(log)) = (Notes::of(&opened), opened.calls) else {
             return;

@@ -12,7 +12,7 @@ mod fate;
 mod keys;
 mod leaks;
 pub mod live;
-mod locate;
+pub mod locate;
 mod messages;
 mod misuse;
 mod numbers;

@@ -8,10 +8,11 @@ use provscope_trace::format::{RunReader, layout};
 
 use super::diff::{Lenience, Pair, Reporting};
 use super::record::seconds;
-use crate::findings::{Cause, Findings, Reason};
+use crate::findings::{Cause, Compared, Findings, Reason};
 use crate::launch::{Job, Jobs, copy_run, move_run};
 use crate::os::output::say;
-use crate::os::progress::with_bar;
+use crate::os::progress::{Progress, with_bar};
+use crate::parse::Run;
 use crate::report::{self, Format};
 
 #[derive(clap::Args)]
@@ -95,7 +96,16 @@ impl Args {
             );
             jobs.start("to record A", &[RECORD.as_ref()], &a, job)?;
         }
-        let succeeded = jobs.start("to replay B under A", &[REPLAY.as_ref(), &a], &b, &second)?;
+        let ranks = Run::open(&a, &Progress::default())?.rank_count;
+        let succeeded = match second.ranks().is_some_and(|own| own != ranks) {
+            true => jobs.start(
+                "to record B, which has other ranks",
+                &[RECORD.as_ref()],
+                &b,
+                &second,
+            )?,
+            false => jobs.start("to replay B under A", &[REPLAY.as_ref(), &a], &b, &second)?,
+        };
         let mut findings = self.findings("b", None)?;
         if let Some(job) = &job_a {
             findings = self.look_further(jobs, [job, &second], findings)?;
@@ -117,17 +127,20 @@ impl Args {
     ) -> Result<Findings> {
         let [a, b, free, clocks] = ["a", "b", "free", "clocks"].map(|name| self.output.join(name));
         let purpose = "to see what differs between A and itself";
+        // B has then read other clocks than A, so the baseline must show which results are timings.
+        let by_results = found.compared == Compared::Results;
+        let live_clock = by_results.then_some("--live-clock".as_ref());
         if found.differs() && jobs.may_start(purpose) {
             jobs.start(
                 purpose,
-                &[REPLAY.as_ref(), &a],
+                &[&[REPLAY.as_ref(), a.as_path()], live_clock.as_slice()].concat(),
                 &layout::baseline(&a),
                 job_a,
             )?;
             found = self.findings("b", None)?;
         }
         let purpose = "to see whether B depends on a race or a clock";
-        if found.differs() || !jobs.may_start(purpose) {
+        if by_results || found.differs() || !jobs.may_start(purpose) {
             return Ok(found);
         }
         jobs.start(purpose, &[RECORD.as_ref()], &free, job_b)?;

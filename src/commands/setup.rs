@@ -6,12 +6,12 @@ use anyhow::Result;
 
 use crate::os::TROUBLE;
 use crate::os::output::{complain, print_line, say};
-use crate::toolchain::{Clang, Compiler, Language, Mpi};
+use crate::toolchain::{Clang, Compiler, Language, Mpi, watch_files};
 
 /// Goes on after a failure, so that one run names all that is missing.
 pub fn run() -> Result<ExitCode> {
     let mut status = ExitCode::SUCCESS;
-    for step in [for_mpi, for_c] {
+    for step in [for_mpi, for_c, for_watches] {
         if let Err(problem) = step() {
             complain(&problem);
             status = ExitCode::from(TROUBLE);
@@ -29,6 +29,10 @@ fn for_mpi() -> Result<()> {
     let (wrapper, soname) = (mpi.wrapper.display(), mpi.soname()?);
     print_line(&format!("mpi      {wrapper} ({soname})"))?;
     print_line(&format!("library  {}", mpi.recorder()?.display()))
+}
+
+fn for_watches() -> Result<()> {
+    print_line(&format!("include  {}", watch_files::directory()?.display()))
 }
 
 fn for_c() -> Result<()> {

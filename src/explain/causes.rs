@@ -163,7 +163,8 @@ impl Causes<'_> {
         let starts = program
             .functions()
             .flat_map(|function| program.blocks(function));
-        let is_fork = |callee: &Callee| matches!(callee, Callee::Open(name) if strands::is_fork(name));
+        let is_fork =
+            |callee: &Callee| matches!(callee, Callee::Open(name) if strands::is_fork(name));
         let forks = starts.flat_map(|(start, block)| {
             let calls = (start.0 + 1..)
                 .zip(&block.calls)

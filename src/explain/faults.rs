@@ -1,5 +1,7 @@
 //! What the runs of a comparison show by themselves.
 
+use provscope_trace::stream::Ending;
+
 use super::order::Tree;
 use super::points::{Points, What};
 use crate::align::Alignment;
@@ -8,10 +10,10 @@ use crate::findings::{Cause, Checked, Event, Fault, Origin, OriginGroup, StackRo
 
 /// The second run is the one in doubt. The first is checked only if it ended badly.
 pub(super) fn check(alignment: &Alignment) -> [Option<Checked>; 2] {
-    let has_stopped = alignment
-        .ranks
-        .iter()
-        .any(|it| it.messages.last_states[0].is_some());
+    let has_stopped = alignment.ranks.iter().any(|it| {
+        it.messages.last_states[0].is_some()
+            || alignment.layout.is_some() && it.endings[0] == Ending::Killed
+    });
     let [first, second] = alignment
         .runs
         .each_ref()
@@ -62,15 +64,40 @@ pub(super) fn of_longer_run(
         && fails
         && points.checked[0].is_none())
     .then_some(())?;
-    let mut at = faults.first()?.at.clone();
+    Some(leading(
+        faults.first()?,
+        "The runs agree for as long as the shorter one lasts.",
+    ))
+}
+
+/// Runs that are compared by their results differ too if one of them fails.
+pub(super) fn of_other_layout(
+    alignment: &Alignment,
+    faults: &[Fault],
+) -> Option<(Origin, OriginGroup)> {
+    alignment.layout?;
+    let failure = faults.iter().find(|it| it.kind.is_failure())?;
+    let mut cause = faults
+        .iter()
+        .find(|it| it.at.anchor.side.run == failure.at.anchor.side.run)?
+        .clone();
+    cause.at.anchor.side.rank = cause.at.rank().min(alignment.ranks.len() as u32 - 1);
+    Some(leading(
+        &cause,
+        "The results agree for as long as both runs last.",
+    ))
+}
+
+fn leading(fault: &Fault, advice: &str) -> (Origin, OriginGroup) {
+    let mut at = fault.at.clone();
     at.anchor.event = Event::End;
     let group = OriginGroup {
         origin: 0,
-        ranks: faults[0].ranks.clone(),
-        advice: "The runs agree for as long as the shorter one lasts.".to_owned(),
+        ranks: fault.ranks.clone(),
+        advice: advice.to_owned(),
         last_printed: None,
     };
-    Some((Origin::new(Cause::Stopped, at), group))
+    (Origin::new(Cause::Stopped, at), group)
 }
 
 pub(super) fn stacks(checked: &[Option<Checked>; 2]) -> Option<(usize, Vec<StackRow>)> {

@@ -7,6 +7,7 @@ use provscope_trace::rank::{CHILDREN, UNHASHED_ACCESS, UNRECORDED_CODE};
 use provscope_trace::source::{Language, is_system};
 use provscope_trace::stream::Ending;
 
+use crate::align::results::Layout;
 use crate::align::{Alignment, Caveat, RankAlignment};
 use crate::findings::place::function_name;
 use crate::findings::words::counted;
@@ -153,7 +154,27 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
             Caveat::ExitStatuses(_) => {}
         }
     }
-    if let Some([a, b]) = unalignable(alignment.runs.each_ref().map(|run| &run.modules[..])) {
+    if let Some(layout) = alignment.layout {
+        let why = match layout {
+            Layout::Ranks => "the runs have different numbers of ranks".to_owned(),
+            Layout::Steps([a, b]) => format!("the runs begin at steps {a} and {b}"),
+            Layout::Restart(run) => format!(
+                "{} reads a file that the other run wrote, and is taken to end where that does",
+                runs[run].name
+            ),
+        };
+        match alignment.results.paired {
+            0 => add(
+                GapKind::NoResults,
+                format!("{why}; they share no result, so watch an array in both"),
+            ),
+            count => notes.push(format!(
+                "{why}, so only their {} compared",
+                counted(count, "common result") + if count == 1 { " was" } else { " were" }
+            )),
+        }
+    } else if let Some([a, b]) = unalignable(alignment.runs.each_ref().map(|run| &run.modules[..]))
+    {
         let what = format!(
             "{a} and {b} give the program different control flow, so only MPI calls were \
              compared: build both alike to see branches"

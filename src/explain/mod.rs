@@ -18,6 +18,7 @@ mod outputs;
 mod points;
 mod ran;
 mod ranks;
+mod results;
 mod sentences;
 mod sources;
 mod story;
@@ -38,6 +39,7 @@ use origins::Origins;
 use outputs::Outputs;
 use points::{Id, Points, What};
 use ranks::Judge;
+use results::Results;
 
 pub struct Explainer {
     alignment: Arc<Alignment>,
@@ -76,7 +78,8 @@ impl Explainer {
         let alignment = &*self.alignment;
         let (filter, runs) = (Filter::new(ignore), runs(alignment));
         let points = &Points::new(alignment, &self.checked, &filter);
-        let (forest, outputs, stops) = &judge(points, &filter);
+        let results = Results::new(alignment, &filter);
+        let (forest, outputs, stops) = &judge(points, &filter, &results);
         let (order, links) = (
             Order::new(points, forest),
             &Links::new(points, forest, &self.cache),
@@ -87,12 +90,20 @@ impl Explainer {
             changes: &changes,
             checked: &self.checked,
         };
-        let (mut origins, mut origin_groups) = Origins { links, causes }.tell(&order, outputs);
+        let rival = order
+            .trees
+            .first()
+            .map(|tree| points[tree.root].calls_before());
+        let of_results = results.origin((points, forest), rival, &causes);
+        let results_lead = of_results.is_some();
+        let (mut origins, mut origin_groups) =
+            Origins { links, causes }.tell(&order, outputs, results_lead);
         let faults = faults::list(&self.checked);
         let first = order.trees.first().zip(origins.first());
-        if let Some((origin, group)) =
-            first.and_then(|it| faults::of_longer_run(points, it, &faults))
-        {
+        let of_longer_run = || faults::of_longer_run(points, first?, &faults);
+        let of_failure = faults::of_other_layout(alignment, &faults);
+        let has_failed = of_failure.is_some();
+        if let Some((origin, group)) = of_results.or(of_failure).or_else(of_longer_run) {
             origin_groups.iter_mut().for_each(|group| group.origin += 1);
             origins.insert(0, origin);
             origin_groups.insert(0, group);
@@ -115,6 +126,7 @@ impl Explainer {
         }));
         outputs
             .excuses()
+            .chain(results.excuses())
             .for_each(|(rank, excuse)| others[rank as usize].push(excuse));
         if let Some((rank, _)) = story::exit_statuses(alignment) {
             others[rank as usize].push(None);
@@ -132,11 +144,20 @@ impl Explainer {
             Role::Follows(at) => Role::Follows(at + ahead),
             Role::None => Role::None,
         };
-        let ranks = Vec::from_iter(
+        let mut ranks = Vec::from_iter(
             (0..)
                 .zip(&others)
                 .map(|(rank, others)| judge.rank(rank, role(rank), others)),
         );
+        // Results that differ are no effect of a record's early end, as calls that differ may be.
+        if let Some(origin) = origins.first().filter(|_| results_lead || has_failed) {
+            let verdict = &mut ranks[origin.at.rank() as usize].verdict;
+            *verdict = if *verdict == Verdict::Incomplete {
+                Verdict::ValuesDiffer
+            } else {
+                *verdict
+            };
+        }
         let (gaps, notes) = gaps::find(alignment, &runs);
         let program = &alignment.program;
         let entry = |function| Place::of_node(program, program.entry(function));
@@ -161,6 +182,8 @@ impl Explainer {
             gaps,
             notes,
         };
+        findings.noise.extend(results.noise());
+        results.add_to(&mut findings.story, results_lead);
         if !findings.differs() && findings.open_gaps().next().is_some() {
             findings.verdict = Verdict::Incomplete;
         }
@@ -171,7 +194,7 @@ impl Explainer {
     pub fn cause(&self, findings: &Findings, start: &Start) -> Option<Link> {
         let filter = Filter::new(&findings.ignore);
         let points = &Points::new(&self.alignment, &self.checked, &filter);
-        let (forest, ..) = &judge(points, &filter);
+        let (forest, ..) = &judge(points, &filter, &Results::new(&self.alignment, &filter));
         let id = match start {
             Start::Link(id) => forest.previous(points, *id)?,
             Start::Cursor(cursor) => {
@@ -184,13 +207,17 @@ impl Explainer {
 }
 
 /// Blames each difference, or sets it aside.
-fn judge<'a>(points: &Points<'a>, filter: &Filter<'a>) -> (Forest, Outputs<'a>, Vec<Stop>) {
+fn judge<'a>(
+    points: &Points<'a>,
+    filter: &Filter<'a>,
+    results: &Results,
+) -> (Forest, Outputs<'a>, Vec<Stop>) {
     let (stops, blames) = waits::explain(points);
     let (mut forest, mut outputs) = (
         Forest::new(points, &blames),
         Outputs::new(points.alignment, filter),
     );
-    noise::set_aside(points, &mut forest, &mut outputs);
+    noise::set_aside(points, &mut forest, &mut outputs, results.differ());
     (forest, outputs, stops)
 }
 

@@ -11,7 +11,12 @@ use crate::align::{Caveat, RankAlignment};
 use crate::findings::{Cause, Count, Groups, Noise, Reason};
 
 /// Sets aside the timings that a replay has shown to be no more, and then races that change nothing.
-pub(super) fn set_aside(points: &Points, forest: &mut Forest, outputs: &mut Outputs) {
+pub(super) fn set_aside(
+    points: &Points,
+    forest: &mut Forest,
+    outputs: &mut Outputs,
+    arrays_differ: bool,
+) {
     let counts = |id: &usize| forest[*id].blame.excuse().is_none();
     if points.alignment.excuses.timings
         && points.ids().filter(counts).all(|id| forest[id].is_timing)
@@ -19,7 +24,7 @@ pub(super) fn set_aside(points: &Points, forest: &mut Forest, outputs: &mut Outp
         forest.excuse_all(Reason::Timing);
         outputs.set_timings_aside();
     }
-    if races_are_harmless(points, forest, outputs) {
+    if !arrays_differ && races_are_harmless(points, forest, outputs) {
         forest.excuse_all(Reason::Race);
         outputs.set_timings_aside();
     }

@@ -22,7 +22,13 @@ pub(super) struct Origins<'a> {
 }
 
 impl Origins<'_> {
-    pub fn tell(&self, order: &Order, outputs: &Outputs) -> (Vec<Origin>, Vec<OriginGroup>) {
+    /// With `has_leader`, an earlier origin is known, so the output needs none.
+    pub fn tell(
+        &self,
+        order: &Order,
+        outputs: &Outputs,
+        has_leader: bool,
+    ) -> (Vec<Origin>, Vec<OriginGroup>) {
         let points = self.links.points;
         let mut alike = Groups::<_, Vec<usize>>::default();
         for (index, tree) in order.trees.iter().enumerate() {
@@ -67,7 +73,8 @@ impl Origins<'_> {
             group.ranks.insert(origin.at.rank());
         }
         let mut groups = Vec::from_iter(groups.into_values());
-        if origins.iter().all(|origin| origin.is_timing)
+        if !has_leader
+            && origins.iter().all(|origin| origin.is_timing)
             && let Some((origin, group)) = self.of_output(outputs, origins.is_empty())
         {
             groups.iter_mut().for_each(|group| group.origin += 1);
@@ -218,7 +225,7 @@ impl Origins<'_> {
     }
 }
 
-fn with_diagnosis(origin: Origin, diagnosis: &Diagnosis) -> Origin {
+pub(super) fn with_diagnosis(origin: Origin, diagnosis: &Diagnosis) -> Origin {
     Origin {
         cause: diagnosis.cause,
         change: diagnosis.change,

@@ -46,6 +46,8 @@ pub enum GapKind {
     EditedFunction,
     /// Two settings or versions of GCC folded the branches of a function differently.
     FoldedBranches,
+    /// Runs that can only be compared by their results have none in common.
+    NoResults,
     /// A written file was gone, or out of reach, when the job ended.
     UnreadFile,
     /// One run does not hold what it printed and wrote, as one of format 1 does not.
@@ -106,6 +108,8 @@ pub enum Reason {
     Race,
     /// It follows a clock, and a replay that forced the clocks agreed.
     Timing,
+    /// It is output, of runs that are compared by their results.
+    Output,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -29,7 +29,15 @@ impl LoopNames {
                     .is_some_and(|it| Language::of(it).is_fortran());
                 let variable = if is_fortran { do_variable } else { variable };
                 let text = path.and_then(|path| run.source(&path).ok());
-                let header = || text.as_ref()?.lines().nth(line?.checked_sub(1)? as usize);
+                let header = || {
+                    // GCC puts a shared loop at its directive.
+                    let mut lines = text.as_ref()?.lines().skip(line?.checked_sub(1)? as usize);
+                    lines.find(|it| {
+                        !["!$", "#pragma omp"]
+                            .iter()
+                            .any(|start| it.trim_start().starts_with(start))
+                    })
+                };
                 Some(Iteration {
                     number: 0,
                     variable: header().and_then(variable).map(str::to_owned),

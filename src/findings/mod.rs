@@ -87,6 +87,8 @@ pub enum Compared {
     Blocks,
     /// A run has no block traces, so only MPI calls are compared.
     Calls,
+    /// The runs have other numbers of ranks or steps, so only their results are compared.
+    Results,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -119,6 +119,8 @@ pub struct Link {
     pub stack: Vec<Place>,
     /// The loops around it, outermost first.
     pub loops: Vec<Iteration>,
+    /// The step that the program had named.
+    pub step: Option<i64>,
     /// The numbers that differ.
     pub values: Vec<Value>,
     /// From each run that has the source. Only the two ends of a chain that is told in full have any.
@@ -144,6 +146,7 @@ impl Link {
             caller: None,
             stack: Vec::new(),
             loops: Vec::new(),
+            step: None,
             values: Vec::new(),
             excerpts: Vec::new(),
         }

@@ -8,7 +8,7 @@ use provscope_trace::identity::base_name;
 use provscope_trace::position::{FunctionIndex, Level, LevelKind, Node};
 use provscope_trace::program::Program;
 use provscope_trace::samples::Address;
-use provscope_trace::source::{Language, fortran_name, is_system};
+use provscope_trace::source::{FORTRAN_MAIN, Language, fortran_name, is_system};
 use provscope_trace::symbols;
 use serde::{Deserialize, Serialize};
 
@@ -226,7 +226,8 @@ fn without_region(symbol: &str) -> &str {
 /// A linkage name as its author wrote it, without parameters or template arguments.
 fn readable(linkage_name: &str) -> String {
     let linkage_name = without_region(linkage_name);
-    if linkage_name.contains("_MOD_") && linkage_name.starts_with("__") {
+    let is_in_module = linkage_name.contains("_MOD_") && linkage_name.starts_with("__");
+    if is_in_module || linkage_name.starts_with(FORTRAN_MAIN) {
         return fortran_name(linkage_name);
     }
     let options = DemangleOptions::new().no_params().no_return_type();

@@ -47,6 +47,7 @@ pub enum ChangeKind {
     Library,
     Threads,
     Environment,
+    Ranks,
 }
 
 impl Change {

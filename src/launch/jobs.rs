@@ -31,6 +31,13 @@ impl Job {
         }
         Ok(Self(words))
     }
+
+    /// The number of ranks, if the command spells it out.
+    pub fn ranks(&self) -> Option<u32> {
+        let words = self.0.iter().flat_map(|word| word.split_whitespace());
+        let words = Vec::from_iter(words.map(Into::into));
+        (0..words.len()).find_map(|start| super::launcher::ranks(&words[start..]))
+    }
 }
 
 pub struct Jobs {

@@ -92,6 +92,7 @@ struct LinkEntry<'a> {
     #[serde(flatten)]
     place: Where<'a>,
     iterations: Vec<u64>,
+    step: Option<i64>,
     what: &'a str,
     stack: Vec<Where<'a>>,
     values: Vec<ValueEntry<'a>>,
@@ -268,6 +269,7 @@ fn origin_entry<'a>(origin: &'a Origin) -> OriginEntry<'a> {
         rank: link.rank(),
         place: place(link.place()),
         iterations: iterations(&link.loops),
+        step: link.step,
         what: &link.what,
         stack: link.stack.iter().map(place).collect(),
         values: Vec::from_iter(link.values.iter().map(|it| ValueEntry {

@@ -6,7 +6,8 @@ use crate::findings::words::check;
 use crate::findings::words::quote::Quote;
 use crate::findings::words::story::{self, Row};
 use crate::findings::{
-    Checked, Fault, Findings, Growth, Link, Origin, OriginGroup, Reason, StackRow, Verdict, words,
+    Checked, Compared, Fault, Findings, Growth, Link, Origin, OriginGroup, Reason, StackRow,
+    Verdict, words,
 };
 
 /// Longer lists are cut, and say so. The JSON report has everything.
@@ -226,7 +227,8 @@ impl<'a> Outline<'a> {
     }
 
     fn ranks(&mut self, findings: &'a Findings) {
-        if findings.count(Verdict::Identical) == findings.ranks.len() as u64 {
+        let is_identical = findings.count(Verdict::Identical) == findings.ranks.len() as u64;
+        if is_identical || findings.compared == Compared::Results {
             return;
         }
         let rows = findings.classes.iter().map(|class| {

@@ -5,10 +5,11 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use provscope_trace::hooks::{COMPILED, FILTERS};
+use provscope_trace::source::WATCH_FILES;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::gcc::Gcc;
-use super::{Clang, Compiler, Language, Mpi};
+use super::{Clang, Compiler, Language, Mpi, watch_files};
 use crate::os::cache;
 
 const FILTER_FLAGS: [&str; 4] = [
@@ -63,6 +64,17 @@ pub fn command(language: Language, arguments: Vec<OsString>) -> Result<Command> 
         let mut flags = Mpi::find(&[])?.flags(language)?;
         // Some wrappers pass on the link-time optimisation that gcc built their MPI with.
         flags.retain(|flag| !flag.starts_with("-flto") && flag != "-ffat-lto-objects");
+        // Only a program with watches needs these, so a cache that cannot be written is no error.
+        match &compiler {
+            Compiler::Gcc(gcc) if language == Language::Fortran => {
+                flags.extend(watch_files::fortran_flags(gcc).into_iter().flatten());
+            }
+            _ => flags.extend(
+                watch_files::directory()
+                    .into_iter()
+                    .flat_map(|it| [format!("-isystem{}", it.display()), "-ldl".into()]),
+            ),
+        }
         match compiler {
             Compiler::Clang(_) => command.args(without_warnings(flags.into_iter().map(Into::into))),
             Compiler::Gcc(_) => command.args(flags),
@@ -145,6 +157,7 @@ fn is_filter(argument: &OsString) -> bool {
 
 fn filter_lines(filters: &[OsString]) -> Result<String> {
     let mut lines = NEVER_TRACED.to_owned();
+    lines.extend(WATCH_FILES.map(|name| format!("--exclude-file={name}\n")));
     for filter in filters.iter().map(|filter| filter.to_string_lossy()) {
         let (flag, pattern) = filter.split_once('=').unwrap_or((&filter, ""));
         ensure!(

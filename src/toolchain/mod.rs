@@ -7,6 +7,7 @@ mod gcc;
 mod libraries;
 pub mod mpi;
 pub mod tool;
+pub mod watch_files;
 
 pub use clang::Clang;
 pub use compiler::Compiler;

@@ -135,8 +135,6 @@ fn what_cannot_be_compared_is_refused_with_the_reason() {
     let input = crate::harness::repo("exs/odd-even-sort/old.in");
     lab.record("unrelated", 3, &["./sort", input.to_str().unwrap()]);
     refused("unrelated", "unrelated programs");
-    lab.record("fewer", 2, &["./app"]);
-    refused("fewer", "same number of ranks");
 
     runs::edit_info(&lab.path("b"), 0, |info| info.size = 4_000_000_000);
     refused("b", "the limit is 1048576");

@@ -6,6 +6,7 @@ mod compare;
 #[path = "../harness/mod.rs"]
 mod harness;
 mod noise;
+mod results;
 
 use serde_json::Value;
 

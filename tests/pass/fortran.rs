@@ -21,6 +21,8 @@ fn each_construct_decides_at_its_own_line_and_array_syntax_does_not() {
         (7, "leaves the inner loop", Loop, &[3, 2]),
         (8, "! reads", Branch, &[]),
         (9, "! copies", Call, &[]),
+        (10, "! masked", Branch, &[4]),
+        (11, "! continued", Branch, &[]),
     ];
     let expected = cases.map(|(input, marker, kind, iterations)| {
         (input, vec![at(LANGUAGE, marker, kind, iterations)])

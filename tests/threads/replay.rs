@@ -96,6 +96,24 @@ fn a_program_that_plain_gcc_built_replays_all_but_its_reductions() {
 }
 
 #[test]
+fn a_plain_region_that_calls_traced_code_is_still_not_exact() {
+    let lab = with_threads(4).with(Compiler::Gcc);
+    let region = "double term(int);\ndouble total(void) {\ndouble sum = 0;\n\
+        #pragma omp parallel for reduction(+ : sum)\nfor (int i = 0; i < 9; i++) sum += term(i);\nreturn sum;\n}\n";
+    lab.compile_plain(
+        lab.write("region.c", region),
+        "region.o",
+        &["-c", "-fopenmp"],
+    );
+    let main = "#include <mpi.h>\ndouble total(void);\ndouble term(int i) { return 0.1 * i; }\n\
+        int main(void) {\nMPI_Init(0, 0);\ntotal();\nMPI_Finalize();\n}\n";
+    lab.compile(lab.write("main.c", main), "app", &["-fopenmp", "region.o"]);
+    lab.record("a", 1, &["./app"]).succeeds();
+    lab.replay("a", "b", 1, &["./app"])
+        .says("order of reductions");
+}
+
+#[test]
 fn mpi_calls_from_any_thread_replay_exactly() {
     Compiler::BOTH.into_iter().for_each(check_messages);
 }

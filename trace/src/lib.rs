@@ -36,3 +36,4 @@ mod tests;
 pub mod token;
 pub mod values;
 pub mod walk;
+pub mod watch;

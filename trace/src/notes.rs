@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::calls::{CommId, FrameId, OpId};
 use crate::stream::Record;
+use crate::watch::Share;
 
 /// A longer line is cut into pieces. Linux allows no longer path.
 pub const MAX_TEXT: usize = 4096;
@@ -59,6 +60,10 @@ pub enum What<'a> {
     Argument(Argument, i64),
     /// The current call completed this send, whose buffer had changed since it began.
     SendChanged(OpId),
+    /// The program says that this step begins.
+    Step(i64),
+    /// The program shows its share of the array with this name.
+    Watched(&'a [u8], Share),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

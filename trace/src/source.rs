@@ -2,11 +2,19 @@
 
 use rustc_hash::FxHashMap;
 
+/// The header and the module through which a program names its steps and arrays.
+pub const WATCH_FILES: [&str; 2] = ["provscope.h", "provscope.f90"];
+
 /// Whether a file came with the compiler or a library, and so is not where the user would look.
 pub fn is_system(path: &str) -> bool {
     let prefixes = ["/usr/include/", "/usr/lib/", "/usr/local/include/"];
     let parts = ["/include/c++/", "/lib/python3", "/lib/clang/", "<frozen "];
-    prefixes.iter().any(|it| path.starts_with(it)) || parts.iter().any(|it| path.contains(it))
+    let is_ours = WATCH_FILES
+        .iter()
+        .any(|it| path.rsplit('/').next() == Some(it));
+    is_ours
+        || prefixes.iter().any(|it| path.starts_with(it))
+        || parts.iter().any(|it| path.contains(it))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -123,8 +131,12 @@ pub fn fortran_name(symbol: &str) -> String {
         Some((module, name)) => format!("{module}::{name}"),
         None if symbol == "MAIN__" => "main".to_owned(),
         None => {
-            let plain = symbol
-                .strip_prefix(FORTRAN_MAIN)
+            // The code of a procedure with `entry` statements is in `master.0.name`.
+            let entries = symbol
+                .strip_prefix("master.")
+                .and_then(|it| it.rsplit('.').next());
+            let plain = entries
+                .or(symbol.strip_prefix(FORTRAN_MAIN))
                 .or(symbol.strip_suffix('_'));
             plain.unwrap_or(symbol).to_owned()
         }

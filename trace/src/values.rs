@@ -117,8 +117,7 @@ impl Collector {
     pub fn add(&mut self, piece: &[u8]) {
         match self {
             Self::Whole(_, bytes) => bytes.extend_from_slice(piece),
-            Self::Sums(Element::F64, sums) => sums.add(piece, f64::from_le_bytes),
-            Self::Sums(_, sums) => sums.add(piece, |bytes| f32::from_le_bytes(bytes).into()),
+            Self::Sums(element, sums) => sums.add(*element, piece),
         }
     }
 
@@ -159,7 +158,21 @@ impl Default for Sums {
 }
 
 impl Sums {
-    fn add<const N: usize>(&mut self, piece: &[u8], read: impl Fn([u8; N]) -> f64) {
+    #[inline]
+    pub(crate) fn add(&mut self, element: Element, piece: &[u8]) {
+        match element {
+            Element::F64 => self.add_each(piece, f64::from_le_bytes),
+            Element::F32 => self.add_each(piece, |bytes| f32::from_le_bytes(bytes).into()),
+            Element::I64 | Element::U64 => {
+                self.add_each(piece, |bytes| i64::from_le_bytes(bytes) as f64)
+            }
+            Element::I32 | Element::U32 => {
+                self.add_each(piece, |bytes| i32::from_le_bytes(bytes).into())
+            }
+        }
+    }
+
+    fn add_each<const N: usize>(&mut self, piece: &[u8], read: impl Fn([u8; N]) -> f64) {
         let elements = piece.as_chunks::<N>().0;
         let (rows, mut left) = elements.as_chunks::<LANES>();
         let mut fast = *self;
@@ -192,7 +205,7 @@ impl Sums {
         self.maximum[lane] = if most > value { most } else { value };
     }
 
-    fn finish(self) -> Summary {
+    pub(crate) fn finish(self) -> Summary {
         let weighted =
             |lane: usize| self.moment[lane] - self.sum[lane] * lane as f64 / LANES as f64;
         Summary {

@@ -81,6 +81,16 @@ pub fn hooks(runtime: &Runtime, selection: &Selection) {
             if selection.untraceable.contains(function) {
                 build.at_entry(|| runtime.call(&build, hooks::UNTRACEABLE, &[]));
             }
+            if function.symbol().contains("._omp_fn.") && !function.facts().is_offloaded {
+                build.at_entry(|| {
+                    let arguments = [
+                        constant(hook::BODY),
+                        build.address(function.value()),
+                        constant(0),
+                    ];
+                    runtime.call(&build, hook::NAME, &arguments)
+                });
+            }
             for call in calls {
                 let (mark, symbol) = (Mark::of(call), call.callee.map(Function::symbol));
                 let event = match mark {

@@ -92,6 +92,8 @@ pub struct StatementFacts {
     /// Of a condition or an assignment, such as `lt_expr`.
     pub operation: Text,
     pub target_name: Text,
+    /// Of the first operand.
+    pub operand_name: Text,
     pub place: Place,
     pub block: Option<Block>,
     pub target: Option<Value>,

@@ -344,7 +344,7 @@ impl Session {
             self.unrecorded_code("in a signal handler");
         }
         if RAN_UNTRACEABLE.load(Relaxed) {
-            self.unrecorded_code("in a coroutine, or in a function with a `musttail` call");
+            self.unrecorded_code("in a function that cannot be traced, such as a coroutine or one with a computed goto");
         }
         if self.forks.load(Relaxed) > 0 {
             self.unrecorded_code("in a forked child");

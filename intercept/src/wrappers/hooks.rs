@@ -90,6 +90,7 @@ extern "C" fn provscope_share_1(event: u64, first: u64, second: u64) -> u64 {
         hook::LOCK => mutexes::before_lock(),
         hook::UNLOCK => mutexes::before_unlock(),
         hook::WAIT => mutexes::end_turn(),
+        hook::BODY => libgomp::note_compiled(first as usize),
         hook::TURN => turns::begin_reduction(),
         hook::END_TURN => turns::end_reduction(),
         _ => {}

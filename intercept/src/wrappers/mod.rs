@@ -60,3 +60,4 @@ mod libomp;
 mod mpi;
 mod process;
 mod signals;
+mod watches;

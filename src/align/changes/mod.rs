@@ -47,7 +47,10 @@ impl Changes {
         tolerance: Option<Tolerance>,
         baselines: &[&Written],
     ) -> Self {
-        let (edits, others) = edits::find(runs);
+        let (edits, mut others) = edits::find(runs);
+        let [old, new] = runs.each_ref().map(|run| run.rank_count);
+        others
+            .extend((old != new).then(|| Change::new(ChangeKind::Ranks, format!("{old} | {new}"))));
         let status = |run: &Run| match run.manifest()?.outcome? {
             Outcome::Exit(status) => Some(status),
             Outcome::Signal(signal) => Some(128 + signal),

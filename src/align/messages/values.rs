@@ -15,7 +15,7 @@ const REACH: usize = 4096;
 
 /// Reads a rank's values as far as they are asked for.
 #[derive(Default)]
-pub(super) struct Lookup {
+pub(in crate::align) struct Lookup {
     entries: Option<RecordReader>,
     /// The call of the latest entry.
     reached: u64,
@@ -214,14 +214,14 @@ fn differing(values: &[Values; 2]) -> Option<Vec<Pair>> {
     }
 }
 
-pub(super) struct Distance {
+pub(in crate::align) struct Distance {
     /// The largest relative difference. `None` for integers, which are equal or not.
     pub relative: Option<f64>,
     pub is_tolerated: bool,
 }
 
 /// Of two payloads of so many bytes each.
-pub(super) fn distance(
+pub(in crate::align) fn distance(
     values: &[Values; 2],
     bytes: u64,
     tolerance: Option<Tolerance>,

@@ -22,6 +22,8 @@ pub struct Differences {
     pub has_output: [bool; 2],
     /// Whether the first run printed anything.
     pub has_lines: bool,
+    /// Whether both runs watched arrays.
+    pub has_watches: bool,
     /// By stack, in the order of their first.
     pub printed: Vec<Printed>,
     pub marks: Marks,
@@ -86,6 +88,7 @@ pub(super) fn compare(
     found
         .changes
         .extend(inputs::of_notes([first, second], &found.changes));
+    found.has_watches = !first.watches.is_empty() && !second.watches.is_empty();
     let repeated = FxHashSet::from_iter(second.readings.iter().map(|it| it.digest));
     found.clocks.extend(
         first

@@ -6,6 +6,7 @@ use provscope_trace::calls::FrameId;
 use provscope_trace::format::section;
 use provscope_trace::identity::base_name;
 use provscope_trace::notes::{Note, What};
+use provscope_trace::watch::Share;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -16,6 +17,9 @@ use crate::parse::Rank;
 #[derive(Default)]
 pub struct Notes {
     pub lines: Vec<Line>,
+    /// Each with how many MPI calls came before it.
+    pub steps: Vec<(u64, i64)>,
+    pub watches: Vec<Watch>,
     pub(super) readings: Vec<Readings>,
     /// The hash of each that was set, and its value if that is a number.
     pub(super) variables: BTreeMap<String, (Option<u64>, Option<String>)>,
@@ -30,6 +34,14 @@ pub struct Line {
     pub calls: u64,
     pub stack: Option<FrameId>,
     pub to_stderr: bool,
+}
+
+pub struct Watch {
+    pub name: String,
+    pub step: Option<i64>,
+    pub calls: u64,
+    pub stack: Option<FrameId>,
+    pub share: Share,
 }
 
 impl Notes {
@@ -74,6 +86,14 @@ impl Notes {
                         .libraries
                         .insert(base_name(path).to_owned(), build_id.to_vec());
                 }
+                What::Step(step) => notes.steps.push((calls, step)),
+                What::Watched(name, share) => notes.watches.push(Watch {
+                    name: escaped(name),
+                    step: notes.steps.last().map(|it| it.1),
+                    calls,
+                    stack,
+                    share,
+                }),
                 What::Opened(_)
                 | What::Joined(_)
                 | What::Live(..)

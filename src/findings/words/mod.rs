@@ -72,8 +72,13 @@ pub fn verdict(findings: &Findings) -> String {
     let compared = match findings.compared {
         Compared::Blocks => "control flow",
         Compared::Calls => "MPI calls",
+        Compared::Results => "results",
     };
+    let by_results = findings.compared == Compared::Results;
     let detail = match findings.verdict {
+        Verdict::Identical if by_results => "the same results".to_owned(),
+        Verdict::Equivalent if by_results => "the results agree".to_owned(),
+        Verdict::ValuesDiffer if by_results => "the results do not agree".to_owned(),
         Verdict::Identical => format!("the same {compared} on {all}"),
         Verdict::MessagesDiffer => format!("on {some}, with the same {compared}"),
         Verdict::Equivalent => format!("only noise differs, on {some}"),
@@ -141,7 +146,11 @@ fn place_and_loops(link: &Link) -> String {
         }
         None => place(link.place()),
     };
-    std::iter::once(at).chain(loops(&link.loops)).join(", ")
+    let when = link
+        .step
+        .map(|step| format!("step {step}"))
+        .or_else(|| loops(&link.loops));
+    std::iter::once(at).chain(when).join(", ")
 }
 
 /// A rank's first divergence, or else its verdict: `cg.c:140 loop, sweep 31`.

@@ -72,6 +72,7 @@ pub fn cause_headline(findings: &Findings) -> Option<String> {
         ChangeKind::Arguments => format!("The arguments changed: {what}"),
         ChangeKind::Compiler => format!("The compiler changed: {what}"),
         ChangeKind::Flags => format!("The compiler's flags changed: {what}"),
+        ChangeKind::Ranks => format!("The number of ranks changed: {what}"),
         ChangeKind::Library => format!("A library changed: {what}"),
         ChangeKind::Threads | ChangeKind::Environment => format!("A variable changed: {what}"),
     })
@@ -223,6 +224,7 @@ pub fn change_kind(kind: ChangeKind) -> &'static str {
         ChangeKind::Compiler => "compiler",
         ChangeKind::Flags => "flags",
         ChangeKind::Library => "library",
+        ChangeKind::Ranks => "ranks",
         ChangeKind::Threads | ChangeKind::Environment => "variable",
     }
 }
@@ -346,6 +348,7 @@ pub fn reason(reason: Reason) -> &'static str {
         Reason::Baseline => "differs in the baseline too",
         Reason::Race => "a harmless race",
         Reason::Timing => "timings",
+        Reason::Output => "other output",
     }
 }
 

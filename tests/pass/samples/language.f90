@@ -83,6 +83,14 @@ program language
     total = total + flags(i)
   end do
 
+  do concurrent (i = 1:4, flags(i) > 1 - merge(1, 0, input == 10)) ! masked
+    flags(i) = 0
+  end do
+  if &  ! continued
+    (input == 11) then
+    total = total + 1
+  end if
+
   rows: do i = 9, 1, -2
     do j = 1, 3
       if (i == 5 .and. j == merge(2, 0, input == 7)) cycle rows ! leaves the inner loop

@@ -26,3 +26,5 @@ pub const WAIT: u64 = 8;
 pub const TURN: u64 = 9;
 /// That update is over.
 pub const END_TURN: u64 = 10;
+/// The body of a region or task begins, at the address `first`. Its reductions take turns.
+pub const BODY: u64 = 11;

@@ -29,7 +29,9 @@ impl Label {
         let caller = program.spot(level.node)?;
         match &caller.call()?.callee {
             Callee::Open(call) if is_fork(call) => Some(Self::Member(level.key.count)),
-            Callee::Open(call) if call.starts_with("GOMP_task") && name.contains(".omp_outlined") => {
+            Callee::Open(call)
+                if call.starts_with("GOMP_task") && name.contains(".omp_outlined") =>
+            {
                 Some(Self::Task(level.key.count))
             }
             Callee::Open(call) if call == "pthread_create" || call.contains("_M_start_thread") => {

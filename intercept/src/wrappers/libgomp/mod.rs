@@ -46,6 +46,8 @@ mod loops;
 mod regions;
 mod tasks;
 
+pub use regions::note_compiled;
+
 static HAS_UNSTEERED: AtomicBool = AtomicBool::new(false);
 
 fn note_unsteered() {

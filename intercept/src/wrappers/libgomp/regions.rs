@@ -1,11 +1,11 @@
 //! Parallel regions, barriers and critical sections.
 
+use std::cell::Cell;
 use std::ffi::{c_long, c_uint};
 
 use provscope_trace::rank::GOMP_REDUCTIONS;
 
 use super::loops::signed_bounds;
-use crate::blocks::thread;
 use crate::session;
 use crate::steer::threads::gomp_task::Routine;
 use crate::steer::threads::region::{self, Fork, before_barrier};
@@ -13,6 +13,18 @@ use crate::steer::threads::sharing::{Bounds, enter};
 use crate::steer::threads::turns::{end_turn, take_turn};
 use crate::steer::threads::{strand, tasks};
 use crate::sys::openmp::Pointer;
+
+thread_local! {
+    /// The body that the thread runs, until that says that the plugin has compiled it. Only the
+    /// plugin tells us of a reduction's atomics.
+    static AWAITED_BODY: Cell<usize> = const { Cell::new(0) };
+}
+
+pub fn note_compiled(body: usize) {
+    if AWAITED_BODY.get() == body {
+        AWAITED_BODY.set(0);
+    }
+}
 
 #[repr(C)]
 struct Call<'a> {
@@ -58,13 +70,12 @@ unsafe extern "C" fn member(call: Pointer) {
         if call.reductions != 0 {
             tasks::leave_to_runtime(0);
         }
-        let offset = || thread::with(|it| thread::offset(it.cell.get()));
-        let before = offset();
+        let outer = AWAITED_BODY.replace(call.body as usize);
         // SAFETY: this is how libgomp itself would have called the body.
         unsafe { (call.body)(call.data) };
-        // Only the plugin tells us of a reduction's atomics, and traced code would have written.
+        let is_plain = AWAITED_BODY.replace(outer) != 0;
         let has_others = team.is_some_and(|(_, team)| team.shape().size > 1);
-        if let Some(session) = session::get().filter(|_| has_others && offset() == before) {
+        if let Some(session) = session::get().filter(|_| has_others && is_plain) {
             session.uncontrolled(GOMP_REDUCTIONS);
         }
     });

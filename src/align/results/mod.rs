@@ -1,0 +1,203 @@
+//! Compares what two runs worked out, and not how: their watched arrays and, where positions mean
+//! nothing, the results of their collectives.
+
+mod collectives;
+mod layout;
+mod watches;
+
+use provscope_trace::format::section;
+use provscope_trace::stream::Ending;
+use provscope_trace::values::Values;
+
+use super::messages::values::{Lookup, distance, named};
+use super::notes::Notes;
+use super::tolerance::{Tolerance, is_beyond_noise};
+use super::{Alignment, Excuses};
+use crate::findings::place::Caller;
+use crate::findings::{Groups, Place, Reason, Value};
+use crate::parse::Run;
+
+pub use layout::Layout;
+
+const CHART_PARTS: usize = 64;
+
+#[derive(Default)]
+pub struct Results {
+    /// How many were found in both runs.
+    pub paired: u64,
+    /// One for each array or place, and each excuse. The earliest is first.
+    pub differences: Vec<Difference>,
+}
+
+pub struct Difference {
+    pub first: Pair,
+    /// In each run.
+    pub places: [Place; 2],
+    pub values: Vec<Value>,
+    pub excuse: Option<Reason>,
+    pub count: u64,
+    /// Relative, for each time that it differs: how far through the run, and how much.
+    sizes: Vec<(f64, f64)>,
+}
+
+/// One result in both runs.
+#[derive(Clone)]
+pub struct Pair {
+    pub name: Name,
+    pub step: Option<i64>,
+    /// How many of this name came before in this step.
+    pub occurrence: u64,
+    pub at: [Spot; 2],
+    pub kind: Kind,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Name {
+    Array(String),
+    /// An MPI function, and a hash of its stack.
+    Collective(&'static str, u64),
+}
+
+/// Where a run has a result.
+#[derive(Clone, Copy)]
+pub struct Spot {
+    pub rank: u32,
+    /// How many MPI calls came before.
+    pub calls: u64,
+    pub caller: Caller,
+}
+
+#[derive(Clone)]
+pub enum Kind {
+    Equal,
+    /// With the size in bytes, if a tolerance can apply.
+    Numbers(Box<[Values; 2]>, Option<u64>),
+    Counts([u64; 2]),
+    /// The same elements on each rank, in another order.
+    Order,
+}
+
+impl Results {
+    pub(super) fn of(alignment: &Alignment) -> Self {
+        let Alignment {
+            runs,
+            layout,
+            excuses,
+            ..
+        } = alignment;
+        let has_watches = alignment.ranks.iter().any(|it| it.notes.has_watches);
+        if layout.is_none() && !has_watches || runs[0].is_start_only() {
+            return Self::default();
+        }
+        let (pairs, noise) = (pairs(runs, *layout), noise(excuses, *layout));
+        let mut differences = Groups::<_, Difference>::default();
+        for (index, pair) in pairs.iter().enumerate() {
+            let Some((size, is_tolerated)) = pair.distance(excuses.tolerance) else {
+                continue;
+            };
+            let varies = noise
+                .get(&pair.key())
+                .is_some_and(|&noise| !is_beyond_noise(size, noise));
+            let excuse =
+                (is_tolerated.then_some(Reason::Tolerance)).or(varies.then_some(Reason::Baseline));
+            let difference =
+                differences
+                    .entry((&pair.name, excuse))
+                    .or_insert_with(|| Difference {
+                        places: [0, 1].map(|side| pair.at[side].place(&runs[side])),
+                        values: match &pair.kind {
+                            Kind::Numbers(values, _) => named(values),
+                            _ => Vec::new(),
+                        },
+                        first: pair.clone(),
+                        excuse,
+                        count: 0,
+                        sizes: Vec::new(),
+                    });
+            difference.count += 1;
+            difference
+                .sizes
+                .push((index as f64 / pairs.len() as f64, size));
+        }
+        Self {
+            paired: pairs.len() as u64,
+            differences: differences.into_values().collect(),
+        }
+    }
+}
+
+/// How a rank's record ends. All that holds its results is read, since damage must not pass.
+pub(super) fn ending(run: &Run, rank: u32) -> Ending {
+    let opened = run.rank_without_blocks(rank);
+    let calls = opened.calls.as_ref().and_then(|log| log.scan(|_| {}).err());
+    let values = || Lookup::new(opened.records(section::VALUES)).damage();
+    let damage = calls.or_else(values).or_else(|| Notes::of(&opened).err());
+    damage.map_or(opened.ending(), Ending::Broken)
+}
+
+/// In the order of the second run. An array comes before the MPI call that follows it.
+fn pairs(runs: &[Run; 2], layout: Option<Layout>) -> Vec<Pair> {
+    let mut pairs = watches::pairs(runs);
+    pairs.extend(
+        layout
+            .into_iter()
+            .flat_map(|layout| collectives::pairs(runs, layout)),
+    );
+    pairs.sort_by_key(|pair| (pair.step.filter(|_| layout.is_some()), pair.at[1].calls));
+    pairs
+}
+
+/// How far each result differs in a baseline, which has the first run's layout.
+fn noise(excuses: &Excuses, layout: Option<Layout>) -> Groups<(Name, Option<i64>, u64), f64> {
+    let layout = layout.map(|_| Layout::Ranks);
+    let pairs = excuses
+        .baselines
+        .iter()
+        .flat_map(|it| pairs(&it.runs, layout));
+    pairs
+        .filter_map(|pair| Some((pair.key(), pair.distance(None)?.0)))
+        .collect()
+}
+
+impl Pair {
+    fn key(&self) -> (Name, Option<i64>, u64) {
+        (self.name.clone(), self.step, self.occurrence)
+    }
+
+    /// The relative difference, and whether it is within the tolerance. `None` if there is none.
+    fn distance(&self, tolerance: Option<Tolerance>) -> Option<(f64, bool)> {
+        let measured = match &self.kind {
+            Kind::Equal => return None,
+            Kind::Numbers(values, bytes) => distance(
+                values,
+                bytes.unwrap_or(0),
+                tolerance.filter(|_| bytes.is_some()),
+            ),
+            Kind::Counts(_) | Kind::Order => None,
+        };
+        Some(measured.map_or((1.0, false), |it| {
+            (it.relative.unwrap_or(1.0), it.is_tolerated)
+        }))
+    }
+}
+
+impl Spot {
+    fn place(&self, run: &Run) -> Place {
+        let log = run.rank_without_blocks(self.rank).calls;
+        log.map(|log| Place::of_caller(run, &log, self.caller))
+            .unwrap_or_default()
+    }
+}
+
+impl Difference {
+    /// The first relative difference, the largest, and the largest in each part of the run.
+    pub fn growth(&self) -> (f64, f64, Vec<f32>) {
+        let mut chart = vec![0_f32; CHART_PARTS];
+        for &(when, size) in &self.sizes {
+            let part = &mut chart[(when * CHART_PARTS as f64) as usize];
+            *part = part.max(size as f32);
+        }
+        let largest = self.sizes.iter().map(|it| it.1).fold(0.0, f64::max);
+        (self.sizes[0].1, largest, chart)
+    }
+}
