@@ -18,6 +18,6 @@ fn main() {
     (build.cpp(true).warnings(false).debug(false))
         .include(plugin.join("include"))
         .flag("-fno-rtti")
-        .files(["shim/plugin.cpp", "shim/read.cpp", "shim/write.cpp"])
+        .files(["plugin", "read", "write", "numbers"].map(|name| format!("shim/{name}.cpp")))
         .compile("shim");
 }

@@ -15,12 +15,14 @@ void provscope_after_openmp();
 void provscope_instrument(int major, int level, bool for_size, bool finite_math);
 }
 
-namespace {
-const pass_data early = {GIMPLE_PASS, "*provscope", OPTGROUP_NONE, TV_NONE, PROP_gimple_any};
+void keep_products_fusable();
 
-struct Early : gimple_opt_pass {
+namespace {
+const pass_data ours = {GIMPLE_PASS, "*provscope", OPTGROUP_NONE, TV_NONE, PROP_gimple_any};
+
+struct Pass : gimple_opt_pass {
   void (*run)();
-  explicit Early(void (*run)()) : gimple_opt_pass(early, g), run(run) {}
+  explicit Pass(void (*run)()) : gimple_opt_pass(ours, g), run(run) {}
   unsigned execute(function *) override {
     run();
     return 0;
@@ -53,11 +55,13 @@ extern "C" {
 int shim_start(plugin_name_args *plugin, plugin_gcc_version *version) {
   if (strcmp(version->basever, gcc_version.basever) != 0)
     return 1;
+  register_pass_info late = {new Pass(keep_products_fusable), "widening_mul", 1, PASS_POS_INSERT_BEFORE};
+  register_callback(plugin->base_name, PLUGIN_PASS_MANAGER_SETUP, nullptr, &late);
   if (strcmp(lang_hooks.name, "GNU GIMPLE") == 0)
     return 0;
   register_pass_info passes[] = {
-      {new Early(provscope_before_openmp), "omplower", 1, PASS_POS_INSERT_BEFORE},
-      {new Early(provscope_after_openmp), "omplower", 1, PASS_POS_INSERT_AFTER}};
+      {new Pass(provscope_before_openmp), "omplower", 1, PASS_POS_INSERT_BEFORE},
+      {new Pass(provscope_after_openmp), "omplower", 1, PASS_POS_INSERT_AFTER}};
   for (register_pass_info &pass : passes)
     register_callback(plugin->base_name, PLUGIN_PASS_MANAGER_SETUP, nullptr, &pass);
   register_callback(plugin->base_name, PLUGIN_ALL_IPA_PASSES_START, instrument, nullptr);

@@ -130,6 +130,12 @@ tree shim_sum(basic_block block, tree left, tree right, bool subtracts) {
   return result;
 }
 
+tree shim_shift(basic_block block, tree value, unsigned left) {
+  tree result = shim_variable();
+  append(block, gimple_build_assign(result, LSHIFT_EXPR, value, shim_constant(left)));
+  return result;
+}
+
 tree shim_load(basic_block block, Access access) {
   tree result = shim_variable();
   shim_assign(block, result, memory(block, access, 8));

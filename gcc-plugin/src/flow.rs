@@ -121,6 +121,30 @@ impl<'a> Graph<'a> {
         self.pieces(group).flat_map(|it| &self.calls[it]).copied()
     }
 
+    /// Those that are the user's.
+    pub fn statements(&self, group: usize) -> impl Iterator<Item = &'a StatementFacts> {
+        let own = self
+            .pieces(group)
+            .filter(|&it| self.directives[it].is_none());
+        own.flat_map(|it| &self.body.pieces[it].statements)
+    }
+
+    /// Every loop within the group has one of these edges.
+    pub fn back_edges(&self, group: usize) -> impl Iterator<Item = Edge> {
+        let Group {
+            pieces, choices, ..
+        } = &self.groups[group];
+        pieces.iter().flat_map(move |&from| {
+            let leaves = move |at| choices.iter().any(|it| it.edges.contains(&(from, at)));
+            let all = self.body.pieces[from as usize]
+                .successors
+                .iter()
+                .enumerate();
+            all.filter(move |&(at, &(_, to))| to <= from && pieces.contains(&to) && !leaves(at))
+                .map(|(_, it)| it.0)
+        })
+    }
+
     pub fn last(&self, group: usize) -> Option<&'a StatementFacts> {
         self.body.pieces[self.pieces(group).next_back()?]
             .statements

@@ -11,6 +11,7 @@
 //! select     which functions are traced, and which calls reach them directly
 //! flow       each function's graph of blocks and loops, in the user's terms
 //! fortran    the lines that gfortran gets wrong
+//! values     the floating-point values that a function hands over, with `--values`
 //! describe   the map that the file carries
 //! emit       the code that writes tokens, on top of `runtime`
 //! ```
@@ -26,6 +27,7 @@ mod gimple;
 mod marks;
 mod runtime;
 mod select;
+mod values;
 
 use std::ffi::{c_int, c_void};
 
@@ -62,18 +64,32 @@ extern "C" fn provscope_instrument(major: c_int, level: c_int, for_size: bool, f
 }
 
 fn instrument(compiler: String, optimising: bool) -> Result<(), String> {
-    let selection = Selection::new(&Filter::from_environment(), optimising);
+    let filter = Filter::from_environment();
+    let selection = Selection::new(&filter, optimising);
     let graphs = selection.bodies.iter().map(|it| Graph::of(it, &selection));
     let graphs = Vec::from_iter(graphs);
-    let plans = provscope_plan::plan_all(graphs.iter().map(Graph::body).collect(), optimising);
-    let runtime = Runtime::default();
+    let planned = |graph| {
+        let mut body = Graph::body(graph);
+        let name = select::name(selection.bodies[graph.body.index as usize].function);
+        let values = (filter.has_values).then(|| values::choose(&mut body.flow, graph, &name));
+        (body, values.unwrap_or_default())
+    };
+    let (bodies, values): (_, Vec<_>) = graphs.iter().map(planned).unzip();
+    let plans = provscope_plan::plan_all(bodies, optimising);
+    let runtime = Runtime::new(filter.has_values);
     if !graphs.is_empty() {
         let map = provscope_plan::encode(&describe::module(&graphs, &plans, compiler))?;
         runtime.register(&map);
         let hash = module_hash(&map);
-        for (graph, plan) in graphs.iter().zip(&plans) {
+        for ((graph, plan), values) in graphs.iter().zip(&plans).zip(&values) {
             emit::redirect_calls(graph, &selection);
-            emit::function(&runtime, graph, plan, function_id(hash, graph.body.index));
+            emit::function(
+                &runtime,
+                graph,
+                plan,
+                values,
+                function_id(hash, graph.body.index),
+            );
         }
     }
     emit::hooks(&runtime, &selection);

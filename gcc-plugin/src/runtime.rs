@@ -13,28 +13,36 @@ use crate::gimple::build::{self, Access, Builder, Memory, Test, constant};
 use crate::gimple::{Function, Value};
 
 /// Each part is added when it is first used.
-#[derive(Default)]
 pub struct Runtime {
-    slot: OnceCell<Value>,
-    refill: OnceCell<Function>,
+    pub lanes: Vec<Lane>,
     stubs: RefCell<FxHashMap<&'static str, Function>>,
 }
 
+pub struct Lane {
+    names: &'static hooks::Lane,
+    slot: OnceCell<Value>,
+    refill: OnceCell<Function>,
+}
+
 impl Runtime {
+    pub fn new(has_values: bool) -> Self {
+        let lane = |names| Lane {
+            names,
+            slot: OnceCell::new(),
+            refill: OnceCell::new(),
+        };
+        Self {
+            lanes: hooks::lanes(has_values).iter().map(lane).collect(),
+            stubs: RefCell::default(),
+        }
+    }
+
     pub fn register(&self, map: &[u8]) {
         let content = build::add_bytes("provscope.map", map, Some(hooks::MAP_SECTION));
         Function::define("provscope.register", 0, true, |build, _| {
             let arguments = [build.address(content), constant(map.len() as u64)];
             forward(build, hooks::REGISTER, &arguments, || constant(0))
         });
-    }
-
-    /// It points to the thread's cell, or at first to a constant that looks full.
-    pub fn slot(&self) -> Value {
-        *self.slot.get_or_init(|| {
-            let full = build::add_bytes("provscope.full", &[0; size_of::<Cell>()], None);
-            build::add_thread_local(hooks::SLOT, 1, Some(full))
-        })
     }
 
     /// Calls the recorder's function, and gives its result, or 0 if no recorder is loaded.
@@ -47,18 +55,31 @@ impl Runtime {
         let stub = *self.stubs.borrow_mut().entry(hook).or_insert_with(add);
         build.call(stub, arguments)
     }
+}
+
+impl Lane {
+    /// It points to the thread's cell, or at first to a constant that looks full.
+    pub fn slot(&self) -> Value {
+        *self.slot.get_or_init(|| {
+            let name = format!("{}.full", self.names.slot);
+            let full = build::add_bytes(&name, &[0; size_of::<Cell>()], None);
+            build::add_thread_local(self.names.slot, 1, Some(full))
+        })
+    }
 
     /// It points the slot to the recorder's cell, or to a small one that nobody reads.
     pub fn refill(&self) -> Function {
         let slot = self.slot();
         let body = |build: &Builder, _: &[Value]| {
-            let cell = forward(build, hooks::REFILL, &[], || spare_cell(build));
+            let cell = forward(build, self.names.refill, &[], || {
+                spare_cell(build, self.names)
+            });
             build.assign(slot, cell);
             cell
         };
         *self
             .refill
-            .get_or_init(|| stub(hooks::REFILL, 0, body).with(&["cold"]))
+            .get_or_init(|| stub(self.names.refill, 0, body).with(&["cold"]))
     }
 }
 
@@ -84,10 +105,10 @@ fn forward(
     result
 }
 
-fn spare_cell(build: &Builder) -> Value {
+fn spare_cell(build: &Builder, lane: &hooks::Lane) -> Value {
     let address = build.address(build::add_thread_local(
-        hooks::SPARE,
-        hooks::SPARE_LEN / 8,
+        lane.spare,
+        lane.spare_len / 8,
         None,
     ));
     let fields = [

@@ -6,6 +6,7 @@
 //! select   which functions are traced, and which calls reach them directly
 //! openmp   which branches clang added only to share work among threads
 //! flow     each function's graph of blocks and loops, in the user's terms
+//! values   the floating-point values that it hands over, with `--values`
 //! describe the map that the module carries
 //! emit     the code that writes tokens, on top of `runtime`
 //! ```
@@ -22,6 +23,7 @@ mod openmp;
 mod runtime;
 mod select;
 mod untraced;
+mod values;
 
 use provscope_plan::filter::Filter;
 use provscope_trace::map::{function_id, module_hash};
@@ -66,17 +68,22 @@ fn instrument(module: ir::Module, optimising: bool) -> Result<(), String> {
     if selection.bodies.is_empty() {
         return Ok(());
     }
-    let planned = |body: &select::Body| provscope_plan::Body {
-        flow: flow::of(body.function, &selection),
-        private: body.private,
+    let planned = |body: &select::Body| {
+        let (mut flow, private) = (flow::of(body.function, &selection), body.private);
+        let name = selection.bodies[body.index as usize].function.name();
+        let values = (filter.has_values).then(|| values::choose(&mut flow, &name, &selection));
+        (
+            provscope_plan::Body { flow, private },
+            values.unwrap_or_default(),
+        )
     };
-    let bodies = selection.bodies.iter().map(planned).collect();
+    let (bodies, values): (_, Vec<_>) = selection.bodies.iter().map(planned).unzip();
     let plans = provscope_plan::plan_all(bodies, optimising);
     let map = provscope_plan::encode(&describe::module(module, &selection, &plans))?;
     let hash = module_hash(&map);
-    let runtime = Runtime::add(module, &map, optimising);
-    for (body, plan) in selection.bodies.iter().zip(&plans) {
-        emit::function(&runtime, body, plan, function_id(hash, body.index));
+    let runtime = Runtime::add(module, &map, optimising, filter.has_values);
+    for ((body, plan), values) in selection.bodies.iter().zip(&plans).zip(&values) {
+        emit::function(&runtime, body, plan, values, function_id(hash, body.index));
     }
     openmp::connect(module);
     debug_assert!(module.is_valid());

@@ -25,11 +25,16 @@ pub struct Tags {
     pub tokens: Metadata,
 }
 
+pub struct Lane {
+    pub slot: Value,
+    pub refill: Function,
+}
+
 pub struct Runtime {
     pub module: Module,
     pub pointer: Type,
-    pub slot: Value,
-    pub refill: Function,
+    /// As in [`hooks::lanes`].
+    pub lanes: Vec<Lane>,
     pub resume: Function,
     pub foreign: Function,
     pub tags: Tags,
@@ -41,11 +46,15 @@ pub fn is_instrumented(module: Module) -> bool {
 }
 
 impl Runtime {
-    pub fn add(module: Module, map: &[u8], optimising: bool) -> Self {
+    pub fn add(module: Module, map: &[u8], optimising: bool, has_values: bool) -> Self {
         let tags = Tags::add(module, optimising);
         let (pointer, word) = (module.int(8).pointer(), module.int(64));
         let full = module.add_constant("provscope.full", word.array(3).zero());
-        let slot = module.add_shared_thread_local(hooks::SLOT, full.cast(pointer));
+        let add_lane = |names: &hooks::Lane| {
+            let slot = module.add_shared_thread_local(names.slot, full.cast(pointer));
+            let refill = add_refill(module, names, slot);
+            Lane { slot, refill }
+        };
         let register = add_forwarder(module, hooks::REGISTER, &[pointer, word]);
         let content =
             module.add_constant_in(hooks::MAP_SECTION, "provscope.map", module.bytes(map));
@@ -57,8 +66,7 @@ impl Runtime {
         Self {
             module,
             pointer,
-            slot,
-            refill: add_refill(module, slot),
+            lanes: hooks::lanes(has_values).iter().map(add_lane).collect(),
             resume: add_forwarder(module, hooks::RESUME, &[pointer, word, word, word]),
             foreign: add_forwarder(module, hooks::FOREIGN, &[pointer]),
             tags,
@@ -111,13 +119,12 @@ pub fn announce_untraceable(module: Module, functions: &[Function]) {
     }
 }
 
-fn add_refill(module: Module, slot: Value) -> Function {
+fn add_refill(module: Module, lane: &hooks::Lane, slot: Value) -> Function {
     let (pointer, word) = (module.int(8).pointer(), module.int(64));
-    let name = format!("{}.stub", hooks::REFILL);
+    let name = format!("{}.stub", lane.refill);
     let stub = module.add_shared_function(&name, module.void().function(&[]));
-    let hook = module.add_weak_declaration(hooks::REFILL, pointer.function(&[]));
-    let spare =
-        module.add_shared_thread_local(hooks::SPARE, word.array(hooks::SPARE_LEN / 8).zero());
+    let hook = module.add_weak_declaration(lane.refill, pointer.function(&[]));
+    let spare = module.add_shared_thread_local(lane.spare, word.array(lane.spare_len / 8).zero());
     let build = Builder::new(module);
     let cell = start_stub(&build, stub, hook, || {
         let at = |bytes: usize| build.offset(spare, word.constant(bytes as u64));

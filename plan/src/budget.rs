@@ -62,9 +62,14 @@ pub(crate) fn place_checks<B>(
                 budget.unchecked = budget.unchecked.max(MAX_AT_EXIT);
             }
         }
-        budget.write(0, Point::Start(index));
+        let values = flow.values[index as usize];
+        budget.write(values, Point::Start(index));
         for (at, &call) in node.calls.iter().enumerate() {
             budget.allow_for(call, Point::Call(index, at), costs);
+        }
+        // They may as well come after its calls.
+        if values > 0 && node.calls.iter().any(|&call| !costs.is_silent(call)) {
+            budget.write(values, Point::Exit(index));
         }
         let within = counted.filter(|counted| counted.contains(index));
         budget.check_exit(node, index, within);

@@ -32,8 +32,13 @@ pub(crate) fn mark<B: Copy + Eq + Hash>(flow: &mut Flow<B>, costs: &Costs, optim
         let plain =
             |node: &Node<B>| copies[&node.block] == 1 && decides_only_to_leave(node, &this, costs);
         let mut targets = flow.members(&this).iter().flat_map(|node| &node.successors);
+        // A value is placed by the tokens before it, so each iteration needs one.
+        let has_values = flow.values[this.header as usize..this.end as usize]
+            .iter()
+            .any(|&it| it > 0);
         // A loop with no exit writes no count, which tells a reader that it never ends.
         flow.loops[at].counted = innermost
+            && !has_values
             && (optimising || targets.all(|&to| this.contains(to)))
             && entries.all(|&from| this.contains(from))
             && flow.members(&this).iter().all(plain);

@@ -3,13 +3,14 @@
 use std::ffi::CString;
 
 use cpp_demangle::{DemangleOptions, Symbol};
-use provscope_trace::hooks::FILTERS;
+use provscope_trace::hooks::{FILTERS, VALUES_FLAG};
 use provscope_trace::source::{Language, fortran_name};
 
 #[derive(Default)]
 pub struct Filter {
     include: Patterns,
     exclude: Patterns,
+    pub has_values: bool,
 }
 
 #[derive(Default)]
@@ -23,6 +24,7 @@ impl Filter {
         let mut filter = Self::default();
         let flags = std::env::var_os(FILTERS).unwrap_or_default();
         for flag in flags.to_string_lossy().lines() {
+            filter.has_values |= flag == VALUES_FLAG;
             let (list, pattern) = match flag.split_once('=') {
                 Some(("--include-function", pattern)) => (&mut filter.include.functions, pattern),
                 Some(("--exclude-function", pattern)) => (&mut filter.exclude.functions, pattern),

@@ -55,6 +55,8 @@ pub struct Node<B> {
 pub struct Flow<B> {
     pub nodes: Vec<Node<B>>,
     pub loops: Vec<Loop>,
+    /// For each node, the most values that it hands over between two checks.
+    pub values: Vec<usize>,
 }
 
 impl<B: Copy> Flow<B> {
@@ -76,6 +78,7 @@ impl<B: Copy> Flow<B> {
             ..*node
         });
         Self {
+            values: vec![0; arrangement.order.len()],
             nodes: nodes.collect(),
             loops: arrangement.loops,
         }

@@ -7,6 +7,7 @@
 //! flow              a function's graph, with its loops
 //! counting          which loops are recorded as one count
 //! budget            where the buffer's bound is checked
+//! values            which floating-point values are handed over, with `--values`
 //! sources           the copies of what was compiled
 //! ```
 
@@ -20,6 +21,7 @@ mod sources;
 pub mod statements;
 #[cfg(test)]
 mod tests;
+pub mod values;
 
 use std::hash::Hash;
 

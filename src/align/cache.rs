@@ -95,7 +95,17 @@ impl Alignment {
             run.expect(entries.iter().map(|entry| entry.seen[side]).collect());
         }
         alignment.ranks = entries.into_iter().map(|entry| entry.alignment).collect();
-        alignment.results = Results::of(&alignment);
+        let Self {
+            runs,
+            layout,
+            excuses,
+            ..
+        } = &alignment;
+        let has_watches = alignment.ranks.iter().any(|it| it.notes.has_watches);
+        if (layout.is_some() || has_watches) && !runs[0].is_start_only() {
+            let baselines = Vec::from_iter(excuses.baselines.iter().map(|it| &it.runs));
+            alignment.results = Results::of(runs, *layout, excuses.tolerance, &baselines);
+        }
         Ok(alignment)
     }
 

@@ -8,6 +8,7 @@ mod cache;
 mod calls_only;
 mod caveats;
 mod changes;
+pub mod computed;
 mod excuses;
 mod lines;
 mod locate;
@@ -204,8 +205,14 @@ impl Alignment {
     /// All that is done for one rank where only results are compared. The last rank of the smaller
     /// run also stands for the other's further ranks.
     fn note_output_and_endings(&self, rank: u32, ranks: &[Rank; 2], result: &mut RankAlignment) {
-        match notes::compare(&self.runs, ranks, None, &[]) {
-            Ok(notes) => result.notes = notes,
+        match notes::compare(&self.runs, ranks, None, &[], &[]) {
+            // Each rank has another share of the work.
+            Ok(notes) => {
+                result.notes = notes::Differences {
+                    computed: Default::default(),
+                    ..notes
+                }
+            }
             Err((side, problem)) => result.note_ending(side, Ending::Broken(problem)),
         }
         (result.notes.printed.iter_mut()).for_each(|it| it.excuse = Some(Reason::Output));
@@ -247,7 +254,14 @@ impl Alignment {
             progress.advance(RANK_UNITS)?;
         }
         let (tolerance, baselines) = (self.excuses.tolerance, || self.excuses.of_rank(rank));
-        match notes::compare(&self.runs, ranks, tolerance, &self.excuses.of_lines(rank)) {
+        let computed = Vec::from_iter(baselines().map(|it| &it.notes.computed));
+        match notes::compare(
+            &self.runs,
+            ranks,
+            tolerance,
+            &self.excuses.of_lines(rank),
+            &computed,
+        ) {
             Ok(notes) => result.notes = notes,
             Err((side, problem)) => result.note_ending(side, Ending::Broken(problem)),
         }

@@ -71,6 +71,7 @@ impl Seeker {
                 true
             }
             Event::Call(index) => self.go_to_call(side, index),
+            Event::Block(count) => self.go_to_last_before(|at| at.walkers[side].blocks() > count),
             Event::End => self.go_to_last_before(|at| at.walkers[side].has_ended()),
         }
     }

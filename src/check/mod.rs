@@ -18,6 +18,7 @@ mod misuse;
 mod numbers;
 mod shares;
 mod stacks;
+pub mod statements;
 mod survey;
 mod waits;
 

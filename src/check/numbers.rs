@@ -1,4 +1,4 @@
-//! The first NaN or Inf in a message.
+//! The first NaN or Inf in a message, or in a statement.
 //!
 //! Programs also send them on purpose, and in padding. So it is a fault only if they reach the
 //! result of a sum or the program's output, and else a hint.
@@ -13,11 +13,14 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Found;
-use super::locate::Locator;
+use super::locate::{Locator, move_to};
 use super::survey::Job;
 use crate::align::notes::Notes;
 use crate::findings::words::counted;
-use crate::findings::{Fault, FaultKind};
+use crate::findings::{Fault, FaultKind, Link};
+
+const MAX_PRINTERS: usize = 8;
+const UNSEEN: &str = "it reaches no sum and no printed line";
 
 /// A call that gave MPI such numbers. The first in this order is the likeliest origin.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,7 +50,7 @@ pub(super) fn find(job: &Job, locator: &Locator, found: &mut Found) {
         .filter_map(|rank| first_sent(locator, *rank, &bad))
         .collect();
     let Some(first) = each.iter().filter_map(|it| it.0).min() else {
-        return;
+        return find_unsent(job, locator, found);
     };
     let summed = each
         .iter()
@@ -59,7 +62,7 @@ pub(super) fn find(job: &Job, locator: &Locator, found: &mut Found) {
             .iter()
             .chain(&[0])
             .unique()
-            .take(8)
+            .take(MAX_PRINTERS)
             .find_map(|rank| printed(locator, *rank))
     });
     let function = locator
@@ -69,16 +72,60 @@ pub(super) fn find(job: &Job, locator: &Locator, found: &mut Found) {
         "{function} is the first to be given NaN or Inf, in {}",
         counted(bad[&first.hash].count, "number")
     );
-    let fault = Fault::new(
+    let mut fault = Fault::new(
         FaultKind::Nan,
         locator.at_call(first.rank, first.call, what),
     );
+    if let Some(made) = first_made(locator, first.rank, first.call, bad[&first.hash].has_nan) {
+        move_to(&mut fault, made);
+    }
     match spread {
         Some(spread) => found.faults.push(fault.with([spread])),
-        None => found
-            .hints
-            .push(fault.with(["it reaches no sum and no printed line".to_owned()])),
+        None => found.hints.push(fault.with([UNSEEN.to_owned()])),
     }
+}
+
+/// A NaN that no message holds is a fault if its rank prints one.
+fn find_unsent(job: &Job, locator: &Locator, found: &mut Found) {
+    let ranks = job
+        .each()
+        .filter(|(_, it)| it.remarks.has_made_nan)
+        .map(|it| it.0)
+        .take(MAX_PRINTERS)
+        .collect_vec();
+    let ranks = ranks.into_iter();
+    let made = |rank| {
+        Some(Fault::new(
+            FaultKind::Nan,
+            first_made(locator, rank, u64::MAX, true)?,
+        ))
+    };
+    let shown = ranks
+        .clone()
+        .find_map(|rank| Some(made(rank)?.with([printed(locator, rank)?])));
+    match shown {
+        Some(fault) => found.faults.push(fault),
+        None => (found.hints).extend(
+            ranks
+                .take(1)
+                .filter_map(made)
+                .map(|it| it.with([UNSEEN.to_owned()])),
+        ),
+    }
+}
+
+/// In a build with `--values`: the statement that first worked one out, before so many MPI calls.
+fn first_made(locator: &Locator, rank: u32, calls: u64, is_nan: bool) -> Option<Link> {
+    let notes = Notes::of(&locator.run.rank_without_blocks(rank)).ok()??;
+    let mut earlier = notes.not_finite.into_iter().filter(|it| it.0 <= calls);
+    let (calls, value) = earlier.find(|(_, it)| it.mark.site.is_nan(it.bits) == is_nan)?;
+    let statement = locator.statement(rank, value.mark, value.thread.is_some(), calls)?;
+    let name = locator.variable(&statement, value);
+    let what = format!(
+        "{name} is the first to become {}",
+        if is_nan { "NaN" } else { "Inf" }
+    );
+    Some(locator.at_statement(rank, &statement, what))
 }
 
 /// Of one payload.

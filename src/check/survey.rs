@@ -110,6 +110,7 @@ pub struct Remarks {
     pub joined: Vec<(u64, CommId)>,
     pub arguments: Vec<(u64, Argument, i64)>,
     pub changed_sends: Vec<(u64, OpId)>,
+    pub has_made_nan: bool,
     /// The history of each count: the call, and the handles that were live then.
     pub handles: BTreeMap<(Handle, FrameId), Vec<(u64, u64)>>,
 }
@@ -125,6 +126,7 @@ impl Remarks {
                 (What::Joined(comm), _) => all.joined.push((call, comm)),
                 (What::Argument(kind, value), _) => all.arguments.push((call, kind, value)),
                 (What::SendChanged(op), _) => all.changed_sends.push((call, op)),
+                (What::NotFinite(it), _) => all.has_made_nan |= it.mark.site.is_nan(it.bits),
                 (What::Live(kind, count), Some(stack)) => all
                     .handles
                     .entry((kind, stack))

@@ -12,7 +12,8 @@ use crate::toolchain::command_line;
 #[derive(clap::Args)]
 pub struct Args {
     /// Arguments for the compiler, and filters on what is traced: --include-function=PATTERN,
-    /// --exclude-function=PATTERN, --include-file=PATTERN, --exclude-file=PATTERN
+    /// --exclude-function=PATTERN, --include-file=PATTERN, --exclude-file=PATTERN. With --values,
+    /// computed floating-point values are compared too
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<OsString>,
 }

@@ -109,6 +109,7 @@ impl Args {
         let mut findings = self.findings("b", None)?;
         if let Some(job) = &job_a {
             findings = self.look_further(jobs, [job, &second], findings)?;
+            findings = self.log_values(jobs, [job, &second], findings)?;
         }
         findings.is_strict = self.reporting.strict;
         report::print(&findings, self.reporting.format.unwrap_or(Format::Text))?;
@@ -172,6 +173,28 @@ impl Args {
             "b ran free; under the order and clocks of a, it agrees with a".to_owned(),
         );
         Ok(unforced)
+    }
+
+    /// Replays both runs once more, to go on from digests to the values themselves.
+    fn log_values(&self, jobs: &mut Jobs, both: [&Job; 2], found: Findings) -> Result<Findings> {
+        if found.story.windows.is_empty() {
+            return Ok(found);
+        }
+        for (side, name) in ["a", "b"].into_iter().enumerate() {
+            let (run, purpose) = (
+                self.output.join(name),
+                format!("to log the values of {}", name.to_uppercase()),
+            );
+            if !jobs.may_start(&purpose) {
+                return Ok(found);
+            }
+            let windows = found.story.windows.iter();
+            let flags = windows.map(|it| PathBuf::from(format!("--log-values={}", it[side])));
+            let action = Vec::from_iter([REPLAY.into(), run.clone()].into_iter().chain(flags));
+            let action = Vec::from_iter(action.iter().map(PathBuf::as_path));
+            jobs.start(&purpose, &action, &layout::logged(&run), both[side])?;
+        }
+        self.findings("b", None)
     }
 
     /// `free` has more baselines for a run that was not forced, whose timings are known to be noise.

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use provscope_trace::computed::Window;
+
 use super::record;
 use crate::launch::Replay;
 
@@ -13,6 +15,9 @@ pub struct Args {
     /// Let MPI_Wtime give the real time, not the recorded one
     #[arg(long)]
     live_clock: bool,
+    /// Log the computed values there, for `compare`
+    #[arg(long = "log-values", hide = true)]
+    windows: Vec<Window>,
     #[command(flatten)]
     recording: record::Args,
 }
@@ -22,6 +27,7 @@ impl Args {
         self.recording.run(Some(Replay {
             original: self.original,
             live_clock: self.live_clock,
+            windows: self.windows,
         }))
     }
 }

@@ -8,7 +8,7 @@ use provscope_trace::strands;
 use super::ran::{self, Ran};
 use crate::align::{Alignment, Caveat, Edit, Kind, SiteTally};
 use crate::findings::place::{self, Place};
-use crate::findings::{Cause, Change, ChangeKind, Checked, Link, State, words};
+use crate::findings::{Cause, Change, ChangeKind, Checked, Event, Link, State, words};
 use crate::navigate::lines::Stretch;
 use crate::parse::Run;
 
@@ -119,7 +119,24 @@ impl Causes<'_> {
         let distances = (0..edits.len())
             .filter_map(|index| Some((both(index).filter_map(|it| it.distance).min()?, index)));
         let others = (distances.clone().count() as u64).saturating_sub(1);
-        let nearest = distances.min_by_key(|(distance, index)| (*distance, usize::MAX - index));
+        let is_here = |edit: &Edit| {
+            (0..2).any(|side| {
+                at.places[side].path.as_ref() == Some(&edit.paths[side])
+                    && (at.places[side].line)
+                        .is_some_and(|line| edit.statements[side].contains(&line))
+            })
+        };
+        let nearest = distances.min_by_key(|&(distance, index)| {
+            // A value's block has run only as far as its statement.
+            let is_value = matches!(at.anchor.event, Event::Block(_));
+            let is_ahead = distance == 0 && at.place().line < Some(edits[index].lines[1]);
+            (
+                is_value && !is_here(&edits[index]),
+                is_value && is_ahead,
+                distance,
+                usize::MAX - index,
+            )
+        });
         let unseen = (0..edits.len())
             .filter(|index| both(*index).all(|it| !it.has_code))
             .collect_vec();
@@ -135,12 +152,7 @@ impl Causes<'_> {
             function: both(index).find_map(|it| it.function.clone()),
             ..Place::in_file(&edit.paths[side], edit.lines[side])
         };
-        let is_here = (0..2).any(|side| {
-            at.places[side].path.as_ref() == Some(&edit.paths[side])
-                && at.places[side]
-                    .line
-                    .is_some_and(|line| edit.statements[side].contains(&line))
-        });
+        let is_here = is_here(edit);
         // Under a replay, a lone change is the only thing that can have made the difference.
         let is_only_change = self.changes.len() == 1 && self.alignment.has_replay();
         let diagnosis = Diagnosis {

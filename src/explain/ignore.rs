@@ -53,7 +53,7 @@ pub fn pattern_for(place: &Place) -> Option<String> {
 /// Remembers its answers, since thousands of ranks ask about the same few places.
 pub(super) struct Filter<'a> {
     patterns: &'a [String],
-    answers: RefCell<FxHashMap<&'a Place, bool>>,
+    answers: RefCell<FxHashMap<Place, bool>>,
     /// The other names that it was asked about.
     names: RefCell<FxHashSet<&'a str>>,
 }
@@ -68,10 +68,13 @@ impl<'a> Filter<'a> {
     }
 
     /// Whether either run's version of a site is ignored.
-    pub fn hides(&self, places: &'a [Place]) -> bool {
-        let hides = |place: &'a Place| {
-            let named = || self.patterns.iter().any(|pattern| names(pattern, place));
-            *self.answers.borrow_mut().entry(place).or_insert_with(named)
+    pub fn hides(&self, places: &[Place]) -> bool {
+        let hides = |place: &Place| {
+            let mut answers = self.answers.borrow_mut();
+            answers.get(place).copied().unwrap_or_else(|| {
+                let is_named = self.patterns.iter().any(|pattern| names(pattern, place));
+                *answers.entry(place.clone()).or_insert(is_named)
+            })
         };
         // Every version is looked up, so that `unused` knows each pattern that matched.
         !self.patterns.is_empty() && places.iter().filter(|place| hides(place)).count() > 0

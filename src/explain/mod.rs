@@ -22,13 +22,14 @@ mod results;
 mod sentences;
 mod sources;
 mod story;
+mod values;
 mod waits;
 
 use std::sync::Arc;
 
 use crate::align::Alignment;
 use crate::findings::{
-    Checked, Findings, Link, Place, RankRecord, Reason, Role, RunSummary, Stop, Verdict,
+    Checked, Event, Findings, Link, Place, RankRecord, Reason, Role, RunSummary, Stop, Verdict,
 };
 use blame::Forest;
 use causes::Causes;
@@ -40,6 +41,7 @@ use outputs::Outputs;
 use points::{Id, Points, What};
 use ranks::Judge;
 use results::Results;
+use values::Values;
 
 pub struct Explainer {
     alignment: Arc<Alignment>,
@@ -95,15 +97,38 @@ impl Explainer {
             .first()
             .map(|tree| points[tree.root].calls_before());
         let of_results = results.origin((points, forest), rival, &causes);
-        let results_lead = of_results.is_some();
+        let mut values = Values::new(alignment);
+        let of_tree = order
+            .trees
+            .first()
+            .filter(|it| !it.is_timing)
+            .map(|it| &points[it.root]);
+        let of_output = || {
+            outputs
+                .first_printed()
+                .filter(|it| !it.is_timing)
+                .map(|it| (it.rank, u64::MAX))
+        };
+        let rival = (of_results.as_ref().and(results.first()))
+            .or(of_tree.map(|it| (it.rank, it.calls_before())))
+            .or_else(of_output);
+        let of_values = values.origin((points, forest), rival, &filter, &causes);
+        let (values_lead, results_lead) = (
+            of_values.is_some(),
+            of_values.is_none() && of_results.is_some(),
+        );
         let (mut origins, mut origin_groups) =
-            Origins { links, causes }.tell(&order, outputs, results_lead);
+            Origins { links, causes }.tell(&order, outputs, values_lead || results_lead);
         let faults = faults::list(&self.checked);
         let first = order.trees.first().zip(origins.first());
         let of_longer_run = || faults::of_longer_run(points, first?, &faults);
         let of_failure = faults::of_other_layout(alignment, &faults);
         let has_failed = of_failure.is_some();
-        if let Some((origin, group)) = of_results.or(of_failure).or_else(of_longer_run) {
+        if let Some((origin, group)) = of_values
+            .or(of_results)
+            .or(of_failure)
+            .or_else(of_longer_run)
+        {
             origin_groups.iter_mut().for_each(|group| group.origin += 1);
             origins.insert(0, origin);
             origin_groups.insert(0, group);
@@ -131,6 +156,9 @@ impl Explainer {
         if let Some((rank, _)) = story::exit_statuses(alignment) {
             others[rank as usize].push(None);
         }
+        if values_lead {
+            others[origins[0].at.rank() as usize].push(None);
+        }
         let sites = ranks::sites(points, forest);
         let judge = Judge {
             points,
@@ -150,7 +178,10 @@ impl Explainer {
                 .map(|(rank, others)| judge.rank(rank, role(rank), others)),
         );
         // Results that differ are no effect of a record's early end, as calls that differ may be.
-        if let Some(origin) = origins.first().filter(|_| results_lead || has_failed) {
+        if let Some(origin) = origins
+            .first()
+            .filter(|_| values_lead || results_lead || has_failed)
+        {
             let verdict = &mut ranks[origin.at.rank() as usize].verdict;
             *verdict = if *verdict == Verdict::Incomplete {
                 Verdict::ValuesDiffer
@@ -184,6 +215,17 @@ impl Explainer {
         };
         findings.noise.extend(results.noise());
         results.add_to(&mut findings.story, results_lead);
+        let Findings { origins, story, .. } = &mut findings;
+        let partings = story.partings.iter_mut().map(|it| &mut it.at);
+        let mut told = origins
+            .first_mut()
+            .map(|it| &mut it.at)
+            .into_iter()
+            .chain(partings);
+        if let Some(branch) = told.find(|it| matches!(it.anchor.event, Event::Divergence(_))) {
+            values.add_operands(branch);
+        }
+        story.windows = values.wanted;
         if !findings.differs() && findings.open_gaps().next().is_some() {
             findings.verdict = Verdict::Incomplete;
         }

@@ -84,7 +84,7 @@ impl<'a> Points<'a> {
     pub fn new(
         alignment: &'a Alignment,
         checked: &'a [Option<Checked>; 2],
-        filter: &Filter<'a>,
+        filter: &Filter,
     ) -> Self {
         let (mut points, mut starts) = (Vec::new(), vec![0]);
         for (rank, aligned) in (0..).zip(&alignment.ranks) {

@@ -45,6 +45,11 @@ impl<'a> Results<'a> {
         self.counted().next().is_some()
     }
 
+    /// The rank of the first that differs, and how many MPI calls came before it.
+    pub fn first(&self) -> Option<(u32, u64)> {
+        (self.counted().next()).map(|it| (self.rank(it), it.first.at[0].calls))
+    }
+
     /// The rank of each, and why it is set aside.
     pub fn excuses(&self) -> impl Iterator<Item = (u32, Option<Reason>)> {
         self.judged

@@ -124,6 +124,7 @@ pub(super) fn tell(
         outputs: outputs.told(),
         results_agree: has_results && first(&|id| how(id) == Some(How::Result)).is_none(),
         endings: endings(points.alignment),
+        windows: Vec::new(),
     }
 }
 

@@ -12,6 +12,7 @@ pub mod place;
 mod rank_set;
 mod ranks;
 mod story;
+pub mod variables;
 pub mod words;
 
 use provscope_trace::stream::Ending;

@@ -183,6 +183,8 @@ pub enum Event {
     Divergence(u64),
     /// The MPI call with this index in the log.
     Call(u64),
+    /// The last of so many blocks that the run has executed.
+    Block(u64),
     /// The last that was recorded.
     End,
 }

@@ -1,5 +1,6 @@
 //! What changed going in, and what came of it.
 
+use provscope_trace::computed::{Logged, Window};
 use serde::{Deserialize, Serialize};
 
 use super::{Anchor, Link, Place, RankSet};
@@ -21,6 +22,8 @@ pub struct Story {
     pub results_agree: bool,
     /// How each run ended, if they ended differently.
     pub endings: Option<Vec<String>>,
+    /// What a replay of each run would have to log, for the values themselves to be told.
+    pub windows: Vec<[Window; 2]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -134,4 +137,32 @@ pub struct Value {
     pub b: String,
     /// `None` for integers.
     pub relative: Option<f64>,
+    /// How many steps from one number to the next lead from `a` to `b`, where that is known.
+    pub ulps: Option<u64>,
+}
+
+impl Value {
+    pub fn computed(name: String, pair: [Logged; 2]) -> Self {
+        let [a, b] = pair.map(|it| it.mark.site.number(it.bits));
+        let are_single = pair.map(|it| it.mark.site.is_single());
+        let text = |number: f64, is_single| match is_single {
+            true => format!("{:?}", number as f32),
+            false => format!("{number:?}"),
+        };
+        let ordinal = |number: f64| {
+            let size = match are_single[0] {
+                true => (number.abs() as f32).to_bits().into(),
+                false => number.abs().to_bits() as i64,
+            };
+            if number < 0.0 { -size } else { size }
+        };
+        let are_alike = a.is_finite() && b.is_finite() && are_single[0] == are_single[1];
+        Self {
+            name,
+            a: text(a, are_single[0]),
+            b: text(b, are_single[1]),
+            relative: (a != b).then(|| (a - b).abs() / a.abs().max(b.abs())),
+            ulps: (are_alike && a != b).then(|| ordinal(a).abs_diff(ordinal(b))),
+        }
+    }
 }

@@ -5,6 +5,8 @@ use std::path::{self, Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+use provscope_trace::computed::Window;
 use provscope_trace::counters::Counters;
 use provscope_trace::format::{self, RunReader, layout};
 use provscope_trace::manifest::{CutShort, Manifest, Outcome, env};
@@ -33,6 +35,7 @@ pub struct Recording {
 pub struct Replay {
     pub original: PathBuf,
     pub live_clock: bool,
+    pub windows: Vec<Window>,
 }
 
 /// The status of a job that ran out of time, as from `timeout`.
@@ -131,6 +134,12 @@ impl Recording {
             (env::RECORD, Some(path::absolute(&self.output)?.into())),
             (env::REPLAY, original.transpose()?.map(Into::into)),
             (env::LIVE_CLOCK, live_clock.then(|| "1".into())),
+            (
+                env::WINDOWS,
+                replay
+                    .filter(|it| !it.windows.is_empty())
+                    .map(|it| it.windows.iter().join(",").into()),
+            ),
             (env::NO_DATA, self.no_data.then(|| "1".into())),
             (env::COUNTERS, counters.map(Into::into)),
         ])

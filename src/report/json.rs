@@ -103,6 +103,8 @@ struct ValueEntry<'a> {
     name: &'a str,
     a: &'a str,
     b: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ulps: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -276,6 +278,7 @@ fn origin_entry<'a>(origin: &'a Origin) -> OriginEntry<'a> {
             name: &it.name,
             a: &it.a,
             b: &it.b,
+            ulps: it.ulps,
         })),
     };
     OriginEntry {

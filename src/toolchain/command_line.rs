@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use provscope_trace::hooks::{COMPILED, FILTERS};
+use provscope_trace::hooks::{COMPILED, FILTERS, VALUES_FLAG};
 use provscope_trace::source::WATCH_FILES;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -152,7 +152,8 @@ fn is_operand(argument: &OsString) -> bool {
 
 fn is_filter(argument: &OsString) -> bool {
     let argument = argument.to_string_lossy();
-    FILTER_FLAGS.contains(&argument.split('=').next().unwrap_or_default())
+    argument == VALUES_FLAG
+        || FILTER_FLAGS.contains(&argument.split('=').next().unwrap_or_default())
 }
 
 fn filter_lines(filters: &[OsString]) -> Result<String> {
@@ -161,7 +162,7 @@ fn filter_lines(filters: &[OsString]) -> Result<String> {
     for filter in filters.iter().map(|filter| filter.to_string_lossy()) {
         let (flag, pattern) = filter.split_once('=').unwrap_or((&filter, ""));
         ensure!(
-            !pattern.is_empty() && !pattern.contains('\n'),
+            filter == VALUES_FLAG || !pattern.is_empty() && !pattern.contains('\n'),
             "{flag} needs a pattern on one line; write {flag}=PATTERN"
         );
         lines.extend([&filter, "\n"]);

@@ -3,10 +3,12 @@
 mod causes;
 mod changes;
 mod compare;
+mod flipped_bit;
 #[path = "../harness/mod.rs"]
 mod harness;
 mod noise;
 mod results;
+mod values;
 
 use serde_json::Value;
 
@@ -46,6 +48,20 @@ impl Case {
         let differs = (0..5).any(|_| self.record("a", first) != self.record("b", second));
         assert!(differs, "both runs print the same");
         self.lab.diff("a", "b")
+    }
+
+    /// The exit status and report of `compare`, for two commands that run under mpirun.
+    fn compare(&self, commands: [&str; 2], flags: &[&str]) -> (Option<i32>, Value) {
+        self.compare_on(commands.map(|it| (self.ranks, it)), flags)
+    }
+
+    fn compare_on(&self, jobs: [(u32, &str); 2], flags: &[&str]) -> (Option<i32>, Value) {
+        self.lab.library();
+        let mpirun = self.lab.mpi.tool("mpirun");
+        let [a, b] = jobs.map(|(ranks, command)| format!("{mpirun} -n {ranks} {command}"));
+        let ran = (self.lab).provscope(&[&["compare", &a, &b, "-o", "out", "--format=json"], flags].concat());
+        let report = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran}"));
+        (ran.code, report)
     }
 
     /// The text report of `a` against `b`, which must differ.

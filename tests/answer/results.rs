@@ -9,15 +9,8 @@ const TIMING: &str = "MPI_IN_PLACE, took";
 
 /// The exit status and report of `compare`, for two jobs that are each a rank count and arguments.
 fn compare(case: &Case, jobs: [(u32, &str); 2], flags: &[&str]) -> (Option<i32>, Value) {
-    case.lab.library();
-    let [a, b] = jobs
-        .map(|(ranks, words)| format!("{} -n {ranks} ./app {words}", case.lab.mpi.tool("mpirun")));
-    let ran =
-        (case.lab).provscope(&[&["compare", &a, &b, "-o", "out", "--format=json"], flags].concat());
-    (
-        ran.code,
-        serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran}")),
-    )
+    let commands = jobs.map(|it| format!("./app {}", it.1));
+    case.compare_on([0, 1].map(|side| (jobs[side].0, &*commands[side])), flags)
 }
 
 fn leader(report: &Value) -> Value {

@@ -15,7 +15,10 @@ fn the_table_of_flags_is_what_the_commands_take() {
     for command in provscope.get_subcommands().chain([&viewer]) {
         let name = command.get_name();
         assert!(page.contains(name), "{name}");
-        let flags = command.get_arguments().filter_map(clap::Arg::get_long);
+        let flags = command
+            .get_arguments()
+            .filter(|it| !it.is_hide_set())
+            .filter_map(clap::Arg::get_long);
         taken.extend(flags.map(|flag| (name, flag)));
     }
     let mut listed = BTreeSet::new();
@@ -29,7 +32,7 @@ fn the_table_of_flags_is_what_the_commands_take() {
             .next();
         let commands = cells[2].split('`').skip(1).step_by(2);
         // The compilers take any argument, and pick their filters out themselves.
-        let commands = commands.filter(|name| !["cc", "c++"].contains(name));
+        let commands = commands.filter(|name| !["cc", "c++", "fc"].contains(name));
         listed.extend(commands.map(|name| (name, flag.unwrap())));
     }
     assert_eq!(taken, listed);

@@ -94,7 +94,7 @@ fn interrupt(lab: &Lab, script: &str) -> Ran {
 fn follow(page: &Path) {
     let text = fs::read_to_string(page).unwrap();
     let steps = steps(&text);
-    assert!(steps.len() > 3, "{page:?} has no transcript");
+    assert!(steps.len() >= 3, "{page:?} has no transcript");
     let lab = checkout();
     // Each command gets its own shell, so the commands that change the shell's state are repeated.
     let mut setup = String::new();

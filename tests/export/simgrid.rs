@@ -42,8 +42,9 @@ fn every_example_replays() {
             "buffers" | "hybrid" => 2,
             _ => 3,
         };
+        let sources = ["c", "f90"].map(|ending| example.join(format!("{name}.{ending}")));
         lab.compile(
-            example.join(format!("{name}.c")),
+            sources.iter().find(|it| it.exists()).unwrap(),
             name,
             &["-O1", "-fopenmp", "-lm"],
         );

@@ -109,7 +109,7 @@ fn a_replay_is_not_exact_under_an_openmp_that_it_cannot_steer() {
     let replay = lab.replay("a", "b", 1, &["./app"]).succeeds();
     assert!(
         !replay
-            .says("not controlled: the schedule of GCC's")
+            .says("not controlled: the order of reductions")
             .stderr
             .contains(EXACT)
     );

@@ -9,6 +9,7 @@
 //! This crate is internal to provscope. Its Rust items are no stable interface.
 
 pub mod calls;
+pub mod computed;
 pub mod counters;
 pub mod equality;
 pub mod follow;

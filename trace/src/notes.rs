@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::calls::{CommId, FrameId, OpId};
+use crate::computed::{Digest, Logged};
 use crate::stream::Record;
 use crate::watch::Share;
 
@@ -64,6 +65,11 @@ pub enum What<'a> {
     Step(i64),
     /// The program shows its share of the array with this name.
     Watched(&'a [u8], Share),
+    Digest(Digest),
+    /// A value in a window that the replay was asked to log.
+    Logged(Logged),
+    /// The first NaN, or the first Inf, that a statement worked out.
+    NotFinite(Logged),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

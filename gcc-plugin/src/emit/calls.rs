@@ -172,7 +172,10 @@ fn indirect(code: &Emitter, call: &StatementFacts) {
 
 fn muted(code: &Emitter, call: &StatementFacts) {
     let limit = variable();
-    code.after(call, || code.hand_over(limit));
+    code.after(call, || {
+        code.reload_values();
+        code.hand_over(limit);
+    });
     code.before(call, || {
         code.build.assign(limit, code.limit());
         code.hand_over(constant(0));

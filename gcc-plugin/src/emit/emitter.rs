@@ -2,6 +2,7 @@
 
 use std::mem::offset_of;
 
+use provscope_trace::computed::{Entry, SITE_BITS, Site};
 use provscope_trace::hooks::Cell;
 use provscope_trace::token;
 
@@ -24,20 +25,33 @@ pub enum Order {
 pub struct Emitter<'a> {
     runtime: &'a Runtime,
     pub build: Builder,
-    cell: Value,
-    /// The cell's copy is stale between calls.
+    /// One for each of the runtime's lanes.
+    lanes: Vec<Lane>,
+    /// That of the tokens.
     pub cursor: Value,
     /// Counted loops do not nest, so they share a counter, which is zero outside them.
     pub repeats: Value,
 }
 
+#[derive(Clone, Copy)]
+struct Lane {
+    cell: Value,
+    /// The cell's copy is stale between calls.
+    cursor: Value,
+}
+
 impl<'a> Emitter<'a> {
     pub fn new(runtime: &'a Runtime) -> Self {
+        let lane = |_| Lane {
+            cell: variable(),
+            cursor: variable(),
+        };
+        let lanes = Vec::from_iter(runtime.lanes.iter().map(lane));
         Self {
             runtime,
             build: Builder::default(),
-            cell: variable(),
-            cursor: variable(),
+            cursor: lanes[0].cursor,
+            lanes,
             repeats: variable(),
         }
     }
@@ -46,13 +60,16 @@ impl<'a> Emitter<'a> {
     /// also checks that the thread has a cell with room in it.
     pub fn start(&self, attach: bool) {
         self.build.assign(self.repeats, constant(0));
-        self.build.assign(self.cell, self.runtime.slot());
-        self.reload_cursor(Order::Free);
-        if attach {
-            self.if_full(|| {
-                self.build
-                    .assign(self.cell, self.build.call(self.runtime.refill(), &[]))
-            });
+        for (&lane, shared) in self.lanes.iter().zip(&self.runtime.lanes) {
+            self.build.assign(lane.cell, shared.slot());
+            self.reload(lane, Order::Free);
+            if attach {
+                self.if_full(lane, || {
+                    self.build
+                        .assign(lane.cell, self.build.call(shared.refill(), &[]));
+                    self.reload(lane, Order::Free);
+                });
+            }
         }
     }
 
@@ -66,38 +83,44 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn field(&self, (offset, memory): (usize, Memory), order: Order) -> Access {
-        Access {
-            address: self.cell,
-            offset,
-            memory,
-            is_volatile: order == Order::Fixed,
-        }
+    fn reload(&self, lane: Lane, order: Order) {
+        self.build
+            .assign(lane.cursor, self.build.load(lane.field(CURSOR, order)));
     }
 
     pub fn reload_cursor(&self, order: Order) {
-        self.build
-            .assign(self.cursor, self.build.load(self.field(CURSOR, order)));
+        self.reload(self.lanes[0], order);
+        self.reload_values();
+    }
+
+    /// The recorder may empty that buffer during any call, whatever GCC believes of the callee.
+    pub fn reload_values(&self) {
+        (self.lanes[1..].iter()).for_each(|&lane| self.reload(lane, Order::Fixed));
     }
 
     pub fn save_cursor(&self, order: Order) {
-        self.build.store(self.field(CURSOR, order), self.cursor, 8);
+        for (lane, order) in self.lanes.iter().zip([order, Order::Fixed]) {
+            self.build.store(lane.field(CURSOR, order), lane.cursor, 8);
+        }
     }
 
     pub fn limit(&self) -> Value {
-        self.build.load(self.field(LIMIT, Order::Free))
+        self.build.load(self.lanes[0].field(LIMIT, Order::Free))
     }
 
     /// With a limit of 0, this mutes.
     pub fn hand_over(&self, limit: Value) {
         self.save_cursor(Order::Fixed);
-        self.build.store(self.field(LIMIT, Order::Fixed), limit, 8);
+        self.build
+            .store(self.lanes[0].field(LIMIT, Order::Fixed), limit, 8);
     }
 
     /// Where the cursor is in the stream.
     pub fn stream_offset(&self) -> Value {
-        self.build
-            .add(self.build.load(self.field(BASE, Order::Free)), self.cursor)
+        self.build.add(
+            self.build.load(self.lanes[0].field(BASE, Order::Free)),
+            self.cursor,
+        )
     }
 
     /// Calls a hook that may move the cell's cursor, and reloads that.
@@ -107,32 +130,38 @@ impl<'a> Emitter<'a> {
         result
     }
 
-    fn if_full(&self, refill: impl FnOnce()) {
-        let work = || {
-            refill();
-            self.reload_cursor(Order::Free);
-        };
+    fn if_full(&self, lane: Lane, refill: impl FnOnce()) {
+        let limit = self.build.load(lane.field(LIMIT, Order::Free));
         self.build
-            .branch(Test::AtLeast(self.cursor, self.limit()), work, || {});
+            .branch(Test::AtLeast(lane.cursor, limit), refill, || {});
     }
 
-    /// Refills a full buffer.
+    /// Refills the full buffers.
     pub fn check(&self) {
-        self.if_full(|| {
-            self.save_cursor(Order::Free);
-            self.build.call(self.runtime.refill(), &[]);
-        });
+        for (&lane, shared) in self.lanes.iter().zip(&self.runtime.lanes) {
+            self.if_full(lane, || {
+                self.save_cursor(Order::Free);
+                self.build.call(shared.refill(), &[]);
+                self.reload_cursor(Order::Free);
+            });
+        }
+    }
+
+    /// Appends an [`Entry`].
+    pub fn write_value(&self, bits: Value, site: Site) {
+        let (build, cursor) = (&self.build, self.lanes[1].cursor);
+        let word = build.add(build.shift(self.cursor, SITE_BITS), constant(site.word()));
+        build.store(past(cursor, offset_of!(Entry, bits)), bits, 8);
+        build.store(past(cursor, offset_of!(Entry, word)), word, 8);
+        build.assign(
+            cursor,
+            build.add(cursor, constant(size_of::<Entry>() as u64)),
+        );
     }
 
     /// Stores the low `bytes` of a value this far past the cursor.
     pub fn store_ahead(&self, offset: usize, value: Value, bytes: usize) {
-        let access = Access {
-            address: self.cursor,
-            offset,
-            memory: Memory::Tokens,
-            is_volatile: false,
-        };
-        self.build.store(access, value, bytes);
+        self.build.store(past(self.cursor, offset), value, bytes);
     }
 
     pub fn advance(&self, len: usize) {
@@ -147,5 +176,26 @@ impl<'a> Emitter<'a> {
         let len = token::len(word as u8);
         self.store_ahead(0, constant(word), len.next_power_of_two());
         self.advance(len);
+    }
+}
+
+impl Lane {
+    fn field(self, (offset, memory): (usize, Memory), order: Order) -> Access {
+        Access {
+            address: self.cell,
+            offset,
+            memory,
+            is_volatile: order == Order::Fixed,
+        }
+    }
+}
+
+/// A place in a buffer.
+fn past(cursor: Value, offset: usize) -> Access {
+    Access {
+        address: cursor,
+        offset,
+        memory: Memory::Tokens,
+        is_volatile: false,
     }
 }

@@ -51,6 +51,8 @@ unsafe extern "C" {
     safe fn shim_address(block: Block, symbol: Value) -> Value;
     safe fn shim_assign(block: Block, target: Value, value: Value);
     safe fn shim_sum(block: Block, left: Value, right: Value, subtracts: bool) -> Value;
+    safe fn shim_shift(block: Block, value: Value, left: u32) -> Value;
+    safe fn shim_bits(block: Block, value: Value, part: u32) -> Value;
     safe fn shim_load(block: Block, access: Access) -> Value;
     safe fn shim_store(block: Block, access: Access, value: Value, bytes: usize);
     safe fn shim_call(
@@ -228,6 +230,15 @@ impl Builder {
 
     pub fn subtract(&self, left: Value, right: Value) -> Value {
         shim_sum(self.block(), left, right, true)
+    }
+
+    pub fn shift(&self, value: Value, left: u32) -> Value {
+        shim_shift(self.block(), value, left)
+    }
+
+    /// Those of one part of a floating-point value.
+    pub fn bits(&self, value: Value, part: u32) -> Value {
+        self.word(shim_bits(self.block(), value, part))
     }
 
     pub fn load(&self, access: Access) -> Value {

@@ -109,6 +109,23 @@ pub struct StatementFacts {
     pub is_must_tail: bool,
 }
 
+/// A `float`, a `double` or a complex number of them.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Number {
+    pub value: Option<Value>,
+    /// 0 if it is none of those.
+    pub parts: u32,
+    pub is_single: bool,
+    pub is_compared: bool,
+    /// It goes into a local variable.
+    pub is_local: bool,
+    /// It is no mere copy.
+    pub is_new: bool,
+    /// It exists only after its statement.
+    pub is_result: bool,
+}
+
 impl StatementFacts {
     pub fn is(&self, kind: &str) -> bool {
         self.kind.get().strip_prefix("gimple_") == Some(kind)
@@ -135,6 +152,7 @@ unsafe extern "C" {
     safe fn shim_function_facts(function: Function) -> FunctionFacts;
     safe fn shim_edge_facts(edge: Edge) -> EdgeFacts;
     safe fn shim_statement_facts(statement: Statement) -> StatementFacts;
+    safe fn shim_number(statement: Statement, index: u32) -> Number;
     safe fn shim_edge_for(test: Statement, value: Value) -> Option<Edge>;
     safe fn shim_constant_value(constant: Value) -> u64;
     safe fn shim_enter(function: Function);
@@ -235,6 +253,13 @@ impl Edge {
 }
 
 impl Statement {
+    /// Those that it sets, returns or compares.
+    pub fn numbers(self) -> impl Iterator<Item = Number> {
+        (0..2)
+            .map(move |it| shim_number(self, it))
+            .filter(|it| it.parts > 0)
+    }
+
     pub fn redirect(self, callee: Function) {
         shim_redirect(self, callee);
     }

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use provscope_trace::strands::marker::MAX_STREAMS;
 
+use super::digests::Digests;
 use super::stream::Stream;
 use super::thread;
 use crate::session;
@@ -62,6 +63,7 @@ extern "C" fn at_thread_end(round: *mut c_void) {
         return await_round(round as usize + 1);
     }
     thread::with(|thread| {
+        thread.undisturbed(|| thread.values.release());
         if let Some(stream) = thread.detach() {
             thread.undisturbed(|| {
                 stream.close(true);
@@ -74,6 +76,9 @@ extern "C" fn at_thread_end(round: *mut c_void) {
 /// After an exit from a signal handler the streams stay open, and read as a killed process's.
 pub fn close_streams() {
     thread::with(|thread| {
+        if thread.is_serial() {
+            thread.values.drain(thread, Digests::end_interval);
+        }
         if !thread.is_muted() {
             let own = thread.recording().map(|stream| stream.number);
             thread.undisturbed(|| {

@@ -5,10 +5,12 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use provscope_trace::strands::marker::{Begin, Spawn};
+use provscope_trace::strands::marker::{Begin, Role, Spawn};
 use provscope_trace::{hooks, token};
 
+use super::digests::{self, Digests};
 use super::thread::{self, Parked, Thread};
 use super::{lifecycle, modules};
 
@@ -25,6 +27,7 @@ pub struct Outer {
     is_recorded: bool,
     is_swapped: bool,
     suspensions: u32,
+    team: Option<u16>,
 }
 
 /// Writes a whole token. False while muted.
@@ -45,10 +48,12 @@ pub fn spawn() -> Option<Spawn> {
         return None;
     }
     thread::with(|it| {
-        Some(Spawn {
-            stream: it.recording()?.number,
-            offset: thread::offset(it.cell.get()) - 1,
-        })
+        let (stream, offset) = (it.recording()?.number, thread::offset(it.cell.get()) - 1);
+        if stream == 0 {
+            it.values.drain(it, Digests::take_from_teams);
+            digests::REGION.store(offset, Relaxed);
+        }
+        Some(Spawn { stream, offset })
     })
 }
 
@@ -88,6 +93,7 @@ pub fn begin(begin: Option<Begin>) -> Option<Outer> {
         is_recorded: begin.is_some(),
         is_swapped: false,
         suspensions: 0,
+        team: None,
     })?;
     let Some(begin) = begin else {
         suspend();
@@ -98,7 +104,9 @@ pub fn begin(begin: Option<Begin>) -> Option<Outer> {
             it.cell.set(cell);
             outer.suspensions = depth;
         }
-        outer.is_swapped = it.recording().is_some_and(|stream| stream.number == 0) && swap(it);
+        it.values.drain(it, |_| {});
+        outer.team = (it.team).replace((begin.role != Role::Thread).then_some(begin.thread));
+        outer.is_swapped = it.is_serial() && swap(it);
     });
     write(&begin.encode());
     Some(outer)
@@ -110,6 +118,8 @@ pub fn end(outer: Outer) {
     }
     write(&[token::END]);
     thread::with(|it| {
+        it.values.drain(it, |_| {});
+        it.team.set(outer.team);
         if outer.is_swapped {
             swap(it);
         }

@@ -14,7 +14,7 @@ use crate::sys::process::lock;
 
 /// Small enough to stay in a core's cache.
 const CHUNK_LEN: usize = 256 << 10;
-const CAPACITY: usize = CHUNK_LEN + hooks::SLACK;
+pub const CAPACITY: usize = CHUNK_LEN + hooks::SLACK;
 
 /// One thread writes to it. Another may close it, when the process exits.
 pub struct Stream {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use provscope_trace::{hooks, token};
 
 use super::stream::Stream;
+use super::values::Values;
 use super::{lifecycle, modules};
 use crate::sys::process::{SavedErrno, SignalGuard};
 
@@ -15,6 +16,9 @@ pub type Parked = (*const Stream, hooks::Cell);
 
 pub struct Thread {
     pub cell: Cell<hooks::Cell>,
+    pub values: Values,
+    /// Its number, while it works for a team.
+    pub team: Cell<Option<u16>>,
     /// Null, or from [`Arc::into_raw`].
     stream: Cell<*const Stream>,
     scratch: UnsafeCell<[u8; hooks::SCRATCH + hooks::SLACK]>,
@@ -29,6 +33,8 @@ thread_local! {
                 limit: ptr::null_mut(),
                 base: 0,
             }),
+            values: Values::new(),
+            team: Cell::new(None),
             stream: Cell::new(ptr::null()),
             scratch: UnsafeCell::new([0; _]),
         }
@@ -42,7 +48,7 @@ pub fn with<T>(work: impl FnOnce(&Thread) -> T) -> T {
 
 impl Thread {
     #[inline]
-    fn stream(&self) -> Option<&Stream> {
+    pub(super) fn stream(&self) -> Option<&Stream> {
         // SAFETY: the pointer holds a count, which only `detach` gives up, and that never runs
         // beneath another of these methods.
         unsafe { self.stream.get().as_ref() }
@@ -52,6 +58,12 @@ impl Thread {
     #[inline]
     pub fn recording(&self) -> Option<&Stream> {
         (self.stream()).filter(|stream| stream.limit() == self.cell.get().limit)
+    }
+
+    /// Whether it is the main thread, recording outside any parallel region.
+    #[inline]
+    pub fn is_serial(&self) -> bool {
+        self.recording().is_some_and(|stream| stream.number == 0)
     }
 
     pub fn is_muted(&self) -> bool {
@@ -88,6 +100,7 @@ impl Thread {
             None => _ = self.mute(),
             Some(_) if cell.cursor < cell.limit => {}
             Some(stream) => {
+                self.values.drain(self, |_| {});
                 let emptied = self.undisturbed(|| stream.flush(cell.cursor));
                 self.cell.set(emptied);
             }

@@ -4,8 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use provscope_trace::values::{Collector, Entry};
 
-use super::notes::CALLS;
-use crate::session;
+use crate::session::{self, CALLS};
 
 #[inline]
 pub fn keep(hash: u64, collector: Collector) {

@@ -30,6 +30,8 @@ pub use settings::Settings;
 
 static SESSION: OnceLock<Option<Session>> = OnceLock::new();
 static FORKED: AtomicBool = AtomicBool::new(false);
+/// How many MPI calls have begun.
+pub static CALLS: AtomicU64 = AtomicU64::new(0);
 /// It may be set before there is a session.
 pub static RAN_UNTRACEABLE: AtomicBool = AtomicBool::new(false);
 

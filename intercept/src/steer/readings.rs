@@ -81,7 +81,7 @@ pub fn follow(run: &Path, rank: u32, is_that: impl FnOnce(&str) -> bool) {
 /// To be called as an MPI call begins, with the index of the original's.
 #[inline]
 pub fn note_call(index: u64, original: Option<u64>) {
-    notes::CALLS.store(index + 1, Relaxed);
+    crate::session::CALLS.store(index + 1, Relaxed);
     // The original is opened only within the first call.
     let original = original.or((index == 0).then_some(0));
     ORIGINAL_CALLS.store(original.map_or(NO_COUNTERPART, |it| it + 1), Relaxed);
@@ -98,6 +98,7 @@ pub fn time(caller: usize, clock: Clock, now: i64) -> i64 {
 }
 
 fn read(caller: usize, clock: Clock, now: i64) -> i64 {
+    crate::blocks::note_clock();
     let is_main = on_main_thread();
     let is_own_time = clock == Clock::System(libc::CLOCK_THREAD_CPUTIME_ID as u8);
     let is_shown = is_main || clock == Clock::OpenMp || (is_programs_thread() && !is_own_time);
@@ -184,7 +185,7 @@ pub fn real_deadline<'a>(
 impl State {
     /// Counts a reading of the main thread. `None` if it is not kept, or else whether it gets a stack.
     fn count(&mut self) -> Option<bool> {
-        let calls = notes::CALLS.load(Relaxed);
+        let calls = crate::session::CALLS.load(Relaxed);
         let (then, count) = self.since_call;
         let count = if then == calls { count } else { 0 };
         (count < MAX_BETWEEN_CALLS).then_some(())?;

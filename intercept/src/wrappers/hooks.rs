@@ -26,12 +26,21 @@ unsafe extern "C" fn provscope_register_1(map: *const u8, len: usize) {
     }
 }
 
-/// [`hooks::REFILL`].
+/// [`hooks::Lane::refill`], for tokens.
 #[unsafe(no_mangle)]
 extern "C" fn provscope_refill_1() -> *mut hooks::Cell {
     thread::with(|it| {
         it.refill();
         it.cell.as_ptr()
+    })
+}
+
+/// The same for values.
+#[unsafe(no_mangle)]
+extern "C" fn provscope_refill_values_1() -> *mut hooks::Cell {
+    thread::with(|it| {
+        it.values.refill(it);
+        it.values.cell.as_ptr()
     })
 }
 

@@ -39,7 +39,9 @@ extern "C-unwind" fn trampoline(signal: c_int, details: *mut c_void, context: *m
     counts.inspect(|[began, _]| _ = began.fetch_add(1, SeqCst));
     let interrupted = thread::with(thread::Thread::mute);
     let before = thread::with(|thread| thread.cell.get().cursor);
+    let values = thread::with(|thread| thread.values.mute());
     handler(signal, details, context);
+    thread::with(|thread| thread.values.cell.set(values));
     if thread::with(|thread| thread.cell.replace(interrupted)).cursor == before {
         counts.inspect(|[_, untraced]| _ = untraced.fetch_add(1, SeqCst));
     }

@@ -95,7 +95,7 @@ impl Calls {
     }
 }
 
-fn instruction_after(call: Call) -> Instruction {
+pub fn instruction_after(call: Call) -> Instruction {
     let call = call.instruction();
     (call.next()).unwrap_or_else(|| call.split_edge(call.successors()[0]).terminator())
 }
@@ -145,6 +145,7 @@ fn mute(code: &Emitter) -> Value {
 fn muted(code: &Emitter, next: Instruction) {
     let limit = mute(code);
     code.build.before(next);
+    code.reload_values();
     code.save_cursor().make_volatile();
     code.set_limit(limit).make_volatile();
 }
@@ -165,6 +166,7 @@ fn vfork(code: &Emitter, call: Call, next: Instruction) {
     let result = call.instruction().value();
     let is_child = code.build.equal(result, result.ty().zero());
     code.set_cursor(cursor);
+    code.reload_values();
     code.set_limit(code.build.select(is_child, limit.ty().zero(), limit));
     code.check_before(next);
 }

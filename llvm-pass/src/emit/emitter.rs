@@ -2,6 +2,7 @@
 
 use std::mem::offset_of;
 
+use provscope_trace::computed::{Entry, SITE_BITS, Site};
 use provscope_trace::hooks::Cell;
 use provscope_trace::token;
 
@@ -13,76 +14,116 @@ pub struct Emitter<'a> {
     pub runtime: &'a Runtime,
     pub build: Builder,
     pub word: Type,
+    /// One for each of the runtime's lanes.
+    lanes: Vec<Lane>,
+}
+
+#[derive(Clone, Copy)]
+struct Lane {
     cell: Value,
     /// A local, which LLVM keeps in a register. The cell's copy is stale between calls.
     cursor: Value,
 }
 
 impl<'a> Emitter<'a> {
-    /// Loads the cursor before `first`. A function that untraced code may call can be the thread's
-    /// first, so with `attach` it also checks that the thread has a cell with room in it.
+    /// Loads the cursors before `first`. A function that untraced code may call can be the thread's
+    /// first, so with `attach` it also checks that the thread has cells with room in them.
     pub fn start(runtime: &'a Runtime, first: Instruction, attach: bool) -> Self {
         let build = Builder::new(runtime.module);
         build.before(first);
+        let cursors = Vec::from_iter(runtime.lanes.iter().map(|_| build.local(runtime.pointer)));
         let mut code = Self {
             runtime,
             word: runtime.module.int(64),
-            cursor: build.local(runtime.pointer),
-            cell: find_cell(runtime, &build),
+            lanes: Vec::new(),
             build,
         };
-        code.reload_cursor();
-        if attach {
-            code.build.if_unlikely(code.is_full(), first, || {
-                tagged(code.build.call(runtime.refill, &[]), runtime.tags.anything);
-            });
-            code.cell = find_cell(runtime, &code.build);
-            code.reload_cursor();
+        for (shared, cursor) in runtime.lanes.iter().zip(cursors) {
+            let find = || {
+                let cell = code.build.load(runtime.pointer, shared.slot);
+                let cell = tagged(cell, runtime.tags.slot).value();
+                code.reload(Lane { cell, cursor });
+                Lane { cell, cursor }
+            };
+            let mut lane = find();
+            if attach {
+                code.build.if_unlikely(code.is_full(lane), first, || {
+                    tagged(code.build.call(shared.refill, &[]), runtime.tags.anything);
+                });
+                lane = find();
+            }
+            code.lanes.push(lane);
         }
         code
     }
 
     pub fn cursor(&self) -> Value {
-        self.build.load(self.runtime.pointer, self.cursor).value()
+        self.cursor_of(self.lanes[0])
+    }
+
+    fn cursor_of(&self, lane: Lane) -> Value {
+        self.build.load(self.runtime.pointer, lane.cursor).value()
     }
 
     pub fn set_cursor(&self, cursor: Value) {
-        self.build.store(cursor, self.cursor);
+        self.build.store(cursor, self.lanes[0].cursor);
     }
 
-    fn field(&self, offset: usize) -> Value {
-        (self.build).offset(self.cell, self.word.constant(offset as u64))
+    fn field(&self, lane: Lane, offset: usize) -> Value {
+        (self.build).offset(lane.cell, self.word.constant(offset as u64))
     }
 
-    /// Reads the cursor back from the cell, and returns the load.
-    pub fn reload_cursor(&self) -> Instruction {
-        let field = self.field(offset_of!(Cell, cursor));
+    fn reload(&self, lane: Lane) -> Instruction {
+        let field = self.field(lane, offset_of!(Cell, cursor));
         let load = self.build.load(self.runtime.pointer, field);
-        self.set_cursor(load.value());
+        self.build.store(load.value(), lane.cursor);
         tagged(load, self.runtime.tags.cursor)
     }
 
-    /// Puts the cursor in the cell for other code to use, and returns the store.
+    /// Reads the cursors back from the cells, and returns the load of the tokens'.
+    pub fn reload_cursor(&self) -> Instruction {
+        self.reload_values();
+        self.reload(self.lanes[0])
+    }
+
+    /// The recorder may empty that buffer during any call, whatever LLVM believes of the callee.
+    pub fn reload_values(&self) {
+        (self.lanes[1..].iter()).for_each(|&lane| self.reload(lane).make_volatile());
+    }
+
+    /// Puts the cursors in the cells for other code to use, and returns the store of the tokens'.
     pub fn save_cursor(&self) -> Instruction {
-        let field = self.field(offset_of!(Cell, cursor));
-        let store = self.build.store(self.cursor(), field);
-        tagged(store, self.runtime.tags.cursor)
+        let save = |lane| {
+            let field = self.field(lane, offset_of!(Cell, cursor));
+            tagged(
+                self.build.store(self.cursor_of(lane), field),
+                self.runtime.tags.cursor,
+            )
+        };
+        (self.lanes[1..].iter()).for_each(|&lane| save(lane).make_volatile());
+        save(self.lanes[0])
     }
 
     pub fn limit(&self) -> Value {
-        let field = self.field(offset_of!(Cell, limit));
+        self.limit_of(self.lanes[0])
+    }
+
+    fn limit_of(&self, lane: Lane) -> Value {
+        let field = self.field(lane, offset_of!(Cell, limit));
         let load = self.build.load(self.runtime.pointer, field);
         tagged(load, self.runtime.tags.bounds).value()
     }
 
     pub fn set_limit(&self, limit: Value) -> Instruction {
-        let store = self.build.store(limit, self.field(offset_of!(Cell, limit)));
+        let store = self
+            .build
+            .store(limit, self.field(self.lanes[0], offset_of!(Cell, limit)));
         tagged(store, self.runtime.tags.bounds)
     }
 
     /// Where the cursor is in the stream.
     pub fn stream_offset(&self) -> Value {
-        let base = (self.build).load(self.word, self.field(offset_of!(Cell, base)));
+        let base = (self.build).load(self.word, self.field(self.lanes[0], offset_of!(Cell, base)));
         let base = tagged(base, self.runtime.tags.bounds).value();
         (self.build).add(base, self.build.address(self.cursor(), self.word))
     }
@@ -93,17 +134,48 @@ impl<'a> Emitter<'a> {
         self.reload_cursor();
     }
 
-    fn is_full(&self) -> Value {
-        self.build.at_least(self.cursor(), self.limit())
+    fn is_full(&self, lane: Lane) -> Value {
+        self.build
+            .at_least(self.cursor_of(lane), self.limit_of(lane))
     }
 
-    /// Refills a full buffer before `next`, and leaves the builder there.
+    /// Refills the full buffers before `next`, and leaves the builder there.
     pub fn check_before(&self, next: Instruction) {
         self.build.before(next);
-        self.build.if_unlikely(self.is_full(), next, || {
-            self.save_cursor();
-            self.call_recorder(self.runtime.refill, &[]);
-        });
+        for (&lane, shared) in self.lanes.iter().zip(&self.runtime.lanes) {
+            self.build.if_unlikely(self.is_full(lane), next, || {
+                self.save_cursor();
+                self.call_recorder(shared.refill, &[]);
+            });
+        }
+    }
+
+    /// Appends an [`Entry`].
+    pub fn write_value(&self, value: Value, site: Site) {
+        let (build, word, lane) = (&self.build, self.word, self.lanes[1]);
+        let narrow = self
+            .runtime
+            .module
+            .int(if site.is_single() { 32 } else { 64 });
+        let place = build.shift(
+            build.address(self.cursor(), word),
+            word.constant(SITE_BITS.into()),
+        );
+        let fields = [
+            (
+                offset_of!(Entry, bits),
+                build.widen(build.bits(value, narrow), word),
+            ),
+            (
+                offset_of!(Entry, word),
+                build.add(place, word.constant(site.word())),
+            ),
+        ];
+        let ahead = |bytes: usize| build.offset(self.cursor_of(lane), word.constant(bytes as u64));
+        for (offset, field) in fields {
+            tagged(build.store(field, ahead(offset)), self.runtime.tags.tokens);
+        }
+        build.store(ahead(size_of::<Entry>()), lane.cursor);
     }
 
     /// Stores `bytes` and advances the cursor by `len`. Any bytes past `len` must be zero.
@@ -127,10 +199,6 @@ impl<'a> Emitter<'a> {
         let bytes = self.runtime.module.int(8 * len).constant(word);
         self.write(bytes, self.word.constant(len.into()));
     }
-}
-
-fn find_cell(runtime: &Runtime, build: &Builder) -> Value {
-    tagged(build.load(runtime.pointer, runtime.slot), runtime.tags.slot).value()
 }
 
 fn tagged(access: Instruction, tag: Metadata) -> Instruction {

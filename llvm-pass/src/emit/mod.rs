@@ -6,8 +6,10 @@
 mod calls;
 mod decisions;
 mod emitter;
+mod values;
 
 use provscope_plan::graph::distinct;
+use provscope_plan::values::Chosen;
 use provscope_plan::{Cost, Point};
 use provscope_trace::token;
 
@@ -15,11 +17,13 @@ use crate::flow::Plan;
 use crate::ir::Instruction;
 use crate::runtime::Runtime;
 use crate::select::Body;
+use crate::values::Number;
 use calls::Calls;
 use decisions::Decisions;
 use emitter::Emitter;
+use values::Values;
 
-pub fn function(runtime: &Runtime, body: &Body, plan: &Plan, id: u64) {
+pub fn function(runtime: &Runtime, body: &Body, plan: &Plan, values: &[Chosen<Number>], id: u64) {
     if plan.cost == Cost::Nothing {
         return;
     }
@@ -28,6 +32,7 @@ pub fn function(runtime: &Runtime, body: &Body, plan: &Plan, id: u64) {
     let checks = Vec::from_iter(distinct(
         plan.checks.iter().map(|&at| instruction(plan, at)),
     ));
+    let values = Values::list(runtime, values);
     let mut entry = body.function.entry().instructions();
     let first = (entry.find(|it| !it.is_alloca())).expect("a block ends with a terminator");
     let counter = decisions.add_counter(runtime, first);
@@ -42,6 +47,7 @@ pub fn function(runtime: &Runtime, body: &Body, plan: &Plan, id: u64) {
         code.check_before(check);
     }
     calls.emit(&code, frame);
+    values.emit(&code);
     decisions.emit(&code, counter);
 }
 

@@ -55,11 +55,16 @@ impl Builder {
         cast: LLVMBuildPointerCast,
         address: LLVMBuildPtrToInt,
         widen: LLVMBuildZExtOrBitCast,
+        bits: LLVMBuildBitCast,
         truncate: LLVMBuildTrunc,
     }
 
     pub fn add(&self, a: Value, b: Value) -> Value {
         Value(llvm!(LLVMBuildAdd(self.raw, a.0, b.0, NO_NAME)))
+    }
+
+    pub fn shift(&self, value: Value, left: Value) -> Value {
+        Value(llvm!(LLVMBuildShl(self.raw, value.0, left.0, NO_NAME)))
     }
 
     pub fn select(&self, test: Value, yes: Value, no: Value) -> Value {

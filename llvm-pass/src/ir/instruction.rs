@@ -31,6 +31,7 @@ impl Instruction {
     class_tests! {
         is_alloca: LLVMIsAAllocaInst,
         is_branch: LLVMIsABranchInst,
+        is_float_comparison: LLVMIsAFCmpInst,
         is_invoke: LLVMIsAInvokeInst,
         is_landing_pad: LLVMIsALandingPadInst,
         is_load: LLVMIsALoadInst,
@@ -61,6 +62,10 @@ impl Instruction {
     pub fn operand(self, index: u32) -> Value {
         assert!((index as i32) < llvm!(LLVMGetNumOperands(self.0)));
         Value(llvm!(LLVMGetOperand(self.0, index)))
+    }
+
+    pub fn returned(self) -> Option<Value> {
+        (self.is_return() && llvm!(LLVMGetNumOperands(self.0)) > 0).then(|| self.operand(0))
     }
 
     /// Where a terminator may go, exceptions aside. A `switch` lists its default first.

@@ -83,6 +83,16 @@ impl Type {
         Type(llvm!(LLVMArrayType(self.0, len as u32)))
     }
 
+    /// 32 for `float`, and 64 for `double`.
+    pub fn float_bits(self) -> Option<u32> {
+        let context = llvm!(LLVMGetTypeContext(self.0));
+        let floats = llvm!([
+            (LLVMFloatTypeInContext(context), 32),
+            (LLVMDoubleTypeInContext(context), 64)
+        ]);
+        floats.iter().find(|it| it.0 == self.0).map(|it| it.1)
+    }
+
     pub fn zero(self) -> Value {
         Value(llvm!(LLVMConstNull(self.0)))
     }

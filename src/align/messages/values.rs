@@ -249,6 +249,7 @@ pub fn named(values: &[Values; 2]) -> Vec<Value> {
             Name::Element(at) => format!("[{at}]"),
             Name::Of(name) => name.to_owned(),
         },
+        ulps: None,
         a: pair.numbers[0].text(),
         b: pair.numbers[1].text(),
     };

@@ -8,6 +8,7 @@ use provscope_trace::calls::FrameId;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+use super::computed::Computed;
 use super::lines::{self, Baseline, Marks};
 use super::tolerance::Tolerance;
 use crate::findings::{Change, Groups, Place, Reason};
@@ -30,6 +31,7 @@ pub struct Differences {
     /// Where the first run's clocks or seeds differ, in order.
     pub clocks: Vec<Readings>,
     pub changes: Vec<Change>,
+    pub computed: Computed,
 }
 
 /// Differing lines from one place.
@@ -72,6 +74,7 @@ pub(super) fn compare(
     ranks: &[Rank; 2],
     tolerance: Option<Tolerance>,
     baselines: &[Baseline],
+    computed: &[&Computed],
 ) -> Result<Differences, (usize, String)> {
     let [first, second] =
         [0, 1].map(|side| Notes::of(&ranks[side]).map_err(|problem| (side, problem)));
@@ -89,6 +92,7 @@ pub(super) fn compare(
         .changes
         .extend(inputs::of_notes([first, second], &found.changes));
     found.has_watches = !first.watches.is_empty() && !second.watches.is_empty();
+    found.computed = Computed::of([&first.digests, &second.digests], computed);
     let repeated = FxHashSet::from_iter(second.readings.iter().map(|it| it.digest));
     found.clocks.extend(
         first

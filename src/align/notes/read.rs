@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use provscope_trace::calls::FrameId;
+use provscope_trace::computed::{Digest, Logged};
 use provscope_trace::format::section;
 use provscope_trace::identity::base_name;
 use provscope_trace::notes::{Note, What};
@@ -20,6 +21,10 @@ pub struct Notes {
     /// Each with how many MPI calls came before it.
     pub steps: Vec<(u64, i64)>,
     pub watches: Vec<Watch>,
+    /// These two also have how many MPI calls came before.
+    pub digests: Vec<(u64, Digest)>,
+    pub not_finite: Vec<(u64, Logged)>,
+    pub logged: Vec<Logged>,
     pub(super) readings: Vec<Readings>,
     /// The hash of each that was set, and its value if that is a number.
     pub(super) variables: BTreeMap<String, (Option<u64>, Option<String>)>,
@@ -94,6 +99,9 @@ impl Notes {
                     stack,
                     share,
                 }),
+                What::Digest(digest) => notes.digests.push((calls, digest)),
+                What::NotFinite(value) => notes.not_finite.push((calls, value)),
+                What::Logged(value) => notes.logged.push(value),
                 What::Opened(_)
                 | What::Joined(_)
                 | What::Live(..)

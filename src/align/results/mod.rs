@@ -12,7 +12,6 @@ use provscope_trace::values::Values;
 use super::messages::values::{Lookup, distance, named};
 use super::notes::Notes;
 use super::tolerance::{Tolerance, is_beyond_noise};
-use super::{Alignment, Excuses};
 use crate::findings::place::Caller;
 use crate::findings::{Groups, Place, Reason, Value};
 use crate::parse::Run;
@@ -78,21 +77,17 @@ pub enum Kind {
 }
 
 impl Results {
-    pub(super) fn of(alignment: &Alignment) -> Self {
-        let Alignment {
-            runs,
-            layout,
-            excuses,
-            ..
-        } = alignment;
-        let has_watches = alignment.ranks.iter().any(|it| it.notes.has_watches);
-        if layout.is_none() && !has_watches || runs[0].is_start_only() {
-            return Self::default();
-        }
-        let (pairs, noise) = (pairs(runs, *layout), noise(excuses, *layout));
+    /// Each of the `baselines` is the first run and a second good one.
+    pub(super) fn of(
+        runs: &[Run; 2],
+        layout: Option<Layout>,
+        tolerance: Option<Tolerance>,
+        baselines: &[&[Run; 2]],
+    ) -> Self {
+        let (pairs, noise) = (pairs(runs, layout), noise(baselines, layout));
         let mut differences = Groups::<_, Difference>::default();
         for (index, pair) in pairs.iter().enumerate() {
-            let Some((size, is_tolerated)) = pair.distance(excuses.tolerance) else {
+            let Some((size, is_tolerated)) = pair.distance(tolerance) else {
                 continue;
             };
             let varies = noise
@@ -148,12 +143,9 @@ fn pairs(runs: &[Run; 2], layout: Option<Layout>) -> Vec<Pair> {
 }
 
 /// How far each result differs in a baseline, which has the first run's layout.
-fn noise(excuses: &Excuses, layout: Option<Layout>) -> Groups<(Name, Option<i64>, u64), f64> {
+fn noise(baselines: &[&[Run; 2]], layout: Option<Layout>) -> Groups<(Name, Option<i64>, u64), f64> {
     let layout = layout.map(|_| Layout::Ranks);
-    let pairs = excuses
-        .baselines
-        .iter()
-        .flat_map(|it| pairs(&it.runs, layout));
+    let pairs = baselines.iter().flat_map(|it| pairs(it, layout));
     pairs
         .filter_map(|pair| Some((pair.key(), pair.distance(None)?.0)))
         .collect()

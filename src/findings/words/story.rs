@@ -11,6 +11,8 @@ use crate::findings::{
 
 /// Longer lists are cut. The JSON report has everything.
 const MAX_ITEMS: usize = 3;
+/// A larger distance is no rounding, and says more as a fraction.
+const MAX_ULPS: u64 = 1000;
 const MAX_QUOTED: usize = 3;
 
 pub struct Row<'a> {
@@ -98,7 +100,15 @@ pub fn quoted(lines: &[QuotedLine]) -> Vec<Quote> {
 
 /// `24.6094 | 24.6192, 4e-4 apart`.
 pub fn values(link: &Link) -> Option<String> {
-    Some(value(link.values.first()?).concat())
+    let first = link.values.iter().find(|it| it.a != it.b)?;
+    // What a branch compared a number with is as much to the point.
+    let is_branch = matches!(link.anchor.event, Event::Divergence(_));
+    let shown = if is_branch {
+        &link.values[..]
+    } else {
+        std::slice::from_ref(first)
+    };
+    Some(Vec::from_iter(shown.iter().take(MAX_ITEMS).map(|it| value(it).concat())).join("; "))
 }
 
 /// The name, one number, a bar, the other number, and their distance.
@@ -108,12 +118,14 @@ pub fn value(
         a,
         b,
         relative,
+        ulps,
     }: &Value,
 ) -> [String; 5] {
     let name = (name != "value").then(|| format!("{name}: "));
-    let apart = relative
-        .filter(|it| it.is_finite())
-        .map(|it| format!(", {it:.0e} apart"));
+    let apart = relative.filter(|it| it.is_finite()).map(|it| match *ulps {
+        Some(ulps @ ..MAX_ULPS) => format!(", {} apart", super::counted(ulps, "ulp")),
+        _ => format!(", {it:.0e} apart"),
+    });
     [
         name.unwrap_or_default(),
         a.clone(),

@@ -26,6 +26,11 @@ pub fn baseline(run: &Path) -> PathBuf {
     run.join("baseline-run")
 }
 
+/// A replay that `compare` left with this run, which logged some of its values.
+pub fn logged(run: &Path) -> PathBuf {
+    run.join("logged-run")
+}
+
 pub fn maps(run: &Path) -> PathBuf {
     run.join("maps")
 }

@@ -76,8 +76,9 @@ impl RunReader {
     }
 
     /// All that a run of any format may consist of, with the manifest last.
-    pub fn parts(run: &Path) -> [PathBuf; 8] {
+    pub fn parts(run: &Path) -> [PathBuf; 9] {
         [
+            layout::logged(run),
             layout::baseline(run),
             layout::surroundings(run),
             layout::ranks(run),

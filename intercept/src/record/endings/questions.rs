@@ -11,7 +11,7 @@ use provscope_trace::format;
 use provscope_trace::samples::Occasion;
 
 use super::stack;
-use crate::record::notes::CALLS;
+use crate::session::CALLS;
 use crate::session::{self, Session};
 use crate::sys::context::{Context, swap_action};
 use crate::sys::deferred::Handler;

@@ -11,8 +11,8 @@ use provscope_trace::samples::{Address, MAX_FRAMES, Occasion, Sample, Signal};
 use smallvec::SmallVec;
 
 use crate::record::memory::is_readable;
-use crate::record::notes::CALLS;
 use crate::session;
+use crate::session::CALLS;
 use crate::sys::context::{Context, spare_stack};
 use crate::sys::loader::{each_loaded, walk_frames};
 

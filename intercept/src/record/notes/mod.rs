@@ -9,7 +9,7 @@ pub mod output;
 
 use std::cell::Cell;
 use std::sync::atomic::{
-    AtomicBool, AtomicU64,
+    AtomicBool,
     Ordering::{Relaxed, SeqCst},
     compiler_fence,
 };
@@ -19,7 +19,7 @@ use provscope_trace::calls::FrameId;
 use provscope_trace::notes::{Note, What};
 use provscope_trace::rank::CHILDREN;
 
-use crate::session::{self, Session};
+use crate::session::{self, CALLS, Session};
 use crate::sys::callers::{self, is_runtime};
 use crate::sys::deferred::run_deferred;
 use crate::sys::process::SavedErrno;
@@ -32,8 +32,6 @@ pub static IS_ON: AtomicBool = AtomicBool::new(false);
 pub static NO_DATA: AtomicBool = AtomicBool::new(false);
 /// Whether the program printed or read in a way that could not be noted.
 pub static HAS_LOST: AtomicBool = AtomicBool::new(false);
-/// How many MPI calls have begun.
-pub static CALLS: AtomicU64 = AtomicU64::new(0);
 static WAITING: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
 thread_local! {

@@ -43,7 +43,7 @@ pub fn arrive(
         return None;
     }
     let by_name = outermost.then(|| calls::mpi_call(index)).flatten();
-    locked.recorded = outermost && blocks::mark_mpi_call(function.code().into());
+    locked.recorded = outermost && blocks::mark_mpi_call(function);
     if !locked.recorded {
         if escapes_control(function, session) {
             session.uncontrolled(NESTED_CALLS);

@@ -1,0 +1,56 @@
+//! The code that hands a value to the recorder. It has no branch, since GCC fuses a product and
+//! a sum only within a block.
+
+use provscope_plan::values::Chosen;
+use rustc_hash::FxHashSet;
+
+use super::emitter::Emitter;
+use crate::flow::{Graph, Plan};
+use crate::gimple::Edge;
+use crate::values::Made;
+
+/// The values of each statement, with the edge that their code goes on.
+pub struct Values<'a>(Vec<(&'a [Chosen<Made<'a>>], Edge)>);
+
+impl<'a> Values<'a> {
+    /// Code that is added later comes nearer to the statement, as that around a call must.
+    pub fn place(chosen: &'a [Chosen<Made<'a>>]) -> Self {
+        // The copies of a clean-up share their values.
+        let mut seen = FxHashSet::default();
+        let statements = chosen.chunk_by(|a, b| a.value.by.handle == b.value.by.handle);
+        let distinct = statements.filter(|it| seen.insert(it[0].value.by.handle));
+        let edge = |Made { by, number, .. }: Made| match number.is_result {
+            true => by.handle.split_after(),
+            false => Some(by.handle.split_before()),
+        };
+        Self(
+            distinct
+                .rev()
+                .filter_map(|it| Some((it, edge(it[0].value)?)))
+                .collect(),
+        )
+    }
+
+    pub fn emit(&self, code: &Emitter, graph: &Graph, plan: &Plan) {
+        for &(values, edge) in &self.0 {
+            code.build.on(edge, || {
+                for Chosen {
+                    value,
+                    site,
+                    then_check,
+                } in values
+                {
+                    let number = value.number.value.expect("it has parts");
+                    code.write_value(code.build.bits(number, value.part), *site);
+                    then_check.then(|| code.check());
+                }
+            });
+        }
+        // The plan does not see the loops of an array statement.
+        let nodes = plan.flow.nodes.iter().zip(&plan.flow.values);
+        let edges = nodes
+            .filter(|it| *it.1 > 0)
+            .flat_map(|it| graph.back_edges(it.0.block));
+        edges.for_each(|edge| code.build.on(edge, || code.check()));
+    }
+}

@@ -1,0 +1,146 @@
+//! Finds the statement that made a value, and when it ran.
+
+use provscope_trace::computed::{Kind, Logged, Mark, Site};
+use provscope_trace::position::{Level, LevelKind, Node};
+use provscope_trace::program::Program;
+use provscope_trace::walk::{RootOrder, Walker};
+
+use super::locate::Locator;
+use crate::findings::{Event, Link, Place, place, variables};
+
+const LONGEST_MOVE: u64 = 1 << 16;
+
+pub struct Statement {
+    pub position: Vec<Level>,
+    /// `None` in a parallel region whose statement is not known.
+    pub place: Option<Place>,
+    pub event: Event,
+}
+
+impl Locator<'_> {
+    /// `calls` is how many MPI calls came before. In a team, the position is that of its region.
+    pub fn statement(&self, rank: u32, mark: Mark, in_team: bool, calls: u64) -> Option<Statement> {
+        let (program, files) = (self.program(), self.run.rank_without_blocks(rank).files?);
+        let blocks = std::sync::Arc::new(files.blocks(0).ok()?);
+        let mut walker = Walker::new(program.clone(), blocks, RootOrder::AroundMain);
+        let here = |walker: &mut Walker| {
+            let position = walker.snapshot().position(program)?;
+            Some((position.to_vec(), walker.state().blocks()))
+        };
+        // A value after a call is in a block that began earlier.
+        approach(&mut walker, mark.offset);
+        let (mut position, mut blocks) = here(&mut walker).unwrap_or_default();
+        while walker.step() && walker.offset() <= mark.offset {
+            let event = walker.event();
+            let is_it = !in_team
+                && walker.offset() == mark.offset
+                && event.kind == LevelKind::Block
+                && place_in(program, event.node, mark.site).is_some();
+            if is_it || in_team || walker.offset() < mark.offset {
+                (position, blocks) = here(&mut walker)?;
+            }
+            if is_it {
+                break;
+            }
+        }
+        let place = if in_team {
+            self.place_in_team(&position, mark.site)
+        } else {
+            let levels = position.iter().enumerate().rev();
+            let (depth, place) = (levels.filter(|it| it.1.kind != LevelKind::Loop))
+                .find_map(|(depth, it)| Some((depth, place_in(program, it.node, mark.site)?)))?;
+            position.truncate(depth + 1);
+            Some(place)
+        };
+        // The count of blocks leaves out those of parallel regions.
+        let event = match files.threads().ok()?.len() {
+            1 => Event::Block(blocks),
+            _ if calls < self.log(rank)?.len() => Event::Call(calls),
+            _ => Event::End,
+        };
+        Some(Statement {
+            position,
+            place,
+            event,
+        })
+    }
+
+    /// Only if one place fits, or one in the file of the region.
+    fn place_in_team(&self, region: &[Level], site: Site) -> Option<Place> {
+        let program = self.program();
+        let functions = program.functions();
+        let blocks = functions
+            .filter(|it| site.may_be_in(&program.function(*it).name))
+            .filter_map(|it| {
+                program
+                    .blocks(it)
+                    .find_map(|it| place_in(program, it.0, site))
+            });
+        let (mut all, own) = (
+            Vec::from_iter(blocks),
+            Place::of_node(program, region.last()?.node),
+        );
+        if all.iter().any(|it| it.path == own.path) {
+            all.retain(|it| it.path == own.path);
+        }
+        (all.iter().all(|it| it.path == all[0].path)).then(|| all.pop())?
+    }
+
+    /// The variable or call, as the source has it.
+    pub fn variable(&self, statement: &Statement, value: Logged) -> String {
+        let site = value.mark.site;
+        let name = || {
+            let Place { path, line, .. } = statement.place.as_ref()?;
+            let source = self.run.source(path.as_ref()?).ok()?;
+            let line = source.lines().nth((*line)?.checked_sub(1)? as usize)?;
+            let name = match site.kind() {
+                Kind::Fetched => variables::called(line, site.column()),
+                Kind::Returned | Kind::Operand => None,
+                _ => variables::assigned(line, site.column()),
+            };
+            name.map(str::to_owned)
+        };
+        name().unwrap_or_else(|| "value".to_owned())
+    }
+
+    /// With the statement's stack and loops.
+    pub fn at_statement(&self, rank: u32, statement: &Statement, what: String) -> Link {
+        let mut stack = place::stack_at(self.program(), &statement.position);
+        if let Some(place) = &statement.place {
+            let is_own_frame = stack
+                .first()
+                .is_some_and(|it| it.function == place.function);
+            stack.splice(..usize::from(is_own_frame), [place.clone()]);
+        }
+        Link {
+            loops: (self.loops).around(self.program(), self.run, &statement.position),
+            ..super::locate::link(rank, statement.event, stack, what)
+        }
+    }
+}
+
+/// Goes to an event that is shortly before an offset, or stays before the first.
+fn approach(walker: &mut Walker, offset: u64) {
+    let mut budget = LONGEST_MOVE;
+    while budget > 0 {
+        let before = walker.snapshot();
+        if !walker.run_on(budget) || walker.offset() >= offset {
+            walker.restore(&before);
+            budget /= 16;
+        }
+    }
+}
+
+/// The site's line, if the block of this node can hold it.
+fn place_in(program: &Program, node: Node, site: Site) -> Option<Place> {
+    let spot = program.spot(node)?;
+    site.may_be_in(&spot.function.name).then_some(())?;
+    let location = (spot.block().lines.iter()).find(|it| site.may_be_on(it.line))?;
+    let file = spot.module.files.get(location.file as usize)?;
+    Some(Place {
+        file: Some(file.name.clone()),
+        path: Some(file.path.clone()),
+        line: Some(location.line),
+        ..Place::of_node(program, node)
+    })
+}

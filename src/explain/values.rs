@@ -1,0 +1,332 @@
+//! Tells the first computed value that differs, and the operands that decided a branch.
+//!
+//! A value is an origin only if nothing had differed on its rank before.
+
+use itertools::Itertools;
+use provscope_trace::computed::{Channel, Kind, Logged, Window};
+use provscope_trace::format::layout;
+use provscope_trace::position::LevelKind;
+
+use super::blame::Forest;
+use super::causes::{Causes, Diagnosis};
+use super::ignore::Filter;
+use super::origins::with_diagnosis;
+use super::points::{Points, What};
+use crate::align::computed::{Stretch, first_differing, is_same};
+use crate::align::notes::Notes;
+use crate::align::{Alignment, Kind as Divergence};
+use crate::check::locate::Locator;
+use crate::check::statements::Statement;
+use crate::findings::{Cause, Event, Link, Origin, OriginGroup, Place, Value, excerpt};
+use crate::os::progress::Progress;
+use crate::parse::Run;
+
+/// Each may take a walk through the rank's blocks.
+const MAX_RANKS_TRIED: usize = 4;
+
+pub(super) struct Values<'a> {
+    alignment: &'a Alignment,
+    locators: [Locator<'a>; 2],
+    /// What replays would have to log, for more to be told.
+    pub wanted: Vec<[Window; 2]>,
+}
+
+/// Stretches that began before anything else differed on their rank.
+struct Early {
+    rank: u32,
+    stretches: Vec<Stretch>,
+    /// The last offset in each run that is before the paths part.
+    limits: [u64; 2],
+}
+
+impl<'a> Values<'a> {
+    pub fn new(alignment: &'a Alignment) -> Self {
+        Self {
+            alignment,
+            locators: alignment.runs.each_ref().map(Locator::new),
+            wanted: Vec::new(),
+        }
+    }
+
+    /// `rival` is the rank of what would lead otherwise, and how many MPI calls came before that.
+    pub fn origin(
+        &mut self,
+        (points, forest): (&Points, &Forest),
+        rival: Option<(u32, u64)>,
+        filter: &Filter,
+        causes: &Causes,
+    ) -> Option<(Origin, OriginGroup)> {
+        // A digest has no size to hold to a tolerance.
+        let excuses = &self.alignment.excuses;
+        (excuses.tolerance.is_none() && !excuses.timings).then_some(())?;
+        let calls = |it: &Early| it.stretches.iter().map(|it| it.calls[0]).min();
+        let ranks = 0..self.alignment.ranks.len() as u32;
+        let all = ranks.map(|rank| self.early(points, forest, rank, rival.is_some()));
+        let in_time = |(it, _): &(Early, _)| {
+            let is_late = |calls| rival.is_some_and(|rival| rival.0 != it.rank && rival.1 < calls);
+            calls(it).is_some_and(|calls| !is_late(calls))
+        };
+        let all = all.filter(in_time).sorted_by_key(|it| calls(&it.0));
+        let (calls, at, kind) = all
+            .take(MAX_RANKS_TRIED)
+            .find_map(|(mut early, divergence)| {
+                if let Some(ordinal) = divergence {
+                    early.limits = self.offsets_at(early.rank, ordinal).unwrap_or_default();
+                    (early.stretches).retain(|it| it.offsets()[0] <= early.limits[1]);
+                }
+                let (at, kind) = self.exact(&early).or_else(|| self.stretch(&early))?;
+                Some((calls(&early)?, at, kind))
+            })?;
+        // All later values may come of one that is ignored.
+        (!filter.hides(&at.places)).then_some(())?;
+        let mut diagnosis = causes.diagnose(&at, calls, Cause::Input);
+        let is_explained = matches!(diagnosis.cause, Cause::Edit | Cause::Build | Cause::Library)
+            || (diagnosis.cause == Cause::Input && diagnosis.change.is_some());
+        if kind == Some(Kind::Fetched) && !is_explained {
+            diagnosis = Diagnosis {
+                evidence: diagnosis.evidence,
+                ..Diagnosis::of(Cause::Library)
+            };
+        }
+        let origin = with_diagnosis(Origin::new(Cause::Input, at), &diagnosis);
+        let group = OriginGroup {
+            origin: 0,
+            ranks: origin.reaches.clone(),
+            advice: diagnosis.evidence.unwrap_or_default(),
+            last_printed: None,
+        };
+        Some((origin, group))
+    }
+
+    /// Also gives the divergence that may have come first, between the same two MPI calls.
+    fn early(
+        &self,
+        points: &Points,
+        forest: &Forest,
+        rank: u32,
+        has_rival: bool,
+    ) -> (Early, Option<u64>) {
+        let aligned = &self.alignment.ranks[rank as usize];
+        let has_same_clocks =
+            aligned.notes.clocks.is_empty() && aligned.messages.first_clock.is_none();
+        // A measured time or the order of threads is no finding, but may explain one.
+        let counts = |it: &&Stretch| match it.channel() {
+            Channel::Teams => has_rival,
+            Channel::Others => has_same_clocks,
+            Channel::Kernels | Channel::Libraries => has_same_clocks || has_rival,
+        };
+        let first = (points.of_rank(rank).filter(|id| !forest[*id].is_timing))
+            .map(|id| &points[id])
+            .min_by_key(|it| (matches!(it.what, What::Stop(..)), it.moment.tick));
+        let calls = first.map_or(u64::MAX, |it| it.calls_before());
+        let stretches = aligned.notes.computed.first.iter().filter(counts);
+        let early = Early {
+            rank,
+            stretches: stretches
+                .filter(|it| it.calls[0] <= calls)
+                .copied()
+                .collect(),
+            limits: [u64::MAX; 2],
+        };
+        let is_close = early.stretches.iter().any(|it| it.calls[0] == calls);
+        let divergence = first.and_then(|it| match it.what {
+            What::Divergence(site) if is_close => Some(site.first.ordinal),
+            _ => None,
+        });
+        (early, divergence)
+    }
+
+    /// Of a divergence's decision, in each run. `None` where threads were joined into the stream.
+    fn offsets_at(&self, rank: u32, ordinal: u64) -> Option<[u64; 2]> {
+        let ranks = self.alignment.runs.each_ref().map(|run| run.rank(rank));
+        ranks.iter().all(|it| it.owners.is_none()).then_some(())?;
+        let mut seeker = (self.alignment).seeker(&self.alignment.ranks[rank as usize], &ranks)?;
+        seeker.go_to_event(0, Event::Divergence(ordinal));
+        seeker.merge.step();
+        Some([0, 1].map(|side| seeker.merge.walker(side).offset().saturating_sub(1)))
+    }
+
+    /// What the replays logged. They count only if they computed what the runs did.
+    fn logs(&mut self, windows: &[[Window; 2]]) -> Option<[Vec<Logged>; 2]> {
+        let rank = windows.first()?[0].rank;
+        let log = |side: usize| {
+            let run = &self.alignment.runs[side];
+            let path = Some(layout::logged(&run.path))
+                .filter(|it| it.symlink_metadata().is_ok_and(|it| it.is_dir()))?;
+            let replay = Run::open(&path, &Progress::default()).ok()?;
+            let [own, again] =
+                [run, &replay].map(|it| Notes::of(&it.rank_without_blocks(rank)).ok().flatten());
+            let (own, again) = (own?, again?);
+            let overlap = |notes: &Notes| {
+                let overlaps = |it: &provscope_trace::computed::Digest| {
+                    (windows.iter().map(|it| it[side].offsets)).any(|[first, last]| {
+                        it.ends[0].offset <= last && first <= it.ends[1].offset
+                    })
+                };
+                notes
+                    .digests
+                    .iter()
+                    .map(|it| it.1)
+                    .filter(overlaps)
+                    .collect_vec()
+            };
+            let digests = [overlap(&own), overlap(&again)];
+            let is_faithful = digests[0].len() == digests[1].len()
+                && digests[0]
+                    .iter()
+                    .zip(&digests[1])
+                    .all(|(a, b)| is_same(a, b) && a.ends == b.ends);
+            is_faithful.then_some(again.logged)
+        };
+        let logs = log(0).zip(log(1)).map(Into::into);
+        self.wanted
+            .extend(windows.iter().filter(|_| logs.is_none()));
+        logs
+    }
+
+    /// The value itself.
+    fn exact(&mut self, early: &Early) -> Option<(Link, Option<Kind>)> {
+        let end = early
+            .stretches
+            .iter()
+            .filter(|it| it.is_even())
+            .map(|it| it.offsets()[1])
+            .min();
+        let stretches = (early.stretches.iter())
+            .filter(|it| end.is_none_or(|end| it.offsets()[0] <= end))
+            // Threads have the same work only under a replay.
+            .filter(|it| it.channel() != Channel::Teams || self.alignment.has_replay())
+            .collect_vec();
+        let windows = stretches
+            .iter()
+            .map(|it| it.windows(early.rank, early.limits))
+            .collect_vec();
+        let calls = stretches.first()?.calls;
+        let found = match self.logs(&windows) {
+            Some([a, b]) => (windows.iter().flat_map(|it| first_differing([&a, &b], *it)))
+                .sorted_by_key(|it| it.0)
+                .map(|it| it.1)
+                .collect_vec(),
+            None => Vec::from_iter(
+                stretches
+                    .iter()
+                    .filter(|it| Some(it.offsets()[1]) == end)
+                    .find_map(|it| it.lone()),
+            ),
+        };
+        let link = |pair: [Logged; 2]| {
+            let told = |side: usize| {
+                let (locator, value) = (&self.locators[side], pair[side]);
+                let statement = locator.statement(
+                    early.rank,
+                    value.mark,
+                    value.thread.is_some(),
+                    calls[side],
+                )?;
+                statement.place.as_ref()?;
+                Some((locator.variable(&statement, value), statement))
+            };
+            let ((name, first), (other_name, second)) = (told(0)?, told(1)?);
+            let iterations =
+                |it: &Statement| provscope_trace::position::iterations(&it.position).collect_vec();
+            (name == other_name && iterations(&first) == iterations(&second)).then_some(())?;
+            let kind = pair[1].mark.site.kind();
+            let what = match kind {
+                Kind::Fetched => "a call gives another value",
+                Kind::Returned => "another value is returned",
+                _ => "the first value differs",
+            };
+            let mut link = self.link(early.rank, [&first, &second], what.to_owned());
+            link.values = vec![Value::computed(name, pair)];
+            Some((link, Some(kind)))
+        };
+        found.into_iter().find_map(link)
+    }
+
+    /// Without a log: the code in which a value has first differed.
+    fn stretch(&self, early: &Early) -> Option<(Link, Option<Kind>)> {
+        let whole = (early.stretches.iter())
+            .filter(|it| it.is_even() && it.offsets()[1] <= early.limits[1]);
+        let stretch = whole.min_by_key(|it| it.offsets()[1])?;
+        let in_team = stretch.channel() == Channel::Teams;
+        let around = |side: usize| {
+            let locator = &self.locators[side];
+            let [first, last] = (stretch.digests[side].ends)
+                .map(|it| locator.statement(early.rank, it, in_team, stretch.calls[side]));
+            let (first, mut last) = (first?, last?);
+            let start = locator.at_statement(early.rank, &first, String::new());
+            let shared = (first.position.iter().zip(&last.position))
+                .take_while(|(a, b)| (a.key, a.node) == (b.key, b.node))
+                .count();
+            let parts = [&first, &last].map(|it| it.position.get(shared).copied());
+            let what = match parts {
+                [None, None] if in_team => {
+                    "a value first differs in this parallel region".to_owned()
+                }
+                [None, None] if first.place == last.place => {
+                    "a value first differs in this statement".to_owned()
+                }
+                [Some(a), Some(b)] if a.node == b.node && a.kind == LevelKind::Loop => {
+                    last.place = Some(Place::of_node(locator.program(), b.node));
+                    last.position.truncate(shared + 1);
+                    last.position[shared].kind = LevelKind::Block;
+                    "a value first differs in this loop".to_owned()
+                }
+                _ => format!(
+                    "a value has differed by here, and no sooner than {}",
+                    start.place()
+                ),
+            };
+            Some((last, what))
+        };
+        let ((first, _), (second, what)) = (around(0)?, around(1)?);
+        let kind = (stretch.channel() == Channel::Libraries).then_some(Kind::Fetched);
+        Some((self.link(early.rank, [&first, &second], what), kind))
+    }
+
+    fn link(&self, rank: u32, statements: [&Statement; 2], what: String) -> Link {
+        let [first, mut link] = [0, 1]
+            .map(|side| self.locators[side].at_statement(rank, statements[side], what.clone()));
+        link.places.insert(0, first.place().clone());
+        link.anchor.side.run = 1;
+        link.excerpts = excerpt::around(&self.alignment.runs, &link);
+        link
+    }
+
+    /// Gives a branch that diverges the numbers that it compared.
+    pub fn add_operands(&mut self, link: &mut Link) -> Option<()> {
+        let (rank, aligned) = (link.rank(), &self.alignment.ranks[link.rank() as usize]);
+        let is_it = |it: &&crate::align::SiteTally| {
+            Event::Divergence(it.first.ordinal) == link.anchor.event
+        };
+        let site = aligned.sites.iter().find(is_it)?;
+        (aligned.notes.computed.is_compared
+            && matches!(site.kind, Divergence::Branch | Divergence::Loop))
+        .then_some(())?;
+        let windows = self
+            .offsets_at(rank, site.first.ordinal)?
+            .map(|offset| Window {
+                rank,
+                offsets: [offset; 2],
+                has_kernels: true,
+            });
+        let logs = self.logs(&[windows])?;
+        let [first, second] = [0, 1].map(|side| {
+            let is_on_line = |it: &Logged| {
+                site.place[side]
+                    .line
+                    .is_some_and(|line| it.mark.site.may_be_on(line))
+            };
+            let own = logs[side]
+                .iter()
+                .filter(|it| windows[side].wants(it.mark) && it.mark.site.is_operand());
+            own.copied().filter(is_on_line).collect_vec()
+        });
+        (first.len() == second.len()).then_some(())?;
+        let operands = (1..).zip(first.into_iter().zip(second));
+        link.values = operands
+            .map(|(number, pair)| Value::computed(format!("operand {number}"), pair.into()))
+            .collect();
+        Some(())
+    }
+}

@@ -1,0 +1,29 @@
+// Products that GCC fuses with a sum in another statement, or in another function.
+#include <cstdio>
+#include <vector>
+
+struct Pair {
+  double x, y;
+  Pair(double x, double y) : x(x), y(y) {}
+  Pair operator*(double by) const { return {x * by, y * by}; }
+  Pair operator+(Pair other) const { return {x + other.x, y + other.y}; }
+};
+
+static double times(double a, double b) { return a * b; }
+
+__attribute__((noinline)) double mix(double a, double b, double c) {
+  double product = -(a * b);
+  double copy = product;
+  return copy + c + (times(a, c) + times(b, c));
+}
+
+int main(int argc, char **) {
+  std::vector<Pair> cells(500, Pair(argc / 3.0, argc / 7.0));
+  for (int step = 0; step < 20; step++)
+    for (size_t i = 1; i < cells.size(); i++) {
+      cells[i] = cells[i] * 0.31 + cells[i - 1] * 0.67;
+      cells[i].y = mix(cells[i].x, cells[i].y, 0.1 / i);
+    }
+  for (Pair cell : cells)
+    std::printf("%a %a\n", cell.x, cell.y);
+}

@@ -1,0 +1,167 @@
+//! Builds with `--values` name the statement whose number first differs.
+
+use serde_json::{Value, json};
+
+use crate::Case;
+use crate::harness::{Compiler, assert_has, repo, skipped};
+
+const BOTH: [Compiler; 2] = [Compiler::Clang, Compiler::Gcc];
+
+/// The flag that lets the compiler fuse a product and a sum, if this machine can run that.
+fn fma() -> Option<&'static str> {
+    let cpu = std::fs::read_to_string("/proc/cpuinfo").unwrap();
+    match std::env::consts::ARCH {
+        "x86_64" if cpu.contains(" fma ") => Some("-mfma"),
+        "aarch64" => Some("-O2"),
+        _ => {
+            skipped("the processor has no fused multiply-add");
+            None
+        }
+    }
+}
+
+fn decay(compiler: Compiler, flags: &[&str]) -> Case {
+    let mut case = Case::unbuilt("decay.c", 2);
+    case.lab = case.lab.with(compiler).env("OMP_NUM_THREADS", "2");
+    (case.lab).compile(&case.source, "app", &[&["-O2", "--values"], flags].concat());
+    case
+}
+
+/// Builds the case as `new`, with some words replaced.
+fn build_edited(case: &Case, edits: &[(&str, &str)], flags: &[&str]) {
+    let text = std::fs::read_to_string(repo(&case.source)).unwrap();
+    let edited = edits.iter().fold(text, |text, (old, new)| text.replace(old, new));
+    let source = case.lab.write("decay.c", edited);
+    (case.lab).compile(source, "new", &[&["-O2", "--values"], flags].concat());
+}
+
+fn leader(report: &Value) -> Value {
+    let origin = &report["origins"][0];
+    json!([origin["cause"], origin["line"], origin["iterations"], origin["values"][0]["name"]])
+}
+
+#[test]
+fn other_flags_are_traced_to_the_statement_that_they_round_differently() {
+    let Some(fma) = fma() else { return };
+    let case = Case::traced("fused.f90", 2, &["--values", fma, "-ffp-contract=off"]);
+    (case.lab).compile(&case.source, "new", &["-O2", "--values", fma]);
+    let (status, report) = case.compare(["./app 0", "./new 0"], &[]);
+    assert_eq!(status, Some(1));
+    assert_eq!(leader(&report), json!(["build", case.line("! fused"), [4], "u(1:)"]), "{report:#}");
+    let value = &report["origins"][0]["values"][0];
+    let [a, b] = ["a", "b"].map(|run| value[run].as_str().unwrap().parse::<f64>().unwrap());
+    assert_eq!(value["ulps"], a.to_bits().abs_diff(b.to_bits()));
+    assert!(a != b && (a / b - 1.0).abs() < 1e-13);
+    assert_eq!(case.compare(["./app 0", "./new 0"], &["--rtol=1e-9"]).0, Some(0));
+}
+
+#[test]
+fn fused_products_stay_fused() {
+    let Some(fma) = fma() else { return };
+    for (compiler, link) in [(Compiler::Clang, "-O2"), (Compiler::Gcc, "-O2"), (Compiler::Gcc, "-flto")] {
+        let case = Case::unbuilt("products.cpp", 1);
+        let lab = case.lab.with(compiler);
+        let printed = [&[][..], &["--values"], &["-ffp-contract=off"]].map(|flags| {
+            lab.compile(&case.source, "app", &[&["-O2", fma, link], flags].concat());
+            lab.run(&["./app"]).succeeds().stdout
+        });
+        assert!(printed[0] == printed[1] && printed[0] != printed[2], "{link}");
+    }
+}
+
+#[test]
+fn check_names_the_statement_that_first_made_a_nan() {
+    let case = Case::traced("fused.f90", 2, &["--values"]);
+    case.record("a", "./app 0.13");
+    let report = case.lab.provscope(&["check", "a", "--format=json"]).exits(1);
+    let finding = &serde_json::from_str::<Value>(&report.stdout).unwrap()["findings"][0];
+    assert_eq!(
+        json!([finding["kind"], finding["rank"], finding["line"], finding["iterations"]]),
+        json!(["nan", 1, case.line("may be negative"), [8]])
+    );
+    case.record("a", "./app 0.01");
+    case.lab.provscope(&["check", "a"]).succeeds();
+}
+
+const HARMLESS: [(&str, &str); 2] = [
+    ("heat[i] + mass[i];", "mass[i] + heat[i];"),
+    ("return total;", "double same = total; return same;"),
+];
+
+#[test]
+fn of_several_edits_the_one_that_changed_a_value_leads() {
+    for compiler in BOTH {
+        let case = decay(compiler, &[]);
+        let jobs = ["./app 9", "./new 9"];
+        build_edited(&case, &HARMLESS, &[]);
+        assert_eq!(case.compare(jobs, &[]).0, Some(0));
+
+        let fault = ("(step + 1)", "(step + 1 + step / 2)");
+        build_edited(&case, &[&HARMLESS[..], &[fault]].concat(), &[]);
+        let report = case.compare(jobs, &[]).1;
+        assert_eq!(leader(&report), json!(["edit", case.line("the rate"), [3], "rate"]), "{report:#}");
+        let value = &report["origins"][0]["values"][0];
+        assert_eq!(json!([value["a"], value["b"]]), json!(["0.3333333333333333", "0.25"]));
+
+        // Stored runs have only digests.
+        std::fs::remove_dir_all(case.lab.path("out/a/logged-run")).unwrap();
+        let origin = &case.lab.diff("out/a", "out/b")["origins"][0];
+        assert_eq!(
+            json!([origin["line"], origin["shows_at"]["line"], origin["iterations"]]),
+            json!([case.line("the rate"), case.line("// decays") - 1, [3]])
+        );
+    }
+}
+
+#[test]
+fn a_value_is_found_in_a_parallel_region() {
+    for compiler in BOTH {
+        let case = decay(compiler, &["-fopenmp"]);
+        case.record("a", "./app 9");
+        case.record("b", "./app 9");
+        assert_eq!(case.lab.diff("a", "b")["verdict"], "identical");
+        let fault = ("0.125 *", "(0.125 + (step == 4) * 1e-9) *");
+        build_edited(&case, &[&HARMLESS[..], &[fault]].concat(), &["-fopenmp"]);
+        let report = case.compare(["./app 9", "./new 9"], &[]).1;
+        assert_eq!(leader(&report), json!(["edit", case.line("// decays"), [5], "mass[i]"]), "{report:#}");
+    }
+}
+
+#[test]
+fn a_branch_is_given_the_operands_that_decided_it() {
+    for compiler in BOTH {
+        let case = decay(compiler, &[]);
+        let report = case.compare(["./app 9", "./app 1"], &[]).1;
+        let origin = &report["origins"][0];
+        assert_eq!(json!([origin["line"], origin["iterations"]]), json!([case.line("too hot"), [2]]));
+        let operands = origin["values"].as_array().unwrap().iter();
+        let mut operands = Vec::from_iter(operands.map(|it| format!("{} {}", it["a"], it["b"])));
+        operands.sort();
+        assert_eq!(operands, [r#""1.6953125" "1.6953125""#, r#""9.0" "1.0""#]);
+    }
+}
+
+#[test]
+fn timers_signals_and_levels_of_optimisation_spoil_no_digest() {
+    let case = decay(Compiler::Clang, &[]);
+    (case.lab).compile(&case.source, "slow", &["-O0", "--values"]);
+    case.record("a", "./app 9");
+    case.record("b", "./slow 9");
+    assert_eq!(case.lab.diff("a", "b")["verdict"], "identical");
+    case.record("a", "env TICK=1 ./app 9");
+    case.lab.replay("a", "b", 2, &["env", "TICK=1", "./app", "9"]);
+    let report = case.lab.diff_with("a", "b", &["--ignore=unrecorded-code"]);
+    assert_eq!(report["origins"], json!([]), "{report:#}");
+}
+
+#[test]
+fn another_result_from_untraced_code_is_the_librarys() {
+    let case = Case::unbuilt("tuned_plan.cpp", 2);
+    let library = case.lab.path("libplan.so");
+    let library = library.to_str().unwrap();
+    (case.lab).compile_plain(&case.source, library, &["-DLIBRARY", "-shared", "-fPIC"]);
+    (case.lab).compile(&case.source, "app", &["-O2", "--values", library]);
+    let report = case.differing("env BUSY=1 ./app", "env BUSY=0 ./app");
+    case.assert_leads(&report, "library", "= run_plan");
+    assert_has(&case.text(), "run_plan: 0.");
+}

@@ -1,0 +1,268 @@
+//! The floating-point values that code built with `--values` computes, and what a run keeps of them.
+//!
+//! That code appends an [`Entry`] for each value to a buffer of its thread's. The recorder folds
+//! the entries into [`Digest`]s, and keeps them one by one only in the [`Window`]s that it is asked for.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// What instrumented code writes for one value.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Entry {
+    /// Those of a `float` are in the low half.
+    pub bits: u64,
+    /// A [`Site`], and above it the low bits of the cursor in the block stream.
+    pub word: u64,
+}
+
+pub const SITE_BITS: u32 = 36;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// Worked out, and stored to memory.
+    Stored,
+    /// Stored to memory as it was.
+    Copied,
+    Returned,
+    /// The result of a call that may leave traced code.
+    Fetched,
+    /// Worked out, and given to a local variable.
+    Local,
+    LocalCopy,
+    /// Of a comparison.
+    Operand,
+}
+
+/// Where in the source a value comes from, in few bits. The map has the rest.
+///
+/// From the lowest bit up: kind (3), single (1), kernel (1), loop (3), function (8), column (7), line (13).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Site(u64);
+
+const LINES: u32 = 1 << 13;
+const LAST_COLUMN: u32 = 127;
+
+/// Values that are digested apart, so that a measured time spoils no other digest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Channel {
+    /// In loops that only compute.
+    Kernels,
+    /// From untraced code, with no clock read just before.
+    Libraries,
+    Others,
+    /// In parallel regions. Their order does not count.
+    Teams,
+}
+
+/// When a value was made, and where.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    /// In the main thread's block stream. In a parallel region, that of the region's start.
+    pub offset: u64,
+    pub site: Site,
+}
+
+/// Stands for a stretch of one channel's values.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Digest {
+    pub channel: Channel,
+    /// How many MPI calls came before, polls and clocks aside. No stretch spans such a call.
+    pub interval: u64,
+    pub count: u64,
+    /// Of a lone value outside a team, its bits.
+    pub hash: u64,
+    /// The first value and the last.
+    pub ends: [Mark; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Logged {
+    pub mark: Mark,
+    pub bits: u64,
+    /// The OpenMP thread's number, in a parallel region.
+    pub thread: Option<u16>,
+}
+
+/// Part of a rank's block stream, with both ends. It is written as four numbers with colons between them.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Window {
+    pub rank: u32,
+    pub offsets: [u64; 2],
+    /// Whether the values of kernels are wanted too.
+    pub has_kernels: bool,
+}
+
+impl Site {
+    /// The bits in which two sites of one loop, channel and precision agree.
+    pub const SCOPE: u64 = 0xFFFE;
+
+    /// `kernel` numbers the loop within the function, if that loop only computes.
+    pub fn new(
+        function: &str,
+        (line, column): (u32, u32),
+        kind: Kind,
+        is_single: bool,
+        kernel: Option<usize>,
+    ) -> Self {
+        let fields = [
+            (u64::from(line % LINES), 23),
+            (column.min(LAST_COLUMN).into(), 16),
+            (tag(function), 8),
+            (kernel.unwrap_or(0) as u64 % 8, 5),
+            (kernel.is_some().into(), 4),
+            (is_single.into(), 3),
+            (kind as u64, 0),
+        ];
+        Self(fields.iter().map(|(value, shift)| value << shift).sum())
+    }
+
+    #[inline]
+    pub fn of_word(word: u64) -> Self {
+        Self(word & ((1 << SITE_BITS) - 1))
+    }
+
+    pub fn word(self) -> u64 {
+        self.0
+    }
+
+    #[inline]
+    pub fn kind(self) -> Kind {
+        use Kind::*;
+        [
+            Stored, Copied, Returned, Fetched, Local, LocalCopy, Operand, Operand,
+        ][self.0 as usize % 8]
+    }
+
+    #[inline]
+    pub fn is_single(self) -> bool {
+        self.0 >> 3 & 1 == 1
+    }
+
+    #[inline]
+    pub fn is_in_kernel(self) -> bool {
+        self.0 >> 4 & 1 == 1
+    }
+
+    pub fn is_operand(self) -> bool {
+        self.kind() == Kind::Operand
+    }
+
+    /// It tells most loops and functions apart.
+    #[inline]
+    pub fn scope(self) -> u16 {
+        self.0 as u16 >> 5
+    }
+
+    pub fn column(self) -> u32 {
+        (self.0 >> 16) as u32 & LAST_COLUMN
+    }
+
+    pub fn may_be_in(self, function: &str) -> bool {
+        self.0 >> 8 & 0xFF == tag(function)
+    }
+
+    pub fn may_be_on(self, line: u32) -> bool {
+        self.0 >> 23 == u64::from(line % LINES)
+    }
+
+    /// NaNs differ in their sign from one level of optimisation to the next, so all become one.
+    #[inline]
+    pub fn canonical(self, bits: u64) -> u64 {
+        let exponent = self.exponent();
+        if self.is_nan(bits) {
+            exponent | 1
+        } else {
+            bits
+        }
+    }
+
+    #[inline]
+    pub fn is_nan(self, bits: u64) -> bool {
+        let (exponent, fraction) = (self.exponent(), (1 << self.exponent().trailing_zeros()) - 1);
+        bits & exponent == exponent && bits & fraction != 0
+    }
+
+    /// The bits that are all set in a NaN or Inf.
+    #[inline]
+    pub fn exponent(self) -> u64 {
+        match self.is_single() {
+            true => f32::INFINITY.to_bits().into(),
+            false => f64::INFINITY.to_bits(),
+        }
+    }
+
+    /// For readers alone, since a conversion may trap in the user's process.
+    pub fn number(self, bits: u64) -> f64 {
+        match self.is_single() {
+            true => f32::from_bits(bits as u32).into(),
+            false => f64::from_bits(bits),
+        }
+    }
+}
+
+fn tag(function: &str) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(function.as_bytes()) & 0xFF
+}
+
+impl Kind {
+    pub fn of_store(is_local: bool, is_new: bool) -> Self {
+        match (is_local, is_new) {
+            (false, true) => Self::Stored,
+            (false, false) => Self::Copied,
+            (true, true) => Self::Local,
+            (true, false) => Self::LocalCopy,
+        }
+    }
+
+    /// Locals come and go with harmless edits, so only a log has them.
+    #[inline]
+    pub fn is_digested(self) -> bool {
+        !matches!(self, Self::Local | Self::LocalCopy | Self::Operand)
+    }
+
+    /// Whether the value is new here.
+    #[inline]
+    pub fn computes(self) -> bool {
+        matches!(self, Self::Stored | Self::Fetched | Self::Local)
+    }
+}
+
+/// The share of a hash that the value with this index has. A sum of plain bits would miss two
+/// swapped elements, and two flipped signs.
+#[inline(always)]
+pub fn fold(index: u64, bits: u64) -> u64 {
+    let keyed = bits ^ (index + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    (keyed & 0xFFFF_FFFF) * (keyed >> 32)
+}
+
+impl Window {
+    pub fn wants(&self, mark: Mark) -> bool {
+        (self.offsets[0]..=self.offsets[1]).contains(&mark.offset)
+            && (self.has_kernels || !mark.site.is_in_kernel())
+    }
+}
+
+impl fmt::Display for Window {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let ([first, last], kernels) = (self.offsets, u8::from(self.has_kernels));
+        write!(f, "{}:{first}:{last}:{kernels}", self.rank)
+    }
+}
+
+impl FromStr for Window {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match Vec::from_iter(text.split(':').map(str::parse::<u64>))[..] {
+            [Ok(rank), Ok(first), Ok(last), Ok(kernels)] => Ok(Self {
+                rank: rank as u32,
+                offsets: [first, last],
+                has_kernels: kernels != 0,
+            }),
+            _ => Err("write RANK:FIRST:LAST:KERNELS"),
+        }
+    }
+}
