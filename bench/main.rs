@@ -15,9 +15,11 @@ use harness::{Lab, Mpi};
 
 type Section = (&'static str, fn(&Lab));
 
-const SECTIONS: [Section; 12] = [
+const SECTIONS: [Section; 14] = [
     ("hypre", recording::hypre),
     ("gcc", recording::gcc),
+    ("values", recording::values),
+    ("watch", recording::watch),
     ("kernels", recording::kernels),
     ("ping-pong", recording::ping_pong),
     ("lengths", lengths::lengths),

@@ -72,6 +72,50 @@ pub fn gcc(lab: &Lab) {
     mean_row("Record under GCC, geometric mean", &Vec::from_iter(ratios));
 }
 
+pub fn values(lab: &Lab) {
+    let ratios = SOLVES.map(|(name, program)| {
+        once(lab, &record("original", &hypre_job("traced", program)));
+        let commands = [
+            hypre_job("plain", program),
+            record("run", &hypre_job("values", program)),
+        ];
+        let [bare, recorded] = afresh(lab, rounds(), commands.each_ref().map(String::as_str));
+        once(lab, &commands[1]);
+        let [without, with] =
+            ["original", "run"].map(|run| measure::bytes_under(&lab.path(run).join("ranks")));
+        row(
+            format!("Record hypre {name} with values"),
+            format!(
+                "plain, {}; on disk, {without} bytes without values",
+                bare.median()
+            ),
+            format!(
+                "{}; {:.2}x the disk",
+                recorded.over(&bare),
+                with as f64 / without as f64
+            ),
+        );
+        recorded.over(&bare).median
+    });
+    mean_row("Record hypre with values, geometric mean", &ratios);
+}
+
+/// The baseline watches one element as often.
+pub fn watch(lab: &Lab) {
+    const ELEMENTS: u64 = 1 << 24;
+    const TIMES: u64 = 40;
+    lab.compile("bench/watch.c", "watch", &["-O2"]);
+    let commands =
+        [1, ELEMENTS].map(|count| record("run", &format!("./watch {ELEMENTS} {count} {TIMES}")));
+    let [one, all] = afresh(lab, rounds(), commands.each_ref().map(String::as_str));
+    let speed = (8 * ELEMENTS * TIMES) as f64 / (all.median().seconds - one.median().seconds) / 1e9;
+    row(
+        "Watch an array of doubles (synthetic)",
+        format!("one element, {}", one.median()),
+        format!("{speed:.1} GB/s"),
+    );
+}
+
 /// Gives the cost of recording.
 fn hypre_solve(lab: &Lab, name: &str, program: &str) -> f64 {
     let (plain, traced) = (hypre_job("plain", program), hypre_job("traced", program));

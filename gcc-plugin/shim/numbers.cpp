@@ -4,6 +4,7 @@
 
 #include "gimplify.h"
 #include "ssa.h"
+#include "tree-ssa-dce.h"
 
 // The text of the empty `asm` that marks the bits which we take.
 static const char MARK[] = " \t \t";
@@ -35,43 +36,45 @@ static gassign *definition(tree value) {
   return TREE_CODE(value) == SSA_NAME ? dyn_cast<gassign *>(SSA_NAME_DEF_STMT(value)) : nullptr;
 }
 
-// Gives `user` its own copy of the product that its first operand is, perhaps negated.
-static bool copy_product(gassign *user, gimple_stmt_iterator at) {
-  gassign *source = definition(gimple_assign_rhs1(user));
+// What a view, a lane of a vector, a negation or a copy is made of.
+static tree &operand(gassign *it) {
+  tree &first = *gimple_assign_rhs1_ptr(it);
+  bool is_part = TREE_CODE(first) == VIEW_CONVERT_EXPR || TREE_CODE(first) == BIT_FIELD_REF;
+  return is_part ? TREE_OPERAND(first, 0) : first;
+}
+
+// If `user` gets its operand from a product, gives it a product of its own.
+static void copy_product(gassign *user, bitmap old) {
+  gassign *source = definition(operand(user));
   tree_code code = source ? gimple_assign_rhs_code(source) : ERROR_MARK;
-  if (code != MULT_EXPR && code != NEGATE_EXPR)
-    return false;
+  bool passes_on = code == NEGATE_EXPR || code == BIT_FIELD_REF || code == SSA_NAME;
+  if (code != MULT_EXPR && !(passes_on && definition(operand(source))))
+    return;
   gassign *copy = as_a<gassign *>(gimple_copy(source));
-  gimple_assign_set_lhs(copy, make_ssa_name(TREE_TYPE(gimple_assign_lhs(source))));
-  gsi_insert_before(&at, copy, GSI_NEW_STMT);
-  gimple_assign_set_rhs1(user, gimple_assign_lhs(copy));
+  gimple_assign_set_lhs(copy, make_ssa_name(TREE_TYPE(operand(user))));
+  gimple_stmt_iterator at = gsi_for_stmt(user);
+  gsi_insert_before(&at, copy, GSI_SAME_STMT);
+  bitmap_set_bit(old, SSA_NAME_VERSION(operand(user)));
+  operand(user) = gimple_assign_lhs(copy);
   update_stmt(user);
-  return code == MULT_EXPR || copy_product(copy, at);
+  if (passes_on)
+    copy_product(copy, old);
 }
 
 // GCC fuses a product only if all its uses are sums, so our use must be of another product.
 void keep_products_fusable() {
+  auto_bitmap old;
   basic_block block;
   FOR_EACH_BB_FN(block, cfun) {
     for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at)) {
       gasm *mark = dyn_cast<gasm *>(gsi_stmt(at));
       if (!mark || strcmp(gimple_asm_string(mark), MARK) != 0 || gimple_asm_ninputs(mark) != 1)
         continue;
-      gassign *bits = definition(TREE_VALUE(gimple_asm_input_op(mark, 0)));
-      if (bits && gimple_assign_rhs_code(bits) == VIEW_CONVERT_EXPR) {
-        // A view is one operand, so go through a plain copy of what it looks at.
-        tree &viewed = TREE_OPERAND(gimple_assign_rhs1(bits), 0);
-        if (TREE_CODE(viewed) != SSA_NAME)
-          continue;
-        gassign *copy = gimple_build_assign(make_ssa_name(TREE_TYPE(viewed)), viewed);
-        gimple_stmt_iterator before = gsi_for_stmt(bits);
-        gsi_insert_before(&before, copy, GSI_NEW_STMT);
-        viewed = gimple_assign_lhs(copy);
-        update_stmt(bits);
-        copy_product(copy, before);
-      }
+      if (gassign *bits = definition(TREE_VALUE(gimple_asm_input_op(mark, 0))))
+        copy_product(bits, old);
     }
   }
+  simple_dce_from_worklist(old);
 }
 
 extern "C" {
@@ -106,11 +109,11 @@ tree shim_bits(basic_block block, tree value, unsigned part) {
   tree type = TYPE_MODE(TREE_TYPE(value)) == SFmode ? uint32_type_node : uint64_type_node;
   tree bits = append(block, type, VIEW_CONVERT_EXPR, value), marked = create_tmp_reg(type);
   vec<tree, va_gc> *inputs = nullptr, *outputs = nullptr;
-  auto operand = [](const char *constraint, tree value) {
+  auto constrained = [](const char *constraint, tree value) {
     return build_tree_list(build_tree_list(NULL_TREE, build_string(strlen(constraint) + 1, constraint)), value);
   };
-  vec_safe_push(inputs, operand("0", bits));
-  vec_safe_push(outputs, operand("=r", marked));
+  vec_safe_push(inputs, constrained("0", bits));
+  vec_safe_push(outputs, constrained("=r", marked));
   gimple_stmt_iterator last = gsi_last_bb(block);
   gsi_insert_after(&last, gimple_build_asm_vec(MARK, inputs, outputs, nullptr, nullptr), GSI_NEW_STMT);
   return marked;

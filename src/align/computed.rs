@@ -134,12 +134,9 @@ impl Stretch {
     }
 }
 
-/// A value that differs, and its index in the second run's log.
-pub type Differing = (usize, [Logged; 2]);
-
-/// The first that differs in the kernels of each thread, and in the rest of its code. Only the
+/// The indices of the first value that differs in the kernels of each thread, and in the rest of its code. Only the
 /// caller can tell whether an edit has put the two logs out of step there.
-pub fn first_differing(logs: [&[Logged]; 2], windows: [Window; 2]) -> Vec<Differing> {
+pub fn first_differing(logs: [&[Logged]; 2], windows: [Window; 2]) -> Vec<[usize; 2]> {
     let [first, second] = [0, 1].map(|side| {
         let wanted = logs[side].iter().copied().enumerate();
         (wanted.filter(|it| windows[side].wants(it.1.mark)))
@@ -153,8 +150,9 @@ pub fn first_differing(logs: [&[Logged]; 2], windows: [Window; 2]) -> Vec<Differ
             let skipped = [a, b].map(|it| if a.len() == b.len() { 0 } else { it.len() - 1 });
             a[skipped[0]..].iter().zip(&b[skipped[1]..])
         });
-        let mut pairs = pairs.map(|(a, b)| (b.0, [a.1, b.1]));
-        pairs.find(|(_, [a, b])| a.bits != b.bits && !a.mark.site.is_operand())
+        let mut differing =
+            pairs.filter(|(a, b)| a.1.bits != b.1.bits && !a.1.mark.site.is_operand());
+        differing.next().map(|(a, b)| [a.0, b.0])
     };
     second.iter().filter_map(in_lane).collect()
 }

@@ -119,6 +119,9 @@ impl Explainer {
         );
         let (mut origins, mut origin_groups) =
             Origins { links, causes }.tell(&order, outputs, values_lead || results_lead);
+        if let Some((leader, _)) = &of_values {
+            values::explain_later(leader, alignment, &order, &mut origins, &mut origin_groups);
+        }
         let faults = faults::list(&self.checked);
         let first = order.trees.first().zip(origins.first());
         let of_longer_run = || faults::of_longer_run(points, first?, &faults);

@@ -10,6 +10,7 @@ use provscope_trace::position::LevelKind;
 use super::blame::Forest;
 use super::causes::{Causes, Diagnosis};
 use super::ignore::Filter;
+use super::order::Order;
 use super::origins::with_diagnosis;
 use super::points::{Points, What};
 use crate::align::computed::{Stretch, first_differing, is_same};
@@ -37,6 +38,14 @@ struct Early {
     stretches: Vec<Stretch>,
     /// The last offset in each run that is before the paths part.
     limits: [u64; 2],
+}
+
+struct Found {
+    at: Link,
+    /// Whether untraced code gave the value.
+    is_fetched: bool,
+    /// What each run had logged before it.
+    earlier: [Vec<Logged>; 2],
 }
 
 impl<'a> Values<'a> {
@@ -67,22 +76,28 @@ impl<'a> Values<'a> {
             calls(it).is_some_and(|calls| !is_late(calls))
         };
         let all = all.filter(in_time).sorted_by_key(|it| calls(&it.0));
-        let (calls, at, kind) = all
+        let (calls, found) = all
             .take(MAX_RANKS_TRIED)
             .find_map(|(mut early, divergence)| {
                 if let Some(ordinal) = divergence {
                     early.limits = self.offsets_at(early.rank, ordinal).unwrap_or_default();
                     (early.stretches).retain(|it| it.offsets()[0] <= early.limits[1]);
                 }
-                let (at, kind) = self.exact(&early).or_else(|| self.stretch(&early))?;
-                Some((calls(&early)?, at, kind))
+                let found = self.exact(&early).or_else(|| self.stretch(&early))?;
+                Some((calls(&early)?, found))
             })?;
+        let Found {
+            at,
+            is_fetched,
+            earlier,
+        } = found;
         // All later values may come of one that is ignored.
         (!filter.hides(&at.places)).then_some(())?;
-        let mut diagnosis = causes.diagnose(&at, calls, Cause::Input);
+        let mut diagnosis =
+            causes.diagnose_after([&earlier[0], &earlier[1]], &at, calls, Cause::Input);
         let is_explained = matches!(diagnosis.cause, Cause::Edit | Cause::Build | Cause::Library)
             || (diagnosis.cause == Cause::Input && diagnosis.change.is_some());
-        if kind == Some(Kind::Fetched) && !is_explained {
+        if is_fetched && !is_explained {
             diagnosis = Diagnosis {
                 evidence: diagnosis.evidence,
                 ..Diagnosis::of(Cause::Library)
@@ -185,7 +200,7 @@ impl<'a> Values<'a> {
     }
 
     /// The value itself.
-    fn exact(&mut self, early: &Early) -> Option<(Link, Option<Kind>)> {
+    fn exact(&mut self, early: &Early) -> Option<Found> {
         let end = early
             .stretches
             .iter()
@@ -202,19 +217,22 @@ impl<'a> Values<'a> {
             .map(|it| it.windows(early.rank, early.limits))
             .collect_vec();
         let calls = stretches.first()?.calls;
-        let found = match self.logs(&windows) {
-            Some([a, b]) => (windows.iter().flat_map(|it| first_differing([&a, &b], *it)))
-                .sorted_by_key(|it| it.0)
-                .map(|it| it.1)
-                .collect_vec(),
-            None => Vec::from_iter(
-                stretches
-                    .iter()
-                    .filter(|it| Some(it.offsets()[1]) == end)
-                    .find_map(|it| it.lone()),
-            ),
+        let (logs, indices) = match self.logs(&windows) {
+            Some([a, b]) => {
+                let found = windows.iter().flat_map(|it| first_differing([&a, &b], *it));
+                let found = found.sorted_by_key(|it| it[1]).collect();
+                ([a, b], found)
+            }
+            None => {
+                let mut first = stretches.iter().filter(|it| Some(it.offsets()[1]) == end);
+                (
+                    first.find_map(|it| it.lone())?.map(|it| vec![it]),
+                    vec![[0, 0]],
+                )
+            }
         };
-        let link = |pair: [Logged; 2]| {
+        let link = |indices: [usize; 2]| {
+            let pair = [0, 1].map(|side| logs[side][indices[side]]);
             let told = |side: usize| {
                 let (locator, value) = (&self.locators[side], pair[side]);
                 let statement = locator.statement(
@@ -238,13 +256,17 @@ impl<'a> Values<'a> {
             };
             let mut link = self.link(early.rank, [&first, &second], what.to_owned());
             link.values = vec![Value::computed(name, pair)];
-            Some((link, Some(kind)))
+            Some(Found {
+                at: link,
+                is_fetched: kind == Kind::Fetched,
+                earlier: [0, 1].map(|side| logs[side][..indices[side]].to_vec()),
+            })
         };
-        found.into_iter().find_map(link)
+        indices.into_iter().find_map(link)
     }
 
     /// Without a log: the code in which a value has first differed.
-    fn stretch(&self, early: &Early) -> Option<(Link, Option<Kind>)> {
+    fn stretch(&self, early: &Early) -> Option<Found> {
         let whole = (early.stretches.iter())
             .filter(|it| it.is_even() && it.offsets()[1] <= early.limits[1]);
         let stretch = whole.min_by_key(|it| it.offsets()[1])?;
@@ -280,8 +302,11 @@ impl<'a> Values<'a> {
             Some((last, what))
         };
         let ((first, _), (second, what)) = (around(0)?, around(1)?);
-        let kind = (stretch.channel() == Channel::Libraries).then_some(Kind::Fetched);
-        Some((self.link(early.rank, [&first, &second], what), kind))
+        Some(Found {
+            at: self.link(early.rank, [&first, &second], what),
+            is_fetched: stretch.channel() == Channel::Libraries,
+            earlier: Default::default(),
+        })
     }
 
     fn link(&self, rank: u32, statements: [&Statement; 2], what: String) -> Link {
@@ -329,4 +354,24 @@ impl<'a> Values<'a> {
             .collect();
         Some(())
     }
+}
+
+/// Where a rank's values had differed, what it then did is no other origin. It has the leader's
+/// cause, and is not told again.
+pub(super) fn explain_later(
+    leader: &Origin,
+    alignment: &Alignment,
+    order: &Order,
+    origins: &mut [Origin],
+    groups: &mut Vec<OriginGroup>,
+) {
+    let follows = Vec::from_iter(order.trees.iter().zip(&*origins).map(|(tree, origin)| {
+        let computed = &alignment.ranks[origin.at.rank() as usize].notes.computed;
+        tree.cause == Cause::Input && !tree.is_timing && !computed.first.is_empty()
+    }));
+    for (origin, _) in origins.iter_mut().zip(&follows).filter(|it| *it.1) {
+        (origin.cause, origin.change) = (leader.cause, leader.change);
+        (origin.culprit, origin.is_guess) = (leader.culprit.clone(), leader.is_guess);
+    }
+    groups.retain(|group| !follows[group.origin]);
 }

@@ -146,9 +146,15 @@ pub fn executed_lines(run: &Path, directory: &str, ending: &str) -> Lines {
     lines
 }
 
-/// `None` if the line that was drawn has no room for it.
-pub fn plant(kind: Kind, all: &Lines, random: &mut fastrand::Rng) -> Option<Fault> {
-    let executed = all.iter().flat_map(|(path, lines)| {
+/// Draws a line among the `targets`. `None` if it has no room for the fault. `with_followers` also
+/// edits the next two assignments that ran, without changing what they do.
+pub fn plant(
+    kind: Kind,
+    [targets, all]: [&Lines; 2],
+    with_followers: bool,
+    random: &mut fastrand::Rng,
+) -> Option<Fault> {
+    let executed = targets.iter().flat_map(|(path, lines)| {
         (lines.iter().filter(|line| *line.1)).map(move |line| (path, *line.0))
     });
     let (path, line) = random.choice(Vec::from_iter(executed))?;
@@ -158,6 +164,21 @@ pub fn plant(kind: Kind, all: &Lines, random: &mut fastrand::Rng) -> Option<Faul
     let comment = if language.is_fortran() { "!" } else { "//" };
     let index = |line: u32| line as usize - 1;
     lines[index(line)] = kind.apply(lines.get(index(line))?, language)?;
+
+    let later = all[path]
+        .range(line + 1..)
+        .filter(|it| *it.1 && with_followers);
+    let followers = later.filter_map(|(&line, _)| {
+        let text = lines.get(index(line))?;
+        Kind::Dropped.apply(text, language)?;
+        let (target, value) = text.split_once("= ")?;
+        let (value, rest) = value.split_once(';')?;
+        let is_whole = |it: &str| it.matches('(').count() == it.matches(')').count();
+        is_whole(value).then(|| (line, format!("{target}= ({value});{rest}")))
+    });
+    for (line, edited) in Vec::from_iter(followers.take(2)) {
+        lines[index(line)] = edited;
+    }
 
     let never = all[path]
         .iter()

@@ -12,6 +12,7 @@ use faults::{Fault, Kind};
 use subject::Subject;
 
 const FAULTS_EACH: usize = 25;
+const MAX_DRAWS: usize = 100_000;
 
 /// How the report on one fault that changed the result came out.
 struct Outcome {
@@ -25,10 +26,13 @@ fn try_fault(subject: &Subject, good: &str, fault: &Fault) -> Option<Outcome> {
     fs::write(&fault.path, &fault.text).unwrap();
     let is_built = subject.build(Some(&fault.path));
     let ran = is_built.then(|| subject.launch(&["replay", "a", "--timeout=4", "-o", "b"]));
+    let counts = ran.is_some_and(|ran| ran.code != Some(0) || subject.results(&ran) != good);
+    let compared = (counts && subject.has_values).then(|| subject.compare());
     fs::write(&fault.path, original).unwrap();
-    ran.filter(|ran| ran.code != Some(0) || subject.results(ran) != good)?;
+    counts.then_some(())?;
 
-    let report = subject.lab.diff("a", "b");
+    let [a, b] = compared.map_or(["a", "b"], |_| ["out/a", "out/b"]);
+    let report = subject.lab.diff(a, b);
     let origin = &report["origins"][0];
     let names_the_line = origin["cause"] == "edit"
         && origin["file"].as_str() == Some(&fault.path)
@@ -38,7 +42,7 @@ fn try_fault(subject: &Subject, good: &str, fault: &Fault) -> Option<Outcome> {
         "{:?} at {name}:{}: {names_the_line}",
         fault.kind, fault.line
     );
-    let text = subject.lab.provscope(&["diff", "a", "b"]);
+    let text = subject.lab.provscope(&["diff", a, b]);
     if !names_the_line {
         (text.stdout.lines().take(12)).for_each(|line| println!("    {line}"));
     }
@@ -57,15 +61,31 @@ fn try_faults(subject: &Subject, random: &mut fastrand::Rng) -> Vec<Outcome> {
         &subject.library_sources,
         subject.dialect.ending,
     );
+    fs::copy(subject.lab.path("app"), subject.lab.path("good")).unwrap();
     subject.edit_driver();
-    let kinds = Kind::ALL.into_iter().cycle().take(FAULTS_EACH);
-    let mut tried = std::collections::BTreeSet::new();
-    let until_one_counts = |kind| loop {
-        let fault = faults::plant(kind, &executed, random);
-        let fault = fault.filter(|it| tried.insert((it.path.clone(), it.line)));
-        if let Some(outcome) = fault.and_then(|fault| try_fault(subject, &good, &fault)) {
-            break outcome;
+    let (mut targets, mut kinds) = (executed.clone(), &Kind::ALL[..]);
+    if subject.has_values {
+        for (path, lines) in targets
+            .iter_mut()
+            .filter(|it| it.1.values().any(|ran| *ran))
+        {
+            let floating = subject.floating_lines(path);
+            lines.retain(|line, _| floating.contains(line));
         }
+        kinds = &[Kind::Constant, Kind::Operator, Kind::Dropped];
+    }
+    let kinds = kinds.iter().copied().cycle().take(FAULTS_EACH);
+    let mut tried = std::collections::BTreeSet::new();
+    let until_one_counts = |wanted| {
+        // A program may run out of lines with room for one kind.
+        let kinds = std::iter::repeat_n(wanted, MAX_DRAWS).chain(std::iter::repeat(Kind::Dropped));
+        let faults = kinds.filter_map(|kind| {
+            faults::plant(kind, [&targets, &executed], subject.has_values, random)
+        });
+        let mut faults = faults.filter(|it| tried.insert((it.path.clone(), it.line)));
+        faults
+            .find_map(|fault| try_fault(subject, &good, &fault))
+            .unwrap()
     };
     kinds.map(until_one_counts).collect()
 }
@@ -93,4 +113,9 @@ fn the_headline_names_nine_faults_in_ten_in_c() {
 #[test]
 fn the_headline_names_nine_faults_in_ten_in_fortran() {
     check(&[Subject::mumps]);
+}
+
+#[test]
+fn values_tell_a_fault_from_the_harmless_edits_that_run_after_it() {
+    check(&[Subject::hypre_with_values]);
 }

@@ -1,5 +1,6 @@
 //! The programs that faults are planted in.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -13,6 +14,7 @@ pub struct Subject {
     /// For the compiler, and then for the linker.
     flags: [Vec<String>; 2],
     ranks: u32,
+    pub has_values: bool,
     arguments: String,
     /// The words by which its lines of results are known.
     results: &'static [&'static str],
@@ -61,7 +63,17 @@ fn lab_with_driver(dialect: &Dialect, path: impl AsRef<Path>) -> Lab {
 impl Subject {
     /// Conjugate gradients, with algebraic multigrid.
     pub fn hypre() -> Self {
-        let root = real("hypre-traced/src");
+        Self::hypre_in(real("hypre-traced/src"))
+    }
+
+    pub fn hypre_with_values() -> Self {
+        Self {
+            has_values: true,
+            ..Self::hypre_in(real("hypre-values/src"))
+        }
+    }
+
+    fn hypre_in(root: String) -> Self {
         let parts = [
             "",
             "utilities",
@@ -76,6 +88,7 @@ impl Subject {
             format!("{root}/hypre/lib/libHYPRE.a -lm"),
         ];
         Self {
+            has_values: false,
             dialect: &C,
             lab: lab_with_driver(&C, format!("{root}/examples/ex5.c")),
             flags: flags.map(|it| words(&it)),
@@ -99,6 +112,7 @@ impl Subject {
             libraries.map(|it| format!("{root}/out/src/{it}")).join(" ") + " -lm",
         ];
         Self {
+            has_values: false,
             dialect: &C,
             lab: lab_with_driver(
                 &C,
@@ -121,6 +135,7 @@ impl Subject {
             format!("-L{root}/lib {libraries}"),
         ];
         Self {
+            has_values: false,
             dialect: &FORTRAN,
             lab: lab_with_driver(&FORTRAN, repo("tests/real/poisson.f90")),
             flags: flags.map(|it| words(&it)),
@@ -156,9 +171,47 @@ impl Subject {
             "app",
             self.dialect.driver,
         ];
-        command.extend(edited);
+        command.extend(
+            edited
+                .into_iter()
+                .chain(self.has_values.then_some("--values")),
+        );
         command.extend(self.flags.iter().flatten().map(String::as_str));
         self.lab.run_within(1800, &command).code == Some(0)
+    }
+
+    /// The lines of a file that store a `double`, as the compiler says by itself.
+    pub fn floating_lines(&self, path: &str) -> BTreeSet<u32> {
+        let start = [
+            PROVSCOPE,
+            "cc",
+            "--include-function=none",
+            "-S",
+            "-emit-llvm",
+            "-o-",
+            path,
+        ];
+        let flags = self.flags[0].iter().map(String::as_str);
+        let code = self
+            .lab
+            .run(&Vec::from_iter(start.into_iter().chain(flags)))
+            .stdout;
+        let places = BTreeMap::from_iter(code.lines().filter_map(|it| {
+            let (id, place) = it.split_once(" = !DILocation(line: ")?;
+            Some((id, place.split(',').next()?.parse::<u32>().ok()?))
+        }));
+        let stores = code.lines().filter(|it| it.starts_with("  store double"));
+        stores
+            .filter_map(|it| places.get(it.rsplit_once("!dbg ")?.1).copied())
+            .collect()
+    }
+
+    pub fn compare(&self) -> Ran {
+        let mpirun = self.lab.mpi.tool("mpirun");
+        let [a, b] = ["good", "app"]
+            .map(|it| format!("{mpirun} -n {} ./{it} {}", self.ranks, self.arguments));
+        self.lab
+            .provscope(&["compare", &a, &b, "--timeout=4", "-o", "out"])
     }
 
     pub fn launch(&self, arguments: &[&str]) -> Ran {

@@ -35,10 +35,16 @@ static double flip(double value, int line, int least) {
   return it.number;
 }",
     function: ["void f@F(void) {", "}"],
-    repeat: ["depth++; for (int i@D = 1; i@D <= @N; i@D++) {\nnow[depth - 1] = i@D;", "}\ndepth--;"],
+    repeat: [
+        "depth++; for (int i@D = 1; i@D <= @N; i@D++) {\nnow[depth - 1] = i@D;",
+        "}\ndepth--;",
+    ],
     branch: ["if ((stores + @N) % 3) {", "}"],
     call: "f@F();",
-    stores: ["x[@N] = flip(x[@M] * 0.5 + 0.3, @L, 0);", "y[@N] = flip(y[@M] * 0.5f + 1, @L, 30);"],
+    stores: [
+        "x[@N] = flip(x[@M] * 0.5 + 0.3, @L, 0);",
+        "y[@N] = flip(y[@M] * 0.5f + 1, @L, 30);",
+    ],
     end: "int main(int argc, char **argv) {
 MPI_Init(&argc, &argv); wanted = atol(getenv(\"STORE\")), bit = atol(getenv(\"BIT\"));
 f2(); MPI_Barrier(MPI_COMM_WORLD); f2();
@@ -61,10 +67,16 @@ found = now; found_depth = depth; found_line = line
 flip = transfer(ieor(transfer(number, 0_8), shiftl(1_8, least + mod(bit, 52 - least))), number)
 end function",
     function: ["subroutine f@F()", "end subroutine"],
-    repeat: ["depth = depth + 1\ndo i@D = 1, @N\nnow(depth) = i@D", "end do\ndepth = depth - 1"],
+    repeat: [
+        "depth = depth + 1\ndo i@D = 1, @N\nnow(depth) = i@D",
+        "end do\ndepth = depth - 1",
+    ],
     branch: ["if (mod(stores + @N, 3) /= 0) then", "end if"],
     call: "call f@F()",
-    stores: ["x(@N) = flip(x(@M)/2 + 0.3d0, @L, 0)", "y(@N) = flip(dble(y(@M)/2 + 1), @L, 30)"],
+    stores: [
+        "x(@N) = flip(x(@M)/2 + 0.3d0, @L, 0)",
+        "y(@N) = flip(dble(y(@M)/2 + 1), @L, 30)",
+    ],
     end: "end module\nuse mpi\nuse random\ncharacter(20) :: text
 call MPI_Init(i)
 call get_environment_variable('STORE', text); read (text, *) wanted
@@ -84,8 +96,16 @@ impl Writer<'_> {
     fn line(&mut self, pattern: &str, function: usize, depth: usize) {
         let line = self.text.lines().count() + 1;
         let (n, m) = (self.rng.usize(2..6), self.rng.usize(..8));
-        let fields = [("@F", function), ("@D", depth), ("@L", line), ("@N", n), ("@M", m)];
-        let filled = (fields.iter()).fold(pattern.to_owned(), |text, it| text.replace(it.0, &it.1.to_string()));
+        let fields = [
+            ("@F", function),
+            ("@D", depth),
+            ("@L", line),
+            ("@N", n),
+            ("@M", m),
+        ];
+        let filled = (fields.iter()).fold(pattern.to_owned(), |text, it| {
+            text.replace(it.0, &it.1.to_string())
+        });
         writeln!(self.text, "{filled}").unwrap();
     }
 
@@ -93,10 +113,18 @@ impl Writer<'_> {
     fn statements(&mut self, function: usize, depth: usize) {
         let syntax = self.syntax;
         for nth in 0..3 {
-            match if nth == 1 || depth == 3 { 0 } else { self.rng.u32(..6) } {
+            match if nth == 1 || depth == 3 {
+                0
+            } else {
+                self.rng.u32(..6)
+            } {
                 1 if function > 0 => self.line(syntax.call, function - 1, depth),
                 kind @ 2..5 => {
-                    let [open, close] = if kind == 2 { syntax.branch } else { syntax.repeat };
+                    let [open, close] = if kind == 2 {
+                        syntax.branch
+                    } else {
+                        syntax.repeat
+                    };
                     self.line(open, function, depth);
                     self.statements(function, depth + 1);
                     self.line(close, function, depth);
@@ -126,11 +154,26 @@ fn check(syntax: &Syntax, compiler: Compiler) {
         writer.line(syntax.end, 0, 0);
         let mut case = Case::unbuilt(syntax.file, 1);
         case.lab = case.lab.with(compiler);
-        let (source, level) = (case.lab.write(syntax.file, &writer.text), ["-O2", "-O0"][seed as usize % 2]);
-        (case.lab).compile(source, "app", &[level, "--values", "--exclude-function=flip"]);
+        let (source, level) = (
+            case.lab.write(syntax.file, &writer.text),
+            ["-O2", "-O0"][seed as usize % 2],
+        );
+        (case.lab).compile(
+            source,
+            "app",
+            &[level, "--values", "--exclude-function=flip"],
+        );
         let numbers = |job: &str| {
-            let printed = case.lab.mpirun(1, &Vec::from_iter(job.split(' '))).succeeds().stdout;
-            Vec::from_iter(printed.split_whitespace().map(|it| it.parse::<u64>().unwrap()))
+            let printed = case
+                .lab
+                .mpirun(1, &Vec::from_iter(job.split(' ')))
+                .succeeds()
+                .stdout;
+            Vec::from_iter(
+                printed
+                    .split_whitespace()
+                    .map(|it| it.parse::<u64>().unwrap()),
+            )
         };
         let good = "env STORE=0 BIT=0 ./app";
         let (store, bit) = (writer.rng.u64(1..=numbers(good)[0]), writer.rng.u32(..52));

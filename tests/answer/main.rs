@@ -59,7 +59,8 @@ impl Case {
         self.lab.library();
         let mpirun = self.lab.mpi.tool("mpirun");
         let [a, b] = jobs.map(|(ranks, command)| format!("{mpirun} -n {ranks} {command}"));
-        let ran = (self.lab).provscope(&[&["compare", &a, &b, "-o", "out", "--format=json"], flags].concat());
+        let ran = (self.lab)
+            .provscope(&[&["compare", &a, &b, "-o", "out", "--format=json"], flags].concat());
         let report = serde_json::from_str(&ran.stdout).unwrap_or_else(|_| panic!("{ran}"));
         (ran.code, report)
     }

@@ -30,14 +30,21 @@ fn decay(compiler: Compiler, flags: &[&str]) -> Case {
 /// Builds the case as `new`, with some words replaced.
 fn build_edited(case: &Case, edits: &[(&str, &str)], flags: &[&str]) {
     let text = std::fs::read_to_string(repo(&case.source)).unwrap();
-    let edited = edits.iter().fold(text, |text, (old, new)| text.replace(old, new));
+    let edited = edits
+        .iter()
+        .fold(text, |text, (old, new)| text.replace(old, new));
     let source = case.lab.write("decay.c", edited);
     (case.lab).compile(source, "new", &[&["-O2", "--values"], flags].concat());
 }
 
 fn leader(report: &Value) -> Value {
     let origin = &report["origins"][0];
-    json!([origin["cause"], origin["line"], origin["iterations"], origin["values"][0]["name"]])
+    json!([
+        origin["cause"],
+        origin["line"],
+        origin["iterations"],
+        origin["values"][0]["name"]
+    ])
 }
 
 #[test]
@@ -47,25 +54,39 @@ fn other_flags_are_traced_to_the_statement_that_they_round_differently() {
     (case.lab).compile(&case.source, "new", &["-O2", "--values", fma]);
     let (status, report) = case.compare(["./app 0", "./new 0"], &[]);
     assert_eq!(status, Some(1));
-    assert_eq!(leader(&report), json!(["build", case.line("! fused"), [4], "u(1:)"]), "{report:#}");
+    assert_eq!(
+        leader(&report),
+        json!(["build", case.line("! fused"), [4], "u(1:)"]),
+        "{report:#}"
+    );
     let value = &report["origins"][0]["values"][0];
     let [a, b] = ["a", "b"].map(|run| value[run].as_str().unwrap().parse::<f64>().unwrap());
     assert_eq!(value["ulps"], a.to_bits().abs_diff(b.to_bits()));
     assert!(a != b && (a / b - 1.0).abs() < 1e-13);
-    assert_eq!(case.compare(["./app 0", "./new 0"], &["--rtol=1e-9"]).0, Some(0));
+    assert_eq!(
+        case.compare(["./app 0", "./new 0"], &["--rtol=1e-9"]).0,
+        Some(0)
+    );
 }
 
 #[test]
 fn fused_products_stay_fused() {
     let Some(fma) = fma() else { return };
-    for (compiler, link) in [(Compiler::Clang, "-O2"), (Compiler::Gcc, "-O2"), (Compiler::Gcc, "-flto")] {
+    for (compiler, link) in [
+        (Compiler::Clang, "-O2"),
+        (Compiler::Gcc, "-O2"),
+        (Compiler::Gcc, "-flto"),
+    ] {
         let case = Case::unbuilt("products.cpp", 1);
         let lab = case.lab.with(compiler);
         let printed = [&[][..], &["--values"], &["-ffp-contract=off"]].map(|flags| {
             lab.compile(&case.source, "app", &[&["-O2", fma, link], flags].concat());
             lab.run(&["./app"]).succeeds().stdout
         });
-        assert!(printed[0] == printed[1] && printed[0] != printed[2], "{link}");
+        assert!(
+            printed[0] == printed[1] && printed[0] != printed[2],
+            "{link}"
+        );
     }
 }
 
@@ -73,10 +94,18 @@ fn fused_products_stay_fused() {
 fn check_names_the_statement_that_first_made_a_nan() {
     let case = Case::traced("fused.f90", 2, &["--values"]);
     case.record("a", "./app 0.13");
-    let report = case.lab.provscope(&["check", "a", "--format=json"]).exits(1);
+    let report = case
+        .lab
+        .provscope(&["check", "a", "--format=json"])
+        .exits(1);
     let finding = &serde_json::from_str::<Value>(&report.stdout).unwrap()["findings"][0];
     assert_eq!(
-        json!([finding["kind"], finding["rank"], finding["line"], finding["iterations"]]),
+        json!([
+            finding["kind"],
+            finding["rank"],
+            finding["line"],
+            finding["iterations"]
+        ]),
         json!(["nan", 1, case.line("may be negative"), [8]])
     );
     case.record("a", "./app 0.01");
@@ -99,15 +128,26 @@ fn of_several_edits_the_one_that_changed_a_value_leads() {
         let fault = ("(step + 1)", "(step + 1 + step / 2)");
         build_edited(&case, &[&HARMLESS[..], &[fault]].concat(), &[]);
         let report = case.compare(jobs, &[]).1;
-        assert_eq!(leader(&report), json!(["edit", case.line("the rate"), [3], "rate"]), "{report:#}");
+        assert_eq!(
+            leader(&report),
+            json!(["edit", case.line("the rate"), [3], "rate"]),
+            "{report:#}"
+        );
         let value = &report["origins"][0]["values"][0];
-        assert_eq!(json!([value["a"], value["b"]]), json!(["0.3333333333333333", "0.25"]));
+        assert_eq!(
+            json!([value["a"], value["b"]]),
+            json!(["0.3333333333333333", "0.25"])
+        );
 
         // Stored runs have only digests.
         std::fs::remove_dir_all(case.lab.path("out/a/logged-run")).unwrap();
         let origin = &case.lab.diff("out/a", "out/b")["origins"][0];
         assert_eq!(
-            json!([origin["line"], origin["shows_at"]["line"], origin["iterations"]]),
+            json!([
+                origin["line"],
+                origin["shows_at"]["line"],
+                origin["iterations"]
+            ]),
             json!([case.line("the rate"), case.line("// decays") - 1, [3]])
         );
     }
@@ -123,7 +163,11 @@ fn a_value_is_found_in_a_parallel_region() {
         let fault = ("0.125 *", "(0.125 + (step == 4) * 1e-9) *");
         build_edited(&case, &[&HARMLESS[..], &[fault]].concat(), &["-fopenmp"]);
         let report = case.compare(["./app 9", "./new 9"], &[]).1;
-        assert_eq!(leader(&report), json!(["edit", case.line("// decays"), [5], "mass[i]"]), "{report:#}");
+        assert_eq!(
+            leader(&report),
+            json!(["edit", case.line("// decays"), [5], "mass[i]"]),
+            "{report:#}"
+        );
     }
 }
 
@@ -133,7 +177,10 @@ fn a_branch_is_given_the_operands_that_decided_it() {
         let case = decay(compiler, &[]);
         let report = case.compare(["./app 9", "./app 1"], &[]).1;
         let origin = &report["origins"][0];
-        assert_eq!(json!([origin["line"], origin["iterations"]]), json!([case.line("too hot"), [2]]));
+        assert_eq!(
+            json!([origin["line"], origin["iterations"]]),
+            json!([case.line("too hot"), [2]])
+        );
         let operands = origin["values"].as_array().unwrap().iter();
         let mut operands = Vec::from_iter(operands.map(|it| format!("{} {}", it["a"], it["b"])));
         operands.sort();
@@ -149,7 +196,8 @@ fn timers_signals_and_levels_of_optimisation_spoil_no_digest() {
     case.record("b", "./slow 9");
     assert_eq!(case.lab.diff("a", "b")["verdict"], "identical");
     case.record("a", "env TICK=1 ./app 9");
-    case.lab.replay("a", "b", 2, &["env", "TICK=1", "./app", "9"]);
+    case.lab
+        .replay("a", "b", 2, &["env", "TICK=1", "./app", "9"]);
     let report = case.lab.diff_with("a", "b", &["--ignore=unrecorded-code"]);
     assert_eq!(report["origins"], json!([]), "{report:#}");
 }

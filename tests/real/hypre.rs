@@ -9,12 +9,12 @@ const RESULTS: [&str; 2] = ["Iterations", "Residual Norm"];
 const PCG: &str = "-n 40 40 40 -P 2 1 1 -solver 18";
 const ANISOTROPIC: &str = "-c 1 1 0.1";
 
-fn built(path: &str) -> String {
+pub fn built(path: &str) -> String {
     let real = std::env::var("REAL").expect("`make real` sets REAL");
     format!("{real}/hypre-{path}")
 }
 
-fn words<'a>(program: &'a str, arguments: &'a str) -> Vec<&'a str> {
+pub fn words<'a>(program: &'a str, arguments: &'a str) -> Vec<&'a str> {
     [program].into_iter().chain(arguments.split(' ')).collect()
 }
 

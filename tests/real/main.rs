@@ -7,6 +7,7 @@ mod debian;
 mod hypre;
 mod lammps;
 mod mumps;
+mod values;
 
 use std::time::Instant;
 
