@@ -230,14 +230,6 @@ impl Kind {
     }
 }
 
-/// The share of a hash that the value with this index has. A sum of plain bits would miss two
-/// swapped elements, and two flipped signs.
-#[inline(always)]
-pub fn fold(index: u64, bits: u64) -> u64 {
-    let keyed = bits ^ (index + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-    (keyed & 0xFFFF_FFFF) * (keyed >> 32)
-}
-
 impl Window {
     pub fn wants(&self, mark: Mark) -> bool {
         (self.offsets[0]..=self.offsets[1]).contains(&mark.offset)

@@ -5,9 +5,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use provscope_trace::computed::{
-    Channel, Digest, Entry, Kind, Logged, Mark, SITE_BITS, Site, fold,
-};
+use provscope_trace::computed::{Channel, Digest, Entry, Kind, Logged, Mark, SITE_BITS, Site};
 use provscope_trace::hooks;
 use provscope_trace::notes::{Note, What};
 
@@ -18,6 +16,8 @@ use crate::session::{self, CALLS};
 /// A stretch is logged whole, so this bounds the log too.
 const LONGEST: u64 = 1 << 20;
 const MAX_LOGGED: u64 = 3 * LONGEST;
+const GROUP: usize = 32;
+const KEY_STEP: u64 = 0x9E37_79B9_7F4A_7C15;
 /// A thread notes the first NaN and the first Inf of so many statements.
 const MAX_NOT_FINITE: usize = 32;
 
@@ -76,19 +76,46 @@ impl Batch<'_> {
     /// How many of `entries` are finite and like the first, and their share of a hash.
     #[inline]
     fn run(&self, entries: &[Entry], index: u64) -> (usize, u64) {
-        let first = entries[0].word;
-        let (exponent, start) = (
-            Site::of_word(first).exponent(),
-            (self.start.cursor as u64) << SITE_BITS,
-        );
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            #[target_feature(enable = "avx2")]
+            fn wide(batch: &Batch, entries: &[Entry], index: u64) -> (usize, u64) {
+                batch.run_in_groups(entries, index)
+            }
+            // SAFETY: the processor has the feature.
+            return unsafe { wide(self, entries, index) };
+        }
+        self.run_in_groups(entries, index)
+    }
+
+    /// A group has no branch, so that it is vectorised.
+    #[inline(always)]
+    fn run_in_groups(&self, entries: &[Entry], index: u64) -> (usize, u64) {
+        let (first, start) = (entries[0].word, (self.start.cursor as u64) << SITE_BITS);
+        let exponent = Site::of_word(first).exponent();
+        let misfit = |it: &Entry| {
+            let is_muted = it.word.wrapping_sub(start) >> SITE_BITS >= CAPACITY as u64;
+            (it.word ^ first) & Site::SCOPE | u64::from((!it.bits & exponent == 0) | is_muted)
+        };
         let (mut len, mut hash) = (0, 0_u64);
-        for entry in entries {
-            if (entry.word ^ first) & Site::SCOPE != 0
-                || !entry.bits & exponent == 0
-                || entry.word.wrapping_sub(start) >= (CAPACITY as u64) << SITE_BITS
-            {
+        for group in entries
+            .as_chunks::<GROUP>()
+            .0
+            .iter()
+            .take_while(|_| self.team.is_none())
+        {
+            let (mut misfits, mut sum, mut key) = (0, hash, key(index + len as u64));
+            for entry in group {
+                misfits |= misfit(entry);
+                sum = sum.wrapping_add(fold(key, entry.bits));
+                key = key.wrapping_add(KEY_STEP);
+            }
+            if misfits != 0 {
                 break;
             }
+            (len, hash) = (len + GROUP, sum);
+        }
+        for entry in entries[len..].iter().take_while(|it| misfit(it) == 0) {
             hash = hash.wrapping_add(self.share(index + len as u64, entry.bits));
             len += 1;
         }
@@ -99,8 +126,8 @@ impl Batch<'_> {
     fn share(&self, index: u64, bits: u64) -> u64 {
         match self.team {
             // Folding twice mixes well enough with no index.
-            Some(_) => fold(1, fold(0, bits) ^ bits),
-            None => fold(index, bits),
+            Some(_) => fold(key(1), fold(key(0), bits) ^ bits),
+            None => fold(key(index), bits),
         }
     }
 }
@@ -273,6 +300,19 @@ impl Open {
     }
 }
 
+#[inline(always)]
+fn key(index: u64) -> u64 {
+    (index + 1).wrapping_mul(KEY_STEP)
+}
+
+/// A value's share of a hash. A sum of plain bits would miss two swapped elements, and two
+/// flipped signs.
+#[inline(always)]
+fn fold(key: u64, bits: u64) -> u64 {
+    let keyed = bits ^ key;
+    (keyed & 0xFFFF_FFFF) * (keyed >> 32)
+}
+
 #[inline]
 fn logged(batch: &Batch, entry: &Entry) -> Option<Logged> {
     batch.mark(entry).map(|mark| Logged {
@@ -290,4 +330,49 @@ fn note(what: What) {
         what,
     };
     thread::with(|it| it.undisturbed(|| session::get().inspect(|session| session.note(&note))));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_is_hashed_as_its_values_are_one_by_one() {
+        let site = Site::new("sweep", (7, 1), Kind::Stored, false, Some(0));
+        let entry = |at: u32| Entry {
+            bits: f64::from(at).sqrt().to_bits(),
+            word: site.word(),
+        };
+        let misfits = [
+            Entry {
+                bits: f64::NAN.to_bits(),
+                ..entry(0)
+            },
+            Entry {
+                word: site.word() | 1 << 63,
+                ..entry(0)
+            },
+            Entry {
+                word: site.word() ^ 1 << 8,
+                ..entry(0)
+            },
+        ];
+        for (len, misfit) in (1..200).zip(misfits.iter().cycle()) {
+            let entries =
+                Vec::from_iter((0..200).map(|at| if at == len { *misfit } else { entry(at) }));
+            let batch = Batch {
+                entries: &entries,
+                stream: 0,
+                start: super::super::values::DETACHED,
+                team: None,
+            };
+            let shares = (5..)
+                .zip(&entries[..len as usize])
+                .map(|(at, it)| batch.share(at, it.bits));
+            assert_eq!(
+                batch.run(&entries, 5),
+                (len as usize, shares.fold(0, u64::wrapping_add))
+            );
+        }
+    }
 }

@@ -12,7 +12,7 @@ use super::thread::Thread;
 /// Small enough to stay in a core's first cache.
 const ENTRIES: usize = 1024;
 const SLACK: usize = VALUE_SLACK / size_of::<Entry>();
-const DETACHED: hooks::Cell = cell_over(null_mut(), 0);
+pub const DETACHED: hooks::Cell = cell_over(null_mut(), 0);
 
 /// Signal handlers of all threads write here, and nothing reads it.
 static mut DISCARDED: [Entry; 1 + SLACK] = [Entry { bits: 0, word: 0 }; _];
