@@ -113,33 +113,35 @@ impl<'a> Outputs<'a> {
     }
 
     pub fn told(&self) -> Vec<Output> {
-        let printed = self.first_printed().map(|first| {
-            let count = self
-                .printed
-                .iter()
-                .filter(|it| it.excuse.is_none())
-                .map(|it| it.what.count)
-                .sum();
-            let lines = first.what.first.iter().enumerate();
-            let verb = if count == 1 {
-                "differs,"
-            } else {
-                "differ, first"
-            };
-            Output {
-                what: format!(
-                    "{} {verb} on rank {} at {}",
-                    counted(count, "printed line"),
-                    first.rank,
-                    first.what.place
-                ),
-                lines: lines
-                    .filter_map(|(run, line)| Some(QuotedLine::new(run, 0, &line.as_ref()?.text)))
-                    .collect(),
-                rank: Some(first.rank),
-                places: vec![first.what.place.clone()],
-            }
-        });
+        // Between two layouts it does not count, but the user will want to see it.
+        let is_shown = |it: &&Judged<Printed>| matches!(it.excuse, None | Some(Reason::Output));
+        let shown = || self.printed.iter().filter(is_shown);
+        let printed = shown()
+            .min_by_key(|it| (it.is_timing, it.rank))
+            .map(|first| {
+                let count = shown().map(|it| it.what.count).sum();
+                let lines = first.what.first.iter().enumerate();
+                let verb = if count == 1 {
+                    "differs,"
+                } else {
+                    "differ, first"
+                };
+                Output {
+                    what: format!(
+                        "{} {verb} on rank {} at {}",
+                        counted(count, "printed line"),
+                        first.rank,
+                        first.what.place
+                    ),
+                    lines: lines
+                        .filter_map(|(run, line)| {
+                            Some(QuotedLine::new(run, 0, &line.as_ref()?.text))
+                        })
+                        .collect(),
+                    rank: Some(first.rank),
+                    places: vec![first.what.place.clone()],
+                }
+            });
         let written = self.first_written().map(|first| {
             let more = self.written.iter().filter(|it| it.excuse.is_none()).count() as u64 - 1;
             let more = (more > 0).then(|| format!(", as well as {}", counted(more, "other file")));

@@ -47,6 +47,7 @@ fn rows(app: &mut OneRun, screen: &mut Buffer, mut area: Rect) {
         let pane = SourcePane {
             runs: std::slice::from_ref(&app.run),
             changes: &[],
+            links: &[],
         };
         pane.prepare(
             &mut app.display,

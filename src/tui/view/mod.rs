@@ -104,13 +104,23 @@ fn source(app: &mut App, stack: Stack, screen: &mut Buffer, area: Rect) {
     SourcePane {
         runs,
         changes: &app.findings.story.changes,
+        links: &[],
     }
     .prepare(&mut app.display, stack, area.height);
     coverage::cover(app);
     let ran = |pane: &_, side, place: &_| coverage::lines(&alignment.program, pane, side, place);
+    let Findings { origins, story, .. } = &app.findings;
+    let links = origins
+        .iter()
+        .take(1)
+        .map(|it| &it.at)
+        .chain(story.partings.iter().map(|it| &it.at));
+    // In the other views, the cursor may be in another iteration.
+    let links = Vec::from_iter(links.filter(|_| app.view == View::Overview));
     SourcePane {
         runs,
-        changes: &app.findings.story.changes,
+        changes: &story.changes,
+        links: &links,
     }
     .draw(&mut app.display, &ran, screen, area);
 }

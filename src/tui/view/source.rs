@@ -7,11 +7,12 @@ use rustc_hash::FxHashSet;
 use unicode_width::UnicodeWidthStr;
 
 use super::{quotes, stack};
-use crate::findings::{Change, Place};
+use crate::findings::{Change, Link, Place, Value};
 use crate::parse::Run;
 use crate::tui::diff::Row;
 use crate::tui::display::{Display, Hit, Pane};
 use crate::tui::paint::{self, Text};
+use crate::tui::rows;
 use crate::tui::source::{Files, Paths};
 use crate::tui::stack::{Places, Stack, leader};
 use crate::tui::theme::{self, LETTERS};
@@ -26,6 +27,8 @@ pub struct SourcePane<'a> {
     pub runs: &'a [Run],
     /// They say which file of one run stands for which of the other.
     pub changes: &'a [Change],
+    /// Their numbers are shown beside their lines.
+    pub links: &'a [&'a Link],
 }
 
 impl SourcePane<'_> {
@@ -118,6 +121,11 @@ impl SourcePane<'_> {
                 places,
                 ran,
                 shift: display.shift,
+                values: Vec::from_iter(self.links.iter().filter_map(|link| {
+                    let value = link.values.iter().find(|it| it.a != it.b)?;
+                    let side = link.anchor.side.run;
+                    (link.place().path == paths[side]).then_some((side, link.place().line?, value))
+                })),
             };
             let drawn = text.draw(pane.scroll, screen, area);
             if drawn.is_none() {
@@ -191,6 +199,8 @@ struct Lines<'a> {
     places: &'a Places,
     ran: [FxHashSet<u32>; 2],
     shift: Option<usize>,
+    /// Each with its run and line.
+    values: Vec<(usize, u32, &'a Value)>,
 }
 
 #[derive(Default)]
@@ -329,10 +339,16 @@ impl Lines<'_> {
             Some(_) => (["-", "+"][side], self.files.changed_text(row, side)?),
             None => (" ", self.files.text(side, at)?),
         };
+        let is_here = |it: &&(usize, u32, _)| {
+            sides.contains(&it.0) && row.lines[it.0].map(|at| at as u32 + 1) == Some(it.1)
+        };
+        let value = self.values.iter().find(is_here);
+        let value = value.map(|it| Text::new("   ← ", theme::FAINT).join(rows::value(it.2)));
         Text::new(if is_current { ">" } else { " " }, theme::KEY)
             .and(format!("{:>digits$} {}", at + 1, marks.concat()), style)
             .and(sign, theme::SIDES[side].patch(theme::STRONG))
             .join(text.without_first(margin).without(0..shift))
+            .join(value.unwrap_or_default())
             .draw(screen, area);
         if is_current {
             theme::select(screen, area, false);
