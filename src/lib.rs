@@ -11,9 +11,11 @@
 pub mod align;
 pub mod check;
 pub mod commands;
+mod debug;
 pub mod explain;
 pub mod export;
 pub mod findings;
+mod hunt;
 mod launch;
 pub mod navigate;
 pub mod os;

@@ -95,9 +95,10 @@ Number shim_number(gimple *it, unsigned index) {
   if (found.parts) {
     found.is_result = is_result;
     found.is_local = is_result || (DECL_P(target) && !is_global_var(target));
+    // A kernel's locals are not seen, so what comes from one may be new.
     tree source = computes(it) ? NULL_TREE : gimple_assign_rhs1(it);
     found.is_new = !source || (TREE_CODE(source) == SSA_NAME ? computes(SSA_NAME_DEF_STMT(source))
-                                                             : VAR_P(source) && DECL_ARTIFICIAL(source));
+                                                             : VAR_P(source) && is_gimple_reg(source));
   }
   return found;
 }

@@ -99,11 +99,7 @@ tree shim_constant(uint64_t value) { return build_int_cstu(WORD, value); }
 
 tree shim_variable() {
   tree variable = create_tmp_reg(WORD, "provscope");
-#if GCCPLUGIN_VERSION_MAJOR >= 12
   suppress_warning(variable);
-#else
-  TREE_NO_WARNING(variable) = true;
-#endif
   return variable;
 }
 

@@ -44,8 +44,11 @@ pub fn choose(flow: &mut Flow, function: &str, selection: &Selection) -> Vec<Cho
 
 fn used_by(at: Instruction, selection: &Selection) -> Vec<(Value, Kind)> {
     if at.is_store() {
-        let is_new = (at.operand(0).as_instruction()).is_some_and(|it| !it.is_load());
-        let is_local = (at.operand(1).as_instruction()).is_some_and(Instruction::is_alloca);
+        let is_local = |place: Value| place.as_instruction().is_some_and(Instruction::is_alloca);
+        // A kernel's locals are not seen, so what comes from one may be new.
+        let is_new = (at.operand(0).as_instruction())
+            .is_some_and(|it| !it.is_load() || is_local(it.operand(0)));
+        let is_local = is_local(at.operand(1));
         vec![(at.operand(0), Kind::of_store(is_local, is_new))]
     } else if at.is_float_comparison() {
         [0, 1].map(|it| (at.operand(it), Kind::Operand)).into()

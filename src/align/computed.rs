@@ -1,9 +1,13 @@
 //! Pairs the digests of two ranks' computed values, and the values themselves where a replay logged them.
 
+use std::hash::Hash;
+
 use itertools::Itertools;
-use provscope_trace::computed::{Channel, Digest, Logged, Window};
+use provscope_trace::computed::{Channel, Digest, Logged, Site, Window};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+
+use crate::findings::Groups;
 
 /// A baseline that differs in more stretches excuses all that come later.
 const MAX_KEYS: usize = 1024;
@@ -15,6 +19,8 @@ type Key = (u64, Channel, u64);
 pub struct Computed {
     /// Whether both runs have digests.
     pub is_compared: bool,
+    /// Whether some stretch has no equally long one in the other run.
+    pub is_uneven: bool,
     /// Of each channel: the first stretch that differs and, if that is uneven, the first even one.
     pub first: Vec<Stretch>,
     differing: Vec<Key>,
@@ -37,6 +43,7 @@ impl Computed {
             is_compared: digests.iter().all(|it| !it.is_empty()),
             ..Self::default()
         };
+        let mut even = 0;
         let mut last_kernel = None;
         let in_order = keyed(digests[1]).sorted_by_key(|(_, (_, it))| it.ends[0].offset);
         for (key, (calls, second)) in in_order {
@@ -44,6 +51,7 @@ impl Computed {
                 continue;
             };
             let (digests, is_equal) = ([first, second], is_same(&first, &second));
+            even += usize::from(first.count == second.count);
             let start = digests.map(|it| it.ends[0].offset);
             let since = last_kernel.filter(|end: &[u64; 2]| end[1] <= start[1]);
             if second.channel == Channel::Kernels {
@@ -65,6 +73,7 @@ impl Computed {
                 found.first.push(stretch);
             }
         }
+        found.is_uneven = found.is_compared && digests.iter().any(|it| it.len() > even);
         found
     }
 
@@ -134,25 +143,32 @@ impl Stretch {
     }
 }
 
-/// The indices of the first value that differs in the kernels of each thread, and in the rest of its code. Only the
-/// caller can tell whether an edit has put the two logs out of step there.
-pub fn first_differing(logs: [&[Logged]; 2], windows: [Window; 2]) -> Vec<[usize; 2]> {
+/// For each statement and thread, the indices in the logs of its first value that differs.
+/// `statement` must give a site of either run the same name, whatever has been edited around it.
+pub fn first_differing<K: Hash + Eq>(
+    logs: [&[Logged]; 2],
+    windows: [Window; 2],
+    mut statement: impl FnMut(usize, Site) -> K,
+) -> Vec<[usize; 2]> {
     let [first, second] = [0, 1].map(|side| {
-        let wanted = logs[side].iter().copied().enumerate();
-        (wanted.filter(|it| windows[side].wants(it.1.mark)))
-            .into_group_map_by(|(_, it)| (it.thread, it.mark.site.is_in_kernel()))
+        let (mut numbers, mut lists) = (FxHashMap::default(), Groups::<_, Vec<usize>>::default());
+        let wanted = logs[side].iter().enumerate();
+        for (index, it) in
+            wanted.filter(|it| windows[side].wants(it.1.mark) && !it.1.mark.site.is_operand())
+        {
+            let number = *numbers.entry((it.thread, it.mark.site)).or_insert_with(|| {
+                let entry = lists.entry((it.thread, statement(side, it.mark.site)));
+                let number = entry.index();
+                entry.or_default();
+                number
+            });
+            lists[number].push(index);
+        }
+        lists
     });
-    let in_lane = |(lane, own): (_, &Vec<(usize, Logged)>)| {
-        let ends = |it: &(usize, Logged)| it.1.mark.site.kind().is_digested();
-        let groups = (first.get(lane)?.split_inclusive(ends)).zip(own.split_inclusive(ends));
-        let pairs = groups.flat_map(|(a, b)| {
-            // An edit may have added a local, which leaves only the store after it to compare.
-            let skipped = [a, b].map(|it| if a.len() == b.len() { 0 } else { it.len() - 1 });
-            a[skipped[0]..].iter().zip(&b[skipped[1]..])
-        });
-        let mut differing =
-            pairs.filter(|(a, b)| a.1.bits != b.1.bits && !a.1.mark.site.is_operand());
-        differing.next().map(|(a, b)| [a.0, b.0])
+    let of_statement = |(key, own): (_, &Vec<usize>)| {
+        let mut pairs = first.get(key)?.iter().zip(own).map(|(a, b)| [*a, *b]);
+        pairs.find(|[a, b]| logs[0][*a].bits != logs[1][*b].bits)
     };
-    second.iter().filter_map(in_lane).collect()
+    second.iter().filter_map(of_statement).collect()
 }

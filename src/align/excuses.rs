@@ -10,6 +10,8 @@ pub struct Excuses {
     pub baselines: Vec<Alignment>,
     /// Whether a replay has shown possible timings to be no more than that.
     pub timings: bool,
+    /// Whether a race is known to matter, even if the runs do not show that.
+    pub shows_races: bool,
 }
 
 impl Excuses {

@@ -1,5 +1,6 @@
 //! Watches a running job for a moment, and asks its stalled ranks where they are.
 
+use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
@@ -8,6 +9,7 @@ use provscope_trace::stream::Ending;
 use rayon::prelude::*;
 
 use super::fate::Samples;
+use crate::findings::{FaultKind, State};
 use crate::os::progress::{Cancelled, Progress};
 use crate::parse::Run;
 
@@ -61,7 +63,7 @@ pub fn watch(run: &Run, progress: &Progress) -> Result<Option<Watched>, Cancelle
             .collect();
     }
     let is_live = is_locked || (0..run.rank_count).into_par_iter().any(|it| has_moved(&it));
-    let time = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+    let time = now();
     Ok(Some(Watched {
         calls,
         question,
@@ -69,6 +71,59 @@ pub fn watch(run: &Run, progress: &Progress) -> Result<Option<Watched>, Cancelle
         is_live,
     })
     .filter(|it| it.is_live))
+}
+
+/// Looks at a running job now and then, without disturbing it.
+#[derive(Default)]
+pub struct Lookout {
+    next: Option<Instant>,
+    calls: Vec<u64>,
+    /// In how many looks in a row there was a deadlock.
+    seen: u32,
+}
+
+impl Lookout {
+    /// Ranks are read one after another, and a replay frees its own stalls, so one look is no proof.
+    const LOOKS: u32 = 4;
+
+    pub fn sees_deadlock(&mut self, run: &Path) -> bool {
+        let began = Instant::now();
+        if began >= *self.next.get_or_insert(began + TICK) {
+            self.seen = if self.look(run) == Some(true) {
+                self.seen + 1
+            } else {
+                0
+            };
+            self.next = Some(Instant::now() + TICK.max(10 * began.elapsed()));
+        }
+        self.seen >= Self::LOOKS
+    }
+
+    fn look(&mut self, run: &Path) -> Option<bool> {
+        let run = Run::open(run, &Progress::default())
+            .ok()
+            .filter(Run::is_live)?;
+        let calls = (0..run.rank_count).map(|rank| finished_calls(&run, rank));
+        let watched = Watched {
+            calls: std::mem::replace(&mut self.calls, calls.collect()),
+            question: None,
+            time: now(),
+            is_live: true,
+        };
+        (watched.calls.len() == self.calls.len()).then_some(())?;
+        let checked = super::check(&run, Some(&watched), &Progress::default()).ok()?;
+        Some(
+            checked
+                .faults
+                .iter()
+                .any(|it| matches!(it.kind, FaultKind::Deadlock | FaultKind::CollectiveMismatch))
+                && checked.state == State::Still,
+        )
+    }
+}
+
+fn now() -> u64 {
+    UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64
 }
 
 fn finished_calls(run: &Run, rank: u32) -> u64 {

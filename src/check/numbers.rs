@@ -16,9 +16,10 @@ use super::Found;
 use super::locate::{Locator, move_to};
 use super::survey::Job;
 use crate::align::notes::Notes;
-use crate::findings::words::counted;
+use crate::findings::words::{self, counted};
 use crate::findings::{Fault, FaultKind, Link};
 
+const MAX_LATER: usize = 2;
 const MAX_PRINTERS: usize = 8;
 const UNSEEN: &str = "it reaches no sum and no printed line";
 
@@ -76,8 +77,14 @@ pub(super) fn find(job: &Job, locator: &Locator, found: &mut Found) {
         FaultKind::Nan,
         locator.at_call(first.rank, first.call, what),
     );
-    if let Some(made) = first_made(locator, first.rank, first.call, bad[&first.hash].has_nan) {
-        move_to(&mut fault, made);
+    let mut statements = made(locator, first.rank, first.call, bad[&first.hash].has_nan);
+    if let Some(earliest) = statements.next() {
+        move_to(&mut fault, earliest);
+        // The first may be one that nothing reads.
+        let later = statements.take(MAX_LATER).map(|it| words::location(&it));
+        fault
+            .details
+            .extend(later.map(|it| format!("another is made at {it}")));
     }
     match spread {
         Some(spread) => found.faults.push(fault.with([spread])),
@@ -97,7 +104,7 @@ fn find_unsent(job: &Job, locator: &Locator, found: &mut Found) {
     let made = |rank| {
         Some(Fault::new(
             FaultKind::Nan,
-            first_made(locator, rank, u64::MAX, true)?,
+            made(locator, rank, u64::MAX, true).next()?,
         ))
     };
     let shown = ranks
@@ -114,18 +121,22 @@ fn find_unsent(job: &Job, locator: &Locator, found: &mut Found) {
     }
 }
 
-/// In a build with `--values`: the statement that first worked one out, before so many MPI calls.
-fn first_made(locator: &Locator, rank: u32, calls: u64, is_nan: bool) -> Option<Link> {
-    let notes = Notes::of(&locator.run.rank_without_blocks(rank)).ok()??;
-    let mut earlier = notes.not_finite.into_iter().filter(|it| it.0 <= calls);
-    let (calls, value) = earlier.find(|(_, it)| it.mark.site.is_nan(it.bits) == is_nan)?;
-    let statement = locator.statement(rank, value.mark, value.thread.is_some(), calls)?;
-    let name = locator.variable(&statement, value);
-    let what = format!(
-        "{name} is the first to become {}",
-        if is_nan { "NaN" } else { "Inf" }
-    );
-    Some(locator.at_statement(rank, &statement, what))
+/// In a build with `--values`: the statements that worked one out, in order, before so many MPI calls.
+fn made(locator: &Locator, rank: u32, calls: u64, is_nan: bool) -> impl Iterator<Item = Link> {
+    let notes = Notes::of(&locator.run.rank_without_blocks(rank))
+        .ok()
+        .flatten();
+    let earlier = (notes.into_iter().flat_map(|it| it.not_finite))
+        .filter(move |it| it.0 <= calls && it.1.mark.site.is_nan(it.1.bits) == is_nan);
+    earlier.filter_map(move |(calls, value)| {
+        let statement = locator.statement(rank, value.mark, value.thread.is_some(), calls)?;
+        let name = locator.variable(statement.place.as_ref(), value.mark.site);
+        let what = format!(
+            "{name} is the first to become {}",
+            if is_nan { "NaN" } else { "Inf" }
+        );
+        Some(locator.at_statement(rank, &statement, what))
+    })
 }
 
 /// Of one payload.

@@ -1,14 +1,12 @@
 //! Finds the statement that made a value, and when it ran.
 
-use provscope_trace::computed::{Kind, Logged, Mark, Site};
+use provscope_trace::computed::{Kind, Mark, Site};
 use provscope_trace::position::{Level, LevelKind, Node};
 use provscope_trace::program::Program;
 use provscope_trace::walk::{RootOrder, Walker};
 
 use super::locate::Locator;
 use crate::findings::{Event, Link, Place, place, variables};
-
-const LONGEST_MOVE: u64 = 1 << 16;
 
 pub struct Statement {
     pub position: Vec<Level>,
@@ -28,15 +26,19 @@ impl Locator<'_> {
             Some((position.to_vec(), walker.state().blocks()))
         };
         // A value after a call is in a block that began earlier.
-        approach(&mut walker, mark.offset);
+        walker.approach(mark.offset);
         let (mut position, mut blocks) = here(&mut walker).unwrap_or_default();
-        while walker.step() && walker.offset() <= mark.offset {
+        while walker.step() && walker.offset() <= mark.offset + u64::from(in_team) {
             let event = walker.event();
-            let is_it = !in_team
-                && walker.offset() == mark.offset
-                && event.kind == LevelKind::Block
-                && place_in(program, event.node, mark.site).is_some();
-            if is_it || in_team || walker.offset() < mark.offset {
+            let is_it = match in_team {
+                true => event.kind == LevelKind::Spawn && walker.offset() > mark.offset,
+                false => {
+                    walker.offset() == mark.offset
+                        && event.kind == LevelKind::Block
+                        && place_in(program, event.node, mark.site).is_some()
+                }
+            };
+            if is_it || walker.offset() < mark.offset {
                 (position, blocks) = here(&mut walker)?;
             }
             if is_it {
@@ -67,18 +69,9 @@ impl Locator<'_> {
 
     /// Only if one place fits, or one in the file of the region.
     fn place_in_team(&self, region: &[Level], site: Site) -> Option<Place> {
-        let program = self.program();
-        let functions = program.functions();
-        let blocks = functions
-            .filter(|it| site.may_be_in(&program.function(*it).name))
-            .filter_map(|it| {
-                program
-                    .blocks(it)
-                    .find_map(|it| place_in(program, it.0, site))
-            });
         let (mut all, own) = (
-            Vec::from_iter(blocks),
-            Place::of_node(program, region.last()?.node),
+            self.places_of(site),
+            Place::of_node(self.program(), region.last()?.node),
         );
         if all.iter().any(|it| it.path == own.path) {
             all.retain(|it| it.path == own.path);
@@ -86,13 +79,33 @@ impl Locator<'_> {
         (all.iter().all(|it| it.path == all[0].path)).then(|| all.pop())?
     }
 
+    /// One for each function that the site could be in.
+    pub fn places_of(&self, site: Site) -> Vec<Place> {
+        let program = self.program();
+        let functions = program
+            .functions()
+            .filter(|it| site.may_be_in(&program.function(*it).name));
+        Vec::from_iter(functions.filter_map(|it| {
+            program
+                .blocks(it)
+                .find_map(|it| place_in(program, it.0, site))
+        }))
+    }
+
+    pub fn line(&self, place: &Place) -> Option<String> {
+        let source = self.run.source(place.path.as_ref()?).ok()?;
+        Some(
+            source
+                .lines()
+                .nth(place.line?.checked_sub(1)? as usize)?
+                .to_owned(),
+        )
+    }
+
     /// The variable or call, as the source has it.
-    pub fn variable(&self, statement: &Statement, value: Logged) -> String {
-        let site = value.mark.site;
+    pub fn variable(&self, place: Option<&Place>, site: Site) -> String {
         let name = || {
-            let Place { path, line, .. } = statement.place.as_ref()?;
-            let source = self.run.source(path.as_ref()?).ok()?;
-            let line = source.lines().nth((*line)?.checked_sub(1)? as usize)?;
+            let line = &self.line(place?)?;
             let name = match site.kind() {
                 Kind::Fetched => variables::called(line, site.column()),
                 Kind::Returned | Kind::Operand => None,
@@ -115,18 +128,6 @@ impl Locator<'_> {
         Link {
             loops: (self.loops).around(self.program(), self.run, &statement.position),
             ..super::locate::link(rank, statement.event, stack, what)
-        }
-    }
-}
-
-/// Goes to an event that is shortly before an offset, or stays before the first.
-fn approach(walker: &mut Walker, offset: u64) {
-    let mut budget = LONGEST_MOVE;
-    while budget > 0 {
-        let before = walker.snapshot();
-        if !walker.run_on(budget) || walker.offset() >= offset {
-            walker.restore(&before);
-            budget /= 16;
         }
     }
 }

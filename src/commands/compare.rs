@@ -5,11 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use provscope_trace::format::{RunReader, layout};
+use provscope_trace::orders::Orders;
 
 use super::diff::{Lenience, Pair, Reporting};
 use super::record::seconds;
 use crate::findings::{Cause, Compared, Findings, Reason};
-use crate::launch::{Job, Jobs, copy_run, move_run};
+use crate::launch::{Action, Job, Jobs, copy_run, move_run};
 use crate::os::output::say;
 use crate::os::progress::{Progress, with_bar};
 use crate::parse::Run;
@@ -44,9 +45,6 @@ pub struct Args {
     reporting: Reporting,
 }
 
-const RECORD: &str = "record";
-const REPLAY: &str = "replay";
-
 impl Args {
     pub fn run(&self) -> Result<ExitCode> {
         let (first, second) = (Path::new(&self.first), Job::parse(&self.second)?);
@@ -77,7 +75,7 @@ impl Args {
         if is_new_gate {
             let succeeded = jobs.start(
                 "to record the first golden run",
-                &[RECORD.as_ref()],
+                Action::Record,
                 &b,
                 &second,
             )?;
@@ -94,17 +92,17 @@ impl Args {
                 self.runs != Some(1),
                 "two commands take two jobs; raise --runs"
             );
-            jobs.start("to record A", &[RECORD.as_ref()], &a, job)?;
+            jobs.start("to record A", Action::Record, &a, job)?;
         }
         let ranks = Run::open(&a, &Progress::default())?.rank_count;
         let succeeded = match second.ranks().is_some_and(|own| own != ranks) {
             true => jobs.start(
                 "to record B, which has other ranks",
-                &[RECORD.as_ref()],
+                Action::Record,
                 &b,
                 &second,
             )?,
-            false => jobs.start("to replay B under A", &[REPLAY.as_ref(), &a], &b, &second)?,
+            false => jobs.start("to replay B under A", Action::Replay(&a), &b, &second)?,
         };
         let mut findings = self.findings("b", None)?;
         if let Some(job) = &job_a {
@@ -130,11 +128,14 @@ impl Args {
         let purpose = "to see what differs between A and itself";
         // B has then read other clocks than A, so the baseline must show which results are timings.
         let by_results = found.compared == Compared::Results;
-        let live_clock = by_results.then_some("--live-clock".as_ref());
         if found.differs() && jobs.may_start(purpose) {
             jobs.start(
                 purpose,
-                &[&[REPLAY.as_ref(), a.as_path()], live_clock.as_slice()].concat(),
+                if by_results {
+                    Action::LiveClock(&a)
+                } else {
+                    Action::Replay(&a)
+                },
                 &layout::baseline(&a),
                 job_a,
             )?;
@@ -144,7 +145,7 @@ impl Args {
         if by_results || found.differs() || !jobs.may_start(purpose) {
             return Ok(found);
         }
-        jobs.start(purpose, &[RECORD.as_ref()], &free, job_b)?;
+        jobs.start(purpose, Action::Record, &free, job_b)?;
         let (mut baselines, purpose) = (Vec::new(), "to tell timings from what the race changes");
         let mut unforced = self.findings("free", Some(&baselines))?;
         let has_noise = |why| unforced.noise.iter().any(|it| it.reason == why);
@@ -153,12 +154,7 @@ impl Args {
             || (has_noise(Reason::Race) && has_noise(Reason::Timing))
             || (has_noise(Reason::Poll) && unforced.origins.iter().any(|it| it.is_timing));
         if has_race && jobs.may_start(purpose) {
-            jobs.start(
-                purpose,
-                &[REPLAY.as_ref(), &a, "--live-clock".as_ref()],
-                &clocks,
-                job_a,
-            )?;
+            jobs.start(purpose, Action::LiveClock(&a), &clocks, job_a)?;
             baselines.push(clocks);
             unforced = self.findings("free", Some(&baselines))?;
         }
@@ -177,7 +173,7 @@ impl Args {
 
     /// Replays both runs once more, to go on from digests to the values themselves.
     fn log_values(&self, jobs: &mut Jobs, both: [&Job; 2], found: Findings) -> Result<Findings> {
-        if found.story.windows.is_empty() {
+        if found.story.windows.is_empty() && found.story.lines.iter().all(Vec::is_empty) {
             return Ok(found);
         }
         for (side, name) in ["a", "b"].into_iter().enumerate() {
@@ -188,11 +184,17 @@ impl Args {
             if !jobs.may_start(&purpose) {
                 return Ok(found);
             }
-            let windows = found.story.windows.iter();
-            let flags = windows.map(|it| PathBuf::from(format!("--log-values={}", it[side])));
-            let action = Vec::from_iter([REPLAY.into(), run.clone()].into_iter().chain(flags));
-            let action = Vec::from_iter(action.iter().map(PathBuf::as_path));
-            jobs.start(&purpose, &action, &layout::logged(&run), both[side])?;
+            let orders = Orders {
+                windows: found.story.windows.iter().map(|it| it[side]).collect(),
+                lines: found.story.lines[side].clone(),
+                ..Orders::default()
+            };
+            jobs.start(
+                &purpose,
+                Action::Ordered(&run, &orders),
+                &layout::logged(&run),
+                both[side],
+            )?;
         }
         self.findings("b", None)
     }
@@ -224,7 +226,7 @@ impl Args {
             "to give the new golden run a baseline",
         );
         if jobs.may_start(purpose) {
-            jobs.start(purpose, &[REPLAY.as_ref(), &b], &layout::baseline(&b), job)?;
+            jobs.start(purpose, Action::Replay(&b), &layout::baseline(&b), job)?;
         }
         copy_run(&b, self.first.as_ref())?;
         say(&format!("{} is now the golden run", self.first));

@@ -73,6 +73,8 @@ pub struct Lenience {
     pub atol: Option<f64>,
     #[arg(skip)]
     pub timings_are_noise: bool,
+    #[arg(skip)]
+    pub shows_races: bool,
 }
 
 fn tolerance(text: &str) -> Result<f64, &'static str> {
@@ -122,6 +124,7 @@ impl Pair {
             }),
             baselines: baselines.collect::<Result<_>>()?,
             timings: lenience.timings_are_noise,
+            shows_races: lenience.shows_races,
         };
         Ok(Arc::new(Alignment::with_excuses(runs, excuses, progress)?))
     }

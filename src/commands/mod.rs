@@ -3,8 +3,10 @@
 pub mod cc;
 mod check;
 mod compare;
+mod debug;
 pub mod diff;
 pub mod export;
+mod hunt;
 mod index;
 mod info;
 mod record;
@@ -40,6 +42,12 @@ enum Command {
     /// Exits 0 if it finds nothing, 1 if it finds something, and 2 on trouble or if a gap could
     /// hide something.
     Check(check::Args),
+    /// Force other legal orders of messages until a run goes bad, and name the choice that did it
+    ///
+    /// Exits 0 if it finds no bad run, 1 if it finds one, and 2 on trouble.
+    Hunt(hunt::Args),
+    /// Replay a run, and stop one rank in gdb
+    Debug(debug::Args),
     /// Compile and link C like mpicc, with block tracing
     #[command(disable_help_flag = true)]
     Cc(cc::Args),
@@ -78,6 +86,8 @@ pub fn main() -> ExitCode {
         Command::Record(args) => args.run(None),
         Command::Replay(args) => args.run(),
         Command::Compare(args) => args.run(),
+        Command::Hunt(args) => args.run(),
+        Command::Debug(args) => args.run(),
         Command::Setup => setup::run(),
         Command::Diff(args) => fit_to_limits().and_then(|()| args.run()),
         Command::Check(args) => fit_to_limits().and_then(|()| args.run()),

@@ -3,8 +3,6 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use provscope_trace::computed::Window;
-
 use super::record;
 use crate::launch::Replay;
 
@@ -15,9 +13,9 @@ pub struct Args {
     /// Let MPI_Wtime give the real time, not the recorded one
     #[arg(long)]
     live_clock: bool,
-    /// Log the computed values there, for `compare`
-    #[arg(long = "log-values", hide = true)]
-    windows: Vec<Window>,
+    /// More orders, from `compare`, `hunt` or `debug`
+    #[arg(long, hide = true)]
+    orders: Option<PathBuf>,
     #[command(flatten)]
     recording: record::Args,
 }
@@ -27,7 +25,7 @@ impl Args {
         self.recording.run(Some(Replay {
             original: self.original,
             live_clock: self.live_clock,
-            windows: self.windows,
+            orders: self.orders,
         }))
     }
 }

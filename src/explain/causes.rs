@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 use provscope_trace::calls::{CallLog, Class, Entry, Function};
-use provscope_trace::computed::Logged;
 use provscope_trace::map::Callee;
 use provscope_trace::strands;
 
@@ -48,17 +47,6 @@ impl Diagnosis {
 impl Causes<'_> {
     /// `otherwise` is the cause if no other is found. `calls` is how many the first run had made.
     pub fn diagnose(&self, at: &Link, calls: u64, otherwise: Cause) -> Diagnosis {
-        self.diagnose_after([&[], &[]], at, calls, otherwise)
-    }
-
-    /// `logs` has the values that each run made just before.
-    pub fn diagnose_after(
-        &self,
-        logs: [&[Logged]; 2],
-        at: &Link,
-        calls: u64,
-        otherwise: Cause,
-    ) -> Diagnosis {
         use ChangeKind::*;
         let first_of =
             |kinds: &[ChangeKind]| self.changes.iter().position(|it| kinds.contains(&it.kind));
@@ -71,7 +59,7 @@ impl Causes<'_> {
         let input = first_of(&[InputFile, Arguments]);
         // With another input too, an edit is to blame only if the runs part on it.
         let edit = self
-            .edit(at, logs)
+            .edit(at)
             .filter(|(_, is_here)| input.is_none() || *is_here);
         let (edit, guess) = match edit.map(|(edit, _)| edit) {
             Some(edit) if edit.is_guess => (None, Some(edit)),
@@ -120,8 +108,8 @@ impl Causes<'_> {
         })
     }
 
-    /// The edit that ran last before a difference, unless values point to another, and whether the difference is on its lines.
-    fn edit(&self, at: &Link, logs: [&[Logged]; 2]) -> Option<(Diagnosis, bool)> {
+    /// The edit that ran last before a difference, and whether the difference is on its lines.
+    fn edit(&self, at: &Link) -> Option<(Diagnosis, bool)> {
         let edits = &self.alignment.changes.edits;
         edits.first()?;
         let stretches = self.alignment.changes.stretches();
@@ -143,13 +131,7 @@ impl Causes<'_> {
             let (edit, is_value) = (&edits[index], matches!(at.anchor.event, Event::Block(_)));
             // A value's block has run only as far as its statement.
             let is_ahead = is_value && distance == 0 && at.place().line < Some(edit.lines[1]);
-            let suspicion = match function(index).and_then(|it| changed_values(edit, &it, logs)) {
-                Some(true) => 0,
-                _ if is_here(edit) => 1,
-                None if !is_ahead => 2,
-                _ => 3,
-            };
-            (suspicion, distance, usize::MAX - index)
+            (!is_here(edit), is_ahead, distance, usize::MAX - index)
         });
         let unseen = (0..edits.len())
             .filter(|index| both(*index).all(|it| !it.has_code))
@@ -304,25 +286,6 @@ impl Causes<'_> {
             ..Diagnosis::of(Cause::OneSided)
         })
     }
-}
-
-/// Whether an edit's own statements made other values, or dropped a store. `None` if that is not known.
-fn changed_values(edit: &Edit, function: &str, logs: [&[Logged]; 2]) -> Option<bool> {
-    let [old, new] = [0, 1].map(|side| {
-        let is_own = |it: &&Logged| {
-            it.mark.site.may_be_in(function)
-                && edit.statements[side]
-                    .clone()
-                    .any(|line| it.mark.site.may_be_on(line))
-        };
-        logs[side].iter().filter(is_own).collect_vec()
-    });
-    let is_equal = old
-        .iter()
-        .map(|it| it.bits)
-        .eq(new.iter().map(|it| it.bits));
-    let has_dropped = new.is_empty() && old.iter().any(|it| it.mark.site.kind().is_digested());
-    (has_dropped || !old.is_empty() && old.len() == new.len()).then_some(!is_equal)
 }
 
 fn functions(log: &CallLog) -> impl Iterator<Item = (u64, Function)> {

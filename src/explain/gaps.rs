@@ -49,6 +49,15 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
             format!("files were not compared: {problem}"),
         );
     }
+    let is_uneven = |it: &RankAlignment| it.notes.computed.is_uneven && it.divergences == 0;
+    let compares_values =
+        alignment.excuses.tolerance.is_none() && !alignment.changes.edits.is_empty();
+    if let Some(ranks) = ranks_where(&is_uneven).filter(|_| compares_values) {
+        let what = format!(
+            "on {ranks}, an edit has added or dropped a store, so not all computed values were compared"
+        );
+        add(GapKind::UnpairedValues, what);
+    }
     if let Some(name) = &alignment.changes.unread {
         let what = format!("{name} was written, but could not be read when its job had ended");
         add(GapKind::UnreadFile, what);
@@ -163,13 +172,25 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
                 runs[run].name
             ),
         };
+        for (run, count) in runs
+            .iter()
+            .zip(alignment.results.alone)
+            .filter(|it| it.1 > 0)
+        {
+            let what = format!(
+                "{} has {} more than the other run, as if that had stopped sooner",
+                run.name,
+                counted(count, "result")
+            );
+            add(GapKind::UnpairedResults, what);
+        }
         match alignment.results.paired {
             0 => add(
                 GapKind::NoResults,
                 format!("{why}; they share no result, so watch an array in both"),
             ),
             count => notes.push(format!(
-                "{why}, so only their {} compared",
+                "{why}, so only their {} compared, and no integers but those of watches",
                 counted(count, "common result") + if count == 1 { " was" } else { " were" }
             )),
         }

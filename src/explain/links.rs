@@ -88,6 +88,11 @@ impl<'a> Links<'a> {
         let call = match point.what {
             What::Divergence(site) => {
                 self.place_at(&mut link, &site.first.position, Some(&site.place[0]));
+                link.call = site
+                    .first
+                    .position
+                    .is_empty()
+                    .then_some(site.first.calls[0]);
                 site.first.call
             }
             What::Series(series) => {

@@ -6,6 +6,7 @@
 
 mod blame;
 mod causes;
+mod edited_values;
 mod faults;
 mod gaps;
 pub mod ignore;
@@ -28,6 +29,8 @@ mod waits;
 use std::sync::Arc;
 
 use crate::align::Alignment;
+use crate::findings::Origin;
+use crate::findings::position::Position;
 use crate::findings::{
     Checked, Event, Findings, Link, Place, RankRecord, Reason, Role, RunSummary, Stop, Verdict,
 };
@@ -121,6 +124,10 @@ impl Explainer {
             Origins { links, causes }.tell(&order, outputs, values_lead || results_lead);
         if let Some((leader, _)) = &of_values {
             values::explain_later(leader, alignment, &order, &mut origins, &mut origin_groups);
+        } else if let Some((origin, (_, calls))) =
+            origins.first_mut().zip(rival).filter(|_| !results_lead)
+        {
+            values.choose_edit(origin, calls);
         }
         let faults = faults::list(&self.checked);
         let first = order.trees.first().zip(origins.first());
@@ -228,7 +235,12 @@ impl Explainer {
         if let Some(branch) = told.find(|it| matches!(it.anchor.event, Event::Divergence(_))) {
             values.add_operands(branch);
         }
-        story.windows = values.wanted;
+        (story.windows, story.lines) = (values.wanted, values.wanted_lines);
+        story.debug = origins.first().and_then(|Origin { at, .. }| {
+            let run =
+                Some(&alignment.runs[at.anchor.side.run]).filter(|it| it.manifest().is_some())?;
+            Some(Position::of(at)?.command(&run.path.to_string_lossy(), at.rank(), "COMMAND"))
+        });
         if !findings.differs() && findings.open_gaps().next().is_some() {
             findings.verdict = Verdict::Incomplete;
         }

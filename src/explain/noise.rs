@@ -24,7 +24,10 @@ pub(super) fn set_aside(
         forest.excuse_all(Reason::Timing);
         outputs.set_timings_aside();
     }
-    if !arrays_differ && races_are_harmless(points, forest, outputs) {
+    if !arrays_differ
+        && !points.alignment.excuses.shows_races
+        && races_are_harmless(points, forest, outputs)
+    {
         forest.excuse_all(Reason::Race);
         outputs.set_timings_aside();
     }

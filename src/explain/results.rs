@@ -143,6 +143,7 @@ impl<'a> Results<'a> {
             .filter(|it| matches!(it.first.kind, Kind::Numbers(..)));
         let growths = Vec::from_iter(drifting.map(|it| self.growth(it)));
         story.growth = growths.first().cloned().or(story.growth.take());
+        story.results_differ |= self.differ();
         story.results_agree &= !self.differ();
         story.growths.extend(growths);
     }

@@ -116,15 +116,28 @@ pub(super) fn tell(
         .ranks
         .iter()
         .any(|rank| rank.messages.has_equal_result);
+    let is_result = |id: Id| {
+        let series = points[id].series().filter(|_| !forest[id].is_timing);
+        series.is_some_and(|it| {
+            it.first.how == How::Result || it.first.leader().1.function.is_access()
+        })
+    };
+    let endings = endings(points.alignment);
     Story {
+        results_differ: first(&is_result).is_some()
+            || outputs.first_printed().is_some_and(|it| !it.is_timing)
+            || outputs.first_written().is_some_and(|it| !it.is_timing)
+            || endings.is_some(),
+        debug: None,
         changes,
         partings: partings.map(parting).collect(),
         growth: measured.and_then(|id| growth(points, id)),
         growths: growths.collect(),
         outputs: outputs.told(),
         results_agree: has_results && first(&|id| how(id) == Some(How::Result)).is_none(),
-        endings: endings(points.alignment),
+        endings,
         windows: Vec::new(),
+        lines: Default::default(),
     }
 }
 

@@ -3,12 +3,13 @@
 //! A value is an origin only if nothing had differed on its rank before.
 
 use itertools::Itertools;
-use provscope_trace::computed::{Channel, Kind, Logged, Window};
+use provscope_trace::computed::{Channel, Kind, Logged, Site, Window};
 use provscope_trace::format::layout;
 use provscope_trace::position::LevelKind;
 
 use super::blame::Forest;
 use super::causes::{Causes, Diagnosis};
+use super::edited_values;
 use super::ignore::Filter;
 use super::order::Order;
 use super::origins::with_diagnosis;
@@ -18,7 +19,7 @@ use crate::align::notes::Notes;
 use crate::align::{Alignment, Kind as Divergence};
 use crate::check::locate::Locator;
 use crate::check::statements::Statement;
-use crate::findings::{Cause, Event, Link, Origin, OriginGroup, Place, Value, excerpt};
+use crate::findings::{Cause, Event, Link, Origin, OriginGroup, Place, Reason, Value, excerpt};
 use crate::os::progress::Progress;
 use crate::parse::Run;
 
@@ -30,6 +31,9 @@ pub(super) struct Values<'a> {
     locators: [Locator<'a>; 2],
     /// What replays would have to log, for more to be told.
     pub wanted: Vec<[Window; 2]>,
+    /// Where in each stream the value is that leads.
+    offsets: Option<[u64; 2]>,
+    pub wanted_lines: [Vec<(u32, Site)>; 2],
 }
 
 /// Stretches that began before anything else differed on their rank.
@@ -44,8 +48,7 @@ struct Found {
     at: Link,
     /// Whether untraced code gave the value.
     is_fetched: bool,
-    /// What each run had logged before it.
-    earlier: [Vec<Logged>; 2],
+    offsets: [u64; 2],
 }
 
 impl<'a> Values<'a> {
@@ -54,6 +57,8 @@ impl<'a> Values<'a> {
             alignment,
             locators: alignment.runs.each_ref().map(Locator::new),
             wanted: Vec::new(),
+            offsets: None,
+            wanted_lines: Default::default(),
         }
     }
 
@@ -89,12 +94,12 @@ impl<'a> Values<'a> {
         let Found {
             at,
             is_fetched,
-            earlier,
+            offsets,
         } = found;
         // All later values may come of one that is ignored.
         (!filter.hides(&at.places)).then_some(())?;
-        let mut diagnosis =
-            causes.diagnose_after([&earlier[0], &earlier[1]], &at, calls, Cause::Input);
+        self.offsets = Some(offsets);
+        let mut diagnosis = causes.diagnose(&at, calls, Cause::Input);
         let is_explained = matches!(diagnosis.cause, Cause::Edit | Cause::Build | Cause::Library)
             || (diagnosis.cause == Cause::Input && diagnosis.change.is_some());
         if is_fetched && !is_explained {
@@ -103,11 +108,12 @@ impl<'a> Values<'a> {
                 ..Diagnosis::of(Cause::Library)
             };
         }
-        let origin = with_diagnosis(Origin::new(Cause::Input, at), &diagnosis);
+        let mut origin = with_diagnosis(Origin::new(Cause::Input, at), &diagnosis);
+        self.choose_edit(&mut origin, calls);
         let group = OriginGroup {
             origin: 0,
             ranks: origin.reaches.clone(),
-            advice: diagnosis.evidence.unwrap_or_default(),
+            advice: super::sentences::advice(&origin, diagnosis.evidence, None),
             last_printed: None,
         };
         Some((origin, group))
@@ -124,15 +130,26 @@ impl<'a> Values<'a> {
         let aligned = &self.alignment.ranks[rank as usize];
         let has_same_clocks =
             aligned.notes.clocks.is_empty() && aligned.messages.first_clock.is_none();
+        // What the user or a baseline sets aside is mostly padding, which no later value comes of.
+        let is_padding = |id: &usize| {
+            points[*id].series().is_some()
+                && matches!(
+                    forest[*id].blame.excuse(),
+                    Some(Reason::Ignored | Reason::Baseline)
+                )
+        };
+        let is_sure = has_same_clocks && !points.of_rank(rank).any(|id| is_padding(&id));
         // A measured time or the order of threads is no finding, but may explain one.
         let counts = |it: &&Stretch| match it.channel() {
-            Channel::Teams => has_rival,
-            Channel::Others => has_same_clocks,
-            Channel::Kernels | Channel::Libraries => has_same_clocks || has_rival,
+            Channel::Teams => has_rival || (is_sure && self.alignment.has_replay()),
+            Channel::Others => has_same_clocks && (is_sure || has_rival),
+            Channel::Kernels | Channel::Libraries => is_sure || has_rival,
         };
-        let first = (points.of_rank(rank).filter(|id| !forest[*id].is_timing))
-            .map(|id| &points[id])
-            .min_by_key(|it| (matches!(it.what, What::Stop(..)), it.moment.tick));
+        let first = (points
+            .of_rank(rank)
+            .filter(|id| !forest[*id].is_timing && !is_padding(id)))
+        .map(|id| &points[id])
+        .min_by_key(|it| (matches!(it.what, What::Stop(..)), it.moment.tick));
         let calls = first.map_or(u64::MAX, |it| it.calls_before());
         let stretches = aligned.notes.computed.first.iter().filter(counts);
         let early = Early {
@@ -166,12 +183,10 @@ impl<'a> Values<'a> {
         let rank = windows.first()?[0].rank;
         let log = |side: usize| {
             let run = &self.alignment.runs[side];
-            let path = Some(layout::logged(&run.path))
-                .filter(|it| it.symlink_metadata().is_ok_and(|it| it.is_dir()))?;
-            let replay = Run::open(&path, &Progress::default()).ok()?;
-            let [own, again] =
-                [run, &replay].map(|it| Notes::of(&it.rank_without_blocks(rank)).ok().flatten());
-            let (own, again) = (own?, again?);
+            let (own, again) = (
+                Notes::of(&run.rank_without_blocks(rank)).ok()??,
+                replayed(run, rank)?,
+            );
             let overlap = |notes: &Notes| {
                 let overlaps = |it: &provscope_trace::computed::Digest| {
                     (windows.iter().map(|it| it[side].offsets)).any(|[first, last]| {
@@ -219,7 +234,9 @@ impl<'a> Values<'a> {
         let calls = stretches.first()?.calls;
         let (logs, indices) = match self.logs(&windows) {
             Some([a, b]) => {
-                let found = windows.iter().flat_map(|it| first_differing([&a, &b], *it));
+                let found = windows.iter().flat_map(|it| {
+                    first_differing([&a, &b], *it, |side, site| self.name(side, site))
+                });
                 let found = found.sorted_by_key(|it| it[1]).collect();
                 ([a, b], found)
             }
@@ -242,7 +259,10 @@ impl<'a> Values<'a> {
                     calls[side],
                 )?;
                 statement.place.as_ref()?;
-                Some((locator.variable(&statement, value), statement))
+                Some((
+                    locator.variable(statement.place.as_ref(), value.mark.site),
+                    statement,
+                ))
             };
             let ((name, first), (other_name, second)) = (told(0)?, told(1)?);
             let iterations =
@@ -259,10 +279,45 @@ impl<'a> Values<'a> {
             Some(Found {
                 at: link,
                 is_fetched: kind == Kind::Fetched,
-                earlier: [0, 1].map(|side| logs[side][..indices[side]].to_vec()),
+                offsets: pair.map(|it| it.mark.offset),
             })
         };
         indices.into_iter().find_map(link)
+    }
+
+    /// In an edited file a statement is known by its text or, if that was edited, by its variable.
+    fn name(&self, side: usize, site: Site) -> (Option<Site>, bool, String) {
+        let (locator, edits) = (&self.locators[side], &self.alignment.changes.edits);
+        let edits_in = |place: &Place| {
+            edits
+                .iter()
+                .filter(|it| place.path.as_ref() == Some(&it.paths[side]))
+                .collect_vec()
+        };
+        let places = (!edits.is_empty()).then(|| locator.places_of(site));
+        let Some(place) = places
+            .into_iter()
+            .flatten()
+            .find(|it| !edits_in(it).is_empty())
+        else {
+            return (Some(site.without_details()), false, String::new());
+        };
+        let is_edited = (edits_in(&place).iter()).any(|it| {
+            place
+                .line
+                .is_some_and(|line| it.statements[side].contains(&line))
+        });
+        let text = locator
+            .line(&place)
+            .filter(|_| !is_edited)
+            .unwrap_or_default();
+        let name = format!(
+            "{:?} {} {}",
+            place.function,
+            locator.variable(Some(&place), site),
+            text.trim()
+        );
+        (None, site.kind() == Kind::Fetched, name)
     }
 
     /// Without a log: the code in which a value has first differed.
@@ -301,11 +356,16 @@ impl<'a> Values<'a> {
             };
             Some((last, what))
         };
-        let ((first, _), (second, what)) = (around(0)?, around(1)?);
+        let ((first, _), (second, mut what)) = (around(0)?, around(1)?);
+        if (early.stretches.iter())
+            .any(|it| !it.is_even() && it.offsets()[0] < stretch.offsets()[0])
+        {
+            what += ", of those that could be compared";
+        }
         Some(Found {
             at: self.link(early.rank, [&first, &second], what),
             is_fetched: stretch.channel() == Channel::Libraries,
-            earlier: Default::default(),
+            offsets: stretch.digests.map(|it| it.ends[1].offset),
         })
     }
 
@@ -316,6 +376,47 @@ impl<'a> Values<'a> {
         link.anchor.side.run = 1;
         link.excerpts = excerpt::around(&self.alignment.runs, &link);
         link
+    }
+
+    /// Of several edits, the first whose own values had changed by the time of the leading origin leads.
+    pub fn choose_edit(&mut self, origin: &mut Origin, calls: u64) -> Option<()> {
+        let (alignment, rank) = (self.alignment, origin.at.rank());
+        let (edits, aligned) = (&alignment.changes.edits, &alignment.ranks[rank as usize]);
+        (origin.cause == Cause::Edit && edits.len() > 1 && aligned.notes.computed.is_compared)
+            .then_some(())?;
+        let lines = edited_values::lines(alignment, &self.locators);
+        let Some((first, second)) =
+            replayed(&alignment.runs[0], rank).zip(replayed(&alignment.runs[1], rank))
+        else {
+            self.wanted_lines = [0, 1].map(|side| {
+                lines
+                    .iter()
+                    .flat_map(|it| it.sites(side))
+                    .map(|it| (rank, it))
+                    .collect()
+            });
+            return None;
+        };
+        let limits = match origin.at.anchor.event {
+            Event::Divergence(ordinal) => self.offsets_at(rank, ordinal),
+            _ => self.offsets,
+        };
+        let limits = limits.unwrap_or([u64::MAX; 2]);
+        let logs = [(first, limits[0]), (second, limits[1])].map(|(notes, limit)| {
+            let earlier = notes
+                .on_lines
+                .into_iter()
+                .filter(|it| it.0 <= calls && it.1.mark.offset <= limit);
+            earlier.map(|it| it.1).collect_vec()
+        });
+        let changes = lines
+            .iter()
+            .enumerate()
+            .filter_map(|(edit, it)| Some((it.first_change([&logs[0], &logs[1]])?, edit)));
+        let (_, edit) = changes.min()?;
+        (origin.change, origin.is_guess) = (Some(edit), false);
+        origin.culprit = Some(lines[edit].places(&edits[edit]));
+        Some(())
     }
 
     /// Gives a branch that diverges the numbers that it compared.
@@ -354,6 +455,14 @@ impl<'a> Values<'a> {
             .collect();
         Some(())
     }
+}
+
+/// What the replay noted that `compare` left with a run.
+fn replayed(run: &Run, rank: u32) -> Option<Notes> {
+    let path = Some(layout::logged(&run.path))
+        .filter(|it| it.symlink_metadata().is_ok_and(|it| it.is_dir()))?;
+    let replay = Run::open(&path, &Progress::default()).ok()?;
+    Notes::of(&replay.rank_without_blocks(rank)).ok()?
 }
 
 /// Where a rank's values had differed, what it then did is no other origin. It has the leader's

@@ -48,6 +48,10 @@ pub enum GapKind {
     FoldedBranches,
     /// Runs that can only be compared by their results have none in common.
     NoResults,
+    /// One of them has a result more often than the other.
+    UnpairedResults,
+    /// An edit changed how many values a stretch has, so its digests cannot be compared.
+    UnpairedValues,
     /// A written file was gone, or out of reach, when the job ended.
     UnreadFile,
     /// One run does not hold what it printed and wrote, as one of format 1 does not.

@@ -9,6 +9,7 @@ mod gaps;
 pub mod loops;
 mod origin;
 pub mod place;
+pub mod position;
 mod rank_set;
 mod ranks;
 mod story;

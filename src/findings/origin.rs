@@ -119,6 +119,8 @@ pub struct Link {
     pub stack: Vec<Place>,
     /// The loops around it, outermost first.
     pub loops: Vec<Iteration>,
+    /// For a divergence of runs without block traces, the index of the first call after it.
+    pub call: Option<u64>,
     /// The step that the program had named.
     pub step: Option<i64>,
     /// The numbers that differ.
@@ -146,6 +148,7 @@ impl Link {
             caller: None,
             stack: Vec::new(),
             loops: Vec::new(),
+            call: None,
             step: None,
             values: Vec::new(),
             excerpts: Vec::new(),

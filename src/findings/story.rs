@@ -1,6 +1,6 @@
 //! What changed going in, and what came of it.
 
-use provscope_trace::computed::{Logged, Window};
+use provscope_trace::computed::{Logged, Site, Window};
 use serde::{Deserialize, Serialize};
 
 use super::{Anchor, Link, Place, RankSet};
@@ -20,10 +20,16 @@ pub struct Story {
     pub outputs: Vec<Output>,
     /// Whether every result of a collective that was compared is equal.
     pub results_agree: bool,
+    /// Whether anything that the program hands on differs: a result, its output or how it ends.
+    pub results_differ: bool,
+    /// The command that stops gdb where the runs first differ.
+    pub debug: Option<String>,
     /// How each run ended, if they ended differently.
     pub endings: Option<Vec<String>>,
     /// What a replay of each run would have to log, for the values themselves to be told.
     pub windows: Vec<[Window; 2]>,
+    /// For each run, the edited lines to log as well, each with its rank.
+    pub lines: [Vec<(u32, Site)>; 2],
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

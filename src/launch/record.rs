@@ -5,8 +5,6 @@ use std::path::{self, Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
-use itertools::Itertools;
-use provscope_trace::computed::Window;
 use provscope_trace::counters::Counters;
 use provscope_trace::format::{self, RunReader, layout};
 use provscope_trace::manifest::{CutShort, Manifest, Outcome, env};
@@ -35,7 +33,8 @@ pub struct Recording {
 pub struct Replay {
     pub original: PathBuf,
     pub live_clock: bool,
-    pub windows: Vec<Window>,
+    /// A file with more orders.
+    pub orders: Option<PathBuf>,
 }
 
 /// The status of a job that ran out of time, as from `timeout`.
@@ -128,18 +127,14 @@ impl Recording {
     fn settings(&self) -> Result<Vec<Setting>> {
         let replay = self.replay.as_ref();
         let original = replay.map(|replay| replay.original.canonicalize());
+        let orders = replay.and_then(|it| it.orders.as_ref()).map(path::absolute);
         let live_clock = replay.is_some_and(|replay| replay.live_clock);
         let counters = (!self.counters.is_empty()).then(|| self.counters.join(","));
         Ok(vec![
             (env::RECORD, Some(path::absolute(&self.output)?.into())),
             (env::REPLAY, original.transpose()?.map(Into::into)),
             (env::LIVE_CLOCK, live_clock.then(|| "1".into())),
-            (
-                env::WINDOWS,
-                replay
-                    .filter(|it| !it.windows.is_empty())
-                    .map(|it| it.windows.iter().join(",").into()),
-            ),
+            (env::ORDERS, orders.transpose()?.map(Into::into)),
             (env::NO_DATA, self.no_data.then(|| "1".into())),
             (env::COUNTERS, counters.map(Into::into)),
         ])

@@ -144,7 +144,7 @@ fn move_parts(from: &Path, to: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn discard(run: &Path) -> io::Result<()> {
+pub fn discard(run: &Path) -> io::Result<()> {
     if run.symlink_metadata().is_ok_and(|found| found.is_dir()) {
         clear(run)?;
         // It stays if the user has put something there.

@@ -1,6 +1,7 @@
 //! Delays a fatal signal, so that the interrupted work can remove its partial output.
 
-use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
 
 use anyhow::Result;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -13,8 +14,7 @@ use super::signals::is_ignored;
 /// A signal cancels `progress`, and ends the process once `work` has returned. A second one ends it
 /// at once, since the work may be blocked on a pipe. The handlers stay, so call this last.
 pub fn cancel_on_signal(progress: &Progress, work: impl FnOnce() -> Result<()>) -> Result<()> {
-    let fatal = [SIGHUP, SIGINT, SIGTERM].into_iter();
-    let mut signals = Signals::new(fatal.filter(|signal| !is_ignored(*signal)))?;
+    let mut signals = Signals::new(fatal())?;
     let caught = AtomicI32::new(0);
     let outcome = std::thread::scope(|scope| {
         let _listening = Listening(signals.handle());
@@ -33,6 +33,21 @@ pub fn cancel_on_signal(progress: &Progress, work: impl FnOnce() -> Result<()>) 
         emulate_default_handler(signal)?;
     }
     outcome
+}
+
+/// Set by the signals that would have ended the process, which then goes on.
+pub fn flag() -> Result<Arc<AtomicBool>> {
+    let flag = Arc::default();
+    for signal in fatal() {
+        signal_hook::flag::register(signal, Arc::clone(&flag))?;
+    }
+    Ok(flag)
+}
+
+fn fatal() -> impl Iterator<Item = i32> {
+    [SIGHUP, SIGINT, SIGTERM]
+        .into_iter()
+        .filter(|signal| !is_ignored(*signal))
 }
 
 /// Ends the listening thread, after a panic too.

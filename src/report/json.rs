@@ -8,6 +8,7 @@ use provscope_trace::stream::Ending;
 use serde::Serialize;
 
 use super::Subject;
+use crate::findings::position::Position;
 use crate::findings::{
     Cause, ChangeKind, Checked, Compared, Fault, FaultKind, Findings, Gap, Iteration, Link, Origin,
     Place, RankFinding, Reason, State, Stop, Verdict, words,
@@ -92,6 +93,7 @@ struct LinkEntry<'a> {
     #[serde(flatten)]
     place: Where<'a>,
     iterations: Vec<u64>,
+    position: Option<String>,
     step: Option<i64>,
     what: &'a str,
     stack: Vec<Where<'a>>,
@@ -157,6 +159,7 @@ struct First<'a> {
     #[serde(flatten)]
     place: Where<'a>,
     iterations: Vec<u64>,
+    position: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -271,6 +274,7 @@ fn origin_entry<'a>(origin: &'a Origin) -> OriginEntry<'a> {
         rank: link.rank(),
         place: place(link.place()),
         iterations: iterations(&link.loops),
+        position: Position::of(link).map(|it| it.to_string()),
         step: link.step,
         what: &link.what,
         stack: link.stack.iter().map(place).collect(),
@@ -323,6 +327,8 @@ fn rank_entry<'a>(findings: &'a Findings, rank: u32, finding: &'a RankFinding) -
             kind: findings.sites[first.site].kind,
             place: place(&findings.sites[first.site].places[0]),
             iterations: iterations(&first.loops),
+            position: Position::on_line(&findings.sites[first.site].places[..1], &first.loops)
+                .map(|it| it.to_string()),
         }),
         sites: sites.collect(),
     }

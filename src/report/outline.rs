@@ -83,6 +83,7 @@ impl<'a> Outline<'a> {
         outline.list("Functions whose control flow was edited", changed);
         outline.list("Ignored", words::ignored(findings).into_iter());
         outline.list("Notes", words::notes(findings).into_iter());
+        outline.list("To stop there in gdb", findings.story.debug.iter().cloned());
         outline
     }
 

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::libraries::PLUGIN;
 use super::tool;
 
-const OLDEST: u32 = 11;
+const OLDEST: u32 = 12;
 
 pub struct Gcc {
     /// `gcc`, `g++` or `gfortran`.

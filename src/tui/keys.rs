@@ -83,6 +83,7 @@ pub enum Action {
     Filter,
     Export,
     Copy,
+    Debug,
     Edit,
     Mouse,
     Help,
@@ -184,6 +185,8 @@ pub const BINDINGS: &[Binding] = {
             "export a report, as .txt, .json, .md or .html", Overview | Sites: "export";
         letter('y') => Copy;
             "copy the location";
+        letter('b') => Debug;
+            "show and copy the command that stops gdb here";
         letter('o') => Edit;
             "open $EDITOR at the location";
         letter('M') => Mouse;

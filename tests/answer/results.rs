@@ -66,7 +66,7 @@ fn a_watch_names_the_array_and_the_step() {
     compare(&case, [(2, "columns 1"), (2, "columns 4")], &[]);
     let text = case.lab.provscope(&["diff", "out/a", "out/b"]).stdout;
     assert_has(&text, "in layout, step 3");
-    assert_has(&text, "the array t differs: sum");
+    assert_has(&text, "the array t differs: minimum");
 }
 
 #[test]
@@ -134,5 +134,27 @@ fn watches_need_no_compiler_or_library_of_ours() {
         report["gaps"]
             .to_string()
             .contains("a watched array that could not be read")
+    );
+}
+
+#[test]
+fn a_run_that_stops_early_or_conserves_its_error_does_not_pass() {
+    let case = Case::traced("traps.c", 0, &[]);
+    let flags = ["--rtol=1e-12", "--ignore=wild"];
+    let with = |fault| compare(&case, [(1, "none"), (2, fault)], &flags);
+    // Our own sums would raise the traps that it has set.
+    assert_eq!(with("none").0, Some(0));
+    case.lab
+        .provscope(&["info", "out/b"])
+        .prints("exit status 0");
+    let (status, report) = with("stop");
+    assert_eq!(
+        (status, each(&report["gaps"], "kind")),
+        (Some(2), vec!["unpaired-results"])
+    );
+    let (status, report) = with("flux");
+    assert_eq!(
+        (status, &report["origins"][0]["values"][0]["name"]),
+        (Some(1), &json!("norm"))
     );
 }

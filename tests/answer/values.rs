@@ -213,3 +213,55 @@ fn another_result_from_untraced_code_is_the_librarys() {
     case.assert_leads(&report, "library", "= run_plan");
     assert_has(&case.text(), "run_plan: 0.");
 }
+
+#[test]
+fn an_edit_that_adds_a_store_hides_no_difference() {
+    let case = decay(Compiler::Clang, &[]);
+    let (jobs, added) = (
+        ["./app 9", "./new 9"],
+        ("total += heat[i];", "total += heat[i];\n    ticks = i;"),
+    );
+    build_edited(&case, &[added], &[]);
+    let (status, report) = case.compare(jobs, &[]);
+    assert_eq!(
+        (status, &report["gaps"][0]["kind"]),
+        (Some(2), &json!("unpaired-values"))
+    );
+    build_edited(
+        &case,
+        &[
+            added,
+            ("heat[i] + mass[i]", "heat[i] + mass[i] * (1 + i / 7)"),
+        ],
+        &[],
+    );
+    let report = case.compare(jobs, &[]).1;
+    assert_eq!(
+        leader(&report),
+        json!(["edit", case.line("// warms"), [1, 8], "heat[i]"])
+    );
+}
+
+#[test]
+fn a_nan_in_a_kernels_local_shows_at_its_store() {
+    for compiler in BOTH {
+        let case = decay(compiler, &[]);
+        let edit = (
+            "heat[i] = heat[i] + mass[i];",
+            "double root = __builtin_sqrt(7.5 - i); heat[i] = root;",
+        );
+        build_edited(&case, &[edit], &["-lm"]);
+        case.record("a", "./new 9");
+        let place = format!("decay.c:{} in warm, step 1, i 9", case.line("// warms"));
+        case.lab.provscope(&["check", "a"]).exits(1).prints(&place);
+    }
+}
+
+#[test]
+fn an_edit_that_drops_a_store_leads_a_harmless_one_after_it() {
+    let case = decay(Compiler::Clang, &[]);
+    let fault = ("mass[i] = mass[i] - rate * 0.125 * mass[i];", ";");
+    build_edited(&case, &[&HARMLESS[..], &[fault]].concat(), &[]);
+    let report = case.compare(["./app 9", "./new 9"], &[]).1;
+    assert_eq!(report["origins"][0]["line"], case.line("// decays"));
+}

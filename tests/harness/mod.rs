@@ -337,6 +337,16 @@ impl Ran {
         self
     }
 
+    /// On standard output.
+    #[track_caller]
+    pub fn prints(self, words: &str) -> Self {
+        assert!(
+            self.stdout.contains(words),
+            "expected `{words}` from {self}"
+        );
+        self
+    }
+
     /// Checks that stderr has these words.
     #[track_caller]
     pub fn says(self, words: &str) -> Self {

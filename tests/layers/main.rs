@@ -29,6 +29,8 @@ const APPLICATION: &[&str] = &[
     "tui",
     "export",
     "report",
+    "hunt",
+    "debug",
     "launch",
     "toolchain",
     "explain",

@@ -147,3 +147,14 @@ fn two_threads_a_rank_replay_and_align() {
     .succeeds();
     assert_parts_at_convergence(&lab, sooner);
 }
+
+#[test]
+fn a_hunt_changes_no_result() {
+    let (lab, program) = (Lab::new(Mpi::OpenMpi), built("traced/ex5"));
+    let ran = lab.launch(
+        &["hunt", "-o", "out", "--runs=30"],
+        4,
+        &words(&program, "-solver 0"),
+    );
+    print!("{}", ran.succeeds().stdout);
+}

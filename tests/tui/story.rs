@@ -218,3 +218,14 @@ fn both_sends_of_a_race_are_on_the_first_screen() {
         .shows(" rank 2 ")
         .selects("MPI_Send to rank 0");
 }
+
+#[test]
+fn a_value_stands_beside_its_line_and_a_key_gives_the_command_that_stops_there() {
+    let lab = solver(&[("= 0.25;", "= 0.2501;")]);
+    let mut viewer = view(&lab);
+    viewer
+        .shows("← 0.25 | 0.2501")
+        .keys("b")
+        .shows("copied provscope debug");
+    viewer.keys("2f").keys("b").shows("copied provscope debug");
+}

@@ -3,9 +3,6 @@
 //! That code appends an [`Entry`] for each value to a buffer of its thread's. The recorder folds
 //! the entries into [`Digest`]s, and keeps them one by one only in the [`Window`]s that it is asked for.
 
-use std::fmt;
-use std::str::FromStr;
-
 use serde::{Deserialize, Serialize};
 
 /// What instrumented code writes for one value.
@@ -19,6 +16,8 @@ pub struct Entry {
 }
 
 pub const SITE_BITS: u32 = 36;
+/// A log has so many values of each line that it was asked for.
+pub const MAX_ON_LINE: usize = 1 << 14;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -86,7 +85,7 @@ pub struct Logged {
     pub thread: Option<u16>,
 }
 
-/// Part of a rank's block stream, with both ends. It is written as four numbers with colons between them.
+/// Part of a rank's block stream, with both ends.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Window {
     pub rank: u32,
@@ -156,6 +155,17 @@ impl Site {
         self.0 as u16 >> 5
     }
 
+    /// What another build of the same line gives it too.
+    pub fn without_details(self) -> Self {
+        Self(self.0 & !0x7F_00F9)
+    }
+
+    /// The same for all values of one line of a function.
+    #[inline]
+    pub fn line(self) -> Self {
+        Self(self.0 & !0x7F_00FF)
+    }
+
     pub fn column(self) -> u32 {
         (self.0 >> 16) as u32 & LAST_COLUMN
     }
@@ -203,8 +213,10 @@ impl Site {
     }
 }
 
+/// What follows a dot is the compiler's own, and readers renumber it.
 fn tag(function: &str) -> u64 {
-    xxhash_rust::xxh3::xxh3_64(function.as_bytes()) & 0xFF
+    let own = function.split('.').next().unwrap_or_default();
+    xxhash_rust::xxh3::xxh3_64(own.as_bytes()) & 0xFF
 }
 
 impl Kind {
@@ -234,27 +246,5 @@ impl Window {
     pub fn wants(&self, mark: Mark) -> bool {
         (self.offsets[0]..=self.offsets[1]).contains(&mark.offset)
             && (self.has_kernels || !mark.site.is_in_kernel())
-    }
-}
-
-impl fmt::Display for Window {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let ([first, last], kernels) = (self.offsets, u8::from(self.has_kernels));
-        write!(f, "{}:{first}:{last}:{kernels}", self.rank)
-    }
-}
-
-impl FromStr for Window {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match Vec::from_iter(text.split(':').map(str::parse::<u64>))[..] {
-            [Ok(rank), Ok(first), Ok(last), Ok(kernels)] => Ok(Self {
-                rank: rank as u32,
-                offsets: [first, last],
-                has_kernels: kernels != 0,
-            }),
-            _ => Err("write RANK:FIRST:LAST:KERNELS"),
-        }
     }
 }

@@ -12,8 +12,8 @@ pub mod env {
     pub const LIVE_CLOCK: &str = "PROVSCOPE_LIVE_CLOCK";
     /// Set to `1`, no message buffer is read.
     pub const NO_DATA: &str = "PROVSCOPE_NO_DATA";
-    /// The [`crate::computed::Window`]s whose values to log, with commas between them.
-    pub const WINDOWS: &str = "PROVSCOPE_INTERNAL_WINDOWS";
+    /// A file with [`crate::orders::Orders`] for a replay.
+    pub const ORDERS: &str = "PROVSCOPE_INTERNAL_ORDERS";
     /// Names of counters, with commas between them.
     pub const COUNTERS: &str = "PROVSCOPE_COUNTERS";
 }

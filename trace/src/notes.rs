@@ -70,6 +70,8 @@ pub enum What<'a> {
     Logged(Logged),
     /// The first NaN, or the first Inf, that a statement worked out.
     NotFinite(Logged),
+    /// One of the first values on a line that it was asked to log.
+    OnLine(Logged),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -5,6 +5,7 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use crate::floats::quietly;
 use crate::stream::Record;
 
 /// A payload of up to this many bytes is kept whole.
@@ -117,7 +118,7 @@ impl Collector {
     pub fn add(&mut self, piece: &[u8]) {
         match self {
             Self::Whole(_, bytes) => bytes.extend_from_slice(piece),
-            Self::Sums(element, sums) => sums.add(*element, piece),
+            Self::Sums(element, sums) => quietly(|| sums.add(*element, piece)),
         }
     }
 
@@ -125,7 +126,7 @@ impl Collector {
     pub fn finish(self) -> Values {
         match self {
             Self::Whole(element, bytes) => Values::Whole(element, bytes),
-            Self::Sums(_, sums) => Values::Summary(sums.finish()),
+            Self::Sums(_, sums) => Values::Summary(quietly(|| sums.finish())),
         }
     }
 }

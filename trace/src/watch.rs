@@ -3,11 +3,12 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
+use crate::floats::quietly;
 use crate::values::{Element, Summary, Sums};
 
 /// A longer name is cut.
 pub const MAX_NAME: usize = 256;
-/// Each piece is read three times, so it must stay in the cache.
+/// Each piece is read four times, so it must stay in the cache.
 const PIECE_LEN: usize = 16 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,10 +21,17 @@ pub struct Share {
     pub unordered: u64,
     /// Integers are taken as floats here.
     pub summary: Summary,
+    /// Of the finite ones. It shows an error that the sum conserves, such as a wrong flux.
+    pub squares: f64,
 }
 
 impl Share {
     pub fn of(element: Element, bytes: &[u8]) -> Self {
+        quietly(|| Self::add_up(element, bytes))
+    }
+
+    fn add_up(element: Element, bytes: &[u8]) -> Self {
+        let mut squares = 0.0;
         let (mut ordered, mut unordered, mut sums) = (Xxh3Default::new(), 0_u64, Sums::default());
         for piece in bytes.chunks(PIECE_LEN) {
             ordered.update(piece);
@@ -32,6 +40,11 @@ impl Share {
                 _ => sum_of_mixed(piece, |bytes| u32::from_le_bytes(bytes).into()),
             });
             sums.add(element, piece);
+            squares += match element {
+                Element::F64 => sum_of_squares(piece, f64::from_le_bytes),
+                Element::F32 => sum_of_squares(piece, |bytes| f32::from_le_bytes(bytes).into()),
+                _ => 0.0,
+            };
         }
         Self {
             is_float: element.is_float(),
@@ -39,6 +52,7 @@ impl Share {
             ordered: ordered.digest(),
             unordered,
             summary: sums.finish(),
+            squares,
         }
     }
 }
@@ -46,6 +60,20 @@ impl Share {
 fn sum_of_mixed<const N: usize>(piece: &[u8], read: impl Fn([u8; N]) -> u64) -> u64 {
     let words = piece.as_chunks().0.iter().map(|bytes| mix(read(*bytes)));
     words.fold(0, u64::wrapping_add)
+}
+
+fn sum_of_squares<const N: usize>(piece: &[u8], read: impl Fn([u8; N]) -> f64) -> f64 {
+    let square = |bytes: &[u8; N]| {
+        Some(read(*bytes).powi(2))
+            .filter(|it| it.is_finite())
+            .unwrap_or(0.0)
+    };
+    // Independent lanes, so that the loop vectorises.
+    let ((rows, left), mut lanes) = (piece.as_chunks().0.as_chunks::<8>(), [0.0; 8]);
+    for row in rows {
+        (lanes.iter_mut().zip(row)).for_each(|(lane, bytes)| *lane += square(bytes));
+    }
+    lanes.into_iter().chain(left.iter().map(square)).sum()
 }
 
 /// Every bit reaches both halves of a product, so two changes do not cancel in a sum.

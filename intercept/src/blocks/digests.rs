@@ -3,15 +3,19 @@
 //! Where a stretch ends depends only on the values before it and on the MPI calls, so two runs cut
 //! theirs alike. Nothing here computes in floating point, which could trap or set the program's flags.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use provscope_trace::computed::{Channel, Digest, Entry, Kind, Logged, Mark, SITE_BITS, Site};
+use provscope_trace::computed::{
+    Channel, Digest, Entry, Kind, Logged, MAX_ON_LINE, Mark, SITE_BITS, Site,
+};
 use provscope_trace::hooks;
 use provscope_trace::notes::{Note, What};
 
 use super::stream::CAPACITY;
 use super::thread;
-use crate::session::{self, CALLS};
+use crate::session::{self, CALLS, Session};
+use crate::sys::process::lock;
 
 /// A stretch is logged whole, so this bounds the log too.
 const LONGEST: u64 = 1 << 20;
@@ -26,6 +30,8 @@ pub static REGION: AtomicU64 = AtomicU64::new(0);
 /// The count and the hash of what teams have computed since the main thread last took them.
 static OF_TEAMS: [AtomicU64; 2] = [const { AtomicU64::new(0) }; _];
 static LOGGED: AtomicU64 = AtomicU64::new(0);
+/// How many values of each wanted line have been logged.
+static ON_LINES: Mutex<Vec<usize>> = Mutex::new(Vec::new());
 /// How many MPI calls have ended a stretch, or would have.
 pub static INTERVAL: AtomicU64 = AtomicU64::new(0);
 
@@ -139,17 +145,7 @@ impl Digests {
         let Some(session) = session::get().filter(|it| is_ordered && !it.settings.no_data) else {
             return;
         };
-        let windows = session
-            .settings
-            .windows
-            .iter()
-            .filter(|it| it.rank == session.rank());
-        if windows.clone().next().is_some() {
-            let logged = batch.entries.iter().filter_map(|it| logged(batch, it));
-            let wanted = logged.filter(|it| windows.clone().any(|window| window.wants(it.mark)));
-            let wanted = wanted.take_while(|_| LOGGED.fetch_add(1, Relaxed) < MAX_LOGGED);
-            wanted.for_each(|it| note(What::Logged(it)));
-        }
+        log(batch, session);
         let (mut rest, mut of_team) = (batch.entries, [0_u64; 2]);
         while !rest.is_empty() {
             rest = &rest[self.take_some(batch, rest, &mut of_team)..];
@@ -311,6 +307,35 @@ fn key(index: u64) -> u64 {
 fn fold(key: u64, bits: u64) -> u64 {
     let keyed = bits ^ key;
     (keyed & 0xFFFF_FFFF) * (keyed >> 32)
+}
+
+/// Notes the values that this replay was asked for.
+fn log(batch: &Batch, session: &Session) {
+    let windows = session
+        .settings
+        .orders
+        .windows
+        .iter()
+        .filter(|it| it.rank == session.rank());
+    if windows.clone().next().is_some() {
+        let logged = batch.entries.iter().filter_map(|it| logged(batch, it));
+        let wanted = logged.filter(|it| windows.clone().any(|window| window.wants(it.mark)));
+        let wanted = wanted.take_while(|_| LOGGED.fetch_add(1, Relaxed) < MAX_LOGGED);
+        wanted.for_each(|it| note(What::Logged(it)));
+    }
+    let lines = session.settings.orders.lines.iter().enumerate();
+    let lines = lines.filter(|it| it.1.0 == session.rank() && batch.team.is_none());
+    if lines.clone().next().is_some() {
+        let mut counts = lock(&ON_LINES);
+        counts.resize(session.settings.orders.lines.len(), 0);
+        for value in batch.entries.iter().filter_map(|it| logged(batch, it)) {
+            let line = lines.clone().find(|it| it.1.1 == value.mark.site.line());
+            if let Some((at, _)) = line.filter(|it| counts[it.0] < MAX_ON_LINE) {
+                counts[at] += 1;
+                note(What::OnLine(value));
+            }
+        }
+    }
 }
 
 #[inline]

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicU64, AtomicUsize, fence};
 
 use provscope_trace::format::{Chunks, section};
+use provscope_trace::orders::Moment;
 use provscope_trace::stream::LiveBuffer;
 use provscope_trace::{hooks, token};
 
@@ -35,14 +36,23 @@ unsafe impl Sync for Stream {}
 impl Stream {
     pub fn create(session: &'static Session, number: u32) -> Option<Self> {
         let (out, live) = session.write(|rank| rank.stream(section::blocks(number), CAPACITY))?;
-        Some(Self {
+        let stream = Self {
             number,
             session,
             live,
             offset: 0.into(),
             scanned: 0.into(),
             out: Mutex::new(Some(out)),
-        })
+        };
+        stream.stop_if_asked();
+        Some(stream)
+    }
+
+    fn stop_if_asked(&self) {
+        if self.number == 0 {
+            (self.session)
+                .stop_if_asked(Moment::Buffer(self.offset.load(Relaxed)), self.live.start());
+        }
     }
 
     #[inline]
@@ -99,6 +109,7 @@ impl Stream {
         unsafe { self.live.restart(bytes.len(), offset, 0) };
         self.offset.store(offset, Relaxed);
         self.scanned.store(0, Relaxed);
+        self.stop_if_asked();
         self.cell_at(0)
     }
 

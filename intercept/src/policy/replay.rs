@@ -5,6 +5,8 @@ use std::fmt::Display;
 use provscope_trace::calls::{Call, Envelope, OpId, Outcome, Peer};
 use provscope_trace::equality::{self, Data};
 use provscope_trace::identity::ThreadOrder;
+use provscope_trace::orders::{Choice, Wanted};
+use rustc_hash::FxHashMap;
 
 use super::original::{Original, choices};
 use super::snapshot::Agreement;
@@ -22,6 +24,9 @@ pub struct Replay {
     /// How many calls have had a counterpart.
     aligned: u64,
     departed: bool,
+    /// The outcomes that a hunt wants in place of the original's.
+    others: FxHashMap<OpId, Wanted>,
+    has_chosen: bool,
 }
 
 impl Replay {
@@ -33,7 +38,22 @@ impl Replay {
             order: ThreadOrder::default(),
             aligned: 0,
             departed: false,
+            others: FxHashMap::default(),
+            has_chosen: false,
         }
+    }
+
+    pub fn but_for<'a>(mut self, choices: impl Iterator<Item = &'a Choice>) -> Self {
+        self.others.extend(choices.map(|it| (it.op, it.wanted)));
+        self
+    }
+
+    /// From the first of these on, a stall may come of any forced outcome.
+    #[inline]
+    fn other(&mut self, step: &Step, slot: u32) -> Option<Wanted> {
+        let wanted = *self.others.get(&step.origin(slot)?)?;
+        self.has_chosen = true;
+        Some(wanted)
     }
 
     #[inline]
@@ -74,6 +94,9 @@ impl Policy for Replay {
 
     #[inline]
     fn receive(&mut self, step: &Step, slot: u32, posted: Envelope) -> Answer<Peer> {
+        if let (Some(Wanted::Source(rank)), Peer::Any) = (self.other(step, slot), posted.peer) {
+            return Answer::Force(Peer::Rank(rank));
+        }
         match step.origin(slot).and_then(|op| self.original.source(op)) {
             Some(Answer::Empty) if posted.peer != Peer::Null => Answer::Empty,
             Some(Answer::Force(source)) if posted.peer == Peer::Any => Answer::Force(source),
@@ -91,6 +114,13 @@ impl Policy for Replay {
     }
 
     fn probe(&mut self, step: &Step, posted: Envelope) -> Answer<Peer> {
+        match self.other(step, 0) {
+            Some(Wanted::Source(rank)) if [Peer::Any, Peer::Rank(rank)].contains(&posted.peer) => {
+                return Answer::Force(Peer::Rank(rank));
+            }
+            Some(Wanted::Nothing) => return Answer::Empty,
+            _ => {}
+        }
         let Some(call) = self.counterpart(step) else {
             return Answer::Free;
         };
@@ -113,6 +143,13 @@ impl Policy for Replay {
     }
 
     fn complete(&mut self, step: &Step, origins: &[Option<OpId>], picks: bool) -> Answer<Mask> {
+        match self.other(step, 0) {
+            Some(Wanted::Request(op)) if origins.contains(&Some(op)) => {
+                return Answer::Force(origins.iter().map(|it| !picks || *it == Some(op)).collect());
+            }
+            Some(Wanted::Nothing) => return Answer::Empty,
+            _ => {}
+        }
         let is_choice = |call: &&Call| picks || call.function.is_poll();
         let Some(call) = self.counterpart(step).filter(is_choice) else {
             return Answer::Free;
@@ -170,6 +207,7 @@ impl Policy for Replay {
     #[inline]
     fn admit(&mut self, original: Option<Counterpart>, live: Repeated) -> Option<ExpectedHash> {
         let index = original.filter(|it| it.in_order || self.departed)?.index;
+        self.others.is_empty().then_some(())?;
         let call = self.original.call(index)?;
         let Repeated {
             arguments,
@@ -198,7 +236,7 @@ impl Policy for Replay {
 
     fn agreement(&self) -> Agreement {
         match self.threaded || !self.original.info.uncontrolled.is_empty() {
-            _ if self.departed => Agreement::Departed,
+            _ if self.departed || self.has_chosen => Agreement::Departed,
             true => Agreement::Unchecked,
             false => Agreement::Exact,
         }

@@ -21,9 +21,10 @@ pub struct Notes {
     /// Each with how many MPI calls came before it.
     pub steps: Vec<(u64, i64)>,
     pub watches: Vec<Watch>,
-    /// These two also have how many MPI calls came before.
+    /// These three also have how many MPI calls came before.
     pub digests: Vec<(u64, Digest)>,
     pub not_finite: Vec<(u64, Logged)>,
+    pub on_lines: Vec<(u64, Logged)>,
     pub logged: Vec<Logged>,
     pub(super) readings: Vec<Readings>,
     /// The hash of each that was set, and its value if that is a number.
@@ -101,6 +102,7 @@ impl Notes {
                 }),
                 What::Digest(digest) => notes.digests.push((calls, digest)),
                 What::NotFinite(value) => notes.not_finite.push((calls, value)),
+                What::OnLine(value) => notes.on_lines.push((calls, value)),
                 What::Logged(value) => notes.logged.push(value),
                 What::Opened(_)
                 | What::Joined(_)

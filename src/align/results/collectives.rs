@@ -12,7 +12,7 @@ use provscope_trace::source::Language;
 use provscope_trace::values::Values;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Kind, Layout, Name, Pair, Spot};
+use super::{Key, Kind, Layout, Name, Pair, Spot};
 use crate::align::messages::values::Lookup;
 use crate::align::notes::Notes;
 use crate::findings::place::{Caller, stack_of};
@@ -27,7 +27,7 @@ struct Collective {
     result: Option<(Payload, Values)>,
 }
 
-pub(super) fn pairs(runs: &[Run; 2], layout: Layout) -> Vec<Pair> {
+pub(super) fn pairs(runs: &[Run; 2], layout: Layout, alone: &mut [u64; 2]) -> Vec<Pair> {
     let mut lists = runs.each_ref().map(collectives);
     match layout {
         Layout::Ranks => {}
@@ -57,6 +57,13 @@ pub(super) fn pairs(runs: &[Run; 2], layout: Layout) -> Vec<Pair> {
             )
         }))
     });
+    let with_results = |all: &Groups<Key<Name>, Collective>| {
+        all.iter()
+            .filter(|it| it.1.result.is_some())
+            .map(|it| it.0.clone())
+            .collect()
+    };
+    super::count_alone([&first, &second].map(with_results), alone);
     let pair = |(key, new): (_, Collective)| {
         let old = first.get(&key)?;
         let ((payload, old_values), (other, new_values)) = (old.result.clone()?, new.result?);

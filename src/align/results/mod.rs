@@ -5,9 +5,12 @@ mod collectives;
 mod layout;
 mod watches;
 
+use std::hash::Hash;
+
 use provscope_trace::format::section;
 use provscope_trace::stream::Ending;
 use provscope_trace::values::Values;
+use rustc_hash::FxHashSet;
 
 use super::messages::values::{Lookup, distance, named};
 use super::notes::Notes;
@@ -20,10 +23,15 @@ pub use layout::Layout;
 
 const CHART_PARTS: usize = 64;
 
+/// A name, a step, and how many of that name came before in the step.
+type Key<N> = (N, Option<i64>, u64);
+
 #[derive(Default)]
 pub struct Results {
     /// How many were found in both runs.
     pub paired: u64,
+    /// How many each run has beyond the other's, of those that both have.
+    pub alone: [u64; 2],
     /// One for each array or place, and each excuse. The earliest is first.
     pub differences: Vec<Difference>,
 }
@@ -84,7 +92,8 @@ impl Results {
         tolerance: Option<Tolerance>,
         baselines: &[&[Run; 2]],
     ) -> Self {
-        let (pairs, noise) = (pairs(runs, layout), noise(baselines, layout));
+        let mut alone = [0; 2];
+        let (pairs, noise) = (pairs(runs, layout, &mut alone), noise(baselines, layout));
         let mut differences = Groups::<_, Difference>::default();
         for (index, pair) in pairs.iter().enumerate() {
             let Some((size, is_tolerated)) = pair.distance(tolerance) else {
@@ -101,7 +110,7 @@ impl Results {
                     .or_insert_with(|| Difference {
                         places: [0, 1].map(|side| pair.at[side].place(&runs[side])),
                         values: match &pair.kind {
-                            Kind::Numbers(values, _) => named(values),
+                            Kind::Numbers(values, _) => pair.name.told(values),
                             _ => Vec::new(),
                         },
                         first: pair.clone(),
@@ -116,6 +125,7 @@ impl Results {
         }
         Self {
             paired: pairs.len() as u64,
+            alone,
             differences: differences.into_values().collect(),
         }
     }
@@ -131,28 +141,40 @@ pub(super) fn ending(run: &Run, rank: u32) -> Ending {
 }
 
 /// In the order of the second run. An array comes before the MPI call that follows it.
-fn pairs(runs: &[Run; 2], layout: Option<Layout>) -> Vec<Pair> {
-    let mut pairs = watches::pairs(runs);
+fn pairs(runs: &[Run; 2], layout: Option<Layout>, alone: &mut [u64; 2]) -> Vec<Pair> {
+    let mut pairs = watches::pairs(runs, alone);
     pairs.extend(
         layout
             .into_iter()
-            .flat_map(|layout| collectives::pairs(runs, layout)),
+            .flat_map(|layout| collectives::pairs(runs, layout, alone)),
     );
     pairs.sort_by_key(|pair| (pair.step.filter(|_| layout.is_some()), pair.at[1].calls));
     pairs
 }
 
+/// A restart lacks the steps before its first, and one layout may have calls of its own.
+fn count_alone<N: Hash + Eq>(keys: [FxHashSet<Key<N>>; 2], alone: &mut [u64; 2]) {
+    for (side, other) in [(0, &keys[1]), (1, &keys[0])] {
+        let names = FxHashSet::from_iter(other.iter().map(|it| &it.0));
+        let first_step = other.iter().filter_map(|it| it.1).min();
+        let is_due = |it: &&Key<N>| names.contains(&it.0) && it.1 >= first_step;
+        alone[side] += keys[side].difference(other).filter(is_due).count() as u64;
+    }
+}
+
 /// How far each result differs in a baseline, which has the first run's layout.
-fn noise(baselines: &[&[Run; 2]], layout: Option<Layout>) -> Groups<(Name, Option<i64>, u64), f64> {
+fn noise(baselines: &[&[Run; 2]], layout: Option<Layout>) -> Groups<Key<Name>, f64> {
     let layout = layout.map(|_| Layout::Ranks);
-    let pairs = baselines.iter().flat_map(|it| pairs(it, layout));
+    let pairs = baselines
+        .iter()
+        .flat_map(|it| pairs(it, layout, &mut [0; 2]));
     pairs
         .filter_map(|pair| Some((pair.key(), pair.distance(None)?.0)))
         .collect()
 }
 
 impl Pair {
-    fn key(&self) -> (Name, Option<i64>, u64) {
+    fn key(&self) -> Key<Name> {
         (self.name.clone(), self.step, self.occurrence)
     }
 
@@ -170,6 +192,23 @@ impl Pair {
         Some(measured.map_or((1.0, false), |it| {
             (it.relative.unwrap_or(1.0), it.is_tolerated)
         }))
+    }
+}
+
+impl Name {
+    /// The largest difference is first, since the others may be within the tolerance.
+    fn told(&self, values: &[Values; 2]) -> Vec<Value> {
+        let mut told = named(values);
+        told.sort_by(|a, b| {
+            b.relative
+                .unwrap_or(1.0)
+                .total_cmp(&a.relative.unwrap_or(1.0))
+        });
+        let of_array = told.iter_mut().filter(|_| matches!(self, Self::Array(_)));
+        of_array
+            .filter(|it| it.name == "weighted sum")
+            .for_each(|it| it.name = "norm".to_owned());
+        told
     }
 }
 

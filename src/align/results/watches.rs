@@ -9,7 +9,7 @@ use crate::align::notes::Notes;
 use crate::findings::Groups;
 use crate::parse::Run;
 
-type Key = (String, Option<i64>, u64);
+type Key = super::Key<String>;
 
 /// One array of one run, over all ranks.
 struct Whole {
@@ -20,7 +20,7 @@ struct Whole {
     at: Spot,
 }
 
-pub(super) fn pairs(runs: &[Run; 2]) -> Vec<Pair> {
+pub(super) fn pairs(runs: &[Run; 2], alone: &mut [u64; 2]) -> Vec<Pair> {
     let mut wholes: [Groups<Key, Whole>; 2] = Default::default();
     let mut first_apart = FxHashMap::<Key, [Spot; 2]>::default();
     for rank in 0..runs[0].rank_count.max(runs[1].rank_count) {
@@ -46,6 +46,10 @@ pub(super) fn pairs(runs: &[Run; 2]) -> Vec<Pair> {
             }
         }
     }
+    super::count_alone(
+        wholes.each_ref().map(|it| it.keys().cloned().collect()),
+        alone,
+    );
     let [first, second] = wholes;
     let pair = |(key, new): (Key, Whole)| {
         let old = first.get(&key)?;
@@ -85,8 +89,7 @@ fn shares(run: &Run, rank: u32) -> Groups<Key, (Share, Spot)> {
 impl Whole {
     fn new(mut sum: Share, at: Spot) -> Self {
         let on_rank = |hash| mix(hash ^ mix(at.rank.into()));
-        // The weighted sum depends on the layout.
-        (sum.ordered, sum.summary.moment) = (on_rank(sum.ordered), 0.0);
+        sum.ordered = on_rank(sum.ordered);
         Self {
             spread: on_rank(sum.unordered),
             sum,
@@ -101,6 +104,7 @@ impl Whole {
             count: self.sum.count.saturating_add(other.sum.count),
             ordered: self.sum.ordered.wrapping_add(other.sum.ordered),
             unordered: self.sum.unordered.wrapping_add(other.sum.unordered),
+            squares: self.sum.squares + other.sum.squares,
             summary: Summary {
                 sum: own.sum + theirs.sum,
                 magnitude: own.magnitude + theirs.magnitude,
@@ -119,7 +123,13 @@ impl Whole {
         if own.count != theirs.count {
             Kind::Counts([own.count, theirs.count])
         } else if own.unordered != theirs.unordered {
-            let values = [own, theirs].map(|it| Values::Summary(it.summary));
+            // The weighted sum depends on the layout, so the norm takes its place.
+            let values = [own, theirs].map(|it| {
+                Values::Summary(Summary {
+                    moment: it.squares.sqrt(),
+                    ..it.summary
+                })
+            });
             Kind::Numbers(
                 values.into(),
                 own.is_float.then(|| own.count.saturating_mul(8)),

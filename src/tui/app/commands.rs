@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{App, Effect, Question};
 use crate::explain::ignore;
-use crate::findings::{Findings, Place};
+use crate::findings::{Findings, Place, Side};
 use crate::os::printable::printable;
 use crate::os::progress::Progress;
 use crate::report::{self, Format};
@@ -70,6 +70,23 @@ impl App {
         let location = printable(&location.context("this row has no location")?).into_owned();
         self.tell(format!("copied {location}"));
         Ok(Effect::Copy(location))
+    }
+
+    /// In the last run that has the selected row.
+    pub(super) fn debug(&mut self) -> Result<Effect> {
+        let (Side { run, rank }, position) = self
+            .selected_position()
+            .context("this row is no moment of a run")?;
+        let run = &self.alignment.runs[run];
+        let job = shell_words::join(
+            &run.manifest()
+                .context("a text run cannot be replayed")?
+                .command,
+        );
+        let command = position.command(&run.path.to_string_lossy(), run.only.unwrap_or(rank), &job);
+        let command = printable(&command).into_owned();
+        self.tell(format!("copied {command}"));
+        Ok(Effect::Copy(command))
     }
 
     pub(super) fn edit(&mut self) -> Result<Effect> {

@@ -247,6 +247,7 @@ impl App {
             }
             Action::Export => self.ask(Question::Export, ""),
             Action::Copy => return self.copy().map(Some),
+            Action::Debug => return self.debug().map(Some),
             Action::Edit => return self.edit().map(Some),
             Action::Mouse => return Ok(Some(self.toggle_mouse())),
             Action::Help => self.display.help = Some(0),

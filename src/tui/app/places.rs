@@ -4,7 +4,11 @@ use provscope_trace::calls::CallLog;
 use provscope_trace::position::Level;
 
 use super::App;
+use crate::findings::loops::LoopNames;
 use crate::findings::place::{self, Place};
+use crate::findings::position::Position;
+use crate::findings::{Findings, Side};
+use crate::tui::entries::Way;
 use crate::tui::keys::View;
 use crate::tui::outline::Shape;
 use crate::tui::rank::OpenRank;
@@ -48,6 +52,49 @@ impl App {
                 (self.open.as_mut()?.call_list.as_mut()?).places(&self.alignment.runs, calls)
             }
         }
+    }
+
+    pub(super) fn selected_position(&mut self) -> Option<(Side, Position)> {
+        if self.view == View::Overview {
+            let Findings { origins, story, .. } = &self.findings;
+            let told = origins
+                .iter()
+                .flat_map(|it| std::iter::once(&it.at).chain(&it.chain));
+            let mut links = told.chain(story.partings.iter().map(|it| &it.at));
+            let link = links
+                .find(|it| matches!(self.entry().way, Way::Event(anchor) if anchor == it.anchor))?;
+            return Some((link.anchor.side, Position::of(link)?));
+        }
+        self.view.is_of_rank().then_some(())?;
+        let side = |run| Side {
+            run,
+            rank: self.rank,
+        };
+        let sides = [side(1), side(0)];
+        let calls = self.selected_calls();
+        if let Some(found) = sides
+            .iter()
+            .find_map(|it| Some((*it, Position::Call(calls[it.run]?))))
+        {
+            return Some(found);
+        }
+        let (frames, program) = (self.stack_in_outline()?.frames, &self.alignment.program);
+        let here = self.open.as_ref()?.outline.as_ref()?.here();
+        let side = sides
+            .into_iter()
+            .find(|it| here.presence.includes(it.run))?;
+        let levels = here.positions[side.run].to_vec();
+        let mut stack = place::stack_at(program, &levels);
+        // A divergence is at what decided it.
+        if let Some(own) = frames
+            .first()
+            .and_then(|it| it[side.run].clone())
+            .filter(|_| frames.len() == stack.len())
+        {
+            stack[0] = own;
+        }
+        let loops = LoopNames::default().around(program, &self.alignment.runs[side.run], &levels);
+        Some((side, Position::on_line(&stack, &loops)?))
     }
 
     pub(in crate::tui) fn selected_stack(&mut self) -> Stack {

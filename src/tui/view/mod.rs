@@ -109,7 +109,7 @@ fn source(app: &mut App, stack: Stack, screen: &mut Buffer, area: Rect) {
     .prepare(&mut app.display, stack, area.height);
     coverage::cover(app);
     let ran = |pane: &_, side, place: &_| coverage::lines(&alignment.program, pane, side, place);
-    let Findings { origins, story, .. } = &app.findings;
+    let (origins, story) = (&app.findings.origins, &app.findings.story);
     let links = origins
         .iter()
         .take(1)

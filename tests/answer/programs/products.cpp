@@ -21,8 +21,8 @@ int main(int argc, char **) {
   std::vector<Pair> cells(500, Pair(argc / 3.0, argc / 7.0));
   for (int step = 0; step < 20; step++)
     for (size_t i = 1; i < cells.size(); i++) {
-      cells[i] = cells[i] * 0.31 + cells[i - 1] * 0.67;
-      cells[i].x = cells[i].x * 0.99 + 0.01;
+      cells[i] = cells[i] * 0.31 + cells[i - 1];
+      cells[i].x = cells[i].x * 0.61 + 0.01;
       cells[i].y = mix(cells[i].x, cells[i].y, 0.1 / i);
     }
   for (Pair cell : cells)

@@ -31,6 +31,8 @@ pub(crate) enum Kind {
     Raw = 0,
     Lz4 = 1,
     Closing = 2,
+    /// One pass shrinks by 255 at most, and a long loop deserves more.
+    Lz4Twice = 3,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -81,7 +83,8 @@ impl Header {
         let word = |at| u32::from_le_bytes(field(bytes, at));
         let header = Self {
             stream: StreamId::new(word(36), word(40)),
-            kind: *[Kind::Raw, Kind::Lz4, Kind::Closing].get(usize::from(bytes[3]))?,
+            kind: *[Kind::Raw, Kind::Lz4, Kind::Closing, Kind::Lz4Twice]
+                .get(usize::from(bytes[3]))?,
             raw_len: word(4),
             stored_len: word(8),
             offset: u64::from_le_bytes(field(bytes, 12)),
@@ -96,8 +99,10 @@ impl Header {
         if xxh3_64(&stored) != self.checksum {
             return Err("a chunk fails its checksum");
         }
+        let unpack = |bytes: &[u8]| lz4_flex::block::decompress(bytes, self.raw_len as usize).ok();
         let raw = match self.kind {
-            Kind::Lz4 => lz4_flex::block::decompress(&stored, self.raw_len as usize).ok(),
+            Kind::Lz4 => unpack(&stored),
+            Kind::Lz4Twice => unpack(&stored).and_then(|once| unpack(&once)),
             Kind::Raw | Kind::Closing => Some(stored),
         };
         raw.filter(|raw| raw.len() == self.raw_len as usize)

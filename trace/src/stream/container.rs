@@ -97,7 +97,7 @@ impl Container {
             _ if next > len => Err(CUT)?,
             _ if ends_file && next < len => Err("bytes follow the closing chunk")?,
             Kind::Closing => stream.is_closed = true,
-            Kind::Raw | Kind::Lz4 => {
+            Kind::Raw | Kind::Lz4 | Kind::Lz4Twice => {
                 stream.list.push((header, stored_at));
                 stream.end += u64::from(header.raw_len);
             }

@@ -10,6 +10,8 @@ use super::pack::pack;
 /// Trying to compress noise costs more than writing it. So after each chunk in a row that
 /// compresses badly, twice as many are stored raw, up to this.
 const MAX_BACK_OFF: u32 = 32;
+/// A chunk that shrinks by this much is worth a second pass, which is then cheap.
+const REPETITIVE: usize = 32;
 
 /// Appends chunks to a file or to memory.
 #[derive(Default)]
@@ -51,9 +53,12 @@ impl<W: Write> ChunkWriter<W> {
             return Ok(());
         }
         let packed_len = self.compress(bytes);
-        let (kind, stored) = match packed_len {
-            Some(len) => (Kind::Lz4, &self.scratch[..len]),
-            None => (Kind::Raw, bytes),
+        let is_repetitive = packed_len.is_some_and(|len| len < bytes.len() / REPETITIVE);
+        let again = is_repetitive.then(|| lz4_flex::block::compress(&self.scratch));
+        let (kind, stored) = match (packed_len, &again) {
+            (Some(len), Some(again)) if again.len() < len => (Kind::Lz4Twice, &again[..]),
+            (Some(len), _) => (Kind::Lz4, &self.scratch[..len]),
+            (None, _) => (Kind::Raw, bytes),
         };
         let header = self.header(kind, bytes.len(), stored, mark);
         // Other threads append to the same file, so a chunk must be one system call.

@@ -145,6 +145,18 @@ impl Walker {
         self.run(0, budget, |walker, limits| walker.execute_until(limits).0)
     }
 
+    /// Goes to an event that is shortly before an offset, or stays before the first.
+    pub fn approach(&mut self, offset: u64) {
+        let mut budget = 1 << 16;
+        while budget > 0 {
+            let before = self.snapshot();
+            if !self.run_on(budget) || self.offset() >= offset {
+                self.restore(&before);
+                budget /= 16;
+            }
+        }
+    }
+
     /// Executes up to the limits, and then goes on to an event if that ended between two.
     pub(super) fn run(
         &mut self,
@@ -184,7 +196,7 @@ impl Walker {
 
     /// In a counted loop, the depth of its level and the blocks of one iteration.
     #[inline]
-    pub(crate) fn counted_loop(&self) -> Option<(usize, u64)> {
+    pub fn counted_loop(&self) -> Option<(usize, u64)> {
         let counted = (self.state.cursor.counted).filter(|_| self.state.ended.is_none())?;
         Some((self.state.packed + counted.depth, counted.weight))
     }

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use provscope_trace::calls::{Class, Function, Module, SiteId};
+use provscope_trace::orders::Moment;
 
 use super::state::Locked;
 use crate::blocks;
@@ -50,6 +51,7 @@ pub fn arrive(
         }
         return None;
     }
+    session.stop_if_asked(Moment::Call(index), std::ptr::null());
     let state = &mut **locked;
     if state.callers > 0 && !function.is_clock() {
         session.uncontrolled("MPI from several threads at once");

@@ -155,7 +155,13 @@ unsafe fn begin_replay(state: &mut State, run: &Path, size: u32) {
         };
         session.update(|info| info.replay = Some(tally));
         state.records_accesses = original.info.accesses.is_some();
-        state.policy = Replay::new(original, forces_clock).into();
+        let choices = session
+            .settings
+            .orders
+            .choices
+            .iter()
+            .filter(|it| it.rank == session.rank());
+        state.policy = Replay::new(original, forces_clock).but_for(choices).into();
         if without_choices == 0 {
             state.control.steers = true;
             state.control.private = private;
