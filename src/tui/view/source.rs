@@ -123,8 +123,11 @@ impl SourcePane<'_> {
                 shift: display.shift,
                 values: Vec::from_iter(self.links.iter().filter_map(|link| {
                     let value = link.values.iter().find(|it| it.a != it.b)?;
-                    let side = link.anchor.side.run;
-                    (link.place().path == paths[side]).then_some((side, link.place().line?, value))
+                    let (side, place) = (
+                        link.anchor.side.run,
+                        link.caller.as_ref().unwrap_or(link.place()),
+                    );
+                    (place.path == paths[side]).then_some((side, place.line?, value))
                 })),
             };
             let drawn = text.draw(pane.scroll, screen, area);
