@@ -111,6 +111,9 @@ impl Lookout {
             is_live: true,
         };
         (watched.calls.len() == self.calls.len()).then_some(())?;
+        // A thread that is at work may yet send what the others wait for.
+        let mut infos = (0..run.rank_count).filter_map(|rank| run.rank_without_blocks(rank).info);
+        (!infos.any(|it| it.is_thread_multiple && it.has_threads)).then_some(())?;
         let checked = super::check(&run, Some(&watched), &Progress::default()).ok()?;
         Some(
             checked

@@ -6,7 +6,7 @@ use std::process::{Command, ExitCode};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use provscope_trace::format::layout;
 use provscope_trace::orders::{Orders, Wanted};
 
@@ -16,8 +16,8 @@ use crate::check::live::Lookout;
 use crate::check::locate::Locator;
 use crate::findings::Findings;
 use crate::findings::words::counted;
-use crate::hunt::{History, Move, Search, Tally, Trial};
-use crate::launch::{Action, Job, Jobs, move_run};
+use crate::hunt::{History, Move, Search, Tally, Trial, Tried};
+use crate::launch::{Action, Job, Jobs, discard_run, move_run};
 use crate::os::output::{print_line, say};
 use crate::os::progress::{Progress, with_bar};
 use crate::os::{TROUBLE, interrupt};
@@ -60,9 +60,6 @@ struct Hunt<'a> {
     fault: Option<String>,
     began_bad: bool,
     has_baseline: bool,
-    /// How many runs went a way that MPI forbids, and in how many an outcome was given up.
-    dropped: u64,
-    released: u64,
 }
 
 impl Args {
@@ -79,13 +76,8 @@ impl Args {
             fault: None,
             began_bad: false,
             has_baseline: false,
-            dropped: 0,
-            released: 0,
         };
-        ["good", "bad"]
-            .iter()
-            .try_for_each(|it| crate::launch::discard_run(&self.output.join(it)))?;
-        hunt.fault = hunt.start("to record a first run", Action::Record)?;
+        hunt.fault = hunt.start("to record a first run", Action::Record, &hunt.latest())?;
         ensure!(
             hunt.runs_left() > 0 || !hunt.is_interrupted.load(SeqCst),
             "interrupted in the first run"
@@ -96,6 +88,7 @@ impl Args {
                 "the first run is bad, since {fault}; hunting for a good one"
             ));
         }
+        discard_run(&hunt.path(!hunt.began_bad))?;
         hunt.keep(hunt.began_bad)?;
         let first = Run::open(&hunt.path(hunt.began_bad), &Progress::default())?;
         let moves = History::of(&first)?.moves();
@@ -115,6 +108,8 @@ impl Args {
         findings
             .notes
             .splice(..0, [summary].into_iter().chain(choices));
+        let job = format!("-- {}", shell_words::join(&self.command));
+        findings.story.debug = (findings.story.debug).map(|it| it.replace("-- COMMAND", &job));
         report::print(&findings, self.format)?;
         Ok(ExitCode::FAILURE)
     }
@@ -151,11 +146,11 @@ impl Hunt<'_> {
     }
 
     /// Says what is wrong with the run by itself.
-    fn start(&mut self, purpose: &str, action: Action) -> Result<Option<String>> {
-        let (run, mut lookout) = (self.latest(), Lookout::default());
+    fn start(&mut self, purpose: &str, action: Action, run: &Path) -> Result<Option<String>> {
+        let mut lookout = Lookout::default();
         let mut is_deadlocked = false;
         let ends = || {
-            is_deadlocked = lookout.sees_deadlock(&run);
+            is_deadlocked = lookout.sees_deadlock(run);
             is_deadlocked || self.is_interrupted.load(SeqCst)
         };
         let number = self.args.runs - self.jobs.left() + 1;
@@ -163,7 +158,7 @@ impl Hunt<'_> {
             "run {number} of at most {}, {purpose}",
             self.args.runs
         ));
-        let status = self.jobs.watch(action, &run, &self.job, ends);
+        let status = self.jobs.watch(action, run, &self.job, ends);
         if self.is_interrupted.load(SeqCst) {
             return Ok(None);
         }
@@ -174,7 +169,7 @@ impl Hunt<'_> {
                 let mut command = Command::new("sh");
                 command
                     .args(["-c", test])
-                    .stdin(File::open(self.jobs.log(&run))?)
+                    .stdin(File::open(self.jobs.log(run))?)
                     .stdout(std::io::stderr());
                 let status = command.status().context("cannot run the test")?;
                 ensure!(
@@ -200,31 +195,43 @@ impl Hunt<'_> {
         with_bar(|progress| pair.findings(progress))
     }
 
-    /// Results that differ even in a plain replay are not the choices' doing.
-    fn has_other_results(&mut self) -> Result<bool> {
-        let differs =
-            |hunt: &Self| anyhow::Ok(hunt.findings(&hunt.latest(), false)?.story.results_differ);
-        if !differs(self)? {
-            return Ok(false);
+    /// Replays the good run as it is, once. What differs or fails even then is not the choices' doing.
+    fn add_baseline(&mut self) -> Result<()> {
+        if self.has_baseline || self.runs_left() == 0 {
+            return Ok(());
         }
-        if !self.has_baseline && self.runs_left() > 0 {
-            let (good, purpose) = (
-                self.path(false),
-                "to see what differs between the good run and itself",
-            );
-            self.jobs.start(
-                purpose,
-                Action::Replay(&good),
-                &layout::baseline(&good),
-                &self.job,
-            )?;
-            self.has_baseline = true;
-            return differs(self);
+        let (good, purpose) = (
+            self.path(false),
+            "to see what differs between the good run and itself",
+        );
+        self.has_baseline = true;
+        let baseline = layout::baseline(&good);
+        let fault = self.start(purpose, Action::Replay(&good), &baseline)?;
+        if self.is_interrupted.load(SeqCst) {
+            return Ok(discard_run(&baseline)?);
         }
-        Ok(true)
+        match fault {
+            Some(fault) => bail!(
+                "{fault} also in a plain replay of the good run; each run must find the same files and input. Its output is in {}",
+                self.jobs.log(&baseline).display()
+            ),
+            None => Ok(()),
+        }
     }
 
-    fn report_nothing(&self, first: &Run, Tally { moves, sites }: Tally) -> Result<ExitCode> {
+    fn has_other_results(&self) -> Result<bool> {
+        Ok(self.findings(&self.latest(), false)?.story.results_differ)
+    }
+
+    fn report_nothing(
+        &self,
+        first: &Run,
+        Tally {
+            moves,
+            sites,
+            impossible,
+        }: Tally,
+    ) -> Result<ExitCode> {
         let (sought, runs) = (
             if self.began_bad { "good" } else { "bad" },
             self.args.runs - self.jobs.left(),
@@ -249,14 +256,14 @@ impl Hunt<'_> {
                 counted(sites[1] as u64, "call site")
             ),
         });
-        if self.released + self.dropped > 0 {
-            lines.push(format!(
-                "In {}, some outcome could not happen and was given up. {} went a way that MPI forbids, and did not count.",
-                counted(self.released, "run"), counted(self.dropped, "run")
-            ));
-        }
-        lines.extend((moves[0] < moves[1]).then(|| "To try the rest, raise --runs.".to_owned()));
-        lines.push("Not tried: most combinations, calls that only another outcome leads to, the schedule of threads, and one-sided races.".to_owned());
+        lines.extend((impossible > 0).then(|| {
+            format!("With {impossible} of them, the run could not go on as it was told to.")
+        }));
+        lines.extend(match self.is_interrupted.load(SeqCst) {
+            true => Some("The hunt was interrupted.".to_owned()),
+            false => (moves[0] < moves[1]).then(|| "To try the rest, raise --runs.".to_owned()),
+        });
+        lines.push("Not tried: most combinations, more requests completing at once, calls that only another outcome leads to, the schedule of threads, and one-sided races.".to_owned());
         let checked = crate::check::check(first, None, &Progress::default())?;
         let ignored = self.args.lenience.patterns()?;
         let gaps = checked
@@ -283,32 +290,35 @@ impl Trial for Hunt<'_> {
         }
     }
 
-    fn turns(&mut self, moves: &[&Move], purpose: &str) -> Result<bool> {
+    fn try_moves(&mut self, moves: &[&Move], purpose: &str) -> Result<Tried> {
         let orders = Orders {
             choices: moves.iter().flat_map(|it| it.choices()).collect(),
             ..Orders::default()
         };
-        let mut fault = self.start(
-            purpose,
-            Action::Ordered(&self.path(self.began_bad), &orders),
-        )?;
+        let (first, latest) = (self.path(self.began_bad), self.latest());
+        let mut fault = self.start(purpose, Action::Ordered(&first, &orders), &latest)?;
         if self.is_interrupted.load(SeqCst) {
-            return Ok(false);
+            return Ok(Tried::Interrupted);
         }
-        let history = History::of(&Run::open(&self.latest(), &Progress::default())?)?;
+        let history = History::of(&Run::open(&latest, &Progress::default())?)?;
         if !history.is_legal() {
-            self.dropped += 1;
-            return Ok(false);
+            return Ok(Tried::Spoilt);
         }
-        self.released += u64::from(history.releases() > 0);
-        if !self.began_bad && fault.is_none() && self.has_other_results()? {
-            fault = Some("its results differ".to_owned());
+        if !self.began_bad && (fault.is_some() || self.has_other_results()?) {
+            self.add_baseline()?;
+            if fault.is_none() && self.has_other_results()? {
+                fault = Some("its results differ".to_owned());
+            }
         }
-        let turns = fault.is_some() != self.began_bad;
-        if turns {
-            self.keep(!self.began_bad)?;
-            self.fault = fault.or(self.fault.take());
+        if fault.is_some() == self.began_bad {
+            return Ok(if history.has_release() {
+                Tried::Spoilt
+            } else {
+                Tried::Same
+            });
         }
-        Ok(turns)
+        self.keep(!self.began_bad)?;
+        self.fault = fault.or(self.fault.take());
+        Ok(Tried::Turned)
     }
 }

@@ -9,6 +9,9 @@ use provscope_trace::orders::{Moment, Waiting};
 
 pub use find::target;
 
+const LATE: &str =
+    "the optimiser has moved that line, so this is just after it, perhaps in the next iteration";
+
 pub struct Target {
     /// Where the rank waits.
     pub moment: Moment,
@@ -60,9 +63,13 @@ impl Target {
                 commands.extend(go_on.clone());
                 if is_plain(file) {
                     // An optimiser may have moved the line away, and gdb must not run on to its next turn.
-                    commands.extend(bytes.1.map(watch));
+                    commands.push("set $late = 0".to_owned());
+                    commands.extend(bytes.1.map(|it| format!("{} if ($late = 1)", watch(it))));
                     commands.push(format!("tbreak -source '{file}' -line {line}"));
                     commands.extend(go_on);
+                    commands.push(format!(
+                        r#"printf "%s", $late ? "provscope: {LATE}\n" : """#
+                    ));
                 }
             }
         }

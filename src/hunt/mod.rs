@@ -12,4 +12,4 @@ mod search;
 
 pub use history::History;
 pub use rivals::Move;
-pub use search::{Search, Tally, Trial};
+pub use search::{Search, Tally, Trial, Tried};

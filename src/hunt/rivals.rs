@@ -7,7 +7,7 @@ use itertools::Itertools;
 use provscope_trace::calls::{CommId, Envelope, Function, OpId, Operation, Outcome, Peer};
 use provscope_trace::matching::{End, overlap};
 use provscope_trace::orders::{Choice, Wanted};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::history::{History, Key, Made};
 
@@ -49,9 +49,19 @@ impl History {
         let mut moves = Vec::new();
         for (rank, calls) in (0..).zip(&self.ranks) {
             self.add_sources(rank, &mut queues, &mut moves);
-            calls
-                .iter()
-                .for_each(|made| self.add_completions(rank, made, &mut moves));
+            let mut probed = FxHashSet::default();
+            for made in calls {
+                let found = made
+                    .started
+                    .iter()
+                    .filter_map(|it| it.message)
+                    .filter(|it| it.end != End::Send);
+                let is_known = found
+                    .filter(|it| !probed.insert((it.channel, it.number)))
+                    .count()
+                    > 0;
+                self.add_completions(rank, made, is_known, &mut moves);
+            }
         }
         moves
     }
@@ -76,13 +86,9 @@ impl History {
         })
     }
 
-    /// How many outcomes could not happen, and were given up.
-    pub fn releases(&self) -> usize {
-        self.ranks
-            .iter()
-            .flatten()
-            .filter(|it| it.call.released)
-            .count()
+    /// Whether some outcome could not happen, and was given up.
+    pub fn has_release(&self) -> bool {
+        self.ranks.iter().flatten().any(|it| it.call.released)
     }
 
     fn asked(&self, rank: u32) -> Vec<Asked<'_>> {
@@ -120,11 +126,14 @@ impl History {
         let meanwhile = asked[1..]
             .iter()
             .take_while(move |it| own_end.is_none_or(|end| it.op.call <= end));
-        let overtakers = meanwhile.filter_map(|it| {
-            Some((
-                it,
-                it.got.filter(|got| overlap(first.posted, got.0.source()))?,
-            ))
+        // A receive that had to wait for the first makes later ones wait for it in turn.
+        let mut ahead = vec![first.posted];
+        let overtakers = meanwhile.filter_map(move |it| {
+            let got = it
+                .got
+                .filter(|got| ahead.iter().any(|posted| overlap(*posted, got.0.source())))?;
+            ahead.extend((!it.is_probe && !ahead.contains(&it.posted)).then_some(it.posted));
+            Some((it, got))
         });
         let shown = overtakers
             .flat_map(move |(it, got)| [end(it).map(|call| (rank, call)), self.acknowledged(got)]);
@@ -175,7 +184,8 @@ impl History {
         }
     }
 
-    fn add_completions(&self, rank: u32, made: &Made, moves: &mut Vec<Move>) {
+    /// `is_known` says that an earlier probe has seen the call's message.
+    fn add_completions(&self, rank: u32, made: &Made, is_known: bool, moves: &mut Vec<Move>) {
         let Made { index, call, .. } = made;
         let choice = |call, wanted| Choice {
             rank,
@@ -183,7 +193,17 @@ impl History {
             wanted,
         };
         let first = call.completed.first().map(|it| it.op);
-        if call.function.is_poll() && first.is_some() {
+        let is_old = |op: OpId| {
+            self.completed[rank as usize]
+                .get(&op)
+                .is_some_and(|it| it < index)
+        };
+        // What the program has been shown once cannot be missing afterwards.
+        if call.function.is_poll()
+            && first.is_some()
+            && !is_known
+            && !call.completed.iter().any(|it| is_old(it.op))
+        {
             moves.push(made.with(choice(*index, Wanted::Nothing), None));
         }
         let can_complete = |op: &&OpId| {

@@ -1,5 +1,7 @@
 //! Tries one move at each call site, then many at once, and halves those that turn the run.
 
+use std::collections::VecDeque;
+
 use anyhow::Result;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -10,14 +12,27 @@ use super::Move;
 /// Runs the job under some moves.
 pub trait Trial {
     fn runs_left(&self) -> u32;
-    /// Whether they turn a good run bad, or a bad one good.
-    fn turns(&mut self, moves: &[&Move], purpose: &str) -> Result<bool>;
+    fn try_moves(&mut self, moves: &[&Move], purpose: &str) -> Result<Tried>;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tried {
+    /// They turn a good run bad, or a bad one good.
+    Turned,
+    Same,
+    /// One of them could not happen, so the run says little of the others.
+    Spoilt,
+    Interrupted,
 }
 
 pub struct Search<'a> {
     all: &'a [Move],
     /// In the order in which they are to be tried.
     untried: Vec<&'a Move>,
+    /// The halves of sets that were spoilt.
+    again: VecDeque<Vec<&'a Move>>,
+    tried: Vec<&'a Move>,
+    impossible: usize,
 }
 
 /// How much a search has covered.
@@ -25,6 +40,8 @@ pub struct Tally {
     /// Each as those tried, and all.
     pub moves: [usize; 2],
     pub sites: [usize; 2],
+    /// Of those tried, how many could not happen.
+    pub impossible: usize,
 }
 
 impl<'a> Search<'a> {
@@ -38,6 +55,9 @@ impl<'a> Search<'a> {
         Self {
             all,
             untried: shuffled.map(|it| it.1).collect(),
+            again: VecDeque::new(),
+            tried: Vec::new(),
+            impossible: 0,
         }
     }
 
@@ -48,14 +68,18 @@ impl<'a> Search<'a> {
             .take(trial.runs_left().div_ceil(3) as usize)
             .collect_vec()
             .into_iter();
-        while !self.untried.is_empty() && trial.runs_left() > 0 {
+        while trial.runs_left() > 0 {
             let moves = match of_sites.next() {
                 Some(one) => vec![one],
+                None if self.untried.is_empty() => self.again.pop_front().unwrap_or_default(),
                 None if self.untried.len() <= trial.runs_left() as usize / 2 => {
                     vec![self.untried[0]]
                 }
                 None => self.compatible(),
             };
+            if moves.is_empty() {
+                break;
+            }
             let taken = FxHashSet::from_iter(moves.iter().map(|it| std::ptr::from_ref(*it)));
             self.untried
                 .retain(|it| !taken.contains(&std::ptr::from_ref(*it)));
@@ -64,8 +88,16 @@ impl<'a> Search<'a> {
                 moves.len(),
                 self.all.len()
             );
-            if trial.turns(&moves, &purpose)? {
-                return shrink(moves, trial).map(Some);
+            match trial.try_moves(&moves, &purpose)? {
+                Tried::Turned => return shrink(moves, trial).map(Some),
+                Tried::Interrupted => {}
+                Tried::Spoilt if moves.len() > 1 => self
+                    .again
+                    .extend(moves.chunks(moves.len().div_ceil(2)).map(<[_]>::to_vec)),
+                tried => {
+                    self.impossible += usize::from(tried == Tried::Spoilt);
+                    self.tried.extend(moves);
+                }
             }
         }
         Ok(None)
@@ -83,17 +115,13 @@ impl<'a> Search<'a> {
     }
 
     pub fn tally(&self) -> Tally {
-        let untried = FxHashSet::from_iter(self.untried.iter().map(|it| std::ptr::from_ref(*it)));
-        let tried = self
-            .all
-            .iter()
-            .filter(|it| !untried.contains(&std::ptr::from_ref(*it)));
         Tally {
-            moves: [self.all.len() - untried.len(), self.all.len()],
+            moves: [self.tried.len(), self.all.len()],
             sites: [
-                tried.unique_by(|it| it.site).count(),
+                self.tried.iter().unique_by(|it| it.site).count(),
                 self.all.iter().unique_by(|it| it.site).count(),
             ],
+            impossible: self.impossible,
         }
     }
 }
@@ -105,10 +133,11 @@ fn shrink<'a>(mut moves: Vec<&'a Move>, trial: &mut impl Trial) -> Result<Vec<&'
         let part = |index: usize| index * parts / moves.len();
         let kept = moves.iter().enumerate().filter(|it| part(it.0) != next);
         let kept = kept.map(|it| *it.1).collect_vec();
-        if trial.turns(
+        if trial.try_moves(
             &kept,
             &format!("to shrink {} choices to {}", moves.len(), kept.len()),
-        )? {
+        )? == Tried::Turned
+        {
             (moves, parts, next) = (kept, (parts - 1).max(2), 0);
         } else if next + 1 < parts {
             next += 1;
@@ -128,17 +157,22 @@ mod tests {
 
     use super::*;
 
-    /// A run turns if these calls all have another outcome.
-    struct Needs(Vec<u64>, u32);
+    /// A run turns if these calls all have another outcome, unless the last one has.
+    struct Needs(Vec<u64>, u32, Option<u64>);
 
     impl Trial for Needs {
         fn runs_left(&self) -> u32 {
             self.1
         }
 
-        fn turns(&mut self, moves: &[&Move], _: &str) -> Result<bool> {
+        fn try_moves(&mut self, moves: &[&Move], _: &str) -> Result<Tried> {
             self.1 -= 1;
-            Ok((self.0.iter()).all(|call| moves.iter().any(|it| it.choice.op.call == *call)))
+            let has = |call: &u64| moves.iter().any(|it| it.choice.op.call == *call);
+            Ok(match self.0.iter().all(has) {
+                _ if self.2.iter().any(has) => Tried::Spoilt,
+                true => Tried::Turned,
+                false => Tried::Same,
+            })
         }
     }
 
@@ -155,10 +189,12 @@ mod tests {
             site: None,
         };
         let all = (0..1000).map(at).collect_vec();
-        for (seed, (needed, runs)) in
-            (0..20).cartesian_product([(vec![617], 22), (vec![3, 888], 100)])
-        {
-            let found = Search::new(&all, seed).run(&mut Needs(needed.clone(), runs));
+        for (seed, (needed, runs, spoils)) in (0..20).cartesian_product([
+            (vec![617], 22, None),
+            (vec![3, 888], 100, None),
+            (vec![617], 50, Some(5)),
+        ]) {
+            let found = Search::new(&all, seed).run(&mut Needs(needed.clone(), runs, spoils));
             let calls = found
                 .unwrap()
                 .unwrap()

@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use provscope_trace::format::{self, layout};
 use provscope_trace::orders::Orders;
+use rustix::fs::SeekFrom;
 use rustix::process::{Pid, Signal, kill_process, set_parent_process_death_signal};
 
 use super::replace;
@@ -65,6 +66,8 @@ pub struct Jobs {
     flags: Vec<String>,
     /// How many more may start.
     left: u32,
+    /// Where standard input stood, if it is a file.
+    input_start: Option<u64>,
 }
 
 impl Jobs {
@@ -85,6 +88,7 @@ impl Jobs {
             directory,
             flags,
             left: most,
+            input_start: rustix::fs::tell(std::io::stdin()).ok(),
         })
     }
 
@@ -167,6 +171,10 @@ impl Jobs {
                 .ok()
         };
         let before = written();
+        // Each job must get all of an input file. A pipe or a terminal cannot go back.
+        if let Some(start) = self.input_start {
+            rustix::fs::seek(std::io::stdin(), SeekFrom::Start(start))?;
+        }
         let mut child = self
             .command(action, run, job)?
             .stdout(out.try_clone()?)

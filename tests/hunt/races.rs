@@ -122,3 +122,15 @@ fn an_interrupted_hunt_keeps_the_bad_run_that_it_has() {
         .exits(1)
         .prints("winner 2");
 }
+
+#[test]
+fn no_choice_is_blamed_for_what_mpi_forbids_or_for_what_a_run_leaves_behind() {
+    let lab = plain(&program("settled.c"));
+    lab.write("input", "1\n");
+    let hunt = |words| {
+        let job = format!("{} -n 3 ./app {words} < input", lab.mpi.tool("mpirun"));
+        lab.run(&["sh", "-c", &format!("'{PROVSCOPE}' hunt -o out -- {job}")])
+    };
+    hunt("").succeeds().prints("Tried: 1 of 1 other");
+    hunt("once").exits(2).says("also in a plain replay");
+}

@@ -103,7 +103,7 @@ fn check(compiler: Compiler, source: &str, plants: Plants) {
     plants_are_found(&lab, "planted", &source, plants);
 
     // Another input and another build leave the schedule forced.
-    lab.compile(&source, "app", &["-O0", "-fopenmp", "-lm"]);
+    lab.compile(&source, "app", &[other_level(), "-fopenmp", "-lm"]);
     assert_eq!(
         lab.replay("a", "rebuilt", 1, &PLANTED).succeeds().stdout,
         output
@@ -144,4 +144,9 @@ fn plants_are_found(lab: &Lab, run: &str, source: &Path, plants: Plants) {
         ignored.push(format!("--ignore={file}:{line}"));
     }
     assert_eq!(lab.diff("a", run)["ranks"][0]["divergences"], plants.len());
+}
+
+/// Newer versions of GCC make other calls at -O0, and such runs share only their MPI calls.
+fn other_level() -> &'static str {
+    std::env::var("NEW_GCC").map_or("-O0", |_| "-O1")
 }

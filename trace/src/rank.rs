@@ -49,6 +49,12 @@ pub struct RankInfo {
     pub replay: Option<ReplayTally>,
     /// Whether its log has calls on files or windows. `None` in a format that cannot hold them.
     pub accesses: Option<bool>,
+    /// Whether any thread may call MPI at any time.
+    #[serde(default)]
+    pub is_thread_multiple: bool,
+    /// Whether the program has started a thread or a parallel region.
+    #[serde(default)]
+    pub has_threads: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -89,6 +89,9 @@ pub fn suspended<T>(work: impl FnOnce() -> T) -> T {
 
 /// Starts a strand, or suspends recording for one that has no place in the record.
 pub fn begin(begin: Option<Begin>) -> Option<Outer> {
+    if let Some(session) = crate::session::get() {
+        session.note_thread();
+    }
     let mut outer = modules::traced().then_some(Outer {
         is_recorded: begin.is_some(),
         is_swapped: false,

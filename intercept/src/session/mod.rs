@@ -254,6 +254,14 @@ impl Session {
         self.uncontrolled(&format!("{UNRECORDED_CODE}{when}"));
     }
 
+    #[inline]
+    pub fn note_thread(&self) {
+        static IS_NOTED: AtomicBool = AtomicBool::new(false);
+        if !IS_NOTED.load(Relaxed) && !IS_NOTED.swap(true, Relaxed) {
+            self.update(|info| info.has_threads = true);
+        }
+    }
+
     pub fn used_uncontrolled(&self) -> bool {
         !lock(&self.info).uncontrolled.is_empty()
     }

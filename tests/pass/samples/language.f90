@@ -83,7 +83,7 @@ program language
     total = total + flags(i)
   end do
 
-  do concurrent (i = 1:4, flags(i) >= 1 - merge(1, 0, input == 10)) ! masked
+  do concurrent (i = 1:4, i <= 3 + merge(1, 0, input == 10)) ! masked
     flags(i) = 0
   end do
   if &  ! continued

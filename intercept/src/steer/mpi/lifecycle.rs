@@ -97,9 +97,15 @@ unsafe fn join_run(scope: &mut Scope, is_session: bool) {
         }
         let (rank, size) = job::rank_and_size();
         session.take_rank(rank, size, library_version());
+        // Each session has a thread level of its own.
+        let level = || output(|level| sys::PMPI_Query_thread(level));
+        let is_multiple = job::has_own_session() || level() == sys::RSMPI_THREAD_MULTIPLE;
+        if is_multiple {
+            session.update(|info| info.is_thread_multiple = true);
+        }
         endings::questions::start(session, || !state::is_running());
         if let Some(original) = session.original() {
-            begin_replay(&mut scope.state, original, size);
+            begin_replay(&mut scope.state, original, size, is_multiple);
             scope.step.original = Some(Counterpart {
                 index: 0,
                 in_order: true,
@@ -112,7 +118,7 @@ unsafe fn join_run(scope: &mut Scope, is_session: bool) {
 ///
 /// # Safety
 /// MPI has just started, and all ranks call this.
-unsafe fn begin_replay(state: &mut State, run: &Path, size: u32) {
+unsafe fn begin_replay(state: &mut State, run: &Path, size: u32, is_multiple: bool) {
     let session = state.session;
     let rank = session.rank() as c_int;
     let opened = open_original(run, session.rank(), size);
@@ -165,10 +171,7 @@ unsafe fn begin_replay(state: &mut State, run: &Path, size: u32) {
         if without_choices == 0 {
             state.control.steers = true;
             state.control.private = private;
-            let level = || output(|level| sys::PMPI_Query_thread(level));
-            // Each session has a thread level of its own.
-            state.control.concurrent =
-                job::has_own_session() || level() == sys::RSMPI_THREAD_MULTIPLE;
+            state.control.concurrent = is_multiple;
             watcher::start(session, size);
         } else {
             real::comm_free(&mut private);

@@ -25,7 +25,7 @@ frozen! {
         rank: u32, size: u32, host: String, pid: u32, command: Vec<String>, mpi: Option<String>,
         finalized: bool, end: RankEnd, modules: Vec<u64>, #[serde(default)] schedules: u32,
         uncontrolled: BTreeMap<String, u64>, counters: Vec<String>, replay: Option<ReplayTally>;
-        accesses
+        accesses is_thread_multiple has_threads
     }
     #[serde(rename_all = "kebab-case")]
     enum RankEnd => rank::End { Unknown, Exited(status: i32), Aborted(code: i32) }
