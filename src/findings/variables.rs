@@ -37,7 +37,7 @@ fn ending(text: &str) -> Option<&str> {
     for (at, c) in text.char_indices().rev() {
         let is_in_name = c.is_alphanumeric() || "_.%:".contains(c);
         let is_arrow = text[at..].starts_with("->") || text[..at + c.len_utf8()].ends_with("->");
-        let follows_name = || text[start..].starts_with(char::is_alphabetic);
+        let follows_name = || text[start..].starts_with(|c: char| c.is_alphabetic() || c == '*');
         match c {
             ')' if depth == 0 && follows_name() => break,
             ')' | ']' => depth += 1,

@@ -91,9 +91,7 @@ impl<'a> Search<'a> {
             match trial.try_moves(&moves, &purpose)? {
                 Tried::Turned => return shrink(moves, trial).map(Some),
                 Tried::Interrupted => {}
-                Tried::Spoilt if moves.len() > 1 => self
-                    .again
-                    .extend(moves.chunks(moves.len().div_ceil(2)).map(<[_]>::to_vec)),
+                Tried::Spoilt if moves.len() > 1 => self.again.extend(parts(moves)),
                 tried => {
                     self.impossible += usize::from(tried == Tried::Spoilt);
                     self.tried.extend(moves);
@@ -124,6 +122,20 @@ impl<'a> Search<'a> {
             impossible: self.impossible,
         }
     }
+}
+
+/// What cannot happen is mostly at one site, so sites are parted first.
+fn parts(mut moves: Vec<&Move>) -> [Vec<&Move>; 2] {
+    moves.sort_by_key(|it| it.site);
+    let borders = (1..moves.len())
+        .filter(|&at| moves[at - 1].site != moves[at].site)
+        .collect_vec();
+    let second = moves.split_off(
+        borders
+            .get(borders.len() / 2)
+            .map_or(moves.len() / 2, |it| *it),
+    );
+    [moves, second]
 }
 
 /// Leaves out one part after another, and makes the parts smaller when each is needed.

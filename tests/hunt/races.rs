@@ -131,6 +131,8 @@ fn no_choice_is_blamed_for_what_mpi_forbids_or_for_what_a_run_leaves_behind() {
         let job = format!("{} -n 3 ./app {words} < input", lab.mpi.tool("mpirun"));
         lab.run(&["sh", "-c", &format!("'{PROVSCOPE}' hunt -o out -- {job}")])
     };
-    hunt("").succeeds().prints("Tried: 1 of 1 other");
+    hunt("")
+        .succeeds()
+        .prints("With 1 of them, the run could not go on");
     hunt("once").exits(2).says("also in a plain replay");
 }
