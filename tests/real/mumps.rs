@@ -1,7 +1,7 @@
 //! MUMPS, built by its own Makefile with `FC="provscope fc"`.
 
 use crate::debian::lab;
-use crate::{assert_healthy, has_no_finding, replays_exactly, results, timed};
+use crate::{assert_races, has_no_finding, replays_exactly, results, timed};
 
 const RESULTS: [&str; 1] = ["Result:"];
 
@@ -16,7 +16,8 @@ fn it_prints_what_the_plain_build_does_and_replays_exactly() {
         results(&recorded.stdout, &RESULTS),
         results(&expected.stdout, &RESULTS)
     );
-    assert_healthy(replays_exactly(&lab, 3, &program, &RESULTS));
+    // It shares out work as ranks come free, which moves the memory use that it adds up.
+    assert_races(replays_exactly(&lab, 3, &program, &RESULTS));
     assert_eq!(lab.diff("a", "b")["compared"], "blocks");
     has_no_finding(&lab, "a");
 }
