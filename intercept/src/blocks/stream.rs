@@ -10,7 +10,7 @@ use provscope_trace::stream::LiveBuffer;
 use provscope_trace::{hooks, token};
 
 use super::follow;
-use crate::session::Session;
+use crate::session::{Session, debugger};
 use crate::sys::process::lock;
 
 /// Small enough to stay in a core's cache.
@@ -50,8 +50,8 @@ impl Stream {
 
     fn stop_if_asked(&self) {
         if self.number == 0 {
-            (self.session)
-                .stop_if_asked(Moment::Buffer(self.offset.load(Relaxed)), self.live.start());
+            let now = Moment::Buffer(self.offset.load(Relaxed));
+            debugger::stop_if_asked(self.session, now, self.live.start());
         }
     }
 

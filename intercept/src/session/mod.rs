@@ -3,7 +3,7 @@
 //! Launchers and shells get the preload and the `PROVSCOPE_*` variables too, so nothing is written
 //! until instrumented code runs or `MPI_Init` is called.
 
-mod debugger;
+pub mod debugger;
 mod files;
 mod settings;
 

@@ -1,7 +1,7 @@
 ! Each input takes one decision the other way. Input 20 changes only the sizes of arrays.
 module shapes
   implicit none
-  integer :: input, total = 0
+  integer :: input, last, total = 0
   type :: shape
   contains
     procedure :: grow => grow_shape
@@ -83,7 +83,8 @@ program language
     total = total + flags(i)
   end do
 
-  do concurrent (i = 1:4, i <= 3 + merge(1, 0, input == 10)) ! masked
+  last = 3 + 1 / (1 + abs(input - 10))
+  do concurrent (i = 1:4, i <= last) ! masked
     flags(i) = 0
   end do
   if &  ! continued

@@ -9,7 +9,7 @@ use super::state::Locked;
 use crate::blocks;
 use crate::policy::{CallStart, Counterpart, Policy, Process};
 use crate::record::sites::{self, Sites};
-use crate::session::{self, DEPTH, Depth, NESTED_CALLS, Session};
+use crate::session::{self, DEPTH, Depth, NESTED_CALLS, Session, debugger};
 use crate::steer::readings;
 use crate::steer::threads::calls;
 use crate::sys::loader::each_loaded;
@@ -51,7 +51,7 @@ pub fn arrive(
         }
         return None;
     }
-    session.stop_if_asked(Moment::Call(index), std::ptr::null());
+    debugger::stop_if_asked(session, Moment::Call(index), std::ptr::null());
     let state = &mut **locked;
     if state.callers > 0 && !function.is_clock() {
         session.uncontrolled("MPI from several threads at once");
