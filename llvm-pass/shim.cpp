@@ -62,6 +62,10 @@ bool shim_is_interposable(LLVMValueRef function) {
   return unwrap<Function>(function)->isInterposable();
 }
 
+bool shim_has_effects(LLVMValueRef instruction) {
+  return unwrap<Instruction>(instruction)->mayHaveSideEffects();
+}
+
 bool shim_is_must_tail(LLVMValueRef call) { return unwrap<CallBase>(call)->isMustTailCall(); }
 
 LLVMValueRef shim_case_value(LLVMValueRef instruction, unsigned index) {

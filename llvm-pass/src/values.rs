@@ -3,10 +3,11 @@
 use provscope_plan::library::is_system_header;
 use provscope_plan::values::{self, Candidate, Chosen};
 use provscope_trace::computed::Kind;
+use provscope_trace::map::Loop;
 use rustc_hash::FxHashMap;
 
-use crate::flow::Flow;
-use crate::ir::{Block, Instruction, Value};
+use crate::flow::{Flow, Node};
+use crate::ir::{Block, Call, Instruction, Value};
 use crate::select::Selection;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -39,16 +40,53 @@ pub fn choose(flow: &mut Flow, function: &str, selection: &Selection) -> Vec<Cho
         }
         found
     };
-    values::choose(flow, function, candidates, |_| false)
+    let chosen = values::choose(flow, function, candidates, |_| false);
+    let fitting = flow.loops.iter().filter(|it| fits_strips(flow, it));
+    flow.may_have_strips = fitting.map(|it| it.header).collect();
+    chosen
+}
+
+/// Whether the loop is one ring of blocks, which only its header leaves. That runs again for each
+/// strip, so it must do nothing but test.
+fn fits_strips(flow: &Flow, found: &Loop) -> bool {
+    let [header, body @ ..] = flow.members(found) else {
+        return false;
+    };
+    // The flow leaves out some of the code's edges.
+    let goes = |node: &Node, ways: usize| {
+        let blocks = node
+            .successors
+            .iter()
+            .map(|&it| flow.nodes[it as usize].block);
+        node.successors.len() == ways && blocks.eq(node.block.terminator().successors())
+    };
+    goes(header, 2)
+        && !body.is_empty()
+        && body.iter().all(|it| goes(it, 1))
+        && flow.values[found.header as usize] == 0
+        && header.block.terminator().condition().is_some()
+        && (header.block.instructions()).all(|it| !it.is_phi() && only_reads(it, 0))
+}
+
+/// `depth` counts the calls that lead to it from the loop, as to `size()`.
+fn only_reads(at: Instruction, depth: u32) -> bool {
+    const DEEPEST: u32 = 4;
+    match at.as_call().and_then(Call::callee) {
+        _ if !at.has_effects() => true,
+        Some(callee) => {
+            let mut all = callee.instructions();
+            depth < DEEPEST && callee.is_static() && all.all(|it| only_reads(it, depth + 1))
+        }
+        None => depth > 0 && at.is_store() && at.operand(1).is_local(),
+    }
 }
 
 fn used_by(at: Instruction, selection: &Selection) -> Vec<(Value, Kind)> {
     if at.is_store() {
-        let is_local = |place: Value| place.as_instruction().is_some_and(Instruction::is_alloca);
         // A kernel's locals are not seen, so what comes from one may be new.
         let is_new = (at.operand(0).as_instruction())
-            .is_some_and(|it| !it.is_load() || is_local(it.operand(0)));
-        let is_local = is_local(at.operand(1));
+            .is_some_and(|it| !it.is_load() || it.operand(0).is_local());
+        let is_local = at.operand(1).is_local();
         vec![(at.operand(0), Kind::of_store(is_local, is_new))]
     } else if at.is_float_comparison() {
         [0, 1].map(|it| (at.operand(it), Kind::Operand)).into()

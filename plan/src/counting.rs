@@ -3,6 +3,7 @@
 
 use std::hash::Hash;
 
+use provscope_trace::computed::Strip;
 use provscope_trace::map::Loop;
 use rustc_hash::FxHashMap;
 
@@ -32,16 +33,21 @@ pub(crate) fn mark<B: Copy + Eq + Hash>(flow: &mut Flow<B>, costs: &Costs, optim
         let plain =
             |node: &Node<B>| copies[&node.block] == 1 && decides_only_to_leave(node, &this, costs);
         let mut targets = flow.members(&this).iter().flat_map(|node| &node.successors);
-        // A value is placed by the tokens before it, so each iteration needs one.
-        let has_values = flow.values[this.header as usize..this.end as usize]
-            .iter()
-            .any(|&it| it > 0);
+        // A value is placed by the tokens before it, or by its place in a strip.
+        let members = this.header as usize..this.end as usize;
+        let places_values = match flow.values[members.clone()].iter().sum() {
+            0 => true,
+            sites => sites <= Strip::MAX_SITES && flow.may_have_strips.contains(&this.header),
+        };
         // A loop with no exit writes no count, which tells a reader that it never ends.
         flow.loops[at].counted = innermost
-            && !has_values
+            && places_values
             && (optimising || targets.all(|&to| this.contains(to)))
             && entries.all(|&from| this.contains(from))
             && flow.members(&this).iter().all(plain);
+        if flow.loops[at].counted {
+            flow.values[members].fill(0);
+        }
     }
 }
 

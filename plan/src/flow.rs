@@ -57,6 +57,8 @@ pub struct Flow<B> {
     pub loops: Vec<Loop>,
     /// For each node, the most values that it hands over between two checks.
     pub values: Vec<usize>,
+    /// The headers of the loops whose values the compiler can write as strips.
+    pub may_have_strips: Vec<u32>,
 }
 
 impl<B: Copy> Flow<B> {
@@ -79,6 +81,7 @@ impl<B: Copy> Flow<B> {
         });
         Self {
             values: vec![0; arrangement.order.len()],
+            may_have_strips: Vec::new(),
             nodes: nodes.collect(),
             loops: arrangement.loops,
         }

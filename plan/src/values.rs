@@ -17,6 +17,7 @@ pub struct Candidate<V> {
 pub struct Chosen<V> {
     pub value: V,
     pub site: Site,
+    pub node: u32,
     /// Its node has so many that the buffer must be checked after this one.
     pub then_check: bool,
 }
@@ -54,6 +55,7 @@ pub fn choose<B: Copy, V>(
         chosen.extend((1..).zip(own).map(|(number, it)| Chosen {
             value: it.value,
             site: Site::new(function, it.place, it.kind, it.is_single, kernel),
+            node: index as u32,
             then_check: number % MAX_UNCHECKED_VALUES == 0,
         }));
     }

@@ -3,7 +3,7 @@
 use std::hash::Hash;
 
 use itertools::Itertools;
-use provscope_trace::computed::{Channel, Digest, Logged, Site, Window};
+use provscope_trace::computed::{Channel, Digest, Logged, Site, When, Window};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -31,8 +31,8 @@ pub struct Stretch {
     pub digests: [Digest; 2],
     /// How many MPI calls each run had made at its end.
     pub calls: [u64; 2],
-    /// In each block stream: the last equal kernel's end, after which a local may have differed.
-    pub since: [u64; 2],
+    /// In each run: the last equal kernel's end, after which a local may have differed.
+    pub since: [When; 2],
 }
 
 impl Computed {
@@ -45,17 +45,17 @@ impl Computed {
         };
         let mut even = 0;
         let mut last_kernel = None;
-        let in_order = keyed(digests[1]).sorted_by_key(|(_, (_, it))| it.ends[0].offset);
+        let in_order = keyed(digests[1]).sorted_by_key(|(_, (_, it))| it.ends[0].when);
         for (key, (calls, second)) in in_order {
             let Some(&(first_calls, first)) = theirs.get(&key) else {
                 continue;
             };
             let (digests, is_equal) = ([first, second], is_same(&first, &second));
             even += usize::from(first.count == second.count);
-            let start = digests.map(|it| it.ends[0].offset);
-            let since = last_kernel.filter(|end: &[u64; 2]| end[1] <= start[1]);
+            let start = digests.map(|it| it.ends[0].when);
+            let since = last_kernel.filter(|end: &[When; 2]| end[1] <= start[1]);
             if second.channel == Channel::Kernels {
-                last_kernel = is_equal.then(|| digests.map(|it| it.ends[1].offset));
+                last_kernel = is_equal.then(|| digests.map(|it| it.ends[1].when));
             }
             if is_equal {
                 continue;
@@ -114,8 +114,8 @@ impl Stretch {
     }
 
     /// In the second run.
-    pub fn offsets(&self) -> [u64; 2] {
-        self.digests[1].ends.map(|it| it.offset)
+    pub fn ends(&self) -> [When; 2] {
+        self.digests[1].ends.map(|it| it.when)
     }
 
     /// The value in both runs, if the stretch has only one.
@@ -130,13 +130,13 @@ impl Stretch {
         })
     }
 
-    /// What each run must log, up to the offsets in `limits`.
-    pub fn windows(&self, rank: u32, limits: [u64; 2]) -> [Window; 2] {
+    /// What each run must log, up to its limit.
+    pub fn windows(&self, rank: u32, limits: [When; 2]) -> [Window; 2] {
         [0, 1].map(|side| Window {
             rank,
-            offsets: [
+            ends: [
                 self.since[side],
-                self.digests[side].ends[1].offset.min(limits[side]),
+                self.digests[side].ends[1].when.min(limits[side]),
             ],
             has_kernels: matches!(self.channel(), Channel::Kernels | Channel::Teams),
         })

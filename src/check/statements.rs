@@ -1,6 +1,6 @@
 //! Finds the statement that made a value, and when it ran.
 
-use provscope_trace::computed::{Kind, Mark, Site};
+use provscope_trace::computed::{Kind, Mark, Site, When};
 use provscope_trace::position::{Level, LevelKind, Node};
 use provscope_trace::program::Program;
 use provscope_trace::walk::{RootOrder, Walker};
@@ -25,20 +25,32 @@ impl Locator<'_> {
             let position = walker.snapshot().position(program)?;
             Some((position.to_vec(), walker.state().blocks()))
         };
+        let When { offset, iteration } = mark.when;
         // A value after a call is in a block that began earlier.
-        walker.approach(mark.offset);
+        walker.approach(offset);
         let (mut position, mut blocks) = here(&mut walker).unwrap_or_default();
-        while walker.step() && walker.offset() <= mark.offset + u64::from(in_team) {
-            let event = walker.event();
-            let is_it = match in_team {
-                true => event.kind == LevelKind::Spawn && walker.offset() > mark.offset,
-                false => {
-                    walker.offset() == mark.offset
-                        && event.kind == LevelKind::Block
-                        && place_in(program, event.node, mark.site).is_some()
-                }
+        while walker.step() {
+            let (event, read) = (walker.event(), walker.offset());
+            let is_there = |is_time| {
+                is_time
+                    && event.kind == LevelKind::Block
+                    && place_in(program, event.node, mark.site).is_some()
             };
-            if is_it || walker.offset() < mark.offset {
+            let is_it = match walker.counted_loop() {
+                // A walker reads the count as it enters the loop.
+                Some((depth, _)) if read > offset && iteration > 0 => {
+                    walker.approach_iteration(iteration);
+                    is_there(walker.level(depth).key.count == iteration)
+                }
+                _ if read > offset + u64::from(in_team) => break,
+                Some(_) => {
+                    walker.approach_iteration(u64::MAX);
+                    false
+                }
+                None if in_team => event.kind == LevelKind::Spawn && read > offset,
+                None => is_there(read == offset && iteration == 0),
+            };
+            if is_it || read < offset {
                 (position, blocks) = here(&mut walker)?;
             }
             if is_it {

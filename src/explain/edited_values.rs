@@ -66,7 +66,7 @@ impl EditedLines {
         if new.is_empty() {
             return old
                 .iter()
-                .find(|it| it.1.mark.site.kind().is_digested())
+                .find(|it| it.1.mark.site.is_digested())
                 .map(|it| it.0);
         }
         (old.len() == new.len() || old.len().min(new.len()) >= MAX_ON_LINE).then_some(())?;

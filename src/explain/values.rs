@@ -3,7 +3,7 @@
 //! A value is an origin only if nothing had differed on its rank before.
 
 use itertools::Itertools;
-use provscope_trace::computed::{Channel, Kind, Logged, Site, Window};
+use provscope_trace::computed::{Channel, Kind, Logged, Site, When, Window};
 use provscope_trace::format::layout;
 use provscope_trace::position::LevelKind;
 
@@ -31,8 +31,8 @@ pub(super) struct Values<'a> {
     locators: [Locator<'a>; 2],
     /// What replays would have to log, for more to be told.
     pub wanted: Vec<[Window; 2]>,
-    /// Where in each stream the value is that leads.
-    offsets: Option<[u64; 2]>,
+    /// When each run made the value that leads.
+    when: Option<[When; 2]>,
     pub wanted_lines: [Vec<(u32, Site)>; 2],
 }
 
@@ -40,15 +40,15 @@ pub(super) struct Values<'a> {
 struct Early {
     rank: u32,
     stretches: Vec<Stretch>,
-    /// The last offset in each run that is before the paths part.
-    limits: [u64; 2],
+    /// The last moment in each run that is before the paths part.
+    limits: [When; 2],
 }
 
 struct Found {
     at: Link,
     /// Whether untraced code gave the value.
     is_fetched: bool,
-    offsets: [u64; 2],
+    when: [When; 2],
 }
 
 impl<'a> Values<'a> {
@@ -57,7 +57,7 @@ impl<'a> Values<'a> {
             alignment,
             locators: alignment.runs.each_ref().map(Locator::new),
             wanted: Vec::new(),
-            offsets: None,
+            when: None,
             wanted_lines: Default::default(),
         }
     }
@@ -85,8 +85,8 @@ impl<'a> Values<'a> {
             .take(MAX_RANKS_TRIED)
             .find_map(|(mut early, divergence)| {
                 if let Some(ordinal) = divergence {
-                    early.limits = self.offsets_at(early.rank, ordinal).unwrap_or_default();
-                    (early.stretches).retain(|it| it.offsets()[0] <= early.limits[1]);
+                    early.limits = self.decided_at(early.rank, ordinal).unwrap_or_default();
+                    (early.stretches).retain(|it| it.ends()[0] <= early.limits[1]);
                 }
                 let found = self.exact(&early).or_else(|| self.stretch(&early))?;
                 Some((calls(&early)?, found))
@@ -94,11 +94,11 @@ impl<'a> Values<'a> {
         let Found {
             at,
             is_fetched,
-            offsets,
+            when,
         } = found;
         // All later values may come of one that is ignored.
         (!filter.hides(&at.places)).then_some(())?;
-        self.offsets = Some(offsets);
+        self.when = Some(when);
         let mut diagnosis = causes.diagnose(&at, calls, Cause::Input);
         let is_explained = matches!(diagnosis.cause, Cause::Edit | Cause::Build | Cause::Library)
             || (diagnosis.cause == Cause::Input && diagnosis.change.is_some());
@@ -158,7 +158,7 @@ impl<'a> Values<'a> {
                 .filter(|it| it.calls[0] <= calls)
                 .copied()
                 .collect(),
-            limits: [u64::MAX; 2],
+            limits: [When::NEVER; 2],
         };
         let is_close = early.stretches.iter().any(|it| it.calls[0] == calls);
         let divergence = first.and_then(|it| match it.what {
@@ -169,13 +169,13 @@ impl<'a> Values<'a> {
     }
 
     /// Of a divergence's decision, in each run. `None` where threads were joined into the stream.
-    fn offsets_at(&self, rank: u32, ordinal: u64) -> Option<[u64; 2]> {
+    fn decided_at(&self, rank: u32, ordinal: u64) -> Option<[When; 2]> {
         let ranks = self.alignment.runs.each_ref().map(|run| run.rank(rank));
         ranks.iter().all(|it| it.owners.is_none()).then_some(())?;
         let mut seeker = (self.alignment).seeker(&self.alignment.ranks[rank as usize], &ranks)?;
         seeker.go_to_event(0, Event::Divergence(ordinal));
         seeker.merge.step();
-        Some([0, 1].map(|side| seeker.merge.walker(side).offset().saturating_sub(1)))
+        Some([0, 1].map(|side| When::until(seeker.merge.walker(side).offset().saturating_sub(1))))
     }
 
     /// What the replays logged. They count only if they computed what the runs did.
@@ -189,9 +189,8 @@ impl<'a> Values<'a> {
             );
             let overlap = |notes: &Notes| {
                 let overlaps = |it: &provscope_trace::computed::Digest| {
-                    (windows.iter().map(|it| it[side].offsets)).any(|[first, last]| {
-                        it.ends[0].offset <= last && first <= it.ends[1].offset
-                    })
+                    (windows.iter().map(|it| it[side].ends))
+                        .any(|[first, last]| it.ends[0].when <= last && first <= it.ends[1].when)
                 };
                 notes
                     .digests
@@ -220,10 +219,10 @@ impl<'a> Values<'a> {
             .stretches
             .iter()
             .filter(|it| it.is_even())
-            .map(|it| it.offsets()[1])
+            .map(|it| it.ends()[1])
             .min();
         let stretches = (early.stretches.iter())
-            .filter(|it| end.is_none_or(|end| it.offsets()[0] <= end))
+            .filter(|it| end.is_none_or(|end| it.ends()[0] <= end))
             // Threads have the same work only under a replay.
             .filter(|it| it.channel() != Channel::Teams || self.alignment.has_replay())
             .collect_vec();
@@ -241,7 +240,7 @@ impl<'a> Values<'a> {
                 ([a, b], found)
             }
             None => {
-                let mut first = stretches.iter().filter(|it| Some(it.offsets()[1]) == end);
+                let mut first = stretches.iter().filter(|it| Some(it.ends()[1]) == end);
                 (
                     first.find_map(|it| it.lone())?.map(|it| vec![it]),
                     vec![[0, 0]],
@@ -279,7 +278,7 @@ impl<'a> Values<'a> {
             Some(Found {
                 at: link,
                 is_fetched: kind == Kind::Fetched,
-                offsets: pair.map(|it| it.mark.offset),
+                when: pair.map(|it| it.mark.when),
             })
         };
         indices.into_iter().find_map(link)
@@ -322,9 +321,9 @@ impl<'a> Values<'a> {
 
     /// Without a log: the code in which a value has first differed.
     fn stretch(&self, early: &Early) -> Option<Found> {
-        let whole = (early.stretches.iter())
-            .filter(|it| it.is_even() && it.offsets()[1] <= early.limits[1]);
-        let stretch = whole.min_by_key(|it| it.offsets()[1])?;
+        let whole =
+            (early.stretches.iter()).filter(|it| it.is_even() && it.ends()[1] <= early.limits[1]);
+        let stretch = whole.min_by_key(|it| it.ends()[1])?;
         let in_team = stretch.channel() == Channel::Teams;
         let around = |side: usize| {
             let locator = &self.locators[side];
@@ -357,15 +356,13 @@ impl<'a> Values<'a> {
             Some((last, what))
         };
         let ((first, _), (second, mut what)) = (around(0)?, around(1)?);
-        if (early.stretches.iter())
-            .any(|it| !it.is_even() && it.offsets()[0] < stretch.offsets()[0])
-        {
+        if (early.stretches.iter()).any(|it| !it.is_even() && it.ends()[0] < stretch.ends()[0]) {
             what += ", of those that could be compared";
         }
         Some(Found {
             at: self.link(early.rank, [&first, &second], what),
             is_fetched: stretch.channel() == Channel::Libraries,
-            offsets: stretch.digests.map(|it| it.ends[1].offset),
+            when: stretch.digests.map(|it| it.ends[1].when),
         })
     }
 
@@ -398,15 +395,15 @@ impl<'a> Values<'a> {
             return None;
         };
         let limits = match origin.at.anchor.event {
-            Event::Divergence(ordinal) => self.offsets_at(rank, ordinal),
-            _ => self.offsets,
+            Event::Divergence(ordinal) => self.decided_at(rank, ordinal),
+            _ => self.when,
         };
-        let limits = limits.unwrap_or([u64::MAX; 2]);
+        let limits = limits.unwrap_or([When::NEVER; 2]);
         let logs = [(first, limits[0]), (second, limits[1])].map(|(notes, limit)| {
             let earlier = notes
                 .on_lines
                 .into_iter()
-                .filter(|it| it.0 <= calls && it.1.mark.offset <= limit);
+                .filter(|it| it.0 <= calls && it.1.mark.when <= limit);
             earlier.map(|it| it.1).collect_vec()
         });
         let changes = lines
@@ -430,10 +427,10 @@ impl<'a> Values<'a> {
             && matches!(site.kind, Divergence::Branch | Divergence::Loop))
         .then_some(())?;
         let windows = self
-            .offsets_at(rank, site.first.ordinal)?
-            .map(|offset| Window {
+            .decided_at(rank, site.first.ordinal)?
+            .map(|last| Window {
                 rank,
-                offsets: [offset; 2],
+                ends: [When::at(last.offset); 2],
                 has_kernels: true,
             });
         let logs = self.logs(&[windows])?;

@@ -1,7 +1,8 @@
 //! The floating-point values that code built with `--values` computes, and what a run keeps of them.
 //!
-//! That code appends an [`Entry`] for each value to a buffer of its thread's. The recorder folds
-//! the entries into [`Digest`]s, and keeps them one by one only in the [`Window`]s that it is asked for.
+//! That code appends an [`Entry`] for each value to a buffer of its thread's, or a [`Strip`] for many.
+//! The recorder folds them into [`Digest`]s, and keeps them one by one only in the [`Window`]s that
+//! it is asked for.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +16,21 @@ pub struct Entry {
     pub word: u64,
 }
 
+/// The values of some iterations of a counted loop. With no word for each, the loop still vectorises.
+///
+/// It starts like an [`Entry`], with `done` in place of the bits and a [`Strip::word`] in place of the site.
+#[derive(Clone, Copy)]
+pub struct Strip<'a> {
+    /// How many iterations came before these.
+    pub done: u64,
+    /// The word of each value of an iteration, without the cursor.
+    pub sites: &'a [u64],
+    pub bits: &'a [u64],
+}
+
 pub const SITE_BITS: u32 = 36;
+/// The most values that a digest stands for. A stretch is logged whole, so this bounds a log too.
+pub const MAX_STRETCH: u64 = 1 << 20;
 /// A log has so many values of each line that it was asked for.
 pub const MAX_ON_LINE: usize = 1 << 14;
 
@@ -56,11 +71,18 @@ pub enum Channel {
     Teams,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct When {
+    /// In the main thread's block stream. In a parallel region, that of the region's start.
+    pub offset: u64,
+    /// Of the counted loop whose count is at that offset. It is 0 before the loop.
+    pub iteration: u64,
+}
+
 /// When a value was made, and where.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
-    /// In the main thread's block stream. In a parallel region, that of the region's start.
-    pub offset: u64,
+    pub when: When,
     pub site: Site,
 }
 
@@ -85,13 +107,69 @@ pub struct Logged {
     pub thread: Option<u16>,
 }
 
-/// Part of a rank's block stream, with both ends.
+/// Part of a rank's run.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Window {
     pub rank: u32,
-    pub offsets: [u64; 2],
+    /// Both belong to it.
+    pub ends: [When; 2],
     /// Whether the values of kernels are wanted too.
     pub has_kernels: bool,
+}
+
+impl<'a> Strip<'a> {
+    pub const MAX_SITES: usize = 31;
+    const MAX_VALUES: usize = 1024;
+    pub const MAX_BYTES: usize = size_of::<Entry>() + 8 * (Self::MAX_SITES + Self::MAX_VALUES);
+    /// Where in the word the number of iterations goes.
+    pub const ITERATIONS_SHIFT: u32 = 8;
+    /// No [`Kind`] has this number.
+    const KIND: u64 = 7;
+
+    pub fn word(sites: usize) -> u64 {
+        (sites as u64) << 3 | Self::KIND
+    }
+
+    /// Whole vectors of any width, so that only a loop's last strip has a remainder.
+    pub fn max_iterations(sites: usize) -> usize {
+        Self::MAX_VALUES / sites / 32 * 32
+    }
+
+    #[inline]
+    pub fn starts_with(word: u64) -> bool {
+        word & 7 == Self::KIND
+    }
+
+    /// Takes it off the front of `words`, which are those after its first two.
+    #[inline]
+    pub fn split_off(first: Entry, words: &mut &'a [u64]) -> Option<Self> {
+        let word = Site::of_word(first.word).0 as usize;
+        let sites = words.split_off(..word >> 3 & Self::MAX_SITES)?;
+        Some(Self {
+            done: first.bits,
+            sites,
+            bits: words.split_off(..(word >> Self::ITERATIONS_SHIFT) * sites.len())?,
+        })
+    }
+}
+
+impl When {
+    pub const NEVER: Self = Self::until(u64::MAX);
+
+    pub const fn at(offset: u64) -> Self {
+        Self {
+            offset,
+            iteration: 0,
+        }
+    }
+
+    /// The last moment before the token at this offset is written.
+    pub const fn until(offset: u64) -> Self {
+        Self {
+            offset,
+            iteration: u64::MAX,
+        }
+    }
 }
 
 impl Site {
@@ -143,6 +221,12 @@ impl Site {
     #[inline]
     pub fn is_in_kernel(self) -> bool {
         self.0 >> 4 & 1 == 1
+    }
+
+    /// Locals come and go with harmless edits, so only a log has them, and operands.
+    #[inline]
+    pub fn is_digested(self) -> bool {
+        self.0 % 8 < Kind::Local as u64
     }
 
     pub fn is_operand(self) -> bool {
@@ -229,12 +313,6 @@ impl Kind {
         }
     }
 
-    /// Locals come and go with harmless edits, so only a log has them.
-    #[inline]
-    pub fn is_digested(self) -> bool {
-        !matches!(self, Self::Local | Self::LocalCopy | Self::Operand)
-    }
-
     /// Whether the value is new here.
     #[inline]
     pub fn computes(self) -> bool {
@@ -244,7 +322,7 @@ impl Kind {
 
 impl Window {
     pub fn wants(&self, mark: Mark) -> bool {
-        (self.offsets[0]..=self.offsets[1]).contains(&mark.offset)
+        (self.ends[0]..=self.ends[1]).contains(&mark.when)
             && (self.has_kernels || !mark.site.is_in_kernel())
     }
 }

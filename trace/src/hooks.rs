@@ -4,6 +4,8 @@
 //! that, and puts it back before a call or return. The recorder's functions are weak symbols, so a
 //! program runs without the library too. Their names carry the version of this contract.
 
+use crate::computed::{Entry, Strip};
+
 /// `fn(map: *const u8, len: usize)`: a constructor announces its module's encoded map.
 pub const REGISTER: &str = "provscope_register_1";
 /// `fn(limit: *mut u8, start: u64, function: u64, block: u64)`: an exception or `longjmp` landed
@@ -84,6 +86,7 @@ pub const SCRATCH: usize = 1024;
 
 /// A block with more values checks the buffer after so many.
 pub const MAX_UNCHECKED_VALUES: usize = 32;
-/// The plan counts a value as one byte of tokens, and both buffers are checked together.
+/// The plan counts a value as one byte of tokens, and both buffers are checked together. A strip
+/// has a check before it.
 pub const VALUE_SLACK: usize =
-    (MAX_OVERRUN + 4 * MAX_UNCHECKED_VALUES) * size_of::<crate::computed::Entry>();
+    (MAX_OVERRUN + 4 * MAX_UNCHECKED_VALUES) * size_of::<Entry>() + Strip::MAX_BYTES;

@@ -38,6 +38,7 @@ impl<'a> Values<'a> {
                     value,
                     site,
                     then_check,
+                    ..
                 } in values
                 {
                     let number = value.number.value.expect("it has parts");

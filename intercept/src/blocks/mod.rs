@@ -3,6 +3,7 @@
 //! That code writes tokens straight into its thread's buffer, and comes here only through the
 //! hooks of [`provscope_trace::hooks`]: when the buffer is full, and for the rarest tokens.
 
+mod batch;
 mod digests;
 mod follow;
 pub mod foreign;
@@ -11,6 +12,7 @@ pub mod modules;
 pub mod strands;
 mod stream;
 pub mod thread;
+mod value_log;
 mod values;
 
 use std::sync::atomic::Ordering::Relaxed;

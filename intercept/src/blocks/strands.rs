@@ -10,7 +10,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use provscope_trace::strands::marker::{Begin, Role, Spawn};
 use provscope_trace::{hooks, token};
 
-use super::digests::{self, Digests};
+use super::batch::REGION;
+use super::digests::Digests;
 use super::thread::{self, Parked, Thread};
 use super::{lifecycle, modules};
 
@@ -51,7 +52,7 @@ pub fn spawn() -> Option<Spawn> {
         let (stream, offset) = (it.recording()?.number, thread::offset(it.cell.get()) - 1);
         if stream == 0 {
             it.values.drain(it, Digests::take_from_teams);
-            digests::REGION.store(offset, Relaxed);
+            REGION.store(offset, Relaxed);
         }
         Some(Spawn { stream, offset })
     })

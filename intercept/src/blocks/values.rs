@@ -6,12 +6,13 @@ use std::ptr::null_mut;
 use provscope_trace::computed::Entry;
 use provscope_trace::hooks::{self, VALUE_SLACK};
 
-use super::digests::{Batch, Digests};
+use super::batch::Batch;
+use super::digests::Digests;
 use super::thread::Thread;
 
 /// Small enough to stay in a core's first cache.
 const ENTRIES: usize = 1024;
-const SLACK: usize = VALUE_SLACK / size_of::<Entry>();
+const SLACK: usize = VALUE_SLACK.div_ceil(size_of::<Entry>());
 pub const DETACHED: hooks::Cell = cell_over(null_mut(), 0);
 
 /// Signal handlers of all threads write here, and nothing reads it.
@@ -89,15 +90,16 @@ impl Values {
             return;
         }
         let cell = self.cell.replace(cell_over(self.start(), ENTRIES));
-        let len = (cell.cursor as usize - self.start() as usize) / size_of::<Entry>();
-        // SAFETY: `own` is this thread's, whose code has written so many entries and is now here.
-        let (entries, digests) = unsafe {
-            let entries = std::slice::from_raw_parts(self.start(), len.min(ENTRIES + SLACK));
-            (entries, &(*self.own.get()).digests)
+        let len = (cell.cursor as usize - self.start() as usize) / size_of::<u64>();
+        // SAFETY: `own` is this thread's, whose code has written so many words and is now here.
+        let (words, digests) = unsafe {
+            let words =
+                std::slice::from_raw_parts(self.start().cast(), len.min(2 * (ENTRIES + SLACK)));
+            (words, &(*self.own.get()).digests)
         };
         if let Some((stream, mut digests)) = thread.stream().zip(digests.try_borrow_mut().ok()) {
-            digests.take(&Batch {
-                entries,
+            digests.take(Batch {
+                words,
                 stream: stream.number,
                 start: stream.cell_at(0),
                 team: thread.team.get(),

@@ -1,14 +1,17 @@
 //! Emits the tokens of branches and counted loops, and saves the cursor at each return.
 
 use provscope_plan::graph::distinct;
+use provscope_plan::values::Chosen;
 use provscope_trace::map::Loop;
 use provscope_trace::token::{self, decision};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::emitter::Emitter;
+use super::strips::Strips;
 use crate::flow::{Flow, Node, Plan, choices, past_empty_case};
 use crate::ir::{Block, Builder, Instruction, Value};
 use crate::runtime::Runtime;
+use crate::values::Number;
 
 /// A way out of a block, and the index that its token holds.
 struct Edge {
@@ -17,30 +20,31 @@ struct Edge {
     choice: u32,
 }
 
-struct CountedLoop {
+struct CountedLoop<'a> {
     header: Block,
+    strips: Option<Strips<'a>>,
     /// Each with the decision that follows the count.
     exits: Vec<(Edge, Option<u32>)>,
 }
 
 #[derive(Default)]
-pub struct Decisions {
+pub struct Decisions<'a> {
     returns: Vec<Instruction>,
     /// Branches, with their conditions, that write their token first. LLVM may then remove them.
     branches: Vec<(Instruction, Value)>,
     /// The edges of all other decisions. A token that is written on an edge is a constant.
     edges: Vec<Edge>,
-    loops: Vec<CountedLoop>,
+    loops: Vec<CountedLoop<'a>>,
 }
 
-impl Decisions {
-    pub fn list(plan: &Plan) -> Self {
+impl<'a> Decisions<'a> {
+    pub fn list(plan: &Plan, values: &'a [Chosen<Number>]) -> Self {
         let flow = &plan.flow;
         let mut decisions = Self::default();
         let mut done = FxHashSet::default();
         for counted in flow.loops.iter().filter(|it| it.counted) {
             done.extend(flow.members(counted).iter().map(|node| node.block));
-            decisions.loops.push(counted_loop(flow, counted));
+            decisions.loops.push(counted_loop(flow, counted, values));
         }
         decisions.loops.retain(|counted| !counted.exits.is_empty());
         let live = plan.live.iter().map(|&index| &flow.nodes[index as usize]);
@@ -58,17 +62,18 @@ impl Decisions {
         decisions
     }
 
-    /// Counted loops do not nest, so they share a counter, which is zero outside them.
-    pub fn add_counter(&self, runtime: &Runtime, first: Instruction) -> Option<Value> {
+    /// Counted loops do not nest, so they share their counters: of the loop, which is zero outside
+    /// them, and of its strip.
+    pub fn add_counters(&self, runtime: &Runtime, first: Instruction) -> Option<[Value; 2]> {
         self.loops.first()?;
         let (build, word) = (Builder::new(runtime.module), runtime.module.int(64));
         build.before(first);
-        let counter = build.local(word);
-        build.store(word.zero(), counter);
-        Some(counter)
+        let counters = [(); 2].map(|()| build.local(word));
+        build.store(word.zero(), counters[0]);
+        Some(counters)
     }
 
-    pub fn emit(&self, code: &Emitter, counter: Option<Value>) {
+    pub fn emit(&self, code: &Emitter, counters: Option<[Value; 2]>) {
         for &exit in &self.returns {
             code.build.before(exit);
             code.save_cursor();
@@ -87,8 +92,8 @@ impl Decisions {
                 edge.write_on_arrival(code);
             }
         }
-        if let Some(counter) = counter {
-            (self.loops.iter()).for_each(|counted| counted.emit(code, counter));
+        if let Some(counters) = counters {
+            (self.loops.iter()).for_each(|counted| counted.emit(code, counters));
         }
     }
 }
@@ -108,8 +113,7 @@ fn may_become_select(flow: &Flow, node: &Node) -> bool {
 }
 
 fn stores_through_pointer(instruction: Instruction) -> bool {
-    let is_local = |place: Value| place.as_instruction().is_some_and(Instruction::is_alloca);
-    instruction.is_store() && !is_local(instruction.operand(1))
+    instruction.is_store() && !instruction.operand(1).is_local()
 }
 
 fn edges(exit: Instruction) -> Vec<Edge> {
@@ -125,7 +129,7 @@ fn edges(exit: Instruction) -> Vec<Edge> {
     distinct(exit.successors()).filter_map(edge).collect()
 }
 
-fn counted_loop(flow: &Flow, counted: &Loop) -> CountedLoop {
+fn counted_loop<'a>(flow: &Flow, counted: &Loop, values: &'a [Chosen<Number>]) -> CountedLoop<'a> {
     let mut exits = Vec::new();
     for of_node in flow.exits(counted).chunk_by(|a, b| a.node == b.node) {
         let decisions = FxHashMap::from_iter(of_node.iter().map(|it| (it.choice, it.decision)));
@@ -136,6 +140,7 @@ fn counted_loop(flow: &Flow, counted: &Loop) -> CountedLoop {
     }
     CountedLoop {
         header: flow.members(counted)[0].block,
+        strips: Strips::of(flow, counted, values),
         exits,
     }
 }
@@ -164,14 +169,19 @@ impl Edge {
     }
 }
 
-impl CountedLoop {
-    fn emit(&self, code: &Emitter, counter: Value) {
-        let (build, word) = (&code.build, code.word);
-        build.before(self.header.start());
-        let count = build.load(word, counter).value();
-        build.store(build.add(count, word.constant(1)), counter);
+impl CountedLoop<'_> {
+    fn emit(&self, code: &Emitter, counters: [Value; 2]) {
+        let (build, word, counter) = (&code.build, code.word, counters[0]);
+        if self.strips.is_none() {
+            build.before(self.header.start());
+            let count = build.load(word, counter).value();
+            build.store(build.add(count, word.constant(1)), counter);
+        }
         for (edge, number) in &self.exits {
             let next = edge.enter(code);
+            if let Some(strips) = &self.strips {
+                strips.emit(code, counters, next);
+            }
             write_count(code, build.load(word, counter).value(), next);
             build.store(word.zero(), counter);
             if let Some(number) = number {

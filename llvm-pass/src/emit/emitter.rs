@@ -141,41 +141,53 @@ impl<'a> Emitter<'a> {
 
     /// Refills the full buffers before `next`, and leaves the builder there.
     pub fn check_before(&self, next: Instruction) {
+        (0..self.lanes.len()).for_each(|lane| self.check_lane(lane, next));
+    }
+
+    /// The same for the buffer of values alone.
+    pub fn check_values_before(&self, next: Instruction) {
+        self.check_lane(1, next);
+    }
+
+    fn check_lane(&self, lane: usize, next: Instruction) {
         self.build.before(next);
-        for (&lane, shared) in self.lanes.iter().zip(&self.runtime.lanes) {
-            self.build.if_unlikely(self.is_full(lane), next, || {
-                self.save_cursor();
-                self.call_recorder(shared.refill, &[]);
-            });
-        }
+        (self.build).if_unlikely(self.is_full(self.lanes[lane]), next, || {
+            self.save_cursor();
+            self.call_recorder(self.runtime.lanes[lane].refill, &[]);
+        });
     }
 
     /// Appends an [`Entry`].
     pub fn write_value(&self, value: Value, site: Site) {
-        let (build, word, lane) = (&self.build, self.word, self.lanes[1]);
-        let narrow = self
-            .runtime
-            .module
-            .int(if site.is_single() { 32 } else { 64 });
-        let place = build.shift(
-            build.address(self.cursor(), word),
-            word.constant(SITE_BITS.into()),
-        );
-        let fields = [
-            (
-                offset_of!(Entry, bits),
-                build.widen(build.bits(value, narrow), word),
-            ),
-            (
-                offset_of!(Entry, word),
-                build.add(place, word.constant(site.word())),
-            ),
-        ];
-        let ahead = |bytes: usize| build.offset(self.cursor_of(lane), word.constant(bytes as u64));
-        for (offset, field) in fields {
-            tagged(build.store(field, ahead(offset)), self.runtime.tags.tokens);
-        }
-        build.store(ahead(size_of::<Entry>()), lane.cursor);
+        let len = self.word.constant(size_of::<Entry>() as u64);
+        self.store_entry(self.bits_of(value, site), self.word.constant(site.word()));
+        self.advance_values(len);
+    }
+
+    pub fn bits_of(&self, value: Value, site: Site) -> Value {
+        let narrow = (self.runtime.module).int(if site.is_single() { 32 } else { 64 });
+        self.build.widen(self.build.bits(value, narrow), self.word)
+    }
+
+    /// Stores an [`Entry`] at the cursor of values.
+    pub fn store_entry(&self, bits: Value, site: Value) {
+        let (build, word) = (&self.build, self.word);
+        let cursor = build.address(self.cursor(), word);
+        let place = build.shift(cursor, word.constant(SITE_BITS.into()));
+        let at = |offset: usize| word.constant(offset as u64);
+        self.store_among_values(at(offset_of!(Entry, bits)), bits);
+        self.store_among_values(at(offset_of!(Entry, word)), build.add(place, site));
+    }
+
+    /// Stores a word so many bytes past the cursor of values.
+    pub fn store_among_values(&self, distance: Value, word: Value) {
+        let place = self.build.offset(self.cursor_of(self.lanes[1]), distance);
+        tagged(self.build.store(word, place), self.runtime.tags.tokens);
+    }
+
+    pub fn advance_values(&self, bytes: Value) {
+        let lane = self.lanes[1];
+        (self.build).store(self.build.offset(self.cursor_of(lane), bytes), lane.cursor);
     }
 
     /// Stores `bytes` and advances the cursor by `len`. Any bytes past `len` must be zero.

@@ -6,6 +6,7 @@
 mod calls;
 mod decisions;
 mod emitter;
+mod strips;
 mod values;
 
 use provscope_plan::graph::distinct;
@@ -27,15 +28,15 @@ pub fn function(runtime: &Runtime, body: &Body, plan: &Plan, values: &[Chosen<Nu
     if plan.cost == Cost::Nothing {
         return;
     }
-    let decisions = Decisions::list(plan);
+    let decisions = Decisions::list(plan, values);
     let calls = Calls::list(plan, id);
     let checks = Vec::from_iter(distinct(
         plan.checks.iter().map(|&at| instruction(plan, at)),
     ));
-    let values = Values::list(runtime, values);
+    let values = Values::list(runtime, plan, values);
     let mut entry = body.function.entry().instructions();
     let first = (entry.find(|it| !it.is_alloca())).expect("a block ends with a terminator");
-    let counter = decisions.add_counter(runtime, first);
+    let counters = decisions.add_counters(runtime, first);
     let code = Emitter::start(runtime, first, !body.private);
     if !body.private {
         code.write_token(token::word(token::ENTRY, id));
@@ -48,7 +49,7 @@ pub fn function(runtime: &Runtime, body: &Body, plan: &Plan, values: &[Chosen<Nu
     }
     calls.emit(&code, frame);
     values.emit(&code);
-    decisions.emit(&code, counter);
+    decisions.emit(&code, counters);
 }
 
 fn instruction(plan: &Plan, point: Point) -> Instruction {

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::calls::instruction_after;
 use super::emitter::Emitter;
+use crate::flow::Plan;
 use crate::ir::{Builder, Instruction};
 use crate::runtime::Runtime;
 use crate::values::Number;
@@ -14,7 +15,7 @@ use crate::values::Number;
 pub struct Values<'a>(Vec<(&'a Chosen<Number>, Instruction)>);
 
 impl<'a> Values<'a> {
-    pub fn list(runtime: &Runtime, chosen: &'a [Chosen<Number>]) -> Self {
+    pub fn list(runtime: &Runtime, plan: &Plan, chosen: &'a [Chosen<Number>]) -> Self {
         // The copies of a clean-up share their values.
         let mut seen = FxHashSet::default();
         let build = Builder::new(runtime.module);
@@ -26,7 +27,11 @@ impl<'a> Values<'a> {
             }
             _ => (it, it.value.at),
         };
-        let distinct = chosen.iter().filter(|it| seen.insert(it.value));
+        // Those of a counted loop go into strips.
+        let alone = chosen
+            .iter()
+            .filter(|it| plan.flow.values[it.node as usize] > 0);
+        let distinct = alone.filter(|it| seen.insert(it.value));
         Self(distinct.map(place).collect())
     }
 

@@ -22,6 +22,14 @@ macro_rules! comparisons {
     };
 }
 
+macro_rules! arithmetic {
+    ($($name:ident: $build:ident,)*) => {
+        $(pub fn $name(&self, a: Value, b: Value) -> Value {
+            Value(llvm!($build(self.raw, a.0, b.0, NO_NAME)))
+        })*
+    };
+}
+
 macro_rules! conversions {
     ($($name:ident: $build:ident,)*) => {
         $(pub fn $name(&self, value: Value, to: Type) -> Value {
@@ -49,6 +57,7 @@ impl Builder {
         equal: LLVMIntEQ,
         unequal: LLVMIntNE,
         at_least: LLVMIntUGE,
+        below: LLVMIntULT,
     }
 
     conversions! {
@@ -59,12 +68,12 @@ impl Builder {
         truncate: LLVMBuildTrunc,
     }
 
-    pub fn add(&self, a: Value, b: Value) -> Value {
-        Value(llvm!(LLVMBuildAdd(self.raw, a.0, b.0, NO_NAME)))
-    }
-
-    pub fn shift(&self, value: Value, left: Value) -> Value {
-        Value(llvm!(LLVMBuildShl(self.raw, value.0, left.0, NO_NAME)))
+    arithmetic! {
+        add: LLVMBuildAdd,
+        multiply: LLVMBuildMul,
+        shift: LLVMBuildShl,
+        and: LLVMBuildAnd,
+        or: LLVMBuildOr,
     }
 
     pub fn select(&self, test: Value, yes: Value, no: Value) -> Value {
@@ -142,6 +151,16 @@ impl Builder {
         self.at_end(side);
         body();
         self.jump(rest);
+        self.before(next);
+    }
+
+    /// Builds `if (condition) goto to` before `next`. That block has no phis.
+    pub fn jump_if(&self, condition: Value, to: Block, next: Instruction) {
+        let head = next.block();
+        let rest = next.split_before();
+        llvm!(LLVMInstructionEraseFromParent(head.terminator().0));
+        self.at_end(head);
+        self.branch(condition, to, rest);
         self.before(next);
     }
 

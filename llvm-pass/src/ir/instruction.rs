@@ -6,6 +6,7 @@ use super::{Block, Function, Metadata, Value, attribute_kind, non_null};
 
 unsafe extern "C" {
     fn shim_case_value(switch: LLVMValueRef, index: u32) -> LLVMValueRef;
+    fn shim_has_effects(instruction: LLVMValueRef) -> bool;
     fn shim_is_must_tail(call: LLVMValueRef) -> bool;
     fn shim_redirect_edge(exit: LLVMValueRef, was: LLVMBasicBlockRef, to: LLVMBasicBlockRef);
     fn shim_split_before(instruction: LLVMValueRef) -> LLVMBasicBlockRef;
@@ -84,6 +85,15 @@ impl Instruction {
     pub fn condition(self) -> Option<Value> {
         let conditional = self.is_branch() && llvm!(LLVMIsConditional(self.0)) != 0;
         conditional.then(|| Value(llvm!(LLVMGetCondition(self.0))))
+    }
+
+    pub fn set_condition(self, condition: Value) {
+        llvm!(LLVMSetCondition(self.0, condition.0));
+    }
+
+    /// Whether it may write, throw or never return. A volatile load counts too.
+    pub fn has_effects(self) -> bool {
+        llvm!(shim_has_effects(self.0))
     }
 
     /// Moves this instruction and those after it to a new block, which the old one jumps to.

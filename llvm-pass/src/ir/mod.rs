@@ -57,6 +57,11 @@ impl Value {
         non_null(llvm!(LLVMIsAInstruction(self.0))).map(Instruction)
     }
 
+    /// Whether it is the address of a local variable.
+    pub fn is_local(self) -> bool {
+        self.as_instruction().is_some_and(Instruction::is_alloca)
+    }
+
     pub fn as_function(self) -> Option<Function> {
         non_null(llvm!(LLVMIsAFunction(self.0))).map(Function)
     }

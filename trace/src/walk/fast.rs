@@ -201,6 +201,14 @@ impl Walker {
         Some((self.state.packed + counted.depth, counted.weight))
     }
 
+    /// Passes whole iterations of the counted loop, but stays before the one with this number.
+    pub fn approach_iteration(&mut self, number: u64) {
+        if let Some((depth, _)) = self.counted_loop() {
+            let between = number.saturating_sub(self.key(depth).count + 1);
+            self.skip(between.min(self.skippable(u64::MAX)));
+        }
+    }
+
     /// See [`Cursor::skippable`].
     pub(crate) fn skippable(&self, budget: u64) -> u64 {
         self.state.cursor.skippable(budget)
