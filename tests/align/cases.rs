@@ -71,18 +71,7 @@ pub fn for_each_case(seeds: u64, mut check: impl FnMut(Case)) {
         let builds = builds(&mut rng, seed % 3 > 0, is_edited);
         let rarity = rng.u64(2..40);
         let runs = [0, 1].map(|side| Execution::of(&builds[side], side as u64 + 1, rarity));
-        let directory = TempDir::new().unwrap();
-        for (name, run) in ["a", "b"].into_iter().zip(&runs) {
-            write_linked_rank(
-                &directory.path().join(name),
-                run.modules,
-                [0, 1],
-                &run.tokens,
-                rng.usize(..200),
-                run.mpi_calls().map(|_| Call::new(Function::Barrier)),
-            );
-        }
-        let alignment = align(directory.path());
+        let (_directory, alignment) = written(&runs, &mut rng);
         divergences += alignment.ranks[0].divergences;
         check(Case {
             seed,
@@ -93,4 +82,20 @@ pub fn for_each_case(seeds: u64, mut check: impl FnMut(Case)) {
         });
     }
     assert!(divergences > seeds, "the cases hardly diverge");
+}
+
+pub fn written(runs: &[Execution; 2], rng: &mut Rng) -> (TempDir, Arc<Alignment>) {
+    let directory = TempDir::new().unwrap();
+    for (name, run) in ["a", "b"].into_iter().zip(runs) {
+        write_linked_rank(
+            &directory.path().join(name),
+            run.modules,
+            [0, 1],
+            &run.tokens,
+            rng.usize(..200),
+            run.mpi_calls().map(|_| Call::new(Function::Barrier)),
+        );
+    }
+    let alignment = align(directory.path());
+    (directory, alignment)
 }

@@ -16,7 +16,7 @@ use provscope_trace::token;
 use provscope_trace::walk::{RootOrder, Walker};
 use tempfile::TempDir;
 
-use crate::cases::{Case, align, for_each_case, position_of, walkers};
+use crate::cases::{Case, align, for_each_case, position_of, walkers, written};
 use crate::model::{Execution, LONGEST_SHORT, Link, random_module};
 use crate::synthetic::write_rank;
 
@@ -238,6 +238,12 @@ pub fn check_moves(walkers: [Walker; 2], rng: &mut Rng, seed: u64) {
                 .to_vec(),
         )
     };
+    let nodes_of_second = |merge: &mut Merge| {
+        let position = merge.snapshot().walkers[1].position(&program)?.to_vec();
+        Some(Vec::from_iter(
+            position.iter().map(|it| (it.node, it.function)),
+        ))
+    };
     let [mut fast, mut plain] = [walkers.clone(), walkers].map(|it| Merge::start(it).0);
     while fast.leader().is_some() {
         if rng.u8(..64) == 0 {
@@ -252,6 +258,8 @@ pub fn check_moves(walkers: [Walker; 2], rng: &mut Rng, seed: u64) {
             plain.step();
         }
         assert_eq!(facts(&fast), facts(&plain), "seed {seed}");
+        let [own, other] = [&mut fast, &mut plain].map(nodes_of_second);
+        assert_eq!(own, other, "seed {seed}");
     }
 }
 
@@ -266,6 +274,26 @@ fn fast_moves_of_any_length_end_in_a_state_that_stepping_reaches() {
             check_moves(walkers, &mut case.rng, case.seed);
         }
     });
+}
+
+#[test]
+fn code_that_was_only_compiled_again_takes_as_few_moves_as_one_build() {
+    for seed in 0..30 {
+        let first = [random_module(&mut Rng::with_seed(seed))];
+        let mut second = first.clone();
+        second[0].functions[0].location.line += 1;
+        let [same, rebuilt] = [&first, &second].map(|other| {
+            let runs = [&first, other].map(|it| Execution::of(it, 1, 20));
+            let (_directory, alignment) = written(&runs, &mut Rng::with_seed(seed));
+            let (mut merge, mut moves) = (Merge::start(walkers(&alignment)).0, 0);
+            while merge.leader().is_some() {
+                merge.advance(u64::MAX);
+                moves += 1;
+            }
+            moves
+        });
+        assert_eq!(same, rebuilt, "seed {seed}");
+    }
 }
 
 #[test]

@@ -110,16 +110,27 @@ impl Merge {
         let [first, second] = &mut self.walkers;
         let shared = &mut self.lockstep.executed;
         let all = [first.executed(), second.executed(), shared];
+        // What both executed is marked in the first run's code.
+        let twins = [None, program.twins()];
+        let original =
+            |side: usize, function| twins[side].map_or(function, |it| it.original(function));
         let intervals = [0, 1].map(|side| {
             frames[side].map_or_else(Interval::default, |(frame, function)| {
-                let nodes = [side, 2].map(|whose| all[whose].in_function(&program, function));
-                Interval::new(lasting[side], frame, nodes.concat())
+                let shared = all[2].in_function(&program, original(side, function));
+                let shared = shared
+                    .into_iter()
+                    .map(|it| twins[side].map_or(it, |twins| Node(twins.node(it.0))));
+                let mut nodes = all[side].in_function(&program, function);
+                let own = program.extent(function).0;
+                nodes.extend(shared.filter(|it| own.contains(&(it.0 as usize))));
+                Interval::new(lasting[side], frame, nodes)
             })
         });
         for executed in all {
             executed.start(&program);
             for (_, function) in frames.into_iter().flatten() {
                 executed.clear(&program, function);
+                executed.clear(&program, original(1, function));
             }
         }
         intervals

@@ -227,9 +227,9 @@ impl Merge {
         if !first.can_lockstep_with(second) {
             return false;
         }
-        let blocks = first.state().blocks();
+        let blocks = first.visible_blocks();
         let moved = first.move_in_lockstep(second, &mut self.lockstep, budget);
-        self.aligned += first.state().blocks() - blocks;
+        self.aligned += first.visible_blocks() - blocks;
         self.compare();
         moved || self.presence != Presence::Both
     }

@@ -1,4 +1,4 @@
-//! Counted loops in two builds, which share no instructions and so cannot move in lockstep.
+//! Counted loops that an edit has changed, so that the runs cannot move through them in lockstep.
 //!
 //! All iterations of a counted loop are alike in each run, so they are alike in the merge too,
 //! whatever was edited. One is stepped through, and its counts are multiplied.

@@ -34,7 +34,13 @@ impl Program {
         std::iter::successors(Some(node), onward).take(usize::from(MAX_BLOCKS) + 1)
     }
 
-    pub(super) fn fuse(&self, mut last_edge: u32) -> FusedEdge {
+    pub(super) fn fuse_edges(&mut self) {
+        self.fused_edges = (0..self.edges.len() as u32)
+            .map(|edge| self.fuse(edge))
+            .collect();
+    }
+
+    fn fuse(&self, mut last_edge: u32) -> FusedEdge {
         let (first_block, mut passed) = (self.edges[last_edge as usize].to, 0);
         loop {
             let edge = &self.edges[last_edge as usize];

@@ -9,7 +9,7 @@ use crate::position::FunctionIndex;
 /// What runs after these is a root, not a callback.
 const ENDS_THE_PROGRAM: [&str; 2] = ["exit", "quick_exit"];
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Op {
     Root,
     /// The start of a block. Edges step over it, unless they enter the counted loop that it heads.

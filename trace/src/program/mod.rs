@@ -10,10 +10,11 @@ mod lower;
 mod reconcile;
 mod statements;
 mod statics;
+mod twins;
 mod weigh;
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -21,6 +22,7 @@ use crate::map::{self, Block, CallSite, Function, Location, Module, SourceFile};
 use crate::position::{FunctionIndex, Node};
 
 pub(crate) use lower::{Edge, LoopInfo, Op};
+pub(crate) use twins::Twins;
 pub(crate) use weigh::MAX_IDLE_BLOCKS;
 
 /// Stands for the caller of `main`, of constructors and of exit handlers.
@@ -61,7 +63,7 @@ pub(crate) struct FunctionInfo {
     pub entry: u32,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Program {
     /// Whether walkers pass over the calls on files and windows, which one of the runs cannot have.
     pub skips_accesses: bool,
@@ -83,6 +85,8 @@ pub struct Program {
     /// One for each edge.
     pub(crate) fused_edges: Vec<fused::FusedEdge>,
     pub(crate) loops: Vec<LoopInfo>,
+    /// Worked out when they are first needed.
+    twins: OnceLock<Arc<Twins>>,
 }
 
 /// Which part of its block a node is.
@@ -171,9 +175,14 @@ impl Program {
             program.reconcile(sources);
         }
         program.weigh_counted_loops();
-        let edges = 0..program.edges.len() as u32;
-        program.fused_edges = edges.map(|edge| program.fuse(edge)).collect();
+        program.fuse_edges();
         program
+    }
+
+    /// `None` for one build.
+    #[inline]
+    pub(crate) fn twins(&self) -> Option<&Twins> {
+        (!self.one_build).then(|| &**self.twins.get_or_init(|| Arc::new(Twins::of(self))))
     }
 
     pub fn function(&self, function: FunctionIndex) -> &Function {
@@ -291,6 +300,11 @@ impl Program {
             op,
             Op::Root | Op::Known(_) | Op::Open { .. } | Op::EndProgram
         )
+    }
+
+    fn id(&self, function: FunctionIndex) -> u64 {
+        let info = &self.functions[function.0 as usize];
+        map::function_id(self.modules[info.module as usize].hash, info.index)
     }
 
     pub(crate) fn by_id(&self, id: u64) -> Option<FunctionIndex> {

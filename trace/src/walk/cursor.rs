@@ -122,6 +122,9 @@ pub(super) struct Cursor {
     /// The outermost change to the stack since it was last asked for: twice the level's index,
     /// plus one if only its iteration rose.
     pub touched: usize,
+    /// Rises with each block that is no event, unless that is skipped.
+    #[serde(skip)]
+    pub hidden: u64,
     #[serde(skip)]
     pub executed: ExecutedNodes,
 }
@@ -312,6 +315,7 @@ impl Cursor {
         self.blocks += 1;
         self.executed.mark(edge.to);
         if edge.hidden {
+            self.hidden += 1;
             return Flow::NoEvent;
         }
         (self.event.kind, self.event.node) = (LevelKind::Block, Node(edge.to));
@@ -415,7 +419,12 @@ impl Cursor {
     }
 
     /// Does to the stack what `partner`, whose offsets are lower by `shift`, has done to its own.
-    pub fn copy_stack_changes(&mut self, partner: &Cursor, shift: u64) {
+    pub fn copy_stack_changes(
+        &mut self,
+        partner: &Cursor,
+        shift: u64,
+        twin: impl Fn(Level) -> Level,
+    ) {
         let unchanged = partner.touched / 2;
         let iterated_mark = (partner.touched % 2 == 1).then(|| self.stack[unchanged].mark);
         self.stack.truncate(unchanged);
@@ -424,7 +433,10 @@ impl Cursor {
                 LevelKind::Frame => level.mark.wrapping_add(shift),
                 _ => self.calls,
             };
-            Level { mark, ..*level }
+            Level {
+                mark,
+                ..twin(*level)
+            }
         });
         self.stack.extend(own);
         if let Some(mark) = iterated_mark {

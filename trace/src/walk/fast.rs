@@ -23,6 +23,8 @@ pub(super) struct Limits {
     touched: usize,
     /// Return from no frame outside this many levels.
     pub floor: usize,
+    /// Go past a limit if need be, to stop on an event.
+    pub reaches_event: bool,
 }
 
 impl Limits {
@@ -34,6 +36,7 @@ impl Limits {
             budget_end: cursor.blocks + budget.min(MAX_TOTAL),
             touched: 0,
             floor: 0,
+            reaches_event: false,
         }
     }
 
@@ -68,8 +71,8 @@ impl Limits {
 }
 
 /// Executes until a limit or anything unusual. Gives the last flow, and whether an event passed.
-#[inline(always)]
-fn execute_until(
+#[inline(never)]
+pub(super) fn execute_until(
     cursor: &mut Cursor,
     program: &Program,
     input: &mut Input,
@@ -88,7 +91,7 @@ fn execute_until(
             Flow::MpiEvent => return (flow, true),
             Flow::NeedsInput | Flow::Unusual => return (flow, moved),
         }
-        if limits.are_reached(cursor) {
+        if limits.are_reached(cursor) && (flow == Flow::Event || !limits.reaches_event) {
             return (flow, moved);
         }
     }
@@ -189,7 +192,7 @@ impl Walker {
         }
     }
 
-    #[inline(never)]
+    #[inline]
     pub(super) fn execute_until(&mut self, limits: Limits) -> (Flow, bool) {
         self.with_input(|cursor, program, input| execute_until(cursor, program, input, limits))
     }

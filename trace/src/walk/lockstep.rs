@@ -1,8 +1,14 @@
 //! Moves two walkers through the bytes that their streams have in common, decoding them once.
+//!
+//! In two builds, the first walker executes the [`Twins`]' code, and the second is put on the twins
+//! of where that leads.
 
-use super::fast::Limits;
+use super::cursor::{Counted, Cursor};
+use super::fast::{Limits, execute_until};
 use super::{ExecutedNodes, Walker};
-use crate::program::Op;
+use crate::position::{Level, LevelKind};
+use crate::program::{Op, Twins};
+use crate::token;
 
 /// How many callers are checked to be of one build before a lockstep move stops returning.
 const CHECKED_CALLERS: usize = 32;
@@ -23,12 +29,27 @@ struct EqualBytes {
 }
 
 impl Walker {
+    /// In lockstep, this rises with each block that is an event.
+    #[inline]
+    pub(crate) fn visible_blocks(&self) -> u64 {
+        self.state.cursor.blocks - self.state.cursor.hidden
+    }
+
     /// Whether two walkers at one position execute the same instruction next, with the same result.
     #[inline]
     pub(crate) fn can_lockstep_with(&self, partner: &Walker) -> bool {
         let next = self.state.cursor.next;
         let decides = || matches!(self.program.ops[next as usize], Op::Decide { .. });
-        next == partner.state.cursor.next
+        let is_same = match self.program.twins() {
+            Some(twins) => {
+                let counted = counted_header(&self.state.cursor);
+                twins.node(next) == partner.state.cursor.next
+                    && !twins.is_barrier(next)
+                    && !counted.is_some_and(|header| twins.is_barrier(header))
+            }
+            None => next == partner.state.cursor.next,
+        };
+        is_same
             && (self.state.offset < self.last_known && partner.state.offset < partner.last_known)
             && (self.unread().first() == partner.unread().first() || !decides())
     }
@@ -48,27 +69,34 @@ impl Walker {
             partner.unpack_to(packed);
         }
         let (own, other) = (&self.state.cursor, &partner.state.cursor);
-        if own.counted != other.counted {
+        if twin_counted(self.program.twins(), own) != other.counted {
             return self.skip_with(partner, budget);
         }
         let (offset, blocks, calls) = (self.state.offset, own.blocks, own.calls);
         let equal_end = offset + self.equal_len(partner, &mut shared.equal);
         let mut limits = Limits::new(own, equal_end, budget);
         limits.floor = self.common_floor(partner).max(self.floor());
+        limits.reaches_event = true;
         std::mem::swap(self.executed(), &mut shared.executed);
-        let (_, moved) = self.execute_until(limits);
+        let (_, moved) = self.with_input(|cursor, program, input| {
+            let code = program.twins().map_or(program, |it| &it.code);
+            execute_until(cursor, code, input, limits)
+        });
         std::mem::swap(self.executed(), &mut shared.executed);
         let shift = partner.state.offset.wrapping_sub(offset);
         let (own, other) = (&self.state.cursor, &mut partner.state.cursor);
-        other.copy_stack_changes(own, shift);
-        (other.next, other.callbacks, other.counted) = (own.next, own.callbacks, own.counted);
+        let twins = self.program.twins();
+        let twin = |level| twins.map_or(level, |it| it.level(level));
+        other.copy_stack_changes(own, shift, twin);
+        other.next = twins.map_or(own.next, |it| it.node(own.next));
+        (other.callbacks, other.counted) = (own.callbacks, twin_counted(twins, own));
         other.blocks += own.blocks - blocks;
         other.calls += own.calls - calls;
         if own.idle_from > blocks {
             other.idle_from = other.blocks - (own.blocks - own.idle_from);
         }
         if moved {
-            other.event = own.event;
+            other.event = twin(own.event);
             other.event.mark = other.calls.saturating_sub(1);
         }
         partner.state.offset = self.state.offset.wrapping_add(shift);
@@ -93,7 +121,7 @@ impl Walker {
         } else {
             *equal = EqualBytes {
                 starts: walkers.map(Walker::offset),
-                len: common_prefix(self.unread(), partner.unread()) as u64,
+                len: same_prefix(self.program.twins(), self.unread(), partner.unread()) as u64,
             };
             equal.len
         };
@@ -101,15 +129,56 @@ impl Walker {
         len.min(own).min(other)
     }
 
-    /// The depth from which both stacks are in the same copy of the code. An inline function has
-    /// one in each module, and a rebuilt function one in each build.
+    /// The depth from which both stacks are in the same copy of the code, or in twins. An inline
+    /// function has a copy in each module.
     fn common_floor(&self, partner: &Walker) -> usize {
+        let is_same = |(own, other): &(&Level, &Level)| match self.program.twins() {
+            Some(twins) => {
+                twins.node(own.node.0) == other.node.0
+                    && (own.kind != LevelKind::Frame || !twins.is_barrier(own.node.0))
+            }
+            None => own.node == other.node,
+        };
         let stack = &self.state.cursor.stack;
         let pairs = stack.iter().zip(&partner.state.cursor.stack).rev();
-        let same = pairs
-            .take(CHECKED_CALLERS)
-            .take_while(|(own, other)| own.node == other.node);
-        stack.len() - same.count()
+        stack.len() - pairs.take(CHECKED_CALLERS).take_while(is_same).count()
+    }
+}
+
+#[inline]
+fn counted_header(cursor: &Cursor) -> Option<u32> {
+    Some(cursor.stack.get(cursor.counted?.depth)?.node.0)
+}
+
+#[inline]
+fn twin_counted(twins: Option<&Twins>, cursor: &Cursor) -> Option<Counted> {
+    let mut counted = cursor.counted?;
+    if let Some((twins, exit)) = twins.zip(counted.exit) {
+        counted.exit = twins.exit(counted_header(cursor)?, exit);
+    }
+    Some(counted)
+}
+
+/// How many bytes are equal, but for the ids of twins that are entered. An id is a hash of 56
+/// bits, so no other token holds one by chance.
+fn same_prefix(twins: Option<&Twins>, a: &[u8], b: &[u8]) -> usize {
+    let entered = |bytes: &[u8], at: usize| {
+        let word = u64::from_le_bytes(*bytes[at..].first_chunk()?);
+        (word as u8 == token::ENTRY).then_some(word >> 8)
+    };
+    let mut len = 0;
+    loop {
+        len += common_prefix(&a[len..], &b[len..]);
+        let are_twins = |at: &usize| {
+            let twin = twins
+                .zip(entered(a, *at))
+                .and_then(|(twins, id)| twins.id(id));
+            twin.is_some() && twin == entered(b, *at)
+        };
+        match (len.saturating_sub(7)..len).rfind(are_twins) {
+            Some(start) => len = start + token::len(token::ENTRY),
+            None => return len,
+        }
     }
 }
 
