@@ -36,44 +36,73 @@ static gassign *definition(tree value) {
   return TREE_CODE(value) == SSA_NAME ? dyn_cast<gassign *>(SSA_NAME_DEF_STMT(value)) : nullptr;
 }
 
-// What a view, a lane of a vector, a negation or a copy is made of.
-static tree &operand(gassign *it) {
-  tree &first = *gimple_assign_rhs1_ptr(it);
-  bool is_part = TREE_CODE(first) == VIEW_CONVERT_EXPR || TREE_CODE(first) == BIT_FIELD_REF;
-  return is_part ? TREE_OPERAND(first, 0) : first;
+static bool is_mark(gimple *statement) {
+  gasm *mark = dyn_cast<gasm *>(statement);
+  return mark && strcmp(gimple_asm_string(mark), MARK) == 0;
 }
 
-// If `user` gets its operand from a product, gives it a product of its own.
-static void copy_product(gassign *user, bitmap old) {
-  gassign *source = definition(operand(user));
-  tree_code code = source ? gimple_assign_rhs_code(source) : ERROR_MARK;
-  bool passes_on = code == NEGATE_EXPR || code == BIT_FIELD_REF || code == SSA_NAME;
-  if (code != MULT_EXPR && !(passes_on && definition(operand(source))))
-    return;
-  gassign *copy = as_a<gassign *>(gimple_copy(source));
-  gimple_assign_set_lhs(copy, make_ssa_name(TREE_TYPE(operand(user))));
-  gimple_stmt_iterator at = gsi_for_stmt(user);
-  gsi_insert_before(&at, copy, GSI_SAME_STMT);
-  bitmap_set_bit(old, SSA_NAME_VERSION(operand(user)));
-  operand(user) = gimple_assign_lhs(copy);
-  update_stmt(user);
-  if (passes_on)
-    copy_product(copy, old);
-}
-
-// GCC fuses a product only if all its uses are sums, so our use must be of another product.
-void keep_products_fusable() {
-  auto_bitmap old;
+// The arithmetic whose result only the marks need.
+static auto_vec<gassign *> computed_for_marks(hash_set<gimple *> &ours) {
+  auto_vec<gassign *> found;
+  auto_vec<gimple *> work;
   basic_block block;
-  FOR_EACH_BB_FN(block, cfun) {
-    for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at)) {
-      gasm *mark = dyn_cast<gasm *>(gsi_stmt(at));
-      if (!mark || strcmp(gimple_asm_string(mark), MARK) != 0 || gimple_asm_ninputs(mark) != 1)
-        continue;
-      if (gassign *bits = definition(TREE_VALUE(gimple_asm_input_op(mark, 0))))
-        copy_product(bits, old);
+  FOR_EACH_BB_FN(block, cfun)
+    for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at))
+      if (is_mark(gsi_stmt(at)))
+        work.safe_push(gsi_stmt(at)), ours.add(gsi_stmt(at));
+  while (!work.is_empty()) {
+    tree used;
+    ssa_op_iter operands;
+    FOR_EACH_SSA_TREE_OPERAND(used, work.pop(), operands, SSA_OP_USE) {
+      gassign *source = definition(used);
+      bool is_ours = source && !ours.contains(source);
+      use_operand_p use;
+      imm_use_iterator uses;
+      FOR_EACH_IMM_USE_FAST(use, uses, used)
+        is_ours &= is_gimple_debug(USE_STMT(use)) || ours.contains(USE_STMT(use));
+      if (is_ours)
+        found.safe_push(source), work.safe_push(source), ours.add(source);
     }
   }
+  return found;
+}
+
+// Whether it is a product, or a lane, a negation or a copy of one.
+static bool is_product(tree value) {
+  gassign *source = definition(value);
+  tree_code code = source ? gimple_assign_rhs_code(source) : ERROR_MARK;
+  if (code == BIT_FIELD_REF)
+    return is_product(TREE_OPERAND(gimple_assign_rhs1(source), 0));
+  if (code == NEGATE_EXPR || code == SSA_NAME)
+    return is_product(gimple_assign_rhs1(source));
+  return code == MULT_EXPR && FLOAT_TYPE_P(TREE_TYPE(value));
+}
+
+// Gives `user` a product of its own for each that it shares.
+static void copy_products(gassign *user, hash_set<gimple *> &ours, bitmap old) {
+  use_operand_p use;
+  ssa_op_iter operands;
+  FOR_EACH_SSA_USE_OPERAND(use, user, operands, SSA_OP_USE) {
+    tree shared = USE_FROM_PTR(use);
+    if (!is_product(shared) || ours.contains(definition(shared)))
+      continue;
+    gassign *copy = as_a<gassign *>(gimple_copy(definition(shared)));
+    gimple_assign_set_lhs(copy, make_ssa_name(TREE_TYPE(shared)));
+    gimple_stmt_iterator at = gsi_for_stmt(user);
+    gsi_insert_before(&at, copy, GSI_SAME_STMT);
+    bitmap_set_bit(old, SSA_NAME_VERSION(shared));
+    SET_USE(use, gimple_assign_lhs(copy));
+    if (gimple_assign_rhs_code(copy) != MULT_EXPR)
+      copy_products(copy, ours, old);
+  }
+}
+
+// GCC fuses a product only if all its uses are sums, so our uses must be of another product.
+void keep_products_fusable() {
+  auto_bitmap old;
+  hash_set<gimple *> ours;
+  for (gassign *user : computed_for_marks(ours))
+    copy_products(user, ours, old);
   simple_dce_from_worklist(old);
 }
 

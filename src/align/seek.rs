@@ -4,6 +4,7 @@
 //! and makes moves that double until one goes too far, then halve. They double only up to a small
 //! part of the way between two checkpoints, so that little is walked twice.
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -71,7 +72,10 @@ impl Seeker {
                 true
             }
             Event::Call(index) => self.go_to_call(side, index),
-            Event::Block(count) => self.go_to_last_before(|at| at.walkers[side].blocks() > count),
+            Event::Block { count, depth } => self.go_to_last_before(|at| {
+                let own = &at.walkers[side];
+                (own.blocks(), Reverse(own.stack().len())) > (count, Reverse(depth))
+            }),
             Event::End => self.go_to_last_before(|at| at.walkers[side].has_ended()),
         }
     }

@@ -110,7 +110,7 @@ impl<'a> Locator<'a> {
         let calls = match event {
             Event::Call(index) => index,
             Event::End => u64::MAX,
-            Event::Divergence(_) | Event::Block(_) => return,
+            Event::Divergence(_) | Event::Block { .. } => return,
         };
         self.add_loops(&mut fault.at);
         let opened = self.run.rank_without_blocks(rank);

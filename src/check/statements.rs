@@ -68,7 +68,10 @@ impl Locator<'_> {
         };
         // The count of blocks leaves out those of parallel regions.
         let event = match files.threads().ok()?.len() {
-            1 => Event::Block(blocks),
+            1 => Event::Block {
+                count: blocks,
+                depth: position.len().saturating_sub(1),
+            },
             _ if calls < self.log(rank)?.len() => Event::Call(calls),
             _ => Event::End,
         };

@@ -128,7 +128,10 @@ impl Causes<'_> {
         };
         let function = |index| both(index).find_map(|it| it.function.clone());
         let nearest = distances.min_by_key(|&(distance, index)| {
-            let (edit, is_value) = (&edits[index], matches!(at.anchor.event, Event::Block(_)));
+            let (edit, is_value) = (
+                &edits[index],
+                matches!(at.anchor.event, Event::Block { .. }),
+            );
             // A value's block has run only as far as its statement.
             let is_ahead = is_value && distance == 0 && at.place().line < Some(edit.lines[1]);
             (!is_here(edit), is_ahead, distance, usize::MAX - index)

@@ -6,7 +6,6 @@
 
 mod blame;
 mod causes;
-mod edited_values;
 mod faults;
 mod gaps;
 pub mod ignore;
@@ -199,6 +198,9 @@ impl Explainer {
                 *verdict
             };
         }
+        if alignment.layout.is_some() {
+            ranks::share_verdict(&mut ranks);
+        }
         let (gaps, notes) = gaps::find(alignment, &runs);
         let program = &alignment.program;
         let entry = |function| Place::of_node(program, program.entry(function));
@@ -235,7 +237,7 @@ impl Explainer {
         if let Some(branch) = told.find(|it| matches!(it.anchor.event, Event::Divergence(_))) {
             values.add_operands(branch);
         }
-        (story.windows, story.lines) = (values.wanted, values.wanted_lines);
+        (story.windows, story.lines) = (values.logs.wanted, values.wanted_lines);
         story.debug = origins.first().and_then(|Origin { at, .. }| {
             let run =
                 Some(&alignment.runs[at.anchor.side.run]).filter(|it| it.manifest().is_some())?;

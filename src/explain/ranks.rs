@@ -141,6 +141,16 @@ impl Judge<'_> {
     }
 }
 
+/// Where only results are compared, a rank has no verdict of its own, since all have made them.
+pub(super) fn share_verdict(ranks: &mut [RankFinding]) {
+    let verdicts = ranks.iter().map(|it| it.verdict);
+    if let Some(shared) = verdicts.filter(|it| *it != Verdict::Incomplete).max() {
+        ranks
+            .iter_mut()
+            .for_each(|it| it.verdict = it.verdict.max(shared));
+    }
+}
+
 pub(super) fn classes(ranks: &[RankFinding], origins: &[Origin]) -> Vec<RankSet> {
     let key = |rank: &RankFinding| {
         let (own, followed) = match rank.role {

@@ -186,8 +186,8 @@ pub enum Event {
     Divergence(u64),
     /// The MPI call with this index in the log.
     Call(u64),
-    /// The last of so many blocks that the run has executed.
-    Block(u64),
+    /// Where the run has executed so many blocks, and has not yet returned from this depth.
+    Block { count: u64, depth: usize },
     /// The last that was recorded.
     End,
 }

@@ -113,7 +113,7 @@ impl OpenRank {
     }
 
     pub fn go_to(&mut self, Anchor { side, event }: Anchor) {
-        if let (Event::Divergence(_) | Event::Block(_) | Event::End, Some(outline)) =
+        if let (Event::Divergence(_) | Event::Block { .. } | Event::End, Some(outline)) =
             (event, &mut self.outline)
         {
             let step = outline.navigator().event(side.run, event);
@@ -124,7 +124,7 @@ impl OpenRank {
         };
         let call = match event {
             Event::Call(index) => index,
-            Event::Block(_) | Event::End => list.log(side.run).len().saturating_sub(1),
+            Event::Block { .. } | Event::End => list.log(side.run).len().saturating_sub(1),
             Event::Divergence(ordinal) => {
                 let sites = self.alignment.ranks[self.number as usize].sites.iter();
                 let sites = sites.filter(|site| site.first.ordinal == ordinal);

@@ -265,3 +265,33 @@ fn an_edit_that_drops_a_store_leads_a_harmless_one_after_it() {
     let report = case.compare(["./app 9", "./new 9"], &[]).1;
     assert_eq!(report["origins"][0]["line"], case.line("// decays"));
 }
+
+#[test]
+fn a_value_in_a_counted_loop_has_its_iteration() {
+    let case = Case::traced("long_loops.cpp", 1, &["-O2", "--values"]);
+    let faults = [
+        ("0 4000001", "the first", json!([4000001]), "sums[i]"),
+        ("0 1024", "the first", json!([1024]), "sums[i]"),
+        ("1 513", "the second", json!([513]), "rest[i]"),
+        ("1 2048", "the second", json!([2048]), "rest[i]"),
+        ("2 10", "the third", json!([5, 4]), "sums[row]"),
+    ];
+    for (place, marker, iterations, name) in faults {
+        let [good, bad, nan] =
+            [0.0, 0.25, f64::NAN].map(|it| format!("./app {place} {:x}", f64::to_bits(it)));
+        let report = case.compare([&good, &bad], &[]).1;
+        let expected = json!(["input", case.line(marker), iterations, name]);
+        assert_eq!(leader(&report), expected);
+        case.record("nan", &nan);
+        let found = case.lab.provscope(&["check", "nan", "--format=json"]);
+        let found = &serde_json::from_str::<Value>(&found.stdout).unwrap()["findings"][0];
+        assert_eq!(
+            json!([found["line"], found["iterations"]]),
+            json!([case.line(marker), iterations])
+        );
+    }
+    (case.lab).compile(&case.source, "slow", &["-O0", "--values"]);
+    case.record("a", "./app 0 1 0");
+    case.record("b", "./slow 0 1 0");
+    assert_eq!(case.lab.diff("a", "b")["verdict"], "identical");
+}

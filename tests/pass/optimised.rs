@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use provscope_trace::format::layout;
 use provscope_trace::map::{Callee, Module};
 
-use crate::harness::{Compiler, Lab, PROVSCOPE, line_of, repo};
+use crate::harness::{Compiler, Lab, PROVSCOPE, assert_has, line_of, repo};
 use crate::support::{divergences, lab, output, record};
 
 const SUMS: &str = "tests/pass/samples/sums.c";
@@ -39,6 +39,14 @@ fn check_vectorised(compiler: Compiler, report: &str) {
             );
         }
     }
+}
+
+#[test]
+fn a_loop_that_stores_values_vectorises_under_clang() {
+    let (lab, source) = (lab(), repo("bench/kernels/stencil.c"));
+    let flags = ["-O2", "-c", "--values", "-Rpass=loop-vectorize"];
+    let ran = lab.run(&[&[PROVSCOPE, "cc", source.to_str().unwrap()], &flags[..]].concat());
+    assert_has(&ran.succeeds().stderr, "stencil.c:9:9: remark: vectorized");
 }
 
 #[test]

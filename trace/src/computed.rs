@@ -18,11 +18,10 @@ pub struct Entry {
 
 /// The values of some iterations of a counted loop. With no word for each, the loop still vectorises.
 ///
-/// It starts like an [`Entry`], with `done` in place of the bits and a [`Strip::word`] in place of the site.
+/// It starts like an [`Entry`], with the number of earlier iterations in place of the bits, and a [`Strip::word`] in place of the site.
 #[derive(Clone, Copy)]
 pub struct Strip<'a> {
-    /// How many iterations came before these.
-    pub done: u64,
+    pub last_iteration: u64,
     /// The word of each value of an iteration, without the cursor.
     pub sites: &'a [u64],
     pub bits: &'a [u64],
@@ -145,10 +144,11 @@ impl<'a> Strip<'a> {
     pub fn split_off(first: Entry, words: &mut &'a [u64]) -> Option<Self> {
         let word = Site::of_word(first.word).0 as usize;
         let sites = words.split_off(..word >> 3 & Self::MAX_SITES)?;
+        let iterations = word >> Self::ITERATIONS_SHIFT;
         Some(Self {
-            done: first.bits,
+            last_iteration: first.bits.saturating_add(iterations as u64),
             sites,
-            bits: words.split_off(..(word >> Self::ITERATIONS_SHIFT) * sites.len())?,
+            bits: words.split_off(..iterations * sites.len())?,
         })
     }
 }
@@ -227,6 +227,18 @@ impl Site {
     #[inline]
     pub fn is_digested(self) -> bool {
         self.0 % 8 < Kind::Local as u64
+    }
+
+    /// Whether both go to one [`Channel`], whatever came before. The other is a kernel's, or a store.
+    #[inline]
+    pub fn shares_channel(self, other: Self) -> bool {
+        (self.is_in_kernel() == other.is_in_kernel())
+            & (self.is_in_kernel() | (self.0 % 8 <= Kind::Copied as u64))
+    }
+
+    /// Whether it neither is digested nor can be the first NaN.
+    pub fn is_only_logged(self) -> bool {
+        !self.is_digested() && !self.kind().computes()
     }
 
     pub fn is_operand(self) -> bool {

@@ -72,7 +72,8 @@ pub struct Cell {
     pub cursor: *mut u8,
     /// A cursor at or past this calls for a refill. Null mutes whatever is called meanwhile.
     pub limit: *mut u8,
-    /// The cursor's address plus this is its offset in the stream.
+    /// The cursor's address plus this is its offset in the stream. For values, it is how far the
+    /// cursor moves past an entry that only a log wants: 0, unless there is one.
     pub base: u64,
 }
 

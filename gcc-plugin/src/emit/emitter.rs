@@ -153,10 +153,11 @@ impl<'a> Emitter<'a> {
         let word = build.add(build.shift(self.cursor, SITE_BITS), constant(site.word()));
         build.store(past(cursor, offset_of!(Entry, bits)), bits, 8);
         build.store(past(cursor, offset_of!(Entry, word)), word, 8);
-        build.assign(
-            cursor,
-            build.add(cursor, constant(size_of::<Entry>() as u64)),
-        );
+        let len = match site.is_only_logged() {
+            true => build.load(self.lanes[1].field(BASE, Order::Free)),
+            false => constant(size_of::<Entry>() as u64),
+        };
+        build.assign(cursor, build.add(cursor, len));
     }
 
     /// Stores the low `bytes` of a value this far past the cursor.

@@ -42,7 +42,7 @@ pub struct Room {
     pub count: u64,
     /// That of its last value.
     pub site: Site,
-    /// Up to the first count it takes any kernel's values, and up to the second those of the same loop.
+    /// Up to the first count it takes any values of its channel, and up to the second those of the same loop.
     pub limits: [u64; 2],
 }
 
@@ -111,13 +111,17 @@ impl<'a> Batch<'a> {
     }
 
     #[inline]
-    pub fn in_strip(&self, mut when: When, strip: &Strip, at: usize) -> Logged {
-        let (at, sites) = (at as u32, strip.sites.len() as u32);
-        if self.team.is_none() {
-            when.iteration = strip.done + u64::from(at / sites) + 1;
-        }
-        let (bits, word) = (strip.bits[at as usize], strip.sites[(at % sites) as usize]);
+    pub fn in_strip(&self, when: When, strip: &Strip, at: usize) -> Logged {
+        let (sites, later) = (strip.sites.len(), strip.bits.len() - 1 - at);
+        let when = self.in_iteration(when, strip.last_iteration - (later / sites) as u64);
+        let (bits, word) = (strip.bits[at], strip.sites[at % sites]);
         self.logged(when, Entry { bits, word })
+    }
+
+    #[inline]
+    fn in_iteration(&self, when: When, iteration: u64) -> When {
+        let iteration = if self.team.is_none() { iteration } else { 0 };
+        When { iteration, ..when }
     }
 
     #[inline]
@@ -130,57 +134,77 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// Takes entries off the front while they are finite, and either fit the stretch or are never digested.
+    /// Takes entries and strips off the front while they are finite, and either fit the stretch or
+    /// are never digested.
     pub fn take_run(&mut self, room: Room) -> Option<Run> {
         with_wide_vectors!(self.take_run_inline(room))
     }
 
     #[inline(always)]
     fn take_run_inline(&mut self, room: Room) -> Option<Run> {
-        let (entries, [any, most]) = (self.words.as_chunks::<2>().0, room.limits);
-        let (mut at, mut count, mut hash, mut last) = (0, room.count, 0_u64, room.site.word());
-        'run: while at < entries.len() {
-            let group = entries[at..]
-                .first_chunk()
-                .filter(|_| count + GROUP as u64 <= most);
-            if let Some(sum) = group.and_then(|it| self.hash_group(it, last, count)) {
-                (at, count) = (at + GROUP, count + GROUP as u64);
-                (hash, last) = (hash.wrapping_add(sum), entries[at - 1][1]);
+        let (mut words, [any, most]) = (self.words, room.limits);
+        let (mut count, mut hash, mut last, mut iteration) =
+            (room.count, 0_u64, room.site.word(), 0);
+        let mut until_group = 0;
+        while let Some((&[bits, word], mut rest)) = words.split_first_chunk() {
+            let fits = |site: Site| {
+                let is_near = site.scope() == Site::of_word(last).scope();
+                site.shares_channel(room.site) & (count < select_unpredictable(is_near, most, any))
+            };
+            if Strip::starts_with(word) {
+                let Some(strip) = Strip::split_off(Entry { bits, word }, &mut rest) else {
+                    break;
+                };
+                if let Some(site) = strip.sites.last().filter(|_| !strip.bits.is_empty()) {
+                    let is_plain = fits(Site::of_word(*site))
+                        && count + strip.bits.len() as u64 <= most
+                        && self.used(word) < CAPACITY as u64;
+                    let Some(sum) = is_plain
+                        .then(|| self.hash_strip_inline(&strip, count))
+                        .flatten()
+                    else {
+                        break;
+                    };
+                    (count, hash) = (count + strip.bits.len() as u64, hash.wrapping_add(sum));
+                    (last, iteration) =
+                        (word >> SITE_BITS << SITE_BITS | site, strip.last_iteration);
+                }
+                (words, until_group) = (rest, GROUP);
                 continue;
             }
-            for &[bits, word] in entries[at..].iter().take(GROUP) {
-                let site = Site::of_word(word);
-                let (is_digested, is_near) = (
-                    site.is_digested(),
-                    site.scope() == Site::of_word(last).scope(),
-                );
-                let fits = site.is_in_kernel() & (count < if is_near { most } else { any });
-                if self.is_odd([bits, word], site.exponent())
-                    | Strip::starts_with(word)
-                    | (is_digested & !fits)
-                {
-                    break 'run;
+            if until_group == 0 {
+                let group = words
+                    .as_chunks()
+                    .0
+                    .first_chunk()
+                    .filter(|_| count + GROUP as u64 <= most);
+                if let Some(sum) = group.and_then(|it| self.hash_group(it, last, count)) {
+                    (count, hash) = (count + GROUP as u64, hash.wrapping_add(sum));
+                    (last, iteration, words) = (words[2 * GROUP - 1], 0, &words[2 * GROUP..]);
+                    continue;
                 }
-                // Comparisons come between stores in no pattern that a branch would predict.
-                let share = select_unpredictable(is_digested, self.share(count, bits), 0);
-                (hash, last) = (
-                    hash.wrapping_add(share),
-                    select_unpredictable(is_digested, word, last),
-                );
-                (at, count) = (at + 1, count + u64::from(is_digested));
+                until_group = GROUP;
             }
+            let site = Site::of_word(word);
+            let is_digested = site.is_digested();
+            if self.is_odd([bits, word], site.exponent()) | (is_digested & !fits(site)) {
+                break;
+            }
+            // Comparisons come between stores in no pattern that a branch would predict.
+            let added = (hash.wrapping_add(self.share(count, bits)), word, 0);
+            (hash, last, iteration) =
+                select_unpredictable(is_digested, added, (hash, last, iteration));
+            (words, count, until_group) = (rest, count + u64::from(is_digested), until_group - 1);
         }
-        self.words = &self.words[2 * at..];
+        self.words = words;
         (count > room.count).then_some(())?;
         Some(Run {
             count: count - room.count,
             hash,
-            last: self
-                .value(Entry {
-                    bits: 0,
-                    word: last,
-                })?
-                .mark,
+            last: Mark {
+                when: self.in_iteration(self.when(last)?, iteration),
+                site: Site::of_word(last),
+            },
         })
     }
 
@@ -208,17 +232,21 @@ impl<'a> Batch<'a> {
         (misfits == 0).then_some(sum)
     }
 
-    /// The share of a hash of values with this exponent's precision. `None` if one is not finite.
-    pub fn hash_all(&self, values: &[u64], exponent: u64, index: u64) -> Option<u64> {
-        with_wide_vectors!(self.hash_all_inline(values, exponent, index))
+    /// Its share of a hash, if its first value has this index. `None` unless all are finite and of one precision.
+    pub fn hash_strip(&self, strip: &Strip, index: u64) -> Option<u64> {
+        with_wide_vectors!(self.hash_strip_inline(strip, index))
     }
 
     #[inline(always)]
-    fn hash_all_inline(&self, values: &[u64], exponent: u64, index: u64) -> Option<u64> {
+    fn hash_strip_inline(&self, strip: &Strip, index: u64) -> Option<u64> {
+        let mut exponents = strip.sites.iter().map(|it| Site::of_word(*it).exponent());
+        let exponent = exponents
+            .next()
+            .filter(|first| exponents.all(|it| it == *first))?;
         // Adding its lowest bit carries out of an exponent that is all ones.
         let lowest = exponent & exponent.wrapping_neg();
         let (mut carries, mut sum, mut key) = (0, 0_u64, key(index));
-        for &bits in values {
+        for &bits in strip.bits {
             carries |= (bits & exponent) + lowest;
             let share = if self.team.is_some() {
                 unordered(bits)

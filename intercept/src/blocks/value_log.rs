@@ -38,6 +38,12 @@ impl NotFinite {
     }
 }
 
+#[inline]
+pub fn is_wanted() -> bool {
+    let orders = session::get().map(|it| &it.settings.orders);
+    orders.is_some_and(|it| !it.windows.is_empty() || !it.lines.is_empty())
+}
+
 pub fn log(batch: Batch, session: &Session) {
     let orders = &session.settings.orders;
     let windows = orders.windows.iter().filter(|it| it.rank == session.rank());

@@ -9,6 +9,7 @@ use provscope_trace::hooks::{self, VALUE_SLACK};
 use super::batch::Batch;
 use super::digests::Digests;
 use super::thread::Thread;
+use super::value_log;
 
 /// Small enough to stay in a core's first cache.
 const ENTRIES: usize = 1024;
@@ -73,7 +74,15 @@ impl Values {
             };
             (self.own).set(thread.undisturbed(|| Box::into_raw(Box::new(own()))));
         }
-        self.cell.set(cell_over(self.start(), ENTRIES));
+        self.cell.set(self.empty());
+    }
+
+    fn empty(&self) -> hooks::Cell {
+        let base = size_of::<Entry>() as u64 * u64::from(value_log::is_wanted());
+        hooks::Cell {
+            base,
+            ..cell_over(self.start(), ENTRIES)
+        }
     }
 
     fn start(&self) -> *mut Entry {
@@ -89,7 +98,7 @@ impl Values {
         {
             return;
         }
-        let cell = self.cell.replace(cell_over(self.start(), ENTRIES));
+        let cell = self.cell.replace(self.empty());
         let len = (cell.cursor as usize - self.start() as usize) / size_of::<u64>();
         // SAFETY: `own` is this thread's, whose code has written so many words and is now here.
         let (words, digests) = unsafe {

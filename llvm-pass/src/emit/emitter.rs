@@ -123,9 +123,15 @@ impl<'a> Emitter<'a> {
 
     /// Where the cursor is in the stream.
     pub fn stream_offset(&self) -> Value {
-        let base = (self.build).load(self.word, self.field(self.lanes[0], offset_of!(Cell, base)));
-        let base = tagged(base, self.runtime.tags.bounds).value();
-        (self.build).add(base, self.build.address(self.cursor(), self.word))
+        (self.build).add(
+            self.base(self.lanes[0]),
+            self.build.address(self.cursor(), self.word),
+        )
+    }
+
+    fn base(&self, lane: Lane) -> Value {
+        let base = (self.build).load(self.word, self.field(lane, offset_of!(Cell, base)));
+        tagged(base, self.runtime.tags.bounds).value()
     }
 
     /// Calls a stub that may move the cell's cursor, and reloads that.
@@ -159,7 +165,10 @@ impl<'a> Emitter<'a> {
 
     /// Appends an [`Entry`].
     pub fn write_value(&self, value: Value, site: Site) {
-        let len = self.word.constant(size_of::<Entry>() as u64);
+        let len = match site.is_only_logged() {
+            true => self.base(self.lanes[1]),
+            false => self.word.constant(size_of::<Entry>() as u64),
+        };
         self.store_entry(self.bits_of(value, site), self.word.constant(site.word()));
         self.advance_values(len);
     }

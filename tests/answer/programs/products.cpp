@@ -14,6 +14,7 @@ static double times(double a, double b) { return a * b; }
 __attribute__((noinline)) double mix(double a, double b, double c) {
   double product = -(a * b);
   double copy = product;
+  [[maybe_unused]] double unused = product * c + a;
   return copy + c + (times(a, c) + times(b, c));
 }
 

@@ -61,58 +61,52 @@ impl Digests {
 
     fn fold(&mut self, mut batch: Batch) {
         while let Some((entry, strip)) = batch.pop() {
-            let Some(value) = batch.value(entry) else {
-                continue;
+            let last = match (batch.value(entry), strip) {
+                (None, _) => None,
+                (Some(value), None) => self.take_one(&batch, value).zip(Some(value.mark)),
+                (Some(value), Some(strip)) => self.take_strip(&batch, value.mark.when, &strip),
             };
-            if let Some(strip) = strip {
-                self.take_strip(&batch, value.mark.when, &strip);
-            } else if self.take_one(&batch, value) == Some(Channel::Kernels)
-                && let Some(room) = self.room(&batch, value.mark.site)
+            if let Some((channel, mark)) = last.filter(|it| it.1.site.shares_channel(it.1.site))
+                && let Some(room) = self.room(&batch, channel, mark.site)
                 && let Some(run) = batch.take_run(room)
             {
-                self.add(&batch, Channel::Kernels, value.mark, run);
+                self.add(&batch, channel, mark, run);
             }
         }
     }
 
-    fn take_strip(&mut self, batch: &Batch, when: When, strip: &Strip) {
-        let Some(site) = strip.sites.first().map(|it| Site::of_word(*it)) else {
-            return;
+    /// For one that no run could take. Gives the channel and the mark of its last value.
+    fn take_strip(&mut self, batch: &Batch, when: When, strip: &Strip) -> Option<(Channel, Mark)> {
+        let value = |at| batch.in_strip(when, strip, at);
+        let last = value(strip.bits.len().checked_sub(1)?).mark;
+        // Mostly it starts a stretch, whose first value is taken alone.
+        self.take_one(batch, value(0));
+        let rest = Strip {
+            bits: &strip.bits[1..],
+            ..*strip
         };
-        let mut is_plain =
-            (strip.sites.iter()).all(|it| Site::of_word(*it).is_single() == site.is_single());
-        let mut at = 0;
-        while at < strip.bits.len() {
-            if let Some(room) = is_plain.then(|| self.room(batch, site)).flatten() {
-                let rest = &strip.bits[at..];
-                let rest = &rest[..rest.len().min((room.limits[1] - room.count) as usize)];
-                if let Some(hash) = batch.hash_all(rest, site.exponent(), room.count) {
-                    at += rest.len();
-                    let (count, last) =
-                        (rest.len() as u64, batch.in_strip(when, strip, at - 1).mark);
-                    (self.has_read_clock, self.returned) = (false, None);
-                    self.add(batch, Channel::Kernels, last, Run { count, hash, last });
-                    continue;
-                }
-                is_plain = false;
-            }
-            self.take_one(batch, batch.in_strip(when, strip, at));
-            at += 1;
+        let count = rest.bits.len() as u64;
+        let room = self.room(batch, Channel::Kernels, last.site);
+        let room = room.filter(|it| it.count + count <= MAX_STRETCH);
+        match room.and_then(|it| batch.hash_strip(&rest, it.count)) {
+            Some(hash) => self.add(batch, Channel::Kernels, last, Run { count, hash, last }),
+            None => (1..strip.bits.len()).for_each(|at| _ = self.take_one(batch, value(at))),
         }
+        Some((Channel::Kernels, last))
     }
 
-    /// `None` if a kernel's value from `next` starts a stretch, which [`Self::take_one`] must do.
+    /// After a value from `site`.
     #[inline]
-    fn room(&self, batch: &Batch, next: Site) -> Option<Room> {
-        let open = &self.open[Channel::Kernels as usize];
-        let (count, limits) = match batch.team {
-            Some(_) => (0, [MAX_STRETCH; 2]),
-            None if open.ends_before(next) => return None,
-            None => (open.digest.as_ref()?.count, [open.least, MAX_STRETCH]),
+    fn room(&self, batch: &Batch, channel: Channel, site: Site) -> Option<Room> {
+        let open = &self.open[channel as usize];
+        let (count, least) = match batch.team {
+            Some(_) => (0, MAX_STRETCH),
+            None => (open.digest.as_ref()?.count, open.least),
         };
+        let limits = [least, MAX_STRETCH];
         Some(Room {
             count,
-            site: next,
+            site,
             limits,
         })
     }

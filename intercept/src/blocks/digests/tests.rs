@@ -44,9 +44,11 @@ fn random_words(rng: &mut Rng, rarity: u32) -> Vec<u64> {
             words.extend(sites.repeat(iterations).into_iter().map(|it| bits(rng, it)));
             continue;
         }
-        let kinds = &[Kind::Stored, Kind::Copied, Kind::Operand, Kind::Local][..rng.usize(1..5)];
+        use Kind::*;
+        let kinds = &[Stored, Copied, Operand, Local, Returned, Fetched][..rng.usize(1..7)];
+        let is_kernel = rng.u8(..3) > 0;
         for _ in 0..rng.usize(..200) {
-            let kernel = (rng.u32(..rarity) > 0).then_some(kernel);
+            let kernel = (is_kernel ^ (rng.u32(..rarity) == 0)).then_some(kernel);
             let site = site(rng, kinds, kernel);
             words.extend([bits(rng, site), site.word() | muted(rng)]);
         }
@@ -61,7 +63,7 @@ fn runs_and_strips_are_digested_as_their_values_are_one_by_one() {
         let team = (round % 4 == 0).then_some(1);
         let [mut fast, mut plain] = [(); 2].map(|()| Digests::default());
         let index = rng.u64(..40);
-        (fast.open[0].index, plain.open[0].index) = (index, index);
+        (fast.open.iter_mut().chain(&mut plain.open)).for_each(|it| it.index = index);
         for nth in 0..4 {
             let words = random_words(&mut rng, [5, 100, 100_000][round % 3]);
             let batch = batch(&words, team);
