@@ -31,11 +31,7 @@ fn other_rank_counts_are_compared_by_the_results_of_collectives() {
             "{words}: {report:#}"
         );
         assert_eq!(each(&report["changes"], "kind"), ["ranks"]);
-        let verdicts = each(&report["ranks"], "status");
-        assert!(
-            verdicts.iter().all(|it| **it == report["verdict"]),
-            "{verdicts:?}"
-        );
+        assert_has(&case.text(), &format!("on {0} of {0} rank", ranks.min(2)));
     }
     let (status, report) = compare(&case, [(2, "none 1"), (4, "none 1")], &["--rtol=1e-12"]);
     assert_eq!(status, Some(0), "{report:#}");

@@ -175,6 +175,8 @@ impl When {
 impl Site {
     /// The bits in which two sites of one loop, channel and precision agree.
     pub const SCOPE: u64 = 0xFFFE;
+    /// Those that tell most loops and functions apart.
+    pub const LOOP: u64 = 0xFFE0;
 
     /// `kernel` numbers the loop within the function, if that loop only computes.
     pub fn new(
@@ -229,26 +231,28 @@ impl Site {
         self.0 % 8 < Kind::Local as u64
     }
 
-    /// Whether both go to one [`Channel`], whatever came before. The other is a kernel's, or a store.
-    #[inline]
-    pub fn shares_channel(self, other: Self) -> bool {
-        (self.is_in_kernel() == other.is_in_kernel())
-            & (self.is_in_kernel() | (self.0 % 8 <= Kind::Copied as u64))
-    }
-
     /// Whether it neither is digested nor can be the first NaN.
     pub fn is_only_logged(self) -> bool {
         !self.is_digested() && !self.kind().computes()
+    }
+
+    /// The bits in which another site must agree, to go to the same [`Channel`]. `None` if that
+    /// depends on what came before.
+    #[inline]
+    pub fn channel_mask(self) -> Option<u64> {
+        match self.is_in_kernel() {
+            true => Some(0x10),
+            false => matches!(self.kind(), Kind::Stored | Kind::Copied).then_some(0x16),
+        }
     }
 
     pub fn is_operand(self) -> bool {
         self.kind() == Kind::Operand
     }
 
-    /// It tells most loops and functions apart.
     #[inline]
-    pub fn scope(self) -> u16 {
-        self.0 as u16 >> 5
+    pub fn is_in_loop_of(self, other: Self) -> bool {
+        (self.0 ^ other.0) & Self::LOOP == 0
     }
 
     /// What another build of the same line gives it too.

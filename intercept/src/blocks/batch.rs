@@ -2,7 +2,6 @@
 //!
 //! Nothing here computes in floating point, which could trap or set the program's flags.
 
-use std::hint::select_unpredictable;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use provscope_trace::computed::{Entry, Logged, Mark, SITE_BITS, Site, Strip, When};
@@ -40,10 +39,10 @@ pub struct Run {
 #[derive(Clone, Copy)]
 pub struct Room {
     pub count: u64,
-    /// That of its last value.
+    pub most: u64,
+    /// A value's site must agree with this one in the bits of `mask`.
     pub site: Site,
-    /// Up to the first count it takes any values of its channel, and up to the second those of the same loop.
-    pub limits: [u64; 2],
+    pub mask: u64,
 }
 
 /// Calls a function that is inlined into a copy with wider vectors, where the processor has them.
@@ -137,64 +136,56 @@ impl<'a> Batch<'a> {
     /// Takes entries and strips off the front while they are finite, and either fit the stretch or
     /// are never digested.
     pub fn take_run(&mut self, room: Room) -> Option<Run> {
-        with_wide_vectors!(self.take_run_inline(room))
+        with_wide_vectors!(match self.team {
+            Some(_) => self.take_run_with(room, |_, bits| unordered(bits)),
+            None => self.take_run_with(room, fold),
+        })
     }
 
     #[inline(always)]
-    fn take_run_inline(&mut self, room: Room) -> Option<Run> {
-        let (mut words, [any, most]) = (self.words, room.limits);
-        let (mut count, mut hash, mut last, mut iteration) =
-            (room.count, 0_u64, room.site.word(), 0);
-        let mut until_group = 0;
+    fn take_run_with(&mut self, room: Room, share: impl Share) -> Option<Run> {
+        let fits = |site: u64| (site ^ room.site.word()) & room.mask == 0;
+        let (mut words, mut count, mut hash) = (self.words, room.count, 0_u64);
+        let (mut last, mut iteration, mut in_a_row) = (0, 0, 0);
         while let Some((&[bits, word], mut rest)) = words.split_first_chunk() {
-            let fits = |site: Site| {
-                let is_near = site.scope() == Site::of_word(last).scope();
-                site.shares_channel(room.site) & (count < select_unpredictable(is_near, most, any))
-            };
-            if Strip::starts_with(word) {
+            let site = Site::of_word(word);
+            if self.used(word) >= CAPACITY as u64 {
+                break;
+            } else if Strip::starts_with(word) {
                 let Some(strip) = Strip::split_off(Entry { bits, word }, &mut rest) else {
                     break;
                 };
-                if let Some(site) = strip.sites.last().filter(|_| !strip.bits.is_empty()) {
-                    let is_plain = fits(Site::of_word(*site))
-                        && count + strip.bits.len() as u64 <= most
-                        && self.used(word) < CAPACITY as u64;
-                    let Some(sum) = is_plain
-                        .then(|| self.hash_strip_inline(&strip, count))
-                        .flatten()
-                    else {
+                if let (len @ 1.., Some(&site)) = (strip.bits.len() as u64, strip.sites.last()) {
+                    if !fits(site) || count + len > room.most {
+                        break;
+                    }
+                    let Some(sum) = hash_strip(&strip, count, share) else {
                         break;
                     };
-                    (count, hash) = (count + strip.bits.len() as u64, hash.wrapping_add(sum));
+                    (count, hash, in_a_row) = (count + len, hash.wrapping_add(sum), 0);
                     (last, iteration) =
                         (word >> SITE_BITS << SITE_BITS | site, strip.last_iteration);
                 }
-                (words, until_group) = (rest, GROUP);
-                continue;
-            }
-            if until_group == 0 {
-                let group = words
-                    .as_chunks()
-                    .0
-                    .first_chunk()
-                    .filter(|_| count + GROUP as u64 <= most);
-                if let Some(sum) = group.and_then(|it| self.hash_group(it, last, count)) {
-                    (count, hash) = (count + GROUP as u64, hash.wrapping_add(sum));
-                    (last, iteration, words) = (words[2 * GROUP - 1], 0, &words[2 * GROUP..]);
-                    continue;
-                }
-                until_group = GROUP;
-            }
-            let site = Site::of_word(word);
-            let is_digested = site.is_digested();
-            if self.is_odd([bits, word], site.exponent()) | (is_digested & !fits(site)) {
+            } else if !bits & site.exponent() == 0 {
                 break;
+            } else if site.is_digested() {
+                if !fits(word) || count >= room.most {
+                    break;
+                }
+                (count, hash) = (count + 1, hash.wrapping_add(share(key(count), bits)));
+                (last, iteration, in_a_row) = (word, 0, in_a_row + 1);
+                // So many in a row are most likely the start of a long loop.
+                while in_a_row == GROUP
+                    && count + GROUP as u64 <= room.most
+                    && let Some(group) = rest.as_chunks().0.first_chunk()
+                    && let Some(sum) = self.hash_group(group, word, count, share)
+                {
+                    (count, hash) = (count + GROUP as u64, hash.wrapping_add(sum));
+                    (last, rest) = (group[GROUP - 1][1], &rest[2 * GROUP..]);
+                }
+                in_a_row %= GROUP;
             }
-            // Comparisons come between stores in no pattern that a branch would predict.
-            let added = (hash.wrapping_add(self.share(count, bits)), word, 0);
-            (hash, last, iteration) =
-                select_unpredictable(is_digested, added, (hash, last, iteration));
-            (words, count, until_group) = (rest, count + u64::from(is_digested), until_group - 1);
+            words = rest;
         }
         self.words = words;
         (count > room.count).then_some(())?;
@@ -208,24 +199,22 @@ impl<'a> Batch<'a> {
         })
     }
 
-    /// Whether it is not finite, or was made while the thread was muted.
-    #[inline(always)]
-    fn is_odd(&self, [bits, word]: [u64; 2], exponent: u64) -> bool {
-        (!bits & exponent == 0) | (self.used(word) >= CAPACITY as u64)
-    }
-
     /// `None` unless all are like the entry with the word `like`. It has no branch, so that it is vectorised.
     #[inline(always)]
-    fn hash_group(&self, group: &[[u64; 2]; GROUP], like: u64, index: u64) -> Option<u64> {
-        let unlike = |word: u64| (word ^ like) & Site::SCOPE;
-        (self.team.is_none() && unlike(group[0][1]) | unlike(group[GROUP - 1][1]) == 0)
-            .then_some(())?;
+    fn hash_group(
+        &self,
+        group: &[[u64; 2]; GROUP],
+        like: u64,
+        index: u64,
+        share: impl Share,
+    ) -> Option<u64> {
         let exponent = Site::of_word(like).exponent();
         let (mut misfits, mut sum, mut key) = (0, 0_u64, key(index));
         for &[bits, word] in group {
-            misfits |= unlike(word) | u64::from(self.is_odd([bits, word], exponent));
+            let is_odd = (!bits & exponent == 0) | (self.used(word) >= CAPACITY as u64);
+            misfits |= (word ^ like) & Site::SCOPE | u64::from(is_odd);
             (sum, key) = (
-                sum.wrapping_add(fold(key, bits)),
+                sum.wrapping_add(share(key, bits)),
                 key.wrapping_add(KEY_STEP),
             );
         }
@@ -234,28 +223,10 @@ impl<'a> Batch<'a> {
 
     /// Its share of a hash, if its first value has this index. `None` unless all are finite and of one precision.
     pub fn hash_strip(&self, strip: &Strip, index: u64) -> Option<u64> {
-        with_wide_vectors!(self.hash_strip_inline(strip, index))
-    }
-
-    #[inline(always)]
-    fn hash_strip_inline(&self, strip: &Strip, index: u64) -> Option<u64> {
-        let mut exponents = strip.sites.iter().map(|it| Site::of_word(*it).exponent());
-        let exponent = exponents
-            .next()
-            .filter(|first| exponents.all(|it| it == *first))?;
-        // Adding its lowest bit carries out of an exponent that is all ones.
-        let lowest = exponent & exponent.wrapping_neg();
-        let (mut carries, mut sum, mut key) = (0, 0_u64, key(index));
-        for &bits in strip.bits {
-            carries |= (bits & exponent) + lowest;
-            let share = if self.team.is_some() {
-                unordered(bits)
-            } else {
-                fold(key, bits)
-            };
-            (sum, key) = (sum.wrapping_add(share), key.wrapping_add(KEY_STEP));
-        }
-        (carries & (exponent + lowest) == 0).then_some(sum)
+        with_wide_vectors!(match self.team {
+            Some(_) => hash_strip(strip, index, |_, bits| unordered(bits)),
+            None => hash_strip(strip, index, fold),
+        })
     }
 
     #[inline(always)]
@@ -265,6 +236,49 @@ impl<'a> Batch<'a> {
             None => fold(key(index), bits),
         }
     }
+}
+
+/// Gives a value's share of a hash from its key and its bits.
+trait Share: Fn(u64, u64) -> u64 + Copy {}
+
+impl<F: Fn(u64, u64) -> u64 + Copy> Share for F {}
+
+/// Most strips are short, so it goes one vector at a time.
+#[inline(always)]
+fn hash_strip(strip: &Strip, index: u64, share: impl Share) -> Option<u64> {
+    const LANES: usize = 4;
+    let mut exponents = strip.sites.iter().map(|it| Site::of_word(*it).exponent());
+    let exponent = exponents
+        .next()
+        .filter(|first| exponents.all(|it| it == *first))?;
+    // Adding its lowest bit carries out of an exponent that is all ones.
+    let lowest = exponent & exponent.wrapping_neg();
+    let add = |(carries, sum): (u64, u64), key, bits| {
+        (
+            carries | ((bits & exponent) + lowest),
+            sum.wrapping_add(share(key, bits)),
+        )
+    };
+    let ((vectors, rest), mut all) = (strip.bits.as_chunks::<LANES>(), (0, 0));
+    if !vectors.is_empty() {
+        let (mut carries, mut sums) = ([0; LANES], [0; LANES]);
+        let mut keys: [u64; LANES] = std::array::from_fn(|lane| key(index + lane as u64));
+        for vector in vectors {
+            for lane in 0..LANES {
+                (carries[lane], sums[lane]) =
+                    add((carries[lane], sums[lane]), keys[lane], vector[lane]);
+                keys[lane] = keys[lane].wrapping_add(KEY_STEP.wrapping_mul(LANES as u64));
+            }
+        }
+        all = (
+            carries.into_iter().fold(0, |a, b| a | b),
+            sums.into_iter().fold(0, u64::wrapping_add),
+        );
+    }
+    for (index, &bits) in (index + (LANES * vectors.len()) as u64..).zip(rest) {
+        all = add(all, key(index), bits);
+    }
+    (all.0 & (exponent + lowest) == 0).then_some(all.1)
 }
 
 /// Folding twice mixes well enough with no index.

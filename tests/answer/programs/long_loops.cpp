@@ -8,7 +8,7 @@
 
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
-  const long size = 4 << 20;
+  const long size = 2048 + atol(argv[2]);
   std::vector<double> inputs[3], sums(size), rest(2048);
   std::vector<float> narrow(size);
   for (auto &input : inputs) input.resize(size);

@@ -66,7 +66,7 @@ impl Digests {
                 (Some(value), None) => self.take_one(&batch, value).zip(Some(value.mark)),
                 (Some(value), Some(strip)) => self.take_strip(&batch, value.mark.when, &strip),
             };
-            if let Some((channel, mark)) = last.filter(|it| it.1.site.shares_channel(it.1.site))
+            if let Some((channel, mark)) = last
                 && let Some(room) = self.room(&batch, channel, mark.site)
                 && let Some(run) = batch.take_run(room)
             {
@@ -103,11 +103,15 @@ impl Digests {
             Some(_) => (0, MAX_STRETCH),
             None => (open.digest.as_ref()?.count, open.least),
         };
-        let limits = [least, MAX_STRETCH];
+        let (most, mask) = match count < least {
+            true => (least, site.channel_mask()?),
+            false => (MAX_STRETCH, site.channel_mask()? | Site::LOOP),
+        };
         Some(Room {
             count,
+            most,
             site,
-            limits,
+            mask,
         })
     }
 
@@ -232,7 +236,7 @@ impl Open {
     #[inline]
     fn ends_before(&self, next: Site) -> bool {
         self.digest.as_ref().is_some_and(|it| {
-            let leaves = it.ends[1].site.scope() != next.scope();
+            let leaves = !it.ends[1].site.is_in_loop_of(next);
             it.count >= if leaves { self.least } else { MAX_STRETCH }
         })
     }

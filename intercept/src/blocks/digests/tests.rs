@@ -90,11 +90,12 @@ fn runs_and_strips_are_digested_as_their_values_are_one_by_one() {
 fn a_kernels_entries_are_taken_as_one_run() {
     let site = Site::new("sweep", (7, 1), Kind::Stored, false, Some(0));
     let words = [1.5_f64.to_bits(), site.word()].repeat(100);
-    let (count, limits) = (1, [0, MAX_STRETCH]);
-    let run = batch(&words, None).take_run(Room {
-        count,
+    let room = Room {
+        count: 1,
+        most: MAX_STRETCH,
         site,
-        limits,
-    });
+        mask: Site::LOOP,
+    };
+    let run = batch(&words, None).take_run(room);
     assert_eq!(run.map(|it| it.count), Some(100));
 }
