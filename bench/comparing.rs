@@ -8,13 +8,17 @@ use crate::measure::{self, Cost, interleaved, once, row};
 use crate::recording::{hypre_job, record};
 use crate::viewing;
 
-const FORGET: &str = "rm -rf index;";
+pub const FORGET: &str = "rm -rf index;";
 
-/// `diff a b` with a cache of its own. It must find that the runs diverge.
-fn diff() -> String {
+/// With a cache of its own.
+pub fn diff_of(first: &str, second: &str) -> String {
     format!(
-        "XDG_CACHE_HOME=$PWD/index '{PROVSCOPE}' diff a b --format json -o report.json || [ $? = 1 ]"
+        "XDG_CACHE_HOME=$PWD/index '{PROVSCOPE}' diff {first} {second} --format json -o report.json || [ $? = 1 ]"
     )
+}
+
+fn diff() -> String {
+    diff_of("a", "b")
 }
 
 fn report(lab: &Lab) -> serde_json::Value {

@@ -1,6 +1,7 @@
 //! `make bench`: each figure beside its baseline, from one run, as rows of a Markdown table.
 
 mod comparing;
+mod edited;
 #[path = "../tests/harness/mod.rs"]
 mod harness;
 mod lengths;
@@ -15,7 +16,7 @@ use harness::{Lab, Mpi};
 
 type Section = (&'static str, fn(&Lab));
 
-const SECTIONS: [Section; 14] = [
+const SECTIONS: [Section; 15] = [
     ("hypre", recording::hypre),
     ("gcc", recording::gcc),
     ("values", recording::values),
@@ -26,6 +27,7 @@ const SECTIONS: [Section; 14] = [
     ("growth", lengths::growth),
     ("compile", recording::compile_time),
     ("diff", comparing::real_pair),
+    ("edited", edited::hypre),
     ("text", comparing::text_runs),
     ("scale", comparing::scaling),
     ("ranks", comparing::many_ranks),

@@ -31,7 +31,7 @@ fn afresh<const N: usize>(lab: &Lab, rounds: usize, commands: [&str; N]) -> [Ser
 const IF_SHORT: usize = 3;
 
 /// Each takes 2 s or more without provscope.
-const SOLVES: [(&str, &str); 4] = [
+pub const SOLVES: [(&str, &str); 4] = [
     ("PCG", "struct -n 120 120 120 -P 2 1 1 -solver 18"),
     ("PFMG", "struct -n 160 160 160 -P 2 1 1 -solver 1"),
     ("SMG", "struct -n 80 80 80 -P 2 1 1 -solver 0"),

@@ -1,4 +1,4 @@
-//! Reads a buffer of values, and hashes many at once.
+//! Reads a buffer of values, one by one or in runs.
 //!
 //! Nothing here computes in floating point, which could trap or set the program's flags.
 
@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use provscope_trace::computed::{Entry, Logged, Mark, SITE_BITS, Site, Strip, When};
 use provscope_trace::hooks;
 
+use super::hash::{self, KEY_STEP, key};
 use super::stream::CAPACITY;
 use super::thread;
 
 const GROUP: usize = 32;
-const KEY_STEP: u64 = 0x9E37_79B9_7F4A_7C15;
 
 /// Where in the main thread's stream the latest parallel region began.
 pub static REGION: AtomicU64 = AtomicU64::new(0);
@@ -43,27 +43,6 @@ pub struct Room {
     /// A value's site must agree with this one in the bits of `mask`.
     pub site: Site,
     pub mask: u64,
-}
-
-/// Calls a function that is inlined into a copy with wider vectors, where the processor has them.
-macro_rules! with_wide_vectors {
-    ($work:expr) => {{
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") {
-            #[target_feature(enable = "avx2")]
-            fn wide<T>(work: impl FnOnce() -> T) -> T {
-                work()
-            }
-            // SAFETY: the processor has the feature.
-            return unsafe {
-                wide(
-                    #[inline(always)]
-                    || $work,
-                )
-            };
-        }
-        $work
-    }};
 }
 
 impl<'a> Batch<'a> {
@@ -136,14 +115,29 @@ impl<'a> Batch<'a> {
     /// Takes entries and strips off the front while they are finite, and either fit the stretch or
     /// are never digested.
     pub fn take_run(&mut self, room: Room) -> Option<Run> {
-        with_wide_vectors!(match self.team {
-            Some(_) => self.take_run_with(room, |_, bits| unordered(bits)),
-            None => self.take_run_with(room, fold),
-        })
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            #[target_feature(enable = "avx2")]
+            fn wide(batch: &mut Batch, room: Room) -> Option<Run> {
+                batch.take_run_inline(room)
+            }
+            // SAFETY: the processor has the feature.
+            return unsafe { wide(self, room) };
+        }
+        self.take_run_inline(room)
     }
 
     #[inline(always)]
-    fn take_run_with(&mut self, room: Room, share: impl Share) -> Option<Run> {
+    fn take_run_inline(&mut self, room: Room) -> Option<Run> {
+        match self.team {
+            Some(_) => self.take_run_in::<true>(room),
+            None => self.take_run_in::<false>(room),
+        }
+    }
+
+    #[inline(always)]
+    fn take_run_in<const IN_TEAM: bool>(&mut self, room: Room) -> Option<Run> {
+        let share = hash::share::<IN_TEAM>;
         let fits = |site: u64| (site ^ room.site.word()) & room.mask == 0;
         let (mut words, mut count, mut hash) = (self.words, room.count, 0_u64);
         let (mut last, mut iteration, mut in_a_row) = (0, 0, 0);
@@ -159,7 +153,7 @@ impl<'a> Batch<'a> {
                     if !fits(site) || count + len > room.most {
                         break;
                     }
-                    let Some(sum) = hash_strip(&strip, count, share) else {
+                    let Some(sum) = hash::of_strip::<IN_TEAM>(&strip, count) else {
                         break;
                     };
                     (count, hash, in_a_row) = (count + len, hash.wrapping_add(sum), 0);
@@ -206,7 +200,7 @@ impl<'a> Batch<'a> {
         group: &[[u64; 2]; GROUP],
         like: u64,
         index: u64,
-        share: impl Share,
+        share: impl Fn(u64, u64) -> u64,
     ) -> Option<u64> {
         let exponent = Site::of_word(like).exponent();
         let (mut misfits, mut sum, mut key) = (0, 0_u64, key(index));
@@ -221,81 +215,18 @@ impl<'a> Batch<'a> {
         (misfits == 0).then_some(sum)
     }
 
-    /// Its share of a hash, if its first value has this index. `None` unless all are finite and of one precision.
     pub fn hash_strip(&self, strip: &Strip, index: u64) -> Option<u64> {
-        with_wide_vectors!(match self.team {
-            Some(_) => hash_strip(strip, index, |_, bits| unordered(bits)),
-            None => hash_strip(strip, index, fold),
-        })
+        match self.team {
+            Some(_) => hash::of_strip::<true>(strip, index),
+            None => hash::of_strip::<false>(strip, index),
+        }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn share(&self, index: u64, bits: u64) -> u64 {
         match self.team {
-            Some(_) => unordered(bits),
-            None => fold(key(index), bits),
+            Some(_) => hash::share::<true>(key(index), bits),
+            None => hash::share::<false>(key(index), bits),
         }
     }
-}
-
-/// Gives a value's share of a hash from its key and its bits.
-trait Share: Fn(u64, u64) -> u64 + Copy {}
-
-impl<F: Fn(u64, u64) -> u64 + Copy> Share for F {}
-
-/// Most strips are short, so it goes one vector at a time.
-#[inline(always)]
-fn hash_strip(strip: &Strip, index: u64, share: impl Share) -> Option<u64> {
-    const LANES: usize = 4;
-    let mut exponents = strip.sites.iter().map(|it| Site::of_word(*it).exponent());
-    let exponent = exponents
-        .next()
-        .filter(|first| exponents.all(|it| it == *first))?;
-    // Adding its lowest bit carries out of an exponent that is all ones.
-    let lowest = exponent & exponent.wrapping_neg();
-    let add = |(carries, sum): (u64, u64), key, bits| {
-        (
-            carries | ((bits & exponent) + lowest),
-            sum.wrapping_add(share(key, bits)),
-        )
-    };
-    let ((vectors, rest), mut all) = (strip.bits.as_chunks::<LANES>(), (0, 0));
-    if !vectors.is_empty() {
-        let (mut carries, mut sums) = ([0; LANES], [0; LANES]);
-        let mut keys: [u64; LANES] = std::array::from_fn(|lane| key(index + lane as u64));
-        for vector in vectors {
-            for lane in 0..LANES {
-                (carries[lane], sums[lane]) =
-                    add((carries[lane], sums[lane]), keys[lane], vector[lane]);
-                keys[lane] = keys[lane].wrapping_add(KEY_STEP.wrapping_mul(LANES as u64));
-            }
-        }
-        all = (
-            carries.into_iter().fold(0, |a, b| a | b),
-            sums.into_iter().fold(0, u64::wrapping_add),
-        );
-    }
-    for (index, &bits) in (index + (LANES * vectors.len()) as u64..).zip(rest) {
-        all = add(all, key(index), bits);
-    }
-    (all.0 & (exponent + lowest) == 0).then_some(all.1)
-}
-
-/// Folding twice mixes well enough with no index.
-#[inline(always)]
-fn unordered(bits: u64) -> u64 {
-    fold(key(1), fold(key(0), bits) ^ bits)
-}
-
-#[inline(always)]
-fn key(index: u64) -> u64 {
-    (index + 1).wrapping_mul(KEY_STEP)
-}
-
-/// A value's share of a hash. A sum of plain bits would miss two swapped elements, and two
-/// flipped signs.
-#[inline(always)]
-fn fold(key: u64, bits: u64) -> u64 {
-    let keyed = bits ^ key;
-    (keyed & 0xFFFF_FFFF) * (keyed >> 32)
 }

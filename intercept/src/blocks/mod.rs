@@ -7,6 +7,7 @@ mod batch;
 mod digests;
 mod follow;
 pub mod foreign;
+mod hash;
 mod lifecycle;
 pub mod modules;
 pub mod strands;
