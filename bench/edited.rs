@@ -30,7 +30,7 @@ fn build(lab: &Lab) {
                 "src=\"$REAL\"/hypre-traced/src; name=$(basename {file})
                  sed '/{line}/a if (hypre_error_flag == 12345) hypre_error_flag = 0;' \"$src\"/{file} >$name
                  if cmp -s \"$src\"/{file} $name; then exit 1; fi
-                 '{PROVSCOPE}' cc -O2 -g1 -DHAVE_CONFIG_H -I\"$src\"/$(dirname {file}) -I\"$src\"/hypre/include -I\"$src\" -c $name"
+                 '{PROVSCOPE}' cc -O2 -g1 -DHAVE_CONFIG_H -I\"$src\"/$(dirname {file}) -I\"$src\"/hypre/include -I\"$src\" -I\"$src\"/lapack -c $name"
             ),
         );
     }
