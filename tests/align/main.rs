@@ -6,6 +6,7 @@ mod cases;
 mod counted;
 mod damage;
 mod deep;
+mod following;
 #[path = "../harness/mod.rs"]
 mod harness;
 mod model;

@@ -8,7 +8,6 @@ use provscope::align::{Alignment, Kind, SiteTally};
 use provscope::findings::{Groups, Spread};
 use provscope::navigate::Navigator;
 use provscope::os::progress::Progress;
-use provscope_trace::follow::Follower;
 use provscope_trace::merge::{Divergence, Merge};
 use provscope_trace::position::{self, Level};
 use provscope_trace::stream::{Ending, Piece, Pieces};
@@ -69,7 +68,7 @@ impl Case<'_> {
     }
 
     /// The index in the first run of each of the second run's MPI calls.
-    fn partners(&self) -> Vec<Option<u64>> {
+    pub fn partners(&self) -> Vec<Option<u64>> {
         if self.is_edited {
             let calls = 0..self.runs[1].mpi_calls().count() as u64;
             return Vec::from_iter(calls.map(|it| self.alignment.ranks[0].pairing.partner(1, it)));
@@ -294,31 +293,6 @@ fn code_that_was_only_compiled_again_takes_as_few_moves_as_one_build() {
         });
         assert_eq!(same, rebuilt, "seed {seed}");
     }
-}
-
-#[test]
-fn a_live_run_finds_the_originals_call_at_its_position() {
-    for_each_case(100, |mut case| {
-        // Ties between the calls of an edited function go by which run is first.
-        let original = &case.alignment.runs[0];
-        let modules = original.modules.clone();
-        let mut follower = Follower::new(original.rank(0).blocks.unwrap(), Box::new(|| modules));
-        for module in case.runs[1].modules {
-            follower.add_module(&module.encode());
-        }
-        let tokens = &case.runs[1].tokens;
-        let (mut fed, mut at, mut found) = (0, 0, Vec::new());
-        while let Some(&tag) = tokens.get(at) {
-            at += token::len(tag);
-            if tag == token::MPI_CALL || case.rng.u32(..20) == 0 {
-                follower.feed(&tokens[std::mem::replace(&mut fed, at)..at]);
-            }
-            if tag == token::MPI_CALL {
-                found.push(follower.original_call(found.len() as u64));
-            }
-        }
-        assert_eq!(found, case.partners(), "seed {}", case.seed);
-    });
 }
 
 #[test]

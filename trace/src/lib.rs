@@ -25,6 +25,7 @@ pub mod mpi_library;
 pub mod notes;
 pub mod orders;
 pub mod position;
+mod prefix;
 pub mod program;
 pub mod rank;
 pub mod samples;

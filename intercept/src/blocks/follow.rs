@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use provscope_trace::follow::Follower;
 use provscope_trace::format::{self, RunReader, layout};
 use provscope_trace::program::compilers::unalignable;
+use provscope_trace::stream::Pieces;
 
 use super::{modules, thread};
 use crate::session;
@@ -32,8 +33,9 @@ pub fn follow() -> io::Result<bool> {
     {
         return Ok(false);
     }
+    let past = || Some(Arc::new(session.read_back().ok()?.blocks(0).ok()?) as Arc<dyn Pieces>);
     let load = Box::new(move || load(&run, &hashes));
-    let mut follower = Follower::new(Arc::new(original.blocks(0)?), load);
+    let mut follower = Follower::new(Arc::new(original.blocks(0)?), load, Box::new(past));
     follower.sources = Box::new(move |side, path| {
         Some(String::from_utf8_lossy(&runs[side].source(path).ok()?).into_owned())
     });

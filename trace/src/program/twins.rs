@@ -22,6 +22,8 @@ pub(crate) struct Twins {
     originals: FxHashMap<FunctionIndex, FunctionIndex>,
     /// For the functions that can be entered in lockstep.
     ids: FxHashMap<u64, u64>,
+    /// Of those, the ones that are the same throughout, with all that they call with no token.
+    whole: FxHashMap<u64, u64>,
 }
 
 impl Twins {
@@ -33,6 +35,7 @@ impl Twins {
             functions: program.functions().collect(),
             originals: pairs.iter().map(|&[own, other]| (other, own)).collect(),
             ids: FxHashMap::default(),
+            whole: FxHashMap::default(),
         };
         for &pair in &pairs {
             twins.functions[pair[0].0 as usize] = pair[1];
@@ -56,13 +59,21 @@ impl Twins {
             }
         }
         twins.code.fuse_edges();
-        let entered = pairs
-            .iter()
-            .filter(|it| twins.enters_the_same(program, **it));
-        twins.ids = entered
-            .map(|it| it.map(|it| program.id(it)).into())
-            .collect();
+        let edited = twins.with_barriers(program, &rebuilt);
+        for pair in pairs {
+            if twins.enters_the_same(program, pair) {
+                let [own, other] = pair.map(|it| program.id(it));
+                twins.ids.insert(own, other);
+                (twins.whole).extend((!edited.contains(&pair[0])).then_some((own, other)));
+            }
+        }
         twins
+    }
+
+    /// Whether equal tokens mean the same in the functions with these ids.
+    #[inline]
+    pub fn are_whole(&self, [own, other]: [u64; 2]) -> bool {
+        self.whole.get(&own) == Some(&other)
     }
 
     #[inline]

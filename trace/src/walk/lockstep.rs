@@ -7,8 +7,8 @@ use super::cursor::{Counted, Cursor};
 use super::fast::{Limits, execute_until};
 use super::{ExecutedNodes, Walker};
 use crate::position::{Level, LevelKind};
+use crate::prefix;
 use crate::program::{Op, Twins};
-use crate::token;
 
 /// How many callers are checked to be of one build before a lockstep move stops returning.
 const CHECKED_CALLERS: usize = 32;
@@ -121,7 +121,9 @@ impl Walker {
         } else {
             *equal = EqualBytes {
                 starts: walkers.map(Walker::offset),
-                len: same_prefix(self.program.twins(), self.unread(), partner.unread()) as u64,
+                len: prefix::same([self.unread(), partner.unread()], |[own, other]| {
+                    self.program.twins().and_then(|it| it.id(own)) == Some(other)
+                }) as u64,
             };
             equal.len
         };
@@ -157,41 +159,4 @@ fn twin_counted(twins: Option<&Twins>, cursor: &Cursor) -> Option<Counted> {
         counted.exit = twins.exit(counted_header(cursor)?, exit);
     }
     Some(counted)
-}
-
-/// How many bytes are equal, but for the ids of twins that are entered. An id is a hash of 56
-/// bits, so no other token holds one by chance.
-fn same_prefix(twins: Option<&Twins>, a: &[u8], b: &[u8]) -> usize {
-    let entered = |bytes: &[u8], at: usize| {
-        let word = u64::from_le_bytes(*bytes[at..].first_chunk()?);
-        (word as u8 == token::ENTRY).then_some(word >> 8)
-    };
-    let mut len = 0;
-    loop {
-        len += common_prefix(&a[len..], &b[len..]);
-        let are_twins = |at: &usize| {
-            let twin = twins
-                .zip(entered(a, *at))
-                .and_then(|(twins, id)| twins.id(id));
-            twin.is_some() && twin == entered(b, *at)
-        };
-        match (len.saturating_sub(7)..len).rfind(are_twins) {
-            Some(start) => len = start + token::len(token::ENTRY),
-            None => return len,
-        }
-    }
-}
-
-#[inline]
-fn common_prefix(a: &[u8], b: &[u8]) -> usize {
-    if a.first() != b.first() {
-        return 0;
-    }
-    let whole = 16 * equal_items(a.as_chunks::<16>().0, b.as_chunks::<16>().0);
-    whole + equal_items(&a[whole..], &b[whole..])
-}
-
-#[inline]
-fn equal_items<T: PartialEq>(a: &[T], b: &[T]) -> usize {
-    a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }

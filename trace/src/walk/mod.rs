@@ -221,6 +221,18 @@ impl Walker {
         false
     }
 
+    /// Starts afresh at an offset, where a function is entered. It is then the first root.
+    pub(crate) fn restart_at(&mut self, offset: u64) {
+        let mut stack = std::mem::take(&mut self.state.cursor.stack);
+        stack.clear();
+        self.state = State {
+            offset,
+            roots: roots::Roots::new(RootOrder::AroundMain),
+            ..State::default()
+        };
+        self.state.cursor.stack = stack;
+    }
+
     /// Gives the open loop at `depth` another iteration number.
     pub(crate) fn renumber(&mut self, depth: usize, count: u64) {
         self.state.cursor.stack[depth - self.state.packed].key.count = count;
