@@ -16,12 +16,13 @@ use harness::{Lab, Mpi};
 
 type Section = (&'static str, fn(&Lab));
 
-const SECTIONS: [Section; 15] = [
+const SECTIONS: [Section; 16] = [
     ("hypre", recording::hypre),
     ("gcc", recording::gcc),
     ("values", recording::values),
     ("watch", recording::watch),
     ("kernels", recording::kernels),
+    ("small", recording::small_functions),
     ("ping-pong", recording::ping_pong),
     ("lengths", lengths::lengths),
     ("growth", lengths::growth),

@@ -189,6 +189,35 @@ pub fn kernels(lab: &Lab) {
     }
 }
 
+pub fn small_functions(lab: &Lab) {
+    let source = repo("bench/kernels/small_functions.cpp");
+    once(
+        lab,
+        &format!("$PLAIN_CC -O2 '{}' -o plain -lm -lstdc++", source.display()),
+    );
+    lab.compile(&source, "traced", &["-O2"]);
+    lab.compile(
+        &source,
+        "filtered",
+        &[
+            "-O2",
+            "--exclude-function=Field::*",
+            "--exclude-function=minmod",
+        ],
+    );
+    let commands = [
+        "./plain",
+        &record("run", "./traced"),
+        &record("run", "./filtered"),
+    ];
+    let [bare, traced, filtered] = afresh(lab, IF_SHORT * rounds(), commands);
+    row(
+        "Record a stencil of small C++ functions; with those excluded (synthetic)",
+        format!("plain, {}", bare.median()),
+        format!("{}; {}", traced.over(&bare), filtered.over(&bare)),
+    );
+}
+
 pub fn ping_pong(lab: &Lab) {
     lab.compile_plain("bench/pingpong.c", "pingpong", &["-O2"]);
     let job = format!("{MPIRUN} ./pingpong 4000000");

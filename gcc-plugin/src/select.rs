@@ -152,6 +152,7 @@ impl Selection {
         }
         for level in [Reach::Muted, Reach::Open] {
             let seeds = reaches.iter().filter(|it| *it.1 == level).map(|it| *it.0);
+            let seeds = seeds.filter(|it| !library::only_aborts(&it.symbol()));
             for function in reachable(seeds, |it| {
                 graph.callers(it).filter(|it| inspected.contains(it))
             }) {

@@ -10,7 +10,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Block, Call, Function, Module};
 use crate::openmp::{self, Jumps};
-use crate::untraced::{Untraced, direct_calls, is_only_called, traced_functions};
+use crate::untraced::{
+    Untraced, direct_calls, exclude_their_helpers, is_only_called, traced_functions,
+};
 
 /// In unoptimised instructions. A larger function does so much that its entry token costs little.
 const MAX_COPIED_SIZE: usize = 400;
@@ -49,6 +51,7 @@ pub struct Selection {
 impl Selection {
     pub fn new(module: Module, filter: &Filter, optimising: bool) -> Self {
         let originals = traced_functions(module, filter);
+        exclude_their_helpers(module, filter, &originals);
         let were_static = originals.iter().map(|it| it.is_static()).collect();
         let traced = originals.iter().copied().collect();
         let untraced = Untraced::analyse(module, &traced, optimising);

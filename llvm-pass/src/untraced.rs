@@ -15,6 +15,34 @@ pub fn traced_functions(module: Module, filter: &Filter) -> Vec<Function> {
     wanted
 }
 
+/// Makes the system headers' functions that an excluded one calls a part of it, as untraced copies.
+/// Traced, each would announce itself, which costs more than the filter saves.
+pub fn exclude_their_helpers(module: Module, filter: &Filter, traced: &[Function]) {
+    let traced = FxHashSet::from_iter(traced);
+    let path = |function: Function| Some(function.place()?.file.path().display().to_string());
+    let mut work = module.definitions();
+    work.retain(|&it| {
+        path(it).is_some_and(|path| !is_system_header(&path) && !filter.allows(&it.name(), &path))
+    });
+    let mut copies = FxHashMap::default();
+    while let Some(caller) = work.pop() {
+        for call in Vec::from_iter(caller.calls()) {
+            let is_helper = |it: &Function| {
+                traced.contains(it)
+                    && !it.is_interposable()
+                    && !it.blocks().any(Block::has_address)
+                    && path(*it).is_some_and(|path| is_system_header(&path))
+            };
+            if let Some(helper) = call.callee().filter(is_helper) {
+                call.redirect(*copies.entry(helper).or_insert_with(|| {
+                    work.push(helper.static_copy());
+                    work[work.len() - 1]
+                }));
+            }
+        }
+    }
+}
+
 /// Those that ought to be traced and cannot be. They must say so when they run.
 pub fn untraceable_functions(module: Module, filter: &Filter) -> Vec<Function> {
     let decides = |block: Block| block.terminator().successors().len() > 1;
@@ -122,6 +150,7 @@ impl Untraced {
     fn reach(&self, call: Call) -> Reach {
         match call.callee() {
             _ if call.is_assembly() => Reach::Pure,
+            Some(callee) if library::only_aborts(&callee.name()) => Reach::Pure,
             Some(callee) => self.reach_of(callee),
             None => Reach::Open,
         }

@@ -136,6 +136,11 @@ fn plain_name(name: &str) -> &str {
         .unwrap_or(name)
 }
 
+/// An untraced function that calls one of these still only computes, on every way that returns.
+pub fn only_aborts(name: &str) -> bool {
+    matches!(name, "abort" | "__assert_fail")
+}
+
 pub fn is_setjmp(name: &str) -> bool {
     let name = name.trim_start_matches('_');
     matches!(name, "setjmp" | "sigsetjmp" | "llvm.eh.sjlj.setjmp")
