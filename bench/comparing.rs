@@ -107,7 +107,7 @@ pub fn scaling(lab: &Lab) {
         once(lab, "rm -r a b");
     };
     for steps in [10_000, 100_000, 1_000_000] {
-        made_up::write_ring(lab, 1, steps);
+        made_up::write_ring(lab, 1, steps, made_up::CELLS);
         measure(
             "one rank, a decision in every second block",
             steps == 1_000_000,
@@ -124,7 +124,7 @@ pub fn scaling(lab: &Lab) {
 }
 
 pub fn many_ranks(lab: &Lab) {
-    made_up::write_ring(lab, 4096, 1000);
+    made_up::write_ring(lab, 4096, 1000, made_up::CELLS);
     let [read, cold, cached] = cold_and_cached(lab);
     let origins = &report(lab)["origins"];
     assert_eq!(origins[0]["rank"], made_up::FAULTY_RANK, "{origins}");
@@ -141,7 +141,32 @@ pub fn many_ranks(lab: &Lab) {
         format!("one core, {one}"),
         format!("{all}: {:.1}x as fast", one.over(all)),
     );
+    let index = |processes| {
+        format!(
+            "{FORGET} XDG_CACHE_HOME=$PWD/index mpirun.openmpi -n {processes} --bind-to core '{PROVSCOPE}' index a b"
+        )
+    };
+    let [one, two] = interleaved(lab, [&index(1), &index(2)]);
+    row(
+        "The same under `mpirun provscope index`, in 2 processes",
+        format!("one process, {one}"),
+        format!("{two}: {:.1}x as fast", one.over(two)),
+    );
     viewing::keys(lab, "on that pair");
+}
+
+/// It takes minutes, and so has one round.
+pub fn most_ranks(lab: &Lab) {
+    made_up::write_ring(lab, 100_000, 1000, 1);
+    let read = once(lab, "find a b -type f -exec cat {} + | wc -c");
+    let cold = once(lab, &format!("ulimit -n 1024; {}", diff()));
+    let origins = &report(lab)["origins"];
+    assert_eq!(origins[0]["rank"], made_up::FAULTY_RANK, "{origins}");
+    row(
+        "Verdict and origin of 100,000 ranks, 1,000 messages each (synthetic)",
+        format!("reading the files, {read}"),
+        cold,
+    );
 }
 
 pub fn hung_ranks(lab: &Lab) {

@@ -1,7 +1,7 @@
 //! What grows when a recorded run gets longer. Sizes hardly vary, so each is measured once.
 
 use crate::harness::Lab;
-use crate::measure::{bytes_under, once, row};
+use crate::measure::{bytes_under, in_rounds, once, rounds, row};
 use crate::recording::{MPIRUN, record, replay};
 
 pub fn lengths(lab: &Lab) {
@@ -38,6 +38,24 @@ pub fn growth(lab: &Lab) {
             format!("{}; {}", small[1], large[1]),
         );
     }
+}
+
+pub fn short_threads(lab: &Lab) {
+    lab.compile_plain("bench/grow.c", "plain", &["-O2", "-pthread"]);
+    lab.compile("bench/grow.c", "traced", &["-O2", "-pthread"]);
+    let [plain, traced] =
+        ["plain", "traced"].map(|it| format!("mpirun.openmpi -n 1 ./{it} threads 10000"));
+    let [bare, recorded] = in_rounds(
+        lab,
+        rounds(),
+        "rm -rf run",
+        [&plain, &record("run", &traced)],
+    );
+    row(
+        "Record 10,000 short threads (synthetic)",
+        format!("plain, {}", bare.median()),
+        recorded.over(&bare),
+    );
 }
 
 fn memory(lab: &Lab, steps: u32) {

@@ -18,7 +18,7 @@ use crate::synthetic::{begin_rank, block, function, function_id, module, write_r
 pub const FAULTY_RANK: u32 = 17;
 const CHUNK: usize = 256 << 10;
 /// Each has four blocks, so that a step has a thousand.
-const CELLS: usize = 249;
+pub const CELLS: usize = 249;
 const SIDES: [(&str, bool); 2] = [("a", false), ("b", true)];
 /// The decisions for a branch's first and second successor.
 const YES: u8 = 1;
@@ -47,7 +47,7 @@ fn branching_loop(name: &str) -> provscope_trace::map::Function {
 /// Ranks in a ring that work and pass a message on in each step. In `b`, one sends other data from
 /// half-way on. That spreads a rank further with each step, and each rank that it reaches branches
 /// differently.
-pub fn write_ring(lab: &Lab, size: u32, steps: u32) {
+pub fn write_ring(lab: &Lab, size: u32, steps: u32, cells: usize) {
     let main = vec![
         block(1, &[], Exit::Jump(1)),
         block(2, &[], Exit::Decide(vec![2, 4])),
@@ -64,7 +64,7 @@ pub fn write_ring(lab: &Lab, size: u32, steps: u32) {
         branching_loop("work"),
     ]);
     let mut rng = fastrand::Rng::with_seed(1);
-    let work: Vec<u8> = (0..CELLS)
+    let work: Vec<u8> = (0..cells)
         .flat_map(|_| [YES, rng.u8(YES..=NO)])
         .chain([NO])
         .collect();

@@ -16,7 +16,7 @@ use harness::{Lab, Mpi};
 
 type Section = (&'static str, fn(&Lab));
 
-const SECTIONS: [Section; 16] = [
+const SECTIONS: [Section; 18] = [
     ("hypre", recording::hypre),
     ("gcc", recording::gcc),
     ("values", recording::values),
@@ -26,12 +26,14 @@ const SECTIONS: [Section; 16] = [
     ("ping-pong", recording::ping_pong),
     ("lengths", lengths::lengths),
     ("growth", lengths::growth),
+    ("threads", lengths::short_threads),
     ("compile", recording::compile_time),
     ("diff", comparing::real_pair),
     ("edited", edited::hypre),
     ("text", comparing::text_runs),
     ("scale", comparing::scaling),
     ("ranks", comparing::many_ranks),
+    ("most-ranks", comparing::most_ranks),
     ("check", comparing::hung_ranks),
 ];
 

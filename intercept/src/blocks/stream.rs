@@ -118,7 +118,7 @@ impl Stream {
         let mut out = lock(&self.out);
         let buffer = self.bytes(CAPACITY);
         // Found first, so that all before it is written, but for stores that the compiler swapped.
-        let last_written = buffer.iter().rposition(|&byte| byte != 0);
+        let last_written = last_nonzero(buffer);
         let unsettled = if is_own { 0 } else { hooks::MAX_OVERRUN };
         fence(Acquire);
         let whole = token::whole_prefix(buffer);
@@ -148,4 +148,13 @@ impl Stream {
     pub fn unshare(&self) {
         self.live.unshare();
     }
+}
+
+/// A short thread leaves nearly all of its buffer empty, so this goes by whole lines.
+fn last_nonzero(bytes: &[u8]) -> Option<usize> {
+    let lines = bytes.as_rchunks::<256>().1.iter().rev();
+    let empty = lines.take_while(|line| line.iter().fold(0, |all, byte| all | byte) == 0);
+    bytes[..bytes.len() - 256 * empty.count()]
+        .iter()
+        .rposition(|&byte| byte != 0)
 }
