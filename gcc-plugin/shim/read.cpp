@@ -50,7 +50,7 @@ struct FunctionFacts {
   Place place;
   tree host;
   bool is_public, is_external, is_inline, is_interposable, is_always_inlined;
-  bool escapes, is_pure_builtin, is_offloaded, is_naked, is_resolver, is_coroutine;
+  bool escapes, is_pure_builtin, is_offloaded, is_naked, is_resolver, is_coroutine, never_returns;
 };
 
 FunctionFacts shim_function_facts(tree decl) {
@@ -72,7 +72,8 @@ FunctionFacts shim_function_facts(tree decl) {
           node->offloadable || has(decl, "oacc function"),
           has(decl, "naked"),
           node->call_for_symbol_and_aliases(is_ifunc, nullptr, true),
-          body && body->coroutine_component};
+          body && body->coroutine_component,
+          (bool)TREE_THIS_VOLATILE(decl)};
 }
 
 void shim_blocks(Each *each, void *data) {

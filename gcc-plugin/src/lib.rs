@@ -68,10 +68,13 @@ fn instrument(compiler: String, optimising: bool) -> Result<(), String> {
     let selection = Selection::new(&filter, optimising);
     let graphs = selection.bodies.iter().map(|it| Graph::of(it, &selection));
     let graphs = Vec::from_iter(graphs);
+    let callees = (filter.has_values).then(|| values::callees(&selection));
     let planned = |graph| {
         let mut body = Graph::body(graph);
         let name = select::name(selection.bodies[graph.body.index as usize].function);
-        let values = (filter.has_values).then(|| values::choose(&mut body.flow, graph, &name));
+        let values = callees
+            .as_ref()
+            .map(|it| values::choose(&mut body.flow, graph, &name, it));
         (body, values.unwrap_or_default())
     };
     let (bodies, values): (_, Vec<_>) = graphs.iter().map(planned).unzip();

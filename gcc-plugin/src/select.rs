@@ -255,7 +255,7 @@ fn is_wanted(function: Function, graph: &CallGraph, filter: &Filter) -> bool {
     is_users && can_record && filter.allows(&name(function), &path)
 }
 
-fn reach_by_name(function: Function) -> Reach {
+pub fn reach_by_name(function: Function) -> Reach {
     let symbol = function.symbol();
     let is_inlined = ["__builtin_", "__atomic_", "__sync_", Mark::NAME]
         .iter()

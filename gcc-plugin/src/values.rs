@@ -1,11 +1,13 @@
 //! Finds the floating-point values of a function.
 
+use provscope_plan::library::Reach;
 use provscope_plan::values::{self, Candidate, Chosen};
 use provscope_plan::{CallKind, Flow};
 use provscope_trace::computed::Kind;
 
 use crate::flow::Graph;
-use crate::gimple::{Number, StatementFacts};
+use crate::gimple::{Function, Number, StatementFacts};
+use crate::select::{Selection, reach_by_name};
 
 #[derive(Clone, Copy)]
 pub struct Made<'a> {
@@ -15,13 +17,37 @@ pub struct Made<'a> {
     pub part: u32,
 }
 
+pub type Callees = values::Callees<Function>;
+
+pub fn callees(selection: &Selection) -> Callees {
+    let of = |calls: &[StatementFacts]| {
+        calls
+            .iter()
+            .filter(|it| is_real(it))
+            .map(|it| it.callee)
+            .collect()
+    };
+    let own = selection
+        .calls
+        .iter()
+        .filter(|it| !it.0.facts().is_external);
+    Callees::new(own.map(|it| (it.0, of(&it.1))).collect(), |it| {
+        it.facts().never_returns || reach_by_name(it) == Reach::Pure
+    })
+}
+
+/// Any other is one of GCC's internal functions.
+fn is_real(call: &StatementFacts) -> bool {
+    call.callee.is_some() || call.pointer.is_some()
+}
+
 pub fn choose<'a>(
     flow: &mut Flow<usize>,
     graph: &Graph<'a>,
     function: &str,
+    callees: &Callees,
 ) -> Vec<Chosen<Made<'a>>> {
     let candidates = |group| {
-        let calls = Vec::from_iter(graph.calls(group));
         let mut found = Vec::new();
         for by in graph.statements(group) {
             // Code that only computes a temporary often has no place, or another statement's.
@@ -30,9 +56,9 @@ pub fn choose<'a>(
                 .known()
                 .filter(|_| !by.sets_ssa_name || by.is("call")))
             .or_else(|| graph.places(group).last());
-            let call = calls.iter().find(|it| it.0.handle == by.handle);
+            let fetches = by.is("call") && is_real(by) && callees.fetches(by.callee);
             for number in by.handle.numbers() {
-                let Some((kind, place)) = kind(by, &number, call.map(|it| it.1)).zip(place) else {
+                let Some((kind, place)) = kind(by, &number, fetches).zip(place) else {
                     continue;
                 };
                 found.extend((0..number.parts).map(|part| Candidate {
@@ -45,14 +71,19 @@ pub fn choose<'a>(
         }
         found
     };
-    values::choose(flow, function, candidates, |group| {
-        graph.back_edges(group).next().is_some()
-    })
+    let repeats = |group| graph.back_edges(group).next().is_some();
+    let computes = |group| {
+        let mut calls = graph
+            .calls(group)
+            .filter(|it| is_real(it.0) && it.1 != CallKind::Hidden);
+        calls.all(|it| callees.only_computes(it.0.callee))
+    };
+    values::choose(flow, function, candidates, repeats, computes)
 }
 
-fn kind(by: &StatementFacts, number: &Number, call: Option<CallKind>) -> Option<Kind> {
-    match call {
-        Some(call) if values::fetches(call) => Some(Kind::Fetched),
+fn kind(by: &StatementFacts, number: &Number, fetches: bool) -> Option<Kind> {
+    match () {
+        _ if fetches => Some(Kind::Fetched),
         _ if number.is_compared => Some(Kind::Operand),
         _ if by.is("return") => Some(Kind::Returned),
         _ if by.sets_temporary => None,

@@ -68,10 +68,13 @@ fn instrument(module: ir::Module, optimising: bool) -> Result<(), String> {
     if selection.bodies.is_empty() {
         return Ok(());
     }
+    let callees = (filter.has_values).then(|| values::callees(module, &selection));
     let planned = |body: &select::Body| {
         let (mut flow, private) = (flow::of(body.function, &selection), body.private);
         let name = selection.bodies[body.index as usize].function.name();
-        let values = (filter.has_values).then(|| values::choose(&mut flow, &name, &selection));
+        let values = callees
+            .as_ref()
+            .map(|it| values::choose(&mut flow, &name, it));
         (
             provscope_plan::Body { flow, private },
             values.unwrap_or_default(),

@@ -43,6 +43,8 @@ pub struct Selection {
     pub bodies: Vec<Body>,
     /// Whether each original was static before any linkage changed.
     pub were_static: Vec<bool>,
+    /// The functions whose bodies were only there to be inlined.
+    pub were_external: FxHashSet<Function>,
     pub jumps: Jumps,
     /// The kind of a call to each function of the module.
     kinds: FxHashMap<Function, CallKind>,
@@ -51,6 +53,8 @@ pub struct Selection {
 impl Selection {
     pub fn new(module: Module, filter: &Filter, optimising: bool) -> Self {
         let originals = traced_functions(module, filter);
+        let mut were_external = FxHashSet::from_iter(module.definitions());
+        were_external.retain(|it| it.is_available_externally());
         exclude_their_helpers(module, filter, &originals);
         let were_static = originals.iter().map(|it| it.is_static()).collect();
         let traced = originals.iter().copied().collect();
@@ -66,6 +70,7 @@ impl Selection {
         let selection = Self {
             bodies,
             were_static,
+            were_external,
             jumps,
             kinds,
         };

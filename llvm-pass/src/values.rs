@@ -1,13 +1,14 @@
 //! Finds the floating-point values of a function, and adds the code that hands them over.
 
-use provscope_plan::library::is_system_header;
+use provscope_plan::library::{self, Reach, is_system_header};
 use provscope_plan::values::{self, Candidate, Chosen};
 use provscope_trace::computed::Kind;
 use provscope_trace::map::Loop;
 use rustc_hash::FxHashMap;
 
 use crate::flow::{Flow, Node};
-use crate::ir::{Block, Call, Instruction, Value};
+use crate::ir::{Block, Call, Function, Instruction, Module, Value};
+use crate::openmp;
 use crate::select::Selection;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -19,7 +20,32 @@ pub struct Number {
     operand: u32,
 }
 
-pub fn choose(flow: &mut Flow, function: &str, selection: &Selection) -> Vec<Chosen<Number>> {
+pub type Callees = values::Callees<Function>;
+
+pub fn callees(module: Module, selection: &Selection) -> Callees {
+    // A body that is only there to be inlined is missing without optimisation.
+    let own = module
+        .definitions()
+        .into_iter()
+        .filter(|it| !selection.were_external.contains(it));
+    let of = |it: Function| {
+        (
+            it,
+            it.calls()
+                .filter(|it| !it.is_assembly())
+                .map(Call::callee)
+                .collect(),
+        )
+    };
+    Callees::new(own.map(of).collect(), |it| {
+        let name = it.name();
+        it.has_attribute("noreturn")
+            || library::reach(&name) == Reach::Pure
+            || openmp::is_hidden_call(&name)
+    })
+}
+
+pub fn choose(flow: &mut Flow, function: &str, callees: &Callees) -> Vec<Chosen<Number>> {
     let mut is_system = FxHashMap::default();
     let candidates = |block: Block| {
         let mut found = Vec::new();
@@ -29,7 +55,7 @@ pub fn choose(flow: &mut Flow, function: &str, selection: &Selection) -> Vec<Cho
             if *is_system.entry(place.file).or_insert_with(path) {
                 continue;
             }
-            for (operand, (value, kind)) in (0..).zip(used_by(at, selection)) {
+            for (operand, (value, kind)) in (0..).zip(used_by(at, callees)) {
                 found.extend(value.ty().float_bits().map(|bits| Candidate {
                     value: Number { value, at, operand },
                     kind,
@@ -40,8 +66,15 @@ pub fn choose(flow: &mut Flow, function: &str, selection: &Selection) -> Vec<Cho
         }
         found
     };
-    let chosen = values::choose(flow, function, candidates, |_| false);
-    let fitting = flow.loops.iter().filter(|it| fits_strips(flow, it));
+    let computes = |block: Block| {
+        (block.calls()).all(|it| it.is_assembly() || callees.only_computes(it.callee()))
+    };
+    let chosen = values::choose(flow, function, candidates, |_| false, computes);
+    let is_kernel = |it: &Loop| flow.members(it).iter().all(|it| computes(it.block));
+    let fitting = flow
+        .loops
+        .iter()
+        .filter(|it| fits_strips(flow, it) && is_kernel(it));
     flow.may_have_strips = fitting.map(|it| it.header).collect();
     chosen
 }
@@ -81,7 +114,7 @@ fn only_reads(at: Instruction, depth: u32) -> bool {
     }
 }
 
-fn used_by(at: Instruction, selection: &Selection) -> Vec<(Value, Kind)> {
+fn used_by(at: Instruction, callees: &Callees) -> Vec<(Value, Kind)> {
     if at.is_store() {
         // A kernel's locals are not seen, so what comes from one may be new.
         let is_new = (at.operand(0).as_instruction())
@@ -94,7 +127,7 @@ fn used_by(at: Instruction, selection: &Selection) -> Vec<(Value, Kind)> {
         vec![(value, Kind::Returned)]
     } else {
         let call = at.as_call().filter(|it| !it.is_must_tail());
-        let call = call.filter(|it| values::fetches(selection.kind(*it)));
+        let call = call.filter(|it| !it.is_assembly() && callees.fetches(it.callee()));
         Vec::from_iter(call.map(|_| (at.value(), Kind::Fetched)))
     }
 }

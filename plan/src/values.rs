@@ -1,9 +1,23 @@
 //! Which floating-point values a function built with `--values` hands to the recorder.
 
+use std::hash::Hash;
+
 use provscope_trace::computed::{Kind, Site};
 use provscope_trace::hooks::MAX_UNCHECKED_VALUES;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{CallKind, Flow, Node};
+use crate::Flow;
+use crate::graph::reachable;
+
+/// What the calls in one file do. Unlike a [`crate::CallKind`], that is the same at every level of
+/// optimisation, so that two builds digest their values alike.
+pub struct Callees<F> {
+    /// The file has their bodies.
+    own: FxHashSet<F>,
+    /// They may reach code that does more than compute, such as reading a clock.
+    busy: FxHashSet<F>,
+    is_idle: fn(F) -> bool,
+}
 
 /// A value that the source stores, returns, compares or gets from a call. `V` is the compiler's own.
 pub struct Candidate<V> {
@@ -23,17 +37,18 @@ pub struct Chosen<V> {
 }
 
 /// Notes in `flow` how many each node has. `repeats` says whether a block is a loop in itself,
-/// as an array statement is.
+/// as an array statement is, and `computes` whether all its calls only compute.
 pub fn choose<B: Copy, V>(
     flow: &mut Flow<B>,
     function: &str,
     mut candidates: impl FnMut(B) -> Vec<Candidate<V>>,
     repeats: impl Fn(B) -> bool,
+    computes: impl Fn(B) -> bool,
 ) -> Vec<Chosen<V>> {
     // Inner loops come later, and win.
     let mut kernels = vec![None; flow.nodes.len()];
     for found in &flow.loops {
-        let only_computes = flow.members(found).iter().all(only_computes);
+        let only_computes = flow.members(found).iter().all(|it| computes(it.block));
         kernels[found.header as usize..found.end as usize]
             .fill(only_computes.then_some(found.header as usize));
     }
@@ -62,13 +77,38 @@ pub fn choose<B: Copy, V>(
     chosen
 }
 
-/// Any other call may read a clock.
-fn only_computes<B>(node: &Node<B>) -> bool {
-    (node.calls.iter())
-        .all(|it| matches!(it, CallKind::Pure | CallKind::Known(_) | CallKind::Hidden))
-}
+impl<F: Copy + Eq + Hash> Callees<F> {
+    /// `bodies` has the callees of each function of the file, with `None` for a pointer. `is_idle`
+    /// says whether another function only computes, or never returns.
+    pub fn new(bodies: Vec<(F, Vec<Option<F>>)>, is_idle: fn(F) -> bool) -> Self {
+        let own = FxHashSet::from_iter(bodies.iter().map(|it| it.0));
+        let (mut callers, mut seeds) = (FxHashMap::<F, Vec<F>>::default(), Vec::new());
+        for (caller, callees) in bodies {
+            for callee in callees {
+                match callee {
+                    Some(callee) => callers.entry(callee).or_default().push(caller),
+                    None => seeds.push(caller),
+                }
+            }
+        }
+        seeds.extend(
+            callers
+                .keys()
+                .filter(|it| !own.contains(it) && !is_idle(**it)),
+        );
+        let busy = reachable(seeds, |it| callers.get(&it).into_iter().flatten().copied());
+        Self { own, busy, is_idle }
+    }
 
-/// Whether the result of such a call is a [`Kind::Fetched`].
-pub fn fetches(call: CallKind) -> bool {
-    matches!(call, CallKind::Open | CallKind::Indirect | CallKind::Muted)
+    pub fn only_computes(&self, callee: Option<F>) -> bool {
+        callee.is_some_and(|it| match self.own.contains(&it) {
+            true => !self.busy.contains(&it),
+            false => (self.is_idle)(it),
+        })
+    }
+
+    /// Whether its result is a [`Kind::Fetched`].
+    pub fn fetches(&self, callee: Option<F>) -> bool {
+        !self.only_computes(callee) && callee.is_none_or(|it| !self.own.contains(&it))
+    }
 }

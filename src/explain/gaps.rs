@@ -50,12 +50,12 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
         );
     }
     let is_uneven = |it: &RankAlignment| it.notes.computed.is_uneven && it.divergences == 0;
-    let compares_values =
-        alignment.excuses.tolerance.is_none() && !alignment.changes.edits.is_empty();
-    if let Some(ranks) = ranks_where(&is_uneven).filter(|_| compares_values) {
-        let what = format!(
-            "on {ranks}, an edit has added or dropped a store, so not all computed values were compared"
-        );
+    if let Some(ranks) = ranks_where(&is_uneven).filter(|_| alignment.excuses.tolerance.is_none()) {
+        let cause = match alignment.changes.edits.is_empty() {
+            true => "the runs have stored other numbers of values",
+            false => "an edit has added or dropped a store",
+        };
+        let what = format!("on {ranks}, {cause}, so not all computed values were compared");
         add(GapKind::UnpairedValues, what);
     }
     if let Some(name) = &alignment.changes.unread {

@@ -290,8 +290,27 @@ fn a_value_in_a_counted_loop_has_its_iteration() {
             json!([case.line(marker), iterations])
         );
     }
-    (case.lab).compile(&case.source, "slow", &["-O0", "--values"]);
-    case.record("a", "./app 0 1 0");
-    case.record("b", "./slow 0 1 0");
-    assert_eq!(case.lab.diff("a", "b")["verdict"], "identical");
+    case.record("nan", &format!("./app 0 7 {:x} abort", f64::NAN.to_bits()));
+    let found = case.lab.provscope(&["check", "nan"]);
+    found.exits(1).prints("sums[i] is the first to become NaN");
+}
+
+#[test]
+fn loops_through_accessors_are_digested_alike_at_every_level() {
+    for (compiler, level) in [
+        (Compiler::Clang, "-O0"),
+        (Compiler::Gcc, "-O1"),
+        (Compiler::Gcc, "-O0"),
+    ] {
+        let mut case = Case::unbuilt("long_loops.cpp", 1);
+        case.lab = case.lab.with(compiler);
+        (case.lab).compile(&case.source, "app", &["-O2", "--values"]);
+        (case.lab).compile(&case.source, "slow", &[level, "--values"]);
+        case.record("a", "./app 0 1 0");
+        case.record("b", "./slow 0 1 0");
+        let report = case.lab.diff("a", "b");
+        let gaps = crate::each(&report["gaps"], "kind");
+        assert!(!gaps.contains(&"unpaired-values"), "{level} {report:#}");
+        assert_eq!(report["origins"], json!([]), "{level}");
+    }
 }

@@ -72,6 +72,7 @@ pub struct FunctionFacts {
     pub is_naked: bool,
     pub is_resolver: bool,
     pub is_coroutine: bool,
+    pub never_returns: bool,
 }
 
 #[repr(C)]

@@ -50,3 +50,8 @@ pub fn mark_mpi_call(function: Function) -> bool {
 pub fn note_clock() {
     thread::with(|it| it.values.drain(it, digests::Digests::note_clock));
 }
+
+/// For a signal handler, as the process dies: a NaN is often the cause.
+pub fn note_last_values() {
+    thread::with(|it| it.values.empty_into(it, digests::Digests::take_last));
+}

@@ -27,14 +27,22 @@ pub struct NotFinite {
 }
 
 impl NotFinite {
+    /// Says whether it is the first of its sort that its statement has worked out.
+    #[inline]
+    pub fn is_news(&mut self, Logged { mark, bits, .. }: Logged) -> bool {
+        !bits & mark.site.exponent() == 0
+            && mark.site.kind().computes()
+            && self.add((mark.site, mark.site.is_nan(bits)))
+    }
+
     #[cold]
-    pub fn note(&mut self, value: Logged) {
-        let key = (value.mark.site, value.mark.site.is_nan(value.bits));
-        if self.count < MAX_NOT_FINITE && !self.noted[..self.count].contains(&key) {
+    fn add(&mut self, key: (Site, bool)) -> bool {
+        let is_new = self.count < MAX_NOT_FINITE && !self.noted[..self.count].contains(&key);
+        if is_new {
             self.noted[self.count] = key;
             self.count += 1;
-            note(What::NotFinite(value));
         }
+        is_new
     }
 }
 
@@ -71,10 +79,15 @@ pub fn log(batch: Batch, session: &Session) {
 
 #[cold]
 pub fn note(what: What) {
-    let note = Note {
+    thread::with(|it| {
+        it.undisturbed(|| session::get().inspect(|session| session.note(&now(what))))
+    });
+}
+
+pub fn now(what: What) -> Note {
+    Note {
         calls: CALLS.load(Relaxed),
         stack: None,
         what,
-    };
-    thread::with(|it| it.undisturbed(|| session::get().inspect(|session| session.note(&note))));
+    }
 }

@@ -93,6 +93,14 @@ impl Values {
     /// Digests the buffer, and then does more with the digests.
     #[inline]
     pub fn drain(&self, thread: &Thread, then: impl FnOnce(&mut Digests)) {
+        self.empty_into(thread, |digests, batch| {
+            digests.take(batch);
+            then(digests);
+        });
+    }
+
+    #[inline]
+    pub fn empty_into(&self, thread: &Thread, take: impl FnOnce(&mut Digests, Batch)) {
         if self.own.get().is_null()
             || self.cell.get().limit != cell_over(self.start(), ENTRIES).limit
         {
@@ -107,13 +115,15 @@ impl Values {
             (words, &(*self.own.get()).digests)
         };
         if let Some((stream, mut digests)) = thread.stream().zip(digests.try_borrow_mut().ok()) {
-            digests.take(Batch {
-                words,
-                stream: stream.number,
-                start: stream.cell_at(0),
-                team: thread.team.get(),
-            });
-            then(&mut digests);
+            take(
+                &mut digests,
+                Batch {
+                    words,
+                    stream: stream.number,
+                    start: stream.cell_at(0),
+                    team: thread.team.get(),
+                },
+            );
         }
     }
 

@@ -310,13 +310,12 @@ impl Session {
         self.push(&self.values, entry);
     }
 
-    /// A signal handler may call this, so a sample that would have to wait is dropped.
     pub fn sample(&self, sample: &Sample) {
-        if let Some(mut samples) = self.samples.try_lock()
-            && let Some(samples) = samples.as_mut().filter(|it| it.has_room::<Sample>())
-        {
-            _ = samples.push(sample);
-        }
+        push_in_handler(&self.samples, sample);
+    }
+
+    pub fn note_in_handler(&self, note: &Note) {
+        push_in_handler(&self.notes, note);
     }
 
     /// Makes room for more samples, and lets other hosts see all that has been recorded.
@@ -388,6 +387,15 @@ impl Session {
     #[inline(always)]
     pub fn check<T>(&self, result: io::Result<T>) -> Option<T> {
         result.map_err(|error| self.stop(&error)).ok()
+    }
+}
+
+/// A record that would have to wait is dropped.
+fn push_in_handler<R: Record>(records: &Records, record: &R) {
+    if let Some(mut records) = records.try_lock()
+        && let Some(records) = records.as_mut().filter(|it| it.has_room::<R>())
+    {
+        _ = records.push(record);
     }
 }
 

@@ -1,4 +1,4 @@
-// usage: long_loops LOOP ITERATION NUMBER
+// usage: long_loops LOOP ITERATION NUMBER [abort]
 // Loops that only compute. In one of them, one iteration reads another number.
 #include <mpi.h>
 
@@ -27,6 +27,7 @@ int main(int argc, char **argv) {
   double total = 0;
   for (double sum : sums) total += sum;
   for (double part : rest) total += part;
+  if (total != total && argc > 4) abort();
   MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
   MPI_Finalize();
 }

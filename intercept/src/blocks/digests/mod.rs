@@ -12,7 +12,7 @@ use provscope_trace::notes::What;
 
 use super::batch::{Batch, REGION, Room, Run};
 use super::value_log::{self, NotFinite};
-use crate::session;
+use crate::session::{self, Session};
 
 #[cfg(test)]
 mod tests;
@@ -46,9 +46,7 @@ struct Open {
 
 impl Digests {
     pub fn take(&mut self, batch: Batch) {
-        // Nothing orders a plain thread's values among the main thread's.
-        let is_ordered = batch.stream == 0 || batch.team.is_some();
-        let Some(session) = session::get().filter(|it| is_ordered && !it.settings.no_data) else {
+        let Some(session) = session_for(&batch) else {
             return;
         };
         value_log::log(batch, session);
@@ -56,6 +54,14 @@ impl Digests {
         if self.of_team[0] > 0 {
             let own = std::mem::take(&mut self.of_team);
             (OF_TEAMS.iter().zip(own)).for_each(|(all, own)| _ = all.fetch_add(own, Relaxed));
+        }
+    }
+
+    /// For a signal handler, as the process dies. It only looks for what is not finite.
+    pub fn take_last(&mut self, batch: Batch) {
+        if let Some(session) = session_for(&batch) {
+            let found = batch.values().filter(|it| self.not_finite.is_news(*it));
+            found.for_each(|it| session.note_in_handler(&value_log::now(What::NotFinite(it))));
         }
     }
 
@@ -119,8 +125,8 @@ impl Digests {
     #[inline]
     fn take_one(&mut self, batch: &Batch, value: Logged) -> Option<Channel> {
         let Logged { mark, bits, .. } = value;
-        if !bits & mark.site.exponent() == 0 && mark.site.kind().computes() {
-            self.not_finite.note(value);
+        if self.not_finite.is_news(value) {
+            value_log::note(What::NotFinite(value));
         }
         let channel = self.channel(mark.site, bits)?;
         let open = &mut self.open[channel as usize];
@@ -210,6 +216,12 @@ impl Digests {
             open.index = 0;
         }
     }
+}
+
+/// Nothing orders a plain thread's values among the main thread's.
+fn session_for(batch: &Batch) -> Option<&'static Session> {
+    let is_ordered = batch.stream == 0 || batch.team.is_some();
+    session::get().filter(|it| is_ordered && !it.settings.no_data)
 }
 
 impl Open {

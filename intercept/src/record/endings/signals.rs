@@ -11,6 +11,7 @@ use libc::*;
 use provscope_trace::samples::{Occasion, Origin, Signal};
 
 use super::stack;
+use crate::blocks;
 use crate::record::memory::is_readable;
 use crate::sys::context::{Context, spare_stack, swap_action};
 use crate::sys::deferred::{Handler, is_fault};
@@ -165,7 +166,7 @@ extern "C-unwind" fn catcher(number: c_int, details: *mut c_void, registers: *mu
     if handler == SIG_DFL {
         // A fault in the walk must come back here, whatever the flags say.
         install(number, (ours(), SA_SIGINFO | SA_ONSTACK));
-        stack::record(Occasion::Signal(signal), Some(&context));
+        record_end(signal, &context);
         install(number, (SIG_DFL, 0));
         // SAFETY: the kernel's details.
         return unsafe { context.repeat(number, details) };
@@ -181,7 +182,14 @@ extern "C-unwind" fn catcher(number: c_int, details: *mut c_void, registers: *mu
     // `abort` now ends the process, in a way that no handler sees.
     if number == SIGABRT && origin == Origin::Own {
         let _errno = SavedErrno::now();
-        stack::record(Occasion::Signal(signal), Some(&context));
+        record_end(signal, &context);
+    }
+}
+
+fn record_end(signal: Signal, context: &Context) {
+    stack::record(Occasion::Signal(signal), Some(context));
+    if stack::is_recorded_process() {
+        blocks::note_last_values();
     }
 }
 
