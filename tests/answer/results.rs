@@ -1,5 +1,12 @@
 //! Runs on other numbers of ranks, restarts, and watched arrays.
 
+use std::sync::Arc;
+
+use provscope::align::Alignment;
+use provscope::explain::Explainer;
+use provscope::findings::Verdict;
+use provscope::os::progress::Progress;
+use provscope::parse;
 use serde_json::{Value, json};
 
 use crate::harness::{PROVSCOPE, assert_has};
@@ -11,6 +18,18 @@ const TIMING: &str = "MPI_IN_PLACE, took";
 fn compare(case: &Case, jobs: [(u32, &str); 2], flags: &[&str]) -> (Option<i32>, Value) {
     let commands = jobs.map(|it| format!("./app {}", it.1));
     case.compare_on([0, 1].map(|side| (jobs[side].0, &*commands[side])), flags)
+}
+
+/// Of each rank of the last comparison, as the viewer shows them.
+fn verdicts(case: &Case) -> Vec<Verdict> {
+    let (paths, progress) = (
+        ["out/a", "out/b"].map(|it| case.lab.path(it)),
+        Progress::default(),
+    );
+    let runs = parse::open_pair([&paths[0], &paths[1]], None, &progress).unwrap();
+    let findings =
+        Explainer::new(&Arc::new(Alignment::new(runs, &progress).unwrap())).findings(&[]);
+    findings.ranks.iter().map(|it| it.verdict).collect()
 }
 
 fn leader(report: &Value) -> Value {
@@ -31,7 +50,11 @@ fn other_rank_counts_are_compared_by_the_results_of_collectives() {
             "{words}: {report:#}"
         );
         assert_eq!(each(&report["changes"], "kind"), ["ranks"]);
-        assert_has(&case.text(), &format!("on {0} of {0} rank", ranks.min(2)));
+        assert!(
+            verdicts(&case)
+                .iter()
+                .all(|it| *it == Verdict::ValuesDiffer)
+        );
     }
     let (status, report) = compare(&case, [(2, "none 1"), (4, "none 1")], &["--rtol=1e-12"]);
     assert_eq!(status, Some(0), "{report:#}");

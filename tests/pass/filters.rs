@@ -1,5 +1,8 @@
 //! Leaving functions and files out at compile time.
 
+use provscope_trace::format::RunReader;
+use provscope_trace::stream::Pieces;
+
 use crate::harness::{Compiler, line_of};
 use crate::support::{divergences, lab, record};
 
@@ -44,6 +47,23 @@ fn filters_choose_what_is_traced() {
             Vec::from_iter(functions.iter().map(line)),
             "{flags:?}"
         );
+    }
+}
+
+#[test]
+fn a_loop_through_excluded_accessors_is_counted() {
+    for compiler in Compiler::BOTH {
+        let lab = lab().with(compiler);
+        let flags = [
+            "-O2",
+            "--exclude-function=Field::*",
+            "--exclude-function=minmod",
+        ];
+        lab.compile("bench/kernels/small_functions.cpp", "app", &flags);
+        record(&lab, "app", 0).succeeds();
+        let run = RunReader::open(&lab.path("app.0")).unwrap();
+        // A decision for each of its 200 million cells would take far more.
+        assert!(run.rank(0).unwrap().blocks(0).unwrap().end() < 10 << 20);
     }
 }
 
