@@ -65,6 +65,8 @@ pub fn real_pair(lab: &Lab) {
     );
     row("The same pair again", "", cached);
     viewing::keys(lab, "on that pair");
+    record_pcg_pair(lab, 120);
+    viewing::fill(lab, "on hypre PCG of 10^10 blocks");
 }
 
 pub fn text_runs(lab: &Lab) {

@@ -71,7 +71,7 @@ fn pair(lab: &Lab) -> Pair {
 }
 
 /// Opens the pair for the first time, and moves the cursor until all is compared.
-fn fill(lab: &Lab, what: &str) {
+pub fn fill(lab: &Lab, what: &str) {
     let (pair, progress, started) = (pair(lab), &Progress::default(), Instant::now());
     let open = move |bytes, progress: &Progress| {
         Ok(App::new(pair.align_start(bytes, progress)?, &[], THEME))

@@ -137,7 +137,10 @@ impl Causes<'_> {
             (!is_here(edit), is_ahead, distance, usize::MAX - index)
         });
         let unseen = (0..edits.len())
-            .filter(|index| both(*index).all(|it| !it.has_code))
+            .filter(|index| {
+                both(*index)
+                    .all(|it| !it.has_code || (edits[*index].relabels && it.distance.is_none()))
+            })
             .collect_vec();
         let likeliest = || {
             unseen

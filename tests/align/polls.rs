@@ -52,6 +52,14 @@ fn a_longer_wait_is_noise_also_in_the_function_that_polls() {
 }
 
 #[test]
+fn a_longer_wait_for_other_data_is_noise_and_the_data_is_not() {
+    let report = compare("request", ["0", "1"]);
+    assert_sites(&report, &[("poll", "on a request")]);
+    assert_eq!(report["verdict"], "messages-differ");
+    assert_eq!(report["origins"].as_array().unwrap().len(), 1);
+}
+
+#[test]
 fn work_done_while_waiting_is_no_noise() {
     let report = compare("plain", ["0", "1"]);
     assert_sites(

@@ -76,6 +76,17 @@ fn an_edit_that_reaches_only_a_written_file_is_found() {
 }
 
 #[test]
+fn an_edited_label_is_blamed_though_its_line_has_not_run() {
+    let case = solver();
+    let with = |label| format!("switch (step) {{\n{label}: value++;\n}}\n    total = sum(value);");
+    build(&case, "app", &[("total = sum(value);", &with("case 3"))]);
+    case.record("a", "./app deck");
+    let report = replay(&case, &[("total = sum(value);", &with("case 2"))]);
+    assert_eq!(report["origins"][0]["cause"], "edit");
+    assert_has(&case.text(), "An edit changed the run: relax.c:37");
+}
+
+#[test]
 fn a_changed_deck_is_quoted() {
     let case = solver();
     case.record("a", "./app deck");

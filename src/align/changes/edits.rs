@@ -17,6 +17,8 @@ pub struct Edit {
     pub statements: [Range<u32>; 2],
     /// Its first line in each run.
     pub lines: [u32; 2],
+    /// Whether it changes the label of a `case`, which acts at the `switch` and not where it stands.
+    pub relabels: bool,
     pub change: Change,
 }
 
@@ -142,6 +144,14 @@ fn in_file(paths: [&str; 2], texts: [&str; 2]) -> Vec<Edit> {
                 }
             }),
             lines,
+            relabels: {
+                let [old, new] = [0, 1].map(|side| {
+                    code[side][hunk[side].clone()]
+                        .iter()
+                        .filter_map(|it| label(it))
+                });
+                !old.eq(new)
+            },
             change: Change {
                 kind: ChangeKind::Source,
                 what: place.to_string(),
@@ -169,4 +179,13 @@ fn statement(language: Language, code: &[String], mut lines: Range<usize>) -> Ra
         lines.end += 1;
     }
     lines
+}
+
+/// The `case` that a line of code starts with.
+fn label(line: &str) -> Option<&str> {
+    let rest = line.strip_prefix("case")?;
+    match rest.trim_start().starts_with('(') {
+        true => Some(rest),
+        false => Some(rest.rsplit_once(':')?.0),
+    }
 }

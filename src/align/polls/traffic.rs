@@ -75,10 +75,15 @@ impl Traffic {
     }
 }
 
+/// What a received message holds is left out. It has no say in how long the wait was, and is compared apart.
 fn identify(completion: &Completion, posted: &mut Cursor, hasher: &mut Xxh3Default) {
+    let mut outcome = completion.outcome;
+    if let Outcome::Received(_, payload) = &mut outcome {
+        payload.hash = None;
+    }
     let op = completion.op;
     let started = move || { posted }.get(op.call).ok()??.started.get(op.slot as usize);
-    hash_completion(&completion.outcome, started, hasher);
+    hash_completion(&outcome, started, hasher);
 }
 
 fn note_damage<T>(read: Result<Option<T>, String>, damage: &mut Option<String>) -> Option<T> {

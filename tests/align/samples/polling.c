@@ -32,6 +32,7 @@ int main(int argc, char **argv)
     double end = MPI_Wtime() + milliseconds / 1e3;
     if (rank == 1) {
         usleep(1000 * milliseconds);
+        value = argv[1][0] == 'r' ? input : 0;
         MPI_Send(&value, 1, MPI_INT, 0, 0, WORLD);
         return MPI_Finalize();
     }
@@ -42,6 +43,13 @@ int main(int argc, char **argv)
             work(input);
         } while (!arrived()); /* plain wait */
         break;
+    case 'r': {
+        MPI_Request request;
+        MPI_Irecv(&value, 1, MPI_INT, 1, 0, WORLD, &request);
+        for (int done = 0; !done; usleep(1000)) /* on a request */
+            MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        return MPI_Finalize();
+    }
     case 'c':
         while (!arrived()) { /* with a collective */
             usleep(1000);
