@@ -23,7 +23,6 @@ pub fn growth(lab: &Lab) {
         ("datatypes", 20_000),
         ("waitany", 2_000),
         ("tags", 100_000),
-        ("threads", 2_000),
         ("size", 10_240_000),
     ] {
         let [small, large] = [count, 10 * count].map(|count| {
