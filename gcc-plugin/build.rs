@@ -18,6 +18,8 @@ fn main() {
     (build.cpp(true).warnings(false).debug(false))
         .include(plugin.join("include"))
         .flag("-fno-rtti")
-        .files(["plugin", "read", "write", "numbers"].map(|name| format!("shim/{name}.cpp")))
+        .files(
+            ["plugin", "read", "write", "numbers", "strips"].map(|name| format!("shim/{name}.cpp")),
+        )
         .compile("shim");
 }

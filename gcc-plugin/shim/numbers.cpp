@@ -32,24 +32,21 @@ static tree append(basic_block block, tree type, tree_code code, tree value) {
   return result;
 }
 
-static gassign *definition(tree value) {
-  return TREE_CODE(value) == SSA_NAME ? dyn_cast<gassign *>(SSA_NAME_DEF_STMT(value)) : nullptr;
-}
-
 static bool is_mark(gimple *statement) {
   gasm *mark = dyn_cast<gasm *>(statement);
   return mark && strcmp(gimple_asm_string(mark), MARK) == 0;
 }
 
-// The arithmetic whose result only the marks need.
+// The stores to strips, and the arithmetic whose result only they and the marks need.
 static auto_vec<gassign *> computed_for_marks(hash_set<gimple *> &ours) {
   auto_vec<gassign *> found;
   auto_vec<gimple *> work;
-  basic_block block;
-  FOR_EACH_BB_FN(block, cfun)
-    for (gimple_stmt_iterator at = gsi_start_bb(block); !gsi_end_p(at); gsi_next(&at))
-      if (is_mark(gsi_stmt(at)))
-        work.safe_push(gsi_stmt(at)), ours.add(gsi_stmt(at));
+  each_statement([&](gimple *it) {
+    if (is_mark(it) || is_strip_store(it))
+      work.safe_push(it), ours.add(it);
+    if (is_strip_store(it))
+      found.safe_push(as_a<gassign *>(it));
+  });
   while (!work.is_empty()) {
     tree used;
     ssa_op_iter operands;
@@ -132,12 +129,18 @@ Number shim_number(gimple *it, unsigned index) {
   return found;
 }
 
-// An integer with the bits of one part.
-tree shim_bits(basic_block block, tree value, unsigned part) {
+// An integer with the bits of one part. For a strip it has no mark, and a double stays one, so that
+// the loop is vectorised as widely as without it.
+tree shim_bits(basic_block block, tree value, unsigned part, bool is_for_strip) {
   if (TREE_CODE(TREE_TYPE(value)) == COMPLEX_TYPE)
     value = append(block, TREE_TYPE(TREE_TYPE(value)), part ? IMAGPART_EXPR : REALPART_EXPR, value);
   tree type = TYPE_MODE(TREE_TYPE(value)) == SFmode ? uint32_type_node : uint64_type_node;
-  tree bits = append(block, type, VIEW_CONVERT_EXPR, value), marked = create_tmp_reg(type);
+  if (is_for_strip && type == uint64_type_node)
+    type = double_type_node;
+  tree bits = append(block, type, VIEW_CONVERT_EXPR, value);
+  if (is_for_strip)
+    return bits;
+  tree marked = create_tmp_reg(type);
   vec<tree, va_gc> *inputs = nullptr, *outputs = nullptr;
   auto constrained = [](const char *constraint, tree value) {
     return build_tree_list(build_tree_list(NULL_TREE, build_string(strlen(constraint) + 1, constraint)), value);

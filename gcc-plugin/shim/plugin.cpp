@@ -16,6 +16,7 @@ void provscope_instrument(int major, int level, bool for_size, bool finite_math)
 }
 
 void keep_products_fusable();
+void keep_strips_countable();
 
 namespace {
 const pass_data ours = {GIMPLE_PASS, "*provscope", OPTGROUP_NONE, TV_NONE, PROP_gimple_any};
@@ -55,8 +56,10 @@ extern "C" {
 int shim_start(plugin_name_args *plugin, plugin_gcc_version *version) {
   if (strcmp(version->basever, gcc_version.basever) != 0)
     return 1;
-  register_pass_info late = {new Pass(keep_products_fusable), "widening_mul", 1, PASS_POS_INSERT_BEFORE};
-  register_callback(plugin->base_name, PLUGIN_PASS_MANAGER_SETUP, nullptr, &late);
+  register_pass_info late[] = {{new Pass(keep_strips_countable), "sink", 1, PASS_POS_INSERT_BEFORE},
+                               {new Pass(keep_products_fusable), "widening_mul", 1, PASS_POS_INSERT_BEFORE}};
+  for (register_pass_info &pass : late)
+    register_callback(plugin->base_name, PLUGIN_PASS_MANAGER_SETUP, nullptr, &pass);
   if (strcmp(lang_hooks.name, "GNU GIMPLE") == 0)
     return 0;
   register_pass_info passes[] = {

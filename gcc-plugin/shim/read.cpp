@@ -50,7 +50,7 @@ struct FunctionFacts {
   Place place;
   tree host;
   bool is_public, is_external, is_inline, is_interposable, is_always_inlined;
-  bool escapes, is_pure_builtin, is_offloaded, is_naked, is_resolver, is_coroutine, never_returns;
+  bool escapes, is_pure_builtin, is_offloaded, is_naked, is_resolver, is_coroutine, never_returns, has_body;
 };
 
 FunctionFacts shim_function_facts(tree decl) {
@@ -73,7 +73,8 @@ FunctionFacts shim_function_facts(tree decl) {
           has(decl, "naked"),
           node->call_for_symbol_and_aliases(is_ifunc, nullptr, true),
           body && body->coroutine_component,
-          (bool)TREE_THIS_VOLATILE(decl)};
+          (bool)TREE_THIS_VOLATILE(decl),
+          node->has_gimple_body_p()};
 }
 
 void shim_blocks(Each *each, void *data) {

@@ -30,17 +30,16 @@ struct Access {
   tree address;
   size_t offset;
   enum { TOKENS, CURSOR, BOUNDS } memory;
-  bool is_volatile;
+  bool is_volatile, is_in_strip;
 };
 
-static tree memory(basic_block block, Access access, size_t bytes) {
+static tree memory(basic_block block, Access access, tree type) {
   tree &pointer = pointer_types[access.memory];
   if (!pointer) {
     tree own = build_distinct_type_copy(WORD);
     TYPE_ALIAS_SET(own) = new_alias_set();
     pointer = build_pointer_type(own);
   }
-  tree type = build_nonstandard_integer_type(8 * bytes, true);
   tree place = build2(MEM_REF, access.memory == Access::TOKENS ? build_aligned_type(type, 8) : type,
                       computed(block, ptr_type_node, access.address),
                       build_int_cst(pointer, access.offset));
@@ -134,13 +133,17 @@ tree shim_shift(basic_block block, tree value, unsigned left) {
 
 tree shim_load(basic_block block, Access access) {
   tree result = shim_variable();
-  shim_assign(block, result, memory(block, access, 8));
+  shim_assign(block, result, memory(block, access, WORD));
   return result;
 }
 
 void shim_store(basic_block block, Access access, tree value, size_t bytes) {
-  tree place = memory(block, access, bytes);
-  shim_assign(block, place, computed(block, TYPE_MAIN_VARIANT(TREE_TYPE(place)), value));
+  bool is_real = SCALAR_FLOAT_TYPE_P(TREE_TYPE(value));
+  tree type = is_real ? TREE_TYPE(value) : build_nonstandard_integer_type(8 * bytes, true);
+  tree place = memory(block, access, type);
+  shim_assign(block, place, computed(block, type, value));
+  if (access.is_in_strip)
+    gimple_set_location(gsi_stmt(gsi_last_bb(block)), IN_STRIP);
 }
 
 tree shim_call(basic_block block, tree callee, const tree *arguments, size_t count) {

@@ -122,11 +122,12 @@ impl<'a> Graph<'a> {
     }
 
     /// Those that are the user's.
+    pub fn own_pieces(&self, group: usize) -> impl Iterator<Item = usize> {
+        (self.pieces(group)).filter(|&it| self.directives[it].is_none())
+    }
+
     pub fn statements(&self, group: usize) -> impl Iterator<Item = &'a StatementFacts> {
-        let own = self
-            .pieces(group)
-            .filter(|&it| self.directives[it].is_none());
-        own.flat_map(|it| &self.body.pieces[it].statements)
+        (self.own_pieces(group)).flat_map(|it| &self.body.pieces[it].statements)
     }
 
     /// Every loop within the group has one of these edges.
@@ -149,6 +150,15 @@ impl<'a> Graph<'a> {
         self.body.pieces[self.pieces(group).next_back()?]
             .statements
             .last()
+    }
+
+    /// The user's condition that ends the group, if that is the only way out of it.
+    pub fn only_test(&self, group: usize) -> Option<&'a StatementFacts> {
+        let (last, choices) = (self.pieces(group).next_back()?, &self.groups[group].choices);
+        let mut edges = choices.iter().flat_map(|it| &it.edges);
+        let decides_alone = choices.len() == 2 && edges.all(|it| it.0 as usize == last);
+        (self.last(group))
+            .filter(|it| it.is("cond") && decides_alone && self.directives[last].is_none())
     }
 
     pub fn edges(&self, group: usize, choice: usize) -> impl Iterator<Item = Edge> {

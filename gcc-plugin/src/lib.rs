@@ -12,6 +12,7 @@
 //! flow       each function's graph of blocks and loops, in the user's terms
 //! fortran    the lines that gfortran gets wrong
 //! values     the floating-point values that a function hands over, with `--values`
+//! rings      the loops that can write those as strips
 //! describe   the map that the file carries
 //! emit       the code that writes tokens, on top of `runtime`
 //! ```
@@ -25,6 +26,7 @@ mod flow;
 mod fortran;
 mod gimple;
 mod marks;
+mod rings;
 mod runtime;
 mod select;
 mod values;

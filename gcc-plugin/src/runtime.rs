@@ -117,16 +117,7 @@ fn spare_cell(build: &Builder, lane: &hooks::Lane) -> Value {
     ];
     for (offset, memory, ahead) in fields {
         let value = build.add(address, constant((size_of::<Cell>() + ahead) as u64));
-        build.store(
-            Access {
-                address,
-                offset,
-                memory,
-                is_volatile: false,
-            },
-            value,
-            8,
-        );
+        build.store(Access::new(address, offset, memory), value, 8);
     }
     address
 }

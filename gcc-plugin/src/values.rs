@@ -4,9 +4,11 @@ use provscope_plan::library::Reach;
 use provscope_plan::values::{self, Candidate, Chosen};
 use provscope_plan::{CallKind, Flow};
 use provscope_trace::computed::Kind;
+use provscope_trace::map::Loop;
 
 use crate::flow::Graph;
 use crate::gimple::{Function, Number, StatementFacts};
+use crate::rings::Ring;
 use crate::select::{Selection, reach_by_name};
 
 #[derive(Clone, Copy)]
@@ -15,6 +17,12 @@ pub struct Made<'a> {
     pub number: Number,
     /// 1 for the imaginary part of a complex number.
     pub part: u32,
+}
+
+#[derive(Default)]
+pub struct Found<'a> {
+    pub chosen: Vec<Chosen<Made<'a>>>,
+    pub rings: Vec<Ring>,
 }
 
 pub type Callees = values::Callees<Function>;
@@ -46,7 +54,7 @@ pub fn choose<'a>(
     graph: &Graph<'a>,
     function: &str,
     callees: &Callees,
-) -> Vec<Chosen<Made<'a>>> {
+) -> Found<'a> {
     let candidates = |group| {
         let mut found = Vec::new();
         for by in graph.statements(group) {
@@ -78,7 +86,14 @@ pub fn choose<'a>(
             .filter(|it| is_real(it.0) && it.1 != CallKind::Hidden);
         calls.all(|it| callees.only_computes(it.0.callee))
     };
-    values::choose(flow, function, candidates, repeats, computes)
+    let mut rings = Vec::new();
+    let fits_strips = |flow: &Flow<usize>, found: &Loop| {
+        let groups = Vec::from_iter(flow.members(found).iter().map(|it| it.block));
+        let ring = Ring::find(*found, &groups, graph);
+        ring.map(|it| rings.push(it)).is_some()
+    };
+    let chosen = values::choose(flow, function, candidates, repeats, computes, fits_strips);
+    Found { chosen, rings }
 }
 
 fn kind(by: &StatementFacts, number: &Number, fetches: bool) -> Option<Kind> {

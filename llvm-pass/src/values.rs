@@ -69,14 +69,7 @@ pub fn choose(flow: &mut Flow, function: &str, callees: &Callees) -> Vec<Chosen<
     let computes = |block: Block| {
         (block.calls()).all(|it| it.is_assembly() || callees.only_computes(it.callee()))
     };
-    let chosen = values::choose(flow, function, candidates, |_| false, computes);
-    let is_kernel = |it: &Loop| flow.members(it).iter().all(|it| computes(it.block));
-    let fitting = flow
-        .loops
-        .iter()
-        .filter(|it| fits_strips(flow, it) && is_kernel(it));
-    flow.may_have_strips = fitting.map(|it| it.header).collect();
-    chosen
+    values::choose(flow, function, candidates, |_| false, computes, fits_strips)
 }
 
 /// Whether the loop is one ring of blocks, which only its header leaves. That runs again for each
@@ -103,12 +96,13 @@ fn fits_strips(flow: &Flow, found: &Loop) -> bool {
 
 /// `depth` counts the calls that lead to it from the loop, as to `size()`.
 fn only_reads(at: Instruction, depth: u32) -> bool {
-    const DEEPEST: u32 = 4;
     match at.as_call().and_then(Call::callee) {
         _ if !at.has_effects() => true,
         Some(callee) => {
             let mut all = callee.instructions();
-            depth < DEEPEST && callee.is_static() && all.all(|it| only_reads(it, depth + 1))
+            depth < values::DEEPEST_IN_TEST
+                && callee.is_static()
+                && all.all(|it| only_reads(it, depth + 1))
         }
         None => depth > 0 && at.is_store() && at.operand(1).is_local(),
     }

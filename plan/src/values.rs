@@ -4,10 +4,14 @@ use std::hash::Hash;
 
 use provscope_trace::computed::{Kind, Site};
 use provscope_trace::hooks::MAX_UNCHECKED_VALUES;
+use provscope_trace::map::Loop;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Flow;
 use crate::graph::reachable;
+
+/// How many calls deep a loop's test is searched for effects. One with none may run again for each strip.
+pub const DEEPEST_IN_TEST: u32 = 4;
 
 /// What the calls in one file do. Unlike a [`crate::CallKind`], that is the same at every level of
 /// optimisation, so that two builds digest their values alike.
@@ -37,13 +41,15 @@ pub struct Chosen<V> {
 }
 
 /// Notes in `flow` how many each node has. `repeats` says whether a block is a loop in itself,
-/// as an array statement is, and `computes` whether all its calls only compute.
+/// as an array statement is, and `computes` whether all its calls only compute. `fits_strips` is asked
+/// of the loops that only compute.
 pub fn choose<B: Copy, V>(
     flow: &mut Flow<B>,
     function: &str,
     mut candidates: impl FnMut(B) -> Vec<Candidate<V>>,
     repeats: impl Fn(B) -> bool,
     computes: impl Fn(B) -> bool,
+    mut fits_strips: impl FnMut(&Flow<B>, &Loop) -> bool,
 ) -> Vec<Chosen<V>> {
     // Inner loops come later, and win.
     let mut kernels = vec![None; flow.nodes.len()];
@@ -74,7 +80,22 @@ pub fn choose<B: Copy, V>(
             then_check: number % MAX_UNCHECKED_VALUES == 0,
         }));
     }
+    let is_innermost_kernel = |it: &Loop| {
+        let members = &kernels[it.header as usize..it.end as usize];
+        members
+            .iter()
+            .all(|&kernel| kernel == Some(it.header as usize))
+    };
+    let fitting = (flow.loops.iter()).filter(|it| is_innermost_kernel(it) && fits_strips(flow, it));
+    flow.may_have_strips = fitting.map(|it| it.header).collect();
     chosen
+}
+
+/// Those of one iteration of a counted loop, in order. No decision there needs an operand to explain it.
+pub fn in_strip<'a, V>(chosen: &'a [Chosen<V>], counted: &Loop) -> Vec<&'a Chosen<V>> {
+    let inside = &chosen[chosen.partition_point(|it| it.node < counted.header)..];
+    let inside = inside.iter().take_while(|it| counted.contains(it.node));
+    inside.filter(|it| !it.site.is_operand()).collect()
 }
 
 impl<F: Copy + Eq + Hash> Callees<F> {

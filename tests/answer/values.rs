@@ -72,20 +72,23 @@ fn other_flags_are_traced_to_the_statement_that_they_round_differently() {
 #[test]
 fn fused_products_stay_fused() {
     let Some(fma) = fma() else { return };
-    for (compiler, link) in [
-        (Compiler::Clang, "-O2"),
-        (Compiler::Gcc, "-O2"),
-        (Compiler::Gcc, "-flto"),
+    for (compiler, name, build) in [
+        (Compiler::Clang, "products.cpp", "-O2"),
+        (Compiler::Gcc, "products.cpp", "-O2"),
+        (Compiler::Gcc, "products.cpp", "-O3"),
+        (Compiler::Gcc, "products.cpp", "-O3 -flto"),
+        (Compiler::Gcc, "sweeps.f90", "-O3 -fopenmp -fno-inline"),
     ] {
-        let case = Case::unbuilt("products.cpp", 1);
-        let lab = case.lab.with(compiler);
-        let printed = [&[][..], &["--values"], &["-ffp-contract=off"]].map(|flags| {
-            lab.compile(&case.source, "app", &[&["-O2", fma, link], flags].concat());
-            lab.run(&["./app"]).succeeds().stdout
+        let case = Case::unbuilt(name, 1);
+        let lab = case.lab.with(compiler).env("OMP_NUM_THREADS", "2");
+        let printed = ["--exclude-file=*", "--values", "-ffp-contract=off"].map(|flag| {
+            let flags = Vec::from_iter(build.split(' ').chain([fma, flag]));
+            lab.compile(&case.source, "app", &flags);
+            lab.mpirun(1, &["./app", "0", "0"]).succeeds().stdout
         });
         assert!(
             printed[0] == printed[1] && printed[0] != printed[2],
-            "{link}"
+            "{name} {build}"
         );
     }
 }
@@ -267,8 +270,32 @@ fn an_edit_that_drops_a_store_leads_a_harmless_one_after_it() {
 }
 
 #[test]
+fn a_value_in_a_fortran_loop_has_its_iteration() {
+    let case = Case::traced("sweeps.f90", 1, &["-O3", "--values"]);
+    for (place, marker, iteration) in [
+        ("1 1025", "the first", 1025),
+        ("2 512", "the second", 512),
+        ("2 2040", "the second", 2040),
+    ] {
+        let report = case
+            .compare(["./app 0 0", &format!("./app {place}")], &[])
+            .1;
+        let origins = report["origins"].as_array().unwrap().iter();
+        let found = Vec::from_iter(origins.map(|it| json!([it["line"], it["iterations"]])));
+        let expected = json!([case.line(marker), [1, iteration]]);
+        assert!(found.contains(&expected), "{report:#}");
+    }
+}
+
+#[test]
 fn a_value_in_a_counted_loop_has_its_iteration() {
-    let case = Case::traced("long_loops.cpp", 1, &["-O2", "--values"]);
+    BOTH.into_iter().for_each(find_in_long_loops);
+}
+
+fn find_in_long_loops(compiler: Compiler) {
+    let mut case = Case::unbuilt("long_loops.cpp", 1);
+    case.lab = case.lab.with(compiler);
+    (case.lab).compile(&case.source, "app", &["-O2", "--values"]);
     let faults = [
         ("0 4000001", "the first", json!([4000001]), "sums[i]"),
         ("0 1024", "the first", json!([1024]), "sums[i]"),

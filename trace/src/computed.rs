@@ -129,6 +129,11 @@ impl<'a> Strip<'a> {
         (sites as u64) << 3 | Self::KIND
     }
 
+    /// Of the word with this index, among the sites and then the values.
+    pub fn offset(index: usize) -> usize {
+        size_of::<Entry>() + 8 * index
+    }
+
     /// Whole vectors of any width, so that only a loop's last strip has a remainder.
     pub fn max_iterations(sites: usize) -> usize {
         Self::MAX_VALUES / sites / 32 * 32

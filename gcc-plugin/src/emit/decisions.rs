@@ -6,8 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::emitter::{Emitter, Order};
 use crate::flow::{Graph, Plan};
-use crate::gimple::Value;
 use crate::gimple::build::{Test, constant};
+use crate::gimple::{StatementFacts, Value};
 
 /// What is done on the way from a node to one of its successors.
 #[derive(Clone, Copy)]
@@ -17,6 +17,8 @@ enum Action {
     Repeat,
     /// A counted loop ends. The decision says by which of several exits.
     Count(Option<u32>),
+    /// The same after a test at the loop's bottom, before which the iteration was counted.
+    CountAtBottom(Option<u32>),
 }
 
 pub struct Decisions<'a> {
@@ -26,6 +28,9 @@ pub struct Decisions<'a> {
     actions: FxHashMap<(u32, u32), Action>,
     /// For each node, the nodes and choices that lead to it.
     arrivals: Vec<Vec<(u32, u32)>>,
+    /// Of counted loops. With code on the way back from one, GCC would peel off the first iteration,
+    /// and so vectorise and fuse other iterations than in the plain build.
+    bottom_tests: Vec<&'a StatementFacts>,
 }
 
 impl<'a> Decisions<'a> {
@@ -42,6 +47,7 @@ impl<'a> Decisions<'a> {
                 );
             }
         }
+        let mut bottom_tests = Vec::new();
         for counted in flow.loops.iter().filter(|it| it.counted) {
             for to in counted.header..counted.end {
                 for way in arrivals[to as usize]
@@ -52,14 +58,28 @@ impl<'a> Decisions<'a> {
                     actions.extend((to == counted.header).then_some((*way, Action::Repeat)));
                 }
             }
-            let exits = flow.exits(counted).into_iter();
-            actions.extend(exits.map(|it| ((it.node, it.choice), Action::Count(it.decision))));
+            for exit in flow.exits(counted) {
+                let (node, other) = (
+                    &flow.nodes[exit.node as usize],
+                    (exit.node, exit.choice ^ 1),
+                );
+                let action = match (graph.only_test(node.block), actions.get(&other)) {
+                    (Some(test), Some(Action::Repeat)) => {
+                        actions.remove(&other);
+                        bottom_tests.push(test);
+                        Action::CountAtBottom(exit.decision)
+                    }
+                    _ => Action::Count(exit.decision),
+                };
+                actions.insert((exit.node, exit.choice), action);
+            }
         }
         Self {
             graph,
             plan,
             actions,
             arrivals,
+            bottom_tests,
         }
     }
 
@@ -86,7 +106,11 @@ impl<'a> Decisions<'a> {
     }
 
     pub fn emit(&self, code: &Emitter) {
-        // The copies of a clean-up share their edges.
+        // The copies of a clean-up share their tests and edges.
+        let mut seen = FxHashSet::default();
+        for test in self.bottom_tests.iter().filter(|it| seen.insert(it.handle)) {
+            code.before(test, || self.act(code, Action::Repeat));
+        }
         let mut done = FxHashSet::default();
         for &index in &self.plan.live {
             let node = self.node(index);
@@ -126,12 +150,15 @@ impl<'a> Decisions<'a> {
 
     fn act(&self, code: &Emitter, action: Action) {
         let build = &code.build;
-        let headers = || build.add(code.repeats, constant(1));
         match action {
             Action::Decide(choice) => code.write_token(decision(choice)),
-            Action::Repeat => build.assign(code.repeats, headers()),
+            Action::Repeat => build.assign(code.repeats, build.add(code.repeats, constant(1))),
             Action::Count(exit) => {
-                write_count(code, headers());
+                self.act(code, Action::Repeat);
+                self.act(code, Action::CountAtBottom(exit));
+            }
+            Action::CountAtBottom(exit) => {
+                write_count(code, code.repeats);
                 build.assign(code.repeats, constant(0));
                 exit.into_iter()
                     .for_each(|it| code.write_token(decision(it)));

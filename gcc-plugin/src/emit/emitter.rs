@@ -138,21 +138,35 @@ impl<'a> Emitter<'a> {
 
     /// Refills the full buffers.
     pub fn check(&self) {
-        for (&lane, shared) in self.lanes.iter().zip(&self.runtime.lanes) {
-            self.if_full(lane, || {
-                self.save_cursor(Order::Free);
-                self.build.call(shared.refill(), &[]);
-                self.reload_cursor(Order::Free);
-            });
-        }
+        (0..self.lanes.len()).for_each(|lane| self.check_lane(lane));
+    }
+
+    /// The same for the buffer of values alone. Gives its cursor.
+    pub fn check_values(&self) -> Value {
+        self.check_lane(1);
+        self.lanes[1].cursor
+    }
+
+    fn check_lane(&self, lane: usize) {
+        self.if_full(self.lanes[lane], || {
+            self.save_cursor(Order::Free);
+            self.build.call(self.runtime.lanes[lane].refill(), &[]);
+            self.reload_cursor(Order::Free);
+        });
+    }
+
+    /// Stores an [`Entry`] at the cursor of values.
+    pub fn store_entry(&self, bits: Value, site: Value) {
+        let (build, cursor) = (&self.build, self.lanes[1].cursor);
+        let word = build.add(build.shift(self.cursor, SITE_BITS), site);
+        build.store(past(cursor, offset_of!(Entry, bits)), bits, 8);
+        build.store(past(cursor, offset_of!(Entry, word)), word, 8);
     }
 
     /// Appends an [`Entry`].
     pub fn write_value(&self, bits: Value, site: Site) {
         let (build, cursor) = (&self.build, self.lanes[1].cursor);
-        let word = build.add(build.shift(self.cursor, SITE_BITS), constant(site.word()));
-        build.store(past(cursor, offset_of!(Entry, bits)), bits, 8);
-        build.store(past(cursor, offset_of!(Entry, word)), word, 8);
+        self.store_entry(bits, constant(site.word()));
         let len = match site.is_only_logged() {
             true => build.load(self.lanes[1].field(BASE, Order::Free)),
             false => constant(size_of::<Entry>() as u64),
@@ -183,20 +197,13 @@ impl<'a> Emitter<'a> {
 impl Lane {
     fn field(self, (offset, memory): (usize, Memory), order: Order) -> Access {
         Access {
-            address: self.cell,
-            offset,
-            memory,
             is_volatile: order == Order::Fixed,
+            ..Access::new(self.cell, offset, memory)
         }
     }
 }
 
 /// A place in a buffer.
-fn past(cursor: Value, offset: usize) -> Access {
-    Access {
-        address: cursor,
-        offset,
-        memory: Memory::Tokens,
-        is_volatile: false,
-    }
+pub fn past(cursor: Value, offset: usize) -> Access {
+    Access::new(cursor, offset, Memory::Tokens)
 }

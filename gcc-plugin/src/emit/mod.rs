@@ -6,10 +6,10 @@ mod calls;
 mod decisions;
 mod emitter;
 mod sharing;
+mod strips;
 mod values;
 
 use provscope_plan::library::MUTEX_CALLS;
-use provscope_plan::values::Chosen;
 use provscope_plan::{CallKind, Cost, Point};
 use provscope_trace::strands::hook;
 use provscope_trace::{hooks, token};
@@ -20,10 +20,11 @@ use crate::gimple::build::{Builder, constant};
 use crate::marks::Mark;
 use crate::runtime::Runtime;
 use crate::select::Selection;
-use crate::values::Made;
+use crate::values::Found;
 use calls::Calls;
 use decisions::Decisions;
 use emitter::Emitter;
+use strips::Strips;
 use values::Values;
 
 /// Points each call that the map predicts at its private body.
@@ -37,15 +38,16 @@ pub fn redirect_calls(graph: &Graph, selection: &Selection) {
     });
 }
 
-pub fn function(runtime: &Runtime, graph: &Graph, plan: &Plan, values: &[Chosen<Made>], id: u64) {
+pub fn function(runtime: &Runtime, graph: &Graph, plan: &Plan, values: &Found, id: u64) {
     if plan.cost != Cost::Nothing {
         (graph.body.function).edit(|| instrument(&Emitter::new(runtime), graph, plan, values, id));
     }
 }
 
-fn instrument(code: &Emitter, graph: &Graph, plan: &Plan, values: &[Chosen<Made>], id: u64) {
+fn instrument(code: &Emitter, graph: &Graph, plan: &Plan, values: &Found, id: u64) {
     let (decisions, calls) = (Decisions::new(graph, plan), Calls::new(graph, plan, id));
-    let values = Values::place(values);
+    let strips = Strips::place(plan, values);
+    let values = Values::place(plan, &values.chosen);
     code.build.at_entry(|| {
         code.start(!graph.body.private);
         if !graph.body.private {
@@ -62,6 +64,7 @@ fn instrument(code: &Emitter, graph: &Graph, plan: &Plan, values: &[Chosen<Made>
     }
     calls.emit(code);
     values.emit(code, graph, plan);
+    strips.iter().for_each(|it| it.emit(code));
     for &point in &plan.checks {
         if let Point::Exit(node) = point {
             decisions.on_leaving(code, node, || code.check());

@@ -6,7 +6,8 @@ use rustc_hash::FxHashSet;
 
 use super::emitter::Emitter;
 use crate::flow::{Graph, Plan};
-use crate::gimple::Edge;
+use crate::gimple::build::Builder;
+use crate::gimple::{Edge, Value};
 use crate::values::Made;
 
 /// The values of each statement, with the edge that their code goes on.
@@ -14,19 +15,17 @@ pub struct Values<'a>(Vec<(&'a [Chosen<Made<'a>>], Edge)>);
 
 impl<'a> Values<'a> {
     /// Code that is added later comes nearer to the statement, as that around a call must.
-    pub fn place(chosen: &'a [Chosen<Made<'a>>]) -> Self {
+    pub fn place(plan: &Plan, chosen: &'a [Chosen<Made<'a>>]) -> Self {
         // The copies of a clean-up share their values.
         let mut seen = FxHashSet::default();
         let statements = chosen.chunk_by(|a, b| a.value.by.handle == b.value.by.handle);
-        let distinct = statements.filter(|it| seen.insert(it[0].value.by.handle));
-        let edge = |Made { by, number, .. }: Made| match number.is_result {
-            true => by.handle.split_after(),
-            false => Some(by.handle.split_before()),
-        };
+        // Those of a counted loop go into strips.
+        let alone = statements.filter(|it| plan.flow.values[it[0].node as usize] > 0);
+        let distinct = alone.filter(|it| seen.insert(it[0].value.by.handle));
         Self(
             distinct
                 .rev()
-                .filter_map(|it| Some((it, edge(it[0].value)?)))
+                .filter_map(|it| Some((it, it[0].value.split()?)))
                 .collect(),
         )
     }
@@ -41,8 +40,7 @@ impl<'a> Values<'a> {
                     ..
                 } in values
                 {
-                    let number = value.number.value.expect("it has parts");
-                    code.write_value(code.build.bits(number, value.part), *site);
+                    code.write_value(value.bits(&code.build, false), *site);
                     then_check.then(|| code.check());
                 }
             });
@@ -53,5 +51,20 @@ impl<'a> Values<'a> {
             .filter(|it| *it.1 > 0)
             .flat_map(|it| graph.back_edges(it.0.block));
         edges.for_each(|edge| code.build.on(edge, || code.check()));
+    }
+}
+
+impl Made<'_> {
+    /// Gives an edge beside its statement, on which the value is known.
+    pub(super) fn split(self) -> Option<Edge> {
+        match self.number.is_result {
+            true => self.by.handle.split_after(),
+            false => Some(self.by.handle.split_before()),
+        }
+    }
+
+    pub(super) fn bits(self, build: &Builder, is_for_strip: bool) -> Value {
+        let number = self.number.value.expect("it has parts");
+        build.bits(number, self.part, is_for_strip)
     }
 }

@@ -23,6 +23,20 @@ pub struct Access {
     pub offset: usize,
     pub memory: Memory,
     pub is_volatile: bool,
+    /// Later passes know such a store, and the loop that it is in.
+    pub is_in_strip: bool,
+}
+
+impl Access {
+    pub fn new(address: Value, offset: usize, memory: Memory) -> Self {
+        Self {
+            address,
+            offset,
+            memory,
+            is_volatile: false,
+            is_in_strip: false,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -52,7 +66,10 @@ unsafe extern "C" {
     safe fn shim_assign(block: Block, target: Value, value: Value);
     safe fn shim_sum(block: Block, left: Value, right: Value, subtracts: bool) -> Value;
     safe fn shim_shift(block: Block, value: Value, left: u32) -> Value;
-    safe fn shim_bits(block: Block, value: Value, part: u32) -> Value;
+    safe fn shim_bits(block: Block, value: Value, part: u32, is_for_strip: bool) -> Value;
+    safe fn shim_wrap_loop(back: Edge) -> Edge;
+    safe fn shim_jump(from: Block, to: Block);
+    safe fn shim_stay_below(stay: Edge, test: Statement, count: Value, most: Value) -> Value;
     safe fn shim_load(block: Block, access: Access) -> Value;
     safe fn shim_store(block: Block, access: Access, value: Value, bytes: usize);
     safe fn shim_call(
@@ -169,6 +186,18 @@ impl Statement {
     pub fn remove(self) {
         shim_remove(self);
     }
+
+    /// Lets a loop's test take `stay` only while `count` is below `most`. Gives whether it would have.
+    pub fn stay_below(self, stay: Edge, count: Value, most: Value) -> Value {
+        shim_stay_below(stay, self, count, most)
+    }
+}
+
+impl Edge {
+    /// For a back edge: leaves its target outside the loop, and gives the edge from there into it.
+    pub fn wrap_loop(self) -> Edge {
+        shim_wrap_loop(self)
+    }
 }
 
 impl Block {
@@ -236,9 +265,9 @@ impl Builder {
         shim_shift(self.block(), value, left)
     }
 
-    /// Those of one part of a floating-point value.
-    pub fn bits(&self, value: Value, part: u32) -> Value {
-        self.word(shim_bits(self.block(), value, part))
+    /// Those of one part of a floating-point value. They can only be stored, as 8 bytes.
+    pub fn bits(&self, value: Value, part: u32, is_for_strip: bool) -> Value {
+        shim_bits(self.block(), value, part, is_for_strip)
     }
 
     pub fn load(&self, access: Access) -> Value {
@@ -267,6 +296,11 @@ impl Builder {
         self.block.set(Some(arms.no));
         no();
         self.block.set(Some(arms.join));
+    }
+
+    /// Ends an arm of a branch.
+    pub fn jump(&self, to: Block) {
+        shim_jump(self.block(), to);
     }
 
     pub fn if_nonzero(&self, value: Value, yes: impl FnOnce()) {

@@ -73,6 +73,7 @@ pub struct FunctionFacts {
     pub is_resolver: bool,
     pub is_coroutine: bool,
     pub never_returns: bool,
+    pub has_body: bool,
 }
 
 #[repr(C)]

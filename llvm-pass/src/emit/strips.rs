@@ -8,8 +8,8 @@
 //!
 //! The inner loop has one exit and no check, so it vectorises where the plain one does.
 
-use provscope_plan::values::Chosen;
-use provscope_trace::computed::{Entry, Strip};
+use provscope_plan::values::{self, Chosen};
+use provscope_trace::computed::Strip;
 use provscope_trace::map::Loop;
 
 use super::emitter::Emitter;
@@ -30,12 +30,7 @@ impl<'a> Strips<'a> {
     /// `None` if the loop has no values that matter.
     pub fn of(flow: &Flow, counted: &Loop, chosen: &'a [Chosen<Number>]) -> Option<Self> {
         let members = flow.members(counted);
-        let is_inside = |it: &Chosen<Number>| counted.contains(it.node);
-        // No decision here needs an operand to explain it.
-        let values = chosen
-            .iter()
-            .filter(|it| is_inside(it) && !it.site.is_operand());
-        let (header, values) = (members[0].block, Vec::from_iter(values));
+        let (header, values) = (members[0].block, values::in_strip(chosen, counted));
         (!values.is_empty()).then(|| Self {
             values,
             header: [header.start(), header.terminator()],
@@ -50,10 +45,9 @@ impl<'a> Strips<'a> {
         let number = |number: usize| code.word.constant(number as u64);
         let load = |local| build.load(code.word, local).value();
         let most = number(Strip::max_iterations(sites));
-        let site_at = |index: usize| size_of::<Entry>() + 8 * index;
         let value_at = |index: usize| {
             let earlier = build.multiply(load(filled), number(8 * sites));
-            build.add(earlier, number(site_at(sites + index)))
+            build.add(earlier, number(Strip::offset(sites + index)))
         };
 
         let outer = self.latch.successors()[0];
@@ -79,7 +73,10 @@ impl<'a> Strips<'a> {
         let word = build.add(iterations, code.word.constant(Strip::word(sites)));
         code.store_entry(load(counter), word);
         for (index, it) in self.values.iter().enumerate() {
-            code.store_among_values(number(site_at(index)), code.word.constant(it.site.word()));
+            code.store_among_values(
+                number(Strip::offset(index)),
+                code.word.constant(it.site.word()),
+            );
         }
         code.advance_values(value_at(0));
         build.store(build.add(load(counter), load(filled)), counter);
