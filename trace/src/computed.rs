@@ -144,6 +144,15 @@ impl<'a> Strip<'a> {
         word & 7 == Self::KIND
     }
 
+    /// That of all its sites, if they have one precision.
+    #[inline]
+    pub fn exponent(&self) -> Option<u64> {
+        let mut exponents = self.sites.iter().map(|it| Site::of_word(*it).exponent());
+        exponents
+            .next()
+            .filter(|first| exponents.all(|it| it == *first))
+    }
+
     /// Takes it off the front of `words`, which are those after its first two.
     #[inline]
     pub fn split_off(first: Entry, words: &mut &'a [u64]) -> Option<Self> {
@@ -178,8 +187,8 @@ impl When {
 }
 
 impl Site {
-    /// The bits in which two sites of one loop, channel and precision agree.
-    pub const SCOPE: u64 = 0xFFFE;
+    /// The bits that give the precision, and whether the value is digested.
+    pub const TREATMENT: u64 = 0xC;
     /// Those that tell most loops and functions apart.
     pub const LOOP: u64 = 0xFFE0;
 

@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use provscope_trace::computed::{Entry, Logged, Mark, SITE_BITS, Site, Strip, When};
 use provscope_trace::hooks;
 
-use super::hash::{self, KEY_STEP, key};
+use super::hash::{self, KEY_STEP, Sums, Work, key};
 use super::stream::CAPACITY;
 use super::thread;
 
-const GROUP: usize = 32;
+const GROUP: usize = 16;
 
 /// Where in the main thread's stream the latest parallel region began.
 pub static REGION: AtomicU64 = AtomicU64::new(0);
@@ -44,6 +44,10 @@ pub struct Room {
     pub site: Site,
     pub mask: u64,
 }
+
+/// Nothing was taken, since a NaN or an infinity lies somewhere ahead.
+#[derive(Debug, PartialEq)]
+pub struct SomeNotFinite;
 
 impl<'a> Batch<'a> {
     /// Takes the next entry off the front, with the strip that it starts, if any.
@@ -112,32 +116,18 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// Takes entries and strips off the front while they are finite, and either fit the stretch or
-    /// are never digested.
-    pub fn take_run(&mut self, room: Room) -> Option<Run> {
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") {
-            #[target_feature(enable = "avx2")]
-            fn wide(batch: &mut Batch, room: Room) -> Option<Run> {
-                batch.take_run_inline(room)
-            }
-            // SAFETY: the processor has the feature.
-            return unsafe { wide(self, room) };
-        }
-        self.take_run_inline(room)
+    /// Takes entries and strips off the front while they either fit the stretch or are never
+    /// digested.
+    pub fn take_run(&mut self, room: Room) -> Result<Option<Run>, SomeNotFinite> {
+        hash::with_sums(self.team.is_some(), (self, room))
     }
 
     #[inline(always)]
-    fn take_run_inline(&mut self, room: Room) -> Option<Run> {
-        match self.team {
-            Some(_) => self.take_run_in::<true>(room),
-            None => self.take_run_in::<false>(room),
-        }
-    }
-
-    #[inline(always)]
-    fn take_run_in<const IN_TEAM: bool>(&mut self, room: Room) -> Option<Run> {
-        let share = hash::share::<IN_TEAM>;
+    fn take_run_with<S: Sums>(
+        &mut self,
+        room: Room,
+        mut sums: S,
+    ) -> Result<Option<Run>, SomeNotFinite> {
         let fits = |site: u64| (site ^ room.site.word()) & room.mask == 0;
         let (mut words, mut count, mut hash) = (self.words, room.count, 0_u64);
         let (mut last, mut iteration, mut in_a_row) = (0, 0, 0);
@@ -149,14 +139,13 @@ impl<'a> Batch<'a> {
                 let Some(strip) = Strip::split_off(Entry { bits, word }, &mut rest) else {
                     break;
                 };
-                if let (len @ 1.., Some(&site)) = (strip.bits.len() as u64, strip.sites.last()) {
-                    if !fits(site) || count + len > room.most {
-                        break;
-                    }
-                    let Some(sum) = hash::of_strip::<IN_TEAM>(&strip, count) else {
+                if let (len @ 1.., Some(&site)) = (strip.bits.len(), strip.sites.last()) {
+                    let has_room = fits(site) && count + len as u64 <= room.most;
+                    let Some(exponent) = strip.exponent().filter(|_| has_room) else {
                         break;
                     };
-                    (count, hash, in_a_row) = (count + len, hash.wrapping_add(sum), 0);
+                    sums.add(strip.bits, exponent, count);
+                    (count, in_a_row) = (count + len as u64, 0);
                     (last, iteration) =
                         (word >> SITE_BITS << SITE_BITS | site, strip.last_iteration);
                 }
@@ -166,13 +155,13 @@ impl<'a> Batch<'a> {
                 if !fits(word) || count >= room.most {
                     break;
                 }
-                (count, hash) = (count + 1, hash.wrapping_add(share(key(count), bits)));
-                (last, iteration, in_a_row) = (word, 0, in_a_row + 1);
+                hash = hash.wrapping_add(hash::share(S::IN_TEAM, key(count), bits));
+                (count, last, iteration, in_a_row) = (count + 1, word, 0, in_a_row + 1);
                 // So many in a row are most likely the start of a long loop.
                 while in_a_row == GROUP
                     && count + GROUP as u64 <= room.most
                     && let Some(group) = rest.as_chunks().0.first_chunk()
-                    && let Some(sum) = self.hash_group(group, word, count, share)
+                    && let Some(sum) = self.hash_group(group, word, room.mask, count, S::IN_TEAM)
                 {
                     (count, hash) = (count + GROUP as u64, hash.wrapping_add(sum));
                     (last, rest) = (group[GROUP - 1][1], &rest[2 * GROUP..]);
@@ -181,52 +170,65 @@ impl<'a> Batch<'a> {
             }
             words = rest;
         }
+        let hash = hash.wrapping_add(sums.total().ok_or(SomeNotFinite)?);
         self.words = words;
-        (count > room.count).then_some(())?;
-        Some(Run {
+        let when = self.when(last).filter(|_| count > room.count);
+        Ok(when.map(|when| Run {
             count: count - room.count,
             hash,
             last: Mark {
-                when: self.in_iteration(self.when(last)?, iteration),
+                when: self.in_iteration(when, iteration),
                 site: Site::of_word(last),
             },
-        })
+        }))
     }
 
-    /// `None` unless all are like the entry with the word `like`. It has no branch, so that it is vectorised.
+    /// `None` unless all are treated like the entry with the word `like`, and agree with it in the
+    /// bits of `mask`. It has no branch, so that it is vectorised.
     #[inline(always)]
     fn hash_group(
         &self,
         group: &[[u64; 2]; GROUP],
         like: u64,
+        mask: u64,
         index: u64,
-        share: impl Fn(u64, u64) -> u64,
+        in_team: bool,
     ) -> Option<u64> {
         let exponent = Site::of_word(like).exponent();
         let (mut misfits, mut sum, mut key) = (0, 0_u64, key(index));
         for &[bits, word] in group {
             let is_odd = (!bits & exponent == 0) | (self.used(word) >= CAPACITY as u64);
-            misfits |= (word ^ like) & Site::SCOPE | u64::from(is_odd);
+            misfits |= (word ^ like) & (mask | Site::TREATMENT) | u64::from(is_odd);
             (sum, key) = (
-                sum.wrapping_add(share(key, bits)),
+                sum.wrapping_add(hash::share(in_team, key, bits)),
                 key.wrapping_add(KEY_STEP),
             );
         }
         (misfits == 0).then_some(sum)
     }
 
+    /// If its first value has this index. `None` unless all are finite and of one precision.
     pub fn hash_strip(&self, strip: &Strip, index: u64) -> Option<u64> {
-        match self.team {
-            Some(_) => hash::of_strip::<true>(strip, index),
-            None => hash::of_strip::<false>(strip, index),
-        }
+        hash::with_sums(self.team.is_some(), (strip, index))
     }
+}
 
-    #[inline]
-    pub fn share(&self, index: u64, bits: u64) -> u64 {
-        match self.team {
-            Some(_) => hash::share::<true>(key(index), bits),
-            None => hash::share::<false>(key(index), bits),
-        }
+impl Work for (&mut Batch<'_>, Room) {
+    type Output = Result<Option<Run>, SomeNotFinite>;
+
+    #[inline(always)]
+    fn with(self, sums: impl Sums) -> Self::Output {
+        self.0.take_run_with(self.1, sums)
+    }
+}
+
+impl Work for (&Strip<'_>, u64) {
+    type Output = Option<u64>;
+
+    #[inline(always)]
+    fn with(self, mut sums: impl Sums) -> Option<u64> {
+        let (strip, index) = self;
+        sums.add(strip.bits, strip.exponent()?, index);
+        sums.total()
     }
 }

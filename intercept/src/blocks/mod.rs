@@ -8,6 +8,8 @@ mod digests;
 mod follow;
 pub mod foreign;
 mod hash;
+#[cfg(target_arch = "x86_64")]
+mod hash_x86;
 mod lifecycle;
 pub mod modules;
 pub mod strands;

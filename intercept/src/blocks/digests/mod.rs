@@ -10,7 +10,8 @@ use provscope_trace::computed::{
 };
 use provscope_trace::notes::What;
 
-use super::batch::{Batch, REGION, Room, Run};
+use super::batch::{Batch, REGION, Room, Run, SomeNotFinite};
+use super::hash;
 use super::value_log::{self, NotFinite};
 use crate::session::{self, Session};
 
@@ -66,17 +67,22 @@ impl Digests {
     }
 
     fn fold(&mut self, mut batch: Batch) {
+        let mut may_run = true;
         while let Some((entry, strip)) = batch.pop() {
             let last = match (batch.value(entry), strip) {
                 (None, _) => None,
                 (Some(value), None) => self.take_one(&batch, value).zip(Some(value.mark)),
                 (Some(value), Some(strip)) => self.take_strip(&batch, value.mark.when, &strip),
             };
-            if let Some((channel, mark)) = last
+            if let Some((channel, mark)) = last.filter(|_| may_run)
                 && let Some(room) = self.room(&batch, channel, mark.site)
-                && let Some(run) = batch.take_run(room)
             {
-                self.add(&batch, channel, mark, run);
+                match batch.take_run(room) {
+                    Ok(Some(run)) => self.add(&batch, channel, mark, run),
+                    Ok(None) => {}
+                    // Each later try would read as far again.
+                    Err(SomeNotFinite) => may_run = false,
+                }
             }
         }
     }
@@ -134,8 +140,8 @@ impl Digests {
             open.end();
         }
         let hash = match &open.digest {
-            _ if batch.team.is_some() => batch.share(0, bits),
-            Some(digest) => batch.share(digest.count, bits),
+            _ if batch.team.is_some() => hash::share(true, 0, bits),
+            Some(digest) => hash::share(false, hash::key(digest.count), bits),
             // A digest of one value holds its bits.
             None => bits,
         };

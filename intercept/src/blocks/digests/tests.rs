@@ -96,6 +96,6 @@ fn a_kernels_entries_are_taken_as_one_run() {
         site,
         mask: Site::LOOP,
     };
-    let run = batch(&words, None).take_run(room);
+    let run = batch(&words, None).take_run(room).unwrap();
     assert_eq!(run.map(|it| it.count), Some(100));
 }
