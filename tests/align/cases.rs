@@ -63,14 +63,19 @@ fn builds(rng: &mut Rng, is_rebuilt: bool, is_edited: bool) -> [[Module; 2]; 2] 
     [[first, library.clone()], [second, library]]
 }
 
-pub fn for_each_case(seeds: u64, mut check: impl FnMut(Case)) {
+pub fn for_each_case(seeds: u64, check: impl FnMut(Case)) {
+    for_each_case_with(seeds, false, check);
+}
+
+pub fn for_each_case_with(seeds: u64, has_habits: bool, mut check: impl FnMut(Case)) {
     let mut divergences = 0;
     for seed in 0..seeds {
         let mut rng = Rng::with_seed(seed);
         let is_edited = seed % 3 == 2;
         let builds = builds(&mut rng, seed % 3 > 0, is_edited);
-        let rarity = rng.u64(2..40);
-        let runs = [0, 1].map(|side| Execution::of(&builds[side], side as u64 + 1, rarity));
+        let rarity = rng.u64(2..40) * if has_habits { 10 } else { 1 };
+        let runs =
+            [0, 1].map(|side| Execution::with(&builds[side], side as u64 + 1, rarity, has_habits));
         let (_directory, alignment) = written(&runs, &mut rng);
         divergences += alignment.ranks[0].divergences;
         check(Case {

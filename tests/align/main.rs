@@ -16,4 +16,5 @@ mod polls;
 mod properties;
 mod recursion;
 mod repeats;
+mod shortcuts;
 mod synthetic;

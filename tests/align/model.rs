@@ -181,6 +181,8 @@ pub struct Execution<'a> {
     variant: u64,
     /// One decision in this many depends on the variant.
     rarity: u64,
+    /// Most choices depend on the block alone, and MPI is seldom called, so that tokens repeat.
+    has_habits: bool,
     chain: Vec<Link>,
     pub tokens: Vec<u8>,
     pub events: Vec<Vec<Link>>,
@@ -190,11 +192,16 @@ pub struct Execution<'a> {
 
 impl<'a> Execution<'a> {
     pub fn of(modules: &'a [Module], variant: u64, rarity: u64) -> Self {
+        Self::with(modules, variant, rarity, false)
+    }
+
+    pub fn with(modules: &'a [Module], variant: u64, rarity: u64, has_habits: bool) -> Self {
         let mut run = Self {
             modules,
             module: &modules[0],
             variant,
             rarity,
+            has_habits,
             chain: Vec::new(),
             tokens: Vec::new(),
             events: Vec::new(),
@@ -212,11 +219,14 @@ impl<'a> Execution<'a> {
 
     fn pick(&self, what: impl Hash, choices: usize) -> usize {
         let mut hasher = DefaultHasher::new();
-        (&self.chain, what).hash(&mut hasher);
+        (&self.chain, &what).hash(&mut hasher);
         if hasher.finish().is_multiple_of(self.rarity) {
             self.variant.hash(&mut hasher);
+        } else if self.has_habits && hasher.finish() % 29 > 1 {
+            hasher = DefaultHasher::new();
+            what.hash(&mut hasher);
         }
-        let exhausted = self.events.len() > 1500;
+        let exhausted = self.events.len() > if self.has_habits { 8000 } else { 1500 };
         if exhausted {
             0
         } else {
@@ -342,7 +352,10 @@ impl<'a> Execution<'a> {
             0
         };
         for nth in 0..callbacks as u64 {
-            match self.pick((block, call, nth), FUNCTIONS as usize + 3) as u32 {
+            let picked = self.pick((block, call, nth), FUNCTIONS as usize + 3) as u32;
+            let avoids_mpi = self.has_habits && !self.events.len().is_multiple_of(50);
+            let function = 1 + picked % (FUNCTIONS - 1);
+            match if avoids_mpi { function } else { picked } {
                 callee @ 1..FUNCTIONS => {
                     let module = &self.modules[self.pick((block, nth), self.modules.len())];
                     let own = std::mem::replace(&mut self.module, module);

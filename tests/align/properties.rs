@@ -219,7 +219,12 @@ fn the_alignment_counts_what_single_steps_find() {
 
 /// Moves through a whole merge, and now and then saves and restores it.
 pub fn check_moves(walkers: [Walker; 2], rng: &mut Rng, seed: u64) {
-    let program = walkers[0].program().clone();
+    let mut merges = [walkers.clone(), walkers].map(|it| Merge::start(it).0);
+    check_moves_of(merges.each_mut(), rng, seed);
+}
+
+pub fn check_moves_of([fast, plain]: [&mut Merge; 2], rng: &mut Rng, seed: u64) {
+    let program = fast.walker(0).program().clone();
     let facts = |merge: &Merge| {
         let states = [0, 1].map(|side| merge.walker(side).state());
         (
@@ -243,21 +248,20 @@ pub fn check_moves(walkers: [Walker; 2], rng: &mut Rng, seed: u64) {
             position.iter().map(|it| (it.node, it.function)),
         ))
     };
-    let [mut fast, mut plain] = [walkers.clone(), walkers].map(|it| Merge::start(it).0);
     while fast.leader().is_some() {
         if rng.u8(..64) == 0 {
             let here = fast.snapshot();
             fast.restore(&here);
         }
         fast.advance([rng.u64(1..30), u64::MAX][usize::from(rng.u8(..8) == 0)]);
-        let goal = position(&mut fast);
+        let goal = position(fast);
         while (plain.leader())
             .is_some_and(|it| plain.length() < fast.length() || Some(position_of(it)) != goal)
         {
             plain.step();
         }
-        assert_eq!(facts(&fast), facts(&plain), "seed {seed}");
-        let [own, other] = [&mut fast, &mut plain].map(nodes_of_second);
+        assert_eq!(facts(fast), facts(plain), "seed {seed}");
+        let [own, other] = [&mut *fast, plain].map(nodes_of_second);
         assert_eq!(own, other, "seed {seed}");
     }
 }

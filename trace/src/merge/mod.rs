@@ -220,6 +220,12 @@ impl Merge {
         None
     }
 
+    /// How many bytes were passed without being decoded: in lockstep, and by one walker alone.
+    pub fn bytes_in_shortcuts(&self) -> [u64; 2] {
+        let alone = self.walkers.iter().map(Walker::bytes_in_shortcuts).sum();
+        [self.lockstep.shortcuts.passed, alone]
+    }
+
     /// Says whether that reached another event.
     #[inline]
     fn move_in_lockstep(&mut self, budget: u64) -> bool {

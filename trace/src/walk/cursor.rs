@@ -9,6 +9,7 @@ use super::{ExecutedNodes, MAX_TOTAL};
 use crate::calls::Function;
 use crate::position::{FunctionIndex, Key, Level, LevelKind, Node};
 use crate::program::{Edge, Op, Program};
+use crate::stream::Piece;
 use crate::token;
 
 /// No real loop runs this long, and a larger count would only keep a reader busy.
@@ -42,7 +43,17 @@ pub(super) struct Input<'a> {
     pub base: u64,
 }
 
-impl Input<'_> {
+impl<'a> Input<'a> {
+    /// It is empty if the piece does not have this offset.
+    #[inline(always)]
+    pub fn new(piece: &'a Piece, offset: u64) -> Self {
+        let (bytes, at, base) = match offset.checked_sub(piece.offset) {
+            Some(at) => (&piece.bytes[..], at as usize, piece.offset),
+            None => (&[][..], 0, offset),
+        };
+        Self { bytes, at, base }
+    }
+
     pub fn offset(&self) -> u64 {
         self.base + self.at as u64
     }

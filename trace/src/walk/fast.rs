@@ -51,6 +51,24 @@ impl Limits {
         cursor.blocks >= self.blocks || cursor.touched < self.touched
     }
 
+    /// Whether the move is over after an instruction with this flow.
+    #[inline(always)]
+    pub fn end(&self, cursor: &Cursor, flow: Flow) -> bool {
+        match flow {
+            Flow::Event => self.are_reached(cursor),
+            Flow::NoEvent => self.are_reached(cursor) && !self.reaches_event,
+            Flow::MpiEvent | Flow::NeedsInput | Flow::Unusual => true,
+        }
+    }
+
+    /// Whether the move may pass so many blocks at once, and touch the stack so far out.
+    #[inline(always)]
+    pub fn pass(&mut self, cursor: &Cursor, touched: usize, blocks: u64, skipped: u64) -> bool {
+        let may = touched >= self.touched && cursor.blocks + blocks <= self.budget_end;
+        self.allow(self.blocks + skipped * u64::from(may));
+        may
+    }
+
     /// Lets the move walk to this block count, if the budget does.
     pub fn allow(&mut self, blocks: u64) {
         self.blocks = self.blocks.max(blocks.min(self.budget_end));
@@ -91,7 +109,7 @@ pub(super) fn execute_until(
             Flow::MpiEvent => return (flow, true),
             Flow::NeedsInput | Flow::Unusual => return (flow, moved),
         }
-        if limits.are_reached(cursor) && (flow == Flow::Event || !limits.reaches_event) {
+        if limits.end(cursor, flow) {
             return (flow, moved);
         }
     }
@@ -194,7 +212,16 @@ impl Walker {
 
     #[inline]
     pub(super) fn execute_until(&mut self, limits: Limits) -> (Flow, bool) {
-        self.with_input(|cursor, program, input| execute_until(cursor, program, input, limits))
+        let (state, program) = (&mut self.state, &self.program);
+        let mut input = Input::new(&self.piece, state.offset);
+        let result = (self.shortcuts).execute_until(&mut state.cursor, program, &mut input, limits);
+        state.offset = input.offset();
+        result
+    }
+
+    /// See [`super::Shortcuts::passed`].
+    pub(crate) fn bytes_in_shortcuts(&self) -> u64 {
+        self.shortcuts.passed
     }
 
     /// In a counted loop, the depth of its level and the blocks of one iteration.

@@ -4,7 +4,8 @@
 //! of where that leads.
 
 use super::cursor::{Counted, Cursor};
-use super::fast::{Limits, execute_until};
+use super::fast::Limits;
+use super::shortcuts::Shortcuts;
 use super::{ExecutedNodes, Walker};
 use crate::position::{Level, LevelKind};
 use crate::prefix;
@@ -17,6 +18,7 @@ const CHECKED_CALLERS: usize = 32;
 #[derive(Default)]
 pub(crate) struct Lockstep {
     equal: EqualBytes,
+    pub shortcuts: Shortcuts,
     /// What both have executed in such moves.
     pub executed: ExecutedNodes,
 }
@@ -80,7 +82,7 @@ impl Walker {
         std::mem::swap(self.executed(), &mut shared.executed);
         let (_, moved) = self.with_input(|cursor, program, input| {
             let code = program.twins().map_or(program, |it| &it.code);
-            execute_until(cursor, code, input, limits)
+            (shared.shortcuts).execute_until(cursor, code, input, limits)
         });
         std::mem::swap(self.executed(), &mut shared.executed);
         let shift = partner.state.offset.wrapping_sub(offset);

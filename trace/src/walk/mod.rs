@@ -2,7 +2,7 @@
 //!
 //! A walker always stands on one event. [`Walker::step`] goes to the next. The moves in `fast`
 //! pass many at once and end on an event that stepping would also have reached. Memory is one
-//! chunk and one level per open call or loop.
+//! chunk, one level per open call or loop, and a bounded number of `shortcuts`.
 
 mod cursor;
 mod executed;
@@ -10,6 +10,8 @@ mod fast;
 mod landing;
 mod lockstep;
 mod roots;
+mod shortcut;
+mod shortcuts;
 mod snapshot;
 mod watch;
 
@@ -24,6 +26,7 @@ use crate::stream::{Ending, Piece, Pieces};
 use crate::token;
 use cursor::{Cursor, Flow, Input};
 use executed::ExecutedNodes;
+use shortcuts::Shortcuts;
 
 pub(crate) use lockstep::Lockstep;
 pub use roots::RootOrder;
@@ -66,6 +69,7 @@ pub struct Walker {
     state: State,
     cause: Cause,
     unchanged: snapshot::Unchanged,
+    shortcuts: Shortcuts,
 }
 
 impl State {
@@ -145,6 +149,7 @@ impl Walker {
             },
             cause: Cause::default(),
             unchanged: snapshot::Unchanged::default(),
+            shortcuts: Shortcuts::default(),
         }
     }
 
@@ -240,7 +245,7 @@ impl Walker {
 
     /// Uses a program that has more modules, linked after the same ones as before.
     pub(crate) fn relink(&mut self, program: Arc<Program>) {
-        self.program = program;
+        (self.program, self.shortcuts) = (program, Shortcuts::default());
     }
 
     #[inline]
@@ -266,18 +271,7 @@ impl Walker {
     /// Lets `work` consume tokens of the current piece.
     #[inline(always)]
     fn with_input<T>(&mut self, work: impl FnOnce(&mut Cursor, &Program, &mut Input) -> T) -> T {
-        let mut input = match self.state.offset.checked_sub(self.piece.offset) {
-            Some(at) => Input {
-                bytes: &self.piece.bytes,
-                at: at as usize,
-                base: self.piece.offset,
-            },
-            None => Input {
-                bytes: &[],
-                at: 0,
-                base: self.state.offset,
-            },
-        };
+        let mut input = Input::new(&self.piece, self.state.offset);
         let result = work(&mut self.state.cursor, &self.program, &mut input);
         self.state.offset = input.offset();
         result
