@@ -6,6 +6,7 @@
 //! ```text
 //! replay     the policy that follows an original run
 //! original   that run's call log, and the search for a live call's counterpart in it
+//! sources    whose message each of its non-blocking receives took
 //! readings   that run's clocks and random numbers
 //! snapshot   what a waiting rank reports about itself
 //! judge      waits until the ranks' snapshots all describe one instant
@@ -19,6 +20,7 @@ mod readings;
 mod replay;
 pub mod schedule;
 pub mod snapshot;
+mod sources;
 mod stall;
 #[cfg(test)]
 mod tests;

@@ -1,12 +1,12 @@
 //! The original rank's call log, and the search for a live call's counterpart in it.
 
 use provscope_trace::calls::{
-    Call, CallLog, Class, Cursor, Entry, Function, OpId, Operation, Outcome, Peer,
+    Call, CallLog, Class, Cursor, Entry, Function, OpId, Operation, Peer,
 };
 use provscope_trace::identity::Counterparts;
 use provscope_trace::rank::RankInfo;
-use rustc_hash::FxHashMap;
 
+use super::sources::{Search, Sources, source_in};
 use super::{Answer, CallStart, Process};
 
 pub struct Original {
@@ -73,71 +73,31 @@ impl Original {
         if call.function.class() != Class::Post {
             return source_in(call.completed.iter().find(|done| done.op == op)?.outcome);
         }
-        let at = self.survey.sources.binary_search_by_key(&op, |(op, _)| *op);
-        Some(self.survey.sources[at.ok()?].1)
-    }
-}
-
-#[inline]
-fn source_in(outcome: Outcome) -> Option<Answer<Peer>> {
-    match outcome {
-        Outcome::Received(from, _) | Outcome::Found(from, _) => Some(Answer::Force(from.peer)),
-        Outcome::Cancelled => Some(Answer::Empty),
-        _ => None,
+        self.survey.sources.of(op, self.calls.log())
     }
 }
 
 /// What one pass over the log finds.
 #[derive(Default)]
 struct Survey {
-    /// Of the non-blocking receives that had a wildcard or a cancel, in order.
-    sources: Vec<(OpId, Answer<Peer>)>,
+    sources: Sources,
     has_choices: bool,
     first_clock: Option<f64>,
 }
 
 impl Survey {
     fn of(log: &CallLog) -> Result<Self, String> {
-        let mut survey = Self::default();
-        // The receives that have not completed, and whether each has a wildcard or a cancel.
-        let mut pending = FxHashMap::default();
+        let (mut survey, mut search) = (Self::default(), Search::default());
         log.scan(|entry| {
             let Entry::Call(index, call) = entry else {
                 return;
             };
             survey.first_clock = survey.first_clock.or(call.clock);
             survey.has_choices = survey.has_choices || choices(call) > 0;
-            survey.follow_receives(*index, call, &mut pending);
+            search.follow(*index, call);
         })?;
-        let open = pending.into_iter().filter(|(_, open)| *open);
-        (survey.sources).extend(open.map(|(op, _)| (op, Answer::Empty)));
-        survey.sources.sort_unstable_by_key(|(op, _)| *op);
+        survey.sources = search.finish();
         Ok(survey)
-    }
-
-    #[inline]
-    fn follow_receives(&mut self, index: u64, call: &Call, pending: &mut FxHashMap<OpId, bool>) {
-        match call.function {
-            Function::Cancel => call.given.iter().for_each(|op| {
-                pending.entry(*op).and_modify(|open| *open = true);
-            }),
-            function if function.class() == Class::Post => {
-                for (op, operation) in call.operations(index) {
-                    if let Operation::Receive(posted) = operation {
-                        pending.insert(op, posted.peer == Peer::Any);
-                    }
-                }
-            }
-            _ => {}
-        }
-        if pending.is_empty() {
-            return;
-        }
-        for done in &call.completed {
-            if pending.remove(&done.op) == Some(true) {
-                (self.sources).extend(source_in(done.outcome).map(|from| (done.op, from)));
-            }
-        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The policies, asked about call logs and snapshots that are made in memory.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use provscope_trace::calls::{
@@ -646,4 +647,34 @@ fn only_a_root_in_which_threads_followed_one_another_is_ordered() {
         [schedule.turns[&11], schedule.turns[&12]],
         [Turn::Missed, Turn::After(Some(10))]
     );
+}
+
+#[test]
+fn a_receive_has_its_source_however_long_the_run_and_late_the_answer() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let (mut calls, mut due, mut expected) = (Vec::new(), BTreeMap::new(), Vec::new());
+    for index in 0..150_000 {
+        calls.push(match due.remove(&index) {
+            Some((post, from)) => given(Function::Wait, &[post], &[(op(post), received(from, 0))]),
+            None => {
+                let delay =
+                    [rng.u64(1..9), rng.u64(8000..8400), rng.u64(1..50_000)][rng.usize(..3)];
+                let end = (index + delay..).find(|it| !due.contains_key(it)).unwrap();
+                let (from, is_open) = (Peer::Rank(rng.u32(..99)), rng.u8(..4) > 0);
+                due.insert(end, (index, from));
+                let answer = if end < 150_000 {
+                    Answer::Force(from)
+                } else {
+                    Answer::Empty
+                };
+                expected.push((index, is_open.then_some(answer)));
+                irecv(if is_open { Peer::Any } else { from })
+            }
+        });
+    }
+    let mut original = original(&calls);
+    let at_random = Vec::from_iter((0..20).map(|_| expected[rng.usize(..expected.len())]));
+    for (index, answer) in expected.into_iter().chain(at_random) {
+        assert_eq!(original.source(op(index)), answer, "{index}");
+    }
 }
