@@ -25,18 +25,17 @@ impl Ring {
         let own = Vec::from_iter(groups.iter().flat_map(|&it| graph.own_pieces(it)));
         let tester = &pieces[*chain(pieces, *own.last()?).last()?];
         let test = tester.statements.last().filter(|it| it.is("cond"))?;
-        let ways = <[_; 2]>::try_from(&tester.successors[..]).ok()?;
-        let (mut ring, stay, exit) =
-            [ways, [ways[1], ways[0]]].iter().find_map(|[stay, exit]| {
-                let ring = chain(pieces, stay.1 as usize);
-                let members = FxHashSet::from_iter(&ring);
-                let is_whole = own.iter().all(|it| members.contains(it));
-                (is_whole && pieces[*ring.last()?].block == tester.block).then_some((
-                    ring.clone(),
-                    stay.0,
-                    exit.0,
-                ))
-            })?;
+        // One way from the test leads through all of the loop, and back to the test.
+        let goes_round = |first: u32| {
+            let ring = chain(pieces, first as usize);
+            let members = FxHashSet::from_iter(&ring);
+            let is_whole = own.iter().all(|it| members.contains(it));
+            (is_whole && pieces[*ring.last()?].block == tester.block).then_some(ring)
+        };
+        let [first, second] = <[_; 2]>::try_from(&tester.successors[..]).ok()?;
+        let (mut ring, stay, exit) = [(first, second), (second, first)]
+            .iter()
+            .find_map(|(stay, exit)| Some((goes_round(stay.1)?, stay.0, exit.0)))?;
         let is_entered = |it: &usize| pieces[*it].block.incoming().len() > 1;
         let entry = ring.iter().position(is_entered)?;
         let (after_test, until_test) = ring.split_at(entry);

@@ -89,7 +89,7 @@ fn fits_strips(flow: &Flow, found: &Loop) -> bool {
     goes(header, 2)
         && !body.is_empty()
         && body.iter().all(|it| goes(it, 1))
-        && flow.values[found.header as usize] == 0
+        && !flow.has_single_values(found.header)
         && header.block.terminator().condition().is_some()
         && (header.block.instructions()).all(|it| !it.is_phi() && only_reads(it, 0))
 }

@@ -89,6 +89,11 @@ impl<B: Copy> Flow<B> {
 }
 
 impl<B> Flow<B> {
+    /// Whether a node hands over values one by one. Those of a counted loop go into strips.
+    pub fn has_single_values(&self, node: u32) -> bool {
+        self.values[node as usize] > 0
+    }
+
     pub fn members(&self, of: &Loop) -> &[Node<B>] {
         &self.nodes[of.header as usize..of.end as usize]
     }

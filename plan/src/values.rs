@@ -42,7 +42,7 @@ pub struct Chosen<V> {
 
 /// Notes in `flow` how many each node has. `repeats` says whether a block is a loop in itself,
 /// as an array statement is, and `computes` whether all its calls only compute. `fits_strips` is asked
-/// of the loops that only compute.
+/// of the innermost loops that only compute.
 pub fn choose<B: Copy, V>(
     flow: &mut Flow<B>,
     function: &str,

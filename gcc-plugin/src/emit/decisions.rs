@@ -17,8 +17,8 @@ enum Action {
     Repeat,
     /// A counted loop ends. The decision says by which of several exits.
     Count(Option<u32>),
-    /// The same after a test at the loop's bottom, before which the iteration was counted.
-    CountAtBottom(Option<u32>),
+    /// The same, where the last iteration is in the count already.
+    WriteCount(Option<u32>),
 }
 
 pub struct Decisions<'a> {
@@ -28,8 +28,8 @@ pub struct Decisions<'a> {
     actions: FxHashMap<(u32, u32), Action>,
     /// For each node, the nodes and choices that lead to it.
     arrivals: Vec<Vec<(u32, u32)>>,
-    /// Of counted loops. With code on the way back from one, GCC would peel off the first iteration,
-    /// and so vectorise and fuse other iterations than in the plain build.
+    /// The tests at the bottom of counted loops. An iteration is counted before its test: with code
+    /// after it, GCC would peel off the first iteration, and round otherwise than in the plain build.
     bottom_tests: Vec<&'a StatementFacts>,
 }
 
@@ -67,7 +67,7 @@ impl<'a> Decisions<'a> {
                     (Some(test), Some(Action::Repeat)) => {
                         actions.remove(&other);
                         bottom_tests.push(test);
-                        Action::CountAtBottom(exit.decision)
+                        Action::WriteCount(exit.decision)
                     }
                     _ => Action::Count(exit.decision),
                 };
@@ -155,9 +155,9 @@ impl<'a> Decisions<'a> {
             Action::Repeat => build.assign(code.repeats, build.add(code.repeats, constant(1))),
             Action::Count(exit) => {
                 self.act(code, Action::Repeat);
-                self.act(code, Action::CountAtBottom(exit));
+                self.act(code, Action::WriteCount(exit));
             }
-            Action::CountAtBottom(exit) => {
+            Action::WriteCount(exit) => {
                 write_count(code, code.repeats);
                 build.assign(code.repeats, constant(0));
                 exit.into_iter()

@@ -5,6 +5,8 @@
 //! ring:  { body; filled += 1 } while (the loop's own test && filled < most)
 //!        close the strip; if (the loop may have more to do) goto start
 //! ```
+//!
+//! A test at the loop's top runs once more for each full strip, so it must have no effect.
 
 use provscope_plan::values::{self, Chosen};
 use provscope_trace::computed::Strip;

@@ -19,8 +19,7 @@ impl<'a> Values<'a> {
         // The copies of a clean-up share their values.
         let mut seen = FxHashSet::default();
         let statements = chosen.chunk_by(|a, b| a.value.by.handle == b.value.by.handle);
-        // Those of a counted loop go into strips.
-        let alone = statements.filter(|it| plan.flow.values[it[0].node as usize] > 0);
+        let alone = statements.filter(|it| plan.flow.has_single_values(it[0].node));
         let distinct = alone.filter(|it| seen.insert(it[0].value.by.handle));
         Self(
             distinct
@@ -46,10 +45,9 @@ impl<'a> Values<'a> {
             });
         }
         // The plan does not see the loops of an array statement.
-        let nodes = plan.flow.nodes.iter().zip(&plan.flow.values);
-        let edges = nodes
-            .filter(|it| *it.1 > 0)
-            .flat_map(|it| graph.back_edges(it.0.block));
+        let edges = ((0..).zip(&plan.flow.nodes))
+            .filter(|it| plan.flow.has_single_values(it.0))
+            .flat_map(|it| graph.back_edges(it.1.block));
         edges.for_each(|edge| code.build.on(edge, || code.check()));
     }
 }

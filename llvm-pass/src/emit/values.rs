@@ -27,10 +27,7 @@ impl<'a> Values<'a> {
             }
             _ => (it, it.value.at),
         };
-        // Those of a counted loop go into strips.
-        let alone = chosen
-            .iter()
-            .filter(|it| plan.flow.values[it.node as usize] > 0);
+        let alone = (chosen.iter()).filter(|it| plan.flow.has_single_values(it.node));
         let distinct = alone.filter(|it| seen.insert(it.value));
         Self(distinct.map(place).collect())
     }
