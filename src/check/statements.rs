@@ -1,8 +1,9 @@
 //! Finds the statement that made a value, and when it ran.
 
 use provscope_trace::computed::{Kind, Mark, Site, When};
+use provscope_trace::map::{Exit, Location};
 use provscope_trace::position::{Level, LevelKind, Node};
-use provscope_trace::program::Program;
+use provscope_trace::program::{Program, Spot};
 use provscope_trace::walk::{RootOrder, Walker};
 
 use super::locate::Locator;
@@ -29,18 +30,19 @@ impl Locator<'_> {
         // A value after a call is in a block that began earlier.
         walker.approach(offset);
         let (mut position, mut blocks) = here(&mut walker).unwrap_or_default();
+        // With no token between them, the end of one iteration and the start of the next can share a line.
+        let mut nearest = None;
         while walker.step() {
             let (event, read) = (walker.event(), walker.offset());
-            let is_there = |is_time| {
-                is_time
-                    && event.kind == LevelKind::Block
-                    && place_in(program, event.node, mark.site).is_some()
+            let distance = || {
+                (event.kind == LevelKind::Block).then_some(())?;
+                distance_in(program, event.node, mark.site)
             };
             let is_it = match walker.counted_loop() {
                 // A walker reads the count as it enters the loop.
                 Some((depth, _)) if read > offset && iteration > 0 => {
                     walker.approach_iteration(iteration);
-                    is_there(walker.level(depth).key.count == iteration)
+                    walker.level(depth).key.count == iteration && distance().is_some()
                 }
                 _ if read > offset + u64::from(in_team) => break,
                 Some(_) => {
@@ -48,7 +50,13 @@ impl Locator<'_> {
                     false
                 }
                 None if in_team => event.kind == LevelKind::Spawn && read > offset,
-                None => is_there(read == offset && iteration == 0),
+                None if read == offset && iteration == 0 => {
+                    if let Some(it) = distance().filter(|it| nearest.is_none_or(|old| *it < old)) {
+                        (nearest, (position, blocks)) = (Some(it), here(&mut walker)?);
+                    }
+                    nearest == Some(0)
+                }
+                None => false,
             };
             if is_it || read < offset {
                 (position, blocks) = here(&mut walker)?;
@@ -147,11 +155,24 @@ impl Locator<'_> {
     }
 }
 
-/// The site's line, if the block of this node can hold it.
+/// Where the site's line starts in a block, if the block can hold the site.
+fn start_in(spot: &Spot, site: Site) -> Option<Location> {
+    site.may_be_in(&spot.function.name).then_some(())?;
+    (spot.block().lines.iter().copied()).find(|it| site.may_be_on(it.line))
+}
+
+/// In columns. Of a block's extent on a line, the map has the start and the decision.
+fn distance_in(program: &Program, node: Node, site: Site) -> Option<u32> {
+    let spot = program.spot(node)?;
+    let (start, block) = (start_in(&spot, site)?, spot.block());
+    let decides = matches!(block.exit, Exit::Decide(_)) && block.exit_location.line == start.line;
+    let end = if decides { block.exit_location } else { start };
+    Some(site.distance_to(start.column..=end.column))
+}
+
 fn place_in(program: &Program, node: Node, site: Site) -> Option<Place> {
     let spot = program.spot(node)?;
-    site.may_be_in(&spot.function.name).then_some(())?;
-    let location = (spot.block().lines.iter()).find(|it| site.may_be_on(it.line))?;
+    let location = start_in(&spot, site)?;
     let file = spot.module.files.get(location.file as usize)?;
     Some(Place {
         file: Some(file.name.clone()),

@@ -165,8 +165,9 @@ impl Explainer {
         if let Some((rank, _)) = story::exit_statuses(alignment) {
             others[rank as usize].push(None);
         }
-        if values_lead {
-            others[origins[0].at.rank() as usize].push(None);
+        // Digests alone are no finding, unless they lead to a place in the code.
+        if values_lead || rival.is_some() {
+            (values.ranks.iter()).for_each(|&rank| others[rank as usize].push(None));
         }
         let sites = ranks::sites(points, forest);
         let judge = Judge {

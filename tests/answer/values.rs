@@ -323,6 +323,41 @@ fn find_in_long_loops(compiler: Compiler) {
 }
 
 #[test]
+fn a_value_on_a_line_that_two_iterations_share_has_its_own_iteration() {
+    for compiler in BOTH {
+        let mut case = Case::unbuilt("shared_lines.c", 1);
+        case.lab = case.lab.with(compiler);
+        (case.lab).compile(&case.source, "app", &["-O2", "--values"]);
+        let markers = [
+            "in the middle",
+            "in the middle",
+            "in the test",
+            "in the step",
+            "in the body",
+        ];
+        for (input, marker) in markers.into_iter().enumerate() {
+            let jobs = [0.0, 1.0].map(|it| format!("./app {input} {:x}", f64::to_bits(it)));
+            let origin = &case.compare([&jobs[0], &jobs[1]], &[]).1["origins"][0];
+            assert_eq!(
+                json!([origin["line"], origin["iterations"]]),
+                json!([case.line(marker), [100]]),
+                "{input}"
+            );
+        }
+    }
+}
+
+#[test]
+fn every_rank_whose_values_differ_is_said_to() {
+    let case = Case::traced("long_loops.cpp", 3, &["--values"]);
+    // The number is lost in the sum, so no message differs.
+    case.record("a", &format!("./app 1 9 {:x}", 1e-15_f64.to_bits()));
+    case.record("b", &format!("./app 1 9 {:x}", 1e-13_f64.to_bits()));
+    let text = case.text();
+    assert!(text.contains("values differ: on 3 of 3 ranks"), "{text}");
+}
+
+#[test]
 fn loops_through_accessors_are_digested_alike_at_every_level() {
     for (compiler, level) in [
         (Compiler::Clang, "-O0"),

@@ -4,6 +4,8 @@
 //! The recorder folds them into [`Digest`]s, and keeps them one by one only in the [`Window`]s that
 //! it is asked for.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
 /// What instrumented code writes for one value.
@@ -282,6 +284,13 @@ impl Site {
 
     pub fn column(self) -> u32 {
         (self.0 >> 16) as u32 & LAST_COLUMN
+    }
+
+    /// How far its column is from these.
+    pub fn distance_to(self, columns: RangeInclusive<u32>) -> u32 {
+        let [first, last] = [columns.start(), columns.end()].map(|it| LAST_COLUMN.min(*it));
+        self.column()
+            .abs_diff(self.column().clamp(first, last.max(first)))
     }
 
     pub fn may_be_in(self, function: &str) -> bool {

@@ -32,6 +32,8 @@ pub(super) struct Values<'a> {
     /// When each run made the value that leads.
     when: Option<[When; 2]>,
     pub wanted_lines: [Vec<(u32, Site)>; 2],
+    /// Those whose values differ, with no clock, thread or ignored value to explain it.
+    pub ranks: Vec<u32>,
 }
 
 impl<'a> Values<'a> {
@@ -45,6 +47,7 @@ impl<'a> Values<'a> {
             },
             when: None,
             wanted_lines: Default::default(),
+            ranks: Vec::new(),
         }
     }
 
@@ -61,6 +64,11 @@ impl<'a> Values<'a> {
         (excuses.tolerance.is_none() && !excuses.timings).then_some(())?;
         let calls = |it: &Early| it.stretches.iter().map(|it| it.calls[0]).min();
         let ranks = 0..self.alignment.ranks.len() as u32;
+        let differs = |&rank: &u32| {
+            let (sure, _) = self.early(points, forest, rank, false);
+            sure.stretches.iter().any(Stretch::is_even)
+        };
+        self.ranks = ranks.clone().filter(differs).collect();
         let all = ranks.map(|rank| self.early(points, forest, rank, rival.is_some()));
         let in_time = |(it, _): &(Early, _)| {
             let is_late = |calls| rival.is_some_and(|rival| rival.0 != it.rank && rival.1 < calls);
@@ -88,7 +96,11 @@ impl<'a> Values<'a> {
             when,
         } = found;
         // All later values may come of one that is ignored.
-        (!filter.hides(&at.places)).then_some(())?;
+        if filter.hides(&at.places) {
+            self.ranks.clear();
+            return None;
+        }
+        self.ranks.push(at.rank());
         self.when = Some(when);
         let mut diagnosis = causes.diagnose(&at, calls, Cause::Input);
         let is_explained = matches!(diagnosis.cause, Cause::Edit | Cause::Build | Cause::Library)
