@@ -50,6 +50,7 @@ fn remarks(run: &RunReader, symbols: &Symbols, info: &RankInfo) -> Vec<String> {
     let mut remarks = Vec::new();
     // A killed rank's tally is from some time before its end.
     let payloads = match (tally.payloads_differed, info.end) {
+        (0, _) if tally.payloads_unchecked > 0 => "not all payloads were compared",
         (0, End::Unknown) => "payloads matched as far as they were checked",
         (0, _) => "payloads matched",
         _ => "payloads differed",

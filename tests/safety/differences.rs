@@ -67,6 +67,23 @@ fn a_run_without_data_has_no_hashes_and_vouches_for_none() {
         lab.provscope(&["diff", "a", "b", "--ignore", "no-data"])
             .succeeds();
     }
+    lab.record("with-data", 2, &["./app", "type", "0"])
+        .succeeds();
+    lab.launch(
+        &["record", "--no-data", "-o", "without"],
+        2,
+        &["./app", "type", "0"],
+    )
+    .succeeds();
+    for replay in [&["without"][..], &["with-data", "--no-data"]] {
+        let words = [&["replay", "--force", "-o", "b"], replay].concat();
+        let ran = lab.launch(&words, 2, &["./app", "type", "0"]).succeeds();
+        assert!(
+            !ran.says("not all payloads were compared")
+                .stderr
+                .contains("exact replay")
+        );
+    }
 }
 
 #[test]

@@ -79,6 +79,9 @@ pub struct ReplayTally {
     /// Payloads and collective results that were compared with the original's.
     pub payloads_matched: u64,
     pub payloads_differed: u64,
+    /// Those that lack a hash in one of the runs.
+    #[serde(default)]
+    pub payloads_unchecked: u64,
     /// The first call that did not do what the original did.
     pub departure: Option<Departure>,
     /// False if a forced receive matched another message than the recorded one.
@@ -126,7 +129,7 @@ impl RankInfo {
                 && tally.reached_end
                 && tally.original_end == self.end
                 && tally.original_uncontrolled.is_empty()
-                && (tally.free, tally.released) == (0, 0)
+                && (tally.free, tally.released, tally.payloads_unchecked) == (0, 0, 0)
         };
         self.end != End::Unknown
             && self.uncontrolled.is_empty()

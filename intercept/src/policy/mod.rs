@@ -193,6 +193,7 @@ pub struct Report {
     pub free: u64,
     pub payloads_matched: u64,
     pub payloads_differed: u64,
+    pub payloads_unchecked: u64,
     /// How the call departs from the original, if it is the rank's first that does.
     pub departure: Option<String>,
     /// Whether the last of the original's calls has just found its counterpart.

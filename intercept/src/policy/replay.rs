@@ -247,4 +247,5 @@ impl Policy for Replay {
 fn count(data: Data, report: &mut Report) {
     report.payloads_matched += u64::from(data == Data::Equal);
     report.payloads_differed += u64::from(data == Data::Different);
+    report.payloads_unchecked += u64::from(data == Data::Unknown);
 }

@@ -79,6 +79,7 @@ pub struct Decisions {
     pub released: AtomicU64,
     pub payloads_matched: AtomicU64,
     pub payloads_differed: AtomicU64,
+    pub payloads_unchecked: AtomicU64,
 }
 
 /// The session, begun now if need be. `None` if none was asked for, and in a forked child.
@@ -280,6 +281,7 @@ impl Session {
             tally.released = self.decisions.released.load(Relaxed);
             tally.payloads_matched = self.decisions.payloads_matched.load(Relaxed);
             tally.payloads_differed = self.decisions.payloads_differed.load(Relaxed);
+            tally.payloads_unchecked = self.decisions.payloads_unchecked.load(Relaxed);
         }
         self.write(|writer| writer.write_info(&info));
     }

@@ -105,6 +105,7 @@ impl State {
             (&totals.free, report.free),
             (&totals.payloads_matched, report.payloads_matched),
             (&totals.payloads_differed, report.payloads_differed),
+            (&totals.payloads_unchecked, report.payloads_unchecked),
         ] {
             if more > 0 {
                 total.fetch_add(more, Relaxed);

@@ -33,7 +33,7 @@ frozen! {
         forced: u64, free: u64, released: u64, payloads_matched: u64, payloads_differed: u64,
         departure: Option<Departure>, faithful: bool, reached_end: bool,
         #[serde(default = "unknown_end")] original_end: RankEnd,
-        #[serde(default)] original_uncontrolled: Vec<String>,
+        #[serde(default)] original_uncontrolled: Vec<String>; payloads_unchecked
     }
     struct Departure => rank::Departure { call: u64, what: String }
 }
