@@ -10,7 +10,7 @@ use provscope_trace::orders::Orders;
 use super::diff::{Lenience, Pair, Reporting};
 use super::record::seconds;
 use crate::findings::{Cause, Compared, Findings, Reason};
-use crate::launch::{Action, Job, Jobs, copy_run, move_run};
+use crate::launch::{Action, Job, Jobs, copy_run};
 use crate::os::output::say;
 use crate::os::progress::{Progress, with_bar};
 use crate::parse::Run;
@@ -36,7 +36,7 @@ pub struct Args {
     /// End each job after so long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<std::time::Duration>,
-    /// Keep no hash, number, input or output of the program
+    /// Keep no hash, number, input or output of the program in the new runs
     #[arg(long)]
     no_data: bool,
     #[command(flatten)]
@@ -54,6 +54,10 @@ impl Args {
         );
         self.lenience.patterns()?;
         let is_new_gate = self.accept && !first.exists() && !self.first.contains(' ');
+        ensure!(
+            !self.accept || is_new_gate || first.exists(),
+            "with --accept, A must be a golden run and not a command"
+        );
         if self.accept && !is_new_gate || first.is_dir() {
             RunReader::open(first)?;
         }
@@ -161,8 +165,8 @@ impl Args {
         if !unforced.differs() {
             return Ok(found);
         }
-        move_run(&b, &self.output.join("replayed"))?;
-        move_run(&free, &b)?;
+        jobs.rename(&b, &self.output.join("replayed"))?;
+        jobs.rename(&free, &b)?;
         let mut unforced = self.findings("b", Some(&baselines))?;
         (unforced.notes).insert(
             0,

@@ -17,7 +17,7 @@ use crate::check::locate::Locator;
 use crate::findings::Findings;
 use crate::findings::words::counted;
 use crate::hunt::{History, Move, Search, Tally, Trial, Tried};
-use crate::launch::{Action, Job, Jobs, discard_run, move_run};
+use crate::launch::{Action, Job, Jobs, discard_run};
 use crate::os::output::{print_line, say};
 use crate::os::progress::{Progress, with_bar};
 use crate::os::{TROUBLE, interrupt};
@@ -140,9 +140,7 @@ impl Hunt<'_> {
 
     /// Makes the latest run, with its output, the good or the bad one.
     fn keep(&self, is_bad: bool) -> Result<()> {
-        let (from, to) = (self.latest(), self.path(is_bad));
-        move_run(&from, &to)?;
-        Ok(std::fs::rename(self.jobs.log(&from), self.jobs.log(&to))?)
+        self.jobs.rename(&self.latest(), &self.path(is_bad))
     }
 
     /// Says what is wrong with the run by itself.

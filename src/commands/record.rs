@@ -20,10 +20,10 @@ pub struct Args {
     /// Replace the run that is in that directory, once the new one is whole
     #[arg(long)]
     force: bool,
-    /// Leave the program's source files out of the run
+    /// Copy no source file, input or output file into the run
     #[arg(long)]
     no_sources: bool,
-    /// Read no message buffer, so that the run holds no hash of the program's data
+    /// Keep no hash, number, input or output of the program
     #[arg(long)]
     no_data: bool,
     /// End the job after so long, keep the run, and exit 124

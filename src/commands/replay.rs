@@ -10,7 +10,7 @@ use crate::launch::Replay;
 pub struct Args {
     /// The run whose message order to force
     original: PathBuf,
-    /// Let MPI_Wtime give the real time, not the recorded one
+    /// Do not force clocks and random seeds
     #[arg(long)]
     live_clock: bool,
     /// More orders, from `compare`, `hunt` or `debug`

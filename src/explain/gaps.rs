@@ -6,12 +6,13 @@ use provscope_trace::program::compilers::unalignable;
 use provscope_trace::rank::{CHILDREN, UNHASHED_ACCESS, UNRECORDED_CODE};
 use provscope_trace::source::{Language, is_system};
 use provscope_trace::stream::Ending;
+use provscope_trace::surroundings::Role;
 
 use crate::align::results::Layout;
 use crate::align::{Alignment, Caveat, RankAlignment};
 use crate::findings::place::function_name;
 use crate::findings::words::counted;
-use crate::findings::{Compared, Gap, GapKind, RankSet, RunSummary};
+use crate::findings::{Compared, Gap, GapKind, Noise, RankSet, Reason, RunSummary};
 use crate::parse::Run;
 
 /// The gaps, and the notes that are no gaps.
@@ -208,6 +209,20 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
         add(GapKind::NoBlockTrace, what + &advice.unwrap_or_default());
     }
     (gaps, notes)
+}
+
+/// What a baseline sets aside is noise only if it had the first run's input.
+pub(super) fn of_baselines(alignment: &Alignment, noise: &[Noise]) -> Option<Gap> {
+    (noise.iter().any(|it| it.reason == Reason::Baseline)).then_some(())?;
+    let files = &alignment.runs[0].surroundings()?.files;
+    let rewritten = (files.iter()).find(|it| it.role == Role::Input && it.hash.is_none())?;
+    Some(Gap {
+        kind: GapKind::ChangedInput,
+        what: format!(
+            "the job changed its own input, {}, so the baseline may set aside more than noise",
+            rewritten.name
+        ),
+    })
 }
 
 fn refolded(program: &Program) -> Option<String> {

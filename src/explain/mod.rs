@@ -227,6 +227,7 @@ impl Explainer {
             notes,
         };
         findings.noise.extend(results.noise());
+        (findings.gaps).extend(gaps::of_baselines(alignment, &findings.noise));
         results.add_to(&mut findings.story, results_lead);
         let Findings { origins, story, .. } = &mut findings;
         let partings = story.partings.iter_mut().map(|it| &mut it.at);

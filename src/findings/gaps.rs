@@ -54,6 +54,8 @@ pub enum GapKind {
     UnpairedValues,
     /// A written file was gone, or out of reach, when the job ended.
     UnreadFile,
+    /// A baseline has excused something, but may have read another input than the first run.
+    ChangedInput,
     /// One run does not hold what it printed and wrote, as one of format 1 does not.
     NoOutput,
     NoCallLog,

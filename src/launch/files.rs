@@ -33,8 +33,7 @@ struct Use {
     state: (u64, i64),
 }
 
-/// An interpreter's input is its
-/// source, so nothing is copied without `copy_sources`.
+/// An interpreter's input is its source, so nothing is copied without `copy_sources`.
 pub fn of(run: &RunReader, copy_sources: bool) -> Result<Vec<File>> {
     let mut uses = Groups::<PathBuf, Vec<Use>>::default();
     let by_rank: Vec<_> = run

@@ -109,6 +109,12 @@ impl Jobs {
         (self.directory.join(run.file_name().unwrap_or_default())).with_extension("log")
     }
 
+    /// Moves a run with its job's output.
+    pub fn rename(&self, from: &Path, to: &Path) -> Result<()> {
+        replace::move_run(from, to)?;
+        Ok(fs::rename(self.log(from), self.log(to))?)
+    }
+
     /// `provscope ACTION -o RUN -- JOB`, which ends if we do.
     pub fn command(&self, action: Action, run: &Path, job: &Job) -> Result<Command> {
         let mut command = Command::new(std::env::current_exe()?);

@@ -19,5 +19,5 @@ mod symbolise;
 
 pub use jobs::{Action, Job, Jobs, end_job};
 pub use record::{Recording, Replay};
-pub use replace::{copy_run, discard as discard_run, move_run};
+pub use replace::{copy_run, discard as discard_run};
 pub use symbolise::of_live as symbols_of_live;

@@ -43,6 +43,23 @@ fn a_race_that_the_replay_hides_is_found_by_a_free_run() {
     let ran = (0..5).find_map(races).unwrap().exits(1);
     assert_has(&ran.stdout, "message order: MPI_Recv matched");
     assert_has(&ran.stdout, "b ran free");
+    let is_replay = |log| {
+        std::fs::read_to_string(case.lab.path(log))
+            .unwrap()
+            .contains("provscope: decisions")
+    };
+    assert_eq!(
+        ["out/b.log", "out/replayed.log"].map(is_replay),
+        [false, true]
+    );
+}
+
+#[test]
+fn jobs_that_pass_on_their_input_to_each_other_do_not_pass() {
+    let case = Case::traced("counter.c", 1, &[]);
+    case.lab.write("counter", "0");
+    let ran = compare(&case, &job(&case, "./app"), "./app", &[]).exits(2);
+    assert_has(&ran.stdout, "the job changed its own input, counter, so");
 }
 
 #[test]
