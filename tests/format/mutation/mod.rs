@@ -18,6 +18,7 @@ use provscope::findings::Verdict;
 use provscope::os::progress::Progress;
 use provscope::parse::{self, Run};
 use provscope_trace::calls::CallLog;
+use provscope_trace::format::layout;
 use provscope_trace::program::Program;
 use provscope_trace::stream::Ending;
 use provscope_trace::walk::{RootOrder, Walker};
@@ -34,12 +35,18 @@ pub const HEAD_LEN: usize = 2;
 const UNSOUND_EVERY: u64 = 16;
 
 /// Each pair's directory, the run to edit, and the other.
-const PAIRS: [[&str; 3]; 10] = [
+const PAIRS: [[&str; 3]; 16] = [
     ["exs/sample", "run_replay", "run_orig"],
     ["tests/format/format-1/plain", "b", "a"],
     ["tests/format/format-1/threaded", "b", "a"],
     ["tests/format/format-1/killed", "b", "a"],
     ["tests/format/format-1/calls-only", "b", "a"],
+    ["tests/format/format-2/threaded", "b", "a"],
+    ["tests/format/format-2/put", "b", "a"],
+    ["tests/format/format-2/edited", "b", "a"],
+    ["tests/format/format-2/values", "b", "a"],
+    ["tests/format/format-2/watched", "b", "a"],
+    ["tests/format/format-2/crashed", "b", "a"],
     ["tests/tui/runs", "edited", "warm"],
     ["tests/tui/runs", "plain_hot", "plain_warm"],
     ["tests/text/runs/every-call", "run_replay", "run_orig"],
@@ -49,7 +56,7 @@ const PAIRS: [[&str; 3]; 10] = [
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Parser {
-    /// With the symbols.
+    /// With the symbols and the surroundings.
     Manifest,
     Rank,
     Maps,
@@ -59,6 +66,9 @@ pub enum Parser {
     Strands,
     Calls,
     Schedule,
+    Notes,
+    Numbers,
+    Samples,
     Traces,
     Logs,
     Graphs,
@@ -67,12 +77,41 @@ pub enum Parser {
 }
 
 impl Parser {
-    /// The form in which a file of a run is edited, if this parser reads it.
+    /// The forms in which a file of a run is edited, for those parts that this parser reads.
+    fn forms_of(self, file: &Path) -> Result<Vec<Form>> {
+        let mut forms = Vec::from_iter(self.form_of(file));
+        if file.extension().is_some_and(|it| it == "rank") {
+            let streams = sealing::streams(&fs::read(file)?);
+            let is_threaded = streams.contains(&[4, 1]);
+            let own = streams
+                .into_iter()
+                .filter(|it| self.reads(it[0], is_threaded));
+            forms.extend(own.map(Form::Section));
+        }
+        Ok(forms)
+    }
+
+    /// The sections are those in `docs/internals/run-format.md`.
+    fn reads(self, section: usize, is_threaded: bool) -> bool {
+        self == match section {
+            0 | 1 => Self::Rank,
+            2 | 3 => Self::Calls,
+            4 if is_threaded => Self::Strands,
+            4 => Self::Blocks,
+            5 => Self::Schedule,
+            7 => Self::Notes,
+            8 => Self::Numbers,
+            _ => Self::Samples,
+        }
+    }
+
+    /// For a file as a whole.
     fn form_of(self, file: &Path) -> Option<Form> {
         let name = file.file_name()?.to_str()?;
         let threaded = file.with_file_name("thread-0.schedule").exists();
         let ending = name.rsplit('.').next()?;
         Some(match (self, ending) {
+            (Self::Manifest, "json") if file.with_file_name("symbols").exists() => Form::Manifest,
             (Self::Manifest, _) if matches!(name, "manifest.json" | "symbols.json") => Form::Plain,
             (Self::Rank, _) if name == "rank.json" => Form::Plain,
             (Self::Traces, "tr") | (Self::Logs, "txt") | (Self::Graphs, "dot") => Form::Plain,
@@ -82,7 +121,7 @@ impl Parser {
             }
             (Self::Tails, "tail") => Form::Tail,
             (Self::Tails, "live") => Form::Plain,
-            (Self::Manifest, "symbols") => Form::Chunks,
+            (Self::Manifest, "symbols" | "surroundings") => Form::Section([0, 0]),
             (Self::Blocks, "blocks") if !threaded => Form::Stream,
             (Self::Strands, "blocks") if threaded => Form::Stream,
             (Self::Calls, "calls" | "definitions") | (Self::Schedule, "schedule") => Form::Stream,
@@ -192,10 +231,17 @@ impl Specimens {
             2 => [edited, edited],
             _ => [original, edited],
         };
-        let is_damaged = self.parser == Parser::Chunks && !choices.forged && self.is_new(content);
+        // A log of values adds to a report, but the run is whole without it.
+        let is_needed = !specimen.path.starts_with(layout::logged(edited));
+        let is_damaged =
+            self.parser == Parser::Chunks && !choices.forged && is_needed && self.is_new(content);
         if self.parser != Parser::Cache {
             let ending = read(edited, specimen.rank).ok();
-            assert!(!is_damaged || ending != Some(Ending::Closed));
+            assert!(
+                !is_damaged || ending != Some(Ending::Closed),
+                "{:?}",
+                specimen.path
+            );
             let is_sound = matches!(ending, Some(Ending::Closed | Ending::Killed));
             if !is_sound && !xxh3_64(input).is_multiple_of(UNSOUND_EVERY) {
                 return false;
@@ -267,9 +313,16 @@ fn align(paths: [&PathBuf; 2]) -> Result<Arc<Alignment>> {
 
 fn editable(runs: &Copies, parser: Parser) -> Result<Vec<(PathBuf, Form)>> {
     if parser != Parser::Cache {
-        let with_form = |file: PathBuf| parser.form_of(&file).map(|form| (file, form));
-        let files = files_under(&runs.edited)?.into_iter();
-        return Ok(files.filter_map(with_form).collect());
+        let mut all = Vec::new();
+        for file in files_under(&runs.edited)? {
+            all.extend(
+                parser
+                    .forms_of(&file)?
+                    .into_iter()
+                    .map(|it| (file.clone(), it)),
+            );
+        }
+        return Ok(all);
     }
     let (cache, progress) = (dirs::cache_dir().unwrap_or_default(), Progress::default());
     let before = files_under(&cache)?;

@@ -1,13 +1,16 @@
 //! Files without their checksums and compression, and back again. A stranger can make those right,
 //! and nothing behind them would be reached otherwise.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use lz4_flex::block::decompress;
 use memchr::memmem;
 use provscope_trace::format::layout;
 use provscope_trace::map::{self, Module};
+use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Stands between two chunks. The byte after it is the second one's mark.
@@ -19,6 +22,9 @@ const TAIL_HEADER_LEN: usize = 4096;
 /// The part of a tail's header that is used.
 const TAIL_FIELDS_LEN: usize = 16;
 
+/// The section, and the number within it.
+pub type StreamId = [usize; 2];
+
 #[derive(Clone, Copy)]
 pub enum Form {
     Plain,
@@ -26,6 +32,10 @@ pub enum Form {
     Chunks,
     /// What the chunks of a stream of format 1 hold.
     Stream,
+    /// The same for the stream with this id, in a file of format 2.
+    Section(StreamId),
+    /// Of format 2, which has a checksum.
+    Manifest,
     /// Without the zeros that fill it.
     Tail,
     /// The run is made to refer to the new one.
@@ -61,13 +71,14 @@ impl Form {
     pub fn unseal(self, path: &Path) -> Result<Vec<u8>> {
         let mut bytes = fs::read(path)?;
         match self {
-            Self::Stream => bytes = unpack(&bytes)?,
+            Self::Stream => bytes = unpack(chunks(&bytes))?,
+            Self::Section(id) => bytes = unpack(chunks(&bytes).filter(|it| id_of(it) == id))?,
             Self::Tail => {
                 let used = bytes.iter().rposition(|&byte| byte != 0).unwrap_or(0);
                 bytes.truncate(used.max(TAIL_HEADER_LEN) + 16);
                 bytes.drain(TAIL_FIELDS_LEN..TAIL_HEADER_LEN);
             }
-            Self::Plain | Self::Chunks | Self::Map | Self::Cached => {}
+            Self::Plain | Self::Chunks | Self::Manifest | Self::Map | Self::Cached => {}
         }
         Ok(bytes)
     }
@@ -76,7 +87,9 @@ impl Form {
         let mut bytes = content.to_vec();
         match self {
             Self::Map => return replace_map(path, content),
-            Self::Stream => bytes = pack(content),
+            Self::Stream => bytes = pack(content, None),
+            Self::Section(id) => bytes = replace_stream(&fs::read(path)?, id, content),
+            Self::Manifest => bytes = forge_manifest(content).unwrap_or(bytes),
             Self::Chunks if forged => forge_headers(&mut bytes),
             Self::Cached if forged && bytes.len() >= 8 => {
                 bytes[..8].copy_from_slice(&xxh3_64(&content[8..]).to_le_bytes());
@@ -97,25 +110,64 @@ fn word(bytes: &[u8], at: usize) -> usize {
     u32::from_le_bytes([0, 1, 2, 3].map(|byte| bytes[at + byte])) as usize
 }
 
-fn unpack(mut file: &[u8]) -> Result<Vec<u8>> {
-    let mut chunks = Vec::new();
-    while let Some((header, rest)) = file.split_at_checked(CHUNK_HEADER_LEN) {
-        let stored;
-        (stored, file) = rest.split_at(word(header, 8));
-        match header[3] {
-            0 => chunks.push(stored.to_vec()),
-            1 => chunks.push(lz4_flex::block::decompress(stored, word(header, 4))?),
-            _ => break,
-        }
-    }
-    Ok(chunks.join(&[BOUNDARY, &[0]].concat()[..]))
+fn header_len(chunk: &[u8]) -> usize {
+    CHUNK_HEADER_LEN + STREAM_ID_LEN * usize::from(chunk.starts_with(b"PS2"))
 }
 
-fn pack(mut content: &[u8]) -> Vec<u8> {
+fn chunks(mut file: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let header = file.get(..header_len(file))?;
+        file.split_off(..header.len() + word(header, 8))
+    })
+}
+
+fn id_of(chunk: &[u8]) -> StreamId {
+    [36, 40].map(|at| word(chunk, at))
+}
+
+/// Of a file of format 2.
+pub fn streams(file: &[u8]) -> BTreeSet<StreamId> {
+    chunks(file).map(id_of).collect()
+}
+
+fn unpack<'a>(chunks: impl Iterator<Item = &'a [u8]>) -> Result<Vec<u8>> {
+    let mut contents = Vec::new();
+    for chunk in chunks {
+        let (stored, len) = (&chunk[header_len(chunk)..], word(chunk, 4));
+        let most = lz4_flex::block::get_maximum_output_size(len);
+        contents.push(match chunk[3] {
+            0 => stored.to_vec(),
+            1 => decompress(stored, len)?,
+            3 => decompress(&decompress(stored, most)?, len)?,
+            _ => break,
+        });
+    }
+    Ok(contents.join(&[BOUNDARY, &[0]].concat()[..]))
+}
+
+/// The first section's closing chunk ends a file, so that section goes last.
+fn replace_stream(file: &[u8], id: StreamId, content: &[u8]) -> Vec<u8> {
+    let new = pack(content, Some(id));
+    let others = chunks(file).filter(|it| id_of(it) != id);
+    let mut all = Vec::from_iter(others.chain(chunks(&new)));
+    all.sort_by_key(|it| id_of(it)[0] == 0);
+    all.concat()
+}
+
+fn forge_manifest(content: &[u8]) -> Option<Vec<u8>> {
+    let mut fields: Value = serde_json::from_slice(content).ok()?;
+    fields.as_object_mut()?.remove("checksum");
+    fields.sort_all_objects();
+    fields["checksum"] = format!("{:016x}", xxh3_64(fields.to_string().as_bytes())).into();
+    Some(fields.to_string().into_bytes())
+}
+
+/// With an id, in format 2.
+fn pack(mut content: &[u8], id: Option<StreamId>) -> Vec<u8> {
     let (mut file, mut offset, mut mark) = (Vec::new(), 0, 0);
     let mut append = |bytes: &[u8], mark| {
         if !bytes.is_empty() {
-            file.extend(format_1_chunk(0, [offset, mark], bytes));
+            file.extend(chunk(0, [offset, mark], id, bytes));
             offset += bytes.len() as u64;
         }
     };
@@ -126,20 +178,32 @@ fn pack(mut content: &[u8]) -> Vec<u8> {
         (mark, content) = (u64::from(*next_mark), rest);
     }
     append(content, mark);
-    [file, format_1_chunk(2, [offset, 0], &[])].concat()
+    [file, chunk(2, [offset, 0], id, &[])].concat()
 }
 
 /// An uncompressed chunk as release 0.1 wrote it.
 pub fn format_1_chunk(kind: u8, offset_and_mark: [u64; 2], bytes: &[u8]) -> Vec<u8> {
+    chunk(kind, offset_and_mark, None, bytes)
+}
+
+fn chunk(kind: u8, offset_and_mark: [u64; 2], id: Option<StreamId>, bytes: &[u8]) -> Vec<u8> {
     let len = (bytes.len() as u32).to_le_bytes();
     let place = offset_and_mark.map(u64::to_le_bytes);
+    let id = Vec::from_iter(
+        id.into_iter()
+            .flatten()
+            .flat_map(|it| (it as u32).to_le_bytes()),
+    );
+    let magic = if id.is_empty() { b"PSC" } else { b"PS2" };
     let mut chunk = [
-        &b"PSC"[..],
+        &magic[..],
         &[kind],
         &len,
         &len,
         place.as_flattened(),
-        &[0; 12],
+        &[0; 8],
+        &id,
+        &[0; 4],
         bytes,
     ]
     .concat();
@@ -149,7 +213,7 @@ pub fn format_1_chunk(kind: u8, offset_and_mark: [u64; 2], bytes: &[u8]) -> Vec<
 
 /// Makes both checksums of each chunk right, by the layout in `docs/internals/run-format.md`.
 fn forge_headers(mut bytes: &mut [u8]) {
-    let len = CHUNK_HEADER_LEN + STREAM_ID_LEN * usize::from(bytes.starts_with(b"PS2"));
+    let len = header_len(bytes);
     while let Some((header, rest)) = bytes.split_at_mut_checked(len) {
         let stored;
         (stored, bytes) = rest.split_at_mut(rest.len().min(word(header, 8)));
