@@ -88,6 +88,11 @@ impl Parser {
                 .filter(|it| self.reads(it[0], is_threaded));
             forms.extend(own.map(Form::Section));
         }
+        if file.extension().is_some_and(|it| it == "live") {
+            let file = fs::read(file)?;
+            let own = sealing::slots(&file).filter(|it| self.reads(it.1, false));
+            forms.extend(own.map(|it| Form::Slot(it.0)));
+        }
         Ok(forms)
     }
 

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -18,6 +19,7 @@ const BOUNDARY: &[u8] = b"<|>";
 /// In format 1. Format 2 adds the stream's id.
 const CHUNK_HEADER_LEN: usize = 40;
 const STREAM_ID_LEN: usize = 8;
+const SLOT_HEADER_LEN: usize = 64;
 const TAIL_HEADER_LEN: usize = 4096;
 /// The part of a tail's header that is used.
 const TAIL_FIELDS_LEN: usize = 16;
@@ -34,6 +36,8 @@ pub enum Form {
     Stream,
     /// The same for the stream with this id, in a file of format 2.
     Section(StreamId),
+    /// What the slot at this offset of a live file holds, without the zeros that fill it.
+    Slot(usize),
     /// Of format 2, which has a checksum.
     Manifest,
     /// Without the zeros that fill it.
@@ -73,6 +77,15 @@ impl Form {
         match self {
             Self::Stream => bytes = unpack(chunks(&bytes))?,
             Self::Section(id) => bytes = unpack(chunks(&bytes).filter(|it| id_of(it) == id))?,
+            Self::Slot(at) => {
+                bytes = bytes[room_in_slot(&bytes, at)].to_vec();
+                bytes.truncate(
+                    bytes
+                        .iter()
+                        .rposition(|&byte| byte != 0)
+                        .map_or(0, |it| it + 1),
+                );
+            }
             Self::Tail => {
                 let used = bytes.iter().rposition(|&byte| byte != 0).unwrap_or(0);
                 bytes.truncate(used.max(TAIL_HEADER_LEN) + 16);
@@ -89,6 +102,12 @@ impl Form {
             Self::Map => return replace_map(path, content),
             Self::Stream => bytes = pack(content, None),
             Self::Section(id) => bytes = replace_stream(&fs::read(path)?, id, content),
+            Self::Slot(at) => {
+                bytes = fs::read(path)?;
+                let room = room_in_slot(&bytes, at);
+                let filled = content.iter().copied().chain(std::iter::repeat(0));
+                bytes.splice(room.clone(), filled.take(room.len()));
+            }
             Self::Manifest => bytes = forge_manifest(content).unwrap_or(bytes),
             Self::Chunks if forged => forge_headers(&mut bytes),
             Self::Cached if forged && bytes.len() >= 8 => {
@@ -128,6 +147,16 @@ fn id_of(chunk: &[u8]) -> StreamId {
 /// Of a file of format 2.
 pub fn streams(file: &[u8]) -> BTreeSet<StreamId> {
     chunks(file).map(id_of).collect()
+}
+
+fn room_in_slot(file: &[u8], at: usize) -> Range<usize> {
+    at + SLOT_HEADER_LEN..at + word(file, at + 16)
+}
+
+/// The offset and the section of each.
+pub fn slots(file: &[u8]) -> impl Iterator<Item = (usize, usize)> {
+    let next = |&at: &usize| Some(room_in_slot(file, at).end).filter(|it| *it < file.len());
+    std::iter::successors(Some(0), next).map(|at| (at, word(file, at + 24) & 0xFFFF))
 }
 
 fn unpack<'a>(chunks: impl Iterator<Item = &'a [u8]>) -> Result<Vec<u8>> {
