@@ -16,9 +16,10 @@ use harness::{Lab, Mpi};
 
 type Section = (&'static str, fn(&Lab));
 
-const SECTIONS: [Section; 18] = [
+const SECTIONS: [Section; 19] = [
     ("hypre", recording::hypre),
     ("gcc", recording::gcc),
+    ("lammps", recording::lammps),
     ("values", recording::values),
     ("watch", recording::watch),
     ("kernels", recording::kernels),

@@ -72,6 +72,25 @@ pub fn gcc(lab: &Lab) {
     mean_row("Record under GCC, geometric mean", &Vec::from_iter(ratios));
 }
 
+/// Its own benchmark of a Lennard-Jones melt, with 128,000 atoms.
+pub fn lammps(lab: &Lab) {
+    let job = |variant| {
+        let input = "-in \"$REAL\"/lammps-plain/bench/in.lj -var x 2 -var y 2 -log none";
+        format!("{MPIRUN} \"$REAL\"/lammps-{variant}/lmp {input}")
+    };
+    let (plain, traced) = (job("plain"), job("traced"));
+    let [calls, bare, recorded] = afresh(
+        lab,
+        rounds(),
+        [&record("run", &plain), &plain, &record("run", &traced)],
+    );
+    row(
+        "Record LAMMPS; calls only",
+        format!("plain, {}", bare.median()),
+        format!("{}; {}", recorded.over(&bare), calls.over(&bare)),
+    );
+}
+
 pub fn values(lab: &Lab) {
     let ratios = SOLVES.map(|(name, program)| {
         once(lab, &record("original", &hypre_job("traced", program)));
