@@ -1,7 +1,7 @@
 //! Fuzzes one parser, with the aligner, reports, viewer and exports behind it. `run` starts this.
 #![no_main]
 
-#[allow(unused_imports, reason = "the tests use more of it")]
+#[allow(unused, reason = "the tests use more of it")]
 #[path = "../tests/format/mutation/mod.rs"]
 mod mutation;
 

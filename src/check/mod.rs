@@ -15,6 +15,7 @@ pub mod live;
 pub mod locate;
 mod messages;
 mod misuse;
+pub mod moments;
 mod numbers;
 mod shares;
 mod stacks;

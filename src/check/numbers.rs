@@ -129,7 +129,8 @@ fn made(locator: &Locator, rank: u32, calls: u64, is_nan: bool) -> impl Iterator
     let earlier = (notes.into_iter().flat_map(|it| it.not_finite))
         .filter(move |it| it.0 <= calls && it.1.mark.site.is_nan(it.1.bits) == is_nan);
     earlier.filter_map(move |(calls, value)| {
-        let statement = locator.statement(rank, value.mark, value.thread.is_some(), calls)?;
+        let statement =
+            locator.statement(rank, (value.mark, None), value.thread.is_some(), calls)?;
         let name = locator.variable(statement.place.as_ref(), value.mark.site);
         let what = format!(
             "{name} is the first to become {}",

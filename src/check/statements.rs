@@ -1,12 +1,12 @@
 //! Finds the statement that made a value, and when it ran.
 
-use provscope_trace::computed::{Kind, Mark, Site, When};
-use provscope_trace::map::{Exit, Location};
+use provscope_trace::computed::{Kind, Mark, Site};
 use provscope_trace::position::{Level, LevelKind, Node};
-use provscope_trace::program::{Program, Spot};
+use provscope_trace::program::Program;
 use provscope_trace::walk::{RootOrder, Walker};
 
 use super::locate::Locator;
+use super::moments::{self, Moment, Turn};
 use crate::findings::{Event, Link, Place, place, variables};
 
 pub struct Statement {
@@ -18,53 +18,21 @@ pub struct Statement {
 
 impl Locator<'_> {
     /// `calls` is how many MPI calls came before. In a team, the position is that of its region.
-    pub fn statement(&self, rank: u32, mark: Mark, in_team: bool, calls: u64) -> Option<Statement> {
+    pub fn statement(
+        &self,
+        rank: u32,
+        (mark, turn): (Mark, Option<Turn>),
+        in_team: bool,
+        calls: u64,
+    ) -> Option<Statement> {
         let (program, files) = (self.program(), self.run.rank_without_blocks(rank).files?);
         let blocks = std::sync::Arc::new(files.blocks(0).ok()?);
-        let mut walker = Walker::new(program.clone(), blocks, RootOrder::AroundMain);
-        let here = |walker: &mut Walker| {
-            let position = walker.snapshot().position(program)?;
-            Some((position.to_vec(), walker.state().blocks()))
-        };
-        let When { offset, iteration } = mark.when;
-        // A value after a call is in a block that began earlier.
-        walker.approach(offset);
-        let (mut position, mut blocks) = here(&mut walker).unwrap_or_default();
-        // With no token between them, the end of one iteration and the start of the next can share a line.
-        let mut nearest = None;
-        while walker.step() {
-            let (event, read) = (walker.event(), walker.offset());
-            let distance = || {
-                (event.kind == LevelKind::Block).then_some(())?;
-                distance_in(program, event.node, mark.site)
-            };
-            let is_it = match walker.counted_loop() {
-                // A walker reads the count as it enters the loop.
-                Some((depth, _)) if read > offset && iteration > 0 => {
-                    walker.approach_iteration(iteration);
-                    walker.level(depth).key.count == iteration && distance().is_some()
-                }
-                _ if read > offset + u64::from(in_team) => break,
-                Some(_) => {
-                    walker.approach_iteration(u64::MAX);
-                    false
-                }
-                None if in_team => event.kind == LevelKind::Spawn && read > offset,
-                None if read == offset && iteration == 0 => {
-                    if let Some(it) = distance().filter(|it| nearest.is_none_or(|old| *it < old)) {
-                        (nearest, (position, blocks)) = (Some(it), here(&mut walker)?);
-                    }
-                    nearest == Some(0)
-                }
-                None => false,
-            };
-            if is_it || read < offset {
-                (position, blocks) = here(&mut walker)?;
-            }
-            if is_it {
-                break;
-            }
-        }
+        let walker = Walker::new(program.clone(), blocks, RootOrder::AroundMain);
+        let Moment {
+            mut position,
+            blocks,
+            certain,
+        } = moments::find(walker, mark, turn, in_team)?;
         let place = if in_team {
             self.place_in_team(&position, mark.site)
         } else {
@@ -83,6 +51,9 @@ impl Locator<'_> {
             _ if calls < self.log(rank)?.len() => Event::Call(calls),
             _ => Event::End,
         };
+        if let Some(certain) = certain.filter(|it| *it < position.len()) {
+            position.drain(certain..position.len() - 1);
+        }
         Some(Statement {
             position,
             place,
@@ -155,24 +126,10 @@ impl Locator<'_> {
     }
 }
 
-/// Where the site's line starts in a block, if the block can hold the site.
-fn start_in(spot: &Spot, site: Site) -> Option<Location> {
-    site.may_be_in(&spot.function.name).then_some(())?;
-    (spot.block().lines.iter().copied()).find(|it| site.may_be_on(it.line))
-}
-
-/// In columns. Of a block's extent on a line, the map has the start and the decision.
-fn distance_in(program: &Program, node: Node, site: Site) -> Option<u32> {
-    let spot = program.spot(node)?;
-    let (start, block) = (start_in(&spot, site)?, spot.block());
-    let decides = matches!(block.exit, Exit::Decide(_)) && block.exit_location.line == start.line;
-    let end = if decides { block.exit_location } else { start };
-    Some(site.distance_to(start.column..=end.column))
-}
-
+/// The site's line, if the block of this node can hold it.
 fn place_in(program: &Program, node: Node, site: Site) -> Option<Place> {
     let spot = program.spot(node)?;
-    let location = start_in(&spot, site)?;
+    let location = moments::start_in(&spot, site)?;
     let file = spot.module.files.get(location.file as usize)?;
     Some(Place {
         file: Some(file.name.clone()),

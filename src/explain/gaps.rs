@@ -7,6 +7,7 @@ use provscope_trace::rank::{CHILDREN, UNHASHED_ACCESS, UNRECORDED_CODE};
 use provscope_trace::source::{Language, is_system};
 use provscope_trace::stream::Ending;
 use provscope_trace::surroundings::Role;
+use rustc_hash::FxHashSet;
 
 use crate::align::results::Layout;
 use crate::align::{Alignment, Caveat, RankAlignment};
@@ -212,10 +213,17 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
 }
 
 /// What a baseline sets aside is noise only if it had the first run's input.
-pub(super) fn of_baselines(alignment: &Alignment, noise: &[Noise]) -> Option<Gap> {
+pub(super) fn of_baselines<'a>(alignment: &'a Alignment, noise: &[Noise]) -> Option<Gap> {
     (noise.iter().any(|it| it.reason == Reason::Baseline)).then_some(())?;
-    let files = &alignment.runs[0].surroundings()?.files;
-    let rewritten = (files.iter()).find(|it| it.role == Role::Input && it.hash.is_none())?;
+    let files = |run: &'a Run, role| {
+        let all = run.surroundings().into_iter().flat_map(|it| &it.files);
+        all.filter(move |it| it.role == role)
+    };
+    let first = &alignment.runs[0];
+    let written = FxHashSet::from_iter(files(first, Role::Output).map(|it| &it.path));
+    let baselines = alignment.excuses.baselines.iter().map(|it| &it.runs[1]);
+    let mut read = baselines.flat_map(|it| files(it, Role::Input));
+    let rewritten = read.find(|it| it.hash.is_none() || written.contains(&it.path))?;
     Some(Gap {
         kind: GapKind::ChangedInput,
         what: format!(

@@ -227,6 +227,7 @@ impl Explainer {
             notes,
         };
         findings.noise.extend(results.noise());
+        findings.notes.extend(values.note_on_ignored());
         (findings.gaps).extend(gaps::of_baselines(alignment, &findings.noise));
         results.add_to(&mut findings.story, results_lead);
         let Findings { origins, story, .. } = &mut findings;

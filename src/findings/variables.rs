@@ -11,6 +11,7 @@ pub fn assigned(line: &str, column: u32) -> Option<&str> {
         let column = (column as usize).saturating_sub(1);
         let between = line.get(at.min(column)..at.max(column)).unwrap_or_default();
         (
+            !(column..=column + 1).contains(&at),
             between.contains(';'),
             depth(&line[..at]),
             at.abs_diff(column),
@@ -63,6 +64,7 @@ mod tests {
             ("double s = 0, t = s;", 15, "t"),
             ("if (a == b)*out = 1;", 17, "*out"),
             ("if (k >= 2) g%u(1:, k) = f(x, dim=1)", 36, "g%u(1:, k)"),
+            ("for (; i < n; a[i] += 1) b[i] = 1;", 20, "a[i]"),
             ("u = 1/(1 + v); h = u", 13, "u"),
         ] {
             assert_eq!(assigned(line, column), Some(name), "{line}");

@@ -70,7 +70,7 @@ pub fn of(run: &RunReader, copy_sources: bool) -> Result<Vec<File>> {
         let has_changed = uses.iter().any(|it| it.state != state);
         let writes = |it: &&Use| match it.access {
             Access::Read | Access::Removed => false,
-            Access::ReadOrWrite => has_changed,
+            Access::ReadOrWrite | Access::Update => has_changed,
             Access::Write | Access::Append => true,
         };
         let writer = uses.iter().filter(writes).min_by_key(|it| it.state.1);
@@ -81,7 +81,10 @@ pub fn of(run: &RunReader, copy_sources: bool) -> Result<Vec<File>> {
                     it.state.1 < writer.state.1 || (it.state == writer.state && it.state.0 > 0)
                 })
         };
-        if uses.iter().any(was_read_first) {
+        // Libraries also open a file so while another opening creates or empties it.
+        let is_updated = writer.is_some_and(|it| it.state.0 > 0)
+            && (uses.iter().filter(writes)).all(|it| it.access == Access::Update);
+        if is_updated || uses.iter().any(was_read_first) {
             say(&format!(
                 "the job changed its own input, {}",
                 path.display()

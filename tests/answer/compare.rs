@@ -57,9 +57,11 @@ fn a_race_that_the_replay_hides_is_found_by_a_free_run() {
 #[test]
 fn jobs_that_pass_on_their_input_to_each_other_do_not_pass() {
     let case = Case::traced("counter.c", 1, &[]);
-    case.lab.write("counter", "0");
-    let ran = compare(&case, &job(&case, "./app"), "./app", &[]).exits(2);
-    assert_has(&ran.stdout, "the job changed its own input, counter, so");
+    // The first job finds no file.
+    for program in ["./app w", "./app w", "./app r+"] {
+        let ran = compare(&case, &job(&case, program), program, &[]).exits(2);
+        assert_has(&ran.stdout, "the job changed its own input, counter, so");
+    }
 }
 
 #[test]

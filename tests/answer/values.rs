@@ -335,7 +335,7 @@ fn a_value_on_a_line_that_two_iterations_share_has_its_own_iteration() {
             "in the step",
             "in the body",
         ];
-        for (input, marker) in markers.into_iter().enumerate() {
+        for (input, marker) in (markers.into_iter().chain(["in the function"; 4])).enumerate() {
             let jobs = [0.0, 1.0].map(|it| format!("./app {input} {:x}", f64::to_bits(it)));
             let origin = &case.compare([&jobs[0], &jobs[1]], &[]).1["origins"][0];
             assert_eq!(
@@ -343,6 +343,12 @@ fn a_value_on_a_line_that_two_iterations_share_has_its_own_iteration() {
                 json!([case.line(marker), [100]]),
                 "{input}"
             );
+            if input > 4 {
+                assert_eq!(
+                    origin["stack"][1]["line"],
+                    case.line(&format!("call {input}"))
+                );
+            }
         }
     }
 }
@@ -355,6 +361,10 @@ fn every_rank_whose_values_differ_is_said_to() {
     case.record("b", &format!("./app 1 9 {:x}", 1e-13_f64.to_bits()));
     let text = case.text();
     assert!(text.contains("values differ: on 3 of 3 ranks"), "{text}");
+
+    let ignored = format!("--ignore=long_loops.cpp:{}", case.line("i < rest.size()"));
+    let ran = case.lab.provscope(&["diff", "a", "b", &ignored]).succeeds();
+    ran.prints("ranks 0-2: a value differs at");
 }
 
 #[test]

@@ -138,4 +138,6 @@ pub enum Access {
     Append,
     /// The program is about to delete or rename it.
     Removed,
+    /// Like `ReadOrWrite`, but it has to exist, so the program needs what is in it.
+    Update,
 }

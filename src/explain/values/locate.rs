@@ -1,13 +1,14 @@
 //! Finds the value, or at least the code, that makes a stretch differ.
 
 use itertools::Itertools;
-use provscope_trace::computed::{Channel, Kind, Site, When};
+use provscope_trace::computed::{Channel, Kind, Logged, Site, When};
 use provscope_trace::position::LevelKind;
 
 use super::logs::Logs;
 use crate::align::Alignment;
 use crate::align::computed::{Stretch, first_differing};
 use crate::check::locate::Locator;
+use crate::check::moments::{Turn, shared_levels};
 use crate::check::statements::Statement;
 use crate::findings::{Link, Place, Value, excerpt};
 
@@ -54,7 +55,9 @@ impl Search<'_> {
             .map(|it| it.windows(early.rank, early.limits))
             .collect_vec();
         let calls = stretches.first()?.calls;
-        let (logs, indices) = match logs.of(&windows) {
+        let logs = logs.of(&windows);
+        let is_logged = logs.is_some();
+        let (logs, indices) = match logs {
             Some([a, b]) => {
                 let found = windows.iter().flat_map(|it| {
                     first_differing([&a, &b], *it, |side, site| self.name(side, site))
@@ -74,9 +77,14 @@ impl Search<'_> {
             let pair = [0, 1].map(|side| logs[side][indices[side]]);
             let told = |side: usize| {
                 let (locator, value) = (&self.locators[side], pair[side]);
+                let alike = |log: &[Logged]| log.iter().filter(|it| it.mark == value.mark).count();
+                let turn = is_logged.then(|| Turn {
+                    earlier: alike(&logs[side][..indices[side]]),
+                    of: alike(&logs[side]),
+                });
                 let statement = locator.statement(
                     early.rank,
-                    value.mark,
+                    (value.mark, turn),
                     value.thread.is_some(),
                     calls[side],
                 )?;
@@ -151,12 +159,10 @@ impl Search<'_> {
         let around = |side: usize| {
             let locator = &self.locators[side];
             let [first, last] = (stretch.digests[side].ends)
-                .map(|it| locator.statement(early.rank, it, in_team, stretch.calls[side]));
+                .map(|it| locator.statement(early.rank, (it, None), in_team, stretch.calls[side]));
             let (first, mut last) = (first?, last?);
             let start = locator.at_statement(early.rank, &first, String::new());
-            let shared = (first.position.iter().zip(&last.position))
-                .take_while(|(a, b)| (a.key, a.node) == (b.key, b.node))
-                .count();
+            let shared = shared_levels(&first.position, &last.position);
             let parts = [&first, &last].map(|it| it.position.get(shared).copied());
             let what = match parts {
                 [None, None] if in_team => {

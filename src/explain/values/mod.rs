@@ -18,7 +18,7 @@ use super::points::{Points, What};
 use crate::align::computed::Stretch;
 use crate::align::{Alignment, Kind as Divergence};
 use crate::check::locate::Locator;
-use crate::findings::{Cause, Event, Link, Origin, OriginGroup, Reason, Value};
+use crate::findings::{Cause, Event, Link, Origin, OriginGroup, RankSet, Reason, Value};
 use locate::{Early, Found, Search};
 use logs::{Logs, replayed};
 
@@ -34,6 +34,8 @@ pub(super) struct Values<'a> {
     pub wanted_lines: [Vec<(u32, Site)>; 2],
     /// Those whose values differ, with no clock, thread or ignored value to explain it.
     pub ranks: Vec<u32>,
+    /// The first values of ranks, where the user ignores them.
+    ignored: Vec<Link>,
 }
 
 impl<'a> Values<'a> {
@@ -48,6 +50,7 @@ impl<'a> Values<'a> {
             when: None,
             wanted_lines: Default::default(),
             ranks: Vec::new(),
+            ignored: Vec::new(),
         }
     }
 
@@ -74,32 +77,34 @@ impl<'a> Values<'a> {
             let is_late = |calls| rival.is_some_and(|rival| rival.0 != it.rank && rival.1 < calls);
             calls(it).is_some_and(|calls| !is_late(calls))
         };
-        let all = all.filter(in_time).sorted_by_key(|it| calls(&it.0));
-        let (calls, found) = all
-            .take(MAX_RANKS_TRIED)
-            .find_map(|(mut early, divergence)| {
-                if let Some(ordinal) = divergence {
-                    early.limits = self.decided_at(early.rank, ordinal).unwrap_or_default();
-                    (early.stretches).retain(|it| it.ends()[0] <= early.limits[1]);
+        let mut all = all.filter(in_time).sorted_by_key(|it| calls(&it.0));
+        let mut tried = 0;
+        let (calls, found) = loop {
+            let (mut early, divergence) = all.next().filter(|_| tried < MAX_RANKS_TRIED)?;
+            if let Some(ordinal) = divergence {
+                early.limits = self.decided_at(early.rank, ordinal).unwrap_or_default();
+                (early.stretches).retain(|it| it.ends()[0] <= early.limits[1]);
+            }
+            let (alignment, locators) = (self.alignment, &self.locators);
+            let search = Search {
+                alignment,
+                locators,
+            };
+            match calls(&early).zip(search.find(&early, &mut self.logs)) {
+                // All later values of the rank may come of one that is ignored.
+                Some((_, found)) if filter.hides(&found.at.places) => {
+                    self.ranks.retain(|&rank| rank != early.rank);
+                    self.ignored.push(found.at);
                 }
-                let (alignment, locators) = (self.alignment, &self.locators);
-                let found = Search {
-                    alignment,
-                    locators,
-                }
-                .find(&early, &mut self.logs)?;
-                Some((calls(&early)?, found))
-            })?;
+                Some(found) => break found,
+                None => tried += 1,
+            }
+        };
         let Found {
             at,
             is_fetched,
             when,
         } = found;
-        // All later values may come of one that is ignored.
-        if filter.hides(&at.places) {
-            self.ranks.clear();
-            return None;
-        }
         self.ranks.push(at.rank());
         self.when = Some(when);
         let mut diagnosis = causes.diagnose(&at, calls, Cause::Input);
@@ -120,6 +125,15 @@ impl<'a> Values<'a> {
             last_printed: None,
         };
         Some((origin, group))
+    }
+
+    pub fn note_on_ignored(&self) -> Option<String> {
+        let ranks = RankSet::from_iter(self.ignored.iter().map(Link::rank).sorted());
+        let place = self.ignored.first()?.place();
+        Some(format!(
+            "{}: a value differs at {place}, which is ignored, so later values were not compared",
+            ranks.named()
+        ))
     }
 
     /// Also gives the divergence that may have come first, between the same two MPI calls.

@@ -15,6 +15,7 @@ fn access(flags: c_int) -> Access {
     match flags & libc::O_ACCMODE {
         libc::O_RDONLY => Access::Read,
         _ if flags & libc::O_APPEND != 0 => Access::Append,
+        libc::O_RDWR if flags & (libc::O_TRUNC | libc::O_CREAT) == 0 => Access::Update,
         libc::O_RDWR if flags & libc::O_TRUNC == 0 => Access::ReadOrWrite,
         _ => Access::Write,
     }
