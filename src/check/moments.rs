@@ -86,17 +86,12 @@ pub(super) fn find(
 
 /// Each execution of a block makes equally many values.
 fn choose(fitting: &[Moment], turn: Option<Turn>) -> Option<Moment> {
-    let (first, block) = (fitting.first()?, |it: &Moment| {
-        it.position.last().map(|it| it.node)
-    });
-    let alike = Vec::from_iter(fitting.iter().filter(|it| block(it) == block(first)));
-    // A macro gives one column to all its blocks, and the first that fits has the first value.
-    let has_rivals = alike.len() < fitting.len();
-    let known = match turn {
-        Some(Turn { earlier, of }) => (of % alike.len() == 0 && !(has_rivals && earlier > 0))
-            .then(|| alike[earlier * alike.len() / of]),
-        None => (alike.len() == 1).then_some(first),
-    };
+    let first = fitting.first()?;
+    let block = |it: &Moment| it.position.last().map(|it| it.node);
+    // Several blocks are equally near in a macro, which gives them all one column.
+    let is_one_block = fitting.iter().all(|it| block(it) == block(first));
+    let known = (turn.filter(|it| is_one_block && it.of % fitting.len() == 0))
+        .map(|it| &fitting[it.earlier * fitting.len() / it.of]);
     let shared = fitting
         .iter()
         .map(|it| shared_levels(&first.position, &it.position));

@@ -328,6 +328,11 @@ fn a_value_on_a_line_that_two_iterations_share_has_its_own_iteration() {
         let mut case = Case::unbuilt("shared_lines.c", 1);
         case.lab = case.lab.with(compiler);
         (case.lab).compile(&case.source, "app", &["-O2", "--values"]);
+        let origin_of = |input| {
+            let jobs = [0.0, 1.0].map(|it| format!("./app {input} {:x}", f64::to_bits(it)));
+            case.compare([&jobs[0], &jobs[1]], &[]).1["origins"][0].take()
+        };
+        let place = |origin: &Value| json!([origin["line"], origin["iterations"]]);
         let markers = [
             "in the middle",
             "in the middle",
@@ -335,21 +340,19 @@ fn a_value_on_a_line_that_two_iterations_share_has_its_own_iteration() {
             "in the step",
             "in the body",
         ];
-        for (input, marker) in (markers.into_iter().chain(["in the function"; 4])).enumerate() {
-            let jobs = [0.0, 1.0].map(|it| format!("./app {input} {:x}", f64::to_bits(it)));
-            let origin = &case.compare([&jobs[0], &jobs[1]], &[]).1["origins"][0];
-            assert_eq!(
-                json!([origin["line"], origin["iterations"]]),
-                json!([case.line(marker), [100]]),
-                "{input}"
-            );
-            if input > 4 {
-                assert_eq!(
-                    origin["stack"][1]["line"],
-                    case.line(&format!("call {input}"))
-                );
-            }
+        for (input, marker) in markers.into_iter().enumerate() {
+            assert_eq!(place(&origin_of(input)), json!([case.line(marker), [100]]));
         }
+        for input in 5..9 {
+            let origin = origin_of(input);
+            assert_eq!(place(&origin), json!([case.line("in the function"), [100]]));
+            assert_eq!(
+                origin["stack"][1]["line"],
+                case.line(&format!("call {input}"))
+            );
+        }
+        let in_macro = &origin_of(9)["iterations"];
+        assert!([json!([]), json!([100])].contains(in_macro), "{in_macro}");
     }
 }
 

@@ -5,7 +5,9 @@
 #include <string.h>
 
 enum { LENGTH = 300 };
-double in[9][LENGTH + 1], out[9][LENGTH + 1];
+double in[10][LENGTH + 1], out[10][LENGTH + 1];
+
+#define SWEEP for (i = 0;; i++) { out[9][i] = in[9][i] + 1; if (i == LENGTH) break; out[0][i] = 1; }
 
 void set(double *to, double from) { *to = 2 * from; } // in the function
 
@@ -32,6 +34,7 @@ int main(int argc, char **argv) {
     set(&out[7][i], in[7][i]); // call 7
     set(&out[8][i], in[8][i]); // call 8
   }
-  MPI_Allreduce(MPI_IN_PLACE, out, 9 * (LENGTH + 1), MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  SWEEP // in the macro
+  MPI_Allreduce(MPI_IN_PLACE, out, 10 * (LENGTH + 1), MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
   return MPI_Finalize();
 }
