@@ -23,6 +23,8 @@ struct Outcome {
 /// `None` if the fault does not compile, or leaves the result as it was.
 fn try_fault(subject: &Subject, good: &str, fault: &Fault) -> Option<Outcome> {
     let original = fs::read(&fault.path).unwrap();
+    // `compare` runs the good build after the edit, so this lab's cache must have the file as it was.
+    assert!(!subject.has_values || subject.build(Some(&fault.path)));
     fs::write(&fault.path, &fault.text).unwrap();
     let is_built = subject.build(Some(&fault.path));
     let ran = is_built.then(|| subject.launch(&["replay", "a", "--timeout=4", "-o", "b"]));
