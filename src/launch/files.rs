@@ -70,10 +70,11 @@ pub fn of(run: &RunReader, copy_sources: bool) -> Result<Vec<File>> {
         let has_changed = uses.iter().any(|it| it.state != state);
         let writes = |it: &&Use| match it.access {
             Access::Read | Access::Removed => false,
-            Access::ReadOrWrite | Access::Update => has_changed,
+            Access::ReadOrWrite => has_changed,
             Access::Write | Access::Append => true,
         };
-        let writer = uses.iter().filter(writes).min_by_key(|it| it.state.1);
+        let is_open_ended = |it: &Use| it.access == Access::ReadOrWrite;
+        let writer = (uses.iter().filter(writes)).min_by_key(|it| (it.state.1, is_open_ended(it)));
         let was_read_first = |it: &Use| {
             it.access == Access::Read
                 && it.state != state
@@ -81,9 +82,9 @@ pub fn of(run: &RunReader, copy_sources: bool) -> Result<Vec<File>> {
                     it.state.1 < writer.state.1 || (it.state == writer.state && it.state.0 > 0)
                 })
         };
-        // Libraries also open a file so while another opening creates or empties it.
+        // Reads through a stream or a mapping are not seen, and nor are such writes.
         let is_updated = writer.is_some_and(|it| it.state.0 > 0)
-            && (uses.iter().filter(writes)).all(|it| it.access == Access::Update);
+            && uses.iter().filter(writes).all(is_open_ended);
         if is_updated || uses.iter().any(was_read_first) {
             say(&format!(
                 "the job changed its own input, {}",

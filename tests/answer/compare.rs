@@ -65,6 +65,26 @@ fn jobs_that_pass_on_their_input_to_each_other_do_not_pass() {
 }
 
 #[test]
+fn a_file_with_fortrans_default_status_is_an_input_only_if_its_old_contents_are_read() {
+    let case = Case::traced("counter.f90", 1, &[]);
+    case.lab.write("counter", "1\n");
+    for (mode, status) in [
+        ("read", 2),
+        ("reopen", 2),
+        ("write", 0),
+        ("scratch", 0),
+        ("append", 0),
+    ] {
+        let program = format!("./app {mode}");
+        let ran = compare(&case, &job(&case, &program), &program, &[]).exits(status);
+        let has_gap = ran
+            .stdout
+            .contains("the job changed its own input, counter, so");
+        assert_eq!(has_gap, status == 2, "{mode}: {ran}");
+    }
+}
+
+#[test]
 fn a_gate_fails_on_a_change_until_it_is_ignored_or_accepted() {
     let case = solver();
     let gate = |program, flags: &[&str]| compare(&case, "golden", program, flags);

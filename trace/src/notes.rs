@@ -132,12 +132,10 @@ pub struct Opened<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Access {
     Read,
-    /// Fortran opens a file so unless it is told otherwise, so only a change shows a write.
+    /// Fortran opens a file so unless it is told otherwise, so its first read and write are noted too.
     ReadOrWrite,
     Write,
     Append,
     /// The program is about to delete or rename it.
     Removed,
-    /// Like `ReadOrWrite`, but it has to exist, so the program needs what is in it.
-    Update,
 }

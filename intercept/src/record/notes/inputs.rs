@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, Hash};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
@@ -49,34 +49,48 @@ fn is_new(key: impl Hash) -> bool {
     SEEN.lock().insert(FxBuildHasher.hash_one(key))
 }
 
-/// `link` leads to the file that the program calls `name`.
-pub fn file(name: &[u8], link: &Path, access: Access) {
-    if name == b"/dev/stdout" || name == b"/dev/stderr" {
-        return super::HAS_LOST.store(true, Relaxed);
+/// A regular file, with its size and time at one moment.
+pub struct Found {
+    pub path: PathBuf,
+    pub size: u64,
+    modified: i64,
+}
+
+impl Found {
+    pub fn note(&self, name: &[u8], access: Access) {
+        let path = self.path.as_os_str().as_bytes();
+        if is_new((path, access)) {
+            let opened = Opened {
+                name,
+                path,
+                access,
+                size: self.size,
+                modified: self.modified,
+            };
+            super::add(None, What::Opened(opened));
+        }
     }
-    let Some((found, path)) = (!in_signal_handler())
-        .then(|| link.metadata().ok().zip(link.canonicalize().ok()))
-        .flatten()
-    else {
-        return;
-    };
+}
+
+/// Notes the file that the program calls `name`, if it is an input or a result. `link` leads to it.
+pub fn file(name: &[u8], link: &Path, access: Access) -> Option<Found> {
+    if name == b"/dev/stdout" || name == b"/dev/stderr" {
+        super::HAS_LOST.store(true, Relaxed);
+        return None;
+    }
+    (!in_signal_handler()).then_some(())?;
+    let (now, path) = (link.metadata().ok()?, link.canonicalize().ok()?);
     let text = path.to_string_lossy();
     let is_systems = SYSTEM_PATHS.iter().any(|it| text.starts_with(it))
         || SYSTEM_PARTS.iter().any(|it| text.contains(it));
-    let path = path.as_os_str().as_bytes();
-    if found.is_file() && !is_systems && path.len() <= MAX_TEXT && is_new((path, access)) {
-        let opened = Opened {
-            name,
-            path,
-            access,
-            size: found.len(),
-            modified: found
-                .mtime()
-                .wrapping_mul(1_000_000_000)
-                .wrapping_add(found.mtime_nsec()),
-        };
-        super::add(None, What::Opened(opened));
-    }
+    (now.is_file() && !is_systems && path.as_os_str().len() <= MAX_TEXT).then_some(())?;
+    let found = Found {
+        path,
+        size: now.len(),
+        modified: (now.mtime().wrapping_mul(1_000_000_000)).wrapping_add(now.mtime_nsec()),
+    };
+    found.note(name, access);
+    Some(found)
 }
 
 pub fn variable(name: &[u8], value: Option<&[u8]>) {

@@ -6,6 +6,7 @@
 pub mod children;
 pub mod inputs;
 pub mod output;
+pub mod two_way;
 
 use std::cell::Cell;
 use std::sync::atomic::{

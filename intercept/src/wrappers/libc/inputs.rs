@@ -1,6 +1,6 @@
 //! The files that the program opens, and the variables that it reads.
 
-use std::ffi::{OsStr, c_char, c_int, c_uint};
+use std::ffi::{OsStr, c_char, c_int, c_uint, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
@@ -8,15 +8,15 @@ use libc::FILE;
 use provscope_trace::notes::Access;
 
 use super::{bytes_of, notes};
+use crate::record::notes::two_way;
 
 type Text = *const c_char;
 
 fn access(flags: c_int) -> Access {
     match flags & libc::O_ACCMODE {
         libc::O_RDONLY => Access::Read,
-        _ if flags & libc::O_APPEND != 0 => Access::Append,
-        libc::O_RDWR if flags & (libc::O_TRUNC | libc::O_CREAT) == 0 => Access::Update,
         libc::O_RDWR if flags & libc::O_TRUNC == 0 => Access::ReadOrWrite,
+        _ if flags & libc::O_APPEND != 0 => Access::Append,
         _ => Access::Write,
     }
 }
@@ -29,10 +29,7 @@ unsafe fn opened(caller: usize, name: Text, flags: c_int, descriptor: c_int) -> 
     if descriptor >= 0 {
         // SAFETY: the kernel has just read it.
         let name = unsafe { bytes_of(name) };
-        let link = || format!("/proc/self/fd/{descriptor}");
-        notes::by_program(caller, || {
-            notes::inputs::file(name, link().as_ref(), access(flags))
-        });
+        notes::by_program(caller, || two_way::opened(descriptor, name, access(flags)));
     }
     descriptor
 }
@@ -44,8 +41,8 @@ unsafe fn streamed(caller: usize, name: Text, mode: Text, stream: *mut FILE) -> 
         let flags = match bytes_of(mode) {
             _ if stream.is_null() => return stream,
             [b'w', ..] => libc::O_WRONLY,
-            [b'a', ..] => libc::O_WRONLY | libc::O_APPEND,
             mode if mode.contains(&b'+') => libc::O_RDWR,
+            [b'a', ..] => libc::O_WRONLY | libc::O_APPEND,
             _ => libc::O_RDONLY,
         };
         opened(caller, name, flags, libc::fileno(stream));
@@ -60,9 +57,9 @@ unsafe fn named(caller: usize, directory: c_int, name: Text, access: Access) {
         let name = unsafe { bytes_of(name) };
         let base = match directory {
             libc::AT_FDCWD => PathBuf::new(),
-            _ => format!("/proc/self/fd/{directory}").into(),
+            _ => two_way::link(directory),
         };
-        notes::inputs::file(name, &base.join(OsStr::from_bytes(name)), access)
+        notes::inputs::file(name, &base.join(OsStr::from_bytes(name)), access);
     });
 }
 
@@ -100,6 +97,20 @@ stand_in! {
     }
     ["mkstemp" "mkstemp64" "mkostemp" "mkostemp64" "mkstemps" "mkostemps"] (name: Text, first: c_int, second: c_int) -> c_int, |caller, real| {
         opened(caller, name, libc::O_WRONLY, real(name, first, second))
+    }
+    // No form has more than five arguments, and each passes them in registers.
+    ["read" "__read_chk" "readv" "pread" "pread64" "__pread_chk" "__pread64_chk" "preadv" "preadv64" "preadv2" "preadv64v2"]
+    (from: c_int, to: *mut c_void, third: usize, fourth: usize, fifth: usize) -> isize, |caller, real| {
+        two_way::reading(caller, from);
+        real(from, to, third, fourth, fifth)
+    }
+    ["pwrite" "pwrite64"] (to: c_int, from: *const c_void, len: usize, offset: u64) -> isize, |caller, real| {
+        two_way::writing(caller, to, Some(offset));
+        real(to, from, len, offset)
+    }
+    ["ftruncate" "ftruncate64"] (descriptor: c_int, len: u64) -> c_int, |caller, real| {
+        two_way::truncating(caller, descriptor, len);
+        real(descriptor, len)
     }
     ["unlink" "remove"] (name: Text) -> c_int, |caller, real| {
         named(caller, libc::AT_FDCWD, name, Access::Removed);
