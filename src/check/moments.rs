@@ -87,6 +87,13 @@ pub(super) fn find(
 /// Each execution of a block makes equally many values.
 fn choose(fitting: &[Moment], turn: Option<Turn>) -> Option<Moment> {
     let first = fitting.first()?;
+    if fitting.len() == MAX_FITTING {
+        // More may fit, in any caller.
+        return Some(Moment {
+            certain: Some(0),
+            ..first.clone()
+        });
+    }
     let block = |it: &Moment| it.position.last().map(|it| it.node);
     // Several blocks are equally near in a macro, which gives them all one column.
     let is_one_block = fitting.iter().all(|it| block(it) == block(first));
