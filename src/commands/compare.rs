@@ -54,11 +54,11 @@ impl Args {
         );
         self.lenience.patterns()?;
         let is_new_gate = self.accept && !first.exists() && !self.first.contains(' ');
-        ensure!(
-            !self.accept || is_new_gate || first.exists(),
-            "with --accept, A must be a golden run and not a command"
-        );
         if self.accept && !is_new_gate || first.is_dir() {
+            ensure!(
+                first.exists(),
+                "with --accept, A must be a golden run and not a command"
+            );
             RunReader::open(first)?;
         }
         if let (Ok(golden), Ok(output)) = (first.canonicalize(), self.output.canonicalize()) {
