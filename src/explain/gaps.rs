@@ -13,7 +13,7 @@ use crate::align::results::Layout;
 use crate::align::{Alignment, Caveat, RankAlignment};
 use crate::findings::place::function_name;
 use crate::findings::words::counted;
-use crate::findings::{Compared, Gap, GapKind, Noise, RankSet, Reason, RunSummary};
+use crate::findings::{ChangeKind, Compared, Gap, GapKind, Noise, RankSet, Reason, RunSummary};
 use crate::parse::Run;
 
 /// The gaps, and the notes that are no gaps.
@@ -221,15 +221,25 @@ pub(super) fn of_baselines<'a>(alignment: &'a Alignment, noise: &[Noise]) -> Opt
     };
     let first = &alignment.runs[0];
     let written = FxHashSet::from_iter(files(first, Role::Output).map(|it| &it.path));
-    let baselines = alignment.excuses.baselines.iter().map(|it| &it.runs[1]);
-    let mut read = baselines.flat_map(|it| files(it, Role::Input));
-    let rewritten = read.find(|it| it.hash.is_none() || written.contains(&it.path))?;
+    let changed = |baseline: &'a Alignment| {
+        let own = files(first, Role::Input).find(|it| it.hash.is_none());
+        let passed_on = files(&baseline.runs[1], Role::Input)
+            .find(|it| it.hash.is_none() || written.contains(&it.path));
+        if let Some(file) = own.or(passed_on) {
+            return Some(format!("the job changed its own input, {}", file.name));
+        }
+        let mut changes = baseline.changes.others.iter();
+        if let Some(change) = changes.find(|it| it.kind == ChangeKind::InputFile) {
+            return Some(format!("the baseline had another input ({})", change.what));
+        }
+        let mut series = baseline.ranks.iter().flat_map(|it| &it.messages.series);
+        (series.any(|it| it.first.leader().1.function.reads_file()))
+            .then(|| "the baseline read other data through MPI-IO".to_owned())
+    };
+    let what = alignment.excuses.baselines.iter().find_map(changed)?;
     Some(Gap {
         kind: GapKind::ChangedInput,
-        what: format!(
-            "the job changed its own input, {}, so the baseline may set aside more than noise",
-            rewritten.name
-        ),
+        what: format!("{what}, so the baseline may set aside more than noise"),
     })
 }
 

@@ -14,6 +14,7 @@ use provscope_trace::format::{self, RunReader, layout, section};
 use provscope_trace::notes::{Access, Note, Opened, What};
 use provscope_trace::surroundings::{File, Role};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use crate::findings::Groups;
@@ -41,6 +42,16 @@ pub fn of(run: &RunReader, copy_sources: bool) -> Result<Vec<File>> {
         .into_par_iter()
         .map(|rank| opened_by(run, rank))
         .collect();
+    let reads = by_rank
+        .iter()
+        .flatten()
+        .filter(|it| it.1.access == Access::Read);
+    let read_states = FxHashSet::from_iter(reads.map(|it| it.1.state));
+    // A file that is renamed keeps its size and time, and may be read under its new name.
+    let reads = |it: &Use| match it.access {
+        Access::Removed => it.state.0 > 0 && read_states.contains(&it.state),
+        access => access == Access::Read,
+    };
     for (path, it) in by_rank.into_iter().flatten() {
         uses.entry(path).or_default().push(it);
     }
@@ -54,35 +65,35 @@ pub fn of(run: &RunReader, copy_sources: bool) -> Result<Vec<File>> {
             hash,
         };
         let has = |access| uses.iter().any(|it| it.access == access);
-        let Some(now) = path.metadata().ok().filter(Metadata::is_file) else {
-            // Unless it was scratch, it was moved, or only another host sees it.
-            if (has(Access::Write) || has(Access::Append)) && !has(Access::Removed) {
-                files.push(file(Role::Output, None));
-            }
-            continue;
-        };
-        let state = (
-            now.len(),
-            now.mtime()
-                .wrapping_mul(1_000_000_000)
-                .wrapping_add(now.mtime_nsec()),
-        );
-        let has_changed = uses.iter().any(|it| it.state != state);
+        let now = path.metadata().ok().filter(Metadata::is_file);
+        let state = now.as_ref().map(|now| {
+            let seconds = now.mtime().wrapping_mul(1_000_000_000);
+            (now.len(), seconds.wrapping_add(now.mtime_nsec()))
+        });
+        // A file that is missing though no rank removed it may be on another host.
+        let is_seen = now.is_some() || has(Access::Removed);
+        let is_old = |it: &Use| is_seen && Some(it.state) != state;
+        let has_changed = uses.iter().any(is_old);
         let writes = |it: &&Use| match it.access {
-            Access::Read | Access::Removed => false,
-            Access::ReadOrWrite => has_changed,
+            Access::Read | Access::Unread | Access::Removed => false,
+            Access::ReadOrWrite => has_changed && now.is_some(),
             Access::Write | Access::Append => true,
         };
         let is_open_ended = |it: &Use| it.access == Access::ReadOrWrite;
         let writer = (uses.iter().filter(writes)).min_by_key(|it| (it.state.1, is_open_ended(it)));
+        // A file that was ever empty has only what the job wrote since.
+        let empty = uses
+            .iter()
+            .filter(|it| it.access != Access::Read && it.state.0 == 0);
+        let emptied = empty.map(|it| it.state.1).min();
         let was_read_first = |it: &Use| {
-            it.access == Access::Read
-                && it.state != state
-                && writer.is_none_or(|writer| {
-                    it.state.1 < writer.state.1 || (it.state == writer.state && it.state.0 > 0)
-                })
+            reads(it)
+                && is_old(it)
+                && emptied.is_none_or(|time| it.state.1 < time)
+                && writer
+                    .is_none_or(|writer| it.state.1 < writer.state.1 || it.state == writer.state)
         };
-        // Reads through a stream or a mapping are not seen, and nor are such writes.
+        // Neither the reads nor the writes through a mapping are seen.
         let is_updated = writer.is_some_and(|it| it.state.0 > 0)
             && uses.iter().filter(writes).all(is_open_ended);
         if is_updated || uses.iter().any(was_read_first) {
@@ -92,6 +103,13 @@ pub fn of(run: &RunReader, copy_sources: bool) -> Result<Vec<File>> {
             ));
             files.push(file(Role::Input, None));
         }
+        let (Some(now), Some(state)) = (now, state) else {
+            // Unless it was scratch, it was moved, or only another host sees it.
+            if writer.is_some() && !has(Access::Removed) {
+                files.push(file(Role::Output, None));
+            }
+            continue;
+        };
         let (role, start) = match writer {
             Some(it) if it.access == Access::Append => (Role::Output, it.state.0),
             Some(_) => (Role::Output, 0),
@@ -152,8 +170,18 @@ fn opened_by(run: &RunReader, rank: u32) -> Vec<(PathBuf, Use)> {
         }) = what
         {
             let (name, state) = (String::from_utf8_lossy(name).into_owned(), (size, modified));
+            let path = PathBuf::from(OsStr::from_bytes(path));
+            if access == Access::Unread {
+                let is_taken_back = |(own, it): &(PathBuf, Use)| {
+                    *own == path && (it.access, it.state) == (Access::Read, state)
+                };
+                if let Some(at) = uses.iter().rposition(is_taken_back) {
+                    uses.remove(at);
+                }
+                continue;
+            }
             uses.push((
-                OsStr::from_bytes(path).into(),
+                path,
                 Use {
                     name,
                     rank,

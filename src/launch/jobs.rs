@@ -9,9 +9,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use provscope_trace::format::{self, layout};
 use provscope_trace::orders::Orders;
-use rustix::fs::SeekFrom;
 use rustix::process::{Pid, Signal, kill_process, set_parent_process_death_signal};
 
+use super::input::Input;
 use super::replace;
 use crate::os::output::say;
 
@@ -66,8 +66,7 @@ pub struct Jobs {
     flags: Vec<String>,
     /// How many more may start.
     left: u32,
-    /// Where standard input stood, if it is a file.
-    input_start: Option<u64>,
+    input: Input,
 }
 
 impl Jobs {
@@ -88,7 +87,7 @@ impl Jobs {
             directory,
             flags,
             left: most,
-            input_start: rustix::fs::tell(std::io::stdin()).ok(),
+            input: Input::new(),
         })
     }
 
@@ -177,15 +176,13 @@ impl Jobs {
                 .ok()
         };
         let before = written();
-        // Each job must get all of an input file. A pipe or a terminal cannot go back.
-        if let Some(start) = self.input_start {
-            rustix::fs::seek(std::io::stdin(), SeekFrom::Start(start))?;
-        }
         let mut child = self
             .command(action, run, job)?
+            .stdin(self.input.for_next_job()?)
             .stdout(out.try_clone()?)
             .stderr(out)
             .spawn()?;
+        self.input.feed(&mut child);
         while child.try_wait()?.is_none() && !ends() {
             std::thread::sleep(TICK);
         }

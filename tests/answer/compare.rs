@@ -1,7 +1,7 @@
 //! `provscope compare`, between two commands and as a gate.
 
 use crate::changes::{build, solver};
-use crate::harness::Ran;
+use crate::harness::{PROVSCOPE, Ran};
 use crate::{Case, assert_has};
 
 fn job(case: &Case, program: &str) -> String {
@@ -57,11 +57,38 @@ fn a_race_that_the_replay_hides_is_found_by_a_free_run() {
 #[test]
 fn jobs_that_pass_on_their_input_to_each_other_do_not_pass() {
     let case = Case::traced("counter.c", 1, &[]);
+    let check = |mode: &str, gap: &str| {
+        let program = format!("./app {mode}");
+        let ran = compare(&case, &job(&case, &program), &program, &[]).exits(2);
+        assert_has(&ran.stdout, &format!("{gap}, so the baseline"));
+        case.lab.write("counter", "1");
+    };
     // The first job finds no file.
-    for program in ["./app w", "./app w", "./app r+"] {
-        let ran = compare(&case, &job(&case, program), program, &[]).exits(2);
-        assert_has(&ran.stdout, "the job changed its own input, counter, so");
+    for mode in [
+        "r",
+        "r",
+        "r+",
+        "unclosed",
+        "backup",
+        "map",
+        "consume",
+        "probe-and-read",
+    ] {
+        check(mode, "the job changed its own input, counter");
     }
+    check("mpi", "the baseline read other data through MPI-IO");
+    compare(&case, &job(&case, "./app probe"), "./app probe", &[]).succeeds();
+}
+
+#[test]
+fn each_job_gets_what_is_piped_in() {
+    let case = Case::traced("counter.c", 1, &[]);
+    case.lab.library();
+    let script = r#"printf a | "$0" compare "$1" "$1" -o out"#;
+    let words = ["sh", "-c", script, PROVSCOPE, &job(&case, "./app stdin")];
+    case.lab.run(&words).succeeds();
+    // The last job has left the next letter.
+    assert_eq!(case.lab.run(&["cat", "counter"]).stdout, "b");
 }
 
 #[test]

@@ -138,4 +138,6 @@ pub enum Access {
     Append,
     /// The program is about to delete or rename it.
     Removed,
+    /// Takes back the `Read` of a stream that was closed unused.
+    Unread,
 }

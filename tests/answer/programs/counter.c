@@ -1,17 +1,64 @@
-/* usage: counter w|r+
- * Reads the file `counter` if there is one, and leaves the next number there for the next job. */
+/* usage: counter MODE
+ * Gets a number from the file `counter`, and leaves the next one there for the next job. */
+#include <fcntl.h>
 #include <mpi.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define IS(name) (strcmp(mode, name) == 0)
+
+static char read_with_mpi(void) {
+  char count = 0;
+  MPI_File file;
+  MPI_File_open(MPI_COMM_SELF, "./counter", MPI_MODE_RDONLY, MPI_INFO_NULL, &file);
+  MPI_File_read(file, &count, 1, MPI_CHAR, MPI_STATUS_IGNORE);
+  MPI_File_close(&file);
+  return count;
+}
+
+static char read_stream(const char *name, const char *how) {
+  FILE *file = fopen(name, how);
+  if (!file) return 0;
+  char count = fgetc(file);
+  fclose(file);
+  return count;
+}
+
+static char read_count(const char *mode) {
+  if (IS("mpi")) return read_with_mpi();
+  if (IS("stdin")) return getchar();
+  if (IS("unclosed")) return fgetc(fopen("counter", "r"));
+  if (IS("backup")) return rename("counter", "old") ? 0 : read_stream("old", "r");
+  if (IS("probe") || IS("probe-and-read")) {
+    FILE *probe = fopen("counter", "r");
+    char count = IS("probe") ? 0 : read_stream("counter", "r");
+    fclose(probe);
+    return count;
+  }
+  return read_stream("counter", IS("r+") ? "r+" : "r");
+}
 
 int main(int argc, char **argv) {
-  int count = 0, in_place = argv[1][0] == 'r';
+  const char *mode = argv[1];
+  char count;
   MPI_Init(&argc, &argv);
-  FILE *file = fopen("counter", in_place ? "r+" : "r");
-  if (file && fscanf(file, "%d", &count) != 1) return 1;
-  MPI_Bcast(&count, 1, MPI_INT, 0, MPI_COMM_WORLD);
-  if (!in_place) file = fopen("counter", "w");
-  rewind(file);
-  fprintf(file, "%d\n", count + 1);
-  fclose(file);
+  if (IS("map")) {
+    int file = open("counter", O_RDWR);
+    count = *(char *)mmap(NULL, 1, PROT_READ, MAP_SHARED, file, 0) + 1;
+    if (write(file, &count, 1) != 1) return 1;
+  } else if (IS("consume")) {
+    count = read_count(mode);
+    remove("counter");
+  } else {
+    count = read_count(mode) + 1;
+    FILE *file = fopen("counter", "w");
+    fputc(count, file);
+    fclose(file);
+  }
+  MPI_Bcast(&count, 1, MPI_CHAR, 0, MPI_COMM_WORLD);
+  // This differs in every job, so a baseline always has something to set aside.
+  printf("process %d\n", getpid());
   return MPI_Finalize();
 }

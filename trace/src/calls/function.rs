@@ -99,6 +99,11 @@ impl Function {
         matches!(self.class(), Class::Access)
     }
 
+    pub fn reads_file(self) -> bool {
+        let name = self.name();
+        name.starts_with("MPI_File_read") || name.starts_with("MPI_File_iread")
+    }
+
     /// Whether release 0.1 left its calls out of the log.
     pub const fn is_new_in_format_2(self) -> bool {
         self.code() >= Self::FileOpen.code()

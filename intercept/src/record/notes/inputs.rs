@@ -57,23 +57,31 @@ pub struct Found {
 }
 
 impl Found {
-    pub fn note(&self, name: &[u8], access: Access) {
-        let path = self.path.as_os_str().as_bytes();
-        if is_new((path, access)) {
-            let opened = Opened {
-                name,
-                path,
-                access,
-                size: self.size,
-                modified: self.modified,
-            };
-            super::add(None, What::Opened(opened));
+    pub fn is_noted(&self, access: Access) -> bool {
+        SEEN.lock()
+            .contains(&FxBuildHasher.hash_one((&self.path, access)))
+    }
+
+    pub fn note_once(&self, name: &[u8], access: Access) {
+        if is_new((&self.path, access)) {
+            self.note(name, access);
         }
+    }
+
+    pub fn note(&self, name: &[u8], access: Access) {
+        let opened = Opened {
+            name,
+            path: self.path.as_os_str().as_bytes(),
+            access,
+            size: self.size,
+            modified: self.modified,
+        };
+        super::add(None, What::Opened(opened));
     }
 }
 
-/// Notes the file that the program calls `name`, if it is an input or a result. `link` leads to it.
-pub fn file(name: &[u8], link: &Path, access: Access) -> Option<Found> {
+/// The file that the program calls `name`, if it is an input or a result. `link` leads to it.
+pub fn find(name: &[u8], link: &Path) -> Option<Found> {
     if name == b"/dev/stdout" || name == b"/dev/stderr" {
         super::HAS_LOST.store(true, Relaxed);
         return None;
@@ -84,13 +92,11 @@ pub fn file(name: &[u8], link: &Path, access: Access) -> Option<Found> {
     let is_systems = SYSTEM_PATHS.iter().any(|it| text.starts_with(it))
         || SYSTEM_PARTS.iter().any(|it| text.contains(it));
     (now.is_file() && !is_systems && path.as_os_str().len() <= MAX_TEXT).then_some(())?;
-    let found = Found {
+    Some(Found {
         path,
         size: now.len(),
         modified: (now.mtime().wrapping_mul(1_000_000_000)).wrapping_add(now.mtime_nsec()),
-    };
-    found.note(name, access);
-    Some(found)
+    })
 }
 
 pub fn variable(name: &[u8], value: Option<&[u8]>) {

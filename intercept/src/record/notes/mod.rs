@@ -4,9 +4,9 @@
 //! memory, and are dropped if the process turns out to be no rank.
 
 pub mod children;
+pub mod descriptors;
 pub mod inputs;
 pub mod output;
-pub mod two_way;
 
 use std::cell::Cell;
 use std::sync::atomic::{

@@ -8,9 +8,15 @@ use libc::FILE;
 use provscope_trace::notes::Access;
 
 use super::{bytes_of, notes};
-use crate::record::notes::two_way;
+use crate::record::notes::descriptors;
+use crate::sys::process::SavedErrno;
 
 type Text = *const c_char;
+
+unsafe extern "C" {
+    /// It is 0 until the stream is first used.
+    fn __fbufsize(stream: *mut FILE) -> usize;
+}
 
 fn access(flags: c_int) -> Access {
     match flags & libc::O_ACCMODE {
@@ -29,7 +35,9 @@ unsafe fn opened(caller: usize, name: Text, flags: c_int, descriptor: c_int) -> 
     if descriptor >= 0 {
         // SAFETY: the kernel has just read it.
         let name = unsafe { bytes_of(name) };
-        notes::by_program(caller, || two_way::opened(descriptor, name, access(flags)));
+        notes::by_program(caller, || {
+            descriptors::opened(descriptor, name, access(flags), false)
+        });
     }
     descriptor
 }
@@ -45,7 +53,10 @@ unsafe fn streamed(caller: usize, name: Text, mode: Text, stream: *mut FILE) -> 
             [b'a', ..] => libc::O_WRONLY | libc::O_APPEND,
             _ => libc::O_RDONLY,
         };
-        opened(caller, name, flags, libc::fileno(stream));
+        let (descriptor, name) = (libc::fileno(stream), bytes_of(name));
+        notes::by_program(caller, || {
+            descriptors::opened(descriptor, name, access(flags), true)
+        });
     }
     stream
 }
@@ -57,9 +68,11 @@ unsafe fn named(caller: usize, directory: c_int, name: Text, access: Access) {
         let name = unsafe { bytes_of(name) };
         let base = match directory {
             libc::AT_FDCWD => PathBuf::new(),
-            _ => two_way::link(directory),
+            _ => descriptors::link(directory),
         };
-        notes::inputs::file(name, &base.join(OsStr::from_bytes(name)), access);
+        if let Some(found) = notes::inputs::find(name, &base.join(OsStr::from_bytes(name))) {
+            found.note_once(name, access);
+        }
     });
 }
 
@@ -95,21 +108,35 @@ stand_in! {
     ["freopen" "freopen64"] (name: Text, mode: Text, stream: *mut FILE) -> *mut FILE, |caller, real| {
         streamed(caller, name, mode, real(name, mode, stream))
     }
+    ["fdopen"] (descriptor: c_int, mode: Text) -> *mut FILE, |caller, real| {
+        if matches!(bytes_of(mode), [b'r', ..]) || bytes_of(mode).contains(&b'+') {
+            descriptors::reading(caller, descriptor);
+        }
+        real(descriptor, mode)
+    }
+    ["fclose"] (stream: *mut FILE) -> c_int, |caller, real| {
+        if notes::wants_data(caller) {
+            // A stream in memory has no descriptor, which is an error.
+            let _errno = SavedErrno::now();
+            descriptors::closing_stream(caller, libc::fileno(stream), __fbufsize(stream) > 0);
+        }
+        real(stream)
+    }
     ["mkstemp" "mkstemp64" "mkostemp" "mkostemp64" "mkstemps" "mkostemps"] (name: Text, first: c_int, second: c_int) -> c_int, |caller, real| {
         opened(caller, name, libc::O_WRONLY, real(name, first, second))
     }
     // No form has more than five arguments, and each passes them in registers.
     ["read" "__read_chk" "readv" "pread" "pread64" "__pread_chk" "__pread64_chk" "preadv" "preadv64" "preadv2" "preadv64v2"]
     (from: c_int, to: *mut c_void, third: usize, fourth: usize, fifth: usize) -> isize, |caller, real| {
-        two_way::reading(caller, from);
+        descriptors::reading(caller, from);
         real(from, to, third, fourth, fifth)
     }
     ["pwrite" "pwrite64"] (to: c_int, from: *const c_void, len: usize, offset: u64) -> isize, |caller, real| {
-        two_way::writing(caller, to, Some(offset));
+        descriptors::writing(caller, to, Some(offset));
         real(to, from, len, offset)
     }
     ["ftruncate" "ftruncate64"] (descriptor: c_int, len: u64) -> c_int, |caller, real| {
-        two_way::truncating(caller, descriptor, len);
+        descriptors::truncating(caller, descriptor, len);
         real(descriptor, len)
     }
     ["unlink" "remove"] (name: Text) -> c_int, |caller, real| {

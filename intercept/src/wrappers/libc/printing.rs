@@ -168,7 +168,7 @@ stand_in! {
         written
     }
     ["write"] (to: c_int, from: *const u8, len: usize) -> isize, |caller, real| {
-        notes::two_way::writing(caller, to, None);
+        notes::descriptors::writing(caller, to, None);
         let written = real(to, from, len);
         if written > 0 {
             print(caller, to, |add| add(from_raw_parts(from, written as usize)));
@@ -176,7 +176,7 @@ stand_in! {
         written
     }
     ["writev"] (to: c_int, parts: *const libc::iovec, count: c_int) -> isize, |caller, real| {
-        notes::two_way::writing(caller, to, None);
+        notes::descriptors::writing(caller, to, None);
         let written = real(to, parts, count);
         if written > 0 {
             print(caller, to, |add| {

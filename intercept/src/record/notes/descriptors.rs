@@ -1,6 +1,7 @@
-//! Files that are open for both reading and writing, as Fortran opens them by default.
+//! Tells which of the files that the program opens it really reads.
 //!
-//! Only what the program then does tells an input that it rewrites from an old output.
+//! Fortran opens even an output for reading too, and C opens a file only to see that it is there.
+//! Neither makes it an input.
 
 use std::ffi::c_int;
 use std::fs::File;
@@ -8,7 +9,7 @@ use std::io::Seek;
 use std::mem::ManuallyDrop;
 use std::os::fd::FromRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use parking_lot::Mutex;
@@ -17,11 +18,14 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::inputs::{self, Found};
 use crate::sys::loader::in_signal_handler;
+use crate::sys::process::SignalGuard;
 
 const UNREAD: u8 = 1;
 const UNWRITTEN: u8 = 2;
 /// The first write was at the start, so a truncation leaves nothing old.
 const OVERWRITTEN: u8 = 4;
+/// A `Read` was noted before any was seen.
+const PRESUMED: u8 = 8;
 
 /// By descriptor. A file past these has no note of a write, and so counts as an input.
 static FLAGS: [AtomicU8; 4096] = [const { AtomicU8::new(0) }; 4096];
@@ -33,15 +37,40 @@ pub fn link(descriptor: c_int) -> PathBuf {
 }
 
 /// Notes what the program has just opened as `descriptor`.
-pub fn opened(descriptor: c_int, name: &[u8], access: Access) {
-    let found = inputs::file(name, &link(descriptor), access);
-    let Some(flags) = FLAGS.get(descriptor as usize) else {
+pub fn opened(descriptor: c_int, name: &[u8], access: Access, is_stream: bool) {
+    let flags = FLAGS.get(descriptor as usize);
+    flags.inspect(|it| it.store(0, Relaxed));
+    let Some(found) = inputs::find(name, &link(descriptor)) else {
         return;
     };
-    flags.store(0, Relaxed);
-    if let Some(found) = found.filter(|it| access == Access::ReadOrWrite && it.size > 0) {
+    let mut awaited = match access {
+        Access::ReadOrWrite if found.size > 0 => UNREAD | UNWRITTEN,
+        _ => 0,
+    };
+    // The C library's own reads cannot be seen, so a stream counts as read until it is closed unused.
+    let may_read = is_stream && (access == Access::Read || awaited != 0);
+    if !may_read || access != Access::Read {
+        found.note_once(name, access);
+    }
+    if may_read && !found.is_noted(Access::Read) {
+        found.note(name, Access::Read);
+        awaited |= UNREAD | PRESUMED;
+    }
+    if let Some(flags) = flags.filter(|_| awaited != 0) {
         AS_OPENED.lock().insert(descriptor, found);
-        flags.store(UNREAD | UNWRITTEN, Relaxed);
+        flags.store(awaited, Relaxed);
+    }
+}
+
+/// `is_used` says whether the C library has read or written through the stream.
+pub fn closing_stream(caller: usize, descriptor: c_int, is_used: bool) {
+    let access = if is_used {
+        Access::Read
+    } else {
+        Access::Unread
+    };
+    if flags_with(descriptor, PRESUMED).is_some() {
+        first(caller, descriptor, UNREAD, |_, _| access);
     }
 }
 
@@ -54,6 +83,9 @@ pub fn reading(caller: usize, descriptor: c_int) {
 #[inline]
 pub fn writing(caller: usize, descriptor: c_int, offset: Option<u64>) {
     first(caller, descriptor, UNWRITTEN, |found, flags| {
+        if is_mapped(&found.path) {
+            return Access::Read;
+        }
         // SAFETY: the descriptor is open, and stays so.
         let (mut file, status) = unsafe {
             let file = ManuallyDrop::new(File::from_raw_fd(descriptor));
@@ -70,6 +102,13 @@ pub fn writing(caller: usize, descriptor: c_int, offset: Option<u64>) {
     });
 }
 
+fn is_mapped(path: &Path) -> bool {
+    // Reading is a point of cancellation.
+    let _guard = SignalGuard::block_all();
+    let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
+    (maps.split(|it| *it == b'\n')).any(|line| line.ends_with(path.as_os_str().as_bytes()))
+}
+
 /// What the program reads back after it has replaced everything is its own.
 pub fn truncating(caller: usize, descriptor: c_int, len: u64) {
     if len == 0 {
@@ -82,11 +121,15 @@ pub fn truncating(caller: usize, descriptor: c_int, len: u64) {
     }
 }
 
+#[inline]
+fn flags_with(descriptor: c_int, flag: u8) -> Option<&'static AtomicU8> {
+    (FLAGS.get(descriptor as usize)).filter(|it| it.load(Relaxed) & flag != 0)
+}
+
 /// Notes the first use of this kind, with the size and time that the file was opened with.
 #[inline]
 fn first(caller: usize, descriptor: c_int, kind: u8, access: impl Fn(&Found, &AtomicU8) -> Access) {
-    let is_awaited = |it: &&AtomicU8| it.load(Relaxed) & kind != 0;
-    let Some(flags) = FLAGS.get(descriptor as usize).filter(is_awaited) else {
+    let Some(flags) = flags_with(descriptor, kind) else {
         return;
     };
     super::by_program(caller, || {
@@ -97,7 +140,11 @@ fn first(caller: usize, descriptor: c_int, kind: u8, access: impl Fn(&Found, &At
         // The descriptor may have been closed, and given to something else.
         let is_open = |it: &&Found| link(descriptor).read_link().is_ok_and(|now| now == it.path);
         if let Some(found) = AS_OPENED.lock().get(&descriptor).filter(is_open) {
-            found.note(found.path.as_os_str().as_bytes(), access(found, flags));
+            let name = found.path.as_os_str().as_bytes();
+            match access(found, flags) {
+                Access::Unread => found.note(name, Access::Unread),
+                access => found.note_once(name, access),
+            }
         }
     });
 }
