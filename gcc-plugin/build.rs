@@ -19,7 +19,8 @@ fn main() {
         .include(plugin.join("include"))
         .flag("-fno-rtti")
         .files(
-            ["plugin", "read", "write", "numbers", "strips"].map(|name| format!("shim/{name}.cpp")),
+            ["plugin", "read", "write", "numbers", "strips", "sums"]
+                .map(|name| format!("shim/{name}.cpp")),
         )
         .compile("shim");
 }

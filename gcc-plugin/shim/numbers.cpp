@@ -32,17 +32,12 @@ static tree append(basic_block block, tree type, tree_code code, tree value) {
   return result;
 }
 
-static bool is_mark(gimple *statement) {
-  gasm *mark = dyn_cast<gasm *>(statement);
-  return mark && strcmp(gimple_asm_string(mark), MARK) == 0;
-}
-
 // The stores to strips, and the arithmetic whose result only they and the marks need.
 static auto_vec<gassign *> computed_for_marks(hash_set<gimple *> &ours) {
   auto_vec<gassign *> found;
   auto_vec<gimple *> work;
   each_statement([&](gimple *it) {
-    if (is_mark(it) || is_strip_store(it))
+    if (is_asm(it, MARK) || is_strip_store(it))
       work.safe_push(it), ours.add(it);
     if (is_strip_store(it))
       found.safe_push(as_a<gassign *>(it));
@@ -141,14 +136,8 @@ tree shim_bits(basic_block block, tree value, unsigned part, bool is_for_strip) 
   if (is_for_strip)
     return bits;
   tree marked = create_tmp_reg(type);
-  vec<tree, va_gc> *inputs = nullptr, *outputs = nullptr;
-  auto constrained = [](const char *constraint, tree value) {
-    return build_tree_list(build_tree_list(NULL_TREE, build_string(strlen(constraint) + 1, constraint)), value);
-  };
-  vec_safe_push(inputs, constrained("0", bits));
-  vec_safe_push(outputs, constrained("=r", marked));
   gimple_stmt_iterator last = gsi_last_bb(block);
-  gsi_insert_after(&last, gimple_build_asm_vec(MARK, inputs, outputs, nullptr, nullptr), GSI_NEW_STMT);
+  gsi_insert_after(&last, empty_asm(MARK, marked, {bits}), GSI_NEW_STMT);
   return marked;
 }
 }

@@ -17,6 +17,8 @@ void provscope_instrument(int major, int level, bool for_size, bool finite_math)
 
 void keep_products_fusable();
 void keep_strips_countable();
+void hide_running_sums();
+void show_running_sums();
 
 namespace {
 const pass_data ours = {GIMPLE_PASS, "*provscope", OPTGROUP_NONE, TV_NONE, PROP_gimple_any};
@@ -57,6 +59,8 @@ int shim_start(plugin_name_args *plugin, plugin_gcc_version *version) {
   if (strcmp(version->basever, gcc_version.basever) != 0)
     return 1;
   register_pass_info late[] = {{new Pass(keep_strips_countable), "sink", 1, PASS_POS_INSERT_BEFORE},
+                               {new Pass(hide_running_sums), "ifcvt", 1, PASS_POS_INSERT_BEFORE},
+                               {new Pass(show_running_sums), "vect", 1, PASS_POS_INSERT_AFTER},
                                {new Pass(keep_products_fusable), "widening_mul", 1, PASS_POS_INSERT_BEFORE}};
   for (register_pass_info &pass : late)
     register_callback(plugin->base_name, PLUGIN_PASS_MANAGER_SETUP, nullptr, &pass);

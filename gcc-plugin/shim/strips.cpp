@@ -3,6 +3,7 @@
 #include "shim.h"
 
 #include "cfghooks.h"
+#include "gimplify-me.h"
 #include "gimplify.h"
 #include "ssa.h"
 #include "tree-scalar-evolution.h"
@@ -40,6 +41,55 @@ static tree repeats_by(loop_p loop, gcond *test, tree comparison) {
                      fold_convert(uint64_type_node, found.niter));
 }
 
+// Whether all that the loop around this one does is to start its next strip.
+static bool is_in_loop_of_strips(loop_p loop) {
+  loop_p outer = loop_outer(loop);
+  if (!loop_outer(outer) || outer->inner != loop || loop->next)
+    return false;
+  bool found = false;
+  for (edge exit : get_loop_exit_edges(outer))
+    if (gimple *test = gsi_stmt(gsi_last_nondebug_bb(exit->src)))
+      found |= gimple_code(test) == GIMPLE_COND && LOCATION_LOCUS(gimple_location(test)) == IN_STRIP;
+  return found;
+}
+
+// What `name` is the first time round the loop `outer`.
+static tree at_first(tree name, void *outer) {
+  gphi *merge = TREE_CODE(name) == SSA_NAME ? dyn_cast<gphi *>(SSA_NAME_DEF_STMT(name)) : nullptr;
+  if (!merge || gimple_bb(merge) != loop_p(outer)->header)
+    return name;
+  return PHI_ARG_DEF_FROM_EDGE(merge, loop_preheader_edge(loop_p(outer)));
+}
+
+// The iterations of all strips together, if the source fixes them, or else 0.
+static unsigned HOST_WIDE_INT fixed_iterations(loop_p loop, tree repeats) {
+  if (!is_in_loop_of_strips(loop))
+    return 0;
+  tree all = simplify_replace_tree(expand_simple_operations(repeats), NULL_TREE, NULL_TREE, at_first, loop_outer(loop));
+  return tree_fits_uhwi_p(all) ? tree_to_uhwi(all) + 1 : 0;
+}
+
+// At -O2, GCC vectorises only a loop whose iterations are known to fill whole vectors.
+static void count_by(loop_p loop, tree own, tree most) {
+  tree repeats = fold_build2(MIN_EXPR, uint64_type_node, own, most);
+  unsigned HOST_WIDE_INT all = tree_fits_uhwi_p(most) ? fixed_iterations(loop, own) : 0;
+  if (all && all - 1 <= tree_to_uhwi(most))
+    repeats = build_int_cstu(uint64_type_node, all - 1);
+  else if (all && all % 2 == 0) {
+    tree one = build_one_cst(uint64_type_node);
+    tree count = fold_build2(PLUS_EXPR, uint64_type_node, repeats, one);
+    gimple_seq code = nullptr;
+    count = force_gimple_operand(unshare_expr(count), &code, true, NULL_TREE);
+    tree whole = make_ssa_name(uint64_type_node);
+    tree mask = build_int_cst(uint64_type_node, -least_bit_hwi(all | (tree_to_uhwi(most) + 1)));
+    gimple_seq_add_stmt(&code, gimple_build_assign(whole, BIT_AND_EXPR, count, mask));
+    gsi_insert_seq_on_edge_immediate(loop_preheader_edge(loop), code);
+    set_nonzero_bits(whole, wi::to_wide(mask));
+    repeats = fold_build2(MINUS_EXPR, uint64_type_node, whole, one);
+  }
+  create_canonical_iv(loop, single_exit(loop), unshare_expr(repeats));
+}
+
 static void count_strip(loop_p loop) {
   edge exit = single_exit(loop);
   gcond *test = exit ? safe_dyn_cast<gcond *>(gsi_stmt(gsi_last_nondebug_bb(exit->src))) : nullptr;
@@ -52,7 +102,7 @@ static void count_strip(loop_p loop) {
   tree first = repeats_by(loop, test, gimple_assign_rhs1(both));
   tree second = repeats_by(loop, test, gimple_assign_rhs2(both));
   if (first && second)
-    create_canonical_iv(loop, exit, unshare_expr(fold_build2(MIN_EXPR, uint64_type_node, first, second)));
+    tree_fits_uhwi_p(first) ? count_by(loop, second, first) : count_by(loop, first, second);
 }
 
 // GCC vectorises only a loop whose iterations it can count, which it cannot under two conditions.
@@ -85,7 +135,11 @@ edge shim_wrap_loop(edge back) {
   return entry;
 }
 
-void shim_jump(basic_block from, basic_block to) { redirect_edge_succ(single_succ_edge(from), to); }
+// Ends the arm of a branch that starts the next strip.
+void shim_resume(basic_block from, basic_block to) {
+  gimple_set_location(gsi_stmt(gsi_last_bb(single_pred(from))), IN_STRIP);
+  redirect_edge_succ(single_succ_edge(from), to);
+}
 
 // Lets a loop's test take `stay` only while `count` is below `most`. Gives whether it would have.
 tree shim_stay_below(edge stay, gimple *statement, tree count, tree most) {

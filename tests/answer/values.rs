@@ -77,7 +77,12 @@ fn fused_products_stay_fused() {
         (Compiler::Gcc, "products.cpp", "-O2"),
         (Compiler::Gcc, "products.cpp", "-O3"),
         (Compiler::Gcc, "products.cpp", "-O3 -flto"),
-        (Compiler::Gcc, "sweeps.f90", "-O3 -fopenmp -fno-inline"),
+        (Compiler::Gcc, "sweeps.f90", "-O2 -fno-inline -fchecking"),
+        (
+            Compiler::Gcc,
+            "sweeps.f90",
+            "-O3 -fopenmp -fno-inline -fchecking",
+        ),
     ] {
         let case = Case::unbuilt(name, 1);
         let lab = case.lab.with(compiler).env("OMP_NUM_THREADS", "2");
@@ -271,11 +276,13 @@ fn an_edit_that_drops_a_store_leads_a_harmless_one_after_it() {
 
 #[test]
 fn a_value_in_a_fortran_loop_has_its_iteration() {
-    let case = Case::traced("sweeps.f90", 1, &["-O3", "--values"]);
+    let flags = Vec::from_iter(["-O3", "--values"].into_iter().chain(fma()));
+    let case = Case::traced("sweeps.f90", 1, &flags);
     for (place, marker, iteration) in [
         ("1 1025", "the first", 1025),
         ("2 512", "the second", 512),
         ("2 2040", "the second", 2040),
+        ("3 1027", "the third", 1027),
     ] {
         let report = case
             .compare(["./app 0 0", &format!("./app {place}")], &[])

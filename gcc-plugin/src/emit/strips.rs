@@ -92,7 +92,7 @@ impl<'a> Strips<'a> {
             };
             let resume = || {
                 build.assign(code.repeats, build.add(earlier, filled));
-                build.jump(self.start);
+                build.resume(self.start);
             };
             build.branch(goes_on, resume, || {});
         });

@@ -68,7 +68,7 @@ unsafe extern "C" {
     safe fn shim_shift(block: Block, value: Value, left: u32) -> Value;
     safe fn shim_bits(block: Block, value: Value, part: u32, is_for_strip: bool) -> Value;
     safe fn shim_wrap_loop(back: Edge) -> Edge;
-    safe fn shim_jump(from: Block, to: Block);
+    safe fn shim_resume(from: Block, to: Block);
     safe fn shim_stay_below(stay: Edge, test: Statement, count: Value, most: Value) -> Value;
     safe fn shim_load(block: Block, access: Access) -> Value;
     safe fn shim_store(block: Block, access: Access, value: Value, bytes: usize);
@@ -298,9 +298,9 @@ impl Builder {
         self.block.set(Some(arms.join));
     }
 
-    /// Ends an arm of a branch.
-    pub fn jump(&self, to: Block) {
-        shim_jump(self.block(), to);
+    /// Ends the arm of a branch that starts the next strip.
+    pub fn resume(&self, to: Block) {
+        shim_resume(self.block(), to);
     }
 
     pub fn if_nonzero(&self, value: Value, yes: impl FnOnce()) {
