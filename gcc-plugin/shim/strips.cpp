@@ -63,7 +63,9 @@ static tree at_first(tree name, void *outer) {
 
 // The iterations of all strips together, if the source fixes them, or else 0.
 static unsigned HOST_WIDE_INT fixed_iterations(loop_p loop, tree repeats) {
-  if (!is_in_loop_of_strips(loop))
+  bool tests_last = single_pred_p(loop->latch) && single_pred(loop->latch) == single_exit(loop)->src &&
+                    empty_block_p(loop->latch);
+  if (!tests_last || !is_in_loop_of_strips(loop))
     return 0;
   tree all = simplify_replace_tree(expand_simple_operations(repeats), NULL_TREE, NULL_TREE, at_first, loop_outer(loop));
   return tree_fits_uhwi_p(all) ? tree_to_uhwi(all) + 1 : 0;
@@ -73,7 +75,8 @@ static unsigned HOST_WIDE_INT fixed_iterations(loop_p loop, tree repeats) {
 static void count_by(loop_p loop, tree own, tree most) {
   tree repeats = fold_build2(MIN_EXPR, uint64_type_node, own, most);
   unsigned HOST_WIDE_INT all = tree_fits_uhwi_p(most) ? fixed_iterations(loop, own) : 0;
-  if (all && all - 1 <= tree_to_uhwi(most))
+  // A strip that is just full is followed by an empty one.
+  if (all && all - 1 < tree_to_uhwi(most))
     repeats = build_int_cstu(uint64_type_node, all - 1);
   else if (all && all % 2 == 0) {
     tree one = build_one_cst(uint64_type_node);

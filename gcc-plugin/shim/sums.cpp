@@ -115,14 +115,25 @@ static void hide(gphi *running, loop_p loop) {
     }
 }
 
+static bool is_loaded(tree value) { return definition(value) && gimple_assign_load_p(definition(value)); }
+
+// The one floating-point variable that each iteration works out for the next. Several may become the lanes of one vector.
+static gphi *only_running(loop_p loop) {
+  auto_vec<gphi *> found;
+  for (gphi_iterator at = gsi_start_phis(loop->header); !gsi_end_p(at); gsi_next(&at))
+    if (FLOAT_TYPE_P(TREE_TYPE(PHI_RESULT(at.phi()))) && !is_loaded(PHI_ARG_DEF_FROM_EDGE(at.phi(), loop_latch_edge(loop))))
+      found.safe_push(at.phi());
+  return found.length() == 1 ? found[0] : nullptr;
+}
+
 void hide_running_sums() {
   if (!flag_tree_loop_vectorize || flag_associative_math || flag_fp_contract_mode != FP_CONTRACT_FAST)
     return;
   // Under `omp simd`, the lanes may be added up apart.
   for (loop_p loop : loops_list(cfun, LI_ONLY_INNERMOST))
     if (loop->num_nodes == 2 && single_exit(loop) && single_exit(loop)->src == loop->header && !loop->safelen)
-      for (gphi_iterator at = gsi_start_phis(loop->header); !gsi_end_p(at); gsi_next(&at))
-        hide(at.phi(), loop);
+      if (gphi *running = only_running(loop))
+        hide(running, loop);
 }
 
 static tree input(gasm *fence, unsigned index) { return TREE_VALUE(gimple_asm_input_op(fence, index)); }

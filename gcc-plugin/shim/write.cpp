@@ -132,6 +132,14 @@ tree shim_shift(basic_block block, tree value, unsigned left) {
 }
 
 tree shim_load(basic_block block, Access access) {
+  // Newer GCCs take what a volatile load gives for a pointer to anything, and then forget each `restrict`.
+  if (access.is_volatile) {
+    tree unknown = shim_variable();
+    gasm *hiding = empty_asm("", unknown, {computed(block, WORD, access.address)});
+    gimple_asm_set_volatile(hiding, true);
+    append(block, hiding);
+    access.address = unknown, access.is_volatile = false;
+  }
   tree result = shim_variable();
   shim_assign(block, result, memory(block, access, WORD));
   return result;

@@ -3,22 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::Case;
-use crate::harness::{Compiler, assert_has, repo, skipped};
+use crate::harness::{Compiler, assert_has, fma, repo};
 
 const BOTH: [Compiler; 2] = [Compiler::Clang, Compiler::Gcc];
-
-/// The flag that lets the compiler fuse a product and a sum, if this machine can run that.
-fn fma() -> Option<&'static str> {
-    let cpu = std::fs::read_to_string("/proc/cpuinfo").unwrap();
-    match std::env::consts::ARCH {
-        "x86_64" if cpu.contains(" fma ") => Some("-mfma"),
-        "aarch64" => Some("-O2"),
-        _ => {
-            skipped("the processor has no fused multiply-add");
-            None
-        }
-    }
-}
 
 fn decay(compiler: Compiler, flags: &[&str]) -> Case {
     let mut case = Case::unbuilt("decay.c", 2);

@@ -84,6 +84,19 @@ pub fn repo(path: impl AsRef<Path>) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// The flag that lets the compiler fuse a product and a sum, if this machine can run that.
+pub fn fma() -> Option<&'static str> {
+    let cpu = std::fs::read_to_string("/proc/cpuinfo").unwrap();
+    match std::env::consts::ARCH {
+        "x86_64" if cpu.contains(" fma ") => Some("-mfma"),
+        "aarch64" => Some("-O2"),
+        _ => {
+            skipped("the processor has no fused multiply-add");
+            None
+        }
+    }
+}
+
 /// Says that the calling test cannot check what it is for on this machine. Call it, then return.
 pub fn skipped(reason: &str) {
     let thread = std::thread::current();

@@ -14,5 +14,6 @@ mod property;
 mod random_c;
 mod random_fortran;
 mod recorder;
+mod strips;
 mod support;
 mod writer;
