@@ -12,7 +12,9 @@ use super::fast::{Limits, execute_until};
 use super::shortcut::{KEY_LEN, MAX_LEN, Shortcut, learn};
 use crate::program::Program;
 
-const SLOTS: usize = 1 << 15;
+const SLOTS: usize = 1 << 13;
+/// Shortcuts with one key may differ in their last bytes, or in the callers that they return to.
+const WAYS: usize = 4;
 /// After this many look-ups, it rests if most have failed.
 const TRIAL: u32 = 256;
 /// In bytes. Learning takes a few times as long as walking, so a rest is many trials long.
@@ -21,8 +23,8 @@ const REST: usize = 32 * KEY_LEN * TRIAL as usize;
 const FIRST_REST: usize = 1 << 15;
 
 pub(crate) struct Shortcuts {
-    /// For each hash, an index into `all`, plus one.
-    slots: Vec<u16>,
+    /// For each hash, indices into `all`, plus one.
+    slots: Vec<[u16; WAYS]>,
     all: Vec<Shortcut>,
     /// Bytes until the next trial.
     rest: usize,
@@ -85,7 +87,7 @@ impl Shortcuts {
         limits: &mut Limits,
         moved: &mut bool,
     ) -> Option<Flow> {
-        self.slots.resize(SLOTS, 0);
+        self.slots.resize(SLOTS, [0; WAYS]);
         while self.rest == 0 {
             let bytes: &[u8; MAX_LEN] = input.bytes.get(input.at..)?.first_chunk()?;
             let key = (
@@ -94,8 +96,9 @@ impl Shortcuts {
                 bytes.first_chunk::<KEY_LEN>(),
             );
             let slot = FxBuildHasher.hash_one(key) as usize % SLOTS;
-            let known = self.all.get(usize::from(self.slots[slot]).wrapping_sub(1));
-            let flow = match known.filter(|it| it.fits(cursor, bytes)) {
+            let mut known = (self.slots[slot].iter())
+                .map_while(|it| self.all.get(usize::from(*it).wrapping_sub(1)));
+            let flow = match known.find(|it| it.fits(cursor, bytes)) {
                 Some(shortcut) => {
                     let start = input.at;
                     shortcut.take(cursor, input, limits)?;
@@ -123,11 +126,13 @@ impl Shortcuts {
     }
 
     fn keep(&mut self, slot: usize, shortcut: Shortcut) {
-        match usize::from(self.slots[slot]).checked_sub(1) {
+        let ways = &mut self.slots[slot];
+        let way = (ways.iter().position(|it| *it == 0)).unwrap_or(self.tried as usize % WAYS);
+        match usize::from(ways[way]).checked_sub(1) {
             Some(index) => self.all[index] = shortcut,
             None => {
                 self.all.push(shortcut);
-                self.slots[slot] = self.all.len() as u16;
+                ways[way] = self.all.len() as u16;
             }
         }
     }
