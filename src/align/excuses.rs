@@ -22,7 +22,7 @@ impl Excuses {
     pub(super) fn of_lines(&self, rank: u32) -> Vec<Baseline<'_>> {
         Vec::from_iter(self.of_rank(rank).map(|it| Baseline {
             marks: &it.notes.marks,
-            has_other_clocks: !it.notes.clocks.is_empty() || it.messages.first_clock.is_some(),
+            has_other_clocks: it.has_other_clocks(),
         }))
     }
 

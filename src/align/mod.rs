@@ -99,6 +99,10 @@ pub struct RankAlignment {
 }
 
 impl RankAlignment {
+    pub fn has_other_clocks(&self) -> bool {
+        !self.notes.clocks.is_empty() || self.messages.first_clock.is_some()
+    }
+
     fn uncompared(ranks: &[Rank; 2]) -> Self {
         Self {
             blocks: None,

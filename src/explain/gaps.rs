@@ -9,6 +9,7 @@ use provscope_trace::stream::Ending;
 use provscope_trace::surroundings::Role;
 use rustc_hash::FxHashSet;
 
+use crate::align::messages::How;
 use crate::align::results::Layout;
 use crate::align::{Alignment, Caveat, RankAlignment};
 use crate::findings::place::function_name;
@@ -232,9 +233,21 @@ pub(super) fn of_baselines<'a>(alignment: &'a Alignment, noise: &[Noise]) -> Opt
         if let Some(change) = changes.find(|it| it.kind == ChangeKind::InputFile) {
             return Some(format!("the baseline had another input ({})", change.what));
         }
-        let mut series = baseline.ranks.iter().flat_map(|it| &it.messages.series);
-        (series.any(|it| it.first.leader().1.function.reads_file()))
-            .then(|| "the baseline read other data through MPI-IO".to_owned())
+        let series = || baseline.ranks.iter().flat_map(|it| &it.messages.series);
+        if series().any(|it| it.first.leader().1.function.reads_file()) {
+            return Some("the baseline read other data through MPI-IO".to_owned());
+        }
+        // Whether a file is there is an input too, and no run holds that.
+        let is_forced = baseline.runs[1]
+            .manifest()
+            .is_some_and(|it| it.replay_of.is_some())
+            && !baseline.ranks.iter().any(RankAlignment::has_other_clocks);
+        let has_strayed = baseline.ranks.iter().any(|it| !it.sites.is_empty())
+            || series().any(|it| it.first.how == How::Alone);
+        (is_forced && has_strayed && !written.is_empty()).then(|| {
+            "the baseline took another path, perhaps because it found the first job's files"
+                .to_owned()
+        })
     };
     let what = alignment.excuses.baselines.iter().find_map(changed)?;
     Some(Gap {

@@ -63,7 +63,9 @@ fn jobs_that_pass_on_their_input_to_each_other_do_not_pass() {
         assert_has(&ran.stdout, &format!("{gap}, so the baseline"));
         case.lab.write("counter", "1");
     };
+    check("exists", "perhaps because it found the first job's files");
     // The first job finds no file.
+    std::fs::remove_file(case.lab.path("counter")).unwrap();
     for mode in [
         "r",
         "r",
@@ -71,6 +73,7 @@ fn jobs_that_pass_on_their_input_to_each_other_do_not_pass() {
         "unclosed",
         "backup",
         "map",
+        "map-stream",
         "consume",
         "probe-and-read",
     ] {

@@ -30,6 +30,13 @@ static char read_count(const char *mode) {
   if (IS("mpi")) return read_with_mpi();
   if (IS("stdin")) return getchar();
   if (IS("unclosed")) return fgetc(fopen("counter", "r"));
+  if (IS("exists")) return access("counter", F_OK) == 0 ? 1 : MPI_Barrier(MPI_COMM_WORLD);
+  if (IS("map-stream")) {
+    FILE *file = fopen("counter", "r");
+    char count = *(char *)mmap(NULL, 1, PROT_READ, MAP_SHARED, fileno(file), 0);
+    fclose(file);
+    return count;
+  }
   if (IS("backup")) return rename("counter", "old") ? 0 : read_stream("old", "r");
   if (IS("probe") || IS("probe-and-read")) {
     FILE *probe = fopen("counter", "r");
