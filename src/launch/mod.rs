@@ -17,6 +17,7 @@ mod sources;
 mod summary;
 mod surroundings;
 mod symbolise;
+mod uses;
 
 pub use jobs::{Action, Job, Jobs, end_job};
 pub use record::{Recording, Replay};

@@ -145,8 +145,7 @@ impl<'a> Values<'a> {
         has_rival: bool,
     ) -> (Early, Option<u64>) {
         let aligned = &self.alignment.ranks[rank as usize];
-        let has_same_clocks =
-            aligned.notes.clocks.is_empty() && aligned.messages.first_clock.is_none();
+        let has_same_clocks = !aligned.has_other_clocks();
         // What the user or a baseline sets aside is mostly padding, which no later value comes of.
         let is_padding = |id: &usize| {
             points[*id].series().is_some()

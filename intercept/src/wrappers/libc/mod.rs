@@ -31,6 +31,7 @@ macro_rules! stand_in {
 
 mod clocks;
 mod inputs;
+mod mappings;
 mod printing;
 
 /// # Safety
