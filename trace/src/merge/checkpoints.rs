@@ -158,7 +158,8 @@ impl<'de> Deserialize<'de> for CheckpointList {
         let (mut list, mut before) = (Self::default(), stacks(None));
         for (mut checkpoint, deltas, intervals) in written {
             for (side, delta) in deltas.into_iter().enumerate() {
-                before[side] = before[side].with_delta(delta);
+                before[side] = (before[side].with_delta(delta))
+                    .ok_or_else(|| serde::de::Error::custom("a position is damaged"))?;
                 checkpoint.walkers[side].stack = before[side].clone();
             }
             list.push(checkpoint, intervals);

@@ -63,6 +63,14 @@ impl Segment {
         }
     }
 
+    /// Whether one that was read from a file can follow so many levels.
+    pub fn is_sound_at(&self, depth: usize) -> bool {
+        let has_shape = |pick: &u8| usize::from(*pick) < self.shapes.len();
+        (self.start == depth && depth.is_multiple_of(LEN) && self.len <= LEN)
+            && (1..=self.len).contains(&self.picks.len())
+            && self.picks.iter().all(has_shape)
+    }
+
     /// The depth past its last level.
     pub fn end(&self) -> usize {
         self.start + self.len

@@ -130,9 +130,12 @@ impl Position {
         Delta { common, added }
     }
 
-    pub(crate) fn with_delta(&self, delta: Delta) -> Self {
-        let added = delta.added.into_iter().rev();
-        added.fold(self.prefix(delta.common), Self::linked)
+    /// `None` if the delta is damaged.
+    pub(crate) fn with_delta(&self, delta: Delta) -> Option<Self> {
+        let mut added = delta.added.into_iter().rev();
+        added.try_fold(self.prefix(delta.common), |outer, segment| {
+            (segment.is_sound_at(outer.len())).then(|| outer.linked(segment))
+        })
     }
 
     /// How many levels are in full segments that `other` has too, and the segments past those.
@@ -230,6 +233,16 @@ mod tests {
     }
 
     #[test]
+    fn a_delta_that_does_not_fit_is_refused() {
+        let [outer, inner] = [256, 300].map(|len| Position::from(&vec![Level::default(); len][..]));
+        assert_eq!(
+            outer.with_delta(inner.delta_from(&outer)),
+            Some(inner.clone())
+        );
+        assert_eq!(outer.prefix(9).with_delta(inner.delta_from(&outer)), None);
+    }
+
+    #[test]
     fn a_position_agrees_with_a_plain_vector() {
         let mut rng = Rng::with_seed(1);
         let mut all = vec![(Position::default(), Vec::new())];
@@ -256,7 +269,7 @@ mod tests {
                 assert_eq!(new.shared(other), pairs.take_while(|(a, b)| a == b).count());
                 assert_eq!(new.cmp(other), position::compare(&plain, other_plain));
                 assert_eq!(new == *other, new.cmp(other).is_eq());
-                let rebuilt = other.with_delta(new.delta_from(other)).to_vec();
+                let rebuilt = other.with_delta(new.delta_from(other)).unwrap().to_vec();
                 assert!(position::compare(&rebuilt, &plain).is_eq());
             }
             all.push((new, plain));
