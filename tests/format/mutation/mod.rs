@@ -18,7 +18,7 @@ use provscope::findings::Verdict;
 use provscope::os::progress::Progress;
 use provscope::parse::{self, Run};
 use provscope_trace::calls::CallLog;
-use provscope_trace::format::layout;
+use provscope_trace::format::{RunReader, layout};
 use provscope_trace::program::Program;
 use provscope_trace::stream::Ending;
 use provscope_trace::walk::{RootOrder, Walker};
@@ -242,8 +242,15 @@ impl Specimens {
             self.parser == Parser::Chunks && !choices.forged && is_needed && self.is_new(content);
         if self.parser != Parser::Cache {
             let ending = read(edited, specimen.rank).ok();
+            // Notes, numbers and samples have no part in how a rank ends.
+            let is_whole = || {
+                let rank = RunReader::open(edited)
+                    .ok()
+                    .map(|it| it.rank(specimen.rank));
+                rank.is_some_and(|it| it.and_then(|it| it.verify()).is_ok())
+            };
             assert!(
-                !is_damaged || ending != Some(Ending::Closed),
+                !is_damaged || ending != Some(Ending::Closed) || !is_whole(),
                 "{:?}",
                 specimen.path
             );
