@@ -48,8 +48,10 @@ impl Causes<'_> {
     /// `otherwise` is the cause if no other is found. `calls` is how many the first run had made.
     pub fn diagnose(&self, at: &Link, calls: u64, otherwise: Cause) -> Diagnosis {
         use ChangeKind::*;
-        let first_of =
-            |kinds: &[ChangeKind]| self.changes.iter().position(|it| kinds.contains(&it.kind));
+        let first_of = |kinds: &[ChangeKind]| {
+            (self.changes.iter()).position(|it| kinds.contains(&it.kind) && !it.is_unsure)
+        };
+        let rewritten = self.changes.iter().position(|it| it.is_unsure);
         let changed = |cause, change: Option<usize>| {
             change.map(|_| Diagnosis {
                 change,
@@ -61,7 +63,11 @@ impl Causes<'_> {
         let edit = self
             .edit(at)
             .filter(|(_, is_here)| input.is_none() || *is_here);
-        let (edit, guess) = match edit.map(|(edit, _)| edit) {
+        let edit = edit.map(|(edit, is_here)| Diagnosis {
+            is_guess: edit.is_guess || (rewritten.is_some() && !is_here),
+            ..edit
+        });
+        let (edit, guess) = match edit {
             Some(edit) if edit.is_guess => (None, Some(edit)),
             edit => (edit, None),
         };
@@ -91,12 +97,13 @@ impl Causes<'_> {
         } else if otherwise == Cause::Stopped {
             return edit
                 .or(guess)
-                .or(changed(otherwise, input))
+                .or(changed(otherwise, input.or(rewritten)))
                 .unwrap_or(Diagnosis::of(otherwise));
         }
         (edit.or_else(|| self.window(at, calls).filter(|_| guess.is_none())))
             .or(changed(Cause::Input, input))
             .or(guess)
+            .or(changed(Cause::Input, rewritten))
             .or(changed(Cause::Build, first_of(&[Compiler, Flags])))
             .or(changed(Cause::Library, first_of(&[Library])))
             .unwrap_or_else(unexplained)

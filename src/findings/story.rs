@@ -43,6 +43,8 @@ pub struct Change {
     pub old_place: Place,
     /// The old lines, and then the new.
     pub lines: Vec<QuotedLine>,
+    /// An input that the job rewrote may have been the same in both runs, or not read at all.
+    pub is_unsure: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -67,6 +69,7 @@ impl Change {
             place: Place::default(),
             old_place: Place::default(),
             lines: Vec::new(),
+            is_unsure: false,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! `provscope compare`, between two commands and as a gate.
 
-use crate::changes::{build, solver};
+use crate::changes::{DECK, build, solver};
 use crate::harness::{PROVSCOPE, Ran};
 use crate::{Case, assert_has};
 
@@ -81,6 +81,21 @@ fn jobs_that_pass_on_their_input_to_each_other_do_not_pass() {
     }
     check("mpi", "the baseline read other data through MPI-IO");
     compare(&case, &job(&case, "./app probe"), "./app probe", &[]).succeeds();
+}
+
+#[test]
+fn a_log_that_may_have_been_read_does_not_hide_an_edit() {
+    let case = Case::unbuilt("relax.c", 1);
+    case.lab.write("deck", DECK);
+    case.lab.write("log", "old");
+    let log = (
+        "MPI_Finalize()",
+        r#"(fputc('x', fopen("log", "a+")), MPI_Finalize())"#,
+    );
+    build(&case, "app", &[log]);
+    build(&case, "edited", &[log, ("+ 0.25", "- 0.25")]);
+    let ran = compare(&case, &job(&case, "./app deck"), "./edited deck", &[]).exits(1);
+    assert_has(&ran.stdout, "An edit may have changed the run: relax.c");
 }
 
 #[test]

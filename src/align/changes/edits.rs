@@ -158,6 +158,7 @@ fn in_file(paths: [&str; 2], texts: [&str; 2]) -> Vec<Edit> {
                 place,
                 old_place: Place::in_file(paths[0], lines[0]),
                 lines: quote(0).chain(quote(1)).collect(),
+                is_unsure: false,
             },
         }
     };

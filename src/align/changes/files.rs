@@ -58,7 +58,11 @@ pub(super) fn input(runs: &[Run; 2], pair: Pair) -> Vec<Change> {
     let change = |what| vec![Change::new(ChangeKind::InputFile, what)];
     let (old, new) = match pair {
         [Some(old), Some(new)] if old.hash.is_none() || new.hash.is_none() => {
-            return change(format!("{} was changed by the job itself", new.name));
+            let what = format!("{} was changed by the job itself", new.name);
+            return vec![Change {
+                is_unsure: true,
+                ..Change::new(ChangeKind::InputFile, what)
+            }];
         }
         [Some(old), Some(new)] if old.hash == new.hash => return Vec::new(),
         [Some(old), Some(new)] => (old, new),
@@ -86,6 +90,7 @@ pub(super) fn input(runs: &[Run; 2], pair: Pair) -> Vec<Change> {
                 lines: (op.old_range().map(|at| quote(0, at)))
                     .chain(op.new_range().map(|at| quote(1, at)))
                     .collect(),
+                is_unsure: false,
             }
         });
     // Most formats write their comments in one of these ways.
