@@ -43,11 +43,6 @@ impl Next {
         }
     }
 
-    /// `None` until [`Self::address`] has been called.
-    pub fn known(&self) -> Option<*mut c_void> {
-        Some(self.address.load(Relaxed)).filter(|it| !it.is_null())
-    }
-
     #[cold]
     fn find(&self) -> *mut c_void {
         let _errno = SavedErrno::now();

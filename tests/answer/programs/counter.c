@@ -53,9 +53,7 @@ int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   if (IS("map")) {
     int file = open("counter", O_RDWR);
-    char *mapped = mmap(NULL, 1, PROT_READ, MAP_SHARED, file, 0);
-    count = *mapped + 1;
-    munmap(mapped, 1);
+    count = *(char *)mmap(NULL, 1, PROT_READ, MAP_SHARED, file, 0) + 1;
     if (write(file, &count, 1) != 1) return 1;
   } else if (IS("consume")) {
     count = read_count(mode);

@@ -9,7 +9,7 @@ use std::io::Seek;
 use std::mem::ManuallyDrop;
 use std::os::fd::FromRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use parking_lot::Mutex;
@@ -18,6 +18,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::inputs::{self, Found};
 use crate::sys::loader::in_signal_handler;
+use crate::sys::process::SignalGuard;
 
 const UNREAD: u8 = 1;
 const UNWRITTEN: u8 = 2;
@@ -82,6 +83,9 @@ pub fn reading(caller: usize, descriptor: c_int) {
 #[inline]
 pub fn writing(caller: usize, descriptor: c_int, offset: Option<u64>) {
     first(caller, descriptor, UNWRITTEN, |found, flags| {
+        if is_mapped(&found.path) {
+            return Access::Read;
+        }
         // SAFETY: the descriptor is open, and stays so.
         let (mut file, status) = unsafe {
             let file = ManuallyDrop::new(File::from_raw_fd(descriptor));
@@ -96,6 +100,14 @@ pub fn writing(caller: usize, descriptor: c_int, offset: Option<u64>) {
         }
         Access::Write
     });
+}
+
+/// We must not stand in for `mmap`: Open MPI 5 writes a jump over the first definition that it finds.
+fn is_mapped(path: &Path) -> bool {
+    // Reading is a point of cancellation.
+    let _guard = SignalGuard::block_all();
+    let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
+    (maps.split(|it| *it == b'\n')).any(|line| line.ends_with(path.as_os_str().as_bytes()))
 }
 
 /// What the program reads back after it has replaced everything is its own.

@@ -114,6 +114,12 @@ stand_in! {
         }
         real(descriptor, mode)
     }
+    // The program may map it.
+    ["fileno" "fileno_unlocked"] (stream: *mut FILE) -> c_int, |caller, real| {
+        let descriptor = real(stream);
+        descriptors::reading(caller, descriptor);
+        descriptor
+    }
     ["fclose"] (stream: *mut FILE) -> c_int, |caller, real| {
         if notes::wants_data(caller) {
             // A stream in memory has no descriptor, which is an error.

@@ -31,7 +31,6 @@ macro_rules! stand_in {
 
 mod clocks;
 mod inputs;
-mod mappings;
 mod printing;
 
 /// # Safety
