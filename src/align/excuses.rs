@@ -1,5 +1,7 @@
 //! What may excuse a difference: a tolerance, or a second good run that differs there too.
 
+use std::sync::Arc;
+
 use super::lines::Baseline;
 use super::{Alignment, RankAlignment, SiteTally, Tolerance};
 
@@ -8,6 +10,8 @@ pub struct Excuses {
     pub tolerance: Option<Tolerance>,
     /// Each is of the first run and a second good one.
     pub baselines: Vec<Alignment>,
+    /// Of the first run's own baseline and the second run, if that baseline has one too.
+    pub later: Option<Arc<Alignment>>,
     /// Whether a replay has shown possible timings to be no more than that.
     pub timings: bool,
     /// Whether a race is known to matter, even if the runs do not show that.

@@ -16,6 +16,8 @@ use crate::os::progress::{Progress, with_bar};
 use crate::parse::Run;
 use crate::report::{self, Format};
 
+pub(super) const SECOND_BASELINE: &str = "to tell noise from what the first job has left behind";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The good command, in quotes, or a golden run
@@ -132,18 +134,19 @@ impl Args {
         let purpose = "to see what differs between A and itself";
         // B has then read other clocks than A, so the baseline must show which results are timings.
         let by_results = found.compared == Compared::Results;
+        let action = match by_results {
+            true => Action::LiveClock(&a),
+            false => Action::Replay(&a),
+        };
+        let baseline = layout::baseline(&a);
         if found.differs() && jobs.may_start(purpose) {
-            jobs.start(
-                purpose,
-                if by_results {
-                    Action::LiveClock(&a)
-                } else {
-                    Action::Replay(&a)
-                },
-                &layout::baseline(&a),
-                job_a,
-            )?;
+            jobs.start(purpose, action, &baseline, job_a)?;
             found = self.findings("b", None)?;
+            let is_excused = found.has_noise(Reason::Baseline) && found.exit_status() == 0;
+            if is_excused && jobs.may_start(SECOND_BASELINE) {
+                jobs.start(SECOND_BASELINE, action, &layout::baseline(&baseline), job_a)?;
+                found = self.findings("b", None)?;
+            }
         }
         let purpose = "to see whether B depends on a race or a clock";
         if by_results || found.differs() || !jobs.may_start(purpose) {
@@ -152,7 +155,7 @@ impl Args {
         jobs.start(purpose, Action::Record, &free, job_b)?;
         let (mut baselines, purpose) = (Vec::new(), "to tell timings from what the race changes");
         let mut unforced = self.findings("free", Some(&baselines))?;
-        let has_noise = |why| unforced.noise.iter().any(|it| it.reason == why);
+        let has_noise = |why| unforced.has_noise(why);
         // Polls are a race too, and one that leads elsewhere hides which numbers are timings.
         let has_race = (unforced.origins.iter()).any(|it| it.cause == Cause::MessageOrder)
             || (has_noise(Reason::Race) && has_noise(Reason::Timing))
@@ -210,12 +213,7 @@ impl Args {
             .baseline
             .extend_from_slice(free.unwrap_or_default());
         lenience.timings_are_noise = free.is_some();
-        let pair = Pair {
-            first: self.output.join("a"),
-            second: self.output.join(second),
-            loops: None,
-            lenience,
-        };
+        let pair = Pair::of(&self.output.join("a"), &self.output.join(second), lenience);
         with_bar(|progress| pair.findings(progress))
     }
 
@@ -229,8 +227,15 @@ impl Args {
             self.output.join("b"),
             "to give the new golden run a baseline",
         );
+        let (action, baseline) = (Action::Replay(&b), layout::baseline(&b));
         if jobs.may_start(purpose) {
-            jobs.start(purpose, Action::Replay(&b), &layout::baseline(&b), job)?;
+            jobs.start(purpose, action, &baseline, job)?;
+            let noise = Pair::of(&b, &baseline, self.lenience.clone());
+            if with_bar(|progress| noise.findings(progress))?.differs()
+                && jobs.may_start(SECOND_BASELINE)
+            {
+                jobs.start(SECOND_BASELINE, action, &layout::baseline(&baseline), job)?;
+            }
         }
         copy_run(&b, self.first.as_ref())?;
         say(&format!("{} is now the golden run", self.first));

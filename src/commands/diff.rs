@@ -99,6 +99,15 @@ impl Lenience {
 }
 
 impl Pair {
+    pub(super) fn of(first: &Path, second: &Path, lenience: Lenience) -> Self {
+        Self {
+            first: first.to_owned(),
+            second: second.to_owned(),
+            loops: None,
+            lenience,
+        }
+    }
+
     pub fn align(&self, progress: &Progress) -> Result<Arc<Alignment>> {
         self.align_start(None, progress)
     }
@@ -110,14 +119,23 @@ impl Pair {
             Ok(runs.map(|run| bytes.into_iter().fold(run, parse::Run::start_only)))
         };
         let (runs, lenience) = (open(&self.second)?, &self.lenience);
-        // A run that is compared with its own baseline would have all excused.
-        let own = Some(layout::baseline(&self.first)).filter(|own| {
-            own.symlink_metadata().is_ok_and(|it| it.is_dir())
-                && own.canonicalize().ok() != self.second.canonicalize().ok()
-        });
+        let own = self.own_baseline(&self.first);
         let baselines = lenience.baseline.iter().chain(&own);
         let baselines = baselines.map(|baseline| Alignment::new(open(baseline)?, progress));
+        // A free run is compared only after its replay has passed.
+        let is_final = bytes.is_none() && !lenience.timings_are_noise;
+        let later = own
+            .clone()
+            .filter(|own| is_final && self.own_baseline(own).is_some());
+        let later = later.map(|first| {
+            Self {
+                first,
+                ..self.clone()
+            }
+            .align(progress)
+        });
         let excuses = Excuses {
+            later: later.transpose()?,
             tolerance: (lenience.rtol.or(lenience.atol)).map(|_| Tolerance {
                 relative: lenience.rtol.unwrap_or(0.0),
                 absolute: lenience.atol.unwrap_or(0.0),
@@ -127,6 +145,14 @@ impl Pair {
             shows_races: lenience.shows_races,
         };
         Ok(Arc::new(Alignment::with_excuses(runs, excuses, progress)?))
+    }
+
+    /// A run that is compared with its own baseline would have all excused.
+    fn own_baseline(&self, run: &Path) -> Option<PathBuf> {
+        Some(layout::baseline(run)).filter(|own| {
+            own.symlink_metadata().is_ok_and(|it| it.is_dir())
+                && own.canonicalize().ok() != self.second.canonicalize().ok()
+        })
     }
 
     /// For a process that will soon end: the alignment is never freed, since with thousands of

@@ -10,12 +10,13 @@ use anyhow::{Context, Result, bail, ensure};
 use provscope_trace::format::layout;
 use provscope_trace::orders::{Orders, Wanted};
 
+use super::compare::SECOND_BASELINE;
 use super::diff::{Lenience, Pair};
 use super::record::seconds;
 use crate::check::live::Lookout;
 use crate::check::locate::Locator;
-use crate::findings::Findings;
 use crate::findings::words::counted;
+use crate::findings::{Findings, Gap, GapKind, Reason};
 use crate::hunt::{History, Move, Search, Tally, Trial, Tried};
 use crate::launch::{Action, Job, Jobs, discard_run};
 use crate::os::output::{print_line, say};
@@ -23,6 +24,8 @@ use crate::os::progress::{Progress, with_bar};
 use crate::os::{TROUBLE, interrupt};
 use crate::parse::Run;
 use crate::report::{self, Format};
+
+const BASELINE: &str = "to see what differs between the good run and itself";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -59,7 +62,10 @@ struct Hunt<'a> {
     /// What is wrong with the bad run, once there is one.
     fault: Option<String>,
     began_bad: bool,
-    has_baseline: bool,
+    /// Each is kept inside the one before it.
+    baselines: Vec<PathBuf>,
+    /// Why a baseline may have hidden a bad run.
+    doubt: Option<Gap>,
 }
 
 impl Args {
@@ -75,7 +81,8 @@ impl Args {
             is_interrupted: interrupt::flag()?,
             fault: None,
             began_bad: false,
-            has_baseline: false,
+            baselines: Vec::new(),
+            doubt: None,
         };
         hunt.fault = hunt.start("to record a first run", Action::Record, &hunt.latest())?;
         ensure!(
@@ -181,29 +188,22 @@ impl Hunt<'_> {
     }
 
     fn findings(&self, other: &Path, shows_races: bool) -> Result<Findings> {
-        let pair = Pair {
-            first: self.path(false),
-            second: other.to_owned(),
-            loops: None,
-            lenience: Lenience {
-                shows_races,
-                ..self.args.lenience.clone()
-            },
+        let lenience = Lenience {
+            shows_races,
+            ..self.args.lenience.clone()
         };
+        let pair = Pair::of(&self.path(false), other, lenience);
         with_bar(|progress| pair.findings(progress))
     }
 
-    /// Replays the good run as it is, once. What differs or fails even then is not the choices' doing.
-    fn add_baseline(&mut self) -> Result<()> {
-        if self.has_baseline || self.runs_left() == 0 {
+    /// Replays the good run as it is. What differs or fails even then is not the choices' doing.
+    fn add_baseline(&mut self, purpose: &str) -> Result<()> {
+        if self.runs_left() == 0 {
             return Ok(());
         }
-        let (good, purpose) = (
-            self.path(false),
-            "to see what differs between the good run and itself",
-        );
-        self.has_baseline = true;
-        let baseline = layout::baseline(&good);
+        let good = self.path(false);
+        let baseline = layout::baseline(self.baselines.last().unwrap_or(&good));
+        self.baselines.push(baseline.clone());
         let fault = self.start(purpose, Action::Replay(&good), &baseline)?;
         if self.is_interrupted.load(SeqCst) {
             return Ok(discard_run(&baseline)?);
@@ -217,8 +217,24 @@ impl Hunt<'_> {
         }
     }
 
-    fn has_other_results(&self) -> Result<bool> {
-        Ok(self.findings(&self.latest(), false)?.story.results_differ)
+    /// Adds baselines when they are first needed, as `compare` does.
+    fn has_other_results(&mut self) -> Result<bool> {
+        let mut found = self.findings(&self.latest(), false)?;
+        if self.baselines.is_empty() && found.story.results_differ {
+            self.add_baseline(BASELINE)?;
+            found = self.findings(&self.latest(), false)?;
+        }
+        let is_excused = found.has_noise(Reason::Baseline) && !found.story.results_differ;
+        if self.baselines.len() == 1 && is_excused {
+            self.add_baseline(SECOND_BASELINE)?;
+            found = self.findings(&self.latest(), false)?;
+        }
+        let doubt = found
+            .gaps
+            .into_iter()
+            .find(|it| it.kind == GapKind::ChangedInput);
+        self.doubt = self.doubt.take().or(doubt);
+        Ok(found.story.results_differ)
     }
 
     fn report_nothing(
@@ -267,6 +283,7 @@ impl Hunt<'_> {
         let gaps = checked
             .gaps
             .iter()
+            .chain(&self.doubt)
             .filter(|it| it.kind.can_hide() && !ignored.contains(&it.kind.name()));
         let gaps = Vec::from_iter(gaps.map(|it| format!("Gap: {}", it.what)));
         (lines.iter().chain(&gaps))
@@ -302,11 +319,12 @@ impl Trial for Hunt<'_> {
         if !history.is_legal() {
             return Ok(Tried::Spoilt);
         }
-        if !self.began_bad && (fault.is_some() || self.has_other_results()?) {
-            self.add_baseline()?;
-            if fault.is_none() && self.has_other_results()? {
-                fault = Some("its results differ".to_owned());
+        match (self.began_bad, &fault) {
+            (false, Some(_)) if self.baselines.is_empty() => self.add_baseline(BASELINE)?,
+            (false, None) if self.has_other_results()? => {
+                fault = Some("its results differ".to_owned())
             }
+            _ => {}
         }
         if fault.is_some() == self.began_bad {
             return Ok(if history.has_release() {

@@ -6,15 +6,12 @@ use provscope_trace::program::compilers::unalignable;
 use provscope_trace::rank::{CHILDREN, UNHASHED_ACCESS, UNRECORDED_CODE};
 use provscope_trace::source::{Language, is_system};
 use provscope_trace::stream::Ending;
-use provscope_trace::surroundings::Role;
-use rustc_hash::FxHashSet;
 
-use crate::align::messages::How;
 use crate::align::results::Layout;
 use crate::align::{Alignment, Caveat, RankAlignment};
 use crate::findings::place::function_name;
 use crate::findings::words::counted;
-use crate::findings::{ChangeKind, Compared, Gap, GapKind, Noise, RankSet, Reason, RunSummary};
+use crate::findings::{Compared, Gap, GapKind, RankSet, RunSummary};
 use crate::parse::Run;
 
 /// The gaps, and the notes that are no gaps.
@@ -211,49 +208,6 @@ pub(super) fn find(alignment: &Alignment, runs: &[RunSummary]) -> (Vec<Gap>, Vec
         add(GapKind::NoBlockTrace, what + &advice.unwrap_or_default());
     }
     (gaps, notes)
-}
-
-/// What a baseline sets aside is noise only if it had the first run's input.
-pub(super) fn of_baselines<'a>(alignment: &'a Alignment, noise: &[Noise]) -> Option<Gap> {
-    (noise.iter().any(|it| it.reason == Reason::Baseline)).then_some(())?;
-    let files = |run: &'a Run, role| {
-        let all = run.surroundings().into_iter().flat_map(|it| &it.files);
-        all.filter(move |it| it.role == role)
-    };
-    let first = &alignment.runs[0];
-    let written = FxHashSet::from_iter(files(first, Role::Output).map(|it| &it.path));
-    let changed = |baseline: &'a Alignment| {
-        let own = files(first, Role::Input).find(|it| it.hash.is_none());
-        let passed_on = files(&baseline.runs[1], Role::Input)
-            .find(|it| it.hash.is_none() || written.contains(&it.path));
-        if let Some(file) = own.or(passed_on) {
-            return Some(format!("the job changed its own input, {}", file.name));
-        }
-        let mut changes = baseline.changes.others.iter();
-        if let Some(change) = changes.find(|it| it.kind == ChangeKind::InputFile) {
-            return Some(format!("the baseline had another input ({})", change.what));
-        }
-        let series = || baseline.ranks.iter().flat_map(|it| &it.messages.series);
-        if series().any(|it| it.first.leader().1.function.reads_file()) {
-            return Some("the baseline read other data through MPI-IO".to_owned());
-        }
-        // Whether a file is there is an input too, and no run holds that.
-        let is_forced = baseline.runs[1]
-            .manifest()
-            .is_some_and(|it| it.replay_of.is_some())
-            && !baseline.ranks.iter().any(RankAlignment::has_other_clocks);
-        let has_strayed = baseline.ranks.iter().any(|it| !it.sites.is_empty())
-            || series().any(|it| it.first.how == How::Alone);
-        (is_forced && has_strayed && !written.is_empty()).then(|| {
-            "the baseline took another path, perhaps because it found the first job's files"
-                .to_owned()
-        })
-    };
-    let what = alignment.excuses.baselines.iter().find_map(changed)?;
-    Some(Gap {
-        kind: GapKind::ChangedInput,
-        what: format!("{what}, so the baseline may set aside more than noise"),
-    })
 }
 
 fn refolded(program: &Program) -> Option<String> {

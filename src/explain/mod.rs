@@ -4,6 +4,7 @@
 //! ignores another site. `blame` links the differences, `order` puts the earliest first, `causes`
 //! finds the change behind it, and `origins` and `story` tell it all.
 
+mod baselines;
 mod blame;
 mod causes;
 mod faults;
@@ -228,7 +229,7 @@ impl Explainer {
         };
         findings.noise.extend(results.noise());
         findings.notes.extend(values.note_on_ignored());
-        (findings.gaps).extend(gaps::of_baselines(alignment, &findings.noise));
+        (findings.gaps).extend(baselines::gap(alignment, &findings));
         results.add_to(&mut findings.story, results_lead);
         let Findings { origins, story, .. } = &mut findings;
         let partings = story.partings.iter_mut().map(|it| &mut it.at);

@@ -136,6 +136,10 @@ impl Findings {
         }
     }
 
+    pub fn has_noise(&self, reason: Reason) -> bool {
+        self.noise.iter().any(|it| it.reason == reason)
+    }
+
     /// The gaps that could hide a difference, but for those of a kind that the user ignores.
     pub fn open_gaps(&self) -> impl Iterator<Item = &Gap> {
         let is_open = |gap: &&Gap| gap.kind.can_hide() && !self.ignore.contains(&gap.kind.name());

@@ -3,12 +3,11 @@
 use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use provscope_trace::format::{RunReader, section};
-use provscope_trace::notes::{Access, Note, What};
+use provscope_trace::notes::{Access, Note, What, modified};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -64,10 +63,8 @@ pub fn of(run: &RunReader) -> Result<Vec<Used>> {
 }
 
 fn judge(path: PathBuf, uses: &[Use], read_states: &FxHashSet<State>) -> Used {
-    let now = path.metadata().ok().filter(Metadata::is_file).map(|now| {
-        let seconds = now.mtime().wrapping_mul(1_000_000_000);
-        (now.len(), seconds.wrapping_add(now.mtime_nsec()))
-    });
+    let now = path.metadata().ok().filter(Metadata::is_file);
+    let now = now.map(|it| (it.len(), modified(&it)));
     let was_removed = uses.iter().any(|it| it.access == Access::Removed);
     // A file that is missing though no rank removed it may be on another host.
     let is_old = |it: &Use| (now.is_some() || was_removed) && Some(it.state) != now;

@@ -84,6 +84,30 @@ fn jobs_that_pass_on_their_input_to_each_other_do_not_pass() {
 }
 
 #[test]
+fn what_a_file_changes_by_being_there_is_no_noise() {
+    let case = Case::traced("counter.c", 1, &[]);
+    let remove = || std::fs::remove_file(case.lab.path("counter")).unwrap();
+    let (good, gap) = (
+        job(&case, "./app looks"),
+        "two baselines differ from the runs alike",
+    );
+    let ran = compare(&case, &good, "./app looks-more", &[]).exits(2);
+    assert_has(&ran.stdout, gap);
+    let again = case.lab.provscope(&["diff", "out/a", "out/b"]).exits(2);
+    assert_eq!(again.stdout, ran.stdout);
+    // Now every job finds the file.
+    compare(&case, &good, "./app looks-more", &[]).exits(1);
+
+    remove();
+    compare(&case, &good, "./app looks", &[]).succeeds();
+    remove();
+    compare(&case, "golden", "./app looks", &["--accept"]).succeeds();
+    compare(&case, "golden", "./app looks", &[]).succeeds();
+    let ran = compare(&case, "golden", "./app looks-more", &[]).exits(2);
+    assert_has(&ran.stdout, gap);
+}
+
+#[test]
 fn a_log_that_may_have_been_read_does_not_hide_an_edit() {
     let case = Case::unbuilt("relax.c", 1);
     case.lab.write("deck", DECK);

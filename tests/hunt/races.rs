@@ -56,6 +56,17 @@ fn a_rare_order_is_found_with_its_receive_and_the_competing_sends() {
 }
 
 #[test]
+fn a_baseline_that_finds_the_first_jobs_file_does_not_clear_a_race() {
+    hunt(
+        &plain(&program("rare_race.c")),
+        &["--runs=5"],
+        "env MARK=left ./app",
+    )
+    .exits(2)
+    .prints("Gap: two baselines differ from the runs alike");
+}
+
+#[test]
 fn from_a_bad_run_it_hunts_for_a_good_one() {
     let lab = plain(&program("rare_race.c"));
     found(&lab, 5, &[], "env HANG=1 LATE=1 ./app");

@@ -1,6 +1,9 @@
 //! What a process takes in and gives out apart from messages: lines, files, variables and clocks.
 //! Also what `check` needs to know of its calls, and the log does not show.
 
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::calls::{CommId, FrameId, OpId};
@@ -127,6 +130,11 @@ pub struct Opened<'a> {
     pub size: u64,
     /// In nanoseconds since the Unix epoch.
     pub modified: i64,
+}
+
+/// A file's time as [`Opened`] holds it.
+pub fn modified(file: &Metadata) -> i64 {
+    (file.mtime().wrapping_mul(1_000_000_000)).wrapping_add(file.mtime_nsec())
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

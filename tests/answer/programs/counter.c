@@ -31,6 +31,7 @@ static char read_count(const char *mode) {
   if (IS("stdin")) return getchar();
   if (IS("unclosed")) return fgetc(fopen("counter", "r"));
   if (IS("exists")) return access("counter", F_OK) == 0 ? 1 : MPI_Barrier(MPI_COMM_WORLD);
+  if (strstr(mode, "looks")) return access("counter", F_OK) + strlen(mode);
   if (IS("map-stream")) {
     FILE *file = fopen("counter", "r");
     char count = *(char *)mmap(NULL, 1, PROT_READ, MAP_SHARED, fileno(file), 0);
@@ -53,7 +54,9 @@ int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   if (IS("map")) {
     int file = open("counter", O_RDWR);
-    count = *(char *)mmap(NULL, 1, PROT_READ, MAP_SHARED, file, 0) + 1;
+    char *mapped = mmap(NULL, 1, PROT_READ, MAP_SHARED, file, 0);
+    count = *mapped + 1;
+    munmap(mapped, 1);
     if (write(file, &count, 1) != 1) return 1;
   } else if (IS("consume")) {
     count = read_count(mode);

@@ -1,5 +1,6 @@
 // Rank 0 takes two partial results with a wildcard, and weighs them by their order. With HANG set,
-// the rare order leaves it waiting for a message that it has already taken.
+// the rare order leaves it waiting for a message that it has already taken. With MARK set,
+// the answer depends on whether an earlier job has left that file.
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +11,8 @@ int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   int late = getenv("LATE") ? atoi(getenv("LATE")) : 2;
-  double x = rank + 1;
+  const char *mark = getenv("MARK");
+  double x = rank + 1 + (mark ? access(mark, F_OK) : 0);
   for (int step = 0; step < 3; step++) {
     if (rank == 0) {
       double a, b;
@@ -26,5 +28,7 @@ int main(int argc, char **argv) {
   }
   if (rank == 0)
     printf("answer %.12f\n", x);
+  if (rank == 0 && mark)
+    fclose(fopen(mark, "w"));
   MPI_Finalize();
 }

@@ -1,7 +1,8 @@
 //! Tells which of the files that the program opens it really reads.
 //!
-//! Fortran opens even an output for reading too, and C opens a file only to see that it is there.
-//! Neither makes it an input.
+//! A file that is opened for reading counts as read, since a read through a mapping cannot be seen.
+//! We must not stand in for `mmap`: Open MPI 5 writes a jump over the first definition that it finds.
+//! The exceptions are a stream that is closed unused, and what the `WATCHED` libraries open.
 
 use std::ffi::c_int;
 use std::fs::File;
@@ -9,7 +10,7 @@ use std::io::Seek;
 use std::mem::ManuallyDrop;
 use std::os::fd::FromRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use parking_lot::Mutex;
@@ -17,14 +18,16 @@ use provscope_trace::notes::Access;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::inputs::{self, Found};
-use crate::sys::loader::in_signal_handler;
-use crate::sys::process::SignalGuard;
+use crate::sys::loader::{in_signal_handler, is_in};
+
+/// They open even an output for reading too, and read only by calls that we see.
+const WATCHED: [&str; 2] = ["libgfortran", "libhdf5"];
 
 const UNREAD: u8 = 1;
 const UNWRITTEN: u8 = 2;
 /// The first write was at the start, so a truncation leaves nothing old.
 const OVERWRITTEN: u8 = 4;
-/// A `Read` was noted before any was seen.
+/// A stream's `Read` was noted before any was seen.
 const PRESUMED: u8 = 8;
 
 /// By descriptor. A file past these has no note of a write, and so counts as an input.
@@ -36,30 +39,36 @@ pub fn link(descriptor: c_int) -> PathBuf {
     format!("/proc/self/fd/{descriptor}").into()
 }
 
-/// Notes what the program has just opened as `descriptor`.
-pub fn opened(descriptor: c_int, name: &[u8], access: Access, is_stream: bool) {
+/// Notes what the code at `caller` has just opened as `descriptor`.
+pub fn opened(caller: usize, descriptor: c_int, name: &[u8], access: Access, is_stream: bool) {
     let flags = FLAGS.get(descriptor as usize);
     flags.inspect(|it| it.store(0, Relaxed));
     let Some(found) = inputs::find(name, &link(descriptor)) else {
         return;
     };
-    let mut awaited = match access {
-        Access::ReadOrWrite if found.size > 0 => UNREAD | UNWRITTEN,
-        _ => 0,
+    let (mut awaited, is_presumed) = match access {
+        Access::ReadOrWrite if found.size > 0 => (UNREAD | UNWRITTEN, !is_watched(caller)),
+        Access::Read => (0, is_stream),
+        _ => (0, false),
     };
-    // The C library's own reads cannot be seen, so a stream counts as read until it is closed unused.
-    let may_read = is_stream && (access == Access::Read || awaited != 0);
-    if !may_read || access != Access::Read {
+    if (access, is_presumed) != (Access::Read, true) {
         found.note_once(name, access);
     }
-    if may_read && !found.is_noted(Access::Read) {
+    if is_presumed && !found.is_noted(Access::Read) {
         found.note(name, Access::Read);
-        awaited |= UNREAD | PRESUMED;
+        awaited |= UNREAD | if is_stream { PRESUMED } else { 0 };
     }
     if let Some(flags) = flags.filter(|_| awaited != 0) {
         AS_OPENED.lock().insert(descriptor, found);
         flags.store(awaited, Relaxed);
     }
+}
+
+fn is_watched(caller: usize) -> bool {
+    is_in(caller, |path| {
+        let name = path.rsplit(|it| *it == b'/').next().unwrap_or(path);
+        WATCHED.iter().any(|it| name.starts_with(it.as_bytes()))
+    })
 }
 
 /// `is_used` says whether the C library has read or written through the stream.
@@ -83,9 +92,6 @@ pub fn reading(caller: usize, descriptor: c_int) {
 #[inline]
 pub fn writing(caller: usize, descriptor: c_int, offset: Option<u64>) {
     first(caller, descriptor, UNWRITTEN, |found, flags| {
-        if is_mapped(&found.path) {
-            return Access::Read;
-        }
         // SAFETY: the descriptor is open, and stays so.
         let (mut file, status) = unsafe {
             let file = ManuallyDrop::new(File::from_raw_fd(descriptor));
@@ -100,14 +106,6 @@ pub fn writing(caller: usize, descriptor: c_int, offset: Option<u64>) {
         }
         Access::Write
     });
-}
-
-/// We must not stand in for `mmap`: Open MPI 5 writes a jump over the first definition that it finds.
-fn is_mapped(path: &Path) -> bool {
-    // Reading is a point of cancellation.
-    let _guard = SignalGuard::block_all();
-    let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
-    (maps.split(|it| *it == b'\n')).any(|line| line.ends_with(path.as_os_str().as_bytes()))
 }
 
 /// What the program reads back after it has replaced everything is its own.

@@ -2,12 +2,11 @@
 
 use std::hash::{BuildHasher, Hash};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
-use provscope_trace::notes::{Access, MAX_TEXT, Opened, What};
+use provscope_trace::notes::{Access, MAX_TEXT, Opened, What, modified};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -95,7 +94,7 @@ pub fn find(name: &[u8], link: &Path) -> Option<Found> {
     Some(Found {
         path,
         size: now.len(),
-        modified: (now.mtime().wrapping_mul(1_000_000_000)).wrapping_add(now.mtime_nsec()),
+        modified: modified(&now),
     })
 }
 

@@ -36,7 +36,7 @@ unsafe fn opened(caller: usize, name: Text, flags: c_int, descriptor: c_int) -> 
         // SAFETY: the kernel has just read it.
         let name = unsafe { bytes_of(name) };
         notes::by_program(caller, || {
-            descriptors::opened(descriptor, name, access(flags), false)
+            descriptors::opened(caller, descriptor, name, access(flags), false)
         });
     }
     descriptor
@@ -55,7 +55,7 @@ unsafe fn streamed(caller: usize, name: Text, mode: Text, stream: *mut FILE) -> 
         };
         let (descriptor, name) = (libc::fileno(stream), bytes_of(name));
         notes::by_program(caller, || {
-            descriptors::opened(descriptor, name, access(flags), true)
+            descriptors::opened(caller, descriptor, name, access(flags), true)
         });
     }
     stream
@@ -107,12 +107,6 @@ stand_in! {
     }
     ["freopen" "freopen64"] (name: Text, mode: Text, stream: *mut FILE) -> *mut FILE, |caller, real| {
         streamed(caller, name, mode, real(name, mode, stream))
-    }
-    ["fdopen"] (descriptor: c_int, mode: Text) -> *mut FILE, |caller, real| {
-        if matches!(bytes_of(mode), [b'r', ..]) || bytes_of(mode).contains(&b'+') {
-            descriptors::reading(caller, descriptor);
-        }
-        real(descriptor, mode)
     }
     // The program may map it.
     ["fileno" "fileno_unlocked"] (stream: *mut FILE) -> c_int, |caller, real| {

@@ -1,0 +1,62 @@
+//! What a baseline sets aside is noise only if it had the first run's input.
+
+use provscope_trace::surroundings::{File, Role};
+use rustc_hash::FxHashSet;
+
+use super::Explainer;
+use crate::align::messages::How;
+use crate::align::{Alignment, RankAlignment};
+use crate::findings::{ChangeKind, Findings, Gap, GapKind, Reason};
+use crate::parse::Run;
+
+pub(super) fn gap(alignment: &Alignment, findings: &Findings) -> Option<Gap> {
+    findings.has_noise(Reason::Baseline).then_some(())?;
+    let what = (alignment.excuses.baselines.iter().find_map(other_input))
+        .or_else(|| lasting_change(alignment, findings))?;
+    Some(Gap {
+        kind: GapKind::ChangedInput,
+        what: format!("{what}, so the baseline may set aside more than noise"),
+    })
+}
+
+fn files(run: &Run, role: Role) -> impl Iterator<Item = &File> {
+    let all = run.surroundings().into_iter().flat_map(|it| &it.files);
+    all.filter(move |it| it.role == role)
+}
+
+fn other_input(baseline: &Alignment) -> Option<String> {
+    let [first, second] = &baseline.runs;
+    let written = FxHashSet::from_iter(files(first, Role::Output).map(|it| &it.path));
+    let own = files(first, Role::Input).find(|it| it.hash.is_none());
+    let passed_on =
+        files(second, Role::Input).find(|it| it.hash.is_none() || written.contains(&it.path));
+    if let Some(file) = own.or(passed_on) {
+        return Some(format!("the job changed its own input, {}", file.name));
+    }
+    let mut changes = baseline.changes.others.iter();
+    if let Some(change) = changes.find(|it| it.kind == ChangeKind::InputFile) {
+        return Some(format!("the baseline had another input ({})", change.what));
+    }
+    let series = || baseline.ranks.iter().flat_map(|it| &it.messages.series);
+    if series().any(|it| it.first.leader().1.function.reads_file()) {
+        return Some("the baseline read other data through MPI-IO".to_owned());
+    }
+    let is_forced = second.manifest().is_some_and(|it| it.replay_of.is_some())
+        && !baseline.ranks.iter().any(RankAlignment::has_other_clocks);
+    let has_strayed = baseline.ranks.iter().any(|it| !it.sites.is_empty())
+        || series().any(|it| it.first.how == How::Alone);
+    (is_forced && has_strayed && !written.is_empty()).then(|| {
+        "the baseline took another path, perhaps because it found the first job's files".to_owned()
+    })
+}
+
+/// No run holds all that a job can leave behind, such as the mere name of a file. But noise differs
+/// in each job, while what the first job has left is alike in all later ones.
+fn lasting_change(alignment: &Alignment, findings: &Findings) -> Option<String> {
+    let later = Explainer::new(alignment.excuses.later.as_ref()?).findings(&findings.ignore);
+    let weight = |it: &Findings| (it.differs(), it.story.results_differ);
+    (weight(&later) > weight(findings)).then(|| {
+        "two baselines differ from the runs alike, perhaps because they found what the first job left"
+            .to_owned()
+    })
+}
