@@ -10,8 +10,8 @@ pub struct Excuses {
     pub tolerance: Option<Tolerance>,
     /// Each is of the first run and a second good one.
     pub baselines: Vec<Alignment>,
-    /// Of the first run's own baseline and the second run, if that baseline has one too.
-    pub later: Option<Arc<Alignment>>,
+    /// The same runs, with only that excused which differs between two baselines.
+    pub stricter: Option<Arc<Alignment>>,
     /// Whether a replay has shown possible timings to be no more than that.
     pub timings: bool,
     /// Whether a race is known to matter, even if the runs do not show that.

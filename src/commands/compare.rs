@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use provscope_trace::format::{RunReader, layout};
 use provscope_trace::orders::Orders;
 
+use super::baselines;
 use super::diff::{Lenience, Pair, Reporting};
 use super::record::seconds;
 use crate::findings::{Cause, Compared, Findings, Reason};
@@ -15,8 +16,6 @@ use crate::os::output::say;
 use crate::os::progress::{Progress, with_bar};
 use crate::parse::Run;
 use crate::report::{self, Format};
-
-pub(super) const SECOND_BASELINE: &str = "to tell noise from what the first job has left behind";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -131,22 +130,15 @@ impl Args {
         mut found: Findings,
     ) -> Result<Findings> {
         let [a, b, free, clocks] = ["a", "b", "free", "clocks"].map(|name| self.output.join(name));
-        let purpose = "to see what differs between A and itself";
         // B has then read other clocks than A, so the baseline must show which results are timings.
         let by_results = found.compared == Compared::Results;
         let action = match by_results {
             true => Action::LiveClock(&a),
             false => Action::Replay(&a),
         };
-        let baseline = layout::baseline(&a);
-        if found.differs() && jobs.may_start(purpose) {
-            jobs.start(purpose, action, &baseline, job_a)?;
+        if found.differs() {
+            self.add_baselines(jobs, action, &a, job_a)?;
             found = self.findings("b", None)?;
-            let is_excused = found.has_noise(Reason::Baseline) && found.exit_status() == 0;
-            if is_excused && jobs.may_start(SECOND_BASELINE) {
-                jobs.start(SECOND_BASELINE, action, &layout::baseline(&baseline), job_a)?;
-                found = self.findings("b", None)?;
-            }
         }
         let purpose = "to see whether B depends on a race or a clock";
         if by_results || found.differs() || !jobs.may_start(purpose) {
@@ -176,6 +168,15 @@ impl Args {
             "b ran free; under the order and clocks of a, it agrees with a".to_owned(),
         );
         Ok(unforced)
+    }
+
+    fn add_baselines(&self, jobs: &mut Jobs, action: Action, run: &Path, job: &Job) -> Result<()> {
+        baselines::add(run, &self.lenience, |purpose, baseline| {
+            match jobs.may_start(purpose) {
+                true => jobs.start(purpose, action, baseline, job).map(|_| true),
+                false => Ok(false),
+            }
+        })
     }
 
     /// Replays both runs once more, to go on from digests to the values themselves.
@@ -223,20 +224,8 @@ impl Args {
             "the job failed, so {} stays as it is",
             self.first
         );
-        let (b, purpose) = (
-            self.output.join("b"),
-            "to give the new golden run a baseline",
-        );
-        let (action, baseline) = (Action::Replay(&b), layout::baseline(&b));
-        if jobs.may_start(purpose) {
-            jobs.start(purpose, action, &baseline, job)?;
-            let noise = Pair::of(&b, &baseline, self.lenience.clone());
-            if with_bar(|progress| noise.findings(progress))?.differs()
-                && jobs.may_start(SECOND_BASELINE)
-            {
-                jobs.start(SECOND_BASELINE, action, &layout::baseline(&baseline), job)?;
-            }
-        }
+        let b = self.output.join("b");
+        self.add_baselines(jobs, Action::Replay(&b), &b, job)?;
         copy_run(&b, self.first.as_ref())?;
         say(&format!("{} is now the golden run", self.first));
         Ok(())

@@ -114,37 +114,33 @@ impl Pair {
 
     /// With `bytes`, only about so much of each run is compared.
     pub fn align_start(&self, bytes: Option<u64>, progress: &Progress) -> Result<Arc<Alignment>> {
-        let open = |second: &Path| -> Result<_> {
-            let runs = parse::open_pair([&self.first, second], self.loops.as_deref(), progress)?;
+        let open = |runs: [&Path; 2]| -> Result<_> {
+            let runs = parse::open_pair(runs, self.loops.as_deref(), progress)?;
             Ok(runs.map(|run| bytes.into_iter().fold(run, parse::Run::start_only)))
         };
-        let (runs, lenience) = (open(&self.second)?, &self.lenience);
-        let own = self.own_baseline(&self.first);
-        let baselines = lenience.baseline.iter().chain(&own);
-        let baselines = baselines.map(|baseline| Alignment::new(open(baseline)?, progress));
-        // A free run is compared only after its replay has passed.
-        let is_final = bytes.is_none() && !lenience.timings_are_noise;
-        let later = own
-            .clone()
-            .filter(|own| is_final && self.own_baseline(own).is_some());
-        let later = later.map(|first| {
-            Self {
-                first,
-                ..self.clone()
-            }
-            .align(progress)
-        });
-        let excuses = Excuses {
-            later: later.transpose()?,
-            tolerance: (lenience.rtol.or(lenience.atol)).map(|_| Tolerance {
-                relative: lenience.rtol.unwrap_or(0.0),
-                absolute: lenience.atol.unwrap_or(0.0),
-            }),
-            baselines: baselines.collect::<Result<_>>()?,
-            timings: lenience.timings_are_noise,
-            shows_races: lenience.shows_races,
+        let (first, lenience) = (self.first.as_path(), &self.lenience);
+        let align = |own: Option<[&Path; 2]>, stricter| -> Result<_> {
+            let runs = open([first, &self.second])?;
+            let baselines = lenience.baseline.iter().map(|it| [first, it]).chain(own);
+            let baselines = baselines.map(|runs| Alignment::new(open(runs)?, progress));
+            let excuses = Excuses {
+                tolerance: (lenience.rtol.or(lenience.atol)).map(|_| Tolerance {
+                    relative: lenience.rtol.unwrap_or(0.0),
+                    absolute: lenience.atol.unwrap_or(0.0),
+                }),
+                baselines: baselines.collect::<Result<_>>()?,
+                stricter,
+                timings: lenience.timings_are_noise,
+                shows_races: lenience.shows_races,
+            };
+            Ok(Arc::new(Alignment::with_excuses(runs, excuses, progress)?))
         };
-        Ok(Arc::new(Alignment::with_excuses(runs, excuses, progress)?))
+        let Some(own) = self.own_baseline(first) else {
+            return align(None, None);
+        };
+        let second = self.own_baseline(&own).filter(|_| bytes.is_none());
+        let stricter = second.map(|second| align(Some([&own, &second]), None));
+        align(Some([first, &own]), stricter.transpose()?)
     }
 
     /// A run that is compared with its own baseline would have all excused.

@@ -7,16 +7,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use anyhow::{Context, Result, bail, ensure};
-use provscope_trace::format::layout;
 use provscope_trace::orders::{Orders, Wanted};
 
-use super::compare::SECOND_BASELINE;
+use super::baselines;
 use super::diff::{Lenience, Pair};
 use super::record::seconds;
 use crate::check::live::Lookout;
 use crate::check::locate::Locator;
 use crate::findings::words::counted;
-use crate::findings::{Findings, Gap, GapKind, Reason};
+use crate::findings::{Findings, Gap, GapKind};
 use crate::hunt::{History, Move, Search, Tally, Trial, Tried};
 use crate::launch::{Action, Job, Jobs, discard_run};
 use crate::os::output::{print_line, say};
@@ -24,8 +23,6 @@ use crate::os::progress::{Progress, with_bar};
 use crate::os::{TROUBLE, interrupt};
 use crate::parse::Run;
 use crate::report::{self, Format};
-
-const BASELINE: &str = "to see what differs between the good run and itself";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -62,8 +59,7 @@ struct Hunt<'a> {
     /// What is wrong with the bad run, once there is one.
     fault: Option<String>,
     began_bad: bool,
-    /// Each is kept inside the one before it.
-    baselines: Vec<PathBuf>,
+    has_baseline: bool,
     /// Why a baseline may have hidden a bad run.
     doubt: Option<Gap>,
 }
@@ -81,7 +77,7 @@ impl Args {
             is_interrupted: interrupt::flag()?,
             fault: None,
             began_bad: false,
-            baselines: Vec::new(),
+            has_baseline: false,
             doubt: None,
         };
         hunt.fault = hunt.start("to record a first run", Action::Record, &hunt.latest())?;
@@ -196,37 +192,31 @@ impl Hunt<'_> {
         with_bar(|progress| pair.findings(progress))
     }
 
-    /// Replays the good run as it is. What differs or fails even then is not the choices' doing.
-    fn add_baseline(&mut self, purpose: &str) -> Result<()> {
-        if self.runs_left() == 0 {
+    /// What differs or fails even in a plain replay of the good run is not the choices' doing.
+    fn add_baselines(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.has_baseline, true) {
             return Ok(());
         }
         let good = self.path(false);
-        let baseline = layout::baseline(self.baselines.last().unwrap_or(&good));
-        self.baselines.push(baseline.clone());
-        let fault = self.start(purpose, Action::Replay(&good), &baseline)?;
-        if self.is_interrupted.load(SeqCst) {
-            return Ok(discard_run(&baseline)?);
-        }
-        match fault {
-            Some(fault) => bail!(
-                "{fault} also in a plain replay of the good run; each run must find the same files and input. Its output is in {}",
-                self.jobs.log(&baseline).display()
-            ),
-            None => Ok(()),
-        }
+        baselines::add(&good, &self.args.lenience, |purpose, baseline| {
+            if self.runs_left() == 0 {
+                return Ok(false);
+            }
+            match self.start(purpose, Action::Replay(&good), baseline)? {
+                _ if self.is_interrupted.load(SeqCst) => Ok(discard_run(baseline).map(|()| false)?),
+                Some(fault) => bail!(
+                    "{fault} also in a plain replay of the good run; each run must find the same files and input. Its output is in {}",
+                    self.jobs.log(baseline).display()
+                ),
+                None => Ok(true),
+            }
+        })
     }
 
-    /// Adds baselines when they are first needed, as `compare` does.
     fn has_other_results(&mut self) -> Result<bool> {
         let mut found = self.findings(&self.latest(), false)?;
-        if self.baselines.is_empty() && found.story.results_differ {
-            self.add_baseline(BASELINE)?;
-            found = self.findings(&self.latest(), false)?;
-        }
-        let is_excused = found.has_noise(Reason::Baseline) && !found.story.results_differ;
-        if self.baselines.len() == 1 && is_excused {
-            self.add_baseline(SECOND_BASELINE)?;
+        if !self.has_baseline && found.story.results_differ {
+            self.add_baselines()?;
             found = self.findings(&self.latest(), false)?;
         }
         let doubt = found
@@ -320,7 +310,7 @@ impl Trial for Hunt<'_> {
             return Ok(Tried::Spoilt);
         }
         match (self.began_bad, &fault) {
-            (false, Some(_)) if self.baselines.is_empty() => self.add_baseline(BASELINE)?,
+            (false, Some(_)) => self.add_baselines()?,
             (false, None) if self.has_other_results()? => {
                 fault = Some("its results differ".to_owned())
             }

@@ -1,5 +1,6 @@
 //! The `provscope` command line, and the one place where an error becomes an exit status.
 
+mod baselines;
 pub mod cc;
 mod check;
 mod compare;

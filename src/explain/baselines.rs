@@ -1,5 +1,6 @@
 //! What a baseline sets aside is noise only if it had the first run's input.
 
+use provscope_trace::format::layout;
 use provscope_trace::surroundings::{File, Role};
 use rustc_hash::FxHashSet;
 
@@ -50,13 +51,20 @@ fn other_input(baseline: &Alignment) -> Option<String> {
     })
 }
 
-/// No run holds all that a job can leave behind, such as the mere name of a file. But noise differs
-/// in each job, while what the first job has left is alike in all later ones.
+/// That a file is there is an input too, and no run holds that. But noise differs in each job, while
+/// what the first job has left is alike in the later ones.
 fn lasting_change(alignment: &Alignment, findings: &Findings) -> Option<String> {
-    let later = Explainer::new(alignment.excuses.later.as_ref()?).findings(&findings.ignore);
+    let Alignment { runs, excuses, .. } = alignment;
+    let Some(stricter) = &excuses.stricter else {
+        let is_own = |it: &Alignment| it.runs[1].path == layout::baseline(&runs[0].path);
+        return (runs[0].has_changed_names() && excuses.baselines.iter().any(is_own)).then(|| {
+            "the first job made or removed files, and there is no second baseline".into()
+        });
+    };
+    let stricter = Explainer::new(stricter).findings(&findings.ignore);
     let weight = |it: &Findings| (it.differs(), it.story.results_differ);
-    (weight(&later) > weight(findings)).then(|| {
-        "two baselines differ from the runs alike, perhaps because they found what the first job left"
-            .to_owned()
+    (weight(&stricter) > weight(findings)).then(|| {
+        "the first job made or removed files, and both baselines differ from it in the same way"
+            .into()
     })
 }

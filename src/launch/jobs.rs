@@ -7,6 +7,7 @@ use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 use provscope_trace::format::{self, layout};
 use provscope_trace::orders::Orders;
 use rustix::process::{Pid, Signal, kill_process, set_parent_process_death_signal};
@@ -105,7 +106,10 @@ impl Jobs {
 
     /// Where the output of a run's job goes.
     pub fn log(&self, run: &Path) -> PathBuf {
-        (self.directory.join(run.file_name().unwrap_or_default())).with_extension("log")
+        // A run inside another may share its name with one that is deeper still.
+        let inside = run.strip_prefix(&self.directory).unwrap_or(run);
+        let name = inside.iter().map(|it| it.to_string_lossy()).join("-");
+        self.directory.join(name + ".log")
     }
 
     /// Moves a run with its job's output.

@@ -1,10 +1,12 @@
 //! Adds to a finished run what lay around its job: the builds, their sources, and the files.
 
+use std::path::Path;
 use std::time::SystemTime;
 
 use anyhow::Result;
+use itertools::Itertools;
 use provscope_trace::format::{self, RunReader, layout};
-use provscope_trace::surroundings::Surroundings;
+use provscope_trace::surroundings::{File, Role, Surroundings};
 
 use super::{binaries, builds, files, sources};
 use crate::os::output::write_bytes;
@@ -25,5 +27,15 @@ pub fn add(run: &RunReader, copy_sources: bool, began: SystemTime) -> Result<()>
         }
     }
     all.files = files::of(run, copy_sources)?;
+    all.has_changed_names = has_changed_names(&all.files, began);
     write_bytes(&layout::surroundings(&run.path), &format::encode_json(&all))
+}
+
+/// A directory's time changes only with the names in it.
+fn has_changed_names(files: &[File], began: SystemTime) -> bool {
+    let written = files.iter().filter(|it| it.role == Role::Output);
+    let directories = written.filter_map(|it| Path::new(&it.path).parent());
+    let time = |it: &Path| it.metadata().and_then(|it| it.modified()).ok();
+    (directories.chain([Path::new(".")]).unique())
+        .any(|it| time(it).is_none_or(|time| time > began))
 }

@@ -249,6 +249,10 @@ impl Run {
         self.directory()?.surroundings.as_ref().ok()?.as_ref()
     }
 
+    pub fn has_changed_names(&self) -> bool {
+        self.surroundings().is_some_and(|it| it.has_changed_names)
+    }
+
     pub fn damage_to_surroundings(&self) -> Option<&String> {
         self.directory()?.surroundings.as_ref().err()
     }

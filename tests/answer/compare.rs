@@ -89,7 +89,7 @@ fn what_a_file_changes_by_being_there_is_no_noise() {
     let remove = || std::fs::remove_file(case.lab.path("counter")).unwrap();
     let (good, gap) = (
         job(&case, "./app looks"),
-        "two baselines differ from the runs alike",
+        "both baselines differ from it in the same way",
     );
     let ran = compare(&case, &good, "./app looks-more", &[]).exits(2);
     assert_has(&ran.stdout, gap);
@@ -97,14 +97,22 @@ fn what_a_file_changes_by_being_there_is_no_noise() {
     assert_eq!(again.stdout, ran.stdout);
     // Now every job finds the file.
     compare(&case, &good, "./app looks-more", &[]).exits(1);
+    compare(&case, &good, "./app looks", &[]).succeeds();
 
     remove();
-    compare(&case, &good, "./app looks", &[]).succeeds();
+    let ran = compare(&case, &good, "./app looks-more", &["--runs=3"]).exits(2);
+    assert_has(&ran.stdout, "there is no second baseline");
+
     remove();
     compare(&case, "golden", "./app looks", &["--accept"]).succeeds();
+    remove();
     compare(&case, "golden", "./app looks", &[]).succeeds();
+    remove();
     let ran = compare(&case, "golden", "./app looks-more", &[]).exits(2);
     assert_has(&ran.stdout, gap);
+    // A new file does not keep a process id from being noise.
+    remove();
+    compare(&case, &job(&case, "./app write"), "./app write", &[]).succeeds();
 }
 
 #[test]
@@ -135,6 +143,10 @@ fn each_job_gets_what_is_piped_in() {
 
 #[test]
 fn a_file_with_fortrans_default_status_is_an_input_only_if_its_old_contents_are_read() {
+    let case = Case::traced("counter.f90", 1, &["-static-libgfortran"]);
+    case.lab.write("counter", "1\n");
+    compare(&case, &job(&case, "./app write"), "./app write", &[]).succeeds();
+
     let case = Case::traced("counter.f90", 1, &[]);
     case.lab.write("counter", "1\n");
     for (mode, status) in [

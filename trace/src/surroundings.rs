@@ -16,6 +16,9 @@ pub struct Surroundings {
     /// The functions that the program links, and through which it can print unseen.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub unseen_printing: BTreeSet<String>,
+    /// Whether the job made or removed anything in its directory, or beside a file that it wrote.
+    #[serde(default)]
+    pub has_changed_names: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

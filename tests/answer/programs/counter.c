@@ -27,11 +27,12 @@ static char read_stream(const char *name, const char *how) {
 }
 
 static char read_count(const char *mode) {
+  if (IS("write")) return 0;
   if (IS("mpi")) return read_with_mpi();
   if (IS("stdin")) return getchar();
   if (IS("unclosed")) return fgetc(fopen("counter", "r"));
   if (IS("exists")) return access("counter", F_OK) == 0 ? 1 : MPI_Barrier(MPI_COMM_WORLD);
-  if (strstr(mode, "looks")) return access("counter", F_OK) + strlen(mode);
+  if (strstr(mode, "looks")) return 'a' + access("counter", F_OK) + strlen(mode);
   if (IS("map-stream")) {
     FILE *file = fopen("counter", "r");
     char count = *(char *)mmap(NULL, 1, PROT_READ, MAP_SHARED, fileno(file), 0);

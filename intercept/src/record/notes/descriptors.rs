@@ -4,6 +4,7 @@
 //! We must not stand in for `mmap`: Open MPI 5 writes a jump over the first definition that it finds.
 //! The exceptions are a stream that is closed unused, and what the `WATCHED` libraries open.
 
+use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::fs::File;
 use std::io::Seek;
@@ -18,10 +19,11 @@ use provscope_trace::notes::Access;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::inputs::{self, Found};
-use crate::sys::loader::{in_signal_handler, is_in};
+use crate::sys::loader::{each_loaded, in_signal_handler};
 
-/// They open even an output for reading too, and read only by calls that we see.
-const WATCHED: [&str; 2] = ["libgfortran", "libhdf5"];
+/// Texts in gfortran's runtime and in HDF5, which may be linked statically. Those two open even an
+/// output for reading too, and read only by calls that we see.
+const WATCHED: [&str; 2] = ["Fortran runtime error", "_sec2_open"];
 
 const UNREAD: u8 = 1;
 const UNWRITTEN: u8 = 2;
@@ -47,7 +49,9 @@ pub fn opened(caller: usize, descriptor: c_int, name: &[u8], access: Access, is_
         return;
     };
     let (mut awaited, is_presumed) = match access {
-        Access::ReadOrWrite if found.size > 0 => (UNREAD | UNWRITTEN, !is_watched(caller)),
+        Access::ReadOrWrite if found.size > 0 => {
+            (UNREAD | UNWRITTEN, is_stream || !is_watched(caller))
+        }
         Access::Read => (0, is_stream),
         _ => (0, false),
     };
@@ -65,9 +69,15 @@ pub fn opened(caller: usize, descriptor: c_int, name: &[u8], access: Access, is_
 }
 
 fn is_watched(caller: usize) -> bool {
-    is_in(caller, |path| {
-        let name = path.rsplit(|it| *it == b'/').next().unwrap_or(path);
-        WATCHED.iter().any(|it| name.starts_with(it.as_bytes()))
+    static KNOWN: Mutex<BTreeMap<usize, bool>> = Mutex::new(BTreeMap::new());
+    let known = KNOWN.lock().get(&caller).copied();
+    known.unwrap_or_else(|| {
+        let mut found = false;
+        each_loaded(&mut |it| {
+            found |= it.offset_of(caller).is_some() && WATCHED.iter().any(|text| it.holds(text))
+        });
+        KNOWN.lock().insert(caller, found);
+        found
     })
 }
 

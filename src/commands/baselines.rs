@@ -1,0 +1,33 @@
+//! The plain replays with which `compare` and `hunt` find out what is noise.
+
+use std::path::Path;
+
+use anyhow::Result;
+use provscope_trace::format::layout;
+
+use super::diff::{Lenience, Pair};
+use crate::os::progress::{Progress, with_bar};
+use crate::parse::Run;
+
+/// Has `replay` make a baseline of `run`, for a purpose and at a path. It gives whether it did.
+///
+/// A baseline that finds other files than the run did may differ for that reason, so a second one
+/// then shows what differs each time.
+pub(super) fn add(
+    run: &Path,
+    lenience: &Lenience,
+    mut replay: impl FnMut(&str, &Path) -> Result<bool>,
+) -> Result<()> {
+    let baseline = layout::baseline(run);
+    let pair = Pair::of(run, &baseline, lenience.clone());
+    if replay(
+        "to see what differs between the good run and itself",
+        &baseline,
+    )? && Run::open(run, &Progress::default())?.has_changed_names()
+        && with_bar(|progress| pair.findings(progress))?.differs()
+    {
+        let purpose = "to tell noise from what the first job has left behind";
+        replay(purpose, &layout::baseline(&baseline))?;
+    }
+    Ok(())
+}
