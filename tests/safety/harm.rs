@@ -150,6 +150,37 @@ fn a_file_system_without_mappings_takes_a_whole_run() {
 }
 
 #[test]
+fn a_write_that_fails_only_at_close_reaches_the_user() {
+    let lab = lab_with(Mpi::OpenMpi, "differences.c");
+    let source = "tests/safety/programs/full_quota.c";
+    lab.compile_plain(source, "shim.so", &["-shared", "-fPIC"]);
+    let job = "FULL=/ranks/ LD_PRELOAD=./shim.so:$LD_PRELOAD exec ./app type 0";
+    lab.record("a", 2, &["sh", "-c", job])
+        .exits(2)
+        .says("quota");
+
+    lab.record("b", 2, &["./app", "type", "0"]).succeeds();
+    let report = ["diff", "b", "b", "-o", "report.html"];
+    let shim = ["env", "FULL=/", "LD_PRELOAD=./shim.so", PROVSCOPE];
+    lab.run(&[&shim[..], &report].concat())
+        .exits(2)
+        .says("quota");
+    assert!(!lab.path("report.html").exists());
+}
+
+#[test]
+fn a_send_that_is_cancelled_too_late_replays() {
+    for mpi in Mpi::BOTH {
+        let lab = lab_with(mpi, "cancel_send.c");
+        lab.record("a", 2, &["./app"])
+            .succeeds()
+            .prints("0 cancelled");
+        let ran = lab.replay("a", "b", 2, &["./app"]).succeeds();
+        ran.says("decisions: 4 forced, 0 free").says(EXACT);
+    }
+}
+
+#[test]
 fn plug_ins_that_start_threads_and_bring_their_own_openmp_compute_the_same_sums() {
     let (lab, source) = (
         lab_with(Mpi::Mpich, "plugins.c"),

@@ -59,7 +59,7 @@ pub trait Policy {
         Answer::Free
     }
 
-    /// Whether a receive that is being cancelled is to end empty, or to take a message anyway.
+    /// Whether an operation that is being cancelled is to end empty, or to go ahead anyway.
     fn cancel(&mut self, step: &Step, origin: OpId) -> Answer<Peer> {
         Answer::Free
     }

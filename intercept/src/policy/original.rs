@@ -1,12 +1,12 @@
 //! The original rank's call log, and the search for a live call's counterpart in it.
 
 use provscope_trace::calls::{
-    Call, CallLog, Class, Cursor, Entry, Function, OpId, Operation, Peer,
+    Call, CallLog, Class, Cursor, Entry, Function, OpId, Operation, Outcome, Peer,
 };
 use provscope_trace::identity::Counterparts;
 use provscope_trace::rank::RankInfo;
 
-use super::sources::{Search, Sources, source_in};
+use super::sources::{LATE, Search, Sources, source_in};
 use super::{Answer, CallStart, Process};
 
 pub struct Original {
@@ -74,6 +74,18 @@ impl Original {
             return source_in(call.completed.iter().find(|done| done.op == op)?.outcome);
         }
         self.survey.sources.of(op, self.calls.log())
+    }
+
+    /// Whether `op` is a send that was delivered in spite of the cancel at `index`.
+    pub fn was_sent(&mut self, op: OpId, index: u64) -> bool {
+        let is_send = |(id, it): (OpId, &Operation)| id == op && matches!(it, Operation::Send(..));
+        let starts = (self.call(op.call)).is_some_and(|it| it.operations(op.call).any(is_send));
+        // A send that was freed has no outcome, so the search must end somewhere.
+        let mut outcomes = (index..index + LATE).filter_map(|index| {
+            let done = self.call(index)?.completed.iter().find(|it| it.op == op)?;
+            Some(done.outcome)
+        });
+        starts && outcomes.next() == Some(Outcome::Done)
     }
 }
 

@@ -105,11 +105,13 @@ impl Policy for Replay {
     }
 
     fn cancel(&mut self, step: &Step, origin: OpId) -> Answer<Peer> {
-        match self.counterpart(step) {
-            Some(call) if call.given.contains(&origin) => {
-                self.original.source(origin).unwrap_or(Answer::Free)
+        let is_same = (self.counterpart(step)).is_some_and(|it| it.given.contains(&origin));
+        match step.original.filter(|_| is_same) {
+            Some(cancel) if self.original.was_sent(origin, cancel.index) => {
+                Answer::Force(Peer::Null)
             }
-            _ => Answer::Free,
+            Some(_) => self.original.source(origin).unwrap_or(Answer::Free),
+            None => Answer::Free,
         }
     }
 

@@ -55,7 +55,7 @@ pub struct Constraint {
 pub enum Release {
     /// Post this receive as the program gave it.
     Receive(usize),
-    /// Pass on the cancel of this receive.
+    /// Pass on the cancel of this request.
     Cancel(usize),
     /// Let the call in this wait run free.
     Wait(u64),

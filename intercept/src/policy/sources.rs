@@ -15,7 +15,7 @@ use super::Answer;
 /// In calls.
 const STRETCH: u64 = 1 << 15;
 /// An answer is late if it comes so many calls after its receive, or never.
-const LATE: u64 = 1 << 13;
+pub(super) const LATE: u64 = 1 << 13;
 
 /// In the order of the receives.
 type Answers = Vec<(OpId, Answer<Peer>)>;

@@ -101,6 +101,13 @@ fn describe_wait<'a>(state: &State, id: u64, wait: &'a Waiting, into: &mut Snaps
 fn describe_request(key: Key, request: &Request, awaited: bool, into: &mut Snapshot) -> Option<()> {
     match &request.work {
         Work::Claimed(_) if awaited => return None,
+        Work::Send(_) if request.steering.cancel_ignored => into.constraints.push(Constraint {
+            release: Release::Cancel(key),
+            gain: Gain::Request,
+            wanted: Peer::Null,
+            awaited,
+            guessed: false,
+        }),
         Work::Claimed(_) | Work::Foreign | Work::Send(_) => {}
         Work::Partitioned(_) => into.doubtful = true,
         Work::Collective(share, function) => {
