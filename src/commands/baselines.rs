@@ -6,6 +6,7 @@ use anyhow::Result;
 use provscope_trace::format::layout;
 
 use super::diff::{Lenience, Pair};
+use crate::findings::Findings;
 use crate::os::progress::{Progress, with_bar};
 use crate::parse::Run;
 
@@ -20,11 +21,12 @@ pub(super) fn add(
 ) -> Result<()> {
     let baseline = layout::baseline(run);
     let pair = Pair::of(run, &baseline, lenience.clone());
+    let varies = |found: Findings| found.differs() || !found.noise.is_empty();
     if replay(
         "to see what differs between the good run and itself",
         &baseline,
     )? && Run::open(run, &Progress::default())?.has_changed_names()
-        && with_bar(|progress| pair.findings(progress))?.differs()
+        && with_bar(|progress| pair.findings(progress)).map(varies)?
     {
         let purpose = "to tell noise from what the first job has left behind";
         replay(purpose, &layout::baseline(&baseline))?;
