@@ -10,7 +10,7 @@ use crate::findings::Findings;
 use crate::os::progress::{Progress, with_bar};
 use crate::parse::Run;
 
-/// Has `replay` make a baseline of `run`, for a purpose and at a path. It gives whether it did.
+/// Has `replay` make a baseline of `run`, for a purpose and at a path. Both give whether they did.
 ///
 /// A baseline that finds other files than the run did may differ for that reason, so a second one
 /// then shows what differs each time.
@@ -18,18 +18,19 @@ pub(super) fn add(
     run: &Path,
     lenience: &Lenience,
     mut replay: impl FnMut(&str, &Path) -> Result<bool>,
-) -> Result<()> {
+) -> Result<bool> {
     let baseline = layout::baseline(run);
+    let purpose = "to see what differs between the good run and itself";
+    if !replay(purpose, &baseline)? {
+        return Ok(false);
+    }
     let pair = Pair::of(run, &baseline, lenience.clone());
     let varies = |found: Findings| found.differs() || !found.noise.is_empty();
-    if replay(
-        "to see what differs between the good run and itself",
-        &baseline,
-    )? && Run::open(run, &Progress::default())?.has_changed_names()
+    if Run::open(run, &Progress::default())?.has_changed_names()
         && with_bar(|progress| pair.findings(progress)).map(varies)?
     {
         let purpose = "to tell noise from what the first job has left behind";
         replay(purpose, &layout::baseline(&baseline))?;
     }
-    Ok(())
+    Ok(true)
 }

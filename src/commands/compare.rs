@@ -136,8 +136,7 @@ impl Args {
             true => Action::LiveClock(&a),
             false => Action::Replay(&a),
         };
-        if found.differs() {
-            self.add_baselines(jobs, action, &a, job_a)?;
+        if found.differs() && self.add_baselines(jobs, action, &a, job_a)? {
             found = self.findings("b", None)?;
         }
         let purpose = "to see whether B depends on a race or a clock";
@@ -170,7 +169,13 @@ impl Args {
         Ok(unforced)
     }
 
-    fn add_baselines(&self, jobs: &mut Jobs, action: Action, run: &Path, job: &Job) -> Result<()> {
+    fn add_baselines(
+        &self,
+        jobs: &mut Jobs,
+        action: Action,
+        run: &Path,
+        job: &Job,
+    ) -> Result<bool> {
         baselines::add(run, &self.lenience, |purpose, baseline| {
             match jobs.may_start(purpose) {
                 true => jobs.start(purpose, action, baseline, job).map(|_| true),

@@ -210,7 +210,8 @@ impl Hunt<'_> {
                 ),
                 None => Ok(true),
             }
-        })
+        })?;
+        Ok(())
     }
 
     fn has_other_results(&mut self) -> Result<bool> {

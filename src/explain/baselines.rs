@@ -25,6 +25,11 @@ fn files(run: &Run, role: Role) -> impl Iterator<Item = &File> {
     all.filter(move |it| it.role == role)
 }
 
+fn left_by(run: &Run) -> impl Iterator<Item = &String> {
+    let made = run.surroundings().into_iter().flat_map(|it| &it.made);
+    made.chain(files(run, Role::Output).map(|it| &it.path))
+}
+
 fn other_input(baseline: &Alignment) -> Option<String> {
     let [first, second] = &baseline.runs;
     let written = FxHashSet::from_iter(files(first, Role::Output).map(|it| &it.path));
@@ -52,7 +57,7 @@ fn other_input(baseline: &Alignment) -> Option<String> {
 }
 
 /// That a file is there is an input too, and no run holds that. But noise differs in each job, while
-/// what the first job has left is alike in the later ones.
+/// what the first job has left is alike in the later ones, unless each adds to it.
 fn lasting_change(alignment: &Alignment, findings: &Findings) -> Option<String> {
     let Alignment { runs, excuses, .. } = alignment;
     let Some(stricter) = &excuses.stricter else {
@@ -61,6 +66,11 @@ fn lasting_change(alignment: &Alignment, findings: &Findings) -> Option<String> 
             "the first job made or removed files, and there is no second baseline".into()
         });
     };
+    let [earlier, later] = stricter.excuses.baselines.last()?.runs.each_ref();
+    let old = FxHashSet::from_iter(left_by(earlier));
+    if let Some(new) = left_by(later).find(|it| !old.contains(it)) {
+        return Some(format!("each job leaves something new, such as {new}"));
+    }
     let stricter = Explainer::new(stricter).findings(&findings.ignore);
     let weight = |it: &Findings| (it.differs(), it.story.results_differ);
     (weight(&stricter) > weight(findings)).then(|| {

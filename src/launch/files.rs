@@ -12,7 +12,7 @@ use provscope_trace::format::{self, RunReader, layout};
 use provscope_trace::surroundings::{File, Role};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-use super::uses::{self, Left};
+use super::uses::{Left, Used};
 use crate::os::output::{say, write_bytes};
 
 const MAX_COPY: u64 = 1 << 20;
@@ -21,9 +21,9 @@ const MAX_COPIES: u64 = 64 << 20;
 const MAX_HASHED_INPUT: u64 = 1 << 30;
 
 /// An interpreter's input is its source, so nothing is copied without `copy_sources`.
-pub fn of(run: &RunReader, copy_sources: bool) -> Result<Vec<File>> {
+pub fn of(run: &RunReader, uses: Vec<Used>, copy_sources: bool) -> Result<Vec<File>> {
     let (mut files, mut copied, own) = (Vec::new(), 0, run.path.canonicalize()?);
-    for used in uses::of(run)? {
+    for used in uses {
         let path = &used.path;
         let file = |role, hash| File {
             name: used.name.clone(),

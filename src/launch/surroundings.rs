@@ -8,7 +8,7 @@ use itertools::Itertools;
 use provscope_trace::format::{self, RunReader, layout};
 use provscope_trace::surroundings::{File, Role, Surroundings};
 
-use super::{binaries, builds, files, sources};
+use super::{binaries, builds, files, sources, uses};
 use crate::os::output::write_bytes;
 
 /// `began` is when the job did.
@@ -26,12 +26,15 @@ pub fn add(run: &RunReader, copy_sources: bool, began: SystemTime) -> Result<()>
                 .extend(sources::copy_of_binary(run, binary, build.sources, began)?);
         }
     }
-    all.files = files::of(run, copy_sources)?;
-    all.has_changed_names = has_changed_names(&all.files, began);
+    let (used, named) = uses::of(run)?;
+    all.files = files::of(run, used, copy_sources)?;
+    all.has_changed_names = !named.is_empty() || has_changed_names(&all.files, began);
+    let left = named.iter().filter(|it| it.symlink_metadata().is_ok());
+    all.made = left.map(|it| it.to_string_lossy().into_owned()).collect();
     write_bytes(&layout::surroundings(&run.path), &format::encode_json(&all))
 }
 
-/// A directory's time changes only with the names in it.
+/// An `open` does not tell whether it made the file, but a directory's time changes only with its names.
 fn has_changed_names(files: &[File], began: SystemTime) -> bool {
     let written = files.iter().filter(|it| it.role == Role::Output);
     let directories = written.filter_map(|it| Path::new(&it.path).parent());

@@ -47,9 +47,11 @@ struct Use {
     state: State,
 }
 
-pub fn of(run: &RunReader) -> Result<Vec<Used>> {
+/// Also gives the names that the job made or removed without opening them.
+pub fn of(run: &RunReader) -> Result<(Vec<Used>, Vec<PathBuf>)> {
     let ranks = run.ranks()?.into_par_iter();
-    let all: Vec<_> = ranks.flat_map_iter(|rank| of_rank(run, rank)).collect();
+    let (named, all): (Vec<_>, Vec<_>) = (ranks.flat_map_iter(|rank| of_rank(run, rank)))
+        .partition(|it| it.1.access == Access::Named);
     let reads = all.iter().filter(|it| it.1.access == Access::Read);
     let read_states = FxHashSet::from_iter(reads.map(|it| it.1.state));
     let mut by_path = Groups::<PathBuf, Vec<Use>>::default();
@@ -59,7 +61,7 @@ pub fn of(run: &RunReader) -> Result<Vec<Used>> {
     let judged = by_path
         .into_iter()
         .map(|(path, uses)| judge(path, &uses, &read_states));
-    Ok(judged.collect())
+    Ok((judged.collect(), named.into_iter().map(|it| it.0).collect()))
 }
 
 fn judge(path: PathBuf, uses: &[Use], read_states: &FxHashSet<State>) -> Used {
@@ -71,7 +73,7 @@ fn judge(path: PathBuf, uses: &[Use], read_states: &FxHashSet<State>) -> Used {
     let has_changed = uses.iter().any(is_old);
     let is_open_ended = |it: &Use| it.access == Access::ReadOrWrite;
     let writers = uses.iter().filter(|it| match it.access {
-        Access::Read | Access::Unread | Access::Removed => false,
+        Access::Read | Access::Unread | Access::Removed | Access::Named => false,
         Access::ReadOrWrite => has_changed && now.is_some(),
         Access::Write | Access::Append => true,
     });

@@ -116,6 +116,37 @@ fn what_a_file_changes_by_being_there_is_no_noise() {
 }
 
 #[test]
+fn what_jobs_leave_in_any_directory_is_no_noise() {
+    let case = Case::traced("leftovers.c", 1, &[]);
+    let check = |mode: &str, numbers: [u32; 2], status| {
+        let place = tempfile::tempdir().unwrap();
+        let [a, b] = numbers.map(|it| format!("./app {mode} {} {it}", place.path().display()));
+        compare(&case, &job(&case, &a), &b, &[]).exits(status)
+    };
+    for mode in ["directories", "links", "files"] {
+        let ran = check(mode, [1, 100], 2);
+        assert_has(&ran.stdout, "each job leaves something new, such as ");
+        assert_has(&ran.stdout, "/3, so the baseline");
+    }
+    let ran = check("one", [1, 100], 2);
+    assert_has(&ran.stdout, "both baselines differ from it in the same way");
+    check("scratch", [1, 1], 0);
+    check("scratch", [1, 100], 1);
+}
+
+#[test]
+fn c_code_that_is_linked_with_fortrans_runtime_may_map_what_it_opens() {
+    let case = Case::unbuilt("counter.c", 1);
+    let source = crate::harness::repo("tests/answer/programs/counter.c");
+    let compiler = [&case.lab.mpi.tool("mpif90"), source.to_str().unwrap()];
+    let flags = ["-oapp", "-u_gfortran_st_open", "-static-libgfortran"];
+    case.lab.run(&[&compiler[..], &flags].concat()).succeeds();
+    case.lab.write("counter", "1");
+    let ran = compare(&case, &job(&case, "./app map"), "./app map", &[]).exits(2);
+    assert_has(&ran.stdout, "the job changed its own input, counter");
+}
+
+#[test]
 fn a_log_that_may_have_been_read_does_not_hide_an_edit() {
     let case = Case::unbuilt("relax.c", 1);
     case.lab.write("deck", DECK);
@@ -143,10 +174,6 @@ fn each_job_gets_what_is_piped_in() {
 
 #[test]
 fn a_file_with_fortrans_default_status_is_an_input_only_if_its_old_contents_are_read() {
-    let case = Case::traced("counter.f90", 1, &["-static-libgfortran"]);
-    case.lab.write("counter", "1\n");
-    compare(&case, &job(&case, "./app write"), "./app write", &[]).succeeds();
-
     let case = Case::traced("counter.f90", 1, &[]);
     case.lab.write("counter", "1\n");
     for (mode, status) in [

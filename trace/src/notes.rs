@@ -148,4 +148,6 @@ pub enum Access {
     Removed,
     /// Takes back the `Read` of a stream that was closed unused.
     Unread,
+    /// The program has just made or removed this name. It need not be a file's, and has no size or time.
+    Named,
 }

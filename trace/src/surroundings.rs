@@ -16,9 +16,12 @@ pub struct Surroundings {
     /// The functions that the program links, and through which it can print unseen.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub unseen_printing: BTreeSet<String>,
-    /// Whether the job made or removed anything in its directory, or beside a file that it wrote.
+    /// Whether the job made or removed a file, a directory or a link.
     #[serde(default)]
     pub has_changed_names: bool,
+    /// The paths of the directories and links that the job made and left, and of what it renamed.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub made: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

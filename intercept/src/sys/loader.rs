@@ -118,25 +118,6 @@ impl<'a> Loaded<'a> {
         self.segments(libc::PT_LOAD).any(holds).then_some(offset)
     }
 
-    /// Whether `text` is among its constants.
-    pub fn holds(&self, text: &str) -> bool {
-        let is_constant =
-            |it: &&libc::Elf64_Phdr| it.p_flags & (libc::PF_R | libc::PF_W) == libc::PF_R;
-        self.segments(libc::PT_LOAD).filter(is_constant).any(|it| {
-            let start = (self.bias + it.p_vaddr as usize) as *const c_void;
-            // SAFETY: the segment is mapped, and can be read.
-            let found = unsafe {
-                libc::memmem(
-                    start,
-                    it.p_filesz as usize,
-                    text.as_ptr().cast(),
-                    text.len(),
-                )
-            };
-            !found.is_null()
-        })
-    }
-
     /// Whether it names an MPI library among those that it needs.
     pub fn needs_mpi(&self) -> bool {
         const NEEDED: u64 = 1;

@@ -4,7 +4,6 @@
 //! We must not stand in for `mmap`: Open MPI 5 writes a jump over the first definition that it finds.
 //! The exceptions are a stream that is closed unused, and what the `WATCHED` libraries open.
 
-use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::fs::File;
 use std::io::Seek;
@@ -19,11 +18,11 @@ use provscope_trace::notes::Access;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::inputs::{self, Found};
-use crate::sys::loader::{each_loaded, in_signal_handler};
+use crate::sys::loader::{in_signal_handler, is_in};
 
-/// Texts in gfortran's runtime and in HDF5, which may be linked statically. Those two open even an
-/// output for reading too, and read only by calls that we see.
-const WATCHED: [&str; 2] = ["Fortran runtime error", "_sec2_open"];
+/// These open even an output for reading too, and read only by calls that we see. A static copy
+/// does not count, since its calls cannot be told from those of the code that it is linked with.
+const WATCHED: [&[u8]; 2] = [b"libgfortran", b"libhdf5"];
 
 const UNREAD: u8 = 1;
 const UNWRITTEN: u8 = 2;
@@ -69,15 +68,9 @@ pub fn opened(caller: usize, descriptor: c_int, name: &[u8], access: Access, is_
 }
 
 fn is_watched(caller: usize) -> bool {
-    static KNOWN: Mutex<BTreeMap<usize, bool>> = Mutex::new(BTreeMap::new());
-    let known = KNOWN.lock().get(&caller).copied();
-    known.unwrap_or_else(|| {
-        let mut found = false;
-        each_loaded(&mut |it| {
-            found |= it.offset_of(caller).is_some() && WATCHED.iter().any(|text| it.holds(text))
-        });
-        KNOWN.lock().insert(caller, found);
-        found
+    is_in(caller, |path| {
+        let name = path.rsplit(|it| *it == b'/').next().unwrap_or(path);
+        WATCHED.iter().any(|it| name.starts_with(it))
     })
 }
 

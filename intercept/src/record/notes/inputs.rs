@@ -23,7 +23,7 @@ const SYSTEM_PATHS: [&str; 7] = [
     "/usr/lib/",
     "/var/cache/",
 ];
-const SYSTEM_PARTS: [&str; 2] = ["/__pycache__/", "/lib/python3"];
+const SYSTEM_PARTS: [&str; 2] = ["/__pycache__", "/lib/python3"];
 /// Launchers and provscope set these anew for each job.
 const JOB_VARIABLES: [&str; 14] = [
     "OMPI_",
@@ -87,15 +87,31 @@ pub fn find(name: &[u8], link: &Path) -> Option<Found> {
     }
     (!in_signal_handler()).then_some(())?;
     let (now, path) = (link.metadata().ok()?, link.canonicalize().ok()?);
-    let text = path.to_string_lossy();
-    let is_systems = SYSTEM_PATHS.iter().any(|it| text.starts_with(it))
-        || SYSTEM_PARTS.iter().any(|it| text.contains(it));
-    (now.is_file() && !is_systems && path.as_os_str().len() <= MAX_TEXT).then_some(())?;
+    (now.is_file() && is_users(&path)).then_some(())?;
     Some(Found {
         path,
         size: now.len(),
         modified: modified(&now),
     })
+}
+
+/// Notes that the program has made or removed `link`, which it calls `name`.
+pub fn named(name: &[u8], link: &Path) -> Option<()> {
+    (!in_signal_handler()).then_some(())?;
+    let link = std::path::absolute(link).ok()?;
+    let found = Found {
+        path: link.parent()?.canonicalize().ok()?.join(link.file_name()?),
+        size: 0,
+        modified: 0,
+    };
+    is_users(&found.path).then(|| found.note_once(name, Access::Named))
+}
+
+fn is_users(path: &Path) -> bool {
+    let text = path.to_string_lossy();
+    path.as_os_str().len() <= MAX_TEXT
+        && !SYSTEM_PATHS.iter().any(|it| text.starts_with(it))
+        && !SYSTEM_PARTS.iter().any(|it| text.contains(it))
 }
 
 pub fn variable(name: &[u8], value: Option<&[u8]>) {

@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, c_char, c_int, c_uint, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use libc::FILE;
 use provscope_trace::notes::Access;
@@ -61,19 +61,36 @@ unsafe fn streamed(caller: usize, name: Text, mode: Text, stream: *mut FILE) -> 
     stream
 }
 
-/// Notes a file that is known by its `name` in a `directory`.
-unsafe fn named(caller: usize, directory: c_int, name: Text, access: Access) {
+/// Gives `note` the program's `name` for something in `directory`, and a path to that.
+unsafe fn at(caller: usize, directory: c_int, name: Text, note: impl FnOnce(&[u8], &Path)) {
     notes::by_program(caller, || {
-        // SAFETY: the caller is about to give it to the kernel.
+        // SAFETY: the caller gives it to the kernel.
         let name = unsafe { bytes_of(name) };
         let base = match directory {
             libc::AT_FDCWD => PathBuf::new(),
             _ => descriptors::link(directory),
         };
-        if let Some(found) = notes::inputs::find(name, &base.join(OsStr::from_bytes(name))) {
-            found.note_once(name, access);
-        }
+        note(name, &base.join(OsStr::from_bytes(name)));
     });
+}
+
+/// Notes a regular file that is not open.
+unsafe fn used(caller: usize, directory: c_int, name: Text, access: Access) {
+    let note = |name: &[u8], link: &Path| {
+        notes::inputs::find(name, link).inspect(|it| it.note_once(name, access));
+    };
+    // SAFETY: as for the caller.
+    unsafe { at(caller, directory, name, note) }
+}
+
+/// Passes on the result of a call that makes or removes `name`.
+unsafe fn named(caller: usize, directory: c_int, name: Text, failure: c_int) -> c_int {
+    let note = |name: &[u8], link: &Path| _ = notes::inputs::named(name, link);
+    if failure == 0 {
+        // SAFETY: the kernel has just read it.
+        unsafe { at(caller, directory, name, note) }
+    }
+    failure
 }
 
 unsafe fn renamed(
@@ -83,12 +100,12 @@ unsafe fn renamed(
 ) -> c_int {
     // SAFETY: the caller gives both names to the kernel.
     unsafe {
-        named(caller, from.0, from.1, Access::Removed);
-        let failure = rename();
+        used(caller, from.0, from.1, Access::Removed);
+        let failure = named(caller, from.0, from.1, rename());
         if failure == 0 {
-            named(caller, to.0, to.1, Access::Write);
+            used(caller, to.0, to.1, Access::Write);
         }
-        failure
+        named(caller, to.0, to.1, failure)
     }
 }
 
@@ -140,12 +157,27 @@ stand_in! {
         real(descriptor, len)
     }
     ["unlink" "remove"] (name: Text) -> c_int, |caller, real| {
-        named(caller, libc::AT_FDCWD, name, Access::Removed);
-        real(name)
+        used(caller, libc::AT_FDCWD, name, Access::Removed);
+        named(caller, libc::AT_FDCWD, name, real(name))
     }
     ["unlinkat"] (directory: c_int, name: Text, flags: c_int) -> c_int, |caller, real| {
-        named(caller, directory, name, Access::Removed);
-        real(directory, name, flags)
+        used(caller, directory, name, Access::Removed);
+        named(caller, directory, name, real(directory, name, flags))
+    }
+    ["mkdir" "rmdir"] (name: Text, mode: c_uint) -> c_int, |caller, real| {
+        named(caller, libc::AT_FDCWD, name, real(name, mode))
+    }
+    ["mkdirat"] (directory: c_int, name: Text, mode: c_uint) -> c_int, |caller, real| {
+        named(caller, directory, name, real(directory, name, mode))
+    }
+    ["link" "symlink"] (target: Text, name: Text) -> c_int, |caller, real| {
+        named(caller, libc::AT_FDCWD, name, real(target, name))
+    }
+    ["symlinkat"] (target: Text, directory: c_int, name: Text) -> c_int, |caller, real| {
+        named(caller, directory, name, real(target, directory, name))
+    }
+    ["linkat"] (old: c_int, target: Text, new: c_int, name: Text, flags: c_int) -> c_int, |caller, real| {
+        named(caller, new, name, real(old, target, new, name, flags))
     }
     ["rename"] (from: Text, to: Text) -> c_int, |caller, real| {
         renamed(caller, [(libc::AT_FDCWD, from), (libc::AT_FDCWD, to)], || real(from, to))
