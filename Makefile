@@ -15,16 +15,17 @@ demo:
 	$(MAKE) release
 	scripts/demo "$(PROVSCOPE)"
 
+# A test spends much of its time waiting for its jobs, so each core gets two.
 test: lint
-	cargo test --locked --no-fail-fast
-	cargo test --locked -p provscope-intercept
+	cargo test --locked --no-fail-fast -p provscope -p provscope-trace -p provscope-plan -p provscope-intercept \
+		-- --test-threads $$((2 * $$(nproc)))
 
 lint:
 	scripts/install-packages test
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 .fuzz/readers.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked --test real --test cluster --test accuracy -- -D warnings
+	cargo clippy --locked --workspace --test real --test cluster --test accuracy -- -D warnings
 	shellcheck -x $$(grep -rIlE '^#!.*/(env )?(ba)?sh' .ci scripts exs tests $(wildcard bench) .fuzz/run .fuzz/instrument)
 
 real:

@@ -112,31 +112,39 @@ impl Library {
         // Another process may have built it while we waited for the lock.
         if !path.exists() {
             say(&format!("building {file} for {key}, once"));
-            let built = self.build(&directory, key, &tool)?;
+            let built = self.build(&directory, &tool)?;
             fs::create_dir_all(path.with_file_name(""))?;
             write_bytes(&path, &fs::read(built)?)?;
         }
         Ok(path)
     }
 
-    fn build(&self, directory: &Path, key: &str, tool: &Path) -> Result<PathBuf> {
-        // Each key has its own target directory, since mpi-sys is not rebuilt when MPICC changes.
-        let (source, target) = (directory.join("source"), directory.join("target").join(key));
+    fn build(&self, directory: &Path, tool: &Path) -> Result<PathBuf> {
+        let (source, target) = (directory.join("source"), directory.join("target/all"));
         unpack(&source)?;
-        let mut cargo = Command::new("cargo");
-        cargo.args(["build", "--quiet", "-p", self.package]);
-        cargo.args(is_optimised().then_some("--release"));
-        // The recorder's hot path crosses crates. The commands gain too little to be built this way.
-        cargo.args(["--config", "profile.release.lto='thin'"]);
-        cargo.arg("--target-dir").arg(&target).current_dir(source);
-        cargo.env(self.tool_variable, tool);
-        for name in FOREIGN_SETTINGS {
-            cargo.env_remove(name);
-        }
-        tool::output_of(&mut cargo).with_context(|| {
-            let Self { file, needs, .. } = self;
-            format!("cannot build {file}, which needs crates from the network once, and {needs}")
-        })?;
+        let cargo = |words: &[&str]| {
+            let mut cargo = Command::new("cargo");
+            cargo.args(words).args(["--quiet", "-p", self.package]);
+            cargo.args(is_optimised().then_some("--release"));
+            // The recorder's hot path crosses crates. The commands gain too little to be built this way.
+            cargo.args(["--config", "profile.release.lto='thin'"]);
+            cargo.arg("--target-dir").arg(&target).current_dir(&source);
+            cargo.env(self.tool_variable, tool);
+            // The package is cleaned each time.
+            cargo.env("CARGO_INCREMENTAL", "0");
+            for name in FOREIGN_SETTINGS {
+                cargo.env_remove(name);
+            }
+            tool::output_of(&mut cargo).with_context(|| {
+                let Self { file, needs, .. } = self;
+                format!(
+                    "cannot build {file}, which needs crates from the network once, and {needs}"
+                )
+            })
+        };
+        // All libraries share their other crates. Cargo cannot tell that an MPI or a compiler has changed.
+        cargo(&["clean", "-p", "mpi-sys"])?;
+        cargo(&["build"])?;
         let profile = if is_optimised() { "release" } else { "debug" };
         Ok(target.join(format!(
             "{profile}/lib{}.so",

@@ -154,7 +154,8 @@ impl Lab {
             .env("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe")
             .env("OMPI_MCA_hwloc_base_binding_policy", "none")
             .env("OMPI_MCA_mpi_yield_when_idle", "1")
-            // Probing for fast networks is most of the time that a small job takes.
+            // Probing for devices and fast networks is most of the time that a small job takes.
+            .env("HWLOC_COMPONENTS", "-linuxio,-pci")
             .env("OMPI_MCA_pml", "ob1")
             .env("OMPI_MCA_btl", "self,vader")
             .env("OMPI_MCA_btl_vader_single_copy_mechanism", "none")
