@@ -70,13 +70,7 @@ impl Alignment {
 
     pub fn with_excuses(runs: [Run; 2], excuses: Excuses, progress: &Progress) -> Result<Self> {
         let mut alignment = Self::prepare(runs, excuses)?;
-        let Excuses {
-            tolerance,
-            baselines,
-            ..
-        } = &alignment.excuses;
-        let written = Vec::from_iter(baselines.iter().flat_map(|it| &it.changes.written));
-        alignment.changes = Changes::of(&alignment.runs, *tolerance, &written);
+        alignment.changes = Changes::of(&alignment.runs, &alignment.excuses);
         if alignment.layout.is_some() {
             (alignment.changes.written.iter_mut()).for_each(|it| it.excuse = Some(Reason::Output));
         }
@@ -103,8 +97,7 @@ impl Alignment {
         } = &alignment;
         let has_watches = alignment.ranks.iter().any(|it| it.notes.has_watches);
         if (layout.is_some() || has_watches) && !runs[0].is_start_only() {
-            let baselines = Vec::from_iter(excuses.baselines.iter().map(|it| &it.runs));
-            alignment.results = Results::of(runs, *layout, excuses.tolerance, &baselines);
+            alignment.results = Results::of(runs, *layout, excuses);
         }
         Ok(alignment)
     }

@@ -23,6 +23,11 @@ impl Excuses {
         (self.baselines.iter()).filter_map(move |baseline| baseline.ranks.get(rank as usize))
     }
 
+    pub(super) fn has_other_clocks(&self) -> bool {
+        let mut ranks = self.baselines.iter().flat_map(|it| &it.ranks);
+        ranks.any(RankAlignment::has_other_clocks)
+    }
+
     pub(super) fn of_lines(&self, rank: u32) -> Vec<Baseline<'_>> {
         Vec::from_iter(self.of_rank(rank).map(|it| Baseline {
             marks: &it.notes.marks,

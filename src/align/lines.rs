@@ -6,10 +6,10 @@
 use std::hash::{Hash, Hasher};
 
 use itertools::{EitherOrBoth, Itertools};
-use rustc_hash::FxHasher;
+use rustc_hash::{FxHashMap, FxHasher};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::tolerance::{ROUNDING, Tolerance, is_beyond_noise, relative};
+use super::tolerance::{ROUNDING, Scatter, Tolerance, relative};
 use crate::findings::Reason;
 
 /// How many lines of each text the diff sees at once.
@@ -18,7 +18,8 @@ const WHOLE_LINE: u64 = u64::MAX;
 
 /// Where a baseline differs: a line of the first text, a bit for each of its numbers, and how far
 /// apart those are in turn.
-pub type Marks = Vec<(usize, u64, Vec<f64>)>;
+pub type Marks = Vec<Mark>;
+type Mark = (usize, u64, Vec<Scatter>);
 
 /// A number with so many digits is no timing if it stays the same while the clocks differ.
 const TELLING_DIGITS: usize = 5;
@@ -30,7 +31,7 @@ pub struct Baseline<'a> {
 }
 
 impl Baseline<'_> {
-    fn at(&self, line: usize) -> impl Iterator<Item = &(usize, u64, Vec<f64>)> {
+    fn at(&self, line: usize) -> impl Iterator<Item = &Mark> {
         let from = &self.marks[self.marks.partition_point(|it| it.0 < line)..];
         from.iter().take_while(move |it| it.0 == line)
     }
@@ -83,12 +84,13 @@ pub fn compare(
         };
         let mut sizes = Vec::new();
         for (at, pair) in numbers.iter().flatten() {
-            sizes.resize(*at, 0.0);
-            sizes.push(values((*pair).into()).map_or(1.0, |[a, b]| relative(a, b, 0.0)));
+            sizes.resize(*at, Scatter::default());
+            sizes.push(scatter((*pair).into()));
         }
-        let covers = |(_, bits, noise): &(usize, u64, Vec<f64>)| {
-            let is_beyond = |(own, theirs): (&f64, &f64)| is_beyond_noise(*own, *theirs);
-            mask & !bits == 0 && !sizes.iter().zip(noise).any(is_beyond)
+        let covers = |baseline: &Baseline, (_, bits, noise): &Mark| {
+            let mut both = sizes.iter().zip(noise);
+            mask & !bits == 0
+                && both.all(|(own, theirs)| theirs.excuses(own.here, baseline.has_other_clocks))
         };
         let is_steady = |(nth, (number, _)): &(usize, (&str, &str))| {
             let digits = number.split(['e', 'E', 'D']).take(1).flat_map(str::chars);
@@ -101,7 +103,9 @@ pub fn compare(
                 && !baselines.iter().any(varies)
         };
         let is_tolerated = tolerance.is_some_and(|it| each(&|pair| admits(it, pair)));
-        let in_baseline = baselines.iter().any(|it| it.at(at).any(covers));
+        let in_baseline = baselines
+            .iter()
+            .any(|it| it.at(at).any(|mark| covers(it, mark)));
         differences.push(LineDifference {
             lines,
             excuse: (is_tolerated.then_some(Reason::Tolerance))
@@ -121,7 +125,32 @@ pub fn compare(
             marks.push((at, mask, sizes));
         }
     }
+    pool(&mut marks, texts[0]);
     (differences, marks)
+}
+
+fn scatter(pair: [&str; 2]) -> Scatter {
+    let size = values(pair).map(|[a, b]| relative(a, b, 0.0));
+    let is_float = |it: &&str| it.trim_end_matches('.').contains(['.', 'e', 'E']);
+    Scatter {
+        here: size.unwrap_or(1.0),
+        largest: size.filter(|_| pair.iter().any(is_float)),
+    }
+}
+
+/// Gives each number the largest difference in its column, among the lines of its shape.
+fn pool(marks: &mut Marks, text: &[&str]) {
+    let mut columns = FxHashMap::<_, Vec<&mut f64>>::default();
+    for (line, _, sizes) in marks.iter_mut().filter(|it| !it.2.is_empty()) {
+        let shape = shape(text[*line]);
+        for (column, size) in sizes.iter_mut().enumerate() {
+            (columns.entry((shape, column)).or_default()).extend(&mut size.largest);
+        }
+    }
+    for sizes in columns.into_values() {
+        let largest = sizes.iter().fold(0.0, |most, it| it.max(most));
+        sizes.into_iter().for_each(|it| *it = largest);
+    }
 }
 
 /// Every line of both texts, in order.
@@ -241,6 +270,16 @@ mod tests {
         let against = |line| excuses(&["pid 7: 1.0"], &[line], None, &marks);
         assert_eq!(against("pid 9: 1.00000000000002"), [Some(Reason::Baseline)]);
         assert_eq!(against("pid 9: 1.1"), [None]);
+    }
+
+    #[test]
+    fn coarse_noise_excuses_only_as_much_as_its_column_shows() {
+        let good = ["1: 1.00", "2: 1.00", "pid 1000."];
+        let (_, marks) = compare([&good, &["1: 1.01", "2: 1.00001", "pid 1001."]], None, &[]);
+        let near = excuses(&good, &["1: 0.97", "2: 1.03", "pid 9000."], None, &marks);
+        assert_eq!(near, [Some(Reason::Baseline); 3]);
+        let far = excuses(&good, &["1: 2.00", "2: 0.50", good[2]], None, &marks);
+        assert_eq!(far, [None; 2]);
     }
 
     #[test]

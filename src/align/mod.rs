@@ -275,7 +275,7 @@ impl Alignment {
             sites: &result.sites,
             clocks: &result.notes.clocks,
             tolerance,
-            baselines: baselines().map(|it| &it.messages).collect(),
+            baselines: baselines().collect(),
         };
         let (messages, damage) = messages::compare(&self.runs, ranks, known);
         result.messages = messages;

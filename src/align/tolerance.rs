@@ -1,5 +1,7 @@
 //! How far apart two numbers are, and how far they may be.
 
+use serde::{Deserialize, Serialize};
+
 #[derive(Clone, Copy, Debug)]
 pub struct Tolerance {
     pub relative: f64,
@@ -28,7 +30,21 @@ impl Tolerance {
     }
 }
 
-/// Whether a relative difference is far larger than the one in a baseline, which then excuses nothing.
-pub fn is_beyond_noise(own: f64, baselines: f64) -> bool {
-    own > 1e6 * baselines.max(f64::EPSILON)
+/// The relative difference of a number in a baseline.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Scatter {
+    pub here: f64,
+    /// The largest among all that its statement gave, which is a surer measure than one sample.
+    /// `None` for an integer, which may be an id and so has no size.
+    pub largest: Option<f64>,
+}
+
+impl Scatter {
+    /// Rounding errors grow by orders of magnitude, so half of the digits that the baseline keeps
+    /// may be lost. Coarser noise may grow thirty times. A time varies without any such bound.
+    pub fn excuses(self, own: f64, may_be_time: bool) -> bool {
+        let bound = |noise: f64| noise.max(f64::EPSILON).sqrt().max(30.0 * noise);
+        own <= 1e6 * self.here.max(f64::EPSILON)
+            && (may_be_time || self.largest.is_none_or(|it| own <= bound(it)))
+    }
 }

@@ -12,10 +12,11 @@ use crate::parse::Run;
 
 /// Has `replay` make a baseline of `run`, for a purpose and at a path. Both give whether they did.
 ///
-/// A baseline that finds other files than the run did may differ for that reason, so a second one
+/// A baseline may differ because it finds what the run, or a `later` one, has left. So a second one
 /// then shows what differs each time.
 pub(super) fn add(
     run: &Path,
+    later: Option<&Path>,
     lenience: &Lenience,
     mut replay: impl FnMut(&str, &Path) -> Result<bool>,
 ) -> Result<bool> {
@@ -26,10 +27,12 @@ pub(super) fn add(
     }
     let pair = Pair::of(run, &baseline, lenience.clone());
     let varies = |found: Findings| found.differs() || !found.noise.is_empty();
-    if Run::open(run, &Progress::default())?.has_changed_names()
+    let has_changed_files =
+        |it| Run::open(it, &Progress::default()).is_ok_and(|it| it.has_changed_files());
+    if later.into_iter().chain([run]).any(has_changed_files)
         && with_bar(|progress| pair.findings(progress)).map(varies)?
     {
-        let purpose = "to tell noise from what the first job has left behind";
+        let purpose = "to tell noise from what a job has left behind";
         replay(purpose, &layout::baseline(&baseline))?;
     }
     Ok(true)

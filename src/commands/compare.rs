@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use provscope_trace::format::{RunReader, layout};
+use provscope_trace::manifest::Outcome;
 use provscope_trace::orders::Orders;
 
 use super::baselines;
@@ -137,6 +138,7 @@ impl Args {
             false => Action::Replay(&a),
         };
         if found.differs() && self.add_baselines(jobs, action, &a, job_a)? {
+            ensure_repeatable(jobs, &a, &b)?;
             found = self.findings("b", None)?;
         }
         let purpose = "to see whether B depends on a race or a clock";
@@ -176,12 +178,15 @@ impl Args {
         run: &Path,
         job: &Job,
     ) -> Result<bool> {
-        baselines::add(run, &self.lenience, |purpose, baseline| {
-            match jobs.may_start(purpose) {
+        baselines::add(
+            run,
+            Some(&self.output.join("b")),
+            &self.lenience,
+            |purpose, baseline| match jobs.may_start(purpose) {
                 true => jobs.start(purpose, action, baseline, job).map(|_| true),
                 false => Ok(false),
-            }
-        })
+            },
+        )
     }
 
     /// Replays both runs once more, to go on from digests to the values themselves.
@@ -235,4 +240,20 @@ impl Args {
         say(&format!("{} is now the golden run", self.first));
         Ok(())
     }
+}
+
+/// B's failure says nothing about B, if A's command fails too when it is run again.
+fn ensure_repeatable(jobs: &Jobs, a: &Path, b: &Path) -> Result<()> {
+    let baseline = layout::baseline(a);
+    let [first, second, again] = [a, b, &baseline].map(|run| {
+        let run = Run::open(run, &Progress::default()).ok()?;
+        run.manifest()?.outcome
+    });
+    ensure!(
+        first != Some(Outcome::Exit(0)) || again == first || again != second,
+        "B failed, but so did A in a replay. Each job finds the files of the last, and a replay has A's date; \
+         remove what the job makes in each command. The replay's output is in {}",
+        jobs.log(&baseline).display()
+    );
+    Ok(())
 }

@@ -62,9 +62,8 @@ fn lasting_change(alignment: &Alignment, findings: &Findings) -> Option<String> 
     let Alignment { runs, excuses, .. } = alignment;
     let Some(stricter) = &excuses.stricter else {
         let is_own = |it: &Alignment| it.runs[1].path == layout::baseline(&runs[0].path);
-        return (runs[0].has_changed_names() && excuses.baselines.iter().any(is_own)).then(|| {
-            "the first job made or removed files, and there is no second baseline".into()
-        });
+        return (runs[0].has_changed_files() && excuses.baselines.iter().any(is_own))
+            .then(|| "the first job changed files, and there is no second baseline".into());
     };
     let [earlier, later] = stricter.excuses.baselines.last()?.runs.each_ref();
     let old = FxHashSet::from_iter(left_by(earlier));
@@ -74,7 +73,6 @@ fn lasting_change(alignment: &Alignment, findings: &Findings) -> Option<String> 
     let stricter = Explainer::new(stricter).findings(&findings.ignore);
     let weight = |it: &Findings| (it.differs(), it.story.results_differ);
     (weight(&stricter) > weight(findings)).then(|| {
-        "the first job made or removed files, and both baselines differ from it in the same way"
-            .into()
+        "a job changed files, and both baselines differ from the first job in the same way".into()
     })
 }

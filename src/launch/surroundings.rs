@@ -4,9 +4,8 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use anyhow::Result;
-use itertools::Itertools;
 use provscope_trace::format::{self, RunReader, layout};
-use provscope_trace::surroundings::{File, Role, Surroundings};
+use provscope_trace::surroundings::{Role, Surroundings};
 
 use super::{binaries, builds, files, sources, uses};
 use crate::os::output::write_bytes;
@@ -28,17 +27,12 @@ pub fn add(run: &RunReader, copy_sources: bool, began: SystemTime) -> Result<()>
     }
     let (used, named) = uses::of(run)?;
     all.files = files::of(run, used, copy_sources)?;
-    all.has_changed_names = !named.is_empty() || has_changed_names(&all.files, began);
+    // A job script is not recorded, but a directory's time changes with the names in it.
+    let time = Path::new(".").metadata().and_then(|it| it.modified());
+    all.has_changed_files = !named.is_empty()
+        || all.files.iter().any(|it| it.role == Role::Output)
+        || !time.is_ok_and(|it| it <= began);
     let left = named.iter().filter(|it| it.symlink_metadata().is_ok());
     all.made = left.map(|it| it.to_string_lossy().into_owned()).collect();
     write_bytes(&layout::surroundings(&run.path), &format::encode_json(&all))
-}
-
-/// An `open` does not tell whether it made the file, but a directory's time changes only with its names.
-fn has_changed_names(files: &[File], began: SystemTime) -> bool {
-    let written = files.iter().filter(|it| it.role == Role::Output);
-    let directories = written.filter_map(|it| Path::new(&it.path).parent());
-    let time = |it: &Path| it.metadata().and_then(|it| it.modified()).ok();
-    (directories.chain([Path::new(".")]).unique())
-        .any(|it| time(it).is_none_or(|time| time > began))
 }

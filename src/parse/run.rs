@@ -249,8 +249,8 @@ impl Run {
         self.directory()?.surroundings.as_ref().ok()?.as_ref()
     }
 
-    pub fn has_changed_names(&self) -> bool {
-        self.surroundings().is_some_and(|it| it.has_changed_names)
+    pub fn has_changed_files(&self) -> bool {
+        self.surroundings().is_some_and(|it| it.has_changed_files)
     }
 
     pub fn damage_to_surroundings(&self) -> Option<&String> {

@@ -6,7 +6,7 @@
 //! ```text
 //! PREFIX/lib/provscope/ABI-HASH/FILE
 //! CACHE/provscope/lib/VERSION-HASH/FILE
-//! CACHE/provscope/build/{lock, source/, target/VERSION/}
+//! CACHE/provscope/build/{lock, source/, target/all/}
 //! ```
 
 use std::collections::HashSet;

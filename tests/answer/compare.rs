@@ -89,7 +89,7 @@ fn what_a_file_changes_by_being_there_is_no_noise() {
     let remove = || std::fs::remove_file(case.lab.path("counter")).unwrap();
     let (good, gap) = (
         job(&case, "./app looks"),
-        "both baselines differ from it in the same way",
+        "both baselines differ from the first job in the same way",
     );
     let ran = compare(&case, &good, "./app looks-more", &[]).exits(2);
     assert_has(&ran.stdout, gap);
@@ -117,21 +117,42 @@ fn what_a_file_changes_by_being_there_is_no_noise() {
 
 #[test]
 fn what_jobs_leave_in_any_directory_is_no_noise() {
-    let case = Case::traced("leftovers.c", 1, &[]);
-    let check = |mode: &str, numbers: [u32; 2], status| {
+    let case = Case::unbuilt("leftovers.c", 1);
+    (case.lab).compile_plain("tests/answer/programs/leftovers.c", "app", &[]);
+    let check = |both: [(&str, u32); 2], status| {
         let place = tempfile::tempdir().unwrap();
-        let [a, b] = numbers.map(|it| format!("./app {mode} {} {it}", place.path().display()));
+        let [a, b] = both.map(|(mode, it)| format!("./app {mode} {} {it}", place.path().display()));
         compare(&case, &job(&case, &a), &b, &[]).exits(status)
     };
-    for mode in ["directories", "links", "files"] {
-        let ran = check(mode, [1, 100], 2);
+    for mode in ["directories", "temporary", "links", "files", "mpi"] {
+        let ran = check([(mode, 1), (mode, 100)], 2);
         assert_has(&ran.stdout, "each job leaves something new, such as ");
-        assert_has(&ran.stdout, "/3, so the baseline");
     }
-    let ran = check("one", [1, 100], 2);
-    assert_has(&ran.stdout, "both baselines differ from it in the same way");
-    check("scratch", [1, 1], 0);
-    check("scratch", [1, 100], 1);
+    for first in ["one", "nothing"] {
+        let ran = check([(first, 1), ("one", 100)], 2);
+        assert_has(&ran.stdout, "both baselines differ from the first job");
+    }
+    // The baseline differs by 0.2%, which cannot explain a factor of 2.
+    let ran = check([("directories", 1000), ("directories", 2000)], 1);
+    assert_has(&ran.stdout, "energy 2001.0");
+    check([("only-once", 1); 2], 2).says("B failed, but so did A in a replay");
+    check([("scratch", 1); 2], 0);
+    check([("scratch", 1), ("scratch", 100)], 1);
+    check([("publish", 1); 2], 0);
+    assert_has(&check([("publish", 1), ("publish", 2)], 1).stdout, "result");
+}
+
+#[test]
+fn noise_in_a_message_excuses_no_change_that_is_far_larger() {
+    let case = Case::traced("sampled.c", 2, &[]);
+    for (mean, status) in [("1", 0), ("2", 1)] {
+        let program = format!("./app {mean}");
+        let ran = compare(&case, &job(&case, "./app 1"), &program, &[]).exits(status);
+        assert_has(
+            &ran.stdout,
+            ["only noise differs", "sampled.c:15"][status as usize],
+        );
+    }
 }
 
 #[test]

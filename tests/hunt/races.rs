@@ -63,7 +63,7 @@ fn a_baseline_that_finds_the_first_jobs_file_does_not_clear_a_race() {
         "env MARK=left ./app",
     )
     .exits(2)
-    .prints("both baselines differ from it in the same way");
+    .prints("both baselines differ from the first job in the same way");
 }
 
 #[test]

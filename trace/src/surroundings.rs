@@ -16,10 +16,10 @@ pub struct Surroundings {
     /// The functions that the program links, and through which it can print unseen.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub unseen_printing: BTreeSet<String>,
-    /// Whether the job made or removed a file, a directory or a link.
+    /// Whether the job wrote, made or removed a file, a directory or a link.
     #[serde(default)]
-    pub has_changed_names: bool,
-    /// The paths of the directories and links that the job made and left, and of what it renamed.
+    pub has_changed_files: bool,
+    /// The paths that the job made and left, other than by opening them: directories, links, and files of MPI-IO.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub made: BTreeSet<String>,
 }

@@ -5,8 +5,8 @@ use provscope_trace::surroundings::{File, Role, Surroundings};
 use rustc_hash::FxHashMap;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use crate::align::Excuses;
 use crate::align::lines::{self, Marks};
-use crate::align::tolerance::Tolerance;
 use crate::findings::{Change, ChangeKind, Place, QuotedLine, Reason};
 use crate::parse::Run;
 
@@ -113,20 +113,15 @@ pub(super) fn input(runs: &[Run; 2], pair: Pair) -> Vec<Change> {
     }
 }
 
-pub(super) fn output(
-    runs: &[Run; 2],
-    pair: Pair,
-    tolerance: Option<Tolerance>,
-    baselines: &[&Written],
-) -> Option<Written> {
+pub(super) fn output(runs: &[Run; 2], pair: Pair, excuses: &Excuses) -> Option<Written> {
     let files = [pair[0].or(pair[1])?, pair[1].or(pair[0])?];
     let only = pair
         .iter()
         .position(Option::is_none)
         .map(|lacking| 1 - lacking);
     (only.is_some() || files[0].hash != files[1].hash).then_some(())?;
-    let baselines = baselines
-        .iter()
+    let baselines = (excuses.baselines.iter())
+        .flat_map(|it| &it.changes.written)
         .filter(|it| it.names[0] == files[0].name && it.only == only)
         .collect_vec();
     let mut written = Written {
@@ -149,10 +144,10 @@ pub(super) fn output(
         .filter_map(|it| it.marks.as_ref())
         .map(|marks| lines::Baseline {
             marks,
-            has_other_clocks: false,
+            has_other_clocks: excuses.has_other_clocks(),
         })
         .collect_vec();
-    let (differences, marks) = lines::compare([&lines[0], &lines[1]], tolerance, &marks);
+    let (differences, marks) = lines::compare([&lines[0], &lines[1]], excuses.tolerance, &marks);
     let counted = differences
         .iter()
         .filter(|it| it.excuse.is_none())

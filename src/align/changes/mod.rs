@@ -10,7 +10,7 @@ use itertools::Itertools;
 use provscope_trace::manifest::Outcome;
 use provscope_trace::surroundings::{File, Role, Surroundings};
 
-use super::tolerance::Tolerance;
+use super::Excuses;
 use crate::findings::{Change, ChangeKind};
 use crate::parse::Run;
 pub use edits::Edit;
@@ -41,12 +41,7 @@ impl Changes {
         })
     }
 
-    /// `baselines` has the files that differ between the first run and another good one.
-    pub(super) fn of(
-        runs: &[Run; 2],
-        tolerance: Option<Tolerance>,
-        baselines: &[&Written],
-    ) -> Self {
+    pub(super) fn of(runs: &[Run; 2], excuses: &Excuses) -> Self {
         let (edits, mut others) = edits::find(runs);
         let [old, new] = runs.each_ref().map(|run| run.rank_count);
         others
@@ -93,7 +88,7 @@ impl Changes {
             has_files: Some(!outputs.is_empty()),
             written: outputs
                 .into_iter()
-                .filter_map(|pair| files::output(runs, pair, tolerance, baselines))
+                .filter_map(|pair| files::output(runs, pair, excuses))
                 .collect(),
             ..changes
         }

@@ -2,10 +2,11 @@
 
 use provscope_trace::format::section;
 
+use super::How;
 use super::tracker::Observation;
 use super::values::{Lookup, distance};
-use super::{Differences, How};
-use crate::align::tolerance::{Tolerance, is_beyond_noise};
+use crate::align::RankAlignment;
+use crate::align::tolerance::{Scatter, Tolerance};
 use crate::findings::Reason;
 use crate::parse::Rank;
 
@@ -13,14 +14,14 @@ use crate::parse::Rank;
 pub(super) struct Evidence<'a> {
     pub values: [Lookup; 2],
     tolerance: Option<Tolerance>,
-    baselines: Vec<&'a Differences>,
+    baselines: Vec<&'a RankAlignment>,
 }
 
 impl<'a> Evidence<'a> {
     pub fn new(
         ranks: &[Rank; 2],
         tolerance: Option<Tolerance>,
-        baselines: Vec<&'a Differences>,
+        baselines: Vec<&'a RankAlignment>,
     ) -> Self {
         Self {
             values: ranks
@@ -56,16 +57,16 @@ impl<'a> Evidence<'a> {
             observation.excuse = distance.is_tolerated.then_some(Reason::Tolerance);
             observation.values = Some(Box::new(values));
         }
-        let differs_as_much = |baseline: &&Differences| {
-            let here =
-                (baseline.series.iter()).filter(|it| it.callers[0] == observation.callers[0]);
-            let largest = here
+        let differs_as_much = |baseline: &&RankAlignment| {
+            let series = baseline.messages.series.iter();
+            let largest = (series.filter(|it| it.callers[0] == observation.callers[0]))
                 .filter_map(|it| it.growth)
                 .map(|it| it.largest)
                 .reduce(f64::max);
-            let is_beyond = |(own, theirs)| is_beyond_noise(own, theirs);
-            baseline.differing.contains(calls[0])
-                && !observation.relative.zip(largest).is_some_and(is_beyond)
+            let excuses =
+                |(own, here)| Scatter { here, largest }.excuses(own, baseline.has_other_clocks());
+            baseline.messages.differing.contains(calls[0])
+                && observation.relative.zip(largest).is_none_or(excuses)
         };
         if observation.excuse.is_none()
             && how != How::Matched

@@ -65,7 +65,7 @@ pub(super) struct Known<'a> {
     pub sites: &'a [SiteTally],
     pub clocks: &'a [Readings],
     pub tolerance: Option<Tolerance>,
-    pub baselines: Vec<&'a Differences>,
+    pub baselines: Vec<&'a super::RankAlignment>,
 }
 
 /// Also gives any damage that it met.

@@ -12,9 +12,10 @@ use provscope_trace::stream::Ending;
 use provscope_trace::values::Values;
 use rustc_hash::FxHashSet;
 
+use super::Excuses;
 use super::messages::values::{Lookup, distance, named};
 use super::notes::Notes;
-use super::tolerance::{Tolerance, is_beyond_noise};
+use super::tolerance::{Scatter, Tolerance};
 use crate::findings::place::Caller;
 use crate::findings::{Groups, Place, Reason, Value};
 use crate::parse::Run;
@@ -85,23 +86,18 @@ pub enum Kind {
 }
 
 impl Results {
-    /// Each of the `baselines` is the first run and a second good one.
-    pub(super) fn of(
-        runs: &[Run; 2],
-        layout: Option<Layout>,
-        tolerance: Option<Tolerance>,
-        baselines: &[&[Run; 2]],
-    ) -> Self {
+    pub(super) fn of(runs: &[Run; 2], layout: Option<Layout>, excuses: &Excuses) -> Self {
         let mut alone = [0; 2];
-        let (pairs, noise) = (pairs(runs, layout, &mut alone), noise(baselines, layout));
+        let (pairs, noise) = (pairs(runs, layout, &mut alone), noise(excuses, layout));
+        let may_be_time = excuses.has_other_clocks();
         let mut differences = Groups::<_, Difference>::default();
         for (index, pair) in pairs.iter().enumerate() {
-            let Some((size, is_tolerated)) = pair.distance(tolerance) else {
+            let Some((size, is_tolerated)) = pair.distance(excuses.tolerance) else {
                 continue;
             };
             let varies = noise
                 .get(&pair.key())
-                .is_some_and(|&noise| !is_beyond_noise(size, noise));
+                .is_some_and(|noise| noise.excuses(size, may_be_time));
             let excuse =
                 (is_tolerated.then_some(Reason::Tolerance)).or(varies.then_some(Reason::Baseline));
             let difference =
@@ -163,14 +159,20 @@ fn count_alone<N: Hash + Eq>(keys: [FxHashSet<Key<N>>; 2], alone: &mut [u64; 2])
 }
 
 /// How far each result differs in a baseline, which has the first run's layout.
-fn noise(baselines: &[&[Run; 2]], layout: Option<Layout>) -> Groups<Key<Name>, f64> {
+fn noise(excuses: &Excuses, layout: Option<Layout>) -> Groups<Key<Name>, Scatter> {
     let layout = layout.map(|_| Layout::Ranks);
-    let pairs = baselines
-        .iter()
-        .flat_map(|it| pairs(it, layout, &mut [0; 2]));
-    pairs
-        .filter_map(|pair| Some((pair.key(), pair.distance(None)?.0)))
-        .collect()
+    let pairs = (excuses.baselines.iter()).flat_map(|it| pairs(&it.runs, layout, &mut [0; 2]));
+    let sizes = Vec::from_iter(pairs.filter_map(|it| Some((it.key(), it.distance(None)?.0))));
+    let mut largest = Groups::<_, f64>::default();
+    for (key, size) in &sizes {
+        let most = largest.entry(&key.0).or_default();
+        *most = most.max(*size);
+    }
+    let scatter = |&(ref key, here): &(Key<Name>, f64)| {
+        let largest = Some(largest[&key.0]);
+        (key.clone(), Scatter { here, largest })
+    };
+    sizes.iter().map(scatter).collect()
 }
 
 impl Pair {

@@ -1,6 +1,6 @@
-/* usage: leftovers directories|links|files|one|scratch DIRECTORY NUMBER
- * Takes the first free name in DIRECTORY, and adds its place to NUMBER.
- * With `one` it tries a single name, and with `scratch` it removes what it has made. */
+/* usage: leftovers MODE DIRECTORY NUMBER
+ * Counts what earlier jobs have left in DIRECTORY, adds that to NUMBER, and leaves something itself. */
+#include <dirent.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,24 +12,36 @@
 
 int main(int argc, char **argv) {
   const char *mode = argv[1];
-  char name[4096];
+  char name[32];
+  struct dirent **entries;
   MPI_Init(&argc, &argv);
-  // No branch depends on the names, so only the printed number shows them.
-  int taken = 0;
-  for (int place = 0; place < 9; place++) {
-    snprintf(name, sizeof name, "%s/%d", argv[2], place);
-    taken += access(name, F_OK) + 1;
+  if (chdir(argv[2])) return 1;
+  // No branch depends on the count, so only the printed number shows it.
+  int count = scandir(".", &entries, NULL, NULL) - 2;
+  double energy = atof(argv[3]) + count;
+  snprintf(name, sizeof name, "run%d", count);
+
+  if (IS("directories")) mkdir(name, 0777);
+  if (IS("temporary")) mkdtemp(strcpy(name, "runXXXXXX"));
+  if (IS("links") && symlink(".", name)) return 1;
+  if (IS("files")) fclose(fopen(name, "w"));
+  if (IS("mpi")) {
+    MPI_File file;
+    MPI_File_open(MPI_COMM_SELF, name, MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+    MPI_File_close(&file);
   }
-  snprintf(name, sizeof name, "%s/%d", argv[2], IS("one") ? 0 : taken);
-  if (IS("links")) {
-    if (symlink(".", name)) return 1;
-  } else if (IS("files")) {
-    fclose(fopen(name, "w"));
-  } else {
-    mkdir(name, 0777);
+  if (IS("one")) mkdir("run", 0777);
+  if (IS("only-once") && mkdir("run", 0777)) return MPI_Finalize() + 1;
+  if (IS("scratch") && (mkdir(name, 0777) || rmdir(name))) return 1;
+  if (IS("publish")) {
+    FILE *file = fopen("draft", "w");
+    fputs(argv[3], file);
+    fclose(file);
+    unlink("result");
+    if (link("draft", "result") || unlink("draft")) return 1;
+    return MPI_Finalize();
   }
-  if (IS("scratch")) rmdir(name);
   printf("process %d\n", getpid());
-  printf("energy %d.0\n", atoi(argv[3]) + taken);
+  printf("energy %.1f\n", energy);
   return MPI_Finalize();
 }

@@ -93,6 +93,17 @@ unsafe fn named(caller: usize, directory: c_int, name: Text, failure: c_int) -> 
     failure
 }
 
+/// The same for a call that gives a second name. A file under that name counts as written.
+unsafe fn linked(caller: usize, directory: c_int, name: Text, failure: c_int) -> c_int {
+    // SAFETY: the kernel has just read it.
+    unsafe {
+        if failure == 0 {
+            used(caller, directory, name, Access::Write);
+        }
+        named(caller, directory, name, failure)
+    }
+}
+
 unsafe fn renamed(
     caller: usize,
     [from, to]: [(c_int, Text); 2],
@@ -101,11 +112,7 @@ unsafe fn renamed(
     // SAFETY: the caller gives both names to the kernel.
     unsafe {
         used(caller, from.0, from.1, Access::Removed);
-        let failure = named(caller, from.0, from.1, rename());
-        if failure == 0 {
-            used(caller, to.0, to.1, Access::Write);
-        }
-        named(caller, to.0, to.1, failure)
+        linked(caller, to.0, to.1, named(caller, from.0, from.1, rename()))
     }
 }
 
@@ -170,14 +177,22 @@ stand_in! {
     ["mkdirat"] (directory: c_int, name: Text, mode: c_uint) -> c_int, |caller, real| {
         named(caller, directory, name, real(directory, name, mode))
     }
-    ["link" "symlink"] (target: Text, name: Text) -> c_int, |caller, real| {
+    ["mkdtemp"] (name: Text) -> Text, |caller, real| {
+        let made = real(name);
+        named(caller, libc::AT_FDCWD, name, made.is_null().into());
+        made
+    }
+    ["link"] (target: Text, name: Text) -> c_int, |caller, real| {
+        linked(caller, libc::AT_FDCWD, name, real(target, name))
+    }
+    ["symlink"] (target: Text, name: Text) -> c_int, |caller, real| {
         named(caller, libc::AT_FDCWD, name, real(target, name))
     }
     ["symlinkat"] (target: Text, directory: c_int, name: Text) -> c_int, |caller, real| {
         named(caller, directory, name, real(target, directory, name))
     }
     ["linkat"] (old: c_int, target: Text, new: c_int, name: Text, flags: c_int) -> c_int, |caller, real| {
-        named(caller, new, name, real(old, target, new, name, flags))
+        linked(caller, new, name, real(old, target, new, name, flags))
     }
     ["rename"] (from: Text, to: Text) -> c_int, |caller, real| {
         renamed(caller, [(libc::AT_FDCWD, from), (libc::AT_FDCWD, to)], || real(from, to))

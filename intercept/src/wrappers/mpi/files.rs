@@ -1,10 +1,13 @@
 //! The table of MPI-IO. A file's name is no part of a call, since two runs seldom share one.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::sync::atomic::Ordering::Relaxed;
 
-use mpi_sys::{MPI_Info, MPI_Offset};
+use mpi_sys::{MPI_Info, MPI_MODE_CREATE, MPI_Offset};
 
 use crate::record::accesses::{Arriving, Awaits, hash};
+use crate::record::notes::{NO_DATA, inputs};
 use crate::record::requests::key_of;
 use crate::steer::mpi::accesses::{
     close, data, fetch, gives, make, names, note, open, pattern, with_status,
@@ -16,9 +19,13 @@ use crate::sys::handles::*;
 type File = usize;
 type Any = *mut c_void;
 
-recorded!(FileOpen "File_open", (comm: MPI_Comm, name: Any, mode: c_int, info: MPI_Info, file: *mut File),
+recorded!(FileOpen "File_open", (comm: MPI_Comm, name: *const c_char, mode: c_int, info: MPI_Info, file: *mut File),
 |scope, real| {
     note(scope, mode);
+    if mode & MPI_MODE_CREATE as c_int != 0 && !name.is_null() && !NO_DATA.load(Relaxed) {
+        let name = CStr::from_ptr(name).to_bytes();
+        inputs::named(name, OsStr::from_bytes(name).as_ref());
+    }
     open(scope, comm, || *file, real)
 });
 recorded!(FileClose "File_close", (file: *mut File), |scope, real| close(scope, file.as_ref().copied(), real));
@@ -30,7 +37,7 @@ recorded!(FileSetSize "File_set_size", (file: File, size: MPI_Offset), |scope, r
 recorded!(FileSetView "File_set_view",
 (file: File, start: MPI_Offset, unit: MPI_Datatype, tile: MPI_Datatype, form: *const c_char, info: MPI_Info),
 |scope, real| {
-    note(scope, (start, (!form.is_null()).then(|| std::ffi::CStr::from_ptr(form).to_bytes())));
+    note(scope, (start, (!form.is_null()).then(|| CStr::from_ptr(form).to_bytes())));
     names(scope, file);
     pattern(scope, 1, unit);
     pattern(scope, 1, tile);
