@@ -9,7 +9,7 @@ use itertools::{EitherOrBoth, Itertools};
 use rustc_hash::{FxHashMap, FxHasher};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::tolerance::{ROUNDING, Scatter, Tolerance, relative};
+use super::tolerance::{ROUNDING, Scatter, Size, Tolerance, relative};
 use crate::findings::Reason;
 
 /// How many lines of each text the diff sees at once.
@@ -47,7 +47,7 @@ pub struct LineDifference {
     pub has_fractions: bool,
 }
 
-/// Also gives the marks, for a comparison that serves as a baseline.
+/// Also gives the marks, for a comparison that serves as a baseline. Those are still to be [`pool`]ed.
 pub fn compare(
     texts: [&[&str]; 2],
     tolerance: Option<Tolerance>,
@@ -79,8 +79,7 @@ pub fn compare(
             (numbers.as_ref()).is_some_and(|all| all.iter().all(|(_, pair)| holds((*pair).into())))
         };
         let admits = |tolerance: Tolerance, pair: [&str; 2]| {
-            let is_float = pair.iter().any(|it| it.contains(['.', 'e', 'E']));
-            values(pair).is_some_and(|[a, b]| is_float && tolerance.admits(a, b, 0.0, 1.0))
+            values(pair).is_some_and(|[a, b]| is_float(pair) && tolerance.admits(a, b, 0.0, 1.0))
         };
         let mut sizes = Vec::new();
         for (at, pair) in numbers.iter().flatten() {
@@ -88,9 +87,11 @@ pub fn compare(
             sizes.push(scatter((*pair).into()));
         }
         let covers = |baseline: &Baseline, (_, bits, noise): &Mark| {
-            let mut both = sizes.iter().zip(noise);
-            mask & !bits == 0
-                && both.all(|(own, theirs)| theirs.excuses(own.here, baseline.has_other_clocks))
+            let is_excused = |&(at, pair): &(usize, (&str, &str))| {
+                let own = values(pair.into()).map_or(Size::UNKNOWN, |[a, b]| Size::of(a, b, 0.0));
+                (noise.get(at)).is_none_or(|it| it.excuses(own, baseline.has_other_clocks))
+            };
+            mask & !bits == 0 && numbers.iter().flatten().all(is_excused)
         };
         let is_steady = |(nth, (number, _)): &(usize, (&str, &str))| {
             let digits = number.split(['e', 'E', 'D']).take(1).flat_map(str::chars);
@@ -125,26 +126,29 @@ pub fn compare(
             marks.push((at, mask, sizes));
         }
     }
-    pool(&mut marks, texts[0]);
     (differences, marks)
+}
+
+fn is_float(pair: [&str; 2]) -> bool {
+    let numbers = pair.map(|it| it.trim_end_matches(char::is_alphabetic));
+    numbers.iter().any(|it| it.contains(['.', 'e', 'E']))
 }
 
 fn scatter(pair: [&str; 2]) -> Scatter {
     let size = values(pair).map(|[a, b]| relative(a, b, 0.0));
-    let is_float = |it: &&str| it.trim_end_matches('.').contains(['.', 'e', 'E']);
     Scatter {
         here: size.unwrap_or(1.0),
-        largest: size.filter(|_| pair.iter().any(is_float)),
+        largest: size.filter(|_| is_float(pair.map(|it| it.trim_end_matches('.')))),
     }
 }
 
-/// Gives each number the largest difference in its column, among the lines of its shape.
-fn pool(marks: &mut Marks, text: &[&str]) {
+/// Gives each number the largest difference in its column, among the lines with one `statement`.
+pub fn pool<K: Hash + Eq + Copy>(marks: &mut Marks, statement: impl Fn(usize) -> K) {
     let mut columns = FxHashMap::<_, Vec<&mut f64>>::default();
     for (line, _, sizes) in marks.iter_mut().filter(|it| !it.2.is_empty()) {
-        let shape = shape(text[*line]);
+        let statement = statement(*line);
         for (column, size) in sizes.iter_mut().enumerate() {
-            (columns.entry((shape, column)).or_default()).extend(&mut size.largest);
+            (columns.entry((statement, column)).or_default()).extend(&mut size.largest);
         }
     }
     for sizes in columns.into_values() {
@@ -206,16 +210,19 @@ fn numbers(line: &str) -> impl Iterator<Item = &str> {
     tokens(line).filter(|token| is_number(token))
 }
 
-fn shape(line: &str) -> u64 {
+pub fn shape(line: &str) -> u64 {
     let mut hasher = FxHasher::default();
     tokens(line).for_each(|token| (if is_number(token) { "0" } else { token }).hash(&mut hasher));
     hasher.finish()
 }
 
-/// Fortran writes a `D` before the exponent, and a sentence may end just after a number.
+/// Fortran writes a `D` before the exponent. A unit, or the end of a sentence, may follow a number.
 fn values(pair: [&str; 2]) -> Option<[f64; 2]> {
     let value = |token: &str| token.trim_end_matches('.').replace('D', "e").parse().ok();
-    Some([value(pair[0])?, value(pair[1])?])
+    let both = |[a, b]: [&str; 2]| Some([value(a)?, value(b)?]);
+    let [(a, unit), (b, other)] =
+        pair.map(|it| it.split_at(it.trim_end_matches(char::is_alphabetic).len()));
+    both(pair).or_else(|| both([a, b]).filter(|_| unit == other))
 }
 
 #[cfg(test)]
@@ -274,11 +281,12 @@ mod tests {
 
     #[test]
     fn coarse_noise_excuses_only_as_much_as_its_column_shows() {
-        let good = ["1: 1.00", "2: 1.00", "pid 1000."];
-        let (_, marks) = compare([&good, &["1: 1.01", "2: 1.00001", "pid 1001."]], None, &[]);
-        let near = excuses(&good, &["1: 0.97", "2: 1.03", "pid 9000."], None, &marks);
+        let good = ["1.00eV", "1.00eV", "pid 1000."];
+        let (_, mut marks) = compare([&good, &["1.05eV", "1.00001eV", "pid 1001."]], None, &[]);
+        pool(&mut marks, |line| shape(good[line]));
+        let near = excuses(&good, &["0.9eV", "1.1eV", "pid 9000."], None, &marks);
         assert_eq!(near, [Some(Reason::Baseline); 3]);
-        let far = excuses(&good, &["1: 2.00", "2: 0.50", good[2]], None, &marks);
+        let far = excuses(&good, &["1000.0eV", "-1.0eV", good[2]], None, &marks);
         assert_eq!(far, [None; 2]);
     }
 

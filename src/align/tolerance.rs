@@ -39,12 +39,43 @@ pub struct Scatter {
     pub largest: Option<f64>,
 }
 
+/// How far a number of the second run is from the first's.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Size {
+    pub relative: f64,
+    /// As a part of the first. Unlike `relative`, this tells a factor of 10 from one of 1,000.
+    pub change: f64,
+}
+
+impl Size {
+    /// Of what is only known to differ.
+    pub const UNKNOWN: Self = Self {
+        relative: 1.0,
+        change: 1.0,
+    };
+
+    pub fn of(a: f64, b: f64, scale: f64) -> Self {
+        Self {
+            relative: relative(a, b, scale),
+            change: ((a - b).abs() / a.abs().max(scale)).max(0.0),
+        }
+    }
+
+    pub fn max(self, other: Self) -> Self {
+        Self {
+            relative: self.relative.max(other.relative),
+            change: self.change.max(other.change),
+        }
+    }
+}
+
 impl Scatter {
     /// Rounding errors grow by orders of magnitude, so half of the digits that the baseline keeps
-    /// may be lost. Coarser noise may grow thirty times. A time varies without any such bound.
-    pub fn excuses(self, own: f64, may_be_time: bool) -> bool {
-        let bound = |noise: f64| noise.max(f64::EPSILON).sqrt().max(30.0 * noise);
-        own <= 1e6 * self.here.max(f64::EPSILON)
-            && (may_be_time || self.largest.is_none_or(|it| own <= bound(it)))
+    /// may be lost. Coarser noise may grow thirty times. There is no such bound for a time, or for
+    /// a number that is all noise, such as a sum that should be zero.
+    pub fn excuses(self, own: Size, may_be_time: bool) -> bool {
+        let is_near = |noise: f64| own.change <= noise.max(f64::EPSILON).sqrt().max(30.0 * noise);
+        own.relative <= 1e6 * self.here.max(f64::EPSILON)
+            && (may_be_time || self.largest.is_none_or(|it| it >= 0.5 || is_near(it)))
     }
 }

@@ -12,7 +12,7 @@ use super::baselines;
 use super::diff::{Lenience, Pair, Reporting};
 use super::record::seconds;
 use crate::findings::{Cause, Compared, Findings, Reason};
-use crate::launch::{Action, Job, Jobs, copy_run};
+use crate::launch::{Action, Job, Jobs, copy_run, discard_run};
 use crate::os::output::say;
 use crate::os::progress::{Progress, with_bar};
 use crate::parse::Run;
@@ -138,7 +138,6 @@ impl Args {
             false => Action::Replay(&a),
         };
         if found.differs() && self.add_baselines(jobs, action, &a, job_a)? {
-            ensure_repeatable(jobs, &a, &b)?;
             found = self.findings("b", None)?;
         }
         let purpose = "to see whether B depends on a race or a clock";
@@ -178,15 +177,32 @@ impl Args {
         run: &Path,
         job: &Job,
     ) -> Result<bool> {
-        baselines::add(
-            run,
-            Some(&self.output.join("b")),
-            &self.lenience,
-            |purpose, baseline| match jobs.may_start(purpose) {
-                true => jobs.start(purpose, action, baseline, job).map(|_| true),
-                false => Ok(false),
-            },
-        )
+        let b = self.output.join("b");
+        let outcome = |it: &Path| {
+            Run::open(it, &Progress::default())
+                .ok()?
+                .manifest()?
+                .outcome
+        };
+        let (own, of_b) = (outcome(run), outcome(&b));
+        baselines::add(run, Some(&b), &self.lenience, |purpose, baseline| {
+            if !jobs.may_start(purpose) {
+                return Ok(false);
+            }
+            if jobs.start(purpose, action, baseline, job)? || own != Some(Outcome::Exit(0)) {
+                return Ok(true);
+            }
+            let (again, log) = (outcome(baseline), jobs.log(baseline));
+            discard_run(baseline)?;
+            ensure!(
+                again != of_b,
+                "B failed, but so did A in a replay. Each job finds the files of the last, and a replay has A's date; \
+                 remove what the job makes in each command. The replay's output is in {}",
+                log.display()
+            );
+            say("that baseline failed, so it sets nothing aside");
+            Ok(false)
+        })
     }
 
     /// Replays both runs once more, to go on from digests to the values themselves.
@@ -240,20 +256,4 @@ impl Args {
         say(&format!("{} is now the golden run", self.first));
         Ok(())
     }
-}
-
-/// B's failure says nothing about B, if A's command fails too when it is run again.
-fn ensure_repeatable(jobs: &Jobs, a: &Path, b: &Path) -> Result<()> {
-    let baseline = layout::baseline(a);
-    let [first, second, again] = [a, b, &baseline].map(|run| {
-        let run = Run::open(run, &Progress::default()).ok()?;
-        run.manifest()?.outcome
-    });
-    ensure!(
-        first != Some(Outcome::Exit(0)) || again == first || again != second,
-        "B failed, but so did A in a replay. Each job finds the files of the last, and a replay has A's date; \
-         remove what the job makes in each command. The replay's output is in {}",
-        jobs.log(&baseline).display()
-    );
-    Ok(())
 }

@@ -136,6 +136,7 @@ fn what_jobs_leave_in_any_directory_is_no_noise() {
     let ran = check([("directories", 1000), ("directories", 2000)], 1);
     assert_has(&ran.stdout, "energy 2001.0");
     check([("only-once", 1); 2], 2).says("B failed, but so did A in a replay");
+    check([("only-once", 1), ("nothing", 100)], 1).says("that baseline failed");
     check([("scratch", 1); 2], 0);
     check([("scratch", 1), ("scratch", 100)], 1);
     check([("publish", 1); 2], 0);

@@ -147,7 +147,9 @@ pub(super) fn output(runs: &[Run; 2], pair: Pair, excuses: &Excuses) -> Option<W
             has_other_clocks: excuses.has_other_clocks(),
         })
         .collect_vec();
-    let (differences, marks) = lines::compare([&lines[0], &lines[1]], excuses.tolerance, &marks);
+    let (differences, mut marks) =
+        lines::compare([&lines[0], &lines[1]], excuses.tolerance, &marks);
+    lines::pool(&mut marks, |at| lines::shape(lines[0][at]));
     let counted = differences
         .iter()
         .filter(|it| it.excuse.is_none())

@@ -38,6 +38,7 @@ impl<'a> Evidence<'a> {
         let [Some(a), Some(b)] = observation.difference.messages else {
             return;
         };
+        let mut size = None;
         if matches!(how, How::Sent | How::Contributed | How::Result)
             && (a.envelope, a.operator, a.payload.bytes)
                 == (b.envelope, b.operator, b.payload.bytes)
@@ -53,7 +54,8 @@ impl<'a> Evidence<'a> {
             && let values = [first, second]
             && let Some(distance) = distance(&values, a.payload.bytes.unwrap_or(0), self.tolerance)
         {
-            observation.relative = distance.relative;
+            size = distance.size;
+            observation.relative = size.map(|it| it.relative);
             observation.excuse = distance.is_tolerated.then_some(Reason::Tolerance);
             observation.values = Some(Box::new(values));
         }
@@ -65,8 +67,7 @@ impl<'a> Evidence<'a> {
                 .reduce(f64::max);
             let excuses =
                 |(own, here)| Scatter { here, largest }.excuses(own, baseline.has_other_clocks());
-            baseline.messages.differing.contains(calls[0])
-                && observation.relative.zip(largest).is_none_or(excuses)
+            baseline.messages.differing.contains(calls[0]) && size.zip(largest).is_none_or(excuses)
         };
         if observation.excuse.is_none()
             && how != How::Matched

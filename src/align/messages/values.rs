@@ -7,7 +7,7 @@ use provscope_trace::stream::RecordReader;
 use provscope_trace::values::{Element, Entry, Summary, Values};
 use rustc_hash::FxHashMap;
 
-use crate::align::tolerance::{Tolerance, relative};
+use crate::align::tolerance::{Size, Tolerance};
 use crate::findings::Value;
 
 /// A payload is asked for within this many calls and entries of its hashing.
@@ -156,8 +156,8 @@ impl Number {
 }
 
 impl Pair {
-    fn relative(&self) -> f64 {
-        relative(self.numbers[0].float(), self.numbers[1].float(), self.scale)
+    fn size(&self) -> Size {
+        Size::of(self.numbers[0].float(), self.numbers[1].float(), self.scale)
     }
 }
 
@@ -215,8 +215,8 @@ fn differing(values: &[Values; 2]) -> Option<Vec<Pair>> {
 }
 
 pub(in crate::align) struct Distance {
-    /// The largest relative difference. `None` for integers, which are equal or not.
-    pub relative: Option<f64>,
+    /// The largest difference. `None` for integers, which are equal or not.
+    pub size: Option<Size>,
     pub is_tolerated: bool,
 }
 
@@ -236,7 +236,12 @@ pub(in crate::align) fn distance(
             && tolerance.admits(a.float(), b.float(), pair.scale, count)
     };
     Some(Distance {
-        relative: are_floats.then(|| pairs.iter().map(Pair::relative).fold(0.0, f64::max)),
+        size: are_floats.then(|| {
+            pairs
+                .iter()
+                .map(Pair::size)
+                .fold(Size::default(), Size::max)
+        }),
         is_tolerated: tolerance.is_some_and(|it| pairs.iter().all(|pair| admits(it, pair))),
     })
 }
@@ -244,7 +249,7 @@ pub(in crate::align) fn distance(
 /// The numbers that differ, for a report.
 pub fn named(values: &[Values; 2]) -> Vec<Value> {
     let value = |pair: Pair| Value {
-        relative: (!matches!(pair.numbers[0], Number::Integer(_))).then(|| pair.relative()),
+        relative: (!matches!(pair.numbers[0], Number::Integer(_))).then(|| pair.size().relative),
         name: match pair.name {
             Name::Element(at) => format!("[{at}]"),
             Name::Of(name) => name.to_owned(),

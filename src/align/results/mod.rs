@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 use super::Excuses;
 use super::messages::values::{Lookup, distance, named};
 use super::notes::Notes;
-use super::tolerance::{Scatter, Tolerance};
+use super::tolerance::{Scatter, Size, Tolerance};
 use crate::findings::place::Caller;
 use crate::findings::{Groups, Place, Reason, Value};
 use crate::parse::Run;
@@ -117,7 +117,7 @@ impl Results {
             difference.count += 1;
             difference
                 .sizes
-                .push((index as f64 / pairs.len() as f64, size));
+                .push((index as f64 / pairs.len() as f64, size.relative));
         }
         Self {
             paired: pairs.len() as u64,
@@ -162,7 +162,8 @@ fn count_alone<N: Hash + Eq>(keys: [FxHashSet<Key<N>>; 2], alone: &mut [u64; 2])
 fn noise(excuses: &Excuses, layout: Option<Layout>) -> Groups<Key<Name>, Scatter> {
     let layout = layout.map(|_| Layout::Ranks);
     let pairs = (excuses.baselines.iter()).flat_map(|it| pairs(&it.runs, layout, &mut [0; 2]));
-    let sizes = Vec::from_iter(pairs.filter_map(|it| Some((it.key(), it.distance(None)?.0))));
+    let sizes =
+        Vec::from_iter(pairs.filter_map(|it| Some((it.key(), it.distance(None)?.0.relative))));
     let mut largest = Groups::<_, f64>::default();
     for (key, size) in &sizes {
         let most = largest.entry(&key.0).or_default();
@@ -180,8 +181,8 @@ impl Pair {
         (self.name.clone(), self.step, self.occurrence)
     }
 
-    /// The relative difference, and whether it is within the tolerance. `None` if there is none.
-    fn distance(&self, tolerance: Option<Tolerance>) -> Option<(f64, bool)> {
+    /// The difference, and whether it is within the tolerance. `None` if there is none.
+    fn distance(&self, tolerance: Option<Tolerance>) -> Option<(Size, bool)> {
         let measured = match &self.kind {
             Kind::Equal => return None,
             Kind::Numbers(values, bytes) => distance(
@@ -191,8 +192,8 @@ impl Pair {
             ),
             Kind::Counts(_) | Kind::Order => None,
         };
-        Some(measured.map_or((1.0, false), |it| {
-            (it.relative.unwrap_or(1.0), it.is_tolerated)
+        Some(measured.map_or((Size::UNKNOWN, false), |it| {
+            (it.size.unwrap_or(Size::UNKNOWN), it.is_tolerated)
         }))
     }
 }
