@@ -70,7 +70,8 @@ impl Alignment {
 
     pub fn with_excuses(runs: [Run; 2], excuses: Excuses, progress: &Progress) -> Result<Self> {
         let mut alignment = Self::prepare(runs, excuses)?;
-        alignment.changes = Changes::of(&alignment.runs, &alignment.excuses);
+        let Self { runs, excuses, .. } = &alignment;
+        alignment.changes = Changes::of(runs, excuses.tolerance, &excuses.of_files());
         if alignment.layout.is_some() {
             (alignment.changes.written.iter_mut()).for_each(|it| it.excuse = Some(Reason::Output));
         }
@@ -97,7 +98,8 @@ impl Alignment {
         } = &alignment;
         let has_watches = alignment.ranks.iter().any(|it| it.notes.has_watches);
         if (layout.is_some() || has_watches) && !runs[0].is_start_only() {
-            alignment.results = Results::of(runs, *layout, excuses);
+            alignment.results =
+                Results::of(runs, *layout, excuses.tolerance, &excuses.of_results());
         }
         Ok(alignment)
     }

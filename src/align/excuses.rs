@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::lines::Baseline;
-use super::{Alignment, RankAlignment, SiteTally, Tolerance};
+use super::{Alignment, RankAlignment, SiteTally, Tolerance, changes, lines, messages, results};
 
 #[derive(Default)]
 pub struct Excuses {
@@ -23,16 +22,37 @@ impl Excuses {
         (self.baselines.iter()).filter_map(move |baseline| baseline.ranks.get(rank as usize))
     }
 
-    pub(super) fn has_other_clocks(&self) -> bool {
+    fn has_other_clocks(&self) -> bool {
         let mut ranks = self.baselines.iter().flat_map(|it| &it.ranks);
         ranks.any(RankAlignment::has_other_clocks)
     }
 
-    pub(super) fn of_lines(&self, rank: u32) -> Vec<Baseline<'_>> {
-        Vec::from_iter(self.of_rank(rank).map(|it| Baseline {
+    pub(super) fn of_lines(&self, rank: u32) -> Vec<lines::Baseline<'_>> {
+        Vec::from_iter(self.of_rank(rank).map(|it| lines::Baseline {
             marks: &it.notes.marks,
             has_other_clocks: it.has_other_clocks(),
         }))
+    }
+
+    pub(super) fn of_messages(&self, rank: u32) -> Vec<messages::Baseline<'_>> {
+        Vec::from_iter(self.of_rank(rank).map(|it| messages::Baseline {
+            differences: &it.messages,
+            has_other_clocks: it.has_other_clocks(),
+        }))
+    }
+
+    pub(super) fn of_files(&self) -> changes::Baselines<'_> {
+        changes::Baselines {
+            written: Vec::from_iter(self.baselines.iter().flat_map(|it| &it.changes.written)),
+            has_other_clocks: self.has_other_clocks(),
+        }
+    }
+
+    pub(super) fn of_results(&self) -> results::Baselines<'_> {
+        results::Baselines {
+            runs: Vec::from_iter(self.baselines.iter().map(|it| &it.runs)),
+            has_other_clocks: self.has_other_clocks(),
+        }
     }
 
     /// Whether a baseline diverges at the same site, from the same position on, and as often.

@@ -257,8 +257,8 @@ impl Alignment {
             }
             progress.advance(RANK_UNITS)?;
         }
-        let (tolerance, baselines) = (self.excuses.tolerance, || self.excuses.of_rank(rank));
-        let computed = Vec::from_iter(baselines().map(|it| &it.notes.computed));
+        let tolerance = self.excuses.tolerance;
+        let computed = Vec::from_iter(self.excuses.of_rank(rank).map(|it| &it.notes.computed));
         match notes::compare(
             &self.runs,
             ranks,
@@ -275,7 +275,7 @@ impl Alignment {
             sites: &result.sites,
             clocks: &result.notes.clocks,
             tolerance,
-            baselines: baselines().collect(),
+            baselines: self.excuses.of_messages(rank),
         };
         let (messages, damage) = messages::compare(&self.runs, ranks, known);
         result.messages = messages;

@@ -5,8 +5,8 @@ use provscope_trace::surroundings::{File, Role, Surroundings};
 use rustc_hash::FxHashMap;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::align::Excuses;
 use crate::align::lines::{self, Marks};
+use crate::align::tolerance::Tolerance;
 use crate::findings::{Change, ChangeKind, Place, QuotedLine, Reason};
 use crate::parse::Run;
 
@@ -113,15 +113,26 @@ pub(super) fn input(runs: &[Run; 2], pair: Pair) -> Vec<Change> {
     }
 }
 
-pub(super) fn output(runs: &[Run; 2], pair: Pair, excuses: &Excuses) -> Option<Written> {
+/// The files that differ between the first run and another good one.
+pub(in crate::align) struct Baselines<'a> {
+    pub written: Vec<&'a Written>,
+    pub has_other_clocks: bool,
+}
+
+pub(super) fn output(
+    runs: &[Run; 2],
+    pair: Pair,
+    tolerance: Option<Tolerance>,
+    baselines: &Baselines,
+) -> Option<Written> {
     let files = [pair[0].or(pair[1])?, pair[1].or(pair[0])?];
     let only = pair
         .iter()
         .position(Option::is_none)
         .map(|lacking| 1 - lacking);
     (only.is_some() || files[0].hash != files[1].hash).then_some(())?;
-    let baselines = (excuses.baselines.iter())
-        .flat_map(|it| &it.changes.written)
+    let has_other_clocks = baselines.has_other_clocks;
+    let baselines = (baselines.written.iter())
         .filter(|it| it.names[0] == files[0].name && it.only == only)
         .collect_vec();
     let mut written = Written {
@@ -144,11 +155,10 @@ pub(super) fn output(runs: &[Run; 2], pair: Pair, excuses: &Excuses) -> Option<W
         .filter_map(|it| it.marks.as_ref())
         .map(|marks| lines::Baseline {
             marks,
-            has_other_clocks: excuses.has_other_clocks(),
+            has_other_clocks,
         })
         .collect_vec();
-    let (differences, mut marks) =
-        lines::compare([&lines[0], &lines[1]], excuses.tolerance, &marks);
+    let (differences, mut marks) = lines::compare([&lines[0], &lines[1]], tolerance, &marks);
     lines::pool(&mut marks, |at| lines::shape(lines[0][at]));
     let counted = differences
         .iter()

@@ -10,10 +10,11 @@ use itertools::Itertools;
 use provscope_trace::manifest::Outcome;
 use provscope_trace::surroundings::{File, Role, Surroundings};
 
-use super::Excuses;
+use super::tolerance::Tolerance;
 use crate::findings::{Change, ChangeKind};
 use crate::parse::Run;
 pub use edits::Edit;
+pub(super) use files::Baselines;
 pub use files::Written;
 
 #[derive(Default)]
@@ -41,7 +42,7 @@ impl Changes {
         })
     }
 
-    pub(super) fn of(runs: &[Run; 2], excuses: &Excuses) -> Self {
+    pub(super) fn of(runs: &[Run; 2], tolerance: Option<Tolerance>, baselines: &Baselines) -> Self {
         let (edits, mut others) = edits::find(runs);
         let [old, new] = runs.each_ref().map(|run| run.rank_count);
         others
@@ -88,7 +89,7 @@ impl Changes {
             has_files: Some(!outputs.is_empty()),
             written: outputs
                 .into_iter()
-                .filter_map(|pair| files::output(runs, pair, excuses))
+                .filter_map(|pair| files::output(runs, pair, tolerance, baselines))
                 .collect(),
             ..changes
         }

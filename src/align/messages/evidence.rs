@@ -2,26 +2,31 @@
 
 use provscope_trace::format::section;
 
-use super::How;
 use super::tracker::Observation;
 use super::values::{Lookup, distance};
-use crate::align::RankAlignment;
+use super::{Differences, How};
 use crate::align::tolerance::{Scatter, Tolerance};
 use crate::findings::Reason;
 use crate::parse::Rank;
+
+/// How one rank's messages differ between the first run and a second good one.
+pub(in crate::align) struct Baseline<'a> {
+    pub differences: &'a Differences,
+    pub has_other_clocks: bool,
+}
 
 #[derive(Default)]
 pub(super) struct Evidence<'a> {
     pub values: [Lookup; 2],
     tolerance: Option<Tolerance>,
-    baselines: Vec<&'a RankAlignment>,
+    baselines: Vec<Baseline<'a>>,
 }
 
 impl<'a> Evidence<'a> {
     pub fn new(
         ranks: &[Rank; 2],
         tolerance: Option<Tolerance>,
-        baselines: Vec<&'a RankAlignment>,
+        baselines: Vec<Baseline<'a>>,
     ) -> Self {
         Self {
             values: ranks
@@ -59,15 +64,16 @@ impl<'a> Evidence<'a> {
             observation.excuse = distance.is_tolerated.then_some(Reason::Tolerance);
             observation.values = Some(Box::new(values));
         }
-        let differs_as_much = |baseline: &&RankAlignment| {
-            let series = baseline.messages.series.iter();
+        let differs_as_much = |baseline: &Baseline| {
+            let series = baseline.differences.series.iter();
             let largest = (series.filter(|it| it.callers[0] == observation.callers[0]))
                 .filter_map(|it| it.growth)
                 .map(|it| it.largest)
                 .reduce(f64::max);
             let excuses =
-                |(own, here)| Scatter { here, largest }.excuses(own, baseline.has_other_clocks());
-            baseline.messages.differing.contains(calls[0]) && size.zip(largest).is_none_or(excuses)
+                |(own, here)| Scatter { here, largest }.excuses(own, baseline.has_other_clocks);
+            baseline.differences.differing.contains(calls[0])
+                && size.zip(largest).is_none_or(excuses)
         };
         if observation.excuse.is_none()
             && how != How::Matched

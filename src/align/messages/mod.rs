@@ -24,6 +24,7 @@ use super::{Numbers, Pairing, SiteTally, Tolerance};
 use crate::findings::Place;
 use crate::parse::{Rank, Run};
 use comparison::Comparison;
+pub(super) use evidence::Baseline;
 use evidence::Evidence;
 
 pub use comparison::phases_ended;
@@ -65,7 +66,7 @@ pub(super) struct Known<'a> {
     pub sites: &'a [SiteTally],
     pub clocks: &'a [Readings],
     pub tolerance: Option<Tolerance>,
-    pub baselines: Vec<&'a super::RankAlignment>,
+    pub baselines: Vec<Baseline<'a>>,
 }
 
 /// Also gives any damage that it met.

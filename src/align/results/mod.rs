@@ -12,7 +12,6 @@ use provscope_trace::stream::Ending;
 use provscope_trace::values::Values;
 use rustc_hash::FxHashSet;
 
-use super::Excuses;
 use super::messages::values::{Lookup, distance, named};
 use super::notes::Notes;
 use super::tolerance::{Scatter, Size, Tolerance};
@@ -85,19 +84,32 @@ pub enum Kind {
     Order,
 }
 
+pub(super) struct Baselines<'a> {
+    /// Each is the first run and a second good one.
+    pub runs: Vec<&'a [Run; 2]>,
+    pub has_other_clocks: bool,
+}
+
 impl Results {
-    pub(super) fn of(runs: &[Run; 2], layout: Option<Layout>, excuses: &Excuses) -> Self {
+    pub(super) fn of(
+        runs: &[Run; 2],
+        layout: Option<Layout>,
+        tolerance: Option<Tolerance>,
+        baselines: &Baselines,
+    ) -> Self {
         let mut alone = [0; 2];
-        let (pairs, noise) = (pairs(runs, layout, &mut alone), noise(excuses, layout));
-        let may_be_time = excuses.has_other_clocks();
+        let (pairs, noise) = (
+            pairs(runs, layout, &mut alone),
+            noise(&baselines.runs, layout),
+        );
         let mut differences = Groups::<_, Difference>::default();
         for (index, pair) in pairs.iter().enumerate() {
-            let Some((size, is_tolerated)) = pair.distance(excuses.tolerance) else {
+            let Some((size, is_tolerated)) = pair.distance(tolerance) else {
                 continue;
             };
             let varies = noise
                 .get(&pair.key())
-                .is_some_and(|noise| noise.excuses(size, may_be_time));
+                .is_some_and(|noise| noise.excuses(size, baselines.has_other_clocks));
             let excuse =
                 (is_tolerated.then_some(Reason::Tolerance)).or(varies.then_some(Reason::Baseline));
             let difference =
@@ -159,9 +171,9 @@ fn count_alone<N: Hash + Eq>(keys: [FxHashSet<Key<N>>; 2], alone: &mut [u64; 2])
 }
 
 /// How far each result differs in a baseline, which has the first run's layout.
-fn noise(excuses: &Excuses, layout: Option<Layout>) -> Groups<Key<Name>, Scatter> {
+fn noise(baselines: &[&[Run; 2]], layout: Option<Layout>) -> Groups<Key<Name>, Scatter> {
     let layout = layout.map(|_| Layout::Ranks);
-    let pairs = (excuses.baselines.iter()).flat_map(|it| pairs(&it.runs, layout, &mut [0; 2]));
+    let pairs = (baselines.iter()).flat_map(|it| pairs(it, layout, &mut [0; 2]));
     let sizes =
         Vec::from_iter(pairs.filter_map(|it| Some((it.key(), it.distance(None)?.0.relative))));
     let mut largest = Groups::<_, f64>::default();
