@@ -7,16 +7,14 @@ use provscope_trace::format::layout;
 
 use super::diff::{Lenience, Pair};
 use crate::findings::Findings;
-use crate::os::progress::{Progress, with_bar};
-use crate::parse::Run;
+use crate::os::progress::with_bar;
 
 /// Has `replay` make a baseline of `run`, for a purpose and at a path. Both give whether they did.
 ///
-/// A baseline may differ because it finds what the run, or a `later` one, has left. So a second one
-/// then shows what differs each time.
+/// A baseline may differ because it finds what an earlier job has left, which a job script may do
+/// unrecorded. So a second one then shows what differs each time.
 pub(super) fn add(
     run: &Path,
-    later: Option<&Path>,
     lenience: &Lenience,
     mut replay: impl FnMut(&str, &Path) -> Result<bool>,
 ) -> Result<bool> {
@@ -27,11 +25,7 @@ pub(super) fn add(
     }
     let pair = Pair::of(run, &baseline, lenience.clone());
     let varies = |found: Findings| found.differs() || !found.noise.is_empty();
-    let has_changed_files =
-        |it| Run::open(it, &Progress::default()).is_ok_and(|it| it.has_changed_files());
-    if later.into_iter().chain([run]).any(has_changed_files)
-        && with_bar(|progress| pair.findings(progress)).map(varies)?
-    {
+    if with_bar(|progress| pair.findings(progress)).map(varies)? {
         let purpose = "to tell noise from what a job has left behind";
         replay(purpose, &layout::baseline(&baseline))?;
     }

@@ -185,7 +185,7 @@ impl Args {
                 .outcome
         };
         let (own, of_b) = (outcome(run), outcome(&b));
-        baselines::add(run, Some(&b), &self.lenience, |purpose, baseline| {
+        baselines::add(run, &self.lenience, |purpose, baseline| {
             if !jobs.may_start(purpose) {
                 return Ok(false);
             }

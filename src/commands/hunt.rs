@@ -198,7 +198,7 @@ impl Hunt<'_> {
             return Ok(());
         }
         let good = self.path(false);
-        baselines::add(&good, None, &self.args.lenience, |purpose, baseline| {
+        baselines::add(&good, &self.args.lenience, |purpose, baseline| {
             if self.runs_left() == 0 {
                 return Ok(false);
             }

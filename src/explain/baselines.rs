@@ -73,6 +73,7 @@ fn lasting_change(alignment: &Alignment, findings: &Findings) -> Option<String> 
     let stricter = Explainer::new(stricter).findings(&findings.ignore);
     let weight = |it: &Findings| (it.differs(), it.story.results_differ);
     (weight(&stricter) > weight(findings)).then(|| {
-        "a job changed files, and both baselines differ from the first job in the same way".into()
+        "both baselines differ from the first job in the same way, as if it had left something"
+            .into()
     })
 }

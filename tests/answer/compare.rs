@@ -144,14 +144,27 @@ fn what_jobs_leave_in_any_directory_is_no_noise() {
 }
 
 #[test]
-fn noise_in_a_message_excuses_no_change_that_is_far_larger() {
+fn what_a_job_script_leaves_in_a_folder_is_no_noise() {
+    let case = Case::unbuilt("leftovers.c", 1);
+    (case.lab).compile_plain("tests/answer/programs/leftovers.c", "app", &[]);
+    let place = tempfile::tempdir().unwrap();
+    let place = place.path().display();
+    let script = r#"./app nothing "$1" "$2" && touch "$1/marker""#;
+    case.lab.write("job.sh", script);
+    let [a, b] = [1, 100].map(|number| format!("sh job.sh {place} {number}"));
+    let ran = compare(&case, &job(&case, &a), &b, &[]).exits(2);
+    assert_has(&ran.stdout, "both baselines differ from the first job");
+}
+
+#[test]
+fn noise_in_a_message_excuses_no_far_larger_change_and_no_other_argument() {
     let case = Case::traced("sampled.c", 2, &[]);
-    for (mean, status) in [("1", 0), ("2", 1)] {
-        let program = format!("./app {mean}");
+    for (arguments, status) in [("1", 0), ("2", 1), ("1 max", 1), ("1 twice", 1)] {
+        let program = format!("./app {arguments}");
         let ran = compare(&case, &job(&case, "./app 1"), &program, &[]).exits(status);
         assert_has(
             &ran.stdout,
-            ["only noise differs", "sampled.c:15"][status as usize],
+            ["only noise differs", "sampled.c:17"][status as usize],
         );
     }
 }

@@ -64,15 +64,19 @@ impl<'a> Evidence<'a> {
             observation.excuse = distance.is_tolerated.then_some(Reason::Tolerance);
             observation.values = Some(Box::new(values));
         }
+        let respects = observation.difference.respects();
         let differs_as_much = |baseline: &Baseline| {
             let series = baseline.differences.series.iter();
-            let largest = (series.filter(|it| it.callers[0] == observation.callers[0]))
+            let series = series.filter(|it| it.callers[0] == observation.callers[0]);
+            let theirs = series.clone().fold(0, |all, it| all | it.respects);
+            let largest = series
                 .filter_map(|it| it.growth)
                 .map(|it| it.largest)
                 .reduce(f64::max);
             let excuses =
                 |(own, here)| Scatter { here, largest }.excuses(own, baseline.has_other_clocks);
             baseline.differences.differing.contains(calls[0])
+                && respects & !theirs == 0
                 && size.zip(largest).is_none_or(excuses)
         };
         if observation.excuse.is_none()

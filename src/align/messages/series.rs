@@ -38,6 +38,8 @@ pub struct Series {
     pub is_mixed: bool,
     /// Of a collective: the members whose contributions make the result.
     pub contributors: Group,
+    /// The [`Difference::respects`] of all its differences.
+    pub(super) respects: u8,
     pub(super) sequences: [Progression; 2],
 }
 

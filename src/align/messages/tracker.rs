@@ -151,6 +151,7 @@ impl Tracker {
         self.routes.insert(key, route);
         let series = &mut self.found.series[index];
         series.count += 1;
+        series.respects |= observation.difference.respects();
         for (side, message) in observation.difference.sides() {
             series.sequences[side].add(message.sequence);
         }
@@ -186,6 +187,7 @@ impl Tracker {
             has_agreed,
             is_mixed: false,
             contributors: Group::default(),
+            respects: 0,
             sequences: (first.messages)
                 .map(|one| Progression::of(one.map_or(0, |one| one.sequence))),
             first,

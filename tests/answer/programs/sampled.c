@@ -1,4 +1,4 @@
-/* usage: sampled MEAN
+/* usage: sampled MEAN [max | twice]
  * Adds up numbers around MEAN. A replay cannot force their noise of 0.1%. */
 #include <mpi.h>
 #include <stdio.h>
@@ -6,13 +6,15 @@
 
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
-  double mean = atof(argv[1]), sum;
+  double mean = atof(argv[1]), sums[2];
+  int count = 1 + (*argv[argc - 1] == 't');
+  MPI_Op operator = (MPI_Op[]){MPI_SUM, MPI_MAX}[*argv[argc - 1] == 'm'];
   FILE *source = fopen("/dev/urandom", "r");
   for (int step = 0; step < 20; step++) {
     unsigned bits;
     if (fread(&bits, sizeof bits, 1, source) != 1) return 1;
-    double sample = mean * (1 + 1e-3 * bits / 0xffffffffu);
-    MPI_Allreduce(&sample, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    double samples[2] = {mean * (1 + 1e-3 * bits / 0xffffffffu)};
+    MPI_Allreduce(samples, sums, count, MPI_DOUBLE, operator, MPI_COMM_WORLD);
   }
   return MPI_Finalize();
 }

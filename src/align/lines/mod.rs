@@ -3,23 +3,21 @@
 //! Lines pair up by their *shape*, which is all but their numbers. So a table whose every row has
 //! changed still pairs row with row, in linear time.
 
-use std::hash::{Hash, Hasher};
+mod marks;
+mod tokens;
 
 use itertools::{EitherOrBoth, Itertools};
-use rustc_hash::{FxHashMap, FxHasher};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::tolerance::{ROUNDING, Scatter, Size, Tolerance, relative};
+use super::tolerance::{ROUNDING, Tolerance, relative};
 use crate::findings::Reason;
+use marks::{Field, Mark, Parts, Rest};
+pub use marks::{Marks, pool};
+pub use tokens::shape;
+use tokens::{is_float, is_number, values};
 
 /// How many lines of each text the diff sees at once.
 const WINDOW: usize = 1024;
-const WHOLE_LINE: u64 = u64::MAX;
-
-/// Where a baseline differs: a line of the first text, a bit for each of its numbers, and how far
-/// apart those are in turn.
-pub type Marks = Vec<Mark>;
-type Mark = (usize, u64, Vec<Scatter>);
 
 /// A number with so many digits is no timing if it stays the same while the clocks differ.
 const TELLING_DIGITS: usize = 5;
@@ -32,8 +30,8 @@ pub struct Baseline<'a> {
 
 impl Baseline<'_> {
     fn at(&self, line: usize) -> impl Iterator<Item = &Mark> {
-        let from = &self.marks[self.marks.partition_point(|it| it.0 < line)..];
-        from.iter().take_while(move |it| it.0 == line)
+        let from = &self.marks[self.marks.partition_point(|it| it.line < line)..];
+        from.iter().take_while(move |it| it.line == line)
     }
 }
 
@@ -61,58 +59,35 @@ pub fn compare(
         if first == second {
             continue;
         }
-        let alike = first.zip(second).filter(|(a, b)| shape(a) == shape(b));
-        let numbers = alike.map(|(a, b)| {
-            numbers(a)
-                .zip(numbers(b))
-                .enumerate()
-                .filter(|(_, (a, b))| a != b)
-                .collect_vec()
-        });
-        let bits = |numbers: &Vec<(usize, _)>| {
-            numbers
-                .iter()
-                .fold(0, |all, (at, _)| all | 1 << at.min(&63))
-        };
-        let mask = numbers.as_ref().map_or(WHOLE_LINE, bits);
+        let parts = Parts::of([first, second]);
         let each = |holds: &dyn Fn([&str; 2]) -> bool| {
-            (numbers.as_ref()).is_some_and(|all| all.iter().all(|(_, pair)| holds((*pair).into())))
+            let is_such = |&(_, pair): &Field| pair.into_iter().all(is_number) && holds(pair);
+            parts.rest == Rest::Nothing && parts.fields.iter().all(is_such)
         };
         let admits = |tolerance: Tolerance, pair: [&str; 2]| {
             values(pair).is_some_and(|[a, b]| is_float(pair) && tolerance.admits(a, b, 0.0, 1.0))
         };
-        let mut sizes = Vec::new();
-        for (at, pair) in numbers.iter().flatten() {
-            sizes.resize(*at, Scatter::default());
-            sizes.push(scatter((*pair).into()));
-        }
-        let covers = |baseline: &Baseline, (_, bits, noise): &Mark| {
-            let is_excused = |&(at, pair): &(usize, (&str, &str))| {
-                let own = values(pair.into()).map_or(Size::UNKNOWN, |[a, b]| Size::of(a, b, 0.0));
-                (noise.get(at)).is_none_or(|it| it.excuses(own, baseline.has_other_clocks))
-            };
-            mask & !bits == 0 && numbers.iter().flatten().all(is_excused)
-        };
-        let is_steady = |(nth, (number, _)): &(usize, (&str, &str))| {
+        let is_steady = |field @ (_, [number, _]): &Field| {
             let digits = number.split(['e', 'E', 'D']).take(1).flat_map(str::chars);
             let digits = digits
                 .filter(char::is_ascii_digit)
                 .skip_while(|it| *it == '0');
-            let varies = |it: &Baseline| it.at(at).any(|mark| mark.1 & 1 << nth.min(&63) != 0);
+            let varies = |it: &Baseline| it.at(at).any(|mark| mark.varies(field));
             digits.count() >= TELLING_DIGITS
                 && baselines.iter().any(|it| it.has_other_clocks)
                 && !baselines.iter().any(varies)
         };
         let is_tolerated = tolerance.is_some_and(|it| each(&|pair| admits(it, pair)));
-        let in_baseline = baselines
-            .iter()
-            .any(|it| it.at(at).any(|mark| covers(it, mark)));
+        let in_baseline = baselines.iter().any(|it| {
+            it.at(at)
+                .any(|mark| mark.excuses(&parts, it.has_other_clocks))
+        });
         differences.push(LineDifference {
             lines,
             excuse: (is_tolerated.then_some(Reason::Tolerance))
                 .or(in_baseline.then_some(Reason::Baseline)),
             has_fractions: each(&|pair| pair.iter().all(|it| it.contains('.'))),
-            could_be_timing: !numbers.iter().flatten().any(is_steady)
+            could_be_timing: !parts.fields.iter().any(is_steady)
                 && each(&|pair| {
                     values(pair).is_none_or(|[a, b]| {
                         (ROUNDING..f64::INFINITY).contains(&relative(a, b, 0.0))
@@ -121,40 +96,12 @@ pub fn compare(
         });
         if marks
             .last()
-            .is_none_or(|last| (last.0, last.1) != (at, mask))
+            .is_none_or(|last| (last.line, last.rest) != (at, parts.rest))
         {
-            marks.push((at, mask, sizes));
+            marks.push(Mark::new(at, &parts));
         }
     }
     (differences, marks)
-}
-
-fn is_float(pair: [&str; 2]) -> bool {
-    let numbers = pair.map(|it| it.trim_end_matches(char::is_alphabetic));
-    numbers.iter().any(|it| it.contains(['.', 'e', 'E']))
-}
-
-fn scatter(pair: [&str; 2]) -> Scatter {
-    let size = values(pair).map(|[a, b]| relative(a, b, 0.0));
-    Scatter {
-        here: size.unwrap_or(1.0),
-        largest: size.filter(|_| is_float(pair.map(|it| it.trim_end_matches('.')))),
-    }
-}
-
-/// Gives each number the largest difference in its column, among the lines with one `statement`.
-pub fn pool<K: Hash + Eq + Copy>(marks: &mut Marks, statement: impl Fn(usize) -> K) {
-    let mut columns = FxHashMap::<_, Vec<&mut f64>>::default();
-    for (line, _, sizes) in marks.iter_mut().filter(|it| !it.2.is_empty()) {
-        let statement = statement(*line);
-        for (column, size) in sizes.iter_mut().enumerate() {
-            (columns.entry((statement, column)).or_default()).extend(&mut size.largest);
-        }
-    }
-    for sizes in columns.into_values() {
-        let largest = sizes.iter().fold(0.0, |most, it| it.max(most));
-        sizes.into_iter().for_each(|it| *it = largest);
-    }
 }
 
 /// Every line of both texts, in order.
@@ -187,42 +134,6 @@ fn pairs(texts: [&[&str]; 2]) -> Vec<[Option<usize>; 2]> {
         }
     }
     pairs
-}
-
-/// Words, numbers and single other characters.
-fn tokens(line: &str) -> impl Iterator<Item = &str> {
-    let is_inner = |c: char| c.is_alphanumeric() || ['.', '+', '-', '_'].contains(&c);
-    let mut rest = line;
-    std::iter::from_fn(move || {
-        rest = rest.trim_start();
-        let first = rest.chars().next()?.len_utf8();
-        let token;
-        (token, rest) = rest.split_at(rest.find(|c| !is_inner(c)).unwrap_or(rest.len()).max(first));
-        Some(token)
-    })
-}
-
-fn is_number(token: &str) -> bool {
-    token.contains(|c: char| c.is_ascii_digit()) || token.parse::<f64>().is_ok()
-}
-
-fn numbers(line: &str) -> impl Iterator<Item = &str> {
-    tokens(line).filter(|token| is_number(token))
-}
-
-pub fn shape(line: &str) -> u64 {
-    let mut hasher = FxHasher::default();
-    tokens(line).for_each(|token| (if is_number(token) { "0" } else { token }).hash(&mut hasher));
-    hasher.finish()
-}
-
-/// Fortran writes a `D` before the exponent. A unit, or the end of a sentence, may follow a number.
-fn values(pair: [&str; 2]) -> Option<[f64; 2]> {
-    let value = |token: &str| token.trim_end_matches('.').replace('D', "e").parse().ok();
-    let both = |[a, b]: [&str; 2]| Some([value(a)?, value(b)?]);
-    let [(a, unit), (b, other)] =
-        pair.map(|it| it.split_at(it.trim_end_matches(char::is_alphabetic).len()));
-    both(pair).or_else(|| both([a, b]).filter(|_| unit == other))
 }
 
 #[cfg(test)]
@@ -288,6 +199,49 @@ mod tests {
         assert_eq!(near, [Some(Reason::Baseline); 3]);
         let far = excuses(&good, &["1000.0eV", "-1.0eV", good[2]], None, &marks);
         assert_eq!(far, [None; 2]);
+    }
+
+    /// Whether the baseline excuses all that differs in `other`.
+    fn passes(good: &str, baseline: &str, other: &str) -> bool {
+        let [good, baseline, other] = [good, baseline, other].map(|it| it.lines().collect_vec());
+        let (_, marks) = compare([&good, &baseline], None, &[]);
+        excuses(&good, &other, None, &marks)
+            .iter()
+            .all(Option::is_some)
+    }
+
+    #[test]
+    fn numbers_that_touch_are_measured_apart() {
+        let (good, baseline) = ("1.00001E+00-1.00001E+00", "1.00002E+00-1.00002E+00");
+        assert!(passes(good, baseline, "1.00003E+00-1.00003E+00"));
+        assert!(!passes(good, baseline, "1.00003E+00-1.00003E+03"));
+        assert!(!passes(
+            "1.0001+1.0001i",
+            "1.0002+1.0002i",
+            "1.0003+9.0003i"
+        ));
+        assert!(passes("id 12-ab-34", "id 1e-56-cd", "id ff-01-2d"));
+    }
+
+    #[test]
+    fn a_word_that_varies_excuses_only_itself() {
+        let against = |line| passes("job abc: ok 1.5", "job def: ok 1.5", line);
+        assert!(against("job ghi: ok 1.5") && against("job g7i: ok 1.5"));
+        assert!(!against("job ghi: ok 1500.0") && !against("job ghi: bad 1.5"));
+    }
+
+    #[test]
+    fn a_line_whose_length_varies_keeps_its_decimals() {
+        let against = |line| passes("## 2 of 1.5", "### 3 of 1.5", line);
+        assert!(against("# 1 of 1.5") && against("## 9 of 1.5"));
+        assert!(!against("# 1 of 2.5") && !against("## 2 of NaN") && !against("# 1 of NaN"));
+    }
+
+    #[test]
+    fn an_added_line_does_not_excuse_the_next() {
+        let against = |text| passes("energy 1.5", "retrying\nenergy 1.5", text);
+        assert!(against("retrying\nretrying\nenergy 1.5"));
+        assert!(!against("energy 2.5") && !against(""));
     }
 
     #[test]
