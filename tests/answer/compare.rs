@@ -159,12 +159,18 @@ fn what_a_job_script_leaves_in_a_folder_is_no_noise() {
 #[test]
 fn noise_in_a_message_excuses_no_far_larger_change_and_no_other_argument() {
     let case = Case::traced("sampled.c", 2, &[]);
-    for (arguments, status) in [("1", 0), ("2", 1), ("1 max", 1), ("1 twice", 1)] {
+    for (arguments, status) in [
+        ("1", 0),
+        ("2", 1),
+        ("1 max", 1),
+        ("1 twice", 1),
+        ("1 long", 1),
+    ] {
         let program = format!("./app {arguments}");
         let ran = compare(&case, &job(&case, "./app 1"), &program, &[]).exits(status);
         assert_has(
             &ran.stdout,
-            ["only noise differs", "sampled.c:17"][status as usize],
+            ["only noise differs", "sampled.c:18"][status as usize],
         );
     }
 }

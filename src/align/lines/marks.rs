@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::tokens::{is_decimal, is_float, tokens, values};
+use super::tokens::{is_decimal, is_float, shape, tokens, values};
 use crate::align::tolerance::{Scatter, Size, relative};
 
 /// What differs besides the tokens that could be paired.
@@ -17,8 +17,8 @@ pub(super) enum Rest {
     Words,
     /// Nothing could be paired.
     Line,
-    /// The second text has one more line here.
-    Added,
+    /// The second text has one more line here, with this shape.
+    Added(u64),
 }
 
 /// A token of the first line, by its index, and the other line's in its place.
@@ -37,8 +37,8 @@ impl<'a> Parts<'a> {
         };
         let mut both = match lines {
             [Some(a), Some(b)] => [a, b].map(|line| tokens(line).enumerate().collect_vec()),
-            [Some(_), None] => return unpaired(Rest::Line),
-            [None, _] => return unpaired(Rest::Added),
+            [None, Some(added)] => return unpaired(Rest::Added(shape(added))),
+            [_, None] => return unpaired(Rest::Line),
         };
         let mut rest = Rest::Nothing;
         if both[0].len() != both[1].len() {
@@ -103,7 +103,7 @@ impl Mark {
         };
         let covers_rest = matches!(
             (self.rest, parts.rest),
-            (Rest::Line, _) | (Rest::Words, Rest::Nothing)
+            (Rest::Line, Rest::Words | Rest::Nothing) | (Rest::Words, Rest::Nothing)
         );
         (covers_rest || self.rest == parts.rest) && parts.fields.iter().all(is_noise)
     }

@@ -14,10 +14,12 @@ use crate::findings::Reason;
 use marks::{Field, Mark, Parts, Rest};
 pub use marks::{Marks, pool};
 pub use tokens::shape;
-use tokens::{is_float, is_number, values};
+use tokens::{is_float, is_number, tokens, values};
 
 /// How many lines of each text the diff sees at once.
 const WINDOW: usize = 1024;
+/// How many shapes of added lines a baseline excuses at one place.
+const MAX_ADDED: usize = 64;
 
 /// A number with so many digits is no timing if it stays the same while the clocks differ.
 const TELLING_DIGITS: usize = 5;
@@ -94,9 +96,8 @@ pub fn compare(
                     })
                 }),
         });
-        if marks
-            .last()
-            .is_none_or(|last| (last.line, last.rest) != (at, parts.rest))
+        let here = || marks.iter().rev().take_while(|it| it.line == at);
+        if first.is_some() || (here().count() < MAX_ADDED && here().all(|it| it.rest != parts.rest))
         {
             marks.push(Mark::new(at, &parts));
         }
@@ -108,6 +109,13 @@ pub fn compare(
 fn pairs(texts: [&[&str]; 2]) -> Vec<[Option<usize>; 2]> {
     if texts[0] == texts[1] {
         return Vec::new();
+    }
+    // A random name has digits only at times, and the diff would then pair the wrong lines.
+    let is_partner = |(a, b): (&&str, &&str)| {
+        tokens(a).next() == tokens(b).next() || tokens(a).count() == tokens(b).count()
+    };
+    if texts[0].len() == texts[1].len() && texts[0].iter().zip(texts[1]).all(is_partner) {
+        return Vec::from_iter((0..texts[0].len()).map(|at| [Some(at); 2]));
     }
     let shapes = texts.map(|lines| lines.iter().map(|line| shape(line)).collect_vec());
     let (mut pairs, mut next) = (Vec::new(), [0, 0]);
@@ -238,10 +246,20 @@ mod tests {
     }
 
     #[test]
-    fn an_added_line_does_not_excuse_the_next() {
+    fn an_added_line_excuses_only_its_like() {
         let against = |text| passes("energy 1.5", "retrying\nenergy 1.5", text);
         assert!(against("retrying\nretrying\nenergy 1.5"));
         assert!(!against("energy 2.5") && !against(""));
+        assert!(!against("failed\nenergy 1.5"));
+    }
+
+    #[test]
+    fn random_names_pair_up_with_or_without_digits() {
+        assert!(passes(
+            "to ab\nto c1\nto de",
+            "to f2\nto gh\nto i3",
+            "to jk\nto lm\nto n4"
+        ));
     }
 
     #[test]

@@ -159,7 +159,7 @@ impl<'a> Comparison<'a> {
                 };
                 self.operations.start(id, side, op, call);
             }
-            self.compare_starts(id);
+            self.compare_starts(id, calls.map(|call| call?.arguments));
         }
         self.give_up_pairing(MAX_UNPAIRED);
     }
@@ -198,7 +198,8 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    fn compare_starts(&mut self, id: PairId) {
+    /// `digests` are those of the calls' other arguments.
+    fn compare_starts(&mut self, id: PairId, digests: [Option<u64>; 2]) {
         let Some(pair) = self.operations.pair(id) else {
             return;
         };
@@ -207,12 +208,16 @@ impl<'a> Comparison<'a> {
         };
         let functions = [first, second].map(|side| side.message.function);
         let compared = equality::operations(functions, [&first.operation, &second.operation]);
-        let how = match (&first.operation, &second.operation) {
-            (Operation::Send(..), Operation::Send(..)) => How::Sent,
-            (Operation::Collective(_), Operation::Collective(_)) => How::Contributed,
-            _ => How::Asked,
+        let (how, has_other_shares) = match (&first.operation, &second.operation) {
+            (Operation::Send(..), Operation::Send(..)) => (How::Sent, false),
+            (Operation::Collective(a), Operation::Collective(b)) => {
+                (How::Contributed, a.shares != b.shares)
+            }
+            _ => (How::Asked, false),
         };
-        let observation = observation(how, &pair.sides, |started| started.message);
+        let mut observation = observation(how, &pair.sides, |started| started.message);
+        observation.has_other_details =
+            has_other_shares || matches!(digests, [Some(a), Some(b)] if a != b);
         pair.is_settled = compared.mismatch.is_some() && how == How::Asked;
         self.unhashed |= compared.data == Data::Unknown;
         if compared.mismatch.is_some() {

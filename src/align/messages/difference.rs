@@ -115,25 +115,6 @@ impl Difference {
         self.sides().next().expect("one run has the operation")
     }
 
-    /// A bit for each part that differs. Noise in one of them says nothing of the others.
-    pub(super) fn respects(&self) -> u8 {
-        let [Some(a), Some(b)] = self.messages else {
-            return 0;
-        };
-        let has_other_data = a.payload != b.payload;
-        let parts = [
-            has_other_data && self.how.is_incoming(),
-            has_other_data && !self.how.is_incoming(),
-            a.payload.bytes != b.payload.bytes,
-            a.envelope != b.envelope,
-            a.operator != b.operator,
-            a.function.flow() != b.function.flow(),
-            // Some other argument.
-            !has_other_data,
-        ];
-        parts.into_iter().fold(0, |all, it| all << 1 | u8::from(it))
-    }
-
     pub fn sides(&self) -> impl Iterator<Item = (usize, &Message)> {
         let sides = self.messages.iter().enumerate();
         sides.filter_map(|(side, message)| Some((side, message.as_ref()?)))

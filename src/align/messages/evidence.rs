@@ -61,10 +61,11 @@ impl<'a> Evidence<'a> {
         {
             size = distance.size;
             observation.relative = size.map(|it| it.relative);
-            observation.excuse = distance.is_tolerated.then_some(Reason::Tolerance);
+            observation.excuse = (distance.is_tolerated && !observation.has_other_details)
+                .then_some(Reason::Tolerance);
             observation.values = Some(Box::new(values));
         }
-        let respects = observation.difference.respects();
+        let respects = observation.respects();
         let differs_as_much = |baseline: &Baseline| {
             let series = baseline.differences.series.iter();
             let series = series.filter(|it| it.callers[0] == observation.callers[0]);

@@ -38,7 +38,7 @@ pub struct Series {
     pub is_mixed: bool,
     /// Of a collective: the members whose contributions make the result.
     pub contributors: Group,
-    /// The [`Difference::respects`] of all its differences.
+    /// A bit for each part of the operation in which any of them differs.
     pub(super) respects: u8,
     pub(super) sequences: [Progression; 2],
 }

@@ -24,6 +24,8 @@ pub(super) struct Observation {
     pub values: Option<Box<[Values; 2]>>,
     pub relative: Option<f64>,
     pub excuse: Option<Reason>,
+    /// Whether arguments differ that no message shows, such as a datatype or the ranks' shares.
+    pub has_other_details: bool,
 }
 
 type Callers = [Option<Caller>; 2];
@@ -43,7 +45,30 @@ impl Observation {
             values: None,
             relative: None,
             excuse: None,
+            has_other_details: false,
         }
+    }
+
+    /// A bit for each part that differs. Noise in one of them says nothing of the others.
+    pub fn respects(&self) -> u8 {
+        let Difference {
+            how,
+            messages: [Some(a), Some(b)],
+        } = self.difference
+        else {
+            return 0;
+        };
+        let has_other_data = a.payload != b.payload;
+        let parts = [
+            has_other_data && how.is_incoming(),
+            has_other_data && !how.is_incoming(),
+            a.payload.bytes != b.payload.bytes,
+            a.envelope != b.envelope,
+            a.operator != b.operator,
+            a.function.flow() != b.function.flow(),
+            self.has_other_details || how == How::Asked,
+        ];
+        parts.into_iter().fold(0, |all, it| all << 1 | u8::from(it))
     }
 
     fn route(&self) -> RouteKey {
@@ -151,7 +176,7 @@ impl Tracker {
         self.routes.insert(key, route);
         let series = &mut self.found.series[index];
         series.count += 1;
-        series.respects |= observation.difference.respects();
+        series.respects |= observation.respects();
         for (side, message) in observation.difference.sides() {
             series.sequences[side].add(message.sequence);
         }
