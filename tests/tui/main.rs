@@ -20,4 +20,5 @@ mod story;
 #[path = "../align/synthetic.rs"]
 mod synthetic;
 mod terminal;
+mod threads;
 mod viewer;

@@ -172,7 +172,8 @@ impl Summariser {
         let first = start.next.filter(|child| span.contains(child.key()))?;
         let end = self.edge(&span.scope, span.to);
         let ordinals = start.divergences..end.divergences;
-        let calls = [0, 1].map(|side| start.calls[side]..end.calls[side]);
+        // Threads log their calls in the order of time, so a later event may have an earlier call.
+        let calls = [0, 1].map(|side| start.calls[side]..end.calls[side].max(start.calls[side]));
         Some(Summary {
             span: span.clone(),
             first,
