@@ -1,6 +1,5 @@
 //! `provscope diff`.
 
-use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -151,18 +150,28 @@ impl Pair {
         })
     }
 
-    /// For a process that will soon end: the alignment is never freed, since with thousands of
-    /// ranks that takes far longer than exiting.
-    pub(super) fn findings(&self, progress: &Progress) -> Result<Findings> {
+    fn explain(&self, progress: &Progress) -> Result<(Findings, Arc<Alignment>)> {
         let patterns = self.lenience.patterns()?;
-        let alignment = ManuallyDrop::new(self.align(progress)?);
-        Ok(Explainer::new(&alignment).findings(&patterns))
+        let alignment = self.align(progress)?;
+        Ok((Explainer::new(&alignment).findings(&patterns), alignment))
+    }
+
+    pub(super) fn findings(&self, progress: &Progress) -> Result<Findings> {
+        Ok(self.explain(progress)?.0)
+    }
+
+    /// The alignment is never freed, since with thousands of ranks that takes far longer than
+    /// exiting.
+    pub(super) fn findings_before_exit(&self, progress: &Progress) -> Result<Findings> {
+        let (findings, alignment) = self.explain(progress)?;
+        std::mem::forget(alignment);
+        Ok(findings)
     }
 }
 
 impl Args {
     pub fn run(&self) -> Result<ExitCode> {
-        let mut findings = with_bar(|progress| self.pair.findings(progress))?;
+        let mut findings = with_bar(|progress| self.pair.findings_before_exit(progress))?;
         let Reporting { format, strict } = self.reporting;
         findings.is_strict = strict;
         deliver((&findings).into(), format, self.output.as_deref())?;

@@ -61,7 +61,7 @@ pub fn main() -> Result<ExitCode> {
 
 fn view_pair(pair: &Pair) -> Result<ExitCode> {
     if !std::io::stdout().is_terminal() {
-        let findings = with_bar(|progress| pair.findings(progress))?;
+        let findings = with_bar(|progress| pair.findings_before_exit(progress))?;
         report::print(&findings, Format::Text)?;
         return Ok(findings.exit_status().into());
     }

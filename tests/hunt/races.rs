@@ -5,7 +5,7 @@ use std::process::Stdio;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::harness::{Lab, PROVSCOPE, Ran, assert_has, line_of, wait_until};
+use crate::harness::{Lab, Mpi, PROVSCOPE, Ran, assert_has, line_of, wait_until};
 use crate::{plain, program};
 
 fn hunt(lab: &Lab, flags: &[&str], job: &str) -> Ran {
@@ -103,6 +103,28 @@ fn a_harmless_order_and_a_deterministic_program_give_nothing() {
     let job = format!("./app {}", input.display());
     let ran = hunt(&plain("exs/laplace/laplace.c"), &[], &job).succeeds();
     assert_has(&ran.stdout, "in 1 run.\nNo wildcard");
+}
+
+#[test]
+fn memory_does_not_grow_with_the_runs() {
+    // Many functions make a large map, which each comparison reads.
+    let lab = Lab::new(Mpi::OpenMpi);
+    let function = |n| format!("int f{n}(int x) {{ while (x > {n}) x /= 2; return x; }}\n");
+    let functions = lab.write("functions.c", String::from_iter((0..3000).map(function)));
+    lab.compile(
+        program("needle.c"),
+        "app",
+        &["-O0", functions.to_str().unwrap()],
+    );
+
+    let flags = [
+        "--runs=12",
+        "--test=awk '/VmRSS/ { print $2 }' /proc/$PPID/status >> sizes",
+    ];
+    hunt(&lab, &flags, "./app recv 40 -1").succeeds();
+    let sizes = std::fs::read_to_string(lab.path("sizes")).unwrap();
+    let sizes = Vec::from_iter(sizes.lines().map(|it| it.parse::<u64>().unwrap()));
+    assert!(sizes[11] < sizes[4] * 3 / 2, "{sizes:?}");
 }
 
 #[test]
