@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::{Alignment, RankAlignment, SiteTally, Tolerance, changes, lines, messages, results};
+use crate::parse::Rank;
 
 #[derive(Default)]
 pub struct Excuses {
@@ -27,9 +30,10 @@ impl Excuses {
         ranks.any(RankAlignment::has_other_clocks)
     }
 
-    pub(super) fn of_lines(&self, rank: u32) -> Vec<lines::Baseline<'_>> {
+    pub(super) fn of_lines(&self, rank: u32, ranks: &[Rank; 2]) -> Vec<lines::Baseline<'_>> {
         Vec::from_iter(self.of_rank(rank).map(|it| lines::Baseline {
             marks: &it.notes.marks,
+            pid_shift: lines::pid_shift(ranks),
             has_other_clocks: it.has_other_clocks(),
         }))
     }
@@ -68,6 +72,13 @@ impl Excuses {
         };
         let mut theirs = self.of_rank(rank).flat_map(|baseline| &baseline.sites);
         theirs.any(|it| it.place[0] == site.place[0] && keys(it) == keys(site))
+    }
+
+    /// Each [`messages::Series::kind_of_bytes`] that varies in a baseline, on any rank.
+    pub fn varying_bytes(&self) -> FxHashSet<(u64, u64)> {
+        let ranks = self.baselines.iter().flat_map(|it| &it.ranks);
+        let series = ranks.flat_map(|it| &it.messages.series);
+        series.filter_map(|it| it.kind_of_bytes()).collect()
     }
 
     /// Changes whenever what it excuses may.

@@ -151,7 +151,11 @@ impl Alignment {
 
     /// All that these opened ranks printed.
     pub fn printed(&self, rank: u32, ranks: &[Rank; 2]) -> Vec<notes::LinePair> {
-        notes::side_by_side(ranks, self.excuses.tolerance, &self.excuses.of_lines(rank))
+        notes::side_by_side(
+            ranks,
+            self.excuses.tolerance,
+            &self.excuses.of_lines(rank, ranks),
+        )
     }
 
     pub fn root_order(&self) -> RootOrder {
@@ -263,7 +267,7 @@ impl Alignment {
             &self.runs,
             ranks,
             tolerance,
-            &self.excuses.of_lines(rank),
+            &self.excuses.of_lines(rank, ranks),
             &computed,
         ) {
             Ok(notes) => result.notes = notes,

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::findings::Reason;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Tolerance {
     pub relative: f64,
@@ -30,21 +32,23 @@ impl Tolerance {
     }
 }
 
-/// The relative difference of a number in a baseline.
+/// How a number differs in a baseline.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Scatter {
+    /// Its own relative difference.
     pub here: f64,
     /// The largest among all that its statement gave, which is a surer measure than one sample.
-    /// `None` for an integer, which may be an id and so has no size.
-    pub largest: Option<f64>,
+    pub largest: Size,
+    pub is_integer: bool,
 }
 
 /// How far a number of the second run is from the first's.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Size {
     pub relative: f64,
     /// As a part of the first. Unlike `relative`, this tells a factor of 10 from one of 1,000.
     pub change: f64,
+    pub absolute: f64,
 }
 
 impl Size {
@@ -52,12 +56,19 @@ impl Size {
     pub const UNKNOWN: Self = Self {
         relative: 1.0,
         change: 1.0,
+        absolute: f64::INFINITY,
     };
 
     pub fn of(a: f64, b: f64, scale: f64) -> Self {
+        let relative = relative(a, b, scale);
+        let absolute = match relative {
+            0.0 | f64::INFINITY => relative,
+            _ => (a - b).abs(),
+        };
         Self {
-            relative: relative(a, b, scale),
-            change: ((a - b).abs() / a.abs().max(scale)).max(0.0),
+            relative,
+            change: (absolute / a.abs().max(scale)).max(0.0),
+            absolute,
         }
     }
 
@@ -65,17 +76,34 @@ impl Size {
         Self {
             relative: self.relative.max(other.relative),
             change: self.change.max(other.change),
+            absolute: self.absolute.max(other.absolute),
         }
     }
 }
 
 impl Scatter {
+    /// How many times larger than in a baseline coarse noise may be.
+    const GROWTH: f64 = 30.0;
+
     /// Rounding errors grow by orders of magnitude, so half of the digits that the baseline keeps
-    /// may be lost. Coarser noise may grow thirty times. There is no such bound for a time, or for
-    /// a number that is all noise, such as a sum that should be zero.
-    pub fn excuses(self, own: Size, may_be_time: bool) -> bool {
-        let is_near = |noise: f64| own.change <= noise.max(f64::EPSILON).sqrt().max(30.0 * noise);
-        own.relative <= 1e6 * self.here.max(f64::EPSILON)
-            && (may_be_time || self.largest.is_none_or(|it| it >= 0.5 || is_near(it)))
+    /// may be lost. A time has no bound. An integer may be an id, and a number that is all noise may
+    /// be uninitialised, so a large change of these is neither noise nor a finding.
+    pub fn excuse(self, own: Size, may_be_time: bool) -> Option<Reason> {
+        (own.relative <= 1e6 * self.here.max(f64::EPSILON)).then_some(())?;
+        let noise = self.largest.relative;
+        let bound = noise.max(f64::EPSILON).sqrt().max(Self::GROWTH * noise);
+        if may_be_time || own.change <= bound {
+            return Some(Reason::Baseline);
+        }
+        let is_near = own.absolute <= Self::GROWTH * self.largest.absolute;
+        (self.is_integer || noise >= 0.5).then_some(match is_near {
+            true => Reason::Baseline,
+            false => Reason::Unsure,
+        })
     }
+}
+
+/// Of what several baselines say, the most lenient holds.
+pub fn best(excuses: impl Iterator<Item = Reason>) -> Option<Reason> {
+    excuses.min_by_key(|it| *it == Reason::Unsure)
 }

@@ -157,7 +157,7 @@ impl Args {
             baselines.push(clocks);
             unforced = self.findings("free", Some(&baselines))?;
         }
-        if !unforced.differs() {
+        if !unforced.differs() && (found.has_unsure_output() || !unforced.has_unsure_output()) {
             return Ok(found);
         }
         jobs.rename(&b, &self.output.join("replayed"))?;

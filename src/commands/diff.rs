@@ -118,9 +118,13 @@ impl Pair {
             Ok(runs.map(|run| bytes.into_iter().fold(run, parse::Run::start_only)))
         };
         let (first, lenience) = (self.first.as_path(), &self.lenience);
-        let align = |own: Option<[&Path; 2]>, stricter| -> Result<_> {
+        let align = |own: &[[&Path; 2]], stricter| -> Result<_> {
             let runs = open([first, &self.second])?;
-            let baselines = lenience.baseline.iter().map(|it| [first, it]).chain(own);
+            let baselines = lenience
+                .baseline
+                .iter()
+                .map(|it| [first, it])
+                .chain(own.iter().copied());
             let baselines = baselines.map(|runs| Alignment::new(open(runs)?, progress));
             let excuses = Excuses {
                 tolerance: (lenience.rtol.or(lenience.atol)).map(|_| Tolerance {
@@ -135,11 +139,13 @@ impl Pair {
             Ok(Arc::new(Alignment::with_excuses(runs, excuses, progress)?))
         };
         let Some(own) = self.own_baseline(first) else {
-            return align(None, None);
+            return align(&[], None);
         };
-        let second = self.own_baseline(&own).filter(|_| bytes.is_none());
-        let stricter = second.map(|second| align(Some([&own, &second]), None));
-        align(Some([first, &own]), stricter.transpose()?)
+        let Some(second) = self.own_baseline(&own) else {
+            return align(&[[first, &own]], None);
+        };
+        let stricter = bytes.is_none().then(|| align(&[[&own, &second]], None));
+        align(&[[first, &own], [first, &second]], stricter.transpose()?)
     }
 
     /// A run that is compared with its own baseline would have all excused.

@@ -220,10 +220,11 @@ impl Hunt<'_> {
             self.add_baselines()?;
             found = self.findings(&self.latest(), false)?;
         }
-        let doubt = found
-            .gaps
-            .into_iter()
-            .find(|it| it.kind == GapKind::ChangedInput);
+        let is_doubt = |gap: &&Gap| match gap.kind {
+            GapKind::UnsureNoise => found.has_unsure_output(),
+            kind => kind == GapKind::ChangedInput,
+        };
+        let doubt = found.open_gaps().find(is_doubt).cloned();
         self.doubt = self.doubt.take().or(doubt);
         Ok(found.story.results_differ)
     }

@@ -1,5 +1,7 @@
-//! What a baseline sets aside is noise only if it had the first run's input.
+//! The gaps that come of baselines. What one sets aside is noise only if it had the first run's
+//! input, and varied about as much.
 
+use itertools::Itertools;
 use provscope_trace::format::layout;
 use provscope_trace::surroundings::{File, Role};
 use rustc_hash::FxHashSet;
@@ -7,10 +9,36 @@ use rustc_hash::FxHashSet;
 use super::Explainer;
 use crate::align::messages::How;
 use crate::align::{Alignment, RankAlignment};
+use crate::findings::words::counted;
 use crate::findings::{ChangeKind, Findings, Gap, GapKind, Reason};
 use crate::parse::Run;
 
-pub(super) fn gap(alignment: &Alignment, findings: &Findings) -> Option<Gap> {
+pub(super) fn gaps(alignment: &Alignment, findings: &Findings) -> Vec<Gap> {
+    let all = [changed_input(alignment, findings), unsure_noise(findings)];
+    all.into_iter().flatten().collect()
+}
+
+fn unsure_noise(findings: &Findings) -> Option<Gap> {
+    let unsure = findings
+        .noise
+        .iter()
+        .filter(|it| it.reason == Reason::Unsure);
+    let places = unsure.map(|it| it.place.to_string()).unique().collect_vec();
+    let more = match places.len().checked_sub(1)? {
+        0 => String::new(),
+        count => format!(" and {}", counted(count as u64, "other place")),
+    };
+    Some(Gap {
+        kind: GapKind::UnsureNoise,
+        what: format!(
+            "at {}{more}, a baseline varies too, but not enough to explain the difference: \
+             ignore the place if it has an id or uninitialised bytes",
+            places[0]
+        ),
+    })
+}
+
+fn changed_input(alignment: &Alignment, findings: &Findings) -> Option<Gap> {
     findings.has_noise(Reason::Baseline).then_some(())?;
     let what = (alignment.excuses.baselines.iter().find_map(other_input))
         .or_else(|| lasting_change(alignment, findings))?;
@@ -71,7 +99,13 @@ fn lasting_change(alignment: &Alignment, findings: &Findings) -> Option<String> 
         return Some(format!("each job leaves something new, such as {new}"));
     }
     let stricter = Explainer::new(stricter).findings(&findings.ignore);
-    let weight = |it: &Findings| (it.differs(), it.story.results_differ);
+    let weight = |it: &Findings| {
+        (
+            it.differs(),
+            it.story.results_differ,
+            it.has_unsure_output(),
+        )
+    };
     (weight(&stricter) > weight(findings)).then(|| {
         "both baselines differ from the first job in the same way, as if it had left something"
             .into()

@@ -87,6 +87,11 @@ impl<'a> Points<'a> {
         filter: &Filter,
     ) -> Self {
         let (mut points, mut starts) = (Vec::new(), vec![0]);
+        // Padding differs only at times, so a baseline may miss it in any one call.
+        let varying = alignment.excuses.varying_bytes();
+        let may_be_padding = |series: &Series| {
+            (series.kind_of_bytes().filter(|it| varying.contains(it))).map(|_| Reason::Unsure)
+        };
         for (rank, aligned) in (0..).zip(&alignment.ranks) {
             let messages = &aligned.messages;
             let mut add = |what: What<'a>,
@@ -101,7 +106,10 @@ impl<'a> Points<'a> {
                             .has_divergences(rank, site)
                             .then_some(Reason::Baseline),
                     ),
-                    What::Series(series) => (series.wrapped_at.as_ref(), series.excuse),
+                    What::Series(series) => (
+                        series.wrapped_at.as_ref(),
+                        series.excuse.or(may_be_padding(series)),
+                    ),
                     What::Stop(..) => (None, None),
                 };
                 let is_ignored = place.is_some_and(|place| filter.hides(place))

@@ -56,6 +56,8 @@ pub enum GapKind {
     UnreadFile,
     /// A baseline has excused something, but may have read another input than the first run.
     ChangedInput,
+    /// Something was set aside as [`Reason::Unsure`].
+    UnsureNoise,
     /// One run does not hold what it printed and wrote, as one of format 1 does not.
     NoOutput,
     NoCallLog,
@@ -110,6 +112,8 @@ pub enum Reason {
     Tolerance,
     /// A second good run differs at the same position.
     Baseline,
+    /// A second good run varies there too, but not enough to show that it is noise.
+    Unsure,
     /// It comes of a race, after which the results, files, output and endings agree.
     Race,
     /// It follows a clock, and a replay that forced the clocks agreed.

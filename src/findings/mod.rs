@@ -140,6 +140,11 @@ impl Findings {
         self.noise.iter().any(|it| it.reason == reason)
     }
 
+    /// Whether a printed line, a file or a result may or may not be noise.
+    pub fn has_unsure_output(&self) -> bool {
+        (self.noise.iter()).any(|it| it.reason == Reason::Unsure && it.count.outputs > 0)
+    }
+
     /// The gaps that could hide a difference, but for those of a kind that the user ignores.
     pub fn open_gaps(&self) -> impl Iterator<Item = &Gap> {
         let is_open = |gap: &&Gap| gap.kind.can_hide() && !self.ignore.contains(&gap.kind.name());

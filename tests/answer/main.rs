@@ -1,5 +1,6 @@
 //! The first thing that a report says is the thing to fix.
 
+mod baselines;
 mod causes;
 mod changes;
 mod compare;

@@ -156,6 +156,11 @@ pub(super) fn output(
         .map(|marks| lines::Baseline {
             marks,
             has_other_clocks,
+            pid_shift: lines::pid_shift(
+                &runs
+                    .each_ref()
+                    .map(|it| it.rank_without_blocks(written.rank.min(it.rank_count - 1))),
+            ),
         })
         .collect_vec();
     let (differences, mut marks) = lines::compare([&lines[0], &lines[1]], tolerance, &marks);
@@ -171,10 +176,9 @@ pub(super) fn output(
         written.lines.extend((0..2).filter_map(quote));
         written.could_be_timing = first.could_be_timing;
     }
-    written.excuse = differences
-        .first()
-        .and_then(|it| it.excuse)
-        .filter(|_| counted.is_empty());
+    let excuses = differences.iter().filter_map(|it| it.excuse);
+    written.excuse =
+        (excuses.min_by_key(|it| *it != Reason::Unsure)).filter(|_| counted.is_empty());
     written.marks = Some(marks);
     Some(written)
 }

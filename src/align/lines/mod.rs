@@ -4,15 +4,20 @@
 //! changed still pairs row with row, in linear time.
 
 mod marks;
+mod parts;
+#[cfg(test)]
+mod tests;
 mod tokens;
 
 use itertools::{EitherOrBoth, Itertools};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::tolerance::{ROUNDING, Tolerance, relative};
+use super::tolerance::{ROUNDING, Tolerance, best, relative};
 use crate::findings::Reason;
-use marks::{Field, Mark, Parts, Rest};
+use crate::parse::Rank;
+use marks::Mark;
 pub use marks::{Marks, pool};
+use parts::{Field, Parts};
 pub use tokens::shape;
 use tokens::{is_float, is_number, tokens, values};
 
@@ -28,6 +33,14 @@ const TELLING_DIGITS: usize = 5;
 pub struct Baseline<'a> {
     pub marks: &'a Marks,
     pub has_other_clocks: bool,
+    /// See [`pid_shift`].
+    pub pid_shift: f64,
+}
+
+/// How much larger a rank's process id is in the second run. The ids around it move with it.
+pub fn pid_shift(ranks: &[Rank; 2]) -> f64 {
+    let [a, b] = ranks.each_ref().map(|it| it.info.as_ref().map(|it| it.pid));
+    a.zip(b).map_or(0.0, |(a, b)| f64::from(b) - f64::from(a))
 }
 
 impl Baseline<'_> {
@@ -64,7 +77,7 @@ pub fn compare(
         let parts = Parts::of([first, second]);
         let each = |holds: &dyn Fn([&str; 2]) -> bool| {
             let is_such = |&(_, pair): &Field| pair.into_iter().all(is_number) && holds(pair);
-            parts.rest == Rest::Nothing && parts.fields.iter().all(is_such)
+            parts.is_paired() && parts.fields.iter().all(is_such)
         };
         let admits = |tolerance: Tolerance, pair: [&str; 2]| {
             values(pair).is_some_and(|[a, b]| is_float(pair) && tolerance.admits(a, b, 0.0, 1.0))
@@ -80,14 +93,13 @@ pub fn compare(
                 && !baselines.iter().any(varies)
         };
         let is_tolerated = tolerance.is_some_and(|it| each(&|pair| admits(it, pair)));
-        let in_baseline = baselines.iter().any(|it| {
-            it.at(at)
-                .any(|mark| mark.excuses(&parts, it.has_other_clocks))
-        });
+        let marked = baselines
+            .iter()
+            .flat_map(|it| it.at(at).zip(std::iter::repeat(it)));
+        let in_baseline = best(marked.filter_map(|(mark, it)| mark.excuse(&parts, it)));
         differences.push(LineDifference {
             lines,
-            excuse: (is_tolerated.then_some(Reason::Tolerance))
-                .or(in_baseline.then_some(Reason::Baseline)),
+            excuse: (is_tolerated.then_some(Reason::Tolerance)).or(in_baseline),
             has_fractions: each(&|pair| pair.iter().all(|it| it.contains('.'))),
             could_be_timing: !parts.fields.iter().any(is_steady)
                 && each(&|pair| {
@@ -97,7 +109,8 @@ pub fn compare(
                 }),
         });
         let here = || marks.iter().rev().take_while(|it| it.line == at);
-        if first.is_some() || (here().count() < MAX_ADDED && here().all(|it| it.rest != parts.rest))
+        if first.is_some()
+            || (here().count() < MAX_ADDED && here().all(|it| it.presence != parts.presence))
         {
             marks.push(Mark::new(at, &parts));
         }
@@ -142,153 +155,4 @@ fn pairs(texts: [&[&str]; 2]) -> Vec<[Option<usize>; 2]> {
         }
     }
     pairs
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn excuses(
-        a: &[&str],
-        b: &[&str],
-        tolerance: Option<Tolerance>,
-        marks: &Marks,
-    ) -> Vec<Option<Reason>> {
-        compare(
-            [a, b],
-            tolerance,
-            &[Baseline {
-                marks,
-                has_other_clocks: false,
-            }],
-        )
-        .0
-        .iter()
-        .map(|it| it.excuse)
-        .collect()
-    }
-
-    #[test]
-    fn rows_pair_up_past_an_added_line() {
-        let (found, _) = compare(
-            [
-                &["step 1 0.5", "step 2 0.6"],
-                &["note", "step 1 0.5", "step 2  -0.7"],
-            ],
-            None,
-            &[],
-        );
-        let lines = found.iter().map(|it| it.lines).collect_vec();
-        assert_eq!(lines, [[None, Some(0)], [Some(1), Some(2)]]);
-    }
-
-    #[test]
-    fn a_baseline_excuses_only_the_numbers_that_vary_in_it() {
-        let (_, marks) = compare([&["energy 1.5 pid 7"], &["energy 1.5 pid 8"]], None, &[]);
-        let against = |line| excuses(&["energy 1.5 pid 7"], &[line], None, &marks);
-        assert_eq!(against("energy 1.5 pid 9"), [Some(Reason::Baseline)]);
-        assert_eq!(against("energy 1.6 pid 9"), [None]);
-    }
-
-    #[test]
-    fn a_baseline_that_differs_by_rounding_excuses_no_large_change() {
-        let (_, marks) = compare([&["pid 7: 1.0"], &["pid 8: 1.000000000000001"]], None, &[]);
-        let against = |line| excuses(&["pid 7: 1.0"], &[line], None, &marks);
-        assert_eq!(against("pid 9: 1.00000000000002"), [Some(Reason::Baseline)]);
-        assert_eq!(against("pid 9: 1.1"), [None]);
-    }
-
-    #[test]
-    fn coarse_noise_excuses_only_as_much_as_its_column_shows() {
-        let good = ["1.00eV", "1.00eV", "pid 1000."];
-        let (_, mut marks) = compare([&good, &["1.05eV", "1.00001eV", "pid 1001."]], None, &[]);
-        pool(&mut marks, |line| shape(good[line]));
-        let near = excuses(&good, &["0.9eV", "1.1eV", "pid 9000."], None, &marks);
-        assert_eq!(near, [Some(Reason::Baseline); 3]);
-        let far = excuses(&good, &["1000.0eV", "-1.0eV", good[2]], None, &marks);
-        assert_eq!(far, [None; 2]);
-    }
-
-    /// Whether the baseline excuses all that differs in `other`.
-    fn passes(good: &str, baseline: &str, other: &str) -> bool {
-        let [good, baseline, other] = [good, baseline, other].map(|it| it.lines().collect_vec());
-        let (_, marks) = compare([&good, &baseline], None, &[]);
-        excuses(&good, &other, None, &marks)
-            .iter()
-            .all(Option::is_some)
-    }
-
-    #[test]
-    fn numbers_that_touch_are_measured_apart() {
-        let (good, baseline) = ("1.00001E+00-1.00001E+00", "1.00002E+00-1.00002E+00");
-        assert!(passes(good, baseline, "1.00003E+00-1.00003E+00"));
-        assert!(!passes(good, baseline, "1.00003E+00-1.00003E+03"));
-        assert!(!passes(
-            "1.0001+1.0001i",
-            "1.0002+1.0002i",
-            "1.0003+9.0003i"
-        ));
-        assert!(passes("id 12-ab-34", "id 1e-56-cd", "id ff-01-2d"));
-    }
-
-    #[test]
-    fn a_word_that_varies_excuses_only_itself() {
-        let against = |line| passes("job abc: ok 1.5", "job def: ok 1.5", line);
-        assert!(against("job ghi: ok 1.5") && against("job g7i: ok 1.5"));
-        assert!(!against("job ghi: ok 1500.0") && !against("job ghi: bad 1.5"));
-    }
-
-    #[test]
-    fn a_line_whose_length_varies_keeps_its_decimals() {
-        let against = |line| passes("## 2 of 1.5", "### 3 of 1.5", line);
-        assert!(against("# 1 of 1.5") && against("## 9 of 1.5"));
-        assert!(!against("# 1 of 2.5") && !against("## 2 of NaN") && !against("# 1 of NaN"));
-    }
-
-    #[test]
-    fn an_added_line_excuses_only_its_like() {
-        let against = |text| passes("energy 1.5", "retrying\nenergy 1.5", text);
-        assert!(against("retrying\nretrying\nenergy 1.5"));
-        assert!(!against("energy 2.5") && !against(""));
-        assert!(!against("failed\nenergy 1.5"));
-    }
-
-    #[test]
-    fn random_names_pair_up_with_or_without_digits() {
-        assert!(passes(
-            "to ab\nto c1\nto de",
-            "to f2\nto gh\nto i3",
-            "to jk\nto lm\nto n4"
-        ));
-    }
-
-    #[test]
-    fn a_long_number_that_other_clocks_leave_alone_is_no_timing() {
-        let good = ["took 0.51234", "energy 1.23456"];
-        let (_, marks) = compare([&good, &["took 0.61234", good[1]]], None, &[]);
-        let baseline = Baseline {
-            marks: &marks,
-            has_other_clocks: true,
-        };
-        let changed = ["took 0.71234", "energy 1.33456"];
-        let (found, _) = compare([&good, &changed], None, &[baseline]);
-        let timings = found.iter().map(|it| it.could_be_timing).collect_vec();
-        assert_eq!(timings, [true, false]);
-    }
-
-    #[test]
-    fn a_tolerance_admits_near_floats_but_no_count_and_no_nan() {
-        let tolerance = Some(Tolerance {
-            relative: 0.1,
-            absolute: 0.0,
-        });
-        let (a, b) = (
-            ["x=1.00D+00", "y 1.0", "n 36", "z 1.0"],
-            ["x=1.01D+00", "y 1.3", "n 37", "z NaN"],
-        );
-        assert_eq!(
-            excuses(&a, &b, tolerance, &Marks::new()),
-            [Some(Reason::Tolerance), None, None, None]
-        );
-    }
 }

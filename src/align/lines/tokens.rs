@@ -7,9 +7,16 @@ use rustc_hash::FxHasher;
 /// Keeps the time linear in a long word that has many signs.
 const MAX_NUMBER: usize = 64;
 
-/// Words, numbers and single other characters.
+fn is_inner(c: char) -> bool {
+    c.is_alphanumeric() || ['.', '+', '-', '_'].contains(&c)
+}
+
+pub(super) fn is_punctuation(token: &str) -> bool {
+    !token.starts_with(is_inner)
+}
+
+/// Names, numbers and single other characters.
 pub(super) fn tokens(line: &str) -> impl Iterator<Item = &str> {
-    let is_inner = |c: char| c.is_alphanumeric() || ['.', '+', '-', '_'].contains(&c);
     let mut rest = line;
     std::iter::from_fn(move || {
         rest = rest.trim_start();

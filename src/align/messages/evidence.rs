@@ -5,7 +5,7 @@ use provscope_trace::format::section;
 use super::tracker::Observation;
 use super::values::{Lookup, distance};
 use super::{Differences, How};
-use crate::align::tolerance::{Scatter, Tolerance};
+use crate::align::tolerance::{Scatter, Size, Tolerance, best};
 use crate::findings::Reason;
 use crate::parse::Rank;
 
@@ -43,7 +43,6 @@ impl<'a> Evidence<'a> {
         let [Some(a), Some(b)] = observation.difference.messages else {
             return;
         };
-        let mut size = None;
         if matches!(how, How::Sent | How::Contributed | How::Result)
             && (a.envelope, a.operator, a.payload.bytes)
                 == (b.envelope, b.operator, b.payload.bytes)
@@ -59,32 +58,31 @@ impl<'a> Evidence<'a> {
             && let values = [first, second]
             && let Some(distance) = distance(&values, a.payload.bytes.unwrap_or(0), self.tolerance)
         {
-            size = distance.size;
-            observation.relative = size.map(|it| it.relative);
+            observation.size = distance.size;
             observation.excuse = (distance.is_tolerated && !observation.has_other_details)
                 .then_some(Reason::Tolerance);
             observation.values = Some(Box::new(values));
         }
         let respects = observation.respects();
-        let differs_as_much = |baseline: &Baseline| {
+        let excuse = |baseline: &Baseline| {
             let series = baseline.differences.series.iter();
             let series = series.filter(|it| it.callers[0] == observation.callers[0]);
             let theirs = series.clone().fold(0, |all, it| all | it.respects);
-            let largest = series
-                .filter_map(|it| it.growth)
-                .map(|it| it.largest)
-                .reduce(f64::max);
-            let excuses =
-                |(own, here)| Scatter { here, largest }.excuses(own, baseline.has_other_clocks);
-            baseline.differences.differing.contains(calls[0])
-                && respects & !theirs == 0
-                && size.zip(largest).is_none_or(excuses)
+            (baseline.differences.differing.contains(calls[0]) && respects & !theirs == 0)
+                .then_some(())?;
+            let largest = series.filter_map(|it| it.largest).reduce(Size::max);
+            let Some((own, largest)) = observation.size.zip(largest) else {
+                return Some(Reason::Baseline);
+            };
+            let scatter = Scatter {
+                here: largest.relative,
+                largest,
+                is_integer: false,
+            };
+            scatter.excuse(own, baseline.has_other_clocks)
         };
-        if observation.excuse.is_none()
-            && how != How::Matched
-            && self.baselines.iter().any(differs_as_much)
-        {
-            observation.excuse = Some(Reason::Baseline);
+        if observation.excuse.is_none() && how != How::Matched {
+            observation.excuse = best(self.baselines.iter().filter_map(excuse));
         }
     }
 }

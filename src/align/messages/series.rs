@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use provscope_trace::values::Values;
 
 use super::Difference;
-use crate::align::tolerance::ROUNDING;
+use crate::align::tolerance::{ROUNDING, Size};
 use crate::findings::place::Caller;
 use crate::findings::{Place, Reason};
 
@@ -38,6 +38,11 @@ pub struct Series {
     pub is_mixed: bool,
     /// Of a collective: the members whose contributions make the result.
     pub contributors: Group,
+    /// A hash of its stack that is alike on all ranks.
+    pub(super) stack: u64,
+    /// The size of what it sends, if that is always one size and has no numbers to compare.
+    pub(super) opaque_bytes: Option<u64>,
+    pub(super) largest: Option<Size>,
     /// A bit for each part of the operation in which any of them differs.
     pub(super) respects: u8,
     pub(super) sequences: [Progression; 2],
@@ -123,6 +128,11 @@ impl Series {
     /// Whether a run's operation with this [`super::Message::sequence`] may be in the series.
     pub fn covers(&self, side: usize, sequence: u64) -> bool {
         self.first.messages[side].is_some() && self.sequences[side].contains(sequence)
+    }
+
+    /// Tells apart the kinds of data that may have padding.
+    pub fn kind_of_bytes(&self) -> Option<(u64, u64)> {
+        Some((self.stack, self.opaque_bytes?))
     }
 
     /// Whether it is a few bytes that have never agreed, after two readings of a clock differed.

@@ -1,11 +1,14 @@
 //! Folds a rank's differences into series, and remembers what came before each.
 
+use std::hash::BuildHasher;
+
 use provscope_trace::calls::{CallLog, CommId, Envelope, Flow, Group, Peer};
 use provscope_trace::values::Values;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::series::Progression;
 use super::{Difference, Differences, Direction, Growth, How, Message, Moment, Series};
+use crate::align::tolerance::Size;
 use crate::findings::place::{self, Caller};
 use crate::findings::{Place, Reason};
 use crate::parse::Run;
@@ -22,7 +25,7 @@ pub(super) struct Observation {
     /// As posted, so that a wildcard is one route whatever it matches.
     asked: [Option<Envelope>; 2],
     pub values: Option<Box<[Values; 2]>>,
-    pub relative: Option<f64>,
+    pub size: Option<Size>,
     pub excuse: Option<Reason>,
     /// Whether arguments differ that no message shows, such as a datatype or the ranks' shares.
     pub has_other_details: bool,
@@ -43,7 +46,7 @@ impl Observation {
             callers,
             asked,
             values: None,
-            relative: None,
+            size: None,
             excuse: None,
             has_other_details: false,
         }
@@ -69,6 +72,16 @@ impl Observation {
             self.has_other_details || how == How::Asked,
         ];
         parts.into_iter().fold(0, |all, it| all << 1 | u8::from(it))
+    }
+
+    /// How much the rank sent, if only the data differs and the runs hold no numbers of it.
+    fn opaque_bytes(&self) -> Option<u64> {
+        let [a, b] = self.difference.messages.map(|it| Some(it?.payload));
+        let is_opaque = matches!(self.difference.how, How::Sent | How::Contributed)
+            && a != b
+            && self.respects().count_ones() == 1
+            && self.values.is_none();
+        a?.bytes.filter(|_| is_opaque)
     }
 
     fn route(&self) -> RouteKey {
@@ -180,9 +193,12 @@ impl Tracker {
         for (side, message) in observation.difference.sides() {
             series.sequences[side].add(message.sequence);
         }
-        if let Some(relative) = observation.relative {
+        series.opaque_bytes =
+            (series.opaque_bytes).filter(|it| Some(*it) == observation.opaque_bytes());
+        if let Some(size) = observation.size {
+            series.largest = Some(size.max(series.largest.unwrap_or_default()));
             let call = observation.difference.leader().1.call;
-            let own = Growth::new(relative, call, self.calls);
+            let own = Growth::new(size.relative, call, self.calls);
             series.growth = Some(series.growth.map_or(own, |it| it.and(own)));
         }
         self.now.recent.retain(|(series, _)| *series != index);
@@ -212,6 +228,9 @@ impl Tracker {
             has_agreed,
             is_mixed: false,
             contributors: Group::default(),
+            stack: 0,
+            opaque_bytes: observation.opaque_bytes(),
+            largest: None,
             respects: 0,
             sequences: (first.messages)
                 .map(|one| Progression::of(one.map_or(0, |one| one.sequence))),
@@ -229,6 +248,7 @@ impl Tracker {
                 logs[side],
                 series.callers[side].unwrap_or_default(),
             );
+            series.stack = FxBuildHasher.hash_one(&stack);
             series.wrapped_at = place::wrapper_caller(&stack, leader.function.name()).cloned();
         }
         let place = |callers: &Callers| {

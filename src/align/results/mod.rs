@@ -107,11 +107,12 @@ impl Results {
             let Some((size, is_tolerated)) = pair.distance(tolerance) else {
                 continue;
             };
-            let varies = noise
-                .get(&pair.key())
-                .is_some_and(|noise| noise.excuses(size, baselines.has_other_clocks));
-            let excuse =
-                (is_tolerated.then_some(Reason::Tolerance)).or(varies.then_some(Reason::Baseline));
+            let varies = || {
+                noise
+                    .get(&pair.key())?
+                    .excuse(size, baselines.has_other_clocks)
+            };
+            let excuse = is_tolerated.then_some(Reason::Tolerance).or_else(varies);
             let difference =
                 differences
                     .entry((&pair.name, excuse))
@@ -174,18 +175,22 @@ fn count_alone<N: Hash + Eq>(keys: [FxHashSet<Key<N>>; 2], alone: &mut [u64; 2])
 fn noise(baselines: &[&[Run; 2]], layout: Option<Layout>) -> Groups<Key<Name>, Scatter> {
     let layout = layout.map(|_| Layout::Ranks);
     let pairs = (baselines.iter()).flat_map(|it| pairs(it, layout, &mut [0; 2]));
-    let sizes =
-        Vec::from_iter(pairs.filter_map(|it| Some((it.key(), it.distance(None)?.0.relative))));
-    let mut largest = Groups::<_, f64>::default();
-    for (key, size) in &sizes {
-        let most = largest.entry(&key.0).or_default();
-        *most = most.max(*size);
+    let (mut sizes, mut largest) = (Groups::<_, f64>::default(), Groups::<_, Size>::default());
+    for (pair, size) in pairs.filter_map(|it| it.distance(None).map(|(size, _)| (it, size))) {
+        let here = sizes.entry(pair.key()).or_default();
+        *here = here.max(size.relative);
+        let most = largest.entry(pair.name).or_default();
+        *most = most.max(size);
     }
-    let scatter = |&(ref key, here): &(Key<Name>, f64)| {
-        let largest = Some(largest[&key.0]);
-        (key.clone(), Scatter { here, largest })
+    let scatter = |(key, here): (Key<Name>, f64)| {
+        let scatter = Scatter {
+            here,
+            largest: largest[&key.0],
+            is_integer: false,
+        };
+        (key, scatter)
     };
-    sizes.iter().map(scatter).collect()
+    sizes.into_iter().map(scatter).collect()
 }
 
 impl Pair {

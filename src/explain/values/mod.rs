@@ -151,7 +151,7 @@ impl<'a> Values<'a> {
             points[*id].series().is_some()
                 && matches!(
                     forest[*id].blame.excuse(),
-                    Some(Reason::Ignored | Reason::Baseline)
+                    Some(Reason::Ignored | Reason::Baseline | Reason::Unsure)
                 )
         };
         let is_sure = has_same_clocks && !points.of_rank(rank).any(|id| is_padding(&id));

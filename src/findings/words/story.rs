@@ -358,6 +358,7 @@ pub fn reason(reason: Reason) -> &'static str {
         Reason::Ignored => "ignored",
         Reason::Tolerance => "within the tolerance",
         Reason::Baseline => "differs in the baseline too",
+        Reason::Unsure => "may be noise",
         Reason::Race => "a harmless race",
         Reason::Timing => "timings",
         Reason::Output => "other output",
