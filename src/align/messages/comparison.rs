@@ -217,7 +217,7 @@ impl<'a> Comparison<'a> {
         };
         let mut observation = observation(how, &pair.sides, |started| started.message);
         observation.has_other_details =
-            has_other_shares || matches!(digests, [Some(a), Some(b)] if a != b);
+            has_other_shares || !equality::digests_agree(digests[0], digests[1]);
         pair.is_settled = compared.mismatch.is_some() && how == How::Asked;
         self.unhashed |= compared.data == Data::Unknown;
         if compared.mismatch.is_some() {

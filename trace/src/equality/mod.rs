@@ -160,7 +160,7 @@ pub fn starts([a, b]: [&Call; 2], mut count: impl FnMut(Data)) -> Option<Mismatc
 
 /// A run of format 1 has no digests, and a call whose data was not read may lack one.
 #[inline]
-fn digests_agree(a: Option<u64>, b: Option<u64>) -> bool {
+pub fn digests_agree(a: Option<u64>, b: Option<u64>) -> bool {
     a.zip(b).is_none_or(|(a, b)| a == b)
 }
 

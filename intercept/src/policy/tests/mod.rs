@@ -1,19 +1,16 @@
 //! The policies, asked about call logs and snapshots that are made in memory.
 
+mod schedules;
+mod stalls;
+
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
 
 use provscope_trace::calls::{
     CallWriter, CommId, Completion, Definition, Operation, Outcome, Payload, Site, Tag,
 };
 use provscope_trace::rank::RankInfo;
-use provscope_trace::schedule::{Chunk, Event};
 use provscope_trace::stream::Ending;
 
-use super::judge::{Heartbeat, Judge};
-use super::schedule::{Schedule, Turn};
-use super::snapshot::{Constraint, Gain, OpenCollective, Release};
-use super::stall::Certainty;
 use super::*;
 
 const ONE: Peer = Peer::Rank(1);
@@ -464,189 +461,6 @@ fn the_fast_path_admits_and_counts_exactly_what_the_checks_pass() {
             assert_eq!(fast.count_repeated(shape), Some(together));
         }
     }
-}
-
-/// Three ranks of a changed run. Rank 0 waits in a wildcard receive that is narrowed to rank 1.
-fn narrowed_job() -> Vec<Snapshot> {
-    let mut ranks: Vec<_> = (0..3).map(|_| Snapshot::default()).collect();
-    ranks[2].agreement = Agreement::Departed;
-    narrow(&mut ranks[0], ONE);
-    ranks
-}
-
-fn narrow(rank: &mut Snapshot, to: Peer) {
-    rank.posted.push(envelope(to));
-    rank.constraints.push(Constraint {
-        release: Release::Receive(5),
-        gain: Gain::Message(envelope(Peer::Any)),
-        wanted: to,
-        awaited: true,
-        guessed: false,
-    });
-}
-
-fn rule(ranks: &[Snapshot]) -> Option<(u32, Release, Certainty)> {
-    let ruling = replay(&[]).rule(ranks)?;
-    Some((ruling.rank, ruling.release, ruling.certainty))
-}
-
-#[test]
-fn a_receive_is_released_only_if_another_message_waits_and_its_own_does_not() {
-    let (mut ranks, to_zero) = (narrowed_job(), envelope(Peer::Rank(0)));
-    assert_eq!(rule(&ranks), None, "the program's own deadlock");
-    ranks[2].traffic.send(to_zero);
-    assert_eq!(
-        rule(&ranks),
-        Some((0, Release::Receive(5), Certainty::Certain))
-    );
-    ranks[1].traffic.send(to_zero);
-    assert_eq!(rule(&ranks), None, "the forced message is on its way");
-    ranks[0].traffic.receive(envelope(ONE), 0);
-    assert!(rule(&ranks).is_some());
-}
-
-#[test]
-fn a_ruling_is_only_as_certain_as_the_snapshots() {
-    let mut ranks = narrowed_job();
-    ranks[2].traffic.send(envelope(Peer::Rank(0)));
-    ranks[1].doubtful = true;
-    assert_eq!(rule(&ranks).unwrap().2, Certainty::Doubtful);
-    ranks[2].agreement = Agreement::Unchecked;
-    assert_eq!(rule(&ranks).unwrap().2, Certainty::Unlikely);
-    ranks[2].agreement = Agreement::Exact;
-    assert_eq!(rule(&ranks), None);
-}
-
-#[test]
-fn a_collective_with_all_its_members_is_no_stall() {
-    let mut ranks = narrowed_job();
-    ranks[2].traffic.send(envelope(Peer::Rank(0)));
-    let comm = CommId(9);
-    ranks[1].collectives.push(OpenCollective {
-        comm,
-        sequence: 3,
-        size: 2,
-        needs_all: true,
-    });
-    ranks[1].traffic.collectives.enter(comm, 3);
-    ranks[2].traffic.collectives.enter(comm, 2);
-    assert!(rule(&ranks).is_some());
-    ranks[2].traffic.collectives.enter(comm, 3);
-    assert_eq!(rule(&ranks), None);
-}
-
-#[test]
-fn the_rank_that_another_waits_for_is_released_first() {
-    let mut ranks = narrowed_job();
-    narrow(&mut ranks[1], Peer::Rank(3));
-    ranks.push(Snapshot::default());
-    ranks[2].traffic.send(envelope(Peer::Rank(0)));
-    ranks[2].traffic.send(envelope(ONE));
-    assert_eq!(rule(&ranks).unwrap().0, 1);
-}
-
-/// Gives a judge the (epoch, count) of two ranks at these milliseconds, with one ruling ready for
-/// all of them. Says when a verdict comes.
-fn verdict_times(certainty: Certainty, looks: &[(u64, [(u64, u64); 2])]) -> Vec<u64> {
-    let (start, release) = (Instant::now(), Release::Wait(1));
-    let mut judge = Judge::new(start);
-    let decide = |&(time, beats): &(u64, [(u64, u64); 2])| {
-        let beats = beats.map(|(epoch, count)| Heartbeat { epoch, count });
-        let (now, ruling) = (
-            start + Duration::from_millis(time),
-            Ruling {
-                rank: 1,
-                release,
-                certainty,
-            },
-        );
-        let verdict = judge.decide(beats.into(), now, |_| Some(Some(ruling)))?;
-        assert_eq!((verdict.rank, verdict.epoch), (1, beats[1].epoch));
-        Some(time)
-    };
-    looks.iter().filter_map(decide).collect()
-}
-
-#[test]
-fn a_verdict_needs_two_more_heartbeats_from_every_rank_in_one_epoch() {
-    let looks = [
-        (0, [(1, 1), (7, 1)]),
-        (1, [(1, 9), (7, 2)]),
-        (2, [(2, 1), (7, 9)]),
-        (60_000, [(2, 1), (7, 99)]),
-        (60_001, [(2, 3), (7, 100)]),
-        (60_002, [(2, 9), (7, 109)]),
-    ];
-    assert_eq!(verdict_times(Certainty::Certain, &looks), [60_001]);
-}
-
-#[test]
-fn a_stall_that_is_not_certain_must_last() {
-    let looks: Vec<_> = (0..50).map(|n| (100 * n, [(1, 2 * n); 2])).collect();
-    assert_eq!(verdict_times(Certainty::Certain, &looks), [100]);
-    assert_eq!(verdict_times(Certainty::Doubtful, &looks), [1000]);
-    assert_eq!(verdict_times(Certainty::Unlikely, &looks), [3000]);
-}
-
-/// A member's chunks of a loop over 0..=9 in a team of two, in the order in which it is to run them.
-fn share_out(recorded: &[(u32, u64, u64)], member: u32) -> Option<Vec<(u64, u64)>> {
-    let mut schedule = Schedule::default();
-    for &(member, first, last) in recorded {
-        let chunk = Chunk {
-            member,
-            first,
-            last,
-            ends_loop: last == 9,
-        };
-        schedule.add(Event::Chunk {
-            construct: 1,
-            chunk,
-        });
-    }
-    let chunks = schedule.chunks(1, 9, member, 2)?;
-    Some(chunks.iter().rev().map(|it| (it.first, it.last)).collect())
-}
-
-#[test]
-fn a_loop_is_forced_only_if_each_iteration_then_runs_once() {
-    let whole = [(1, 7, 9), (1, 0, 3), (0, 4, 6)];
-    assert_eq!(share_out(&whole, 0).unwrap(), [(4, 6)]);
-    assert_eq!(share_out(&whole, 1).unwrap(), [(7, 9), (0, 3)]);
-    let killed = [(0, 4, 6), (1, 0, 1)];
-    assert_eq!(share_out(&killed, 0).unwrap(), [(2, 3), (4, 6), (7, 9)]);
-    for unfit in [
-        &[][..],
-        &[(0, 0, 5), (1, 5, 9)],
-        &[(0, 0, 10)],
-        &[(2, 0, 9)],
-    ] {
-        assert_eq!(share_out(unfit, 0), None);
-    }
-}
-
-#[test]
-fn only_a_root_in_which_threads_followed_one_another_is_ordered() {
-    let mut schedule = Schedule::default();
-    for event in [
-        Event::Within(0),
-        Event::Turn {
-            name: 10,
-            after: None,
-        },
-        Event::Missed { name: 11 },
-        Event::Within(1),
-        Event::Turn {
-            name: 12,
-            after: Some(10),
-        },
-    ] {
-        schedule.add(event);
-    }
-    assert_eq!(Vec::from_iter(schedule.ordered_roots), [1]);
-    assert_eq!(
-        [schedule.turns[&11], schedule.turns[&12]],
-        [Turn::Missed, Turn::After(Some(10))]
-    );
 }
 
 #[test]
