@@ -35,10 +35,9 @@ impl Tolerance {
 /// How a number differs in a baseline.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Scatter {
-    /// Its own relative difference.
-    pub here: f64,
-    /// The largest among all that its statement gave, which is a surer measure than one sample.
-    pub largest: Size,
+    pub own: Size,
+    /// The largest relative difference of its column, which is a surer measure than one sample.
+    pub largest: f64,
     pub is_integer: bool,
 }
 
@@ -82,28 +81,33 @@ impl Size {
 }
 
 impl Scatter {
-    /// How many times larger than in a baseline coarse noise may be.
-    const GROWTH: f64 = 30.0;
-
     /// Rounding errors grow by orders of magnitude, so half of the digits that the baseline keeps
-    /// may be lost. A time has no bound. An integer may be an id, and a number that is all noise may
-    /// be uninitialised, so a large change of these is neither noise nor a finding.
-    pub fn excuse(self, own: Size, may_be_time: bool) -> Option<Reason> {
-        (own.relative <= 1e6 * self.here.max(f64::EPSILON)).then_some(())?;
-        let noise = self.largest.relative;
-        let bound = noise.max(f64::EPSILON).sqrt().max(Self::GROWTH * noise);
-        if may_be_time || own.change <= bound {
-            return Some(Reason::Baseline);
+    /// may be lost. Coarser noise may grow ten times, and seldom thirty. A time has no bound, and an
+    /// integer may be an id.
+    pub fn excuse(self, size: Size, may_be_time: bool) -> Option<Reason> {
+        (size.relative <= 1e6 * self.own.relative.max(f64::EPSILON)).then_some(())?;
+        // Only an absolute difference means anything near zero.
+        let is_within = |times: f64| {
+            size.change <= times * self.largest || size.absolute <= times * self.own.absolute
+        };
+        let is_rounding = size.change <= self.largest.max(f64::EPSILON).sqrt();
+        match may_be_time || is_rounding || is_within(10.0) {
+            true => Some(Reason::Baseline),
+            false => (self.is_integer || is_within(30.0)).then_some(Reason::Unsure),
         }
-        let is_near = own.absolute <= Self::GROWTH * self.largest.absolute;
-        (self.is_integer || noise >= 0.5).then_some(match is_near {
-            true => Reason::Baseline,
-            false => Reason::Unsure,
-        })
     }
 }
 
-/// Of what several baselines say, the most lenient holds.
+/// One baseline that explains a difference is enough.
 pub fn best(excuses: impl Iterator<Item = Reason>) -> Option<Reason> {
     excuses.min_by_key(|it| *it == Reason::Unsure)
+}
+
+/// A whole is excused only as well as each of its parts. With no parts, it is `empty`.
+pub fn worst(
+    excuses: impl Iterator<Item = Option<Reason>>,
+    empty: Option<Reason>,
+) -> Option<Reason> {
+    let worst = excuses.min_by_key(|it| it.map(|it| it != Reason::Unsure));
+    worst.unwrap_or(empty)
 }

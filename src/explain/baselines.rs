@@ -7,33 +7,37 @@ use provscope_trace::surroundings::{File, Role};
 use rustc_hash::FxHashSet;
 
 use super::Explainer;
+use super::outputs::Outputs;
 use crate::align::messages::How;
 use crate::align::{Alignment, RankAlignment};
 use crate::findings::words::counted;
 use crate::findings::{ChangeKind, Findings, Gap, GapKind, Reason};
 use crate::parse::Run;
 
-pub(super) fn gaps(alignment: &Alignment, findings: &Findings) -> Vec<Gap> {
-    let all = [changed_input(alignment, findings), unsure_noise(findings)];
+pub(super) fn gaps(alignment: &Alignment, outputs: &Outputs, findings: &Findings) -> Vec<Gap> {
+    let all = [
+        changed_input(alignment, findings),
+        unsure_noise(outputs, findings),
+    ];
     all.into_iter().flatten().collect()
 }
 
-fn unsure_noise(findings: &Findings) -> Option<Gap> {
-    let unsure = findings
-        .noise
-        .iter()
-        .filter(|it| it.reason == Reason::Unsure);
+fn unsure_noise(outputs: &Outputs, findings: &Findings) -> Option<Gap> {
+    let unsure = (findings.noise.iter()).filter(|it| it.reason == Reason::Unsure);
     let places = unsure.map(|it| it.place.to_string()).unique().collect_vec();
     let more = match places.len().checked_sub(1)? {
         0 => String::new(),
         count => format!(" and {}", counted(count as u64, "other place")),
     };
+    let example = outputs
+        .first_unsure()
+        .map(|[a, b]| format!(", as in `{a}` | `{b}`"));
     Some(Gap {
         kind: GapKind::UnsureNoise,
         what: format!(
-            "at {}{more}, a baseline varies too, but not enough to explain the difference: \
-             ignore the place if it has an id or uninitialised bytes",
-            places[0]
+            "the baseline varies at {}{more}, but does not explain all that differs there{}",
+            places[0],
+            example.unwrap_or_default()
         ),
     })
 }
@@ -99,13 +103,7 @@ fn lasting_change(alignment: &Alignment, findings: &Findings) -> Option<String> 
         return Some(format!("each job leaves something new, such as {new}"));
     }
     let stricter = Explainer::new(stricter).findings(&findings.ignore);
-    let weight = |it: &Findings| {
-        (
-            it.differs(),
-            it.story.results_differ,
-            it.has_unsure_output(),
-        )
-    };
+    let weight = |it: &Findings| (it.differs(), it.story.results_differ);
     (weight(&stricter) > weight(findings)).then(|| {
         "both baselines differ from the first job in the same way, as if it had left something"
             .into()

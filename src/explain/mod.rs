@@ -230,7 +230,7 @@ impl Explainer {
         findings.noise.extend(results.noise());
         findings.notes.extend(values.note_on_ignored());
         results.add_to(&mut findings.story, results_lead);
-        (findings.gaps).extend(baselines::gaps(alignment, &findings));
+        (findings.gaps).extend(baselines::gaps(alignment, outputs, &findings));
         let Findings { origins, story, .. } = &mut findings;
         let partings = story.partings.iter_mut().map(|it| &mut it.at);
         let mut told = origins

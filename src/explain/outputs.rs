@@ -74,7 +74,9 @@ impl<'a> Outputs<'a> {
             .iter_mut()
             .map(|it| (it.is_timing, &mut it.excuse));
         for (is_timing, excuse) in printed.chain(written) {
-            *excuse = excuse.or(is_timing.then_some(Reason::Timing));
+            if is_timing && matches!(excuse, None | Some(Reason::Unsure)) {
+                *excuse = Some(Reason::Timing);
+            }
         }
     }
 
@@ -110,6 +112,26 @@ impl<'a> Outputs<'a> {
     pub fn first_written(&self) -> Option<&Judged<'a, Written>> {
         let counted = self.written.iter().filter(|it| it.excuse.is_none());
         counted.min_by_key(|it| it.is_timing)
+    }
+
+    /// Both runs' texts of a line that may or may not be noise.
+    pub fn first_unsure(&self) -> Option<[String; 2]> {
+        let unsure = Some(Reason::Unsure);
+        let printed = self.printed.iter().find(|it| it.excuse == unsure);
+        let written = self.written.iter().find(|it| it.excuse == unsure);
+        let text = |run: usize| match printed {
+            Some(it) => Some(QuotedLine::new(run, 0, &it.what.first[run].as_ref()?.text).text),
+            None => Some(
+                written?
+                    .what
+                    .lines
+                    .iter()
+                    .find(|it| it.run == run)?
+                    .text
+                    .clone(),
+            ),
+        };
+        Some([text(0)?, text(1)?])
     }
 
     pub fn told(&self) -> Vec<Output> {

@@ -44,4 +44,5 @@ fn a_noisy_count_that_changes_far_more_does_not_pass() {
     let (status, report) = against("./app 2000000");
     assert_eq!(status, Some(2), "{report}");
     assert_eq!(each(&report["noise"], "reason"), ["unsure"; 2]);
+    assert_has(each(&report["gaps"], "what")[0], " hits` | `process ");
 }

@@ -125,11 +125,11 @@ fn what_jobs_leave_in_any_directory_is_no_noise() {
         compare(&case, &job(&case, &a), &b, &[]).exits(status)
     };
     for mode in ["directories", "temporary", "links", "files", "mpi"] {
-        let ran = check([(mode, 1), (mode, 100)], 2);
+        let ran = check([(mode, 1), (mode, 4)], 2);
         assert_has(&ran.stdout, "each job leaves something new, such as ");
     }
     for first in ["one", "nothing"] {
-        let ran = check([(first, 1), ("one", 100)], 2);
+        let ran = check([(first, 1), ("one", 4)], 2);
         assert_has(&ran.stdout, "both baselines differ from the first job");
     }
     // The baseline differs by 0.2%, which cannot explain a factor of 2.
@@ -151,7 +151,7 @@ fn what_a_job_script_leaves_in_a_folder_is_no_noise() {
     let place = place.path().display();
     let script = r#"./app nothing "$1" "$2" && touch "$1/marker""#;
     case.lab.write("job.sh", script);
-    let [a, b] = [1, 100].map(|number| format!("sh job.sh {place} {number}"));
+    let [a, b] = [1, 4].map(|number| format!("sh job.sh {place} {number}"));
     let ran = compare(&case, &job(&case, &a), &b, &[]).exits(2);
     assert_has(&ran.stdout, "both baselines differ from the first job");
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use crate::align::lines::{self, Marks};
-use crate::align::tolerance::Tolerance;
+use crate::align::tolerance::{Tolerance, worst};
 use crate::findings::{Change, ChangeKind, Place, QuotedLine, Reason};
 use crate::parse::Run;
 
@@ -18,7 +18,7 @@ pub struct Written {
     pub rank: u32,
     /// The run that alone wrote it.
     pub only: Option<usize>,
-    /// The first line that differs without excuse, where the runs hold copies.
+    /// The first line that differs without a sure excuse, where the runs hold copies.
     pub lines: Vec<QuotedLine>,
     pub excuse: Option<Reason>,
     pub could_be_timing: bool,
@@ -150,35 +150,29 @@ pub(super) fn output(
         return Some(written);
     };
     let lines = texts.each_ref().map(|text| text.split('\n').collect_vec());
-    let marks = baselines
-        .iter()
-        .filter_map(|it| it.marks.as_ref())
-        .map(|marks| lines::Baseline {
-            marks,
-            has_other_clocks,
-            pid_shift: lines::pid_shift(
-                &runs
-                    .each_ref()
-                    .map(|it| it.rank_without_blocks(written.rank.min(it.rank_count - 1))),
-            ),
-        })
-        .collect_vec();
+    let rank = |run: &Run| run.rank_without_blocks(written.rank);
+    let has_rank = runs.iter().all(|it| written.rank < it.rank_count);
+    let marks = baselines.iter().filter_map(|it| it.marks.as_ref());
+    let marks = Vec::from_iter(marks.map(|marks| lines::Baseline {
+        marks,
+        has_other_clocks,
+        pid_shift: match has_rank {
+            true => lines::pid_shift(&runs.each_ref().map(rank)),
+            false => 0.0,
+        },
+    }));
     let (differences, mut marks) = lines::compare([&lines[0], &lines[1]], tolerance, &marks);
-    lines::pool(&mut marks, |at| lines::shape(lines[0][at]));
-    let counted = differences
-        .iter()
-        .filter(|it| it.excuse.is_none())
-        .collect_vec();
-    if let Some(first) = counted.iter().min_by_key(|it| it.could_be_timing) {
+    lines::pool(&mut marks, |_| ());
+    written.excuse = worst(differences.iter().map(|it| it.excuse), None);
+    let is_open = matches!(written.excuse, None | Some(Reason::Unsure));
+    let open = (differences.iter()).filter(|it| is_open && it.excuse == written.excuse);
+    if let Some(first) = open.min_by_key(|it| it.could_be_timing) {
         let quote = |run: usize| {
             first.lines[run].map(|at| QuotedLine::new(run, at as u32 + 1, lines[run][at]))
         };
         written.lines.extend((0..2).filter_map(quote));
         written.could_be_timing = first.could_be_timing;
     }
-    let excuses = differences.iter().filter_map(|it| it.excuse);
-    written.excuse =
-        (excuses.min_by_key(|it| *it != Reason::Unsure)).filter(|_| counted.is_empty());
     written.marks = Some(marks);
     Some(written)
 }

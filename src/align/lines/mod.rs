@@ -15,11 +15,10 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use super::tolerance::{ROUNDING, Tolerance, best, relative};
 use crate::findings::Reason;
 use crate::parse::Rank;
-use marks::Mark;
+use marks::{Columns, Context, Mark};
 pub use marks::{Marks, pool};
 use parts::{Field, Parts};
-pub use tokens::shape;
-use tokens::{is_float, is_number, tokens, values};
+use tokens::{is_float, is_number, shape, tokens, values};
 
 /// How many lines of each text the diff sees at once.
 const WINDOW: usize = 1024;
@@ -67,6 +66,7 @@ pub fn compare(
     baselines: &[Baseline],
 ) -> (Vec<LineDifference>, Marks) {
     let (mut differences, mut marks, mut next) = (Vec::new(), Marks::new(), 0);
+    let columns = &Columns::of(baselines.iter().flat_map(|it| it.marks));
     for lines in pairs(texts) {
         let at = lines[0].unwrap_or(next);
         next = at + usize::from(lines[0].is_some());
@@ -96,7 +96,15 @@ pub fn compare(
         let marked = baselines
             .iter()
             .flat_map(|it| it.at(at).zip(std::iter::repeat(it)));
-        let in_baseline = best(marked.filter_map(|(mark, it)| mark.excuse(&parts, it)));
+        let excuses = marked.filter_map(|(mark, baseline)| {
+            let context = Context {
+                may_be_time: baseline.has_other_clocks,
+                pid_shift: baseline.pid_shift,
+                columns,
+            };
+            mark.excuse(&parts, &context)
+        });
+        let in_baseline = best(excuses).or_else(|| columns.excuse(&parts));
         differences.push(LineDifference {
             lines,
             excuse: (is_tolerated.then_some(Reason::Tolerance)).or(in_baseline),

@@ -3,9 +3,11 @@
 //! Tokens pair up if both lines have the same punctuation. Otherwise words do, which are the texts
 //! between spaces. What cannot be paired is a [`Stretch`].
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 use itertools::Itertools;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::tokens::{is_decimal, is_punctuation, shape, tokens, values};
@@ -30,11 +32,17 @@ pub(super) struct Stretch {
     is_one_word: bool,
     /// Whether the other line has as many numbers there.
     pub has_paired_numbers: bool,
+    /// The names that the other line has somewhere in its stretch too, in order.
+    pub kept: Vec<usize>,
 }
 
 impl Stretch {
+    pub fn keeps(&self, token: usize) -> bool {
+        self.kept.binary_search(&token).is_ok()
+    }
+
     /// Inside a word, digits may be part of a random name.
-    pub fn is_number(&self, token: &str) -> bool {
+    pub fn has_as_number(&self, token: &str) -> bool {
         is_decimal(token) || (!self.is_one_word && values([token; 2]).is_some())
     }
 }
@@ -42,6 +50,8 @@ impl Stretch {
 #[derive(Default)]
 pub(super) struct Parts<'a> {
     pub presence: Presence,
+    /// Of the first line.
+    pub shape: u64,
     /// All of the first line.
     pub tokens: Vec<&'a str>,
     /// In order.
@@ -52,7 +62,10 @@ pub(super) struct Parts<'a> {
 
 impl<'a> Parts<'a> {
     pub fn of(lines: [Option<&'a str>; 2]) -> Self {
-        let mut parts = Self::default();
+        let mut parts = Self {
+            shape: lines[0].map_or(0, shape),
+            ..Self::default()
+        };
         match lines {
             [Some(a), Some(b)] => parts.add_line([a, b]),
             [None, Some(added)] => parts.presence = Presence::Added(shape(added)),
@@ -64,6 +77,12 @@ impl<'a> Parts<'a> {
     /// Whether only fields differ.
     pub fn is_paired(&self) -> bool {
         self.presence == Presence::Both && self.stretches.is_empty()
+    }
+
+    /// A hash of where the first line has its punctuation, which gives the tokens' indices their meaning.
+    pub fn layout(&self) -> u64 {
+        let marks = self.tokens.iter().map(|it| is_punctuation(it));
+        FxBuildHasher.hash_one(marks.collect_vec())
     }
 
     fn add_line(&mut self, lines: [&'a str; 2]) {
@@ -113,12 +132,15 @@ impl<'a> Parts<'a> {
         let both = words.map(|it| it.iter().flat_map(|word| tokens(word)).collect_vec());
         let start = self.tokens.len();
         self.tokens.extend(&both[0]);
+        let others = FxHashSet::from_iter(both[1].iter().filter(|it| !is_punctuation(it)));
+        let kept = (start..).zip(&both[0]).filter(|it| others.contains(it.1));
         let mut stretch = Stretch {
             tokens: start..self.tokens.len(),
             is_one_word,
             has_paired_numbers: false,
+            kept: kept.map(|it| it.0).collect(),
         };
-        let numbers = both.map(|it| (start..).zip(it).filter(|it| stretch.is_number(it.1)));
+        let numbers = both.map(|it| (start..).zip(it).filter(|it| stretch.has_as_number(it.1)));
         let [a, b] = numbers.map(Vec::from_iter);
         stretch.has_paired_numbers = a.len() == b.len();
         if stretch.has_paired_numbers {

@@ -55,7 +55,7 @@ fn a_baseline_that_differs_by_rounding_excuses_no_large_change() {
 fn coarse_noise_excuses_only_as_much_as_its_column_shows() {
     let good = ["1.00eV", "1.00eV", "pid 1000."];
     let (_, mut marks) = compare([&good, &["1.05eV", "1.00001eV", "pid 1001."]], None, &[]);
-    pool(&mut marks, |line| shape(good[line]));
+    pool(&mut marks, |_| ());
     let near = excuses(&good, &["0.9eV", "1.1eV", "pid 1020."], None, &marks);
     assert_eq!(near, [Some(Reason::Baseline); 3]);
     let far = excuses(&good, &["1000.0eV", "-1.0eV", good[2]], None, &marks);
@@ -65,7 +65,8 @@ fn coarse_noise_excuses_only_as_much_as_its_column_shows() {
 /// What the baseline makes of each line that differs in `other`.
 fn weighed(good: &str, baseline: &str, other: &str) -> Vec<Option<Reason>> {
     let [good, baseline, other] = [good, baseline, other].map(|it| it.lines().collect_vec());
-    let (_, marks) = compare([&good, &baseline], None, &[]);
+    let (_, mut marks) = compare([&good, &baseline], None, &[]);
+    pool(&mut marks, |_| ());
     excuses(&good, &other, None, &marks)
 }
 
@@ -88,24 +89,76 @@ fn a_count_that_changes_far_more_than_in_the_baseline_is_unsure() {
 
 #[test]
 fn an_integer_that_moves_with_the_process_id_is_noise() {
-    let good = ["pid 1000 parent 990 hits 500"];
-    let (_, marks) = compare([&good, &["pid 1040 parent 1031 hits 501"]], None, &[]);
+    let good = ["[1000.3] parent 990 hits 500"];
+    let (_, marks) = compare([&good, &["[1040.3] parent 1031 hits 501"]], None, &[]);
     let baseline = Baseline {
         marks: &marks,
         has_other_clocks: false,
         pid_shift: 70_000.0,
     };
     let against = |line| [compare([&good, &[line]], None, &[baseline]).0[0].excuse];
-    assert_eq!(against("pid 71000 parent 70985 hits 498"), NOISE);
-    assert_eq!(against("pid 71000 parent 70985 hits 5000"), UNSURE);
+    assert_eq!(against("[71000.3] parent 70985 hits 498"), NOISE);
+    assert_eq!(against("[71000.3] parent 70985 hits 5000"), UNSURE);
 }
 
 #[test]
 fn a_number_that_is_all_noise_excuses_no_large_one() {
     let against = |line| weighed("residual 0.0", "residual 3e-17", line);
     assert_eq!(against("residual -1e-16"), NOISE);
-    assert_eq!(against("residual 5.0"), UNSURE);
+    assert_eq!(against("residual 5.0"), [None]);
+    assert_eq!(against("residual failed"), [None]);
     assert_eq!(against("residual NaN"), [None]);
+}
+
+#[test]
+fn coarse_noise_is_unsure_from_ten_times_to_thirty() {
+    let against = |line| weighed("yield 12.0", "yield 12.5", line);
+    assert_eq!(against("yield 9.0"), NOISE);
+    assert_eq!(against("yield 0.0"), UNSURE);
+    assert_eq!(against("yield 40.0"), [None]);
+}
+
+#[test]
+fn a_number_takes_no_noise_from_a_far_larger_row_or_another_quantity() {
+    let against = |text| weighed("r 500.0\nr 5e-12", "r 450.0\nr 2e-12", text);
+    assert_eq!(against("r 500.0\nr 5.0"), [None]);
+    let against = |text| weighed("seed 7\nn 100009", "seed 912\nn 100109", text);
+    assert_eq!(against("seed 7\nn 500024"), UNSURE);
+}
+
+#[test]
+fn a_number_is_measured_whatever_touches_it() {
+    for form in ["#m2", "#_kg", "#e3m-2", "energy-#", "3-#E-16"] {
+        let [good, baseline, near, far] =
+            ["1.501", "1.502", "1.503", "151.5"].map(|it| form.replace('#', it));
+        assert_eq!(weighed(&good, &baseline, &near), NOISE, "{form}");
+        assert_eq!(weighed(&good, &baseline, &far), [None], "{form}");
+    }
+    assert!(passes(" 3-6.5E-16", " 3 2.5E-16", " 3 1.5E-16"));
+}
+
+#[test]
+fn a_last_digit_that_ties_in_the_baseline_is_unsure_if_its_column_varies() {
+    let good = "t 1.50e2 at 1\nt 2.50e2 at 2";
+    let against = |line| {
+        weighed(
+            good,
+            "t 1.51e2 at 1\nt 2.50e2 at 2",
+            &format!("t 1.50e2 at 1\n{line}"),
+        )
+    };
+    assert_eq!(against("t 2.53e2 at 2"), UNSURE);
+    assert_eq!(against("t 2.70e2 at 2"), [None]);
+    assert_eq!(against("t 2.50e2 at 3"), [None]);
+}
+
+#[test]
+fn marks_of_another_first_line_give_no_finding_if_it_splits_otherwise() {
+    let (_, marks) = compare([&["key a/b/c is 7"], &["key d is 8"]], None, &[]);
+    assert_eq!(
+        excuses(&["key e is 6"], &["key f is 9"], None, &marks),
+        UNSURE
+    );
 }
 
 #[test]
@@ -126,6 +179,16 @@ fn words_that_come_and_go_excuse_nothing_around_them() {
     assert_eq!(against("on d e: 9 ok"), [None]);
     assert_eq!(against("on d: 7 bad"), [None]);
     assert_eq!(weighed("a b 7 c", "d 7 e", "f g 9 h"), [None]);
+}
+
+#[test]
+fn what_stays_amid_varying_text_is_not_excused() {
+    let against = |line| weighed("a/b,100,ok,c", "d,100,ok,e", line);
+    assert_eq!(against("f/g/h,100,ok,i"), NOISE);
+    for line in ["f/g/h,900,ok,i", "f/g,100,failed,i"] {
+        assert_eq!(against(line), UNSURE);
+    }
+    assert_eq!(weighed("a ok b c", "d ok e", "f failed g"), UNSURE);
 }
 
 #[test]

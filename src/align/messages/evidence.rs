@@ -71,15 +71,15 @@ impl<'a> Evidence<'a> {
             (baseline.differences.differing.contains(calls[0]) && respects & !theirs == 0)
                 .then_some(())?;
             let largest = series.filter_map(|it| it.largest).reduce(Size::max);
-            let Some((own, largest)) = observation.size.zip(largest) else {
+            let Some((size, largest)) = observation.size.zip(largest) else {
                 return Some(Reason::Baseline);
             };
             let scatter = Scatter {
-                here: largest.relative,
-                largest,
+                own: largest,
+                largest: largest.relative,
                 is_integer: false,
             };
-            scatter.excuse(own, baseline.has_other_clocks)
+            scatter.excuse(size, baseline.has_other_clocks)
         };
         if observation.excuse.is_none() && how != How::Matched {
             observation.excuse = best(self.baselines.iter().filter_map(excuse));

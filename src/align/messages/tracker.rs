@@ -17,6 +17,8 @@ use crate::parse::Run;
 const MAX_PER_ROUTE: u32 = 8;
 const MAX_PER_RANK: usize = 96;
 const MAX_RECENT: usize = 6;
+/// The last of [`Observation::respects`].
+const OUTGOING_DATA: u8 = 1;
 
 /// One comparison of an operation.
 pub(super) struct Observation {
@@ -64,24 +66,23 @@ impl Observation {
         let has_other_data = a.payload != b.payload;
         let parts = [
             has_other_data && how.is_incoming(),
-            has_other_data && !how.is_incoming(),
             a.payload.bytes != b.payload.bytes,
             a.envelope != b.envelope,
             a.operator != b.operator,
             a.function.flow() != b.function.flow(),
             self.has_other_details || how == How::Asked,
+            has_other_data && !how.is_incoming(),
         ];
         parts.into_iter().fold(0, |all, it| all << 1 | u8::from(it))
     }
 
     /// How much the rank sent, if only the data differs and the runs hold no numbers of it.
     fn opaque_bytes(&self) -> Option<u64> {
-        let [a, b] = self.difference.messages.map(|it| Some(it?.payload));
+        let bytes = self.difference.messages[0]?.payload.bytes;
         let is_opaque = matches!(self.difference.how, How::Sent | How::Contributed)
-            && a != b
-            && self.respects().count_ones() == 1
+            && self.respects() == OUTGOING_DATA
             && self.values.is_none();
-        a?.bytes.filter(|_| is_opaque)
+        bytes.filter(|_| is_opaque)
     }
 
     fn route(&self) -> RouteKey {

@@ -106,9 +106,7 @@ pub(super) fn compare(
     let all = [&first.lines, &second.lines];
     let texts = all.map(|lines| Vec::from_iter(lines.iter().map(|line| line.text.as_str())));
     let (differences, mut marks) = lines::compare([&texts[0], &texts[1]], tolerance, baselines);
-    lines::pool(&mut marks, |at| {
-        (all[0][at].stack).ok_or_else(|| lines::shape(texts[0][at]))
-    });
+    lines::pool(&mut marks, |at| all[0][at].stack);
     let mut groups = Groups::default();
     for difference in differences {
         let lines = [0, 1].map(|side| difference.lines[side].map(|at| &all[side][at]));

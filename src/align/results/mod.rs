@@ -175,16 +175,16 @@ fn count_alone<N: Hash + Eq>(keys: [FxHashSet<Key<N>>; 2], alone: &mut [u64; 2])
 fn noise(baselines: &[&[Run; 2]], layout: Option<Layout>) -> Groups<Key<Name>, Scatter> {
     let layout = layout.map(|_| Layout::Ranks);
     let pairs = (baselines.iter()).flat_map(|it| pairs(it, layout, &mut [0; 2]));
-    let (mut sizes, mut largest) = (Groups::<_, f64>::default(), Groups::<_, Size>::default());
+    let (mut sizes, mut largest) = (Groups::<_, Size>::default(), Groups::<_, f64>::default());
     for (pair, size) in pairs.filter_map(|it| it.distance(None).map(|(size, _)| (it, size))) {
-        let here = sizes.entry(pair.key()).or_default();
-        *here = here.max(size.relative);
+        let own = sizes.entry(pair.key()).or_default();
+        *own = own.max(size);
         let most = largest.entry(pair.name).or_default();
-        *most = most.max(size);
+        *most = most.max(size.relative);
     }
-    let scatter = |(key, here): (Key<Name>, f64)| {
+    let scatter = |(key, own): (Key<Name>, Size)| {
         let scatter = Scatter {
-            here,
+            own,
             largest: largest[&key.0],
             is_integer: false,
         };
