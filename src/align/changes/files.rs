@@ -164,9 +164,8 @@ pub(super) fn output(
     let (differences, mut marks) = lines::compare([&lines[0], &lines[1]], tolerance, &marks);
     lines::pool(&mut marks, |_| ());
     written.excuse = worst(differences.iter().map(|it| it.excuse), None);
-    let is_open = matches!(written.excuse, None | Some(Reason::Unsure));
-    let open = (differences.iter()).filter(|it| is_open && it.excuse == written.excuse);
-    if let Some(first) = open.min_by_key(|it| it.could_be_timing) {
+    let open = (differences.iter()).filter(|it| matches!(it.excuse, None | Some(Reason::Unsure)));
+    if let Some(first) = open.min_by_key(|it| (it.could_be_timing, it.excuse.is_some())) {
         let quote = |run: usize| {
             first.lines[run].map(|at| QuotedLine::new(run, at as u32 + 1, lines[run][at]))
         };

@@ -90,20 +90,19 @@ impl<'a> Parts<'a> {
             return;
         }
         let [a, b] = lines.map(|it| it.split_whitespace().collect_vec());
-        let is_alike = |(a, b): &(&&str, &&str)| shape(a) == shape(b);
-        let start = match a.len() == b.len() {
-            true => a.len(),
-            false => a.iter().zip(&b).take_while(is_alike).count(),
-        };
-        let (old, new) = (&a[start..], &b[start..]);
-        let end = old.iter().rev().zip(new.iter().rev());
-        let end = end.take_while(is_alike).count();
-        let [(old, old_end), (new, new_end)] = [old, new].map(|it| it.split_at(it.len() - end));
-        self.add_words([&a[..start], &b[..start]]);
-        if a.len() != b.len() {
-            self.add_stretch([old, new], false);
+        if a.len() == b.len() {
+            return self.add_words([&a, &b]);
         }
-        self.add_words([old_end, new_end]);
+        let is_alike = |(a, b): &(&&str, &&str)| shape(a) == shape(b);
+        let start = a.iter().zip(&b).take_while(is_alike).count();
+        let end = (a.iter().rev().zip(b.iter().rev()).take_while(is_alike)).count();
+        // In a row of like words, any of them may be the one that was added.
+        let shorter = a.len().min(b.len());
+        let (start, end) = (start.min(shorter - end), end.min(shorter - start));
+        let both = [&a, &b];
+        self.add_words(both.map(|it| &it[..start]));
+        self.add_stretch(both.map(|it| &it[start..it.len() - end]), false);
+        self.add_words(both.map(|it| &it[it.len() - end..]));
     }
 
     fn add_words(&mut self, [first, second]: [&[&'a str]; 2]) {

@@ -178,6 +178,8 @@ fn words_that_come_and_go_excuse_nothing_around_them() {
     assert_eq!(against("on d e f: 7 ok"), NOISE);
     assert_eq!(against("on d e: 9 ok"), [None]);
     assert_eq!(against("on d: 7 bad"), [None]);
+    assert_eq!(weighed("on w w ok", "on w w w ok", "on w ok"), NOISE);
+    assert_eq!(weighed("on w w ok", "on w w w ok", "on w bad"), [None]);
     assert_eq!(weighed("a b 7 c", "d 7 e", "f g 9 h"), [None]);
 }
 
@@ -196,7 +198,7 @@ fn numbers_with_no_partner_in_the_baseline_are_unsure() {
     let against = |line| weighed("roots 1.5 2.5", "roots 1.5", line);
     assert_eq!(against("roots 1.5 9.5"), UNSURE);
     assert_eq!(against("roots 1.5 2.5 9.5"), UNSURE);
-    assert_eq!(against("roots 9.5 2.5"), [None]);
+    assert_eq!(against("poles 1.5 2.5"), [None]);
     let against = |text| weighed("loss 1.5\nend", "end", text);
     assert_eq!(against("end"), NOISE);
     assert_eq!(against("loss 9.5\nend"), UNSURE);
@@ -275,4 +277,20 @@ fn a_tolerance_admits_near_floats_but_no_count_and_no_nan() {
         excuses(&a, &b, tolerance, &Marks::new()),
         [Some(Reason::Tolerance), None, None, None]
     );
+}
+
+#[test]
+fn a_run_that_repeats_the_baseline_gives_no_finding_on_any_line() {
+    let pieces = [
+        " ", " ", "a", "é", "e", "D", "1", "07", ".", "-", "+", "/", ",", "_", "2.5", "inf", "NaN",
+    ];
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..10_000 {
+        let [good, other] = [(); 2].map(|()| {
+            let count = rng.usize(1..8);
+            String::from_iter((0..count).map(|_| pieces[rng.usize(..pieces.len())]))
+        });
+        let found = weighed(&good, &other, &other);
+        assert!(found.iter().all(Option::is_some), "{good:?} {other:?}");
+    }
 }
