@@ -22,6 +22,21 @@ fn a_program_that_closes_our_descriptors_keeps_its_files_and_is_recorded_whole()
 }
 
 #[test]
+fn the_recorder_keeps_its_memory_out_of_the_programs_heap() {
+    let lab = lab_with(Mpi::OpenMpi, "heap.c");
+    let [plain, recorded, replayed] = [
+        lab.run(&[&lab.mpi.tool("mpirun"), "-n", "1", "./app"]),
+        lab.record("a", 1, &["./app"]),
+        lab.replay("a", "b", 1, &["./app"]),
+    ]
+    .map(|ran| ran.succeeds().stdout.parse::<i64>().unwrap());
+    // MPI itself takes twice as much for a recorded request.
+    for grown in [recorded, replayed] {
+        assert!(grown < 2 * plain + 300, "{grown} kB against {plain} kB");
+    }
+}
+
+#[test]
 fn a_limit_on_file_size_stops_the_recording_and_not_the_program() {
     let lab = lab_with(Mpi::Mpich, "harm.c");
     let ran = lab

@@ -6,6 +6,7 @@ pub mod deferred;
 pub mod errors;
 pub mod handlers;
 pub mod handles;
+pub mod heap;
 pub mod job;
 pub mod loader;
 pub mod next;
