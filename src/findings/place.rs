@@ -14,6 +14,24 @@ use serde::{Deserialize, Serialize};
 
 use crate::parse::Run;
 
+/// How the names of the libraries start that come with a compiler or the system.
+const RUNTIMES: [&str; 14] = [
+    "ld-linux",
+    "linux-vdso",
+    "libc.",
+    "libm.",
+    "libmvec.",
+    "libpthread",
+    "libgcc_s",
+    "libstdc++",
+    "libc++",
+    "libgfortran",
+    "libgomp",
+    "libomp",
+    "libiomp",
+    "libpython",
+];
+
 /// A place in a program, with as much as is known about it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Place {
@@ -84,6 +102,12 @@ impl Place {
         frames(run, log, (site, None)).next().unwrap_or_default()
     }
 
+    /// The name of the shared library that it is in.
+    fn library(&self) -> Option<&str> {
+        let (module, _) = self.block.as_deref()?.rsplit_once("+0x")?;
+        module.contains(".so").then_some(module)
+    }
+
     pub fn is_users(&self) -> bool {
         self.line.is_some() && self.path.as_deref().is_some_and(|path| !is_system(path))
     }
@@ -143,11 +167,7 @@ pub fn stack_of_sample(run: &Run, frames: &[Address]) -> Vec<Place> {
 }
 
 fn without_start_up(mut stack: Vec<Place>) -> Vec<Place> {
-    let is_start = |it: &Place| {
-        it.block
-            .as_ref()
-            .is_some_and(|it| it.starts_with("libc.so"))
-    };
+    let is_start = |it: &Place| it.library().is_some_and(|it| it.starts_with("libc.so"));
     let end = stack
         .iter()
         .rposition(|it| !is_start(it) && it.function.as_deref() != Some("_start"));
@@ -174,11 +194,19 @@ pub fn stack_at(program: &Program, position: &[Level]) -> Vec<Place> {
         .collect()
 }
 
-/// The innermost frame in the user's own code. Without lines, that is the first in no library.
+/// The innermost frame in the user's own code. Without lines, that may be in a library, since some
+/// programs are little else. It is then outside MPI, and in no language's runtime.
 pub fn users(stack: &[Place]) -> Option<&Place> {
-    let is_in_library = |it: &&Place| it.block.as_ref().is_some_and(|it| it.contains(".so"));
+    // The libraries of MPI's bindings count too.
+    let is_mpi = |name: &str| name.starts_with("libmpi") || name.starts_with("libprovscope");
+    let in_mpi = (stack.iter()).rposition(|it| it.library().is_some_and(is_mpi));
+    let may_be_users = |(at, frame): &(usize, &Place)| {
+        frame.library().is_none_or(|name| {
+            Some(*at) > in_mpi && !RUNTIMES.iter().any(|start| name.starts_with(start))
+        })
+    };
     (stack.iter().find(|frame| frame.is_users()))
-        .or_else(|| stack.iter().find(|it| !is_in_library(it)))
+        .or_else(|| Some(stack.iter().enumerate().find(may_be_users)?.1))
         .or(stack.first())
 }
 
@@ -260,7 +288,29 @@ fn without_template_arguments(name: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::readable;
+    use super::{Place, readable, users};
+
+    #[test]
+    fn without_lines_the_users_frame_is_the_first_outside_the_runtimes() {
+        for (modules, expected) in [
+            ("liblammps.so.0 liblammps.so.0 lmp", 0),
+            ("libc.so.6 libstdc++.so.6 liblammps.so.0 lmp", 2),
+            (
+                "libucp.so.0 libmpi.so.40 libprovscope.so libHYPRE.so app",
+                3,
+            ),
+            ("app libmpi.so.40 libprovscope.so app", 0),
+            ("libprovscope.so libmpi_mpifh.so.40 app", 2),
+            ("libm.so.6 app", 1),
+            ("libc.so.6 libgomp.so.1", 0),
+        ] {
+            let stack = Vec::from_iter(modules.split(' ').zip(0..).map(|(module, at)| Place {
+                block: Some(format!("{module}+0x{at}")),
+                ..Place::default()
+            }));
+            assert_eq!(users(&stack), Some(&stack[expected]), "{modules}");
+        }
+    }
 
     #[test]
     fn names_are_demangled_and_shortened() {
