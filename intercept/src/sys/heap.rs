@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use dlmalloc::Dlmalloc;
 
-/// The crate's own global allocator would call `pthread_mutex_lock`, which we wrap.
+/// The crate's own global allocator cannot be used while its lock is held for a fork.
 static HEAP: Mutex<Dlmalloc> = Mutex::new(Dlmalloc::new());
 
 thread_local! {
@@ -62,4 +62,33 @@ unsafe impl GlobalAlloc for Heap {
         // SAFETY: as above.
         with_heap(|heap| unsafe { heap.realloc(block, layout.size(), layout.align(), size) })
     }
+}
+
+#[test]
+fn a_child_can_allocate_though_another_thread_did_so_at_the_fork() {
+    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+    static IS_HELD: AtomicBool = AtomicBool::new(false);
+    guard_forks();
+    std::thread::spawn(|| {
+        with_heap(|_| {
+            IS_HELD.store(true, SeqCst);
+            std::thread::sleep(std::time::Duration::from_millis(200));
+        })
+    });
+    while !IS_HELD.load(SeqCst) {
+        std::thread::yield_now();
+    }
+    let mut status = -1;
+    // SAFETY: the child only allocates and ends. The alarm ends it if it waits for the lock.
+    unsafe {
+        match libc::fork() {
+            0 => {
+                libc::alarm(10);
+                libc::_exit(*std::hint::black_box(Box::new(0)));
+            }
+            child => libc::waitpid(child, &mut status, 0),
+        }
+    };
+    assert_eq!(status, 0);
 }
