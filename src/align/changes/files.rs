@@ -152,14 +152,15 @@ pub(super) fn output(
     let lines = texts.each_ref().map(|text| text.split('\n').collect_vec());
     let rank = |run: &Run| run.rank_without_blocks(written.rank);
     let has_rank = runs.iter().all(|it| written.rank < it.rank_count);
+    let pid_shift = match has_rank && !baselines.is_empty() {
+        true => lines::pid_shift(&runs.each_ref().map(rank)),
+        false => 0.0,
+    };
     let marks = baselines.iter().filter_map(|it| it.marks.as_ref());
     let marks = Vec::from_iter(marks.map(|marks| lines::Baseline {
         marks,
         has_other_clocks,
-        pid_shift: match has_rank {
-            true => lines::pid_shift(&runs.each_ref().map(rank)),
-            false => 0.0,
-        },
+        pid_shift,
     }));
     let (differences, mut marks) = lines::compare([&lines[0], &lines[1]], tolerance, &marks);
     lines::pool(&mut marks, |_| ());
