@@ -37,6 +37,16 @@ fn the_recorder_keeps_its_memory_out_of_the_programs_heap() {
 }
 
 #[test]
+fn forks_and_signal_handlers_never_wait_for_the_recorders_heap() {
+    let lab = lab_with(Mpi::OpenMpi, "interrupts.c");
+    for way in ["pool", "stdio", "alarm"] {
+        lab.launch(&["record", "--timeout=60", "-o", way], 1, &["./app", way])
+            .succeeds()
+            .prints("done");
+    }
+}
+
+#[test]
 fn a_limit_on_file_size_stops_the_recording_and_not_the_program() {
     let lab = lab_with(Mpi::Mpich, "harm.c");
     let ran = lab

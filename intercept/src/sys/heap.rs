@@ -1,94 +1,131 @@
 //! A heap of our own. In the program's, our blocks would lie between its blocks, and spread them
 //! over more pages. An MPI that registers only so many pages then fails.
+//!
+//! Nobody waits for an arena, but takes the next one. Its holder may be the thread that a signal
+//! has interrupted, or one that a forked child does not have. Holding a lock across `fork` would
+//! not do, since other libraries' fork handlers wait for threads that call us.
 
 use std::alloc::{GlobalAlloc, Layout};
-use std::cell::Cell;
-use std::mem::ManuallyDrop;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::ptr::null_mut;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Mutex, MutexGuard};
 
 use dlmalloc::Dlmalloc;
 
-/// The crate's own global allocator cannot be used while its lock is held for a fork.
-static HEAP: Mutex<Dlmalloc> = Mutex::new(Dlmalloc::new());
+static ARENAS: [Arena; 64] = [const { Arena::new() }; _];
 
-thread_local! {
-    /// The lock, while this thread forks. Other libraries' fork handlers may call us meanwhile.
-    static HELD: Cell<Option<ManuallyDrop<MutexGuard<'static, Dlmalloc>>>> = const { Cell::new(None) };
+struct Arena {
+    blocks: Mutex<Dlmalloc>,
+    /// The blocks that were freed while it was held. Each starts with the address of the next.
+    returned: AtomicPtr<u8>,
 }
 
-fn lock() -> MutexGuard<'static, Dlmalloc> {
-    HEAP.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn with_heap<T>(work: impl FnOnce(&mut Dlmalloc) -> T) -> T {
-    let Some(mut held) = HELD.take() else {
-        return work(&mut lock());
-    };
-    let result = work(&mut held);
-    HELD.set(Some(held));
-    result
-}
-
-/// Keeps a child from inheriting the lock of a thread that it does not have.
-pub fn guard_forks() {
-    extern "C" fn before() {
-        HELD.set(Some(ManuallyDrop::new(lock())));
+impl Arena {
+    const fn new() -> Self {
+        Self {
+            blocks: Mutex::new(Dlmalloc::new()),
+            returned: AtomicPtr::new(null_mut()),
+        }
     }
-    extern "C" fn after() {
-        drop(HELD.take().map(ManuallyDrop::into_inner));
+
+    fn try_hold(&self) -> Option<MutexGuard<'_, Dlmalloc>> {
+        let mut blocks = self.blocks.try_lock().ok()?;
+        if !self.returned.load(Relaxed).is_null() {
+            let mut block = self.returned.swap(null_mut(), Acquire);
+            while !block.is_null() {
+                // SAFETY: `free` has linked these blocks, and nobody else has them now.
+                unsafe {
+                    let next = block.cast::<*mut u8>().read();
+                    blocks.c_free(block);
+                    block = next;
+                }
+            }
+        }
+        Some(blocks)
     }
-    // SAFETY: the handlers last as long as the library.
-    unsafe { libc::pthread_atfork(Some(before), Some(after), Some(after)) };
+
+    /// # Safety
+    /// `block` is this arena's, and is not used again.
+    unsafe fn free(&self, block: *mut u8) {
+        match self.try_hold() {
+            // SAFETY: by the contract.
+            Some(mut blocks) => unsafe { blocks.c_free(block) },
+            None => {
+                _ = self.returned.fetch_update(Release, Relaxed, |next| {
+                    // SAFETY: dlmalloc's smallest block has the room and the alignment for it.
+                    unsafe { block.cast::<*mut u8>().write(next) };
+                    Some(block)
+                });
+            }
+        }
+    }
+}
+
+/// The byte after a block's `size` names its arena.
+///
+/// # Safety
+/// `block` is null, or has that byte.
+unsafe fn mark(block: *mut u8, size: usize, arena: u8) -> *mut u8 {
+    if !block.is_null() {
+        // SAFETY: by the contract.
+        unsafe { block.add(size).write(arena) };
+    }
+    block
 }
 
 struct Heap;
 
 #[global_allocator]
-static ALLOCATOR: Heap = Heap;
+static HEAP: Heap = Heap;
 
-// SAFETY: each method passes its caller's promises on, under the lock.
+// SAFETY: each method passes its caller's promises on, to the arena that the block is from.
 unsafe impl GlobalAlloc for Heap {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: as above.
-        with_heap(|heap| unsafe { heap.malloc(layout.size(), layout.align()) })
+        let size = layout.size();
+        loop {
+            let mut arenas = (0..).zip(&ARENAS);
+            match arenas.find_map(|(arena, it)| Some((arena, it.try_hold()?))) {
+                Some((arena, mut blocks)) => {
+                    // SAFETY: as above.
+                    return unsafe { mark(blocks.malloc(size + 1, layout.align()), size, arena) };
+                }
+                None => std::thread::yield_now(),
+            }
+        }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: as above.
-        with_heap(|heap| unsafe { heap.free(block, layout.size(), layout.align()) })
+        unsafe { ARENAS[usize::from(*block.add(layout.size()))].free(block) }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        let (old, align) = (layout.size(), layout.align());
         // SAFETY: as above.
-        with_heap(|heap| unsafe { heap.realloc(block, layout.size(), layout.align(), size) })
+        unsafe {
+            let arena = *block.add(old);
+            if let Some(mut blocks) = ARENAS[usize::from(arena)].try_hold() {
+                return mark(blocks.realloc(block, old + 1, align, size + 1), size, arena);
+            }
+            let moved = self.alloc(Layout::from_size_align_unchecked(size, align));
+            if !moved.is_null() {
+                moved.copy_from_nonoverlapping(block, old.min(size));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
     }
 }
 
 #[test]
-fn a_child_can_allocate_though_another_thread_did_so_at_the_fork() {
-    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-
-    static IS_HELD: AtomicBool = AtomicBool::new(false);
-    guard_forks();
-    std::thread::spawn(|| {
-        with_heap(|_| {
-            IS_HELD.store(true, SeqCst);
-            std::thread::sleep(std::time::Duration::from_millis(200));
-        })
-    });
-    while !IS_HELD.load(SeqCst) {
-        std::thread::yield_now();
-    }
-    let mut status = -1;
-    // SAFETY: the child only allocates and ends. The alarm ends it if it waits for the lock.
-    unsafe {
-        match libc::fork() {
-            0 => {
-                libc::alarm(10);
-                libc::_exit(*std::hint::black_box(Box::new(0)));
-            }
-            child => libc::waitpid(child, &mut status, 0),
-        }
-    };
-    assert_eq!(status, 0);
+fn blocks_grow_and_are_freed_while_their_arena_is_held() {
+    let mut bytes = vec![7_u8; 3];
+    // SAFETY: the block has its mark there.
+    let arena = &ARENAS[usize::from(unsafe { *bytes.as_ptr().add(bytes.capacity()) })];
+    let held = std::iter::repeat_with(|| arena.try_hold()).flatten().next();
+    bytes.resize(100_000, 1);
+    assert_eq!(bytes[..4], [7, 7, 7, 1]);
+    assert!(!arena.returned.load(Relaxed).is_null());
+    drop(held);
 }

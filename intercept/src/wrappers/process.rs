@@ -8,7 +8,6 @@ use provscope_trace::identity::base_name;
 use crate::record::{endings, notes, schedule};
 use crate::session::Settings;
 use crate::steer::readings;
-use crate::sys::heap;
 use crate::sys::loader::{each_loaded, is_mpi};
 use crate::sys::next::next;
 use crate::{blocks, session};
@@ -25,7 +24,6 @@ static AT_LOAD: extern "C" fn() = at_load;
 /// traced too and may still call MPI.
 extern "C" fn at_load() {
     if let Some(settings) = Settings::from_environment() {
-        heap::guard_forks();
         // SAFETY: both handlers are plain functions that live as long as the process.
         unsafe {
             on_exit(at_exit, std::ptr::null_mut());
