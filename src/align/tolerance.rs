@@ -85,6 +85,10 @@ impl Scatter {
     /// may be lost. Coarser noise may grow ten times, and seldom thirty. A time has no bound, and an
     /// integer may be an id.
     pub fn excuse(self, size: Size, may_be_time: bool) -> Option<Reason> {
+        // A baseline with a NaN or an infinity says nothing of how far the number may move.
+        if self.largest.is_infinite() && !may_be_time {
+            return Some(Reason::Unsure);
+        }
         (size.relative <= 1e6 * self.own.relative.max(f64::EPSILON)).then_some(())?;
         // Only an absolute difference means anything near zero.
         let is_within = |times: f64| {

@@ -121,6 +121,8 @@ impl Mark {
                 // A random name may have had only digits.
                 None => (!is_decimal(pair[0])).then_some(Reason::Unsure),
             },
+            // The baseline has another unit there, or a word, so it gives no size.
+            Some(None) if is_decimal(pair[0]) && !context.may_be_time => Some(Reason::Unsure),
             Some(None) => Some(Reason::Baseline),
             None => (self.excuse_of_stretch(at, pair[0]))
                 .or_else(|| context.columns.excuse_of_field(parts, field)),

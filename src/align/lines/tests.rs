@@ -88,6 +88,21 @@ fn a_count_that_changes_far_more_than_in_the_baseline_is_unsure() {
 }
 
 #[test]
+fn a_baseline_that_gives_a_number_no_size_leaves_it_unsure() {
+    assert_eq!(weighed("x 1.0000001", "x nan", "x 5000.0"), UNSURE);
+    assert_eq!(weighed("x 1.0000001", "x failed", "x 5000.0"), UNSURE);
+    assert_eq!(weighed("dt 999.9us", "dt 1.001ms", "dt 500.0s"), UNSURE);
+}
+
+#[test]
+fn a_hexadecimal_float_is_a_number_and_an_address_is_not() {
+    let against = |line| weighed("sum 0x1.0000000001p+0", "sum 0x1.0000000002p+0", line);
+    assert_eq!(against("sum 0x1.ffffffffffp-1"), NOISE);
+    assert_eq!(against("sum 0x1.8p+9"), [None]);
+    assert_eq!(weighed("at 0x7f01", "at 0x7f02", "at 0x5500aa"), NOISE);
+}
+
+#[test]
 fn an_integer_that_moves_with_the_process_id_is_noise() {
     let good = ["[1000.3] parent 990 hits 500"];
     let (_, marks) = compare([&good, &["[1040.3] parent 1031 hits 501"]], None, &[]);

@@ -1,5 +1,6 @@
 //! The words and numbers of a line.
 
+use std::ffi::CString;
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHasher;
@@ -96,7 +97,16 @@ pub fn shape(line: &str) -> u64 {
 
 /// Fortran writes a `D` before the exponent. The end of a sentence may follow a number.
 fn value(token: &str) -> Option<f64> {
-    token.trim_end_matches('.').replace('D', "e").parse().ok()
+    let token = token.trim_end_matches('.');
+    (token.replace('D', "e").parse().ok()).or_else(|| hexadecimal(token))
+}
+
+/// As C's `%a` prints it. Without an exponent it would be an address or a hash.
+fn hexadecimal(token: &str) -> Option<f64> {
+    token.contains(['p', 'P']).then_some(())?;
+    let (text, mut end) = (CString::new(token).ok()?, std::ptr::null_mut());
+    // SAFETY: `strtod` stops within the text, at its zero byte or before.
+    unsafe { Some(libc::strtod(text.as_ptr(), &mut end)).filter(|_| *end == 0) }
 }
 
 /// Both may have one unit.
