@@ -4,22 +4,21 @@ use itertools::Itertools;
 use provscope_trace::map::{Block, Location};
 use provscope_trace::position::{Level, LevelKind, Node};
 use provscope_trace::program::Spot;
-use provscope_trace::walk::{Walker, Watch};
-use rustc_hash::FxHashMap;
+use provscope_trace::walk::Walker;
 
 use crate::align::Alignment;
 use crate::findings::{Anchor, Event};
+use crate::navigate::last_runs::Search;
 use crate::navigate::lines::{Stretch, blocks_on, is_on, own_walker};
 
-/// A block that has run so often is not watched again for a while, unless the event is near.
-const OFTEN: u32 = 16;
-const A_WHILE: u64 = 1 << 18;
+/// A lap takes about a millisecond to walk again.
+const LAP_LEN: u64 = 1 << 18;
 
 #[derive(Clone, Default)]
 pub(super) struct Ran {
     /// Whether any traced code has those lines.
     pub has_code: bool,
-    /// How many blocks before the event it last ran.
+    /// How many blocks before the event it last ran. A lone stretch has no rival, so it gets any run.
     pub distance: Option<u64>,
     /// The linkage name of the function that it is in.
     pub function: Option<String>,
@@ -52,7 +51,8 @@ pub(super) fn before(
         let walker = own_walker(alignment, side, &ranks[side])?;
         Some(walk(walker, stretches[side], limits[side], &open))
     };
-    Some([in_run(0)?, in_run(1)?])
+    let (first, second) = rayon::join(|| in_run(0), || in_run(1));
+    Some([first?, second?])
 }
 
 /// `open` has the calls that are under way once the run has executed `limit` blocks.
@@ -66,19 +66,26 @@ fn walk(mut walker: Walker, stretches: &[Stretch], limit: u64, open: &[Spot]) ->
             found[*at].function = program.spot(*start).map(|it| it.function.name.clone());
         }
     }
-    for (start, [last, previous]) in last_runs(&mut walker, holders.keys().copied(), limit) {
-        let Some(spot) = program.spot(start) else {
-            continue;
-        };
-        let is_here = |it: &&Spot| {
-            it.function.name == spot.function.name && it.block_index == spot.block_index
-        };
-        let call = open.iter().rfind(is_here).and_then(Spot::call);
+    // A block's last run may still be waiting in a call.
+    let is_ahead = |start: Node, stretch: &Stretch| {
+        program.spot(start).is_some_and(|spot| {
+            let is_here = |it: &&Spot| {
+                it.function.name == spot.function.name && it.block_index == spot.block_index
+            };
+            let call = open.iter().rfind(is_here).and_then(Spot::call);
+            call.is_some_and(|call| comes_after(&spot, spot.block(), call.location, stretch))
+        })
+    };
+    let is_enough = |start| matches!(stretches, [lone] if !is_ahead(start, lone));
+    let search = Search {
+        limit,
+        lap_len: LAP_LEN,
+    };
+    let starts = holders.keys().copied().collect_vec();
+    for (start, times) in search.last_runs(&mut walker, &starts, is_enough) {
         for at in &holders[&start] {
-            let is_ahead = call.is_some_and(|call| {
-                comes_after(&spot, spot.block(), call.location, &stretches[*at])
-            });
-            let distance = if is_ahead { previous } else { last }.map(|time| limit - time);
+            let time = times[usize::from(is_ahead(start, &stretches[*at]))];
+            let distance = time.map(|time| limit - time);
             found[*at].distance = [found[*at].distance, distance].into_iter().flatten().min();
         }
     }
@@ -94,37 +101,4 @@ fn comes_after(spot: &Spot, block: &Block, call: Location, stretch: &Stretch) ->
         && lines
             .find(|line| is_call(line) || is_on(spot, line, stretch))
             .is_some_and(is_call)
-}
-
-/// For each block that ran: how many blocks had run at its last time, and at the one before.
-fn last_runs(
-    walker: &mut Walker,
-    starts: impl Iterator<Item = Node> + Clone,
-    limit: u64,
-) -> FxHashMap<Node, [Option<u64>; 2]> {
-    let mut times = FxHashMap::<Node, [Option<u64>; 2]>::default();
-    let mut counts = FxHashMap::<Node, u32>::default();
-    let mut watch = Watch::new(walker.program(), starts.clone());
-    let (mut next_watch, mut goes_on) = (A_WHILE, starts.clone().next().is_some() && walker.step());
-    while goes_on
-        && let now = walker.state().blocks()
-        && now <= limit
-    {
-        let event = walker.event();
-        if event.kind == LevelKind::Block && watch.contains(event.node) {
-            let times = times.entry(event.node).or_default();
-            *times = [Some(now), times[0]];
-            let count = counts.entry(event.node).or_default();
-            *count += 1;
-            if *count >= OFTEN && limit - now > 2 * A_WHILE {
-                watch.remove(event.node);
-            }
-        }
-        if now >= next_watch {
-            counts.drain().for_each(|(node, _)| watch.insert(node));
-            next_watch = now + A_WHILE;
-        }
-        goes_on = walker.run_to(&watch, 0, (next_watch - now).min(limit + 1 - now));
-    }
-    times
 }

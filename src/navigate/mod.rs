@@ -7,6 +7,7 @@
 
 mod coverage;
 pub mod describe;
+pub mod last_runs;
 pub mod lines;
 mod scan;
 mod step;

@@ -9,6 +9,7 @@ mod deep;
 mod following;
 #[path = "../harness/mod.rs"]
 mod harness;
+mod last_runs;
 mod model;
 mod navigator;
 mod packed;

@@ -23,7 +23,8 @@ pub fn build(case: &Case, output: &str, edits: &[(&str, &str)]) {
         assert!(text.contains(old), "{old}");
         text.replacen(old, new, 1)
     };
-    let source = case.lab.write("relax.c", edits.iter().fold(text, edit));
+    let name = case.source.rsplit('/').next().unwrap();
+    let source = case.lab.write(name, edits.iter().fold(text, edit));
     case.lab.compile(source, output, &["-O2"]);
 }
 
@@ -53,6 +54,15 @@ fn of_several_edits_the_one_that_ran_before_the_difference_leads() {
     assert_has(&text, "in sum, step 1");
     let mut story = text.lines().take_while(|it| !it.starts_with("How it"));
     assert!(story.nth(25).is_none(), "{text}");
+}
+
+#[test]
+fn a_hot_edit_that_ran_last_leads_however_long_ago_that_was() {
+    let case = Case::unbuilt("late_sum.c", 2);
+    build(&case, "app", &[]);
+    case.record("a", "./app deck");
+    let report = replay(&case, &[("note = i", "note = (i)"), ("/ 4.0", "/ 4.001")]);
+    case.assert_leads(&report, "edit", "/* fills */");
 }
 
 #[test]
