@@ -1,6 +1,11 @@
 # The entry points for a fresh Debian or Ubuntu machine with Rust. Each installs what it lacks.
 
-.PHONY: demo test lint real accuracy conformance cluster-test bench dist install-test sample release
+# These three have targets of their own.
+SUITES = $(filter-out test-real test-accuracy test-cluster,$(patsubst tests/%/main.rs,test-%,$(wildcard tests/*/main.rs)))
+# Some tests run make, which must not inherit our options.
+CARGO_TEST = MAKEFLAGS= cargo test --locked --no-fail-fast -p provscope -p provscope-trace -p provscope-plan -p provscope-intercept
+
+.PHONY: demo test $(SUITES) test-units lint real accuracy conformance cluster-test bench dist install-test sample release
 
 RELEASE = $(CURDIR)/target/release
 PROVSCOPE = $(RELEASE)/provscope
@@ -15,10 +20,17 @@ demo:
 	$(MAKE) release
 	scripts/demo "$(PROVSCOPE)"
 
-# A test spends much of its time waiting for its jobs, so each core gets two.
+# Tests often wait for a job or a library's build, and a suite ends on one test, so three suites run at once.
 test: lint
-	cargo test --locked --no-fail-fast -p provscope -p provscope-trace -p provscope-plan -p provscope-intercept \
-		-- --test-threads $$((2 * $$(nproc)))
+	$(CARGO_TEST) --no-run
+	$(MAKE) --jobs=3 --keep-going --output-sync --no-print-directory $(SUITES) test-units
+
+$(SUITES): test-%:
+	$(CARGO_TEST) --test $*
+
+test-units:
+	$(CARGO_TEST) --lib --bins
+	$(CARGO_TEST) --doc
 
 lint:
 	scripts/install-packages test
