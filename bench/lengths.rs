@@ -24,6 +24,7 @@ pub fn growth(lab: &Lab) {
         ("waitany", 2_000),
         ("tags", 100_000),
         ("size", 10_240_000),
+        ("threads", 10_000),
     ] {
         let [small, large] = [count, 10 * count].map(|count| {
             let job = format!("mpirun.openmpi -n 1 ./grow {what} {count}");

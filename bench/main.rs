@@ -16,7 +16,7 @@ use harness::{Lab, Mpi};
 
 type Section = (&'static str, fn(&Lab));
 
-const SECTIONS: [Section; 19] = [
+const SECTIONS: [Section; 20] = [
     ("hypre", recording::hypre),
     ("gcc", recording::gcc),
     ("lammps", recording::lammps),
@@ -31,6 +31,7 @@ const SECTIONS: [Section; 19] = [
     ("compile", recording::compile_time),
     ("diff", comparing::real_pair),
     ("edited", edited::hypre),
+    ("parted", edited::lammps),
     ("text", comparing::text_runs),
     ("scale", comparing::scaling),
     ("ranks", comparing::many_ranks),

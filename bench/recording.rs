@@ -72,12 +72,11 @@ pub fn gcc(lab: &Lab) {
     mean_row("Record under GCC, geometric mean", &Vec::from_iter(ratios));
 }
 
-/// Its own benchmark of a Lennard-Jones melt, with 128,000 atoms.
+/// LAMMPS's own benchmark of a Lennard-Jones melt, with 128,000 atoms.
+pub const MELT: &str = "-in \"$REAL\"/lammps-plain/bench/in.lj -var x 2 -var y 2 -log none";
+
 pub fn lammps(lab: &Lab) {
-    let job = |variant| {
-        let input = "-in \"$REAL\"/lammps-plain/bench/in.lj -var x 2 -var y 2 -log none";
-        format!("{MPIRUN} \"$REAL\"/lammps-{variant}/lmp {input}")
-    };
+    let job = |variant| format!("{MPIRUN} \"$REAL\"/lammps-{variant}/lmp {MELT}");
     let (plain, traced) = (job("plain"), job("traced"));
     let [calls, bare, recorded] = afresh(
         lab,
