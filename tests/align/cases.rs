@@ -9,8 +9,6 @@ use provscope::os::progress::Progress;
 use provscope::parse;
 use provscope_trace::calls::{Call, Function};
 use provscope_trace::map::Module;
-use provscope_trace::position::Level;
-use provscope_trace::walk::{RootOrder, Walker};
 use tempfile::TempDir;
 
 use crate::model::{self, Execution};
@@ -24,17 +22,6 @@ pub fn align(directory: &Path) -> Arc<Alignment> {
         &progress,
     );
     Arc::new(Alignment::new(runs.unwrap(), &progress).unwrap())
-}
-
-pub fn walkers(alignment: &Alignment) -> [Walker; 2] {
-    alignment.runs.each_ref().map(|run| {
-        let blocks = run.rank(0).blocks.unwrap();
-        Walker::new(alignment.program.clone(), blocks, RootOrder::ByName)
-    })
-}
-
-pub fn position_of(walker: &Walker) -> Vec<Level> {
-    [walker.state().stack(), &[walker.event()]].concat()
 }
 
 pub struct Case<'a> {

@@ -14,8 +14,9 @@ use provscope_trace::token;
 use provscope_trace::walk::Watch;
 use tempfile::TempDir;
 
-use crate::cases::{align, walkers};
+use crate::cases::align;
 use crate::deep::{write_builds, write_pair};
+use crate::moves::walkers;
 use crate::properties::{killed_walker, spread_of};
 use crate::synthetic::{block, function, function_id, module};
 

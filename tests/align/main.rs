@@ -11,6 +11,7 @@ mod following;
 mod harness;
 mod last_runs;
 mod model;
+mod moves;
 mod navigator;
 mod packed;
 mod polls;

@@ -15,9 +15,9 @@ use provscope_trace::token;
 use provscope_trace::walk::{Walker, Watch};
 use rustc_hash::FxHashSet;
 
-use crate::cases::{align, for_each_case, position_of, walkers};
+use crate::cases::{align, for_each_case};
 use crate::deep::write_pair;
-use crate::properties::check_moves;
+use crate::moves::{check_moves, position_of, walkers};
 use crate::synthetic::{block, function, module};
 
 /// Enough to tell an event of the merge from all others.

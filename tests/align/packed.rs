@@ -6,9 +6,9 @@ use provscope_trace::map::{Callee, Exit, Module};
 use provscope_trace::stream::Ending;
 use provscope_trace::token;
 
-use crate::cases::{align, walkers};
+use crate::cases::align;
 use crate::deep::write_builds;
-use crate::properties::check_moves;
+use crate::moves::{check_moves, walkers};
 use crate::synthetic::{block, function, function_id, module};
 
 const CALL: u32 = 0;

@@ -15,8 +15,9 @@ use provscope_trace::token;
 use provscope_trace::walk::{RootOrder, Walker};
 use tempfile::TempDir;
 
-use crate::cases::{Case, align, for_each_case, position_of, walkers, written};
+use crate::cases::{Case, align, for_each_case, written};
 use crate::model::{Execution, LONGEST_SHORT, Link, random_module};
+use crate::moves::{check_moves, count_moves, walkers};
 use crate::synthetic::write_rank;
 
 /// The stream of a process that was killed.
@@ -217,55 +218,6 @@ fn the_alignment_counts_what_single_steps_find() {
     );
 }
 
-/// Moves through a whole merge, and now and then saves and restores it.
-pub fn check_moves(walkers: [Walker; 2], rng: &mut Rng, seed: u64) {
-    let mut merges = [walkers.clone(), walkers].map(|it| Merge::start(it).0);
-    check_moves_of(merges.each_mut(), rng, seed);
-}
-
-pub fn check_moves_of([fast, plain]: [&mut Merge; 2], rng: &mut Rng, seed: u64) {
-    let program = fast.walker(0).program().clone();
-    let facts = |merge: &Merge| {
-        let states = [0, 1].map(|side| merge.walker(side).state());
-        (
-            merge.presence(),
-            states.map(|it| (it.blocks(), it.calls(), it.ended().cloned())),
-            merge.aligned(),
-            merge.divergences(),
-        )
-    };
-    let position = |merge: &mut Merge| {
-        let leader = merge.presence().leader()?;
-        Some(
-            merge.snapshot().walkers[leader]
-                .position(&program)?
-                .to_vec(),
-        )
-    };
-    let nodes_of_second = |merge: &mut Merge| {
-        let position = merge.snapshot().walkers[1].position(&program)?.to_vec();
-        Some(Vec::from_iter(
-            position.iter().map(|it| (it.node, it.function)),
-        ))
-    };
-    while fast.leader().is_some() {
-        if rng.u8(..64) == 0 {
-            let here = fast.snapshot();
-            fast.restore(&here);
-        }
-        fast.advance([rng.u64(1..30), u64::MAX][usize::from(rng.u8(..8) == 0)]);
-        let goal = position(fast);
-        while (plain.leader())
-            .is_some_and(|it| plain.length() < fast.length() || Some(position_of(it)) != goal)
-        {
-            plain.step();
-        }
-        assert_eq!(facts(fast), facts(plain), "seed {seed}");
-        let [own, other] = [&mut *fast, plain].map(nodes_of_second);
-        assert_eq!(own, other, "seed {seed}");
-    }
-}
-
 #[test]
 fn fast_moves_of_any_length_end_in_a_state_that_stepping_reaches() {
     for_each_case(200, |mut case| {
@@ -288,12 +240,7 @@ fn code_that_was_only_compiled_again_takes_as_few_moves_as_one_build() {
         let [same, rebuilt] = [&first, &second].map(|other| {
             let runs = [&first, other].map(|it| Execution::of(it, 1, 20));
             let (_directory, alignment) = written(&runs, &mut Rng::with_seed(seed));
-            let (mut merge, mut moves) = (Merge::start(walkers(&alignment)).0, 0);
-            while merge.leader().is_some() {
-                merge.advance(u64::MAX);
-                moves += 1;
-            }
-            moves
+            count_moves(&alignment)
         });
         assert_eq!(same, rebuilt, "seed {seed}");
     }

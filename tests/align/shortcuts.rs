@@ -4,8 +4,9 @@ use provscope_trace::merge::{CheckpointList, Merge};
 use provscope_trace::position::{LevelKind, Node};
 use provscope_trace::walk::Walker;
 
-use crate::cases::{Case, for_each_case_with, position_of};
-use crate::properties::{check_moves_of, killed_walker};
+use crate::cases::{Case, for_each_case_with};
+use crate::moves::{check_moves_of, position_of};
+use crate::properties::killed_walker;
 
 /// A case's runs are short, so the merge goes through them until it has shortcuts.
 fn practised(case: &Case) -> [Merge; 2] {

@@ -6,8 +6,11 @@ mod harness;
 mod building;
 mod compilers;
 mod constructs;
+mod edits;
 mod filters;
 mod fortran;
+#[path = "../align/moves.rs"]
+mod moves;
 mod optimised;
 mod oracle;
 mod property;

@@ -10,6 +10,7 @@ mod endings;
 mod fast_path;
 mod payloads;
 mod races;
+mod stacks;
 mod threads;
 
 use provscope_trace::calls::{Call, CallLog, Entry};
