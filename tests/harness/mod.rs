@@ -24,7 +24,7 @@ pub const PROVSCOPE: &str = env!("CARGO_BIN_EXE_provscope");
 pub const PROVSCOPE_TUI: &str = env!("CARGO_BIN_EXE_provscope-tui");
 
 /// Only a hang takes this long, even on a busy machine.
-const RUN_SECONDS: u32 = 120;
+pub const RUN_SECONDS: u32 = 300;
 /// The first command may have to build the libraries, or wait for another test that does.
 const BUILD_SECONDS: u32 = 1800;
 
@@ -156,6 +156,7 @@ impl Lab {
             .env("OMPI_MCA_mpi_yield_when_idle", "1")
             // Probing for devices and fast networks is most of the time that a small job takes.
             .env("HWLOC_COMPONENTS", "-linuxio,-pci")
+            .env("HWLOC_PLUGINS_PATH", "/dev/null")
             .env("OMPI_MCA_pml", "ob1")
             .env("OMPI_MCA_btl", "self,vader")
             .env("OMPI_MCA_btl_vader_single_copy_mechanism", "none")

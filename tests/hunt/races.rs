@@ -5,7 +5,7 @@ use std::process::Stdio;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::harness::{Lab, Mpi, PROVSCOPE, Ran, assert_has, line_of, wait_until};
+use crate::harness::{Lab, Mpi, PROVSCOPE, RUN_SECONDS, Ran, assert_has, line_of, wait_until};
 use crate::{plain, program};
 
 fn hunt(lab: &Lab, flags: &[&str], job: &str) -> Ran {
@@ -133,7 +133,7 @@ fn an_interrupted_hunt_keeps_the_bad_run_that_it_has() {
     let mut hunt = lab.command("timeout");
     hunt.args([
         "--foreground",
-        "120",
+        &RUN_SECONDS.to_string(),
         PROVSCOPE,
         "hunt",
         "-o",

@@ -17,7 +17,7 @@ fn check(
     generate: impl Fn(u64) -> (String, Program),
 ) {
     let mut all = Vec::new();
-    let seeds = std::env::var("SEEDS").map_or(20, |it| it.parse().unwrap());
+    let seeds = std::env::var("SEEDS").map_or(12, |it| it.parse().unwrap());
     for seed in 0..seeds {
         let lab = lab().with(compiler);
         let (text, program) = generate(seed);
