@@ -140,7 +140,8 @@ impl Causes<'_> {
                 matches!(at.anchor.event, Event::Block { .. }),
             );
             // A value's block has run only as far as its statement.
-            let is_ahead = is_value && distance == 0 && at.place().line < Some(edit.lines[1]);
+            let is_ahead =
+                is_value && distance.blocks == 0 && at.place().line < Some(edit.lines[1]);
             (!is_here(edit), is_ahead, distance, usize::MAX - index)
         });
         let unseen = (0..edits.len())

@@ -2,13 +2,14 @@
 
 use itertools::Itertools;
 use provscope_trace::map::{Block, Location};
-use provscope_trace::position::{Level, LevelKind, Node};
-use provscope_trace::program::Spot;
+use provscope_trace::position::{LevelKind, Node};
+use provscope_trace::program::{Part, Spot};
 use provscope_trace::walk::Walker;
+use rustc_hash::FxHashMap;
 
 use crate::align::Alignment;
 use crate::findings::{Anchor, Event};
-use crate::navigate::last_runs::Search;
+use crate::navigate::last_runs::{Search, Time};
 use crate::navigate::lines::{Stretch, blocks_on, is_on, own_walker};
 
 /// A lap takes about a millisecond to walk again.
@@ -18,10 +19,23 @@ const LAP_LEN: u64 = 1 << 18;
 pub(super) struct Ran {
     /// Whether any traced code has those lines.
     pub has_code: bool,
-    /// How many blocks before the event it last ran. A lone stretch has no rival, so it gets any run.
-    pub distance: Option<u64>,
+    /// How long before the event it last ran. A lone stretch has no rival, so it gets any run.
+    pub distance: Option<Distance>,
     /// The linkage name of the function that it is in.
     pub function: Option<String>,
+}
+
+/// The less, the later.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Distance {
+    pub blocks: u64,
+    calls: u64,
+    depth: usize,
+}
+
+struct OpenCall<'a> {
+    spot: Spot<'a>,
+    has_called_back: bool,
 }
 
 /// One for each stretch of each run. `None` if the rank's blocks were not compared.
@@ -35,61 +49,93 @@ pub(super) fn before(
     let mut seeker = alignment.seeker(&alignment.ranks[rank as usize], &ranks)?;
     seeker.go_to_event(anchor.side.run, anchor.event);
     let mut positions = seeker.positions().map(|position| position.to_vec());
-    let mut limits = [0, 1].map(|side| seeker.merge.walker(side).state().blocks());
     // Blocks that only one build has may lie between the last common event and a divergence.
     if !matches!(anchor.event, Event::Call(_)) {
         seeker.merge.step();
-        limits = [0, 1].map(|side| seeker.merge.walker(side).state().blocks_before());
         positions.iter_mut().for_each(|position| _ = position.pop());
     }
+    let limits = [0, 1].map(|side| Time::before(seeker.merge.walker(side)));
     let in_run = |side: usize| {
-        let open = positions[side]
-            .iter()
-            .filter(|level| level.kind != LevelKind::Loop);
-        let open =
-            Vec::from_iter(open.filter_map(|level: &Level| alignment.program.spot(level.node)));
+        let calls = positions[side].iter();
+        let calls = calls.filter(|level| matches!(level.kind, LevelKind::Frame | LevelKind::Mpi));
+        let open = calls
+            .unique_by(|level| (level.node, level.key.count > 0))
+            .filter_map(|level| {
+                Some(OpenCall {
+                    spot: alignment.program.spot(level.node)?,
+                    has_called_back: level.key.count > 0,
+                })
+            });
         let walker = own_walker(alignment, side, &ranks[side])?;
-        Some(walk(walker, stretches[side], limits[side], &open))
+        Some(walk(
+            walker,
+            stretches[side],
+            limits[side],
+            &open.collect_vec(),
+        ))
     };
     let (first, second) = rayon::join(|| in_run(0), || in_run(1));
     Some([first?, second?])
 }
 
-/// `open` has the calls that are under way once the run has executed `limit` blocks.
-fn walk(mut walker: Walker, stretches: &[Stretch], limit: u64, open: &[Spot]) -> Vec<Ran> {
+/// `open` has the calls that are under way at `limit`.
+fn walk(mut walker: Walker, stretches: &[Stretch], limit: Time, open: &[OpenCall]) -> Vec<Ran> {
     let program = walker.program().clone();
     let mut found = vec![Ran::default(); stretches.len()];
-    let holders = blocks_on(&program, stretches);
-    for (start, own) in holders.iter().sorted() {
+    let mut shown = FxHashMap::<Node, Vec<(usize, usize)>>::default();
+    for (start, own) in blocks_on(&program, stretches).into_iter().sorted() {
+        let Some(spot) = program.spot(start) else {
+            continue;
+        };
         for at in own {
-            found[*at].has_code = true;
-            found[*at].function = program.spot(*start).map(|it| it.function.name.clone());
+            found[at].has_code = true;
+            found[at].function = Some(spot.function.name.clone());
+            for (node, back) in signs(start, &spot, &stretches[at], open) {
+                shown.entry(node).or_default().push((at, back));
+            }
         }
     }
-    // A block's last run may still be waiting in a call.
-    let is_ahead = |start: Node, stretch: &Stretch| {
-        program.spot(start).is_some_and(|spot| {
-            let is_here = |it: &&Spot| {
-                it.function.name == spot.function.name && it.block_index == spot.block_index
-            };
-            let call = open.iter().rfind(is_here).and_then(Spot::call);
-            call.is_some_and(|call| comes_after(&spot, spot.block(), call.location, stretch))
-        })
-    };
-    let is_enough = |start| matches!(stretches, [lone] if !is_ahead(start, lone));
+    let is_enough = |node| stretches.len() == 1 && shown[&node].contains(&(0, 0));
     let search = Search {
         limit,
         lap_len: LAP_LEN,
     };
-    let starts = holders.keys().copied().collect_vec();
-    for (start, times) in search.last_runs(&mut walker, &starts, is_enough) {
-        for at in &holders[&start] {
-            let time = times[usize::from(is_ahead(start, &stretches[*at]))];
-            let distance = time.map(|time| limit - time);
-            found[*at].distance = [found[*at].distance, distance].into_iter().flatten().min();
+    let nodes = shown.keys().copied().collect_vec();
+    for (node, times) in search.last_runs(&mut walker, &nodes, is_enough) {
+        for &(at, back) in &shown[&node] {
+            let distance = times[back].map(|time| Distance {
+                blocks: limit.blocks - time.blocks,
+                calls: limit.calls.saturating_sub(time.calls),
+                depth: time.depth.0,
+            });
+            found[at].distance = [found[at].distance, distance].into_iter().flatten().min();
         }
     }
     found
+}
+
+/// The nodes of a block whose runs show that it came to those lines, each with how many of its last
+/// runs do not. Lines after a call run when it returns, and not while it is under way.
+fn signs(start: Node, spot: &Spot, stretch: &Stretch, open: &[OpenCall]) -> Vec<(Node, usize)> {
+    let mut signs = vec![(start, 0)];
+    for (call, index) in spot.block().calls.iter().zip(0..) {
+        if !comes_after(spot, spot.block(), call.location, stretch) {
+            continue;
+        }
+        let waiting = open.iter().filter(|it| {
+            it.spot.function.name == spot.function.name
+                && it.spot.block_index == spot.block_index
+                && it.spot.part == Part::Call(index)
+        });
+        let own = (Node(start.0 + 1 + index), 0);
+        match waiting.map(|it| it.has_called_back).max() {
+            None => signs.push(own),
+            Some(false) => signs = vec![own],
+            // Its callbacks' returns are no sign, so only the block's earlier run is.
+            Some(true) => signs = vec![(start, 1)],
+        }
+    }
+    signs
 }
 
 /// Whether a block reaches those lines only after its call at `call`.

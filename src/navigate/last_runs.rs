@@ -1,8 +1,9 @@
-//! When some blocks last ran.
+//! When some nodes last ran: a block at its start, and a call when it returned or reached MPI.
 //!
-//! Stopping at every run of a hot block would be slow. So the run is cut into laps, and a first walk
-//! stops at a block only once a lap. Each block's last two laps are then walked again in full.
+//! Stopping at every run of a hot node would be slow. So the run is cut into laps, and a first walk
+//! stops at a node only once a lap. Each node's last two laps are then walked again in full.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -10,43 +11,76 @@ use provscope_trace::position::{LevelKind, Node};
 use provscope_trace::walk::{Snapshot, Walker, Watch};
 use rustc_hash::FxHashMap;
 
-/// How many blocks had run at a block's last time, and at the one before.
-pub type Times = [Option<u64>; 2];
+/// Rises along a run. Between two blocks, a run can only call MPI and return.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Time {
+    pub blocks: u64,
+    pub calls: u64,
+    pub depth: Reverse<usize>,
+}
+
+/// Of a node's last run, and of the one before.
+pub type Times = [Option<Time>; 2];
 
 pub struct Search {
-    /// Runs after this many blocks do not count.
-    pub limit: u64,
+    /// Later runs do not count.
+    pub limit: Time,
     /// About how many blocks make a lap.
     pub lap_len: u64,
 }
 
 struct Lap {
     start: Snapshot,
-    end: u64,
+    end: Time,
+}
+
+impl Time {
+    pub fn of(walker: &Walker) -> Self {
+        let state = walker.state();
+        Self {
+            blocks: state.blocks(),
+            calls: state.calls(),
+            depth: Reverse(state.depth()),
+        }
+    }
+
+    /// The latest time before the walker's event.
+    pub fn before(walker: &Walker) -> Self {
+        let state = walker.state();
+        let returns = state.ended().is_none() && walker.event().kind == LevelKind::Return;
+        Self {
+            blocks: state.blocks_before(),
+            calls: state.calls_before(),
+            depth: Reverse(if returns { state.depth() + 1 } else { 0 }),
+        }
+    }
 }
 
 impl Search {
-    /// The times of each block that ran, for a walker before its first event. The search ends with
-    /// the first lap that has a block which `is_enough`.
+    /// The times of each node that ran, for a walker before its first event. The search ends with
+    /// the first lap that has a node which `is_enough`.
     pub fn last_runs(
         &self,
         walker: &mut Walker,
-        starts: &[Node],
+        nodes: &[Node],
         mut is_enough: impl FnMut(Node) -> bool,
     ) -> FxHashMap<Node, Times> {
-        let mut watch = Watch::new(walker.program(), starts.iter().copied());
+        let mut watch = Watch::new(walker.program(), nodes.iter().copied());
         let mut last_laps = FxHashMap::<Node, [Option<Rc<Lap>>; 2]>::default();
-        let mut goes_on = !starts.is_empty();
-        while goes_on && walker.state().blocks() < self.limit {
+        let mut goes_on = !nodes.is_empty();
+        while goes_on && Time::of(walker) < self.limit {
             let (start, mut seen) = (walker.snapshot(), Vec::new());
-            let end = self.limit.min(start.blocks() + self.lap_len);
-            while let Some(node) = next_run(walker, &watch, end, self.limit) {
+            let goal = self.limit.min(Time {
+                blocks: start.blocks() + self.lap_len,
+                ..Time::default()
+            });
+            while let Some(node) = next_run(walker, &watch, goal, self.limit) {
                 watch.remove(node);
                 seen.push(node);
             }
-            // A move may end past its goal, and so may pass blocks that were no longer watched.
-            let reached = walker.state().blocks();
-            goes_on = reached >= end;
+            // A move may end past its goal, and so may pass nodes that were no longer watched.
+            let reached = Time::of(walker);
+            goes_on = reached >= goal;
             let end = reached.min(self.limit);
             let lap = Rc::new(Lap { start, end });
             for node in seen {
@@ -56,7 +90,7 @@ impl Search {
                 goes_on &= !is_enough(node);
             }
         }
-        starts.iter().for_each(|node| watch.remove(*node));
+        nodes.iter().for_each(|node| watch.remove(*node));
         walk_again(walker, watch, &last_laps)
     }
 }
@@ -66,7 +100,7 @@ fn walk_again(
     mut watch: Watch,
     last_laps: &FxHashMap<Node, [Option<Rc<Lap>>; 2]>,
 ) -> FxHashMap<Node, Times> {
-    let mut in_order = BTreeMap::<u64, (&Lap, Vec<Node>)>::new();
+    let mut in_order = BTreeMap::<Time, (&Lap, Vec<Node>)>::new();
     for (node, laps) in last_laps {
         for lap in laps.iter().flatten() {
             let (_, nodes) = in_order.entry(lap.end).or_insert((lap, Vec::new()));
@@ -79,23 +113,28 @@ fn walk_again(
         nodes.iter().for_each(|node| watch.insert(*node));
         while let Some(node) = next_run(walker, &watch, lap.end, lap.end) {
             let times = times.entry(node).or_default();
-            *times = [Some(walker.state().blocks()), times[0]];
+            *times = [Some(Time::of(walker)), times[0]];
         }
         nodes.iter().for_each(|node| watch.remove(*node));
     }
     times
 }
 
-/// Moves on until `goal` blocks have run, or to a watched block that is among the first `limit`.
-fn next_run(walker: &mut Walker, watch: &Watch, goal: u64, limit: u64) -> Option<Node> {
+/// Moves on to `goal`, or to a watched node that runs by `limit`.
+fn next_run(walker: &mut Walker, watch: &Watch, goal: Time, limit: Time) -> Option<Node> {
     loop {
-        let has_moved = match walker.state().blocks() {
-            now if now >= goal => false,
-            0 => walker.step(),
-            now => walker.run_to(watch, 0, goal - now),
-        };
-        let event = (has_moved && walker.state().blocks() <= limit).then(|| walker.event())?;
-        if event.kind == LevelKind::Block && watch.contains(event.node) {
+        let now = Time::of(walker);
+        let has_moved = now < goal
+            && match goal.blocks - now.blocks {
+                left @ 1.. if now.blocks > 0 => walker.run_to(watch, 0, left),
+                _ => walker.step(),
+            };
+        let event = (has_moved && Time::of(walker) <= limit).then(|| walker.event())?;
+        let is_run = matches!(
+            event.kind,
+            LevelKind::Block | LevelKind::Return | LevelKind::Mpi
+        );
+        if is_run && watch.contains(event.node) {
             return Some(event.node);
         }
     }

@@ -1,21 +1,23 @@
-//! The search for blocks' last runs finds what single steps do.
+//! The search for nodes' last runs finds what single steps do.
 
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use provscope::navigate::last_runs::{Search, Times};
+use provscope::navigate::last_runs::{Search, Time, Times};
 use provscope::navigate::lines::own_walker;
 use provscope_trace::position::{LevelKind, Node};
 use provscope_trace::walk::Walker;
 
 use crate::cases::for_each_case;
 
-/// Every block that runs, with how many had run then.
-fn stepped(mut walker: Walker) -> Vec<(Node, u64)> {
-    let mut runs = Vec::new();
+/// Every node that runs, with its time.
+fn stepped(mut walker: Walker) -> Vec<(Node, Time)> {
+    let mut runs: Vec<(Node, Time)> = Vec::new();
     while walker.step() {
-        if walker.event().kind == LevelKind::Block {
-            runs.push((walker.event().node, walker.state().blocks()));
+        if !matches!(walker.event().kind, LevelKind::Foreign | LevelKind::Spawn) {
+            let (before, now) = (Time::before(&walker), Time::of(&walker));
+            assert!(before < now && runs.last().is_none_or(|last| last.1 <= before));
+            runs.push((walker.event().node, now));
         }
     }
     runs
@@ -30,26 +32,26 @@ fn laps_are_passed_quickly_and_give_the_times_that_stepping_does() {
         let runs = stepped(walker.clone());
         for _ in 0..20 {
             let search = Search {
-                limit: case.rng.u64(..runs.len() as u64 + 10),
+                limit: case.rng.choice(&runs).unwrap().1,
                 lap_len: 1 << case.rng.u32(..12),
             };
             let pick = |_| case.rng.choice(&runs).unwrap().0;
-            let starts = (0..4).map(pick).unique().collect_vec();
+            let nodes = (0..4).map(pick).unique().collect_vec();
             let mut expected = BTreeMap::<Node, Times>::new();
             for (node, time) in &runs {
-                if starts.contains(node) && *time <= search.limit {
+                if nodes.contains(node) && *time <= search.limit {
                     let times = expected.entry(*node).or_default();
                     *times = [Some(*time), times[0]];
                     hits += 1;
                 }
             }
-            let found = search.last_runs(&mut walker.clone(), &starts, |_| {
+            let found = search.last_runs(&mut walker.clone(), &nodes, |_| {
                 stops += 1;
                 false
             });
             assert_eq!(BTreeMap::from_iter(found), expected, "seed {}", case.seed);
 
-            let early = search.last_runs(&mut walker.clone(), &starts, |_| true);
+            let early = search.last_runs(&mut walker.clone(), &nodes, |_| true);
             assert_eq!(early.is_empty(), expected.is_empty(), "seed {}", case.seed);
             cut_short += u32::from(BTreeMap::from_iter(early) != expected);
         }

@@ -66,6 +66,21 @@ fn a_hot_edit_that_ran_last_leads_however_long_ago_that_was() {
 }
 
 #[test]
+fn an_edit_after_a_call_runs_when_the_call_returns() {
+    let case = Case::unbuilt("after_calls.c", 2);
+    build(&case, "app", &[]);
+    case.record("a", "./app deck");
+    let harmless = [("note = 1", "note = 2"), ("note = 3", "note = 4")];
+    for (fault, marker) in [
+        (("/ 4.0", "/ 4.001"), "/* divides */"),
+        (("+ 0.5", "+ 0.6"), "/* unwinds */"),
+    ] {
+        let report = replay(&case, &[&harmless[..], &[fault]].concat());
+        case.assert_leads(&report, "edit", marker);
+    }
+}
+
+#[test]
 fn edits_that_change_nothing_are_no_finding() {
     let case = solver();
     case.record("a", "./app deck");

@@ -73,7 +73,15 @@ fn checkout() -> Lab {
 /// Runs the guide's one hanging job, and presses Ctrl-C once it is stuck.
 fn interrupt(lab: &Lab, script: &str) -> Ran {
     let mut job = lab.command("timeout");
-    job.args(["--foreground", "--kill-after=10", "120", "sh", "-c", script]);
+    let limit = crate::harness::RUN_SECONDS.to_string();
+    job.args([
+        "--foreground",
+        "--kill-after=10",
+        &limit,
+        "sh",
+        "-c",
+        script,
+    ]);
     let job = job.stdout(Stdio::piped()).spawn().unwrap();
     // Each of the three ranks has then begun its sixth call, from which it never returns.
     wait_until("the job is stuck", || {

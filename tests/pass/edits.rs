@@ -31,7 +31,7 @@ fn edited_functions_are_passed_in_fast_moves_that_end_where_steps_do() {
         }
         record(&lab, "old", 2).succeeds();
         let [same, other] = ["old.1", "old.2"].map(|old| align(&lab, [old, "new.1"]));
-        assert!(same.program.changed().len() > 0 && !same.program.lacks_sources());
+        assert!(!same.program.changed().is_empty() && !same.program.lacks_sources());
         assert_eq!(same.ranks[0].divergences, 0, "seed {seed}");
         for alignment in [&same, &other] {
             check_moves(walkers(alignment), &mut rng, seed);
