@@ -56,7 +56,7 @@ pub fn hypre(lab: &Lab) {
     }
 }
 
-/// The edit moves the atoms a little, so the runs part at once, and differ in many branches.
+/// The edit moves the atoms a little, so the runs part at once.
 pub fn lammps(lab: &Lab) {
     once(
         lab,

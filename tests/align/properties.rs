@@ -1,18 +1,20 @@
 //! Each fast path against the plain one, and the plain one against the definition.
 
 use std::collections::{HashMap, HashSet};
+use std::mem::replace;
 use std::sync::Arc;
 
 use fastrand::Rng;
 use provscope::align::{Alignment, Kind, SiteTally};
 use provscope::findings::{Groups, Spread};
 use provscope::navigate::Navigator;
+use provscope::navigate::lines::own_walker;
 use provscope::os::progress::Progress;
 use provscope_trace::merge::{Divergence, Merge};
 use provscope_trace::position::{self, Level};
 use provscope_trace::stream::{Ending, Piece, Pieces};
 use provscope_trace::token;
-use provscope_trace::walk::{RootOrder, Walker};
+use provscope_trace::walk::{RootOrder, Walker, Watch};
 use tempfile::TempDir;
 
 use crate::cases::{Case, align, for_each_case, written};
@@ -229,6 +231,30 @@ fn fast_moves_of_any_length_end_in_a_state_that_stepping_reaches() {
             check_moves(walkers, &mut case.rng, case.seed);
         }
     });
+}
+
+#[test]
+fn a_move_passes_a_chain_of_jumps_at_once_unless_its_blocks_are_watched() {
+    let mut longest = [0; 2];
+    for_each_case(20, |case| {
+        let rank = case.alignment.runs[0].rank(0);
+        let start = own_walker(&case.alignment, 0, &rank).unwrap();
+        let program = start.program();
+        let blocks = program.functions().flat_map(|it| program.blocks(it));
+        let watches = [
+            Watch::new(program, []),
+            Watch::new(program, blocks.map(|(node, _)| node)),
+        ];
+        for (watch, longest) in watches.iter().zip(&mut longest) {
+            let (mut walker, mut before) = (start.clone(), 1);
+            walker.step();
+            while walker.run_to(watch, 0, 1) {
+                let now = walker.state().blocks();
+                *longest = (now - replace(&mut before, now)).max(*longest);
+            }
+        }
+    });
+    assert!(longest[0] > 1 && longest[1] == 1, "{longest:?}");
 }
 
 #[test]

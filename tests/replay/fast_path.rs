@@ -74,12 +74,12 @@ fn it_does_so_on_mpich_with_block_traces() {
 fn counted_calls(ran: Ran) -> [u32; 2] {
     let stderr = ran.succeeds().stderr;
     let line = stderr.lines().find_map(|line| line.strip_prefix("calls: "));
-    let (sends, waits) = line.unwrap().split_once(' ').unwrap();
-    [sends, waits].map(|count| count.parse().unwrap())
+    let (sends, receives) = line.unwrap().split_once(' ').unwrap();
+    [sends, receives].map(|count| count.parse().unwrap())
 }
 
 #[test]
-fn in_a_replay_repeated_calls_take_it_and_those_of_a_derived_datatype_do_not() {
+fn repeated_calls_take_it_and_those_of_a_derived_datatype_do_not() {
     let lab = Lab::new(Mpi::OpenMpi);
     let shared = ["-shared", "-fPIC"];
     lab.compile_plain(program("count_calls.c"), "libcount.so", &shared);
@@ -88,10 +88,12 @@ fn in_a_replay_repeated_calls_take_it_and_those_of_a_derived_datatype_do_not() {
     // The first calls become the model and fill the cache, and so do those after a long preemption.
     for (kind, in_full) in [("dense", 2..100), ("derived", 1000..1001)] {
         let (job, again) = (["./to_self", kind], format!("{kind}-again"));
-        lab.record(kind, 1, &job).succeeds();
-        let [sends, receives] = counted_calls(lab.replay(kind, &again, 1, &job));
-        for count in [sends, receives] {
-            assert!(in_full.contains(&count), "{kind}: {count}");
+        for ran in [lab.record(kind, 1, &job), lab.replay(kind, &again, 1, &job)] {
+            let counts = counted_calls(ran);
+            assert!(
+                counts.iter().all(|it| in_full.contains(it)),
+                "{kind}: {counts:?}"
+            );
         }
     }
 }
