@@ -8,7 +8,7 @@ use provscope_trace::strands;
 use super::ran::{self, Ran};
 use crate::align::{Alignment, Caveat, Edit, Kind, SiteTally};
 use crate::findings::place::{self, Place};
-use crate::findings::{Cause, Change, ChangeKind, Checked, Event, Link, State, words};
+use crate::findings::{Cause, Change, ChangeKind, Checked, Event, Link, QuotedLine, State, words};
 use crate::navigate::lines::Stretch;
 use crate::parse::Run;
 
@@ -22,6 +22,7 @@ pub(super) struct Diagnosis {
     /// Where to look in each run, if not where the difference shows.
     pub culprit: Option<Vec<Place>>,
     pub is_guess: bool,
+    pub other_edits: Vec<usize>,
     /// A sentence with the evidence.
     pub evidence: Option<String>,
 }
@@ -39,6 +40,7 @@ impl Diagnosis {
             change: None,
             culprit: None,
             is_guess: false,
+            other_edits: Vec::new(),
             evidence: None,
         }
     }
@@ -52,17 +54,21 @@ impl Causes<'_> {
             (self.changes.iter()).position(|it| kinds.contains(&it.kind) && !it.is_unsure)
         };
         let rewritten = self.changes.iter().position(|it| it.is_unsure);
+        let mut others = self.alignment.changes.edits.len()..self.changes.len();
+        let uncopied = others.find(|at| self.changes[*at].kind == Source);
+        let edit = self.edit(at);
+        let edits = (edit.iter()).flat_map(|(it, _)| it.change.iter().chain(&it.other_edits));
+        let edits = edits.copied().collect_vec();
         let changed = |cause, change: Option<usize>| {
             change.map(|_| Diagnosis {
                 change,
+                other_edits: edits.clone(),
                 ..Diagnosis::of(cause)
             })
         };
         let input = first_of(&[InputFile, Arguments]);
         // With another input too, an edit is to blame only if the runs part on it.
-        let edit = self
-            .edit(at)
-            .filter(|(_, is_here)| input.is_none() || *is_here);
+        let edit = edit.filter(|(_, is_here)| input.is_none() || *is_here);
         let edit = edit.map(|(edit, is_here)| Diagnosis {
             is_guess: edit.is_guess || (rewritten.is_some() && !is_here),
             ..edit
@@ -106,6 +112,7 @@ impl Causes<'_> {
             .or(changed(Cause::Input, rewritten))
             .or(changed(Cause::Build, first_of(&[Compiler, Flags])))
             .or(changed(Cause::Library, first_of(&[Library])))
+            .or(changed(Cause::Edit, uncopied))
             .unwrap_or_else(unexplained)
     }
 
@@ -120,12 +127,11 @@ impl Causes<'_> {
         let edits = &self.alignment.changes.edits;
         edits.first()?;
         let stretches = self.alignment.changes.stretches();
-        let ran = ran::before(self.alignment, at.anchor, [&stretches[0], &stretches[1]]);
+        let ran = ran::before(self.alignment, at, [&stretches[0], &stretches[1]]);
         let ran = ran.unwrap_or_else(|| [(); 2].map(|()| vec![Ran::default(); edits.len()]));
         let both = |index: usize| [&ran[1][index], &ran[0][index]].into_iter();
         let distances = (0..edits.len())
             .filter_map(|index| Some((both(index).filter_map(|it| it.distance).min()?, index)));
-        let others = (distances.clone().count() as u64).saturating_sub(1);
         let is_here = |edit: &Edit| {
             (0..2).any(|side| {
                 at.places[side].path.as_ref() == Some(&edit.paths[side])
@@ -134,32 +140,36 @@ impl Causes<'_> {
             })
         };
         let function = |index| both(index).find_map(|it| it.function.clone());
-        let nearest = distances.min_by_key(|&(distance, index)| {
-            let (edit, is_value) = (
-                &edits[index],
-                matches!(at.anchor.event, Event::Block { .. }),
-            );
-            // A value's block has run only as far as its statement.
-            let is_ahead =
-                is_value && distance.blocks == 0 && at.place().line < Some(edit.lines[1]);
+        let seen = distances.sorted_by_key(|&(distance, index)| {
+            let (edit, place) = (&edits[index], at.place());
+            // The block of a value or a crash has run only as far as its statement.
+            let is_ahead = matches!(at.anchor.event, Event::Block { .. } | Event::End)
+                && distance.blocks == 0
+                && place.function == function(index)
+                && place.line < Some(edit.lines[1]);
             (!is_here(edit), is_ahead, distance, usize::MAX - index)
         });
-        let unseen = (0..edits.len())
-            .filter(|index| {
-                both(*index)
-                    .all(|it| !it.has_code || (edits[*index].relabels && it.distance.is_none()))
-            })
-            .collect_vec();
-        let likeliest = || {
-            unseen
-                .iter()
-                .copied()
-                .min_by_key(|index| distance_on_stack(&edits[*index], at))
+        // Only what lies in the body of a traced function is known not to have run.
+        let is_in_bodies = |index: usize| {
+            let is_inside = |line: &QuotedLine| {
+                let mut bodies = ran[line.run][index].bodies.iter();
+                bodies.any(|it| it.contains(&line.number))
+                    || !line.text.contains(char::is_alphanumeric)
+            };
+            both(index).any(|it| !it.bodies.is_empty())
+                && edits[index].change.lines.iter().all(is_inside)
         };
-        let index = nearest.map(|(_, index)| index).or_else(likeliest)?;
+        let has_run = |index| both(index).any(|it| it.distance.is_some());
+        let unseen = (0..edits.len())
+            .filter(|index| !has_run(*index))
+            .filter(|index| edits[*index].relabels || !is_in_bodies(*index))
+            .sorted_by_key(|index| distance_on_stack(&edits[*index], at));
+        let has_unseen = unseen.len() > 0;
+        let mut suspects = seen.map(|(_, index)| index).chain(unseen);
+        let index = suspects.next()?;
         let edit = &edits[index];
         let place = |side: usize| Place {
-            function: function(index),
+            function: function(index).filter(|_| has_run(index) || is_in_bodies(index)),
             ..Place::in_file(&edit.paths[side], edit.lines[side])
         };
         let is_here = is_here(edit);
@@ -169,9 +179,9 @@ impl Causes<'_> {
             change: Some(index),
             culprit: Some(vec![place(0), place(1)]),
             // A macro or a global has no code of its own, and could as well be the cause.
-            is_guess: !unseen.is_empty() && !is_only_change && !is_here,
-            evidence: (others > 0)
-                .then(|| format!("{} ran earlier too.", words::counted(others, "other edit"))),
+            is_guess: has_unseen && !is_only_change && !is_here,
+            // Even a difference on this edit's lines may come of what another edit computed.
+            other_edits: suspects.collect(),
             ..Diagnosis::of(Cause::Edit)
         };
         Some((diagnosis, is_here))
@@ -201,8 +211,7 @@ impl Causes<'_> {
             .iter()
             .filter_map(|it| it.path.as_deref().zip(stretch(it)))
             .collect();
-        let [ran, _] =
-            ran::before(self.alignment, at.anchor, [&stretches, &[]]).unwrap_or_default();
+        let [ran, _] = ran::before(self.alignment, at, [&stretches, &[]]).unwrap_or_default();
         let last = forks
             .iter()
             .zip(ran)

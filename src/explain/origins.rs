@@ -231,6 +231,7 @@ pub(super) fn with_diagnosis(origin: Origin, diagnosis: &Diagnosis) -> Origin {
         change: diagnosis.change,
         culprit: diagnosis.culprit.clone(),
         is_guess: diagnosis.is_guess,
+        other_edits: diagnosis.other_edits.clone(),
         ..origin
     }
 }

@@ -1,14 +1,16 @@
 //! Which of some stretches of source a rank ran last before an event.
 
+use std::ops::RangeInclusive;
+
 use itertools::Itertools;
 use provscope_trace::map::{Block, Location};
-use provscope_trace::position::{LevelKind, Node};
+use provscope_trace::position::{Level, LevelKind, Node};
 use provscope_trace::program::{Part, Spot};
 use provscope_trace::walk::Walker;
 use rustc_hash::FxHashMap;
 
 use crate::align::Alignment;
-use crate::findings::{Anchor, Event};
+use crate::findings::{Event, Link, Place};
 use crate::navigate::last_runs::{Search, Time};
 use crate::navigate::lines::{Stretch, blocks_on, is_on, own_walker};
 
@@ -17,8 +19,8 @@ const LAP_LEN: u64 = 1 << 18;
 
 #[derive(Clone, Default)]
 pub(super) struct Ran {
-    /// Whether any traced code has those lines.
-    pub has_code: bool,
+    /// The lines of each traced function that has code on some of the stretch's.
+    pub bodies: Vec<RangeInclusive<u32>>,
     /// How long before the event it last ran. A lone stretch has no rival, so it gets any run.
     pub distance: Option<Distance>,
     /// The linkage name of the function that it is in.
@@ -41,10 +43,10 @@ struct OpenCall<'a> {
 /// One for each stretch of each run. `None` if the rank's blocks were not compared.
 pub(super) fn before(
     alignment: &Alignment,
-    anchor: Anchor,
+    at: &Link,
     stretches: [&[Stretch]; 2],
 ) -> Option<[Vec<Ran>; 2]> {
-    let rank = anchor.side.rank;
+    let (anchor, rank) = (at.anchor, at.rank());
     let ranks = alignment.runs.each_ref().map(|run| run.rank(rank));
     let mut seeker = alignment.seeker(&alignment.ranks[rank as usize], &ranks)?;
     seeker.go_to_event(anchor.side.run, anchor.event);
@@ -52,6 +54,20 @@ pub(super) fn before(
     // Blocks that only one build has may lie between the last common event and a divergence.
     if !matches!(anchor.event, Event::Call(_)) {
         seeker.merge.step();
+        // A value's event is its block, or the last decision before it. Calls may lie in between.
+        let (run, offset) = (
+            anchor.side.run,
+            seeker.merge.walker(anchor.side.run).offset(),
+        );
+        while let Event::Block { depth, .. } = anchor.event
+            && seeker.merge.walker(run).offset() == offset
+            && let next = seeker.positions().map(|position| position.to_vec())
+            && (next[run].get(depth)).is_some_and(|it| is_call_before(alignment, it, at.place()))
+            && seeker.merge.leader().is_some()
+        {
+            positions = next;
+            seeker.merge.step();
+        }
         positions.iter_mut().for_each(|position| _ = position.pop());
     }
     let limits = [0, 1].map(|side| Time::before(seeker.merge.walker(side)));
@@ -78,6 +94,15 @@ pub(super) fn before(
     Some([first?, second?])
 }
 
+fn is_call_before(alignment: &Alignment, level: &Level, place: &Place) -> bool {
+    let own = Place::of_node(&alignment.program, level.node);
+    matches!(
+        level.kind,
+        LevelKind::Frame | LevelKind::Mpi | LevelKind::Return
+    ) && own.function == place.function
+        && own.line <= place.line
+}
+
 /// `open` has the calls that are under way at `limit`.
 fn walk(mut walker: Walker, stretches: &[Stretch], limit: Time, open: &[OpenCall]) -> Vec<Ran> {
     let program = walker.program().clone();
@@ -88,8 +113,10 @@ fn walk(mut walker: Walker, stretches: &[Stretch], limit: Time, open: &[OpenCall
             continue;
         };
         for at in own {
-            found[at].has_code = true;
-            found[at].function = Some(spot.function.name.clone());
+            if found[at].function.as_ref() != Some(&spot.function.name) {
+                found[at].bodies.push(body(&spot, stretches[at].0));
+                found[at].function = Some(spot.function.name.clone());
+            }
             for (node, back) in signs(start, &spot, &stretches[at], open) {
                 shown.entry(node).or_default().push((at, back));
             }
@@ -112,6 +139,15 @@ fn walk(mut walker: Walker, stretches: &[Stretch], limit: Time, open: &[OpenCall
         }
     }
     found
+}
+
+/// From the first line of a function to its last, of those in one file.
+fn body(spot: &Spot, path: &str) -> RangeInclusive<u32> {
+    let lines = spot.function.blocks.iter().flat_map(|block| &block.lines);
+    let lines =
+        (lines.chain([&spot.function.location])).filter(|it| is_on(spot, it, &(path, 1..u32::MAX)));
+    let (first, last) = (lines.map(|it| it.line).minmax().into_option()).unwrap_or_default();
+    first..=last
 }
 
 /// The nodes of a block whose runs show that it came to those lines, each with how many of its last

@@ -26,8 +26,11 @@ fn meaning(origin: &Origin, operator: Option<Operator>) -> &'static str {
         _ if origin.is_timing => {
             "This may be only a timing. A replay decides, since it forces the clocks."
         }
+        Cause::Edit if !origin.other_edits.is_empty() => {
+            "More than one edit could have caused this. Undo them in turn to see which."
+        }
         Cause::Edit if origin.is_guess => {
-            "The runs do not show whether every edit ran. Undo this one to be sure."
+            "The runs do not show whether this edit caused it. Undo it to be sure."
         }
         Cause::Edit | Cause::Build | Cause::Library | Cause::Stopped => "",
         Cause::Input if origin.change.is_some() => "",

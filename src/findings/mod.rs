@@ -171,6 +171,11 @@ impl Findings {
         self.origins.first()?.change
     }
 
+    /// The edits that could as well be the cause of the leading origin.
+    pub fn other_edits(&self) -> &[usize] {
+        self.origins.first().map_or(&[], |it| &it.other_edits)
+    }
+
     /// The origin that lies on this rank, if there is one.
     pub fn origin_on(&self, rank: u32) -> Option<&Origin> {
         match self.ranks.get(rank as usize)?.role {

@@ -42,6 +42,8 @@ pub struct Origin {
     pub culprit: Option<Vec<Place>>,
     /// Whether its edit was not seen to run.
     pub is_guess: bool,
+    /// Those that could as well be the cause, the likeliest first, as indices like `change`.
+    pub other_edits: Vec<usize>,
     /// Whether it may be no more than a measured time.
     pub is_timing: bool,
     /// The steps after `at` that lead to its most important symptom. Of many origins, only the
@@ -63,6 +65,7 @@ impl Origin {
             change: None,
             culprit: None,
             is_guess: false,
+            other_edits: Vec::new(),
             is_timing: false,
             chain: Vec::new(),
             skipped: 0,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use addr2line::gimli::{self, EndianSlice, NativeEndian};
 use object::{Object, ObjectSection};
@@ -17,6 +17,8 @@ pub struct Build {
     pub compilers: BTreeSet<String>,
     pub flags: BTreeSet<String>,
     pub sources: BTreeSet<String>,
+    /// Where its headers may be. Only clang says which `-I` flags it had.
+    pub directories: BTreeSet<PathBuf>,
 }
 
 type Bytes<'a> = EndianSlice<'a, NativeEndian>;
@@ -64,12 +66,13 @@ impl Build {
             .next_dfs()
             .ok()??
             .attr_value(gimli::DW_AT_producer);
-        // Clang writes a macro's definition as two words.
+        // Clang writes these flags as two words.
         let producer = producer
             .and_then(text)
             .unwrap_or_default()
             .replace("-D ", "-D")
-            .replace("-U ", "-U");
+            .replace("-U ", "-U")
+            .replace("-I ", "-I");
         let is_telling =
             |word: &&str| TELLING.iter().any(|it| word.starts_with(it)) && !word.contains('/');
         let flags = producer.split(' ').filter(is_telling);
@@ -84,6 +87,8 @@ impl Build {
             .comp_dir
             .map(|it| it.to_string_lossy().into_owned())
             .unwrap_or_default();
+        let searched = producer.split(' ').filter_map(|it| it.strip_prefix("-I"));
+        (self.directories).extend(searched.chain(["."]).map(|it| Path::new(&base).join(it)));
         for file in header.file_names() {
             let directory = file
                 .directory(header)
@@ -92,9 +97,11 @@ impl Build {
             let path = Path::new(&base)
                 .join(directory.unwrap_or_default())
                 .join(text(file.path_name())?);
-            let path = path.to_string_lossy().into_owned();
-            self.sources
-                .extend(Some(path).filter(|path| !is_system(path)));
+            let name = path.to_string_lossy();
+            if !is_system(&name) {
+                self.directories.extend(path.parent().map(Path::to_owned));
+                self.sources.insert(name.into_owned());
+            }
         }
         Some(())
     }

@@ -5,6 +5,7 @@ mod builds;
 mod dated;
 mod directory;
 mod files;
+mod includes;
 mod input;
 mod job;
 mod jobs;

@@ -3,7 +3,7 @@
 //! A file is stored only if it is the text that was compiled. Other text would put wrong lines on
 //! screen, and would hide an edit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -65,7 +65,8 @@ pub fn copy_after(run: &RunReader, symbols: &Symbols, start: SystemTime) -> Resu
     Ok(())
 }
 
-/// Copies the rest of a binary's sources, and gives the hash of each that the run now holds.
+/// Copies the rest of a binary's sources, and gives the hash of each. One that was saved again
+/// since the build gets a hash of the build's time, so that it equals only itself.
 pub fn copy_of_binary(
     run: &RunReader,
     binary: &str,
@@ -74,8 +75,13 @@ pub fn copy_of_binary(
 ) -> Result<Vec<(String, u64)>> {
     let proof = built(binary, start);
     let files = Files::from_iter(paths.into_iter().map(|path| (path, proof)));
-    copy(&run.path, files.clone())?;
-    let hashed = |path: String| run.source(&path).ok().map(|text| (path, xxh3_64(&text)));
+    let changed = BTreeSet::from_iter(copy(&run.path, files.clone())?);
+    let stand_in = format!("{:?}", modified(binary.as_ref())).into_bytes();
+    let hashed = |path: String| {
+        let text =
+            (run.source(&path).ok()).or_else(|| changed.get(&path).map(|_| stand_in.clone()));
+        Some((path, xxh3_64(&text?)))
+    };
     Ok(files.into_keys().filter_map(hashed).collect())
 }
 

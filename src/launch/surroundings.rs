@@ -7,7 +7,7 @@ use anyhow::Result;
 use provscope_trace::format::{self, RunReader, layout};
 use provscope_trace::surroundings::{Role, Surroundings};
 
-use super::{binaries, builds, files, sources, uses};
+use super::{binaries, builds, files, includes, sources, uses};
 use crate::os::output::write_bytes;
 
 /// `began` is when the job did.
@@ -16,14 +16,15 @@ pub fn add(run: &RunReader, copy_sources: bool, began: SystemTime) -> Result<()>
     let symbols = run.symbols()?;
     for binary in symbols.modules().filter(|it| !it.contains("/libprovscope")) {
         let build = builds::of(binary.as_ref());
-        all.compilers.extend(build.compilers);
-        all.flags.extend(build.flags);
         all.unseen_printing
             .extend(binaries::unseen_printing(binary));
         if copy_sources {
+            let paths = includes::with_headers(run, &build);
             all.sources
-                .extend(sources::copy_of_binary(run, binary, build.sources, began)?);
+                .extend(sources::copy_of_binary(run, binary, paths, began)?);
         }
+        all.compilers.extend(build.compilers);
+        all.flags.extend(build.flags);
     }
     let (used, named) = uses::of(run)?;
     all.files = files::of(run, used, copy_sources)?;

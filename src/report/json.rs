@@ -82,6 +82,8 @@ struct OriginEntry<'a> {
     at: LinkEntry<'a>,
     /// Where the runs first differ, if that is not the place to look at.
     shows_at: Option<Where<'a>>,
+    /// Those that could as well be the cause, the likeliest first.
+    other_edits: Vec<Where<'a>>,
     possible_timing: bool,
     chain: Vec<LinkEntry<'a>>,
     competing: Vec<LinkEntry<'a>>,
@@ -239,7 +241,7 @@ fn report(findings: &Findings) -> Report<'_> {
         verdict: findings.verdict,
         compared: findings.compared,
         runs: findings.runs.iter().map(|run| run.path.as_str()).collect(),
-        origins: findings.origins.iter().map(origin_entry).collect(),
+        origins: Vec::from_iter(findings.origins.iter().map(|it| origin_entry(findings, it))),
         stopped: findings.stops.iter().map(stop_entry).collect(),
         findings: findings.faults.iter().map(fault_entry).collect(),
         changes: changes.collect(),
@@ -269,7 +271,7 @@ fn iterations(loops: &[Iteration]) -> Vec<u64> {
     loops.iter().map(|it| it.number).collect()
 }
 
-fn origin_entry<'a>(origin: &'a Origin) -> OriginEntry<'a> {
+fn origin_entry<'a>(findings: &'a Findings, origin: &'a Origin) -> OriginEntry<'a> {
     let link = |link: &'a Link| LinkEntry {
         rank: link.rank(),
         place: place(link.place()),
@@ -292,6 +294,12 @@ fn origin_entry<'a>(origin: &'a Origin) -> OriginEntry<'a> {
             ..link(&origin.at)
         },
         shows_at: origin.culprit.as_ref().map(|_| place(origin.at.place())),
+        other_edits: Vec::from_iter(
+            origin
+                .other_edits
+                .iter()
+                .map(|at| place(&findings.story.changes[*at].place)),
+        ),
         possible_timing: origin.is_timing,
         chain: origin.chain.iter().map(link).collect(),
         competing: origin.competing.iter().map(link).collect(),

@@ -118,9 +118,14 @@ impl<'a> Outline<'a> {
     /// All that most readers need, in one screen.
     fn story(&mut self, findings: &'a Findings) {
         (self.parts).extend(story::cause_headline(findings).map(Part::Heading));
-        if let Some((_, change)) = story::leading_change(findings) {
-            let quote = Some(story::quoted(&change.lines)).filter(|lines| !lines.is_empty());
-            self.parts.extend(quote.map(Part::Quote));
+        let quote = |at: usize| {
+            let lines = story::quoted(&findings.story.changes[at].lines);
+            (!lines.is_empty()).then_some(Part::Quote(lines))
+        };
+        self.parts.extend(findings.leading_change().and_then(quote));
+        for (heading, at) in story::other_edits(findings) {
+            self.parts.push(Part::Heading(heading));
+            self.parts.extend(quote(at));
         }
         if let Some((heading, group)) =
             story::origin_heading(findings).zip(findings.origin_groups.first())
@@ -134,9 +139,10 @@ impl<'a> Outline<'a> {
     }
 
     fn changes(&mut self, findings: &Findings) {
-        let leading = findings.leading_change();
+        let quoted = story::other_edits(findings).map(|(_, at)| at);
+        let quoted = Vec::from_iter(quoted.chain(findings.leading_change()));
         let others = findings.story.changes.iter().enumerate();
-        let others = others.filter(|(at, it)| Some(*at) != leading && !it.lines.is_empty());
+        let others = others.filter(|(at, it)| !quoted.contains(at) && !it.lines.is_empty());
         let others = others
             .take(ROWS)
             .map(|(_, it)| (it.what.clone(), story::quoted(&it.lines)));

@@ -185,6 +185,15 @@ impl Entries {
             });
             lead = "It first shows: ";
         }
+        for (heading, at) in story::other_edits(findings) {
+            let change = &findings.story.changes[at];
+            self.all.push(Entry {
+                quotes: story::quoted(&change.lines),
+                ..Entry::plain(heading, theme::DIVERGES)
+                    .at(&[change.old_place.clone(), change.place.clone()])
+                    .to(Way::Change(at))
+            });
+        }
         self.answer = self.all.len();
         let at = &origin.at;
         let mut entry =

@@ -1,8 +1,9 @@
 //! A change is a cause: an edit, an input file or an argument.
 
 use std::fs;
+use std::path::PathBuf;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::harness::repo;
 use crate::{Case, assert_has};
@@ -18,14 +19,18 @@ pub fn solver() -> Case {
 }
 
 pub fn build(case: &Case, output: &str, edits: &[(&str, &str)]) {
+    case.lab.compile(edited(case, edits), output, &["-O2"]);
+}
+
+/// A copy of the case's source, with some words replaced.
+pub fn edited(case: &Case, edits: &[(&str, &str)]) -> PathBuf {
     let text = fs::read_to_string(repo(&case.source)).unwrap();
     let edit = |text: String, (old, new): &(&str, &str)| {
         assert!(text.contains(old), "{old}");
         text.replacen(old, new, 1)
     };
     let name = case.source.rsplit('/').next().unwrap();
-    let source = case.lab.write(name, edits.iter().fold(text, edit));
-    case.lab.compile(source, output, &["-O2"]);
+    case.lab.write(name, edits.iter().fold(text, edit))
 }
 
 pub fn replay(case: &Case, edits: &[(&str, &str)]) -> Value {
@@ -49,11 +54,116 @@ fn of_several_edits_the_one_that_ran_before_the_difference_leads() {
     let values = &report["origins"][0]["values"][0];
     assert_eq!([&values["a"], &values["b"]], ["0.75", "0.76"]);
     let text = case.text();
-    assert_has(&text, "An edit changed the run: relax.c:15 in relax");
+    assert_has(
+        &text,
+        "An edit may have changed the run: relax.c:15 in relax",
+    );
     assert_has(&text, "+   15 | return value * rate + 0.26;");
     assert_has(&text, "in sum, step 1");
     let mut story = text.lines().take_while(|it| !it.starts_with("How it"));
     assert!(story.nth(25).is_none(), "{text}");
+}
+
+#[test]
+fn every_edit_that_could_be_the_cause_is_on_the_first_screen() {
+    let case = Case::unbuilt("after_calls.c", 2);
+    build(&case, "app", &[]);
+    case.record("a", "./app deck");
+    let edits = [
+        ("note = 1", "note = 2"),
+        ("+ 0.5", "+ 0.6"),
+        ("/ 4.0", "/ (4.0)"),
+        ("&total, 1", "&total, (1)"),
+        ("note = 3", "note = 4"),
+    ];
+    let origin = &replay(&case, &edits)["origins"][0];
+    let others = origin["other_edits"].as_array().unwrap().iter();
+    let lines = ["/* divides */", "/* unwinds */", "note = 1"].map(|it| case.line(it));
+    assert_eq!(Vec::from_iter(others.map(|it| it["line"].clone())), lines);
+    let text = case.text();
+    for words in [
+        "An edit may have changed the run: after_calls.c:18",
+        "Or this edit: after_calls.c:13",
+        "+   13 | cell = cell + 0.6;",
+        "or else       source after_calls.c:9\n",
+        "also changed  source after_calls.c:22\n",
+    ] {
+        assert_has(&text, words);
+    }
+}
+
+#[test]
+fn a_header_with_only_constants_is_a_source_too() {
+    let case = solver();
+    let source = edited(
+        &case,
+        &[
+            ("+ 0.25", "+ SHIFT"),
+            ("#include", "#include \"all.h\"\n#include"),
+        ],
+    );
+    case.lab.write("include/all.h", "#include \"shift.h\"\n");
+    for (program, shift) in [("app", "0.25"), ("edited", "0.26")] {
+        case.lab
+            .write("include/shift.h", format!("#define SHIFT {shift}\n"));
+        case.lab.compile(&source, program, &["-O2", "-Iinclude"]);
+        if program == "app" {
+            case.record("a", "./app deck");
+        }
+    }
+    (case.lab.replay("a", "b", 2, &["./edited", "deck"])).succeeds();
+    assert_has(&case.text(), "An edit changed the run: shift.h:1");
+
+    // The header is now newer than the first program, so its old text is lost.
+    case.record("a", "./app deck");
+    assert_has(
+        &case.text(),
+        "An edit may have changed the run: shift.h may differ",
+    );
+    case.record("b", "./app deck");
+    assert_eq!(case.lab.diff("a", "b")["changes"], json!([]));
+}
+
+#[test]
+fn a_macro_is_blamed_though_the_code_beside_it_never_ran() {
+    let case = solver();
+    let with = |lines| format!("{lines}\n#include");
+    let used = ("+ 0.25", "+ SHIFT");
+    build(
+        &case,
+        "app",
+        &[used, ("#include", &with("#define SHIFT 0.25"))],
+    );
+    case.record("a", "./app deck");
+    let new = with("#define SHIFT 0.26\nint uncalled(int n) {\n  return n;\n}");
+    assert_eq!(
+        replay(&case, &[used, ("#include", &new)])["origins"][0]["cause"],
+        "edit"
+    );
+}
+
+#[test]
+fn an_edit_that_ran_is_offered_beside_a_changed_input() {
+    let case = solver();
+    case.record("a", "./app deck");
+    case.lab.write("deck", format!("{DECK}unread\n"));
+    replay(&case, &[("+ 0.25", "+ 0.26")]);
+    assert_has(&case.text(), "The input changed: deck:3");
+    assert_has(&case.text(), "Or this edit: relax.c:15");
+}
+
+#[test]
+fn an_edit_below_a_crash_does_not_lead() {
+    let case = Case::unbuilt("far_index.c", 1);
+    build(&case, "app", &[]);
+    case.record("a", "./app");
+    build(
+        &case,
+        "edited",
+        &[("at = 1", "at = 1L << 40"), ("note = 1", "note = 2")],
+    );
+    case.lab.record("b", 1, &["./edited"]);
+    case.assert_leads(&case.lab.diff("a", "b"), "edit", "at = 1");
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::Case;
-use crate::harness::{Compiler, assert_has, fma, repo};
+use crate::changes::edited;
+use crate::harness::{Compiler, assert_has, fma};
 
 const BOTH: [Compiler; 2] = [Compiler::Clang, Compiler::Gcc];
 
@@ -16,11 +17,7 @@ fn decay(compiler: Compiler, flags: &[&str]) -> Case {
 
 /// Builds the case as `new`, with some words replaced.
 fn build_edited(case: &Case, edits: &[(&str, &str)], flags: &[&str]) {
-    let text = std::fs::read_to_string(repo(&case.source)).unwrap();
-    let edited = edits
-        .iter()
-        .fold(text, |text, (old, new)| text.replace(old, new));
-    let source = case.lab.write("decay.c", edited);
+    let source = edited(case, edits);
     (case.lab).compile(source, "new", &[&["-O2", "--values"], flags].concat());
 }
 
@@ -259,6 +256,14 @@ fn an_edit_that_drops_a_store_leads_a_harmless_one_after_it() {
     build_edited(&case, &[&HARMLESS[..], &[fault]].concat(), &[]);
     let report = case.compare(["./app 9", "./new 9"], &[]).1;
     assert_eq!(report["origins"][0]["line"], case.line("// decays"));
+}
+
+#[test]
+fn an_edit_in_a_callee_has_run_though_its_line_is_below_the_value() {
+    let case = Case::traced("callee_below.c", 1, &["--values"]);
+    build_edited(&case, &[("note = 1", "note = 2"), ("n * 2", "n * 3")], &[]);
+    let report = case.differing("./app", "./new");
+    case.assert_leads(&report, "edit", "n * 2");
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn an_edit_shows_its_characters_its_numbers_and_where_it_first_ran() {
     let lab = solver(&[("= 0.25;", "= 0.2501;"), ("\"never\"", "\"not ever\"")]);
     let mut viewer = view(&lab);
     viewer
-        .shows("An edit changed the run")
+        .shows("An edit may have changed the run")
         .shows("= 0.2501;")
         .marks("01");
     viewer
@@ -62,6 +62,17 @@ fn an_edit_shows_its_characters_its_numbers_and_where_it_first_ran() {
 
     let mut bare = Viewer::with([lab.path("a"), lab.path("b")], BARE, (80, 24));
     assert!(bare.marks("01").text().is_ascii());
+}
+
+#[test]
+fn a_second_edit_that_ran_is_quoted_under_the_first_and_can_be_opened() {
+    let lab = solver(&[("= 0.25;", "= 0.2501;"), ("heat * rate", "(heat * rate)")]);
+    view(&lab)
+        .shows("An edit may have changed the run")
+        .shows("Or this edit: solver.c:")
+        .shows("= 0.2501;")
+        .keys("k\n")
+        .selects("possible cause  rank 0 ran it");
 }
 
 #[test]

@@ -33,14 +33,16 @@ pub(super) fn find(runs: &[Run; 2]) -> (Vec<Edit>, Vec<Change>) {
         let [(first_md5, first_hash), (second_md5, second_hash)] =
             [0, 1].map(|side| sources[side][paths[side]]);
         let is_same = first_md5.zip(second_md5).map(|(a, b)| a == b);
-        if is_same.or(first_hash.zip(second_hash).map(|(a, b)| a == b)) == Some(true) {
+        let has_one_hash = first_hash.zip(second_hash).map(|(a, b)| a == b);
+        if is_same.or(has_one_hash) == Some(true) {
             continue;
         }
         match [0, 1].map(|side| runs[side].source(paths[side]).ok()) {
             [Some(first), Some(second)] => edits.extend(in_file(paths, [&first, &second])),
-            _ if is_same == Some(false) => {
+            _ if is_same.or(has_one_hash).is_some() => {
+                let differs = is_same.map_or("may differ", |_| "differs");
                 let what = format!(
-                    "{} differs, but a run has no copy of it",
+                    "{} {differs}, but a run has no copy of it",
                     base_name(paths[1])
                 );
                 unseen.push(Change::new(ChangeKind::Source, what));

@@ -230,6 +230,8 @@ impl<'a> Values<'a> {
             .enumerate()
             .filter_map(|(edit, it)| Some((it.first_change([&logs[0], &logs[1]])?, edit)));
         let (_, edit) = changes.min()?;
+        let suspects = origin.change.iter().chain(&origin.other_edits).copied();
+        origin.other_edits = suspects.filter(|it| *it != edit).collect();
         (origin.change, origin.is_guess) = (Some(edit), false);
         origin.culprit = Some(lines[edit].places(&all[edit]));
         Some(())
@@ -289,6 +291,7 @@ pub(super) fn explain_later(
     for (origin, _) in origins.iter_mut().zip(&follows).filter(|it| *it.1) {
         (origin.cause, origin.change) = (leader.cause, leader.change);
         (origin.culprit, origin.is_guess) = (leader.culprit.clone(), leader.is_guess);
+        origin.other_edits = leader.other_edits.clone();
     }
     groups.retain(|group| !follows[group.origin]);
 }

@@ -14,6 +14,8 @@ const MAX_ITEMS: usize = 3;
 /// A larger distance is no rounding, and says more as a fraction.
 const MAX_ULPS: u64 = 1000;
 const MAX_QUOTED: usize = 3;
+/// So many are quoted under the headline, which leaves room for the rest of the first screen.
+const MAX_OTHER_EDITS: usize = 2;
 
 pub struct Row<'a> {
     pub label: &'static str,
@@ -50,7 +52,7 @@ impl Row<'_> {
 }
 
 /// The change that the leading origin comes of, if one is known.
-pub fn leading_change(findings: &Findings) -> Option<(&Origin, &Change)> {
+fn leading_change(findings: &Findings) -> Option<(&Origin, &Change)> {
     let origin = findings.origins.first()?;
     Some((origin, &findings.story.changes[origin.change?]))
 }
@@ -63,7 +65,11 @@ pub fn cause_headline(findings: &Findings) -> Option<String> {
     };
     let what = &change.what;
     Some(match change.kind {
-        ChangeKind::Source if origin.is_guess => {
+        ChangeKind::Source if origin.culprit.is_none() => {
+            format!("An edit may have changed the run: {what}")
+        }
+        // Even an edit that this rank never ran can reach it, through a file or a window.
+        ChangeKind::Source if origin.is_guess || findings.story.changes.len() > 1 => {
             format!(
                 "An edit may have changed the run: {}",
                 place(origin.place())
@@ -78,6 +84,13 @@ pub fn cause_headline(findings: &Findings) -> Option<String> {
         ChangeKind::Library => format!("A library changed: {what}"),
         ChangeKind::Threads | ChangeKind::Environment => format!("A variable changed: {what}"),
     })
+}
+
+/// The edits that follow the headline's own: each one's heading, and its index among the changes.
+pub fn other_edits(findings: &Findings) -> impl Iterator<Item = (String, usize)> {
+    let heading = |at: usize| format!("Or this edit: {}", findings.story.changes[at].what);
+    let quoted = findings.other_edits().iter().take(MAX_OTHER_EDITS);
+    quoted.map(move |&at| (heading(at), at))
 }
 
 pub fn origin_heading(findings: &Findings) -> Option<String> {
@@ -163,13 +176,16 @@ pub fn rows(findings: &Findings) -> Vec<Row<'_>> {
     } else {
         "changed"
     };
-    let others = (story.changes.iter().enumerate()).filter(|(at, _)| Some(*at) != leading);
-    let first_other = About::Changes(usize::from(leading == Some(0)));
-    let mut rows = vec![row(
-        label,
-        changes(others.map(|(_, change)| change)),
-        first_other,
-    )];
+    let suspects = findings.other_edits();
+    let others =
+        (0..story.changes.len()).filter(|at| Some(*at) != leading && !suspects.contains(at));
+    let of_changes = |label, all: &[usize]| {
+        let lines = changes(all.iter().map(|at| &story.changes[*at]));
+        Some(row(label, lines, About::Changes(*all.first()?)))
+    };
+    let unquoted = suspects.get(MAX_OTHER_EDITS..).unwrap_or_default();
+    let mut rows = Vec::from_iter(of_changes("or else", unquoted));
+    rows.extend(of_changes(label, &others.collect_vec()));
     for Parting { is_path, ranks, at } in &story.partings {
         let has_parted = findings
             .origins

@@ -64,6 +64,8 @@ pub fn draw(app: &mut App, screen: &mut Buffer, area: Rect) {
         let kind = Text::new(story::change_kind(change.kind), theme::FAINT).padded(KIND_WIDTH);
         let cause = if leading == Some(at) {
             "  likely cause"
+        } else if findings.other_edits().contains(&at) {
+            "  possible cause"
         } else {
             ""
         };

@@ -1,0 +1,18 @@
+/* A value that comes of an integer from a function further down the file. */
+#include <mpi.h>
+#include <stdio.h>
+
+static int scaled(int n);
+static volatile int note;
+double cell;
+
+int main(int argc, char **argv) {
+  MPI_Init(&argc, &argv);
+  note = 1;
+  int count = scaled(argc);
+  cell = count * 0.25;
+  printf("%g\n", cell);
+  return MPI_Finalize();
+}
+
+static int scaled(int n) { return n * 2; }
