@@ -4,12 +4,12 @@ use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 use provscope_trace::map::{Block, Location};
-use provscope_trace::position::{Level, LevelKind, Node};
+use provscope_trace::position::{LevelKind, Node};
 use provscope_trace::program::{Part, Spot};
 use provscope_trace::walk::Walker;
 use rustc_hash::FxHashMap;
 
-use crate::align::Alignment;
+use crate::align::{Alignment, Seeker, Target};
 use crate::findings::{Event, Link, Place};
 use crate::navigate::last_runs::{Search, Time};
 use crate::navigate::lines::{Stretch, blocks_on, is_on, own_walker};
@@ -55,17 +55,11 @@ pub(super) fn before(
     if !matches!(anchor.event, Event::Call(_)) {
         seeker.merge.step();
         // A value's event is its block, or the last decision before it. Calls may lie in between.
-        let (run, offset) = (
-            anchor.side.run,
-            seeker.merge.walker(anchor.side.run).offset(),
-        );
         while let Event::Block { depth, .. } = anchor.event
-            && seeker.merge.walker(run).offset() == offset
-            && let next = seeker.positions().map(|position| position.to_vec())
-            && (next[run].get(depth)).is_some_and(|it| is_call_before(alignment, it, at.place()))
-            && seeker.merge.leader().is_some()
+            && let Some(past) = past_call(&mut seeker, at, depth)
         {
-            positions = next;
+            seeker.go_to_last_before(|at| past.is_passed_by(at, &alignment.program));
+            positions = seeker.positions().map(|position| position.to_vec());
             seeker.merge.step();
         }
         positions.iter_mut().for_each(|position| _ = position.pop());
@@ -94,13 +88,18 @@ pub(super) fn before(
     Some([first?, second?])
 }
 
-fn is_call_before(alignment: &Alignment, level: &Level, place: &Place) -> bool {
-    let own = Place::of_node(&alignment.program, level.node);
-    matches!(
-        level.kind,
+/// The end of the call that is under way at `depth`, if it is made on or above the line of `at`.
+fn past_call(seeker: &mut Seeker, at: &Link, depth: usize) -> Option<Target> {
+    seeker.merge.leader()?;
+    let position = seeker.positions()[at.anchor.side.run].clone();
+    let call = position.get(depth)?;
+    let (own, place) = (Place::of_node(&seeker.program, call.node), at.place());
+    let is_call = matches!(
+        call.kind,
         LevelKind::Frame | LevelKind::Mpi | LevelKind::Return
-    ) && own.function == place.function
-        && own.line <= place.line
+    );
+    (is_call && own.function == place.function && own.line <= place.line)
+        .then(|| Target::after(&position.prefix(depth + 1)))
 }
 
 /// `open` has the calls that are under way at `limit`.

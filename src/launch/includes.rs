@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 
 use provscope_trace::format::{RunReader, read_plain};
-use provscope_trace::source::is_system;
+use provscope_trace::source::{Language, is_system};
 use rustc_hash::FxHashSet;
 
 use super::builds::Build;
@@ -20,20 +20,25 @@ pub fn with_headers(run: &RunReader, build: &Build) -> BTreeSet<String> {
     // A compiler may have named a header by another path.
     let mut known = BTreeSet::from_iter(all.iter().flat_map(fs::canonicalize));
     let mut unread = Vec::from_iter(all.iter().cloned());
-    let mut searched = FxHashSet::default();
+    let (mut tried, mut searched) = (FxHashSet::default(), FxHashSet::default());
     while let Some(path) = unread.pop() {
         let text = run.source(&path).or_else(|_| read_plain(path.as_ref()));
         let text = text.unwrap_or_default();
-        for name in String::from_utf8_lossy(&text).lines().filter_map(included) {
+        let (text, language) = (String::from_utf8_lossy(&text), Language::of(&path));
+        for name in text.lines().filter_map(|line| included(line, language)) {
             let beside = Path::new(&path).with_file_name(name);
-            let found = match beside.is_file() {
+            if !tried.insert(beside.clone()) {
+                continue;
+            }
+            let places = match beside.is_file() {
                 true => vec![beside],
                 false if !searched.insert(name.to_owned()) => continue,
                 false => Vec::from_iter(build.directories.iter().map(|it| it.join(name))),
             };
-            for header in found.iter().flat_map(fs::canonicalize) {
+            let found = places.into_iter().filter(|it| it.is_file());
+            for header in found.flat_map(fs::canonicalize) {
                 let path = header.to_string_lossy().into_owned();
-                if header.is_file() && !is_system(&path) && known.insert(header) {
+                if !is_system(&path) && known.insert(header) {
                     all.insert(path.clone());
                     unread.push(path);
                 }
@@ -44,8 +49,10 @@ pub fn with_headers(run: &RunReader, build: &Build) -> BTreeSet<String> {
 }
 
 /// The name in C's `#include "name"`, or in Fortran's `include 'name'`.
-fn included(line: &str) -> Option<&str> {
-    let line = line.trim_start_matches(['\u{feff}', ' ', '\t', '#']);
+fn included(line: &str, language: Language) -> Option<&str> {
+    let line = line.trim_start_matches(['\u{feff}', ' ', '\t']);
+    let line =
+        (line.strip_prefix('#').map(str::trim_start)).or(language.is_fortran().then_some(line))?;
     let (word, rest) = line.split_at_checked("include".len())?;
     word.eq_ignore_ascii_case("include").then_some(())?;
     let (name, _) = (rest.trim_start().strip_prefix(['"', '\''])?).split_once(['"', '\''])?;

@@ -245,6 +245,13 @@ impl Run {
         symbols.map(|(_, file)| file)
     }
 
+    /// The paths of the programs and libraries on the stacks of its MPI calls.
+    pub fn binaries(&self) -> impl Iterator<Item = &str> {
+        self.directory()
+            .into_iter()
+            .flat_map(|it| it.symbols.modules())
+    }
+
     pub fn surroundings(&self) -> Option<&Surroundings> {
         self.directory()?.surroundings.as_ref().ok()?.as_ref()
     }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
+use provscope_trace::format::RunReader;
 use serde_json::{Value, json};
 
 use crate::harness::repo;
@@ -120,8 +121,37 @@ fn a_header_with_only_constants_is_a_source_too() {
         &case.text(),
         "An edit may have changed the run: shift.h may differ",
     );
-    case.record("b", "./app deck");
+}
+
+#[test]
+fn a_header_is_no_change_if_the_program_is_the_same() {
+    let case = solver();
+    let unused = "#if 0\n#include \"off.h\"\n#endif\n/* Do not\ninclude \"notes\" */\n#include";
+    case.lab.write("notes", "private");
+    for (run, header) in [("a", "int one;"), ("b", "int other;")] {
+        case.lab.write("off.h", header);
+        build(&case, "app", &[("#include", unused)]);
+        case.record(run, "./app deck");
+    }
     assert_eq!(case.lab.diff("a", "b")["changes"], json!([]));
+    let run = RunReader::open(&case.lab.path("a")).unwrap();
+    let holds = |name| run.source(case.lab.path(name).to_str().unwrap()).is_ok();
+    assert_eq!([holds("off.h"), holds("notes")], [true, false]);
+}
+
+#[test]
+fn a_renamed_source_is_compared_though_it_has_a_new_header() {
+    let case = solver();
+    case.record("a", "./app deck");
+    let edits = [
+        ("+ 0.25", "+ SHIFT"),
+        ("#include", "#include \"shift.h\"\n#include"),
+    ];
+    case.lab.write("shift.h", "#define SHIFT 0.26\n");
+    fs::rename(edited(&case, &edits), case.lab.path("new.c")).unwrap();
+    case.lab.compile(case.lab.path("new.c"), "edited", &["-O2"]);
+    (case.lab.replay("a", "b", 2, &["./edited", "deck"])).succeeds();
+    assert_has(&case.text(), "source new.c:16");
 }
 
 #[test]

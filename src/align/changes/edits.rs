@@ -1,6 +1,7 @@
 //! The edits between two runs' sources, without those of comments and spacing.
 
-use std::collections::BTreeMap;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use itertools::Itertools;
@@ -29,12 +30,23 @@ type Digests = (Option<[u8; 16]>, Option<u64>);
 pub(super) fn find(runs: &[Run; 2]) -> (Vec<Edit>, Vec<Change>) {
     let (mut edits, mut unseen) = (Vec::new(), Vec::new());
     let sources = runs.each_ref().map(sources);
+    let has_same_binaries =
+        LazyCell::new(|| build_ids(&runs[0]).is_some_and(|it| Some(it) == build_ids(&runs[1])));
     for paths in pairs(&sources) {
         let [(first_md5, first_hash), (second_md5, second_hash)] =
             [0, 1].map(|side| sources[side][paths[side]]);
         let is_same = first_md5.zip(second_md5).map(|(a, b)| a == b);
         let has_one_hash = first_hash.zip(second_hash).map(|(a, b)| a == b);
         if is_same.or(has_one_hash) == Some(true) {
+            continue;
+        }
+        // A header with no code may only have been touched, or lie under an `#if` that is false.
+        let traced = runs[1]
+            .modules
+            .iter()
+            .flat_map(|module| module.map.sources());
+        let mut named = (traced.map(|it| &it.path[..])).chain(runs[1].files_of_symbols());
+        if !named.contains(paths[1]) && *has_same_binaries {
             continue;
         }
         match [0, 1].map(|side| runs[side].source(paths[side]).ok()) {
@@ -51,6 +63,16 @@ pub(super) fn find(runs: &[Run; 2]) -> (Vec<Edit>, Vec<Change>) {
         }
     }
     (edits, unseen)
+}
+
+/// Of the binaries whose sources a run holds. `None` unless its first rank knows them all.
+fn build_ids(run: &Run) -> Option<BTreeSet<Vec<u8>>> {
+    let log = run.rank_without_blocks(0).calls?;
+    let id = |path| {
+        let module = log.modules().iter().find(|it| it.path == path)?;
+        Some(module.build_id.clone()).filter(|id| !id.is_empty())
+    };
+    run.binaries().map(id).collect()
 }
 
 fn sources(run: &Run) -> BTreeMap<&str, Digests> {
@@ -97,9 +119,19 @@ fn pairs<'a>(sources: &[BTreeMap<&'a str, Digests>; 2]) -> Vec<[&'a str; 2]> {
         }
         pairs.extend(taken);
     }
-    // As with `old.c` and `new.c`.
-    if let [[old], [new]] = alone.each_ref().map(|it| &it[..]) {
-        pairs.push([old, new]);
+    // As with `old.c` and `new.c`, though one may include a header of its own.
+    let is_one_pair = alone.iter().all(|it| it.len() == 1);
+    let mut by_ending = Groups::<_, [Vec<&str>; 2]>::default();
+    for (side, paths) in alone.into_iter().enumerate() {
+        for path in paths {
+            let ending = path.rsplit('.').next().filter(|_| !is_one_pair);
+            by_ending.entry(ending).or_default()[side].push(path);
+        }
+    }
+    for alone in by_ending.into_values() {
+        if let [[old], [new]] = alone.each_ref().map(|it| &it[..]) {
+            pairs.push([old, new]);
+        }
     }
     pairs
 }
