@@ -121,7 +121,8 @@ fn memory_does_not_grow_with_the_runs() {
         "--runs=12",
         "--test=awk '/VmRSS/ { print $2 }' /proc/$PPID/status >> sizes",
     ];
-    hunt(&lab, &flags, "./app recv 40 -1").succeeds();
+    // With a tag for each round, three runs would try every outcome.
+    hunt(&lab, &flags, "./app recv 40 -1 barriers").succeeds();
     let sizes = std::fs::read_to_string(lab.path("sizes")).unwrap();
     let sizes = Vec::from_iter(sizes.lines().map(|it| it.parse::<u64>().unwrap()));
     assert!(sizes[11] < sizes[4] * 3 / 2, "{sizes:?}");

@@ -1,6 +1,6 @@
-// usage: needle recv|probe|waitany ROUNDS ROUND
+// usage: needle recv|probe|waitany ROUNDS ROUND [barriers]
 // Two workers report in each round. Only in one does the order matter, and there rank 2 is late.
-// Tags keep the rounds apart, since a thousand barriers take minutes on a busy machine.
+// Tags or barriers keep the rounds apart. A thousand barriers take minutes on a busy machine.
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,17 +28,21 @@ static int take_both(char how, int tag) {
 
 int main(int argc, char **argv) {
   int rank, rounds = atoi(argv[2]), special = atoi(argv[3]), winner = 0;
+  int has_barriers = argc > 4;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   for (int round = 1; round <= rounds; round++) {
+    int tag = has_barriers ? 0 : round;
     if (rank == 0) {
-      int first = take_both(argv[1][0], round);
+      int first = take_both(argv[1][0], tag);
       winner += first * (round == special);
     } else {
       if (rank == 2 && round == special)
         usleep(200000);
-      MPI_Send(&rank, 1, MPI_INT, 0, round, MPI_COMM_WORLD);
+      MPI_Send(&rank, 1, MPI_INT, 0, tag, MPI_COMM_WORLD);
     }
+    if (has_barriers)
+      MPI_Barrier(MPI_COMM_WORLD);
   }
   if (rank == 0)
     printf("winner %d\n", winner);
