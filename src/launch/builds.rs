@@ -9,6 +9,8 @@ use addr2line::gimli::{self, EndianSlice, NativeEndian};
 use object::{Object, ObjectSection};
 use provscope_trace::source::is_system;
 
+use crate::toolchain::SearchPath;
+
 /// How the flags start that can change a result.
 const TELLING: [&str; 6] = ["-O", "-f", "-m", "-D", "-U", "-std"];
 
@@ -17,8 +19,12 @@ pub struct Build {
     pub compilers: BTreeSet<String>,
     pub flags: BTreeSet<String>,
     pub sources: BTreeSet<String>,
-    /// Where its headers may be. Only clang says which `-I` flags it had.
-    pub directories: BTreeSet<PathBuf>,
+    /// Where the compiler was told to look for headers. Plain GCC does not say.
+    pub searched: BTreeSet<PathBuf>,
+    /// The headers that a flag included: each as a path from where the compiler ran, and by name.
+    pub forced: BTreeSet<(PathBuf, String)>,
+    /// Where its sources are, and where the compiler ran.
+    pub source_directories: BTreeSet<PathBuf>,
 }
 
 type Bytes<'a> = EndianSlice<'a, NativeEndian>;
@@ -71,8 +77,7 @@ impl Build {
             .and_then(text)
             .unwrap_or_default()
             .replace("-D ", "-D")
-            .replace("-U ", "-U")
-            .replace("-I ", "-I");
+            .replace("-U ", "-U");
         let is_telling =
             |word: &&str| TELLING.iter().any(|it| word.starts_with(it)) && !word.contains('/');
         let flags = producer.split(' ').filter(is_telling);
@@ -87,8 +92,12 @@ impl Build {
             .comp_dir
             .map(|it| it.to_string_lossy().into_owned())
             .unwrap_or_default();
-        let searched = producer.split(' ').filter_map(|it| it.strip_prefix("-I"));
-        (self.directories).extend(searched.chain(["."]).map(|it| Path::new(&base).join(it)));
+        let search = SearchPath::recorded(&producer);
+        let in_base = |it| Path::new(&base).join(it);
+        self.searched.extend(search.directories.iter().map(in_base));
+        self.forced
+            .extend(search.headers.iter().map(|it| (in_base(it), it.clone())));
+        self.source_directories.insert(base.clone().into());
         for file in header.file_names() {
             let directory = file
                 .directory(header)
@@ -99,7 +108,8 @@ impl Build {
                 .join(text(file.path_name())?);
             let name = path.to_string_lossy();
             if !is_system(&name) {
-                self.directories.extend(path.parent().map(Path::to_owned));
+                self.source_directories
+                    .extend(path.parent().map(Path::to_owned));
                 self.sources.insert(name.into_owned());
             }
         }

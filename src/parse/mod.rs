@@ -1,7 +1,7 @@
 //! Run directories in, event streams out. Nothing past this module knows which format a run has.
 
 mod changes;
-
+mod includes;
 mod native;
 mod rank;
 mod run;
@@ -18,6 +18,7 @@ use provscope_trace::format::layout;
 use crate::os::progress::Progress;
 
 pub use changes::Seen;
+pub use includes::{Include, includes};
 pub use rank::Rank;
 pub use run::Run;
 use text_cache::Caching;

@@ -9,7 +9,7 @@ use provscope_trace::source::WATCH_FILES;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::gcc::Gcc;
-use super::{Clang, Compiler, Language, Mpi, watch_files};
+use super::{Clang, Compiler, Language, Mpi, search_path, watch_files};
 use crate::os::cache;
 
 const FILTER_FLAGS: [&str; 4] = [
@@ -50,7 +50,7 @@ pub fn command(language: Language, arguments: Vec<OsString>) -> Result<Command> 
     let compiler = Compiler::find(language)?;
     let mut command = match &compiler {
         Compiler::Clang(clang) => with_pass(clang, language, digest)?,
-        Compiler::Gcc(gcc) => with_plugin(gcc, language, digest)?,
+        Compiler::Gcc(gcc) => with_plugin(gcc, language, digest, &arguments)?,
     };
     command.env(FILTERS, filters);
     command.envs(cache::compiled_sources().map(|directory| (COMPILED, directory)));
@@ -97,14 +97,19 @@ fn with_pass(clang: &Clang, language: Language, digest: u64) -> Result<Command> 
     Ok(command)
 }
 
-fn with_plugin(gcc: &Gcc, language: Language, digest: u64) -> Result<Command> {
+fn with_plugin(
+    gcc: &Gcc,
+    language: Language,
+    digest: u64,
+    arguments: &[OsString],
+) -> Result<Command> {
     let mut command = Command::new(&gcc.path);
     let mut plugin = OsString::from("-fplugin=");
     plugin.push(gcc.plugin()?);
     command
         .arg(plugin)
         .arg(format!("-fplugin-arg-libprovscope_plugin-filters={digest}"));
-    command.arg("-g1");
+    command.args(search_path::for_gcc(arguments)).arg("-g1");
     command.args(
         PLAIN_C_LIBRARY
             .iter()

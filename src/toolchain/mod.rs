@@ -6,12 +6,14 @@ mod compiler;
 mod gcc;
 mod libraries;
 pub mod mpi;
+mod search_path;
 pub mod tool;
 pub mod watch_files;
 
 pub use clang::Clang;
 pub use compiler::Compiler;
 pub use mpi::Mpi;
+pub use search_path::SearchPath;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use provscope_trace::format::RunReader;
 use serde_json::{Value, json};
 
-use crate::harness::repo;
+use crate::harness::{Compiler, repo};
 use crate::{Case, assert_has};
 
 pub const DECK: &str = "steps 5\nrate 0.5\n";
@@ -124,9 +124,39 @@ fn a_header_with_only_constants_is_a_source_too() {
 }
 
 #[test]
+fn a_header_is_found_by_each_flag_and_kind_of_include() {
+    let ways: [(Compiler, &str, &[&str]); 4] = [
+        (Compiler::Clang, "#include <shift.h>", &["-Imy headers"]),
+        (Compiler::Gcc, "#include <shift.h>", &["-I", "my headers"]),
+        (
+            Compiler::Gcc,
+            "#include \"shift.h\"",
+            &["-iquote", "my headers"],
+        ),
+        (Compiler::Gcc, "", &["-include", "my headers/shift.h"]),
+    ];
+    for (compiler, line, flags) in ways {
+        let mut case = Case::unbuilt("relax.c", 2);
+        case.lab = case.lab.with(compiler);
+        case.lab.write("deck", DECK);
+        let top = format!("{line}\n#include");
+        let source = edited(&case, &[("+ 0.25", "+ SHIFT"), ("#include", &top)]);
+        let build = |shift| {
+            (case.lab).write("my headers/shift.h", format!("#define SHIFT {shift}\n"));
+            case.lab.compile(&source, "app", flags);
+        };
+        build("0.25");
+        case.record("a", "./app deck");
+        build("0.26");
+        (case.lab.replay("a", "b", 2, &["./app", "deck"])).succeeds();
+        assert_has(&case.text(), "An edit changed the run: shift.h:1");
+    }
+}
+
+#[test]
 fn a_header_is_no_change_if_the_program_is_the_same() {
     let case = solver();
-    let unused = "#if 0\n#include \"off.h\"\n#endif\n/* Do not\ninclude \"notes\" */\n#include";
+    let unused = "#if 0\n#include \"off.h\"\n#include <notes>\n#endif\n/* Do not\ninclude \"notes\" */\n#include";
     case.lab.write("notes", "private");
     for (run, header) in [("a", "int one;"), ("b", "int other;")] {
         case.lab.write("off.h", header);

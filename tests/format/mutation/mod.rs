@@ -20,6 +20,7 @@ use provscope::parse::{self, Run};
 use provscope_trace::calls::CallLog;
 use provscope_trace::format::{RunReader, layout};
 use provscope_trace::program::Program;
+use provscope_trace::source::Language;
 use provscope_trace::stream::Ending;
 use provscope_trace::walk::{RootOrder, Walker};
 use tempfile::TempDir;
@@ -72,6 +73,8 @@ pub enum Parser {
     Traces,
     Logs,
     Graphs,
+    /// A run's copies of source files.
+    Sources,
     /// It edits what is in the cache directory, so it needs one to itself.
     Cache,
 }
@@ -114,6 +117,7 @@ impl Parser {
     fn form_of(self, file: &Path) -> Option<Form> {
         let name = file.file_name()?.to_str()?;
         let threaded = file.with_file_name("thread-0.schedule").exists();
+        let is_source = file.parent()?.ends_with("sources");
         let ending = name.rsplit('.').next()?;
         Some(match (self, ending) {
             (Self::Manifest, "json") if file.with_file_name("symbols").exists() => Form::Manifest,
@@ -127,6 +131,9 @@ impl Parser {
             (Self::Tails, "tail") => Form::Tail,
             (Self::Tails, "live") => Form::Plain,
             (Self::Manifest, "symbols" | "surroundings") => Form::Section([0, 0]),
+            (Self::Sources, _) if is_source && file.with_file_name("../symbols").exists() => {
+                Form::Section([0, 0])
+            }
             (Self::Blocks, "blocks") if !threaded => Form::Stream,
             (Self::Strands, "blocks") if threaded => Form::Stream,
             (Self::Calls, "calls" | "definitions") | (Self::Schedule, "schedule") => Form::Stream,
@@ -221,6 +228,9 @@ impl Specimens {
             return false;
         };
         let (specimen, choices) = (self.pick(*file), Choices::from(*choices));
+        if self.parser == Parser::Sources {
+            read_includes(&String::from_utf8_lossy(content));
+        }
         let _replaced = (specimen.form)
             .seal(&specimen.path, content, choices.forged)
             .expect("the scratch directory can be written");
@@ -286,6 +296,13 @@ impl Specimens {
 
     fn is_new(&self, content: &[u8]) -> bool {
         self.all.iter().all(|specimen| specimen.content != content)
+    }
+}
+
+/// Only recording reads these lines, so no use of a run does.
+fn read_includes(text: &str) {
+    for language in [Language::C, Language::Fortran] {
+        assert!(parse::includes(text, language).all(|it| !it.name.contains('\n')));
     }
 }
 
