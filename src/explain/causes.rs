@@ -8,7 +8,7 @@ use provscope_trace::strands;
 use super::ran::{self, Ran};
 use crate::align::{Alignment, Caveat, Edit, Kind, SiteTally};
 use crate::findings::place::{self, Place};
-use crate::findings::{Cause, Change, ChangeKind, Checked, Event, Link, QuotedLine, State, words};
+use crate::findings::{Cause, Change, ChangeKind, Checked, Event, Link, State, words};
 use crate::navigate::lines::Stretch;
 use crate::parse::Run;
 
@@ -149,16 +149,7 @@ impl Causes<'_> {
                 && place.line < Some(edit.lines[1]);
             (!is_here(edit), is_ahead, distance, usize::MAX - index)
         });
-        // Only what lies in the body of a traced function is known not to have run.
-        let is_in_bodies = |index: usize| {
-            let is_inside = |line: &QuotedLine| {
-                let mut bodies = ran[line.run][index].bodies.iter();
-                bodies.any(|it| it.contains(&line.number))
-                    || !line.text.contains(char::is_alphanumeric)
-            };
-            both(index).any(|it| !it.bodies.is_empty())
-                && edits[index].change.lines.iter().all(is_inside)
-        };
+        let is_in_bodies = |at: usize| ran::is_in_bodies(&edits[at], [&ran[0][at], &ran[1][at]]);
         let has_run = |index| both(index).any(|it| it.distance.is_some());
         let unseen = (0..edits.len())
             .filter(|index| !has_run(*index))

@@ -9,8 +9,8 @@ use provscope_trace::program::{Part, Spot};
 use provscope_trace::walk::Walker;
 use rustc_hash::FxHashMap;
 
-use crate::align::{Alignment, Seeker, Target};
-use crate::findings::{Event, Link, Place};
+use crate::align::{Alignment, Edit, Seeker, Target};
+use crate::findings::{Event, Link, Place, QuotedLine};
 use crate::navigate::last_runs::{Search, Time};
 use crate::navigate::lines::{Stretch, blocks_on, is_on, own_walker};
 
@@ -20,7 +20,7 @@ const LAP_LEN: u64 = 1 << 18;
 #[derive(Clone, Default)]
 pub(super) struct Ran {
     /// The lines of each traced function that has code on some of the stretch's.
-    pub bodies: Vec<RangeInclusive<u32>>,
+    bodies: Vec<RangeInclusive<u32>>,
     /// How long before the event it last ran. A lone stretch has no rival, so it gets any run.
     pub distance: Option<Distance>,
     /// The linkage name of the function that it is in.
@@ -86,6 +86,15 @@ pub(super) fn before(
     };
     let (first, second) = rayon::join(|| in_run(0), || in_run(1));
     Some([first?, second?])
+}
+
+/// Only an edit that lies in the bodies of traced functions can be known not to have run.
+pub(super) fn is_in_bodies(edit: &Edit, ran: [&Ran; 2]) -> bool {
+    let is_inside = |line: &QuotedLine| {
+        let mut bodies = ran[line.run].bodies.iter();
+        bodies.any(|it| it.contains(&line.number)) || !line.text.contains(char::is_alphanumeric)
+    };
+    ran.iter().any(|it| !it.bodies.is_empty()) && edit.change.lines.iter().all(is_inside)
 }
 
 /// The end of the call that is under way at `depth`, if it is made on or above the line of `at`.

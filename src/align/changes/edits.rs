@@ -23,8 +23,15 @@ pub struct Edit {
     pub change: Change,
 }
 
-/// What a run knows of a source's text without reading it: an MD5, and a hash of its copy.
-type Digests = (Option<[u8; 16]>, Option<u64>);
+/// What a run knows of a source without reading it.
+#[derive(Default)]
+struct Source {
+    /// The compiler's.
+    md5: Option<[u8; 16]>,
+    /// Of the run's copy.
+    hash: Option<u64>,
+    has_code: bool,
+}
 
 /// Also gives the files that differ but cannot be diffed.
 pub(super) fn find(runs: &[Run; 2]) -> (Vec<Edit>, Vec<Change>) {
@@ -33,20 +40,14 @@ pub(super) fn find(runs: &[Run; 2]) -> (Vec<Edit>, Vec<Change>) {
     let has_same_binaries =
         LazyCell::new(|| build_ids(&runs[0]).is_some_and(|it| Some(it) == build_ids(&runs[1])));
     for paths in pairs(&sources) {
-        let [(first_md5, first_hash), (second_md5, second_hash)] =
-            [0, 1].map(|side| sources[side][paths[side]]);
-        let is_same = first_md5.zip(second_md5).map(|(a, b)| a == b);
-        let has_one_hash = first_hash.zip(second_hash).map(|(a, b)| a == b);
+        let [first, second] = [0, 1].map(|side| &sources[side][paths[side]]);
+        let is_same = first.md5.zip(second.md5).map(|(a, b)| a == b);
+        let has_one_hash = first.hash.zip(second.hash).map(|(a, b)| a == b);
         if is_same.or(has_one_hash) == Some(true) {
             continue;
         }
         // A header with no code may only have been touched, or lie under an `#if` that is false.
-        let traced = runs[1]
-            .modules
-            .iter()
-            .flat_map(|module| module.map.sources());
-        let mut named = (traced.map(|it| &it.path[..])).chain(runs[1].files_of_symbols());
-        if !named.contains(paths[1]) && *has_same_binaries {
+        if !second.has_code && *has_same_binaries {
             continue;
         }
         match [0, 1].map(|side| runs[side].source(paths[side]).ok()) {
@@ -75,24 +76,22 @@ fn build_ids(run: &Run) -> Option<BTreeSet<Vec<u8>>> {
     run.binaries().map(id).collect()
 }
 
-fn sources(run: &Run) -> BTreeMap<&str, Digests> {
-    let mut all = BTreeMap::<_, Digests>::new();
-    all.extend(
-        run.files_of_symbols()
-            .map(|path| (path, Digests::default())),
-    );
+fn sources(run: &Run) -> BTreeMap<&str, Source> {
+    let mut all = BTreeMap::<_, Source>::new();
+    all.extend(run.files_of_symbols().map(|path| (path, Source::default())));
     for file in run.modules.iter().flat_map(|module| module.map.sources()) {
-        all.entry(&file.path[..]).or_default().0 = file.md5;
+        all.entry(&file.path[..]).or_default().md5 = file.md5;
     }
+    all.values_mut().for_each(|source| source.has_code = true);
     for (path, hash) in run.surroundings().into_iter().flat_map(|it| &it.sources) {
-        all.entry(path).or_default().1 = Some(*hash);
+        all.entry(path).or_default().hash = Some(*hash);
     }
     all.retain(|path, _| !is_system(path));
     all
 }
 
 /// Two builds are often made in two directories, so files pair up by the ends of their paths.
-fn pairs<'a>(sources: &[BTreeMap<&'a str, Digests>; 2]) -> Vec<[&'a str; 2]> {
+fn pairs<'a>(sources: &[BTreeMap<&'a str, Source>; 2]) -> Vec<[&'a str; 2]> {
     let mut namesakes = Groups::<_, [Vec<&str>; 2]>::default();
     for (side, paths) in sources.iter().enumerate() {
         (paths.keys())
