@@ -1,9 +1,9 @@
 //! How a binary was built, by its own account: its compilers, their flags and its sources.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use addr2line::gimli::{self, EndianSlice, NativeEndian};
 use object::{Object, ObjectSection};
@@ -18,13 +18,8 @@ const TELLING: [&str; 6] = ["-O", "-f", "-m", "-D", "-U", "-std"];
 pub struct Build {
     pub compilers: BTreeSet<String>,
     pub flags: BTreeSet<String>,
-    pub sources: BTreeSet<String>,
-    /// Where the compiler was told to look for headers. Plain GCC does not say.
-    pub searched: BTreeSet<PathBuf>,
-    /// The headers that a flag included: each as a path from where the compiler ran, and by name.
-    pub forced: BTreeSet<(PathBuf, String)>,
-    /// Where its sources are, and where the compiler ran.
-    pub source_directories: BTreeSet<PathBuf>,
+    /// By where the compiler looked for their headers.
+    pub sources: BTreeMap<SearchPath, BTreeSet<String>>,
 }
 
 type Bytes<'a> = EndianSlice<'a, NativeEndian>;
@@ -92,12 +87,8 @@ impl Build {
             .comp_dir
             .map(|it| it.to_string_lossy().into_owned())
             .unwrap_or_default();
-        let search = SearchPath::recorded(&producer);
-        let in_base = |it| Path::new(&base).join(it);
-        self.searched.extend(search.directories.iter().map(in_base));
-        self.forced
-            .extend(search.headers.iter().map(|it| (in_base(it), it.clone())));
-        self.source_directories.insert(base.clone().into());
+        let search = SearchPath::recorded(&producer, base.as_ref());
+        let sources = self.sources.entry(search).or_default();
         for file in header.file_names() {
             let directory = file
                 .directory(header)
@@ -108,9 +99,7 @@ impl Build {
                 .join(text(file.path_name())?);
             let name = path.to_string_lossy();
             if !is_system(&name) {
-                self.source_directories
-                    .extend(path.parent().map(Path::to_owned));
-                self.sources.insert(name.into_owned());
+                sources.insert(name.into_owned());
             }
         }
         Some(())

@@ -125,7 +125,7 @@ fn a_header_with_only_constants_is_a_source_too() {
 
 #[test]
 fn a_header_is_found_by_each_flag_and_kind_of_include() {
-    let ways: [(Compiler, &str, &[&str]); 4] = [
+    let ways: [(Compiler, &str, &[&str]); 6] = [
         (Compiler::Clang, "#include <shift.h>", &["-Imy headers"]),
         (Compiler::Gcc, "#include <shift.h>", &["-I", "my headers"]),
         (
@@ -133,6 +133,12 @@ fn a_header_is_found_by_each_flag_and_kind_of_include() {
             "#include \"shift.h\"",
             &["-iquote", "my headers"],
         ),
+        (
+            Compiler::Clang,
+            "",
+            &["-Xclang", "-include", "-Xclang", "my headers/shift.h"],
+        ),
+        (Compiler::Clang, "", &["-imacros", "my headers/shift.h"]),
         (Compiler::Gcc, "", &["-include", "my headers/shift.h"]),
     ];
     for (compiler, line, flags) in ways {
@@ -151,6 +157,39 @@ fn a_header_is_found_by_each_flag_and_kind_of_include() {
         (case.lab.replay("a", "b", 2, &["./app", "deck"])).succeeds();
         assert_has(&case.text(), "An edit changed the run: shift.h:1");
     }
+}
+
+#[test]
+fn of_two_headers_with_one_name_only_the_first_counts() {
+    let case = solver();
+    let edits = [
+        ("+ 0.25", "+ SHIFT"),
+        ("#include", "#include <shift.h>\n#include"),
+    ];
+    let source = edited(&case, &edits);
+    case.lab.write("low/shift.h", "#define SHIFT 0.25\n");
+    case.lab.write("high/shift.h", "#define SHIFT 0.26\n");
+    case.lab.compile(&source, "app", &["-Ilow", "-Ihigh"]);
+    case.record("a", "./app deck");
+    case.lab.write("low/shift.h", "#define SHIFT 9\n");
+    case.lab.compile(&source, "app", &["-Ihigh", "-Ilow"]);
+    (case.lab.replay("a", "b", 2, &["./app", "deck"])).succeeds();
+    for words in [
+        "An edit changed the run: shift.h:1",
+        "+    1 | #define SHIFT 0.26",
+    ] {
+        assert_has(&case.text(), words);
+    }
+}
+
+#[test]
+fn gcc_takes_as_many_header_directories_as_without_provscope() {
+    let mut case = Case::unbuilt("relax.c", 2);
+    case.lab = case.lab.with(Compiler::Gcc);
+    let flags = Vec::from_iter((0..900).map(|it| format!("-I{it:090}")));
+    let flags = Vec::from_iter(flags.iter().map(String::as_str));
+    case.lab.compile(edited(&case, &[]), "app", &flags);
+    assert!(case.lab.path("app").exists());
 }
 
 #[test]
