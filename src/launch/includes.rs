@@ -10,14 +10,22 @@ use provscope_trace::source::{Language, is_system};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builds::Build;
-use crate::parse::includes;
+use crate::parse::{IncludeKind, includes};
 use crate::toolchain::SearchPath;
 
 /// Another MPI is a changed library, and no edit.
 const OF_MPI: [&str; 2] = ["mpi.h", "mpif.h"];
 
-/// A header's name, and the directory to try first. One in angle brackets has none.
-type Wanted = (String, Option<PathBuf>);
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct File {
+    /// The path of a file that was found, or the name of one that is wanted.
+    name: String,
+    /// The directory of the Fortran source that it is a part of, whatever its own ending is.
+    fortran: Option<PathBuf>,
+}
+
+/// A header, and the directory to try first. One in angle brackets has none.
+type Wanted = (File, Option<PathBuf>);
 
 /// The sources of a build, with all that they include.
 pub fn with_headers(run: &RunReader, build: &Build) -> BTreeSet<String> {
@@ -25,25 +33,28 @@ pub fn with_headers(run: &RunReader, build: &Build) -> BTreeSet<String> {
     // A compiler may have named a header by another path.
     let true_path = |path: &String| Some((fs::canonicalize(path).ok()?, path.clone()));
     let mut names = BTreeMap::from_iter(all.iter().filter_map(true_path));
-    let directories = all.iter().filter_map(|it| Path::new(it).parent());
-    let bases = build.sources.keys().map(|it| it.base.as_path());
-    let likely = BTreeSet::from_iter(directories.chain(bases).map(Path::to_owned));
+    let bases = build.sources.keys().map(|it| it.base.clone());
+    let likely = BTreeSet::from_iter(all.iter().filter_map(|it| directory(it)).chain(bases));
     let mut wanted_by = FxHashMap::default();
     for (search, sources) in &build.sources {
-        let forced = search.forced.iter();
-        let mut wanted = Vec::from_iter(forced.map(|it| (it.clone(), Some(search.base.clone()))));
-        let mut unread = Vec::from_iter(sources.iter().cloned());
+        let forced = |name| (File::new(name), Some(search.base.clone()));
+        let mut wanted = Vec::from_iter(search.forced.iter().cloned().map(forced));
+        let mut unread = Vec::from_iter(sources.iter().cloned().map(File::new));
         let mut tried = FxHashSet::default();
         loop {
-            for path in unread.drain(..) {
-                let own = (wanted_by.entry(path)).or_insert_with_key(|path| included(run, path));
+            for file in unread.drain(..) {
+                let own = (wanted_by.entry(file)).or_insert_with_key(|file| file.included(run));
                 wanted.extend(own.iter().filter(|it| tried.insert((*it).clone())).cloned());
             }
-            let Some(header) = wanted.pop() else { break };
-            for found in places(&header, search, &likely) {
+            let Some((header, beside)) = wanted.pop() else {
+                break;
+            };
+            for found in places(&header.name, beside, search, &likely) {
                 let path = found.to_string_lossy().into_owned();
                 if !is_system(&path) {
-                    unread.push(names.entry(found).or_insert(path).clone());
+                    let name = names.entry(found).or_insert(path).clone();
+                    let fortran = header.fortran.clone();
+                    unread.push(File { name, fortran });
                 }
             }
         }
@@ -52,24 +63,38 @@ pub fn with_headers(run: &RunReader, build: &Build) -> BTreeSet<String> {
     all
 }
 
-fn included(run: &RunReader, path: &str) -> Vec<Wanted> {
-    let text = run.source(path).or_else(|_| read_plain(path.as_ref()));
-    let text = text.unwrap_or_default();
-    let text = String::from_utf8_lossy(&text);
-    let directory = Path::new(path).parent().map(Path::to_owned);
-    (includes(&text, Language::of(path)).filter(|it| !OF_MPI.contains(&it.name)))
-        .map(|it| {
-            (
-                it.name.to_owned(),
-                directory.clone().filter(|_| it.is_quoted),
-            )
-        })
-        .collect()
+impl File {
+    fn new(name: String) -> Self {
+        let fortran = directory(&name).filter(|_| Language::of(&name).is_fortran());
+        Self { name, fortran }
+    }
+
+    fn included(&self, run: &RunReader) -> Vec<Wanted> {
+        let text = (run.source(&self.name)).or_else(|_| read_plain(self.name.as_ref()));
+        let text = text.unwrap_or_default();
+        let text = String::from_utf8_lossy(&text);
+        let wanted = |(name, kind): (&str, _)| {
+            let beside = match kind {
+                IncludeKind::Quoted => directory(&self.name),
+                IncludeKind::Angled => None,
+                IncludeKind::Fortran => self.fortran.clone(),
+            };
+            let (name, fortran) = (name.to_owned(), self.fortran.clone());
+            (Self { name, fortran }, beside)
+        };
+        let all = includes(&text, self.fortran.is_some());
+        Vec::from_iter(all.filter(|it| !OF_MPI.contains(&it.0)).map(wanted))
+    }
+}
+
+fn directory(path: &str) -> Option<PathBuf> {
+    Path::new(path).parent().map(Path::to_owned)
 }
 
 /// The file that the compiler took. If its flags do not tell, each one in a `likely` directory.
 fn places(
-    (name, beside): &Wanted,
+    name: &str,
+    beside: Option<PathBuf>,
     search: &SearchPath,
     likely: &BTreeSet<PathBuf>,
 ) -> Vec<PathBuf> {

@@ -1,30 +1,32 @@
 //! The lines of a source that include another file.
 
-use provscope_trace::source::Language;
-
-pub struct Include<'a> {
-    pub name: &'a str,
-    /// If not, it is in angle brackets, and the compiler does not look beside the source.
-    pub is_quoted: bool,
+#[derive(Clone, Copy)]
+pub enum IncludeKind {
+    /// `#include "name"`
+    Quoted,
+    /// `#include <name>`
+    Angled,
+    /// `include 'name'`
+    Fortran,
 }
 
-/// C's `#include` and Fortran's `include`, whether or not they lie under a false `#if`.
-pub fn includes(text: &str, language: Language) -> impl Iterator<Item = Include<'_>> {
-    text.lines().filter_map(move |line| include(line, language))
+/// Each name, whether or not it lies under a false `#if`.
+pub fn includes(text: &str, is_fortran: bool) -> impl Iterator<Item = (&str, IncludeKind)> {
+    text.lines().filter_map(move |it| include(it, is_fortran))
 }
 
-fn include(line: &str, language: Language) -> Option<Include<'_>> {
+fn include(line: &str, is_fortran: bool) -> Option<(&str, IncludeKind)> {
     let line = line.trim_start_matches(['\u{feff}', ' ', '\t']);
-    let line =
-        (line.strip_prefix('#').map(str::trim_start)).or(language.is_fortran().then_some(line))?;
+    let directive = line.strip_prefix('#').map(str::trim_start);
+    let line = directive.or(is_fortran.then_some(line))?;
     let (word, rest) = line.split_at_checked("include".len())?;
     word.eq_ignore_ascii_case("include").then_some(())?;
     let (opening, rest) = rest.trim_start().split_at_checked(1)?;
-    let (closing, is_quoted) = match opening {
-        "\"" | "'" => (opening, true),
-        "<" => (">", false),
+    let (closing, kind) = match (opening, directive) {
+        ("\"" | "'", None) => (opening, IncludeKind::Fortran),
+        ("\"", _) => (opening, IncludeKind::Quoted),
+        ("<", Some(_)) => (">", IncludeKind::Angled),
         _ => return None,
     };
-    let (name, _) = rest.split_once(closing)?;
-    Some(Include { name, is_quoted })
+    Some((rest.split_once(closing)?.0, kind))
 }

@@ -18,7 +18,7 @@ use provscope_trace::format::layout;
 use crate::os::progress::Progress;
 
 pub use changes::Seen;
-pub use includes::{Include, includes};
+pub use includes::{IncludeKind, includes};
 pub use rank::Rank;
 pub use run::Run;
 use text_cache::Caching;

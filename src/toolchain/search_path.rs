@@ -9,7 +9,7 @@ const FOR_GCC: &str = "-fplugin-arg-libprovscope_plugin-headers=";
 /// GCC hands on all its arguments in one variable, which Linux holds to 128 KiB.
 const MAX_LEN_FOR_GCC: usize = 32 << 10;
 
-const FLAGS: [&str; 4] = ["-I", "-iquote", "-include", "-imacros"];
+const FLAGS: [&str; 5] = ["-I", "-iquote", "-isystem", "-include", "-imacros"];
 
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SearchPath {
@@ -29,14 +29,18 @@ impl SearchPath {
             base: base.to_owned(),
             ..Self::default()
         };
+        let mut system = Vec::new();
         for (flag, path) in flags(producer.split(' ')) {
             let path = path.replace('\0', " ");
             match flag {
                 "-I" => found.for_all.push(base.join(path)),
                 "-iquote" => found.for_quotes.push(base.join(path)),
+                "-isystem" => system.push(base.join(path)),
                 _ => found.forced.push(path),
             }
         }
+        // A directory that has both flags is searched as a system's is, after the others.
+        found.for_all.sort_by_key(|it| system.contains(it));
         found
     }
 

@@ -172,7 +172,8 @@ fn of_two_headers_with_one_name_only_the_first_counts() {
     case.lab.compile(&source, "app", &["-Ilow", "-Ihigh"]);
     case.record("a", "./app deck");
     case.lab.write("low/shift.h", "#define SHIFT 9\n");
-    case.lab.compile(&source, "app", &["-Ihigh", "-Ilow"]);
+    case.lab
+        .compile(&source, "app", &["-Ilow", "-Ihigh", "-isystem", "low"]);
     (case.lab.replay("a", "b", 2, &["./app", "deck"])).succeeds();
     for words in [
         "An edit changed the run: shift.h:1",
@@ -180,6 +181,37 @@ fn of_two_headers_with_one_name_only_the_first_counts() {
     ] {
         assert_has(&case.text(), words);
     }
+}
+
+#[test]
+fn headers_whose_paths_end_alike_pair_up_by_their_text() {
+    let case = solver();
+    for (run, trees) in [("a", ["base", "installed"]), ("b", ["new", "copied"])] {
+        let headers = trees.map(|tree| format!("{tree}/include/k.h"));
+        case.lab.write(&headers[0], "#define ONE 1\n");
+        case.lab.write(&headers[1], "#define TWO 2\n");
+        let flags = ["-include", &headers[0], "-include", &headers[1]];
+        case.lab.compile(edited(&case, &[]), "app", &flags);
+        case.record(run, "./app deck");
+    }
+    assert_eq!(case.lab.diff("a", "b")["changes"], json!([]));
+}
+
+#[test]
+fn a_fortran_include_is_followed_from_the_directory_of_its_source() {
+    let case = solver();
+    let program =
+        "use mpi\ninclude 'all.inc'\ncall mpi_init(i)\nprint *, n\ncall mpi_finalize(i)\nend\n";
+    let source = case.lab.write("src/size.f90", program);
+    case.lab.write("inc/all.inc", "include 'size.inc'\n");
+    case.lab
+        .write("inc/size.inc", "integer, parameter :: n = 9\n");
+    for (run, n) in [("a", 3), ("b", 4)] {
+        (case.lab).write("src/size.inc", format!("integer, parameter :: n = {n}\n"));
+        case.lab.compile(&source, "app", &["-Iinc"]);
+        case.record(run, "./app");
+    }
+    assert_has(&case.text(), "changed the run: size.inc:1");
 }
 
 #[test]

@@ -33,6 +33,13 @@ struct Source {
     has_code: bool,
 }
 
+impl Source {
+    fn is_same(&self, other: &Self) -> Option<bool> {
+        let by_md5 = self.md5.zip(other.md5).map(|(a, b)| a == b);
+        by_md5.or(self.hash.zip(other.hash).map(|(a, b)| a == b))
+    }
+}
+
 /// Also gives the files that differ but cannot be diffed.
 pub(super) fn find(runs: &[Run; 2]) -> (Vec<Edit>, Vec<Change>) {
     let (mut edits, mut unseen) = (Vec::new(), Vec::new());
@@ -41,9 +48,8 @@ pub(super) fn find(runs: &[Run; 2]) -> (Vec<Edit>, Vec<Change>) {
         LazyCell::new(|| build_ids(&runs[0]).is_some_and(|it| Some(it) == build_ids(&runs[1])));
     for paths in pairs(&sources) {
         let [first, second] = [0, 1].map(|side| &sources[side][paths[side]]);
-        let is_same = first.md5.zip(second.md5).map(|(a, b)| a == b);
-        let has_one_hash = first.hash.zip(second.hash).map(|(a, b)| a == b);
-        if is_same.or(has_one_hash) == Some(true) {
+        let is_same = first.is_same(second);
+        if is_same == Some(true) {
             continue;
         }
         // A header with no code may only have been touched, or lie under an `#if` that is false.
@@ -52,8 +58,11 @@ pub(super) fn find(runs: &[Run; 2]) -> (Vec<Edit>, Vec<Change>) {
         }
         match [0, 1].map(|side| runs[side].source(paths[side]).ok()) {
             [Some(first), Some(second)] => edits.extend(in_file(paths, [&first, &second])),
-            _ if is_same.or(has_one_hash).is_some() => {
-                let differs = is_same.map_or("may differ", |_| "differs");
+            _ if is_same.is_some() => {
+                let differs = first
+                    .md5
+                    .and(second.md5)
+                    .map_or("may differ", |_| "differs");
                 let what = format!(
                     "{} {differs}, but a run has no copy of it",
                     base_name(paths[1])
@@ -90,7 +99,8 @@ fn sources(run: &Run) -> BTreeMap<&str, Source> {
     all
 }
 
-/// Two builds are often made in two directories, so files pair up by the ends of their paths.
+/// Two builds are often made in two directories, so files pair up by the ends of their paths,
+/// and then by their text.
 fn pairs<'a>(sources: &[BTreeMap<&'a str, Source>; 2]) -> Vec<[&'a str; 2]> {
     let mut namesakes = Groups::<_, [Vec<&str>; 2]>::default();
     for (side, paths) in sources.iter().enumerate() {
@@ -107,7 +117,11 @@ fn pairs<'a>(sources: &[BTreeMap<&'a str, Source>; 2]) -> Vec<[&'a str; 2]> {
         };
         let candidates = old.iter().cartesian_product(&new).map(|(a, b)| [*a, *b]);
         let mut taken: Vec<[&str; 2]> = Vec::new();
-        for pair in candidates.sorted_by_key(shared).rev() {
+        let is_same = |[a, b]: &[&str; 2]| sources[0][a].is_same(&sources[1][b]) == Some(true);
+        for pair in candidates
+            .sorted_by_key(|it| (shared(it), is_same(it)))
+            .rev()
+        {
             if taken.iter().all(|it| it[0] != pair[0] && it[1] != pair[1]) {
                 taken.push(pair);
             }

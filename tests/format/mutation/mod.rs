@@ -20,7 +20,6 @@ use provscope::parse::{self, Run};
 use provscope_trace::calls::CallLog;
 use provscope_trace::format::{RunReader, layout};
 use provscope_trace::program::Program;
-use provscope_trace::source::Language;
 use provscope_trace::stream::Ending;
 use provscope_trace::walk::{RootOrder, Walker};
 use tempfile::TempDir;
@@ -301,8 +300,8 @@ impl Specimens {
 
 /// Only recording reads these lines, so no use of a run does.
 fn read_includes(text: &str) {
-    for language in [Language::C, Language::Fortran] {
-        assert!(parse::includes(text, language).all(|it| !it.name.contains('\n')));
+    for is_fortran in [false, true] {
+        assert!(parse::includes(text, is_fortran).all(|(name, _)| !name.contains('\n')));
     }
 }
 
