@@ -32,6 +32,16 @@ void registerPass(PassBuilder &builder) {
     passes.addPass(Provscope(level != OptimizationLevel::O0));
   });
 }
+
+typedef void EachInclude(void *, LLVMMetadataRef file, LLVMMetadataRef includer);
+
+void visitIncludes(DIMacroNodeArray nodes, DIFile *includer, EachInclude *each, void *data) {
+  for (DIMacroNode *node : nodes)
+    if (auto *include = dyn_cast<DIMacroFile>(node)) {
+      each(data, wrap(include->getFile()), wrap(includer));
+      visitIncludes(include->getElements(), include->getFile(), each, data);
+    }
+}
 } // namespace
 
 extern "C" {
@@ -97,6 +107,15 @@ void shim_redirect_edge(LLVMValueRef terminator, LLVMBasicBlockRef was, LLVMBasi
   Instruction *exit = unwrap<Instruction>(terminator);
   unwrap(was)->removePredecessor(exit->getParent(), true);
   exit->replaceSuccessorWith(unwrap(was), unwrap(to));
+}
+
+// Clang notes includes only along with all macros, which are large. They stay if the user asked for them.
+void shim_take_includes(LLVMModuleRef module, EachInclude *each, void *data) {
+  for (DICompileUnit *unit : unwrap(module)->debug_compile_units()) {
+    visitIncludes(unit->getMacros(), nullptr, each, data);
+    if (unit->getFlags().contains(" -debug-info-macro") && !unit->getFlags().contains(" -fdebug-macro"))
+      unit->replaceMacros(nullptr);
+  }
 }
 
 // The 32 hexadecimal digits of a file's MD5, or null.

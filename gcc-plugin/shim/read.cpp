@@ -45,6 +45,14 @@ void shim_functions(Each *each, void *data) {
   FOR_EACH_FUNCTION_WITH_GIMPLE_BODY(node) each(data, node->decl);
 }
 
+void shim_includes(void (*each)(void *, const char *file, const char *includer), void *data) {
+  for (size_t index = 0; index < LINEMAPS_ORDINARY_USED(line_table); index++) {
+    const line_map_ordinary *map = LINEMAPS_ORDINARY_MAP_AT(line_table, index);
+    if (map->reason == LC_ENTER)
+      each(data, map->to_file, MAIN_FILE_P(map) ? "" : linemap_included_from_linemap(line_table, map)->to_file);
+  }
+}
+
 struct FunctionFacts {
   const char *symbol, *name;
   Place place;

@@ -1,14 +1,14 @@
 //! Builds the file's map.
 
 use md5::{Digest, Md5};
-use provscope_plan::{CallKind, Node};
+use provscope_plan::{CallKind, Node, sources};
 use provscope_trace::map::{self, CallSite, Callee, Location, SourceFile};
 use provscope_trace::source::StatementStarts;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::flow::{Graph, Plan};
 use crate::fortran;
-use crate::gimple::{self, Place, StatementFacts};
+use crate::gimple::{self, Place, StatementFacts, Text};
 use crate::select::name;
 
 pub fn module(graphs: &[Graph], plans: &[Plan], compiler: String) -> map::Module {
@@ -20,7 +20,8 @@ pub fn module(graphs: &[Graph], plans: &[Plan], compiler: String) -> map::Module
     let functions = originals.map(|it| it.1).zip(plans);
     let functions = functions.map(|(graph, plan)| describer.function(graph, plan));
     let functions = functions.collect();
-    let files = describer.files;
+    let mut files = describer.files;
+    sources::add_included(&mut files, gimple::includes(), Text::as_path, md5);
     map::Module { files, functions }.compiled_by(compiler)
 }
 
@@ -95,7 +96,7 @@ impl Describer {
         let name = place.file.get();
         let file = self.numbers.get(&*name).copied().unwrap_or_else(|| {
             let (name, path) = (name.into_owned(), place.path());
-            let md5 = std::fs::read(&path).ok().map(|it| Md5::digest(it).into());
+            let md5 = md5(place.file);
             self.numbers.insert(name.clone(), self.files.len() as u32);
             self.files.push(SourceFile { name, path, md5 });
             self.files.len() as u32 - 1
@@ -104,6 +105,10 @@ impl Describer {
         let column = if line == place.line { place.column } else { 1 };
         Location { file, line, column }
     }
+}
+
+fn md5(file: Text) -> Option<[u8; 16]> {
+    Some(Md5::digest(std::fs::read(&*file.get()).ok()?).into())
 }
 
 /// The test of a loop that OpenMP has expanded has no place, so it gets that of the loop's body.

@@ -1,14 +1,19 @@
 //! Builds the module's map.
 
-use provscope_plan::CallKind;
+use provscope_plan::{CallKind, sources};
 use provscope_trace::map::{self, CallSite, Callee, Location, SourceFile};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::flow::{Flow, Node, Plan};
-use crate::ir::{Block, Call, File, Function, Module, Place};
+use crate::ir::{Block, Call, File, Function, Includes, Module, Place};
 use crate::select::Selection;
 
-pub fn module(module: Module, selection: &Selection, plans: &[Plan]) -> map::Module {
+pub fn module(
+    module: Module,
+    includes: Includes,
+    selection: &Selection,
+    plans: &[Plan],
+) -> map::Module {
     let mut describer = Describer {
         selection,
         source_name: module.source_name(),
@@ -19,7 +24,8 @@ pub fn module(module: Module, selection: &Selection, plans: &[Plan]) -> map::Mod
     let functions: Vec<_> = originals
         .map(|((&is_static, body), plan)| describer.function(body.function, is_static, &plan.flow))
         .collect();
-    let files = describer.files;
+    let mut files = describer.files;
+    sources::add_included(&mut files, includes, File::path, File::md5);
     map::Module { files, functions }
 }
 
@@ -81,7 +87,7 @@ impl Describer<'_> {
         let file = *self.numbers.entry(file).or_insert_with(|| {
             self.files.push(SourceFile {
                 name: file.name(),
-                path: file.path().display().to_string(),
+                path: file.path(),
                 md5: file.md5(),
             });
             self.files.len() as u32 - 1

@@ -49,17 +49,18 @@ pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
 
 #[unsafe(no_mangle)]
 extern "C" fn provscope_run_pass(module: ir::Module, optimising: bool) {
+    let includes = module.take_includes();
     let triple = module.triple();
     let for_gpu = ["nvptx", "amdgcn", "spir"].map(|gpu| triple.starts_with(gpu));
     if for_gpu.contains(&true) || runtime::is_instrumented(module) {
         return;
     }
-    if let Err(problem) = instrument(module, optimising) {
+    if let Err(problem) = instrument(module, includes, optimising) {
         module.fail(&problem);
     }
 }
 
-fn instrument(module: ir::Module, optimising: bool) -> Result<(), String> {
+fn instrument(module: ir::Module, includes: ir::Includes, optimising: bool) -> Result<(), String> {
     module.functions().for_each(conditions::thread_jumps);
     let filter = Filter::from_environment();
     let selection = Selection::new(module, &filter, optimising);
@@ -82,7 +83,7 @@ fn instrument(module: ir::Module, optimising: bool) -> Result<(), String> {
     };
     let (bodies, values): (_, Vec<_>) = selection.bodies.iter().map(planned).unzip();
     let plans = provscope_plan::plan_all(bodies, optimising);
-    let map = provscope_plan::encode(&describe::module(module, &selection, &plans))?;
+    let map = provscope_plan::encode(&describe::module(module, includes, &selection, &plans))?;
     let hash = module_hash(&map);
     let runtime = Runtime::add(module, &map, optimising, filter.has_values);
     for ((body, plan), values) in selection.bodies.iter().zip(&plans).zip(&values) {

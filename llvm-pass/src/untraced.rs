@@ -19,7 +19,7 @@ pub fn traced_functions(module: Module, filter: &Filter) -> Vec<Function> {
 /// Traced, each would announce itself, which costs more than the filter saves.
 pub fn exclude_their_helpers(module: Module, filter: &Filter, traced: &[Function]) {
     let traced = FxHashSet::from_iter(traced);
-    let path = |function: Function| Some(function.place()?.file.path().display().to_string());
+    let path = |function: Function| Some(function.place()?.file.path());
     let mut work = module.definitions();
     work.retain(|&it| {
         path(it).is_some_and(|path| !is_system_header(&path) && !filter.allows(&it.name(), &path))
@@ -60,7 +60,7 @@ fn wanted_functions(module: Module, filter: &Filter) -> Vec<Function> {
     let source = module.source_name();
     let is_traced = |&function: &Function| {
         let place = function.place();
-        let path = place.map_or(source.clone(), |at| at.file.path().display().to_string());
+        let path = place.map_or(source.clone(), |at| at.file.path());
         let made_by_compiler = has_lines && place.is_none()
             || is_debug_wrapper(function)
             || only_starts_iostream(function);

@@ -51,7 +51,7 @@ pub fn choose(flow: &mut Flow, function: &str, callees: &Callees) -> Vec<Chosen<
         let mut found = Vec::new();
         for at in block.instructions() {
             let Some(place) = at.place() else { continue };
-            let path = || is_system_header(&place.file.path().to_string_lossy());
+            let path = || is_system_header(&place.file.path());
             if *is_system.entry(place.file).or_insert_with(path) {
                 continue;
             }

@@ -8,7 +8,7 @@
 //! counting          which loops are recorded as one count
 //! budget            where the buffer's bound is checked
 //! values            which floating-point values are handed over, with `--values`
-//! sources           the copies of what was compiled
+//! sources           the list and the copies of what was compiled
 //! ```
 
 mod budget;
@@ -17,7 +17,7 @@ pub mod filter;
 mod flow;
 pub mod graph;
 pub mod library;
-mod sources;
+pub mod sources;
 pub mod statements;
 #[cfg(test)]
 mod tests;

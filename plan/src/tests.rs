@@ -183,3 +183,25 @@ fn an_empty_endless_loop_stays_a_loop() {
     let pieces = [on(1, &[1]), (Role::Empty, 2, &[1][..])];
     assert_eq!(grouped(&pieces), [(vec![0], vec![1]), (vec![1], vec![1])]);
 }
+
+#[test]
+fn the_headers_of_an_mpi_are_not_listed_wherever_it_is_installed() {
+    let root = std::env::temp_dir().join(format!("provscope-headers-{}", std::process::id()));
+    std::fs::create_dir_all(&root).unwrap();
+    let entered = [
+        ("main.c", None),
+        ("mpi.h", Some("main.c")),
+        ("platform.h", Some("mpi.h")),
+        ("own.h", Some("main.c")),
+        ("own.h", Some("main.c")),
+    ];
+    let path = |name| root.join(name).display().to_string();
+    entered
+        .iter()
+        .for_each(|it| std::fs::write(path(it.0), "").unwrap());
+    let mut files = Vec::new();
+    crate::sources::add_included(&mut files, entered, path, |_| None);
+    std::fs::remove_dir_all(&root).unwrap();
+    let names = files.iter().flat_map(|it| it.path.rsplit('/').next());
+    assert_eq!(Vec::from_iter(names), ["main.c", "own.h"]);
+}

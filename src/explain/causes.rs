@@ -106,12 +106,17 @@ impl Causes<'_> {
                 .or(changed(otherwise, input.or(rewritten)))
                 .unwrap_or(Diagnosis::of(otherwise));
         }
+        // Another version of a library has other headers too.
+        let library = || changed(Cause::Library, first_of(&[Library]));
+        let is_outside = |at: &usize| self.alignment.changes.edits[*at].is_outside;
+        let outside = guess.as_ref().and_then(|it| it.change).filter(is_outside);
         (edit.or_else(|| self.window(at, calls).filter(|_| guess.is_none())))
             .or(changed(Cause::Input, input))
+            .or(outside.and(library()))
             .or(guess)
             .or(changed(Cause::Input, rewritten))
             .or(changed(Cause::Build, first_of(&[Compiler, Flags])))
-            .or(changed(Cause::Library, first_of(&[Library])))
+            .or(library())
             .or(changed(Cause::Edit, uncopied))
             .unwrap_or_else(unexplained)
     }
@@ -154,7 +159,12 @@ impl Causes<'_> {
         let unseen = (0..edits.len())
             .filter(|index| !has_run(*index))
             .filter(|index| edits[*index].relabels || !is_in_bodies(*index))
-            .sorted_by_key(|index| distance_on_stack(&edits[*index], at));
+            .sorted_by_key(|index| {
+                (
+                    edits[*index].is_outside,
+                    distance_on_stack(&edits[*index], at),
+                )
+            });
         let has_unseen = unseen.len() > 0;
         let mut suspects = seen.map(|(_, index)| index).chain(unseen);
         let index = suspects.next()?;

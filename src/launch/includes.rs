@@ -1,20 +1,20 @@
 //! The headers that sources include. Debug information names only those with code, but one that
 //! holds only constants can change a run as well.
+//!
+//! A map has its compiler's own list. This search is for files with no map, and precompiled headers.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use provscope_trace::format::{RunReader, read_plain};
-use provscope_trace::source::{Language, is_system};
+use provscope_trace::source::{Language, MPI_HEADERS, is_system};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builds::Build;
 use crate::parse::{IncludeKind, includes};
 use crate::toolchain::SearchPath;
-
-/// Another MPI is a changed library, and no edit.
-const OF_MPI: [&str; 2] = ["mpi.h", "mpif.h"];
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct File {
@@ -27,9 +27,21 @@ struct File {
 /// A header, and the directory to try first. One in angle brackets has none.
 type Wanted = (File, Option<PathBuf>);
 
-/// The sources of a build, with all that they include.
-pub fn with_headers(run: &RunReader, build: &Build) -> BTreeSet<String> {
-    let mut all = BTreeSet::from_iter(build.sources.values().flatten().cloned());
+/// The true paths of the files without code that the run's maps name.
+pub fn listed_in_maps(run: &RunReader) -> Result<BTreeSet<String>> {
+    let mut listed = BTreeSet::new();
+    for module in run.maps()?.into_iter().flat_map(|hash| run.module(hash)) {
+        let files = module.map.sources().iter().filter(|it| !it.has_code());
+        listed.extend(files.map(|it| it.path.clone()));
+    }
+    Ok(listed)
+}
+
+/// The sources of a build, with all that they include. One that is `listed` keeps that path.
+pub fn with_headers(run: &RunReader, build: &Build, listed: &BTreeSet<String>) -> BTreeSet<String> {
+    let as_listed = |path: &String| listed.get(fs::canonicalize(path).ok()?.to_str()?);
+    let named = build.sources.values().flatten();
+    let mut all = BTreeSet::from_iter(named.map(|it| as_listed(it).unwrap_or(it).clone()));
     // A compiler may have named a header by another path.
     let true_path = |path: &String| Some((fs::canonicalize(path).ok()?, path.clone()));
     let mut names = BTreeMap::from_iter(all.iter().filter_map(true_path));
@@ -83,7 +95,7 @@ impl File {
             (Self { name, fortran }, beside)
         };
         let all = includes(&text, self.fortran.is_some());
-        Vec::from_iter(all.filter(|it| !OF_MPI.contains(&it.0)).map(wanted))
+        Vec::from_iter(all.filter(|it| !MPI_HEADERS.contains(&it.0)).map(wanted))
     }
 }
 

@@ -14,12 +14,13 @@ use crate::os::output::write_bytes;
 pub fn add(run: &RunReader, copy_sources: bool, began: SystemTime) -> Result<()> {
     let mut all = Surroundings::default();
     let symbols = run.symbols()?;
+    let listed = includes::listed_in_maps(run)?;
     for binary in symbols.modules().filter(|it| !it.contains("/libprovscope")) {
         let build = builds::of(binary.as_ref());
         all.unseen_printing
             .extend(binaries::unseen_printing(binary));
         if copy_sources {
-            let paths = includes::with_headers(run, &build);
+            let paths = includes::with_headers(run, &build, &listed);
             all.sources
                 .extend(sources::copy_of_binary(run, binary, paths, began)?);
         }

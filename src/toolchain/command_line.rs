@@ -92,6 +92,8 @@ fn with_pass(clang: &Clang, language: Language, digest: u64) -> Result<Command> 
     plugin.push(clang.pass()?);
     let ours = [plugin, format!("-frandom-seed={digest}").into()].into_iter();
     let lines = ["-gline-tables-only", "-grecord-command-line"].into_iter();
+    // The pass reads from this which files were included.
+    let lines = lines.chain(["-Xclang", "-debug-info-macro"]);
     let fixed = lines.chain(SAME_AT_EVERY_LEVEL).chain(PLAIN_C_LIBRARY);
     command.args(without_warnings(ours.chain(fixed.map(Into::into))));
     Ok(command)

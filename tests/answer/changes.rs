@@ -11,6 +11,9 @@ use crate::{Case, assert_has};
 
 pub const DECK: &str = "steps 5\nrate 0.5\n";
 
+/// Leaves a file without the compiler's list of its headers.
+const NO_MAP: &str = "--exclude-function=*";
+
 /// `relax.c` with its deck, built as `app` from a copy that can be edited.
 pub fn solver() -> Case {
     let case = Case::unbuilt("relax.c", 2);
@@ -115,8 +118,16 @@ fn a_header_with_only_constants_is_a_source_too() {
     (case.lab.replay("a", "b", 2, &["./edited", "deck"])).succeeds();
     assert_has(&case.text(), "An edit changed the run: shift.h:1");
 
-    // The header is now newer than the first program, so its old text is lost.
+    // The header is now newer than the first program, but the compiler kept its old text.
     case.record("a", "./app deck");
+    assert_has(&case.text(), "An edit changed the run: shift.h:1");
+
+    // A file with no map has no such copy.
+    case.lab.compile(&source, "edited", &["-Iinclude", NO_MAP]);
+    (case.lab).write("include/shift.h", "#define SHIFT 0.25\n");
+    case.lab.compile(&source, "app", &["-Iinclude", NO_MAP]);
+    case.record("a", "./app deck");
+    case.record("b", "./edited deck");
     assert_has(
         &case.text(),
         "An edit may have changed the run: shift.h may differ",
@@ -142,21 +153,93 @@ fn a_header_is_found_by_each_flag_and_kind_of_include() {
         (Compiler::Gcc, "", &["-include", "my headers/shift.h"]),
     ];
     for (compiler, line, flags) in ways {
-        let mut case = Case::unbuilt("relax.c", 2);
-        case.lab = case.lab.with(compiler);
-        case.lab.write("deck", DECK);
-        let top = format!("{line}\n#include");
-        let source = edited(&case, &[("+ 0.25", "+ SHIFT"), ("#include", &top)]);
-        let build = |shift| {
-            (case.lab).write("my headers/shift.h", format!("#define SHIFT {shift}\n"));
-            case.lab.compile(&source, "app", flags);
-        };
-        build("0.25");
+        assert_header_is_blamed(compiler, line, flags);
+        assert_header_is_blamed(compiler, line, &[flags, &[NO_MAP]].concat());
+    }
+}
+
+#[test]
+fn a_header_is_found_however_the_compiler_came_to_it() {
+    let by_macro = "#define NAME \"my headers/shift.h\"\n#include NAME";
+    for compiler in [Compiler::Clang, Compiler::Gcc] {
+        assert_header_is_blamed(compiler, by_macro, &[]);
+        for flag in ["-isystemmy headers", "-Wp,-Imy headers"] {
+            assert_header_is_blamed(compiler, "#include <shift.h>", &[flag]);
+        }
+    }
+}
+
+fn assert_header_is_blamed(compiler: Compiler, line: &str, flags: &[&str]) {
+    let mut case = Case::unbuilt("relax.c", 2);
+    case.lab = case.lab.with(compiler);
+    case.lab.write("deck", DECK);
+    let top = format!("{line}\n#include");
+    let source = edited(&case, &[("+ 0.25", "+ SHIFT"), ("#include", &top)]);
+    let build = |shift| {
+        (case.lab).write("my headers/shift.h", format!("#define SHIFT {shift}\n"));
+        case.lab.compile(&source, "app", flags);
+    };
+    build("0.25");
+    case.record("a", "./app deck");
+    build("0.26");
+    (case.lab.replay("a", "b", 2, &["./app", "deck"])).succeeds();
+    assert_has(&case.text(), "An edit changed the run: shift.h:1");
+}
+
+#[test]
+fn a_header_that_two_files_reach_by_two_paths_is_one_edit() {
+    let case = solver();
+    let other = (case.lab).write(
+        "sub/other.c",
+        "#include \"../shift.h\"\nvoid other(void) {}\n",
+    );
+    let flags = ["-g", other.to_str().unwrap()];
+    for used in ["+ (real)SHIFT", "+ shift()"] {
+        let top = ("#include", "#include \"shift.h\"\n#include");
+        let source = edited(&case, &[("+ 0.25", used), top]);
+        let code = "typedef double real;\nstatic inline real shift(void) { return SHIFT; }";
+        for (program, shift) in [("app", "0.25"), ("edited", "0.26")] {
+            (case.lab).write("shift.h", format!("#define SHIFT {shift}\n{code}\n"));
+            case.lab.compile(&source, program, &flags);
+        }
         case.record("a", "./app deck");
-        build("0.26");
-        (case.lab.replay("a", "b", 2, &["./app", "deck"])).succeeds();
+        (case.lab.replay("a", "b", 2, &["./edited", "deck"])).succeeds();
         assert_has(&case.text(), "An edit changed the run: shift.h:1");
     }
+}
+
+#[test]
+fn a_header_leads_though_a_flag_changed_too() {
+    let case = solver();
+    let top = ("#include", "#include <shift.h>\n#include");
+    let source = edited(&case, &[("+ 0.25", "+ SHIFT"), top]);
+    for (run, shift, level) in [("a", "0.25", "-O1"), ("b", "0.26", "-O2")] {
+        (case.lab).write("own/shift.h", format!("#define SHIFT {shift}\n"));
+        case.lab.compile(&source, "app", &["-isystemown", level]);
+        case.record(run, "./app deck");
+    }
+    assert_has(&case.text(), "An edit may have changed the run: shift.h:1");
+}
+
+#[test]
+fn another_library_leads_and_not_its_header() {
+    let case = solver();
+    let top = ("#include", "#include <shift.h>\n#include");
+    let source = edited(&case, &[("+ 0.25", "+ shift()"), top]);
+    let library = case.lab.path("libshift.so");
+    let library = library.to_str().unwrap();
+    for (run, version) in [("a", 25), ("b", 26)] {
+        let header = format!("#define VERSION {version}\ndouble shift(void);\n");
+        case.lab.write("installed/shift.h", header);
+        let code = format!("double shift(void) {{ return 0.{version}; }}\n");
+        let code = case.lab.write("shift.c", code);
+        case.lab.compile_plain(code, library, &["-shared", "-fPIC"]);
+        (case.lab).compile(&source, "app", &["-isystem", "installed", library]);
+        case.record(run, "./app deck");
+    }
+    let text = case.text();
+    assert_has(&text, "A library changed: libshift.so is another build");
+    assert_has(&text, "Or this edit: shift.h:1");
 }
 
 #[test]

@@ -5,10 +5,20 @@ use rustc_hash::FxHashMap;
 /// The header and the module through which a program names its steps and arrays.
 pub const WATCH_FILES: [&str; 2] = ["provscope.h", "provscope.f90"];
 
+/// Another MPI is a changed library, and no edit.
+pub const MPI_HEADERS: [&str; 2] = ["mpi.h", "mpif.h"];
+
 /// Whether a file came with the compiler or a library, and so is not where the user would look.
 pub fn is_system(path: &str) -> bool {
     let prefixes = ["/usr/include/", "/usr/lib/", "/usr/local/include/"];
-    let parts = ["/include/c++/", "/lib/python3", "/lib/clang/", "<frozen "];
+    let parts = [
+        "/include/c++/",
+        "/lib/python3",
+        "/lib/clang/",
+        "/lib/gcc/",
+        "/sysroot/usr/include/",
+        "<frozen ",
+    ];
     let is_ours = WATCH_FILES
         .iter()
         .any(|it| path.rsplit('/').next() == Some(it));

@@ -29,6 +29,11 @@ impl Text {
         // SAFETY: the shim gives terminated strings, which outlive the plugin's work.
         unsafe { CStr::from_ptr(self.0) }.to_string_lossy()
     }
+
+    pub fn as_path(self) -> String {
+        let path = std::path::absolute(&*self.get()).unwrap_or_default();
+        path.display().to_string()
+    }
 }
 
 /// Line 0 means unknown, and then there is no file.
@@ -46,8 +51,7 @@ impl Place {
     }
 
     pub fn path(self) -> String {
-        let path = std::path::absolute(&*self.file.get()).unwrap_or_default();
-        path.display().to_string()
+        self.file.as_path()
     }
 }
 
@@ -143,11 +147,15 @@ impl StatementFacts {
 
 type Each = extern "C" fn(&mut Vec<NonNull<c_void>>, NonNull<c_void>);
 
+/// Each file that the compiler began to read, with the one that included it.
+type Includes = Vec<(Text, Option<Text>)>;
+
 unsafe extern "C" {
     pub safe fn shim_start(plugin: *mut c_void, version: *mut c_void) -> c_int;
     safe fn shim_fail(message: *const c_char);
     safe fn shim_is_fortran() -> bool;
     safe fn shim_functions(each: Each, list: *mut c_void);
+    safe fn shim_includes(each: extern "C" fn(&mut Includes, Text, Text), list: *mut c_void);
     safe fn shim_blocks(each: Each, list: *mut c_void);
     safe fn shim_statements(block: Block, each: Each, list: *mut c_void);
     safe fn shim_edges(block: Block, incoming: bool, each: Each, list: *mut c_void);
@@ -184,6 +192,15 @@ pub fn fail(message: &str) {
 
 pub fn is_fortran() -> bool {
     shim_is_fortran()
+}
+
+pub fn includes() -> Includes {
+    extern "C" fn push(list: &mut Includes, file: Text, by: Text) {
+        list.push((file, Some(by).filter(|it| !it.get().is_empty())));
+    }
+    let mut list = Includes::new();
+    shim_includes(push, (&raw mut list).cast());
+    list
 }
 
 /// Those that have a body.

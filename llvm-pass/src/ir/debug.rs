@@ -13,7 +13,7 @@ unsafe extern "C" {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct File(LLVMMetadataRef);
+pub struct File(pub(super) LLVMMetadataRef);
 
 #[derive(Clone, Copy)]
 pub struct Place {
@@ -29,11 +29,14 @@ impl File {
         text(llvm!(LLVMDIFileGetFilename(self.0, &mut len)), len as usize)
     }
 
-    pub fn path(self) -> PathBuf {
+    pub fn path(self) -> String {
         let mut len = 0;
         let start = llvm!(LLVMDIFileGetDirectory(self.0, &mut len));
         let path = PathBuf::from(text(start, len as usize)).join(self.name());
-        std::path::absolute(&path).unwrap_or(path)
+        std::path::absolute(&path)
+            .unwrap_or(path)
+            .display()
+            .to_string()
     }
 
     pub fn md5(self) -> Option<[u8; 16]> {

@@ -26,7 +26,7 @@ pub use build::Builder;
 pub use debug::{File, Place};
 pub use function::{Block, Function};
 pub use instruction::{Call, Instruction};
-pub use module::{Metadata, Module};
+pub use module::{Includes, Metadata, Module};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Value(LLVMValueRef);

@@ -1,4 +1,4 @@
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 
 use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
 use llvm_sys::comdat::{LLVMGetOrInsertComdat, LLVMSetComdat};
@@ -6,9 +6,15 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMLinkage, LLVMVisibility};
 
-use super::{Function, Type, Value, c_string, linked_list, non_null, text};
+use super::{File, Function, Type, Value, c_string, linked_list, non_null, text};
+
+/// Each file that the compiler began to read, with the one that included it.
+pub type Includes = Vec<(File, Option<File>)>;
+
+type EachInclude = extern "C" fn(&mut Includes, LLVMMetadataRef, LLVMMetadataRef);
 
 unsafe extern "C" {
+    fn shim_take_includes(module: LLVMModuleRef, each: EachInclude, list: *mut c_void);
     fn shim_fail(module: LLVMModuleRef, message: *const c_char, len: usize);
     fn shim_add_constructor(module: LLVMModuleRef, function: LLVMValueRef, priority: i32);
 }
@@ -44,6 +50,15 @@ impl Module {
     pub fn source_name(self) -> String {
         let mut len = 0;
         text(llvm!(LLVMGetSourceFileName(self.0, &mut len)), len)
+    }
+
+    pub fn take_includes(self) -> Includes {
+        extern "C" fn push(list: &mut Includes, file: LLVMMetadataRef, by: LLVMMetadataRef) {
+            list.extend(non_null(file).map(|file| (File(file), non_null(by).map(File))));
+        }
+        let mut list = Includes::new();
+        llvm!(shim_take_includes(self.0, push, (&raw mut list).cast()));
+        list
     }
 
     pub fn functions(self) -> impl Iterator<Item = Function> {

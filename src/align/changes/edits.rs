@@ -20,6 +20,8 @@ pub struct Edit {
     pub lines: [u32; 2],
     /// Whether it changes the label of a `case`, which acts at the `switch` and not where it stands.
     pub relabels: bool,
+    /// Whether its file has no code and lies off the paths of the user's own headers, as a library's does.
+    pub is_outside: bool,
     pub change: Change,
 }
 
@@ -56,8 +58,12 @@ pub(super) fn find(runs: &[Run; 2]) -> (Vec<Edit>, Vec<Change>) {
         if !second.has_code && *has_same_binaries {
             continue;
         }
+        // Only the files that the search for includes reaches have a hash.
+        let is_outside = !second.has_code && second.hash.is_none();
         match [0, 1].map(|side| runs[side].source(paths[side]).ok()) {
-            [Some(first), Some(second)] => edits.extend(in_file(paths, [&first, &second])),
+            [Some(first), Some(second)] => {
+                edits.extend(in_file(paths, [&first, &second], is_outside))
+            }
             _ if is_same.is_some() => {
                 let differs = first
                     .md5
@@ -87,15 +93,25 @@ fn build_ids(run: &Run) -> Option<BTreeSet<Vec<u8>>> {
 
 fn sources(run: &Run) -> BTreeMap<&str, Source> {
     let mut all = BTreeMap::<_, Source>::new();
-    all.extend(run.files_of_symbols().map(|path| (path, Source::default())));
-    for file in run.modules.iter().flat_map(|module| module.map.sources()) {
-        all.entry(&file.path[..]).or_default().md5 = file.md5;
+    for path in run.files_of_symbols() {
+        all.entry(path).or_default().has_code = true;
     }
-    all.values_mut().for_each(|source| source.has_code = true);
+    for file in run.modules.iter().flat_map(|module| module.map.sources()) {
+        let source = all.entry(&file.path[..]).or_default();
+        source.md5 = file.md5;
+        source.has_code |= file.has_code();
+    }
     for (path, hash) in run.surroundings().into_iter().flat_map(|it| &it.sources) {
         all.entry(path).or_default().hash = Some(*hash);
     }
-    all.retain(|path, _| !is_system(path));
+    // A header may have code in one object file, and be included by another path in the next.
+    let key = |path, source: &Source| Some((base_name(path), source.md5?));
+    let with_code = all.iter().filter(|(_, source)| source.has_code);
+    let with_code = BTreeSet::from_iter(with_code.filter_map(|(path, it)| key(path, it)));
+    all.retain(|path, it| {
+        let is_twin = !it.has_code && key(path, it).is_some_and(|it| with_code.contains(&it));
+        !is_twin && !is_system(path)
+    });
     all
 }
 
@@ -149,7 +165,7 @@ fn pairs<'a>(sources: &[BTreeMap<&'a str, Source>; 2]) -> Vec<[&'a str; 2]> {
     pairs
 }
 
-fn in_file(paths: [&str; 2], texts: [&str; 2]) -> Vec<Edit> {
+fn in_file(paths: [&str; 2], texts: [&str; 2], is_outside: bool) -> Vec<Edit> {
     let language = Language::of(paths[1]);
     let written = texts.map(|text| text.lines().collect_vec());
     let [(old_numbers, old), (new_numbers, new)]: [(Vec<u32>, Vec<String>); 2] =
@@ -191,6 +207,7 @@ fn in_file(paths: [&str; 2], texts: [&str; 2]) -> Vec<Edit> {
                 }
             }),
             lines,
+            is_outside,
             relabels: {
                 let [old, new] = [0, 1].map(|side| {
                     code[side][hunk[side].clone()]

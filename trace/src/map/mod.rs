@@ -25,7 +25,7 @@ pub struct Module {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SourceFile {
-    /// As the compiler was given it.
+    /// As the compiler was given it. Empty for a file that was included, but has no traced code.
     pub name: String,
     /// Absolute, on the machine that compiled it.
     pub path: String,
@@ -106,6 +106,12 @@ pub struct Loop {
     /// One `COUNT` token stands for a whole run of the loop. It is entered only at its header,
     /// holds no loop, writes no other token, and each block has one successor inside it.
     pub counted: bool,
+}
+
+impl SourceFile {
+    pub fn has_code(&self) -> bool {
+        !self.name.is_empty()
+    }
 }
 
 impl Loop {
